@@ -1,0 +1,195 @@
+// Stave: gradient-boosted trees, trained and served over column shards.
+//
+// A program opens a job (its ranks and this rank's device), opens a table, bins it into a shard,
+// trains a model on the shard, and predicts with a predictor.
+//
+// - A function marked "collective" is called by every rank of the job, in the same order. When it
+//   fails on one rank it fails on all, and the job is then only good for stave_job_close().
+// - No function prints or exits. After a failure, stave_last_error() names the cause.
+// - Pointers are to host memory and are not kept after the call, unless a comment says otherwise.
+// - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
+#ifndef STAVE_H
+#define STAVE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+// ---- Status ----
+
+typedef enum {
+    STAVE_OK = 0,
+    STAVE_ERROR_USAGE = 1,  // a wrong call: an unknown option, a value out of range
+    STAVE_ERROR_INPUT = 2,  // a table or model that cannot be used as it is
+    STAVE_ERROR_IO = 3,     // a file that cannot be read or written
+    STAVE_ERROR_MEMORY = 4, // host or device memory ran out
+    STAVE_ERROR_DEVICE = 5, // no GPU, or CUDA failed
+    STAVE_ERROR_COMM = 6,   // MPI or NCCL failed, or a rank stopped answering
+    STAVE_ERROR_CALLER = 7, // one of the caller's callbacks returned non-zero
+} stave_status;
+
+// The message of the calling thread's latest failure, valid until its next call into Stave.
+const char *stave_last_error(void);
+const char *stave_version(void);
+
+// ---- Options ----
+
+typedef struct stave_options stave_options;
+
+// Options start at their defaults. Names and values are those of the command line, without "--".
+stave_status stave_options_create(stave_options **options);
+stave_status stave_options_set(stave_options *options, const char *name, const char *value);
+void stave_options_free(stave_options *options);
+
+// ---- Jobs ----
+
+typedef struct stave_job stave_job;
+
+// Collective. Joins the ranks that the launcher started, or runs alone without one, and picks this
+// rank's device and the transport. Reads the options device, comm, threads and timeout.
+stave_status stave_job_open(const stave_options *options, stave_job **job);
+int stave_job_rank(const stave_job *job);
+int stave_job_ranks(const stave_job *job);
+// Collective.
+void stave_job_close(stave_job *job);
+
+// Receives each warning, as one line without a line break.
+typedef void (*stave_warning_fn)(void *context, const char *message);
+void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *context);
+
+// ---- Tables ----
+
+typedef enum { STAVE_FLOAT32 = 0, STAVE_FLOAT64 = 1 } stave_type;
+typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
+
+// Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
+// is missing. The library passes and expects the struct zeroed wherever a field is not set.
+typedef struct {
+    const void *values;
+    int64_t rows, columns;
+    int64_t row_stride, column_stride; // in cells
+    stave_type type;
+    stave_memory memory; // only stave_predict_batch() takes STAVE_DEVICE
+    int64_t reserved[4]; // zero
+} stave_batch;
+
+// A caller's own reader. Stave reads it several times, and each pass must give the same rows. The
+// callbacks return zero, or non-zero to fail the job.
+typedef struct {
+    void *context;
+    int (*rewind)(void *context);                   // the next batch starts at row 0
+    int (*next)(void *context, stave_batch *batch); // no rows ends the pass; the values stay valid
+                                                    // until the next callback
+    int64_t columns;
+    int64_t rows;             // 0 if unknown, which costs one pass to count them
+    const char *const *names; // one a column, or NULL
+    int64_t reserved[4];      // zero
+} stave_source;
+
+// What each rank passes.
+typedef enum {
+    STAVE_WHOLE_TABLE = 0, // the same table on every rank; the ranks divide it
+    STAVE_OWN_COLUMNS = 1, // this rank's columns of the same rows; columns follow rank order
+} stave_layout;
+
+typedef struct stave_table stave_table;
+
+// Collective. Opens a CSV, TSV, LibSVM or .npy file; "{rank}" in the path makes it one file a rank.
+// Reads the options that describe a file (label, weight, header and so on).
+stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
+                              stave_table **table);
+// Collective. The source's context must outlive the table.
+stave_status stave_table_from_source(stave_job *job, const stave_source *source,
+                                     stave_layout layout, stave_table **table);
+// Collective. A table of one batch, whose values must outlive it. `names` may be NULL.
+stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
+                                    const char *const *names, stave_layout layout,
+                                    stave_table **table);
+// Collective. One value a row, copied. At least one rank passes them; the others may pass NULL.
+stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
+stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
+int64_t stave_table_rows(const stave_table *table);
+// Feature columns, over all ranks.
+int64_t stave_table_columns(const stave_table *table);
+void stave_table_free(stave_table *table);
+
+// ---- Models ----
+
+typedef struct stave_model stave_model;
+
+stave_status stave_model_load(const char *path, stave_model **model);
+// The file appears whole or not at all.
+stave_status stave_model_save(const stave_model *model, const char *path);
+int64_t stave_model_columns(const stave_model *model);
+// Margins a row: the number of classes for softmax, else 1.
+int64_t stave_model_outputs(const stave_model *model);
+int64_t stave_model_trees(const stave_model *model);
+void stave_model_free(stave_model *model);
+
+// ---- Training ----
+
+// This rank's columns as bins, on its device, with the labels and weights. It can train many times.
+typedef struct stave_shard stave_shard;
+
+// Collective. Reads the option max-bins. The table may be freed afterwards.
+stave_status stave_shard_build(stave_table *table, const stave_options *options,
+                               stave_shard **shard);
+void stave_shard_free(stave_shard *shard);
+
+// The library owns this struct, and may add fields at its end.
+typedef struct {
+    int64_t round, rounds; // rounds done, and rounds asked for
+    const char *metric;    // "rmse", "logloss" or "mlogloss"
+    double value;          // the metric on the training rows after this round
+    double seconds;        // since the first round's start
+} stave_progress;
+
+// Called on each rank after each round. Non-zero fails the training on all ranks.
+typedef int (*stave_progress_fn)(void *context, const stave_progress *progress);
+
+// Collective. Every rank gets the same model. `report` may be NULL.
+stave_status stave_train(stave_shard *shard, const stave_options *options, stave_progress_fn report,
+                         void *context, stave_model **model);
+
+// ---- Prediction ----
+
+typedef enum {
+    STAVE_OUTPUT_VALUE = 0,  // double, one an output: the margin through the objective's link
+    STAVE_OUTPUT_MARGIN = 1, // double, one an output
+    STAVE_OUTPUT_LEAF = 2,   // int32_t, one a tree: the node that the row ends in
+} stave_output;
+
+// A model laid out on a job's device. The model must outlive it.
+typedef struct stave_predictor stave_predictor;
+
+stave_status stave_predictor_create(stave_job *job, const stave_model *model,
+                                    stave_predictor **predictor);
+void stave_predictor_free(stave_predictor *predictor);
+
+// This rank alone scores a batch that has all the model's columns, in the model's order. `out` is
+// row-major and lies in the same memory as the batch. It is complete on return.
+stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
+                                 stave_output output, void *out);
+
+// Receives `rows` rows of results, row-major, in input order. Non-zero fails the prediction.
+typedef int (*stave_results_fn)(void *context, int64_t first_row, int64_t rows,
+                                const void *results);
+
+// Collective. Scores a table and hands the results to rank 0's `receive`. Reads the options output
+// and split.
+stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
+                                 const stave_options *options, stave_results_fn receive,
+                                 void *context);
+// Collective. The same, with rank 0 writing a CSV file that appears whole or not at all.
+stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
+                                   const stave_options *options, const char *path);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

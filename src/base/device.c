@@ -1,0 +1,114 @@
+// The part of a device that both kinds share: the ledger of allocations, and kept failures.
+#include "base/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+struct allocation {
+    struct allocation *next;
+    const void *owner;
+    void *memory;
+    memory_kind kind;
+    int64_t bytes;
+};
+
+stave_status device_open(device_kind kind, int ordinal, int threads, device **dev) {
+    TRY(ALLOCATE(*dev, 1));
+    **dev = (device){.kind = kind, .ordinal = ordinal, .threads = threads, .sharers = 1};
+    const stave_status status =
+        kind == DEVICE_CUDA ? device_open_cuda(*dev) : device_open_cpu(*dev);
+    if (status) {
+        free(*dev);
+        *dev = NULL;
+    }
+    return status;
+}
+
+void device_close(device *dev) {
+    if (!dev) return;
+    while (dev->allocations) device_release(dev, dev->allocations->owner);
+    dev->ops->close(dev);
+    free(dev);
+}
+
+void device_activate(device *dev) {
+    dev->ops->activate(dev);
+}
+
+static stave_status kept_failure(const device *dev) {
+    return dev->fault[0] ? FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault) : STAVE_OK;
+}
+
+stave_status device_allocate(device *dev, const void *owner, memory_kind kind, void *pointer,
+                             int64_t count, size_t size) {
+    struct allocation *entry;
+    TRY(ALLOCATE(entry, 1));
+    if (count >= 0 && !__builtin_mul_overflow(max_i64(count, 1), size, &entry->bytes))
+        entry->memory = dev->ops->allocate(dev, kind, (size_t)entry->bytes);
+    memcpy(pointer, &entry->memory, sizeof entry->memory);
+    if (!entry->memory) {
+        free(entry);
+        TRY(kept_failure(dev));
+        const bool gpu = dev->kind == DEVICE_CUDA && kind == MEMORY_DEVICE;
+        return FAIL(STAVE_ERROR_MEMORY,
+                    "out of %s memory: could not get %.0f bytes beside the %lld already held",
+                    gpu ? "GPU" : "host", (double)count * (double)size, (long long)dev->held_bytes);
+    }
+    entry->owner = owner;
+    entry->kind = kind;
+    entry->next = dev->allocations;
+    dev->allocations = entry;
+    if (kind == MEMORY_DEVICE) dev->held_bytes += entry->bytes;
+    dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
+    return STAVE_OK;
+}
+
+void device_release(device *dev, const void *owner) {
+    for (struct allocation **link = &dev->allocations; *link;) {
+        struct allocation *entry = *link;
+        if (entry->owner != owner) {
+            link = &entry->next;
+            continue;
+        }
+        *link = entry->next;
+        dev->ops->release(dev, entry->kind, entry->memory);
+        if (entry->kind == MEMORY_DEVICE) dev->held_bytes -= entry->bytes;
+        free(entry);
+    }
+}
+
+int64_t device_available(device *dev) {
+    return dev->ops->available(dev) / dev->sharers;
+}
+
+void device_copy(device *dev, void *to, const void *from, size_t bytes) {
+    if (bytes) dev->ops->copy(dev, to, from, bytes);
+}
+
+void device_zero(device *dev, void *memory, size_t bytes) {
+    if (bytes) dev->ops->zero(dev, memory, bytes);
+}
+
+stave_status device_wait(device *dev) {
+    dev->ops->wait(dev);
+    return kept_failure(dev);
+}
+
+stave_status device_poll(device *dev, bool *idle) {
+    *idle = dev->ops->idle(dev);
+    return kept_failure(dev);
+}
+
+void device_mark(device *dev, void **marker) {
+    dev->ops->mark(dev, marker);
+}
+
+void device_await(device *dev, void *marker) {
+    if (marker) dev->ops->await(dev, marker);
+}
+
+void device_forget(device *dev, void *marker) {
+    if (marker) dev->ops->forget(dev, marker);
+}

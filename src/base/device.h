@@ -1,0 +1,93 @@
+// Where a rank computes: its CPU threads, or one GPU with one stream.
+//
+// Work on a device is queued and runs in order. On the CPU it is done when the call returns, and
+// device memory is host memory. A queued operation's failure is kept and returned by the next
+// device_poll() or device_wait(), so that queueing itself returns nothing.
+#pragma once
+
+#include "base/status.h"
+
+BEGIN_C
+
+typedef enum { DEVICE_CPU, DEVICE_CUDA } device_kind;
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_PINNED, // host memory that a queued copy can use without making the host wait
+} memory_kind;
+
+enum { DEVICE_UUID_BYTES = 16, DEVICE_NAME_BYTES = 256 };
+
+typedef struct device device;
+
+typedef struct {
+    void *(*allocate)(device *dev, memory_kind kind, size_t bytes); // NULL if memory ran out
+    void (*release)(device *dev, memory_kind kind, void *memory);
+    void (*copy)(device *dev, void *to, const void *from, size_t bytes);
+    void (*zero)(device *dev, void *memory, size_t bytes);
+    void (*mark)(device *dev, void **marker);
+    void (*await)(device *dev, void *marker);
+    void (*forget)(device *dev, void *marker);
+    bool (*idle)(device *dev);
+    void (*wait)(device *dev);
+    int64_t (*available)(device *dev);
+    void (*activate)(device *dev);
+    void (*close)(device *dev);
+} device_ops;
+
+struct device {
+    const device_ops *ops;
+    device_kind kind;
+    int threads;         // for OpenMP regions; a GPU rank reads and stages with them
+    int ordinal;         // among the visible GPUs
+    int multiprocessors; // of the GPU
+    int sharers;         // ranks that draw on this device's memory, this one included
+    void *stream;        // a cudaStream_t
+    char name[DEVICE_NAME_BYTES];
+    int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE
+    struct allocation *allocations;
+    char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
+};
+
+// The number of GPUs that this process sees. With none, status_message() says why.
+int device_count_gpus(void);
+stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]);
+
+// `ordinal` is ignored for the CPU.
+stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);
+void device_close(device *dev);
+// Makes the device current on the calling thread.
+void device_activate(device *dev);
+
+// `pointer` is the address of the pointer to set. The memory is not cleared, and is aligned to 64
+// bytes or more. `owner` is any address that names the allocations to release together.
+stave_status device_allocate(device *dev, const void *owner, memory_kind kind, void *pointer,
+                             int64_t count, size_t size);
+// Releases everything that `owner` holds, once queued work is done with it.
+void device_release(device *dev, const void *owner);
+// This rank's share of the bytes that are still free.
+int64_t device_available(device *dev);
+
+#define DEVICE_ALLOCATE(dev, owner, array, count)                                                  \
+    device_allocate(dev, owner, MEMORY_DEVICE, &(array), count, sizeof(__typeof__(*(array))))
+#define PINNED_ALLOCATE(dev, owner, array, count)                                                  \
+    device_allocate(dev, owner, MEMORY_PINNED, &(array), count, sizeof(__typeof__(*(array))))
+
+// Queues a copy in any direction. Ordinary host memory may be reused on return if it is the source;
+// pinned memory, and any destination, only after a wait.
+void device_copy(device *dev, void *to, const void *from, size_t bytes);
+void device_zero(device *dev, void *memory, size_t bytes);
+
+// With collectives in the queue, wait with comm_wait(), which has a deadline.
+stave_status device_wait(device *dev);
+stave_status device_poll(device *dev, bool *idle);
+
+// A marker starts as NULL. device_await() returns when the work before its latest mark is done.
+void device_mark(device *dev, void **marker);
+void device_await(device *dev, void *marker);
+void device_forget(device *dev, void *marker);
+
+// Each fills in `ops` and what it knows of the device.
+stave_status device_open_cpu(device *dev);
+stave_status device_open_cuda(device *dev);
+
+END_C

@@ -1,0 +1,38 @@
+// Host allocations that fail with a status.
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static stave_status out_of_memory(int64_t count, size_t size) {
+    return FAIL(STAVE_ERROR_MEMORY, "out of host memory: could not get %.0f bytes",
+                (double)count * (double)size);
+}
+
+stave_status host_allocate(void *pointer, int64_t count, size_t size) {
+    void *items = count < 0 ? NULL : calloc((size_t)max_i64(count, 1), size);
+    memcpy(pointer, &items, sizeof items);
+    return items ? STAVE_OK : out_of_memory(count, size);
+}
+
+stave_status host_reserve(void *pointer, int64_t *capacity, int64_t count, size_t size) {
+    if (count <= *capacity) return STAVE_OK;
+    const int64_t wanted = max_i64(count, *capacity + *capacity / 2);
+    void *items;
+    memcpy(&items, pointer, sizeof items);
+    items = reallocarray(items, (size_t)wanted, size);
+    if (!items) return out_of_memory(wanted, size);
+    memcpy(pointer, &items, sizeof items);
+    *capacity = wanted;
+    return STAVE_OK;
+}
+
+stave_status host_copy_text(char **copy, const char *text) {
+    *copy = strdup(text);
+    return *copy ? STAVE_OK : out_of_memory(1, strlen(text) + 1);
+}
+
+void host_free_texts(char **texts, int64_t count) {
+    for (int64_t i = 0; texts && i < count; i++) free(texts[i]);
+    free(texts);
+}

@@ -1,0 +1,21 @@
+// Host allocations that fail with a status. Release them with free().
+#pragma once
+
+#include "base/status.h"
+
+BEGIN_C
+
+// `pointer` is the address of the pointer to set. The items start as zeros.
+stave_status host_allocate(void *pointer, int64_t count, size_t size);
+// Makes room for `count` items in a growing array. Added items are not cleared, and a failure
+// leaves the array as it was.
+stave_status host_reserve(void *pointer, int64_t *capacity, int64_t count, size_t size);
+stave_status host_copy_text(char **copy, const char *text);
+// Frees `count` strings and the array that holds them, which may be NULL.
+void host_free_texts(char **texts, int64_t count);
+
+#define ALLOCATE(array, count) host_allocate(&(array), (count), sizeof(__typeof__(*(array))))
+#define RESERVE(array, capacity, count)                                                            \
+    host_reserve(&(array), &(capacity), (count), sizeof(__typeof__(*(array))))
+
+END_C

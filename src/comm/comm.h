@@ -1,0 +1,68 @@
+// A job's ranks, this rank's device, and the collectives between them.
+//
+// Every rank calls each collective, in the same order. None waits without a deadline, and each
+// returns a failure as soon as another rank has announced one. With one rank they cost nothing.
+#pragma once
+
+#include "base/device.h"
+#include "base/options.h"
+
+BEGIN_C
+
+typedef struct stave_job comm;
+
+typedef enum { TRAFFIC_SETUP, TRAFFIC_SPLITS, TRAFFIC_BITS, TRAFFIC_KINDS } traffic_kind;
+
+// Collective. Reads the options device, comm, threads and timeout.
+stave_status comm_open(const stave_options *options, comm **ranks);
+// Collective.
+void comm_close(comm *ranks);
+
+int comm_rank(const comm *ranks);
+int comm_size(const comm *ranks);
+device *comm_device(const comm *ranks);
+
+// Hands a warning to the caller's receiver on this rank, if there is one.
+void comm_warn(const comm *ranks, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// ---- Failures ----
+
+// Collective. Returns STAVE_OK if all ranks passed it. Otherwise every rank returns the lowest
+// failed rank's status, with its message, which then names that rank.
+stave_status comm_agree(comm *ranks, stave_status status);
+// Not collective. Returns `status`. If that is a failure that the other ranks do not know of, it
+// is sent to them, and their present or next wait returns it. Public functions end with this.
+stave_status comm_announce(comm *ranks, stave_status status);
+
+// ---- On the device ----
+
+// Collective. Queues an in-place sum of `count` words of device memory, wrapping on overflow.
+stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind);
+// Waits until the device has done all that is queued, collectives included.
+stave_status comm_wait(comm *ranks);
+
+// ---- On the host. All are collective, and sizes are in bytes, of any magnitude. ----
+
+stave_status comm_sum_host(comm *ranks, int64_t *values, int64_t count);
+stave_status comm_min_host(comm *ranks, int64_t *values, int64_t count);
+stave_status comm_max_host(comm *ranks, int64_t *values, int64_t count);
+stave_status comm_broadcast(comm *ranks, void *data, int64_t bytes, int root);
+// `all` receives every rank's `bytes` bytes, in rank order.
+stave_status comm_allgather(comm *ranks, const void *mine, int64_t bytes, void *all);
+// The same for sizes that differ. It allocates `*all`, and fills `sizes` (one a rank) unless NULL.
+stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, void **all,
+                                  int64_t *sizes);
+// Sends each rank its piece of `send` and receives each rank's piece of `receive`. Pieces lie end
+// to end, in rank order.
+stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
+                           const int64_t *receive_bytes);
+
+// ---- Accounts ----
+
+typedef struct {
+    int64_t calls, bytes; // bytes are those of this rank's buffers; host collectives are SETUP
+} traffic;
+
+traffic comm_traffic(const comm *ranks, traffic_kind kind);
+
+END_C

@@ -1,0 +1,22 @@
+// The one form in which every reader, and a caller of the C API, hands over rows.
+#pragma once
+
+#include "base/status.h"
+
+BEGIN_C
+
+// A view of some rows and columns of a host array. The view's cell (r, c) is the array's
+// (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
+typedef struct {
+    stave_batch array;
+    int64_t rows, columns; // of the view
+    const int64_t *pick_rows;
+    const int32_t *pick_columns; // ascending
+    int64_t row_base, column_base;
+} batch;
+
+// Writes `rows` of the view's rows, from `first` on, as row-major float32 with `view->columns` a
+// row: the values as the trees see them, saturated, and NaN where missing.
+void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+
+END_C

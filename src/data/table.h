@@ -1,0 +1,77 @@
+// A table as the ranks see it: its shape, its per-row fields, and passes over chosen cells.
+//
+// Feature columns are numbered from 0 over the whole job, without the label, weight, ID and ignored
+// columns. One file a rank numbers them in rank order.
+#pragma once
+
+#include "comm/comm.h"
+#include "data/batch.h"
+
+BEGIN_C
+
+#define MAX_ROWS ((int64_t)INT32_MAX)
+#define MAX_COLUMNS ((int64_t)1 << 24)
+
+typedef struct {
+    double *values; // one a row, all finite, or NULL; with words, the index of the row's word
+    char **words;   // the distinct labels sorted by bytes, if any label is not a number
+    int64_t word_count;
+} table_labels;
+
+typedef struct stave_table {
+    comm *ranks;
+    char *origin; // the path, or "the table", for messages
+    stave_layout layout;
+    int64_t rows, columns;        // the same on every rank
+    int64_t first_held, end_held; // the columns this rank can read: all, for a whole table
+    char **names;                 // of all columns, on every rank; NULL without a header
+    table_labels labels;          // on every rank
+    float *weights;               // on every rank: finite and not negative; NULL means all 1
+    struct table_reader *reader;
+} table;
+
+// The cells of one pass.
+typedef struct {
+    const int32_t *columns; // ascending, and held by this rank; ranks choose their own, or none
+    int64_t column_count;
+    const int64_t *rows; // ascending, and the same on every rank; NULL means all rows
+    int64_t row_count;
+} selection;
+
+// Receives the selected cells in row order. `first` counts the selected rows before this batch.
+typedef stave_status (*batch_sink)(void *context, const batch *view, int64_t first);
+
+// Collective. Counts the rows, and reads the labels, weights and IDs that the options name.
+stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out);
+// Collective.
+stave_status table_from_source(comm *ranks, const stave_source *source, stave_layout layout,
+                               table **out);
+stave_status table_from_batch(comm *ranks, const stave_batch *array, const char *const *names,
+                              stave_layout layout, table **out);
+stave_status table_set_labels(table *data, const double *labels, int64_t rows);
+stave_status table_set_weights(table *data, const double *weights, int64_t rows);
+void table_free(table *data);
+
+// Collective. One pass. A rank that selects no columns still gets its batches, with no cells.
+// The sink may call collectives if it does so at row counts that all ranks agree on, such as after
+// every 4,096 rows: a reader that has collectives of its own cuts batches alike on all ranks.
+stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context);
+
+// Collective. Finds a model's columns in the table. `names` is the model's, or NULL. found[i]
+// becomes the table's column for the model's column i, or -1 where used[i] is false. It goes by
+// name where both have names, else by position. `dropped` lists, ascending, where the training
+// file had columns that were not features, so that a file without a header may have them or not.
+stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
+                                 const int64_t *dropped, int64_t dropped_count, int32_t *found);
+// The list that a model trained on this table keeps as `dropped`. The table owns it.
+const int64_t *table_dropped_columns(const table *data, int64_t *count);
+
+// The ID column's name, or NULL if there is none. The same on every rank.
+const char *table_id_name(const table *data);
+// On rank 0, a row's ID as it was written.
+const char *table_id(const table *data, int64_t row);
+
+// Says where a row is, for a message: "train.csv line 12", or "row 11".
+void table_locate_row(const table *data, int64_t row, char *text, size_t bytes);
+
+END_C

@@ -1,0 +1,47 @@
+// A trained model in host memory: its trees, and what it needs to read a table and name results.
+#pragma once
+
+#include "base/options.h"
+
+BEGIN_C
+
+typedef struct {
+    int32_t column;    // the feature that the node splits on, or -1 at a leaf
+    int32_t left;      // within the tree, and after this node; the right child follows it
+    float threshold;   // finite; a value that is at most this goes left
+    float value;       // a leaf's addition to the margin; 0 at a split
+    double gain;       // of the split; 0 at a leaf
+    double cover;      // the sum of the hessians of the training rows that came here
+    bool missing_left; // where a missing value goes
+} forest_node;
+
+// Arrays and strings are the forest's own, from malloc.
+typedef struct stave_model {
+    objective_kind objective;
+    int64_t outputs;     // tree t adds to output t % outputs
+    double *base_margin; // one an output
+    char **classes;      // sorted labels as text; none for regression
+    int64_t class_count;
+
+    int64_t columns;
+    char **names;     // one a column, or NULL
+    int64_t *dropped; // where the training file had columns that were not features, ascending
+    int64_t dropped_count;
+
+    int64_t trees;
+    int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root
+    forest_node *nodes;
+    int64_t tree_capacity, node_capacity;
+} forest;
+
+// A forest with no trees, zero base margins, and no classes, names or dropped columns.
+stave_status forest_create(objective_kind objective, int64_t outputs, int64_t columns,
+                           forest **out);
+void forest_free(forest *model);
+// Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
+stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
+
+stave_status forest_save(const forest *model, const char *path);
+stave_status forest_load(const char *path, forest **out);
+
+END_C

@@ -1,0 +1,59 @@
+// The main function of every unit test program.
+#include "harness.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { EXIT_SKIPPED = 77 };
+
+static device_kind back_end;
+static char folder[] = "/tmp/stave-test-XXXXXX";
+static char **paths;
+static int64_t path_count, path_capacity;
+
+device_kind test_device_kind(void) {
+    return back_end;
+}
+
+const char *test_path(const char *name) {
+    ASSERT_OK(RESERVE(paths, path_capacity, path_count + 1));
+    ck_assert_int_gt(asprintf(&paths[path_count], "%s/%s", folder, name), 0);
+    return paths[path_count++];
+}
+
+void test_failure(stave_status got, stave_status wanted, const char *text, const char *file,
+                  int line) {
+    ck_assert_msg(got == wanted && strstr(status_message(), text),
+                  "%s:%d: wanted status %d with \"%s\", got %d with \"%s\"", file, line, wanted,
+                  text, got, got ? status_message() : "");
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
+    return remove(path);
+}
+
+int main(int argc, char **argv) {
+    back_end = argc > 1 && strcmp(argv[1], "cuda") == 0 ? DEVICE_CUDA : DEVICE_CPU;
+    if (back_end == DEVICE_CUDA && !device_count_gpus()) {
+        const char *required = getenv("STAVE_REQUIRE_GPU");
+        printf("No GPU: %s\n", status_message());
+        return required && strcmp(required, "1") == 0 ? EXIT_FAILURE : EXIT_SKIPPED;
+    }
+    if (!mkdtemp(folder)) return EXIT_FAILURE;
+    Suite *suite = suite_create(basename(argv[0]));
+    TCase *tests = tcase_create(back_end == DEVICE_CUDA ? "cuda" : "cpu");
+    add_tests(tests);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_set_fork_status(runner, CK_NOFORK); // CUDA, MPI and OpenMP do not survive a fork
+    srunner_run_all(runner, CK_ENV);
+    const int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    host_free_texts(paths, path_count);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
