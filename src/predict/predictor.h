@@ -1,0 +1,30 @@
+// Prediction: a model laid out on a rank's device, and the ways to score rows with it.
+//
+// Each function has the contract of its stave_ namesake in stave.h. None takes a NULL handle, and
+// the caller passes a collective's status to comm_announce().
+#pragma once
+
+#include "data/table.h"
+#include "model/forest.h"
+
+BEGIN_C
+
+typedef struct stave_predictor predictor;
+
+// Not collective. The model must outlive the predictor.
+stave_status predictor_create(comm *ranks, const forest *model, predictor **out);
+void predictor_free(predictor *scorer);
+comm *predictor_ranks(const predictor *scorer);
+
+// Not collective. Checks the batch and the output itself.
+stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
+                           void *out);
+
+// Collective. Reads the options output and split. Only rank 0's `receive` is used.
+stave_status predict_table(predictor *scorer, table *data, const stave_options *options,
+                           stave_results_fn receive, void *context);
+// Collective. Only rank 0's `path` is used.
+stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
+                             const char *path);
+
+END_C
