@@ -45,6 +45,30 @@ stave_status stave_options_create(stave_options **options);
 stave_status stave_options_set(stave_options *options, const char *name, const char *value);
 void stave_options_free(stave_options *options);
 
+// The commands that take an option, as bits.
+enum { STAVE_FOR_TRAIN = 1, STAVE_FOR_PREDICT = 2 };
+
+// What an option is, for help and reference pages. The library owns it for the life of the
+// process, and may add fields at its end. Text that does not apply is empty, never NULL.
+typedef struct {
+    const char *name;
+    const char *aliases;       // other names for it, separated by spaces
+    const char *group;         // a heading; the options of a group are adjacent
+    const char *argument;      // a word for its value, such as "FILE"; empty if it takes none
+    const char *default_value; // as it would be typed
+    const char *help;
+    int commands;     // STAVE_FOR_* bits
+    int ranks_agree;  // non-zero if ranks that differ on it are refused
+    int command_line; // non-zero if it is the program's alone, and stave_options_set() refuses it
+} stave_option;
+
+// The options in the order of the help, from index 0. NULL past the last.
+const stave_option *stave_option_at(int index);
+// Finds an option by any of its names, in which "_" and "-" are alike.
+stave_status stave_option_find(const char *name, const stave_option **option);
+// Describes the values that an option accepts, as snprintf() would write it.
+void stave_option_values(const stave_option *option, char *text, size_t bytes);
+
 // ---- Jobs ----
 
 typedef struct stave_job stave_job;

@@ -1,0 +1,46 @@
+// The definition of every option. The parser, the help and the reference page all read it.
+#pragma once
+
+#include "base/options.h"
+
+BEGIN_C
+
+typedef enum {
+    OPTION_TEXT,    // char *
+    OPTION_CHOICE,  // int
+    OPTION_INTEGER, // int64_t
+    OPTION_REAL,    // double
+} option_type;
+
+// When ranks compare an option: the values of stave_option.ranks_agree.
+typedef enum { AGREE_NEVER, AGREE_ALWAYS, AGREE_ON_ONE_TABLE } option_agreement;
+
+typedef struct {
+    stave_option about; // first, so that a pointer to it is a pointer to the entry
+    option_type type;
+    bool above_low; // `low` itself is out of range
+    size_t offset;  // of the field in stave_options
+    double low, high;
+    // Each choice's spellings, separated by spaces and in the order of the field's enum, then NULL.
+    const char *const *choices;
+    const char *refused_choices; // known elsewhere, and not offered here
+} option_entry;
+
+// Names that are known elsewhere and would have no effect here.
+typedef struct {
+    const char *names, *reason;
+} refused_option;
+
+extern const option_entry option_table[];
+extern const int option_count;
+extern const refused_option refused_options[];
+extern const int refused_option_count;
+
+stave_status option_find(const char *name, const option_entry **entry);
+// Describes the values that the option accepts: "a whole number from 1 to 30".
+void option_describe_values(const option_entry *entry, char *text, size_t bytes);
+// Writes an option's present value in its usual spelling.
+void option_format(const option_entry *entry, const stave_options *options, char *text,
+                   size_t bytes);
+
+END_C
