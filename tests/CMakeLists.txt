@@ -7,8 +7,15 @@ target_link_directories(harness PUBLIC ${CHECK_STATIC_LIBRARY_DIRS})
 list(TRANSFORM CHECK_STATIC_LIBRARIES REPLACE "^(check.*|subunit)$" ":lib\\1.a")
 target_link_libraries(harness PUBLIC stave_core ${CHECK_STATIC_LIBRARIES})
 
+# Runs a test program under mpirun. Open MPI leaks, so leaks are only sought on one rank.
+function(add_ranks_test name ranks)
+  add_test(NAME ${name} COMMAND mpirun --allow-run-as-root --oversubscribe --bind-to none
+                                -np ${ranks} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0 TIMEOUT 300)
+endfunction()
+
 # Each unit/test_*.c is a program. It runs once on the CPU and, if it asks for a device, once on
-# the GPU.
+# the GPU. A line such as "// Ranks: 2 3" adds runs on that many ranks, over each transport.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
@@ -20,4 +27,17 @@ foreach(source ${unit_tests})
     add_test(NAME ${name}_cuda COMMAND ${name} cuda)
     set_tests_properties(${name}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
   endif()
+  file(STRINGS ${source} ranks_line REGEX "^// Ranks:")
+  string(REGEX MATCHALL "[0-9]+" rank_counts "${ranks_line}")
+  foreach(ranks ${rank_counts})
+    add_ranks_test(${name}_np${ranks} ${ranks} $<TARGET_FILE:${name}> cpu)
+    if(uses_device AND STAVE_CUDA)
+      foreach(transport mpi nccl)
+        set(test ${name}_cuda_${transport}_np${ranks})
+        add_ranks_test(${test} ${ranks} ${CMAKE_CURRENT_SOURCE_DIR}/shared_card.sh
+                       env STAVE_TEST_COMM=${transport} $<TARGET_FILE:${name}> cuda)
+        set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+      endforeach()
+    endif()
+  endforeach()
 endforeach()

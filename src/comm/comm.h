@@ -22,6 +22,24 @@ int comm_rank(const comm *ranks);
 int comm_size(const comm *ranks);
 device *comm_device(const comm *ranks);
 
+enum { HOST_NAME_BYTES = 128 };
+
+// Where a rank runs.
+typedef struct {
+    char host[HOST_NAME_BYTES];
+    char device[DEVICE_NAME_BYTES]; // "CPU", or the GPU's name
+    device_kind kind;
+    int ordinal; // among the GPUs that the rank sees
+    int threads;
+} rank_description;
+
+// Any rank's description, valid until the job is closed. Not collective.
+const rank_description *comm_describe(const comm *ranks, int rank);
+// "nccl" or "mpi", or "none" for one rank.
+const char *comm_transport(const comm *ranks);
+
+// Sets this rank's receiver, and hands it at once the warnings that comm_open() raised.
+void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context);
 // Hands a warning to the caller's receiver on this rank, if there is one.
 void comm_warn(const comm *ranks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -33,6 +51,13 @@ stave_status comm_agree(comm *ranks, stave_status status);
 // Not collective. Returns `status`. If that is a failure that the other ranks do not know of, it
 // is sent to them, and their present or next wait returns it. Public functions end with this.
 stave_status comm_announce(comm *ranks, stave_status status);
+// Whether this process is the one to show its latest failure, so that a job shows it once. It
+// answers after a failed comm_open() too, and is true of a failure that no other rank was told of.
+//
+// A program ends a failed job thus: it prints the message if this is true, calls comm_close(), and
+// returns from main() with 2 for STAVE_ERROR_USAGE or else 1. If a rank is then out of reach, an
+// exit handler has the launcher end every process, with the same exit status.
+bool comm_shows_failure(void);
 
 // ---- On the device ----
 

@@ -11,12 +11,34 @@
 enum { EXIT_SKIPPED = 77 };
 
 static device_kind back_end;
+static comm *job;
 static char folder[] = "/tmp/stave-test-XXXXXX";
 static char **paths;
 static int64_t path_count, path_capacity;
 
 device_kind test_device_kind(void) {
     return back_end;
+}
+
+stave_options test_options(void) {
+    stave_options options;
+    options_init(&options);
+    options.device = back_end == DEVICE_CUDA ? WANT_CUDA : WANT_CPU;
+    const char *transport = getenv("STAVE_TEST_COMM");
+    if (transport) ASSERT_OK(options_set(&options, "comm", transport));
+    return options;
+}
+
+comm *test_comm(void) {
+    if (!job) {
+        const stave_options options = test_options();
+        ASSERT_OK(comm_open(&options, &job));
+    }
+    return job;
+}
+
+device *test_device(void) {
+    return comm_device(test_comm());
 }
 
 const char *test_path(const char *name) {
@@ -53,6 +75,8 @@ int main(int argc, char **argv) {
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
+    // The other ranks may be in a collective that a failed test left, so let the launcher end them.
+    if (job && (!failed || comm_size(job) == 1)) comm_close(job);
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     host_free_texts(paths, path_count);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,5 +1,8 @@
 // What every unit test program shares. A program takes its back end, "cpu" or "cuda", as its
 // argument. Without a GPU a "cuda" run reports itself skipped, or fails if STAVE_REQUIRE_GPU=1.
+//
+// A source file with a comment line such as "// Ranks: 2 3" is also run under mpirun on those
+// numbers of ranks. STAVE_TEST_COMM, "mpi" or "nccl", then chooses the transport.
 #pragma once
 
 #include <check.h>
@@ -11,8 +14,13 @@ void add_tests(TCase *tests);
 
 // The back end under test.
 device_kind test_device_kind(void);
+// The default options, with the back end and the transport under test.
+stave_options test_options(void);
+// A job on that back end, opened by the first call, which is collective, and closed at the end.
+comm *test_comm(void);
+device *test_device(void);
 
-// A path in a folder that is removed when the program ends. It is valid until then.
+// A path in this rank's own folder, which is removed when the program ends. It is valid until then.
 const char *test_path(const char *name);
 
 #define ASSERT_OK(call) ck_assert_msg((call) == STAVE_OK, "%s: %s", #call, status_message())
