@@ -12,10 +12,13 @@ BEGIN_C
 #define MAX_ROWS ((int64_t)INT32_MAX)
 #define MAX_COLUMNS ((int64_t)1 << 24)
 
+enum { PLACE_BYTES = 512 };
+
 typedef struct {
     double *values; // one a row, all finite, or NULL; with words, the index of the row's word
     char **words;   // the distinct labels sorted by bytes, if any label is not a number
     int64_t word_count;
+    char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
 } table_labels;
 
 typedef struct stave_table {
@@ -57,10 +60,18 @@ void table_free(table *data);
 // every 4,096 rows: a reader that has collectives of its own cuts batches alike on all ranks.
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context);
 
+// Collective. One pass over a whole table that divides the rows between the ranks, which all select
+// the same columns, and every row. It goes in rounds. In each, every rank's sink is called exactly
+// once, with at most `most_rows` rows and perhaps none, so it may call collectives. `first` is the
+// batch's first row; a round's batches, in rank order, are the table's next rows.
+stave_status table_scan_share(table *data, const selection *cells, int64_t most_rows,
+                              batch_sink sink, void *context);
+
 // Collective. Finds a model's columns in the table. `names` is the model's, or NULL. found[i]
 // becomes the table's column for the model's column i, or -1 where used[i] is false. It goes by
 // name where both have names, else by position. `dropped` lists, ascending, where the training
 // file had columns that were not features, so that a file without a header may have them or not.
+// It may widen the table: a LibSVM file has zeros in the columns that it never mentions.
 stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
                                  const int64_t *dropped, int64_t dropped_count, int32_t *found);
 // The list that a model trained on this table keeps as `dropped`. The table owns it.

@@ -1,0 +1,182 @@
+// Finds a model's columns in a table, by name or by position.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "data/quote.h"
+#include "data/reader.h"
+
+// The model's side of a match.
+typedef struct {
+    int64_t columns;
+    char *const *names;
+    const bool *used;
+    const int64_t *dropped;
+    int64_t dropped_count;
+} wanted;
+
+typedef struct {
+    const char *name;
+    int32_t column;
+} entry;
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const entry *)a)->name, ((const entry *)b)->name);
+}
+
+static stave_status sort_names(char *const *names, int64_t count, entry **sorted) {
+    TRY(ALLOCATE(*sorted, count));
+    for (int64_t c = 0; c < count; c++) (*sorted)[c] = (entry){names[c], (int32_t)c};
+    qsort(*sorted, (size_t)count, sizeof **sorted, compare_entries);
+    return STAVE_OK;
+}
+
+static const entry *look_up(const entry *sorted, int64_t count, const char *name, bool *repeated) {
+    const entry key = {name, 0};
+    const entry *hit = bsearch(&key, sorted, (size_t)count, sizeof key, compare_entries);
+    *repeated = hit && ((hit > sorted && compare_entries(hit - 1, hit) == 0) ||
+                        (hit + 1 < sorted + count && compare_entries(hit + 1, hit) == 0));
+    return hit;
+}
+
+// Only their order tells columns of one name apart, so it must be exactly the model's.
+static stave_status match_in_order(const table *data, const wanted *model, const entry *in_model,
+                                   const char *repeated_name, int32_t *found) {
+    int64_t next = 0;
+    bool same = true, repeated;
+    for (int64_t c = 0; same && c < data->columns; c++) {
+        if (!look_up(in_model, model->columns, data->names[c], &repeated)) continue;
+        same = next < model->columns && strcmp(model->names[next], data->names[c]) == 0;
+        if (same) found[next++] = (int32_t)c;
+    }
+    if (!same || next < model->columns)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: more than one column is named %s, here or in the model, so the columns "
+                    "must be exactly those of training, in the same order",
+                    data->origin, quote_text(repeated_name).text);
+    if (comm_rank(data->ranks) == 0)
+        comm_warn(data->ranks,
+                  "%s: more than one column is named %s; such columns are taken to be in the order "
+                  "that they had in training",
+                  data->origin, quote_text(repeated_name).text);
+    return STAVE_OK;
+}
+
+static stave_status match_sorted(const table *data, const wanted *model, const entry *in_table,
+                                 const entry *in_model, int32_t *found) {
+    const char *absent = NULL, *repeated = NULL;
+    int64_t absent_count = 0;
+    for (int64_t i = 0; i < model->columns; i++) {
+        if (!model->used[i]) continue;
+        bool twice_in_table, twice_in_model;
+        const entry *hit = look_up(in_table, data->columns, model->names[i], &twice_in_table);
+        look_up(in_model, model->columns, model->names[i], &twice_in_model);
+        if (hit) found[i] = hit->column;
+        if (!hit && !absent_count++) absent = model->names[i];
+        if (!repeated && (twice_in_table || twice_in_model)) repeated = model->names[i];
+    }
+    if (absent_count == 1)
+        return FAIL(STAVE_ERROR_INPUT, "%s has no feature column %s, which the model needs",
+                    data->origin, quote_text(absent).text);
+    if (absent)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s lacks %" PRId64 " feature columns that the model needs, the first being %s",
+                    data->origin, absent_count, quote_text(absent).text);
+    return repeated ? match_in_order(data, model, in_model, repeated, found) : STAVE_OK;
+}
+
+static stave_status match_by_name(const table *data, const wanted *model, int32_t *found) {
+    entry *in_table = NULL, *in_model = NULL;
+    stave_status status = sort_names(data->names, data->columns, &in_table);
+    if (!status) status = sort_names(model->names, model->columns, &in_model);
+    if (!status) status = match_sorted(data, model, in_table, in_model, found);
+    free(in_table);
+    free(in_model);
+    return status;
+}
+
+// Makes features of the fields from the last one up to `fields`.
+static stave_status widen(table *data, int64_t fields) {
+    table_reader *reader = data->reader;
+    int64_t capacity = reader->feature_count;
+    TRY(RESERVE(reader->features, capacity, reader->feature_count + fields - reader->fields));
+    while (reader->fields < fields)
+        reader->features[reader->feature_count++] = (int32_t)reader->fields++;
+    data->columns = data->end_held = reader->feature_count;
+    return STAVE_OK;
+}
+
+// Whether the table is as wide as the training file, and drops only what that one dropped.
+static bool has_training_layout(const table *data, const wanted *model, int64_t columns) {
+    const table_reader *reader = data->reader;
+    if (columns + reader->dropped_count != model->columns + model->dropped_count) return false;
+    int64_t shared = 0;
+    for (int64_t i = 0; i < model->dropped_count && shared < reader->dropped_count; i++)
+        shared += model->dropped[i] == reader->dropped[shared];
+    return shared == reader->dropped_count;
+}
+
+static bool fits(const table *data, const wanted *model, int64_t columns) {
+    return has_training_layout(data, model, columns) || columns == model->columns ||
+           columns == model->columns + model->dropped_count;
+}
+
+static stave_status settle_spare_field(table *data, const wanted *model) {
+    if (!fits(data, model, data->columns + 1)) return STAVE_OK;
+    if (fits(data, model, data->columns))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: every line ends in a separator, and the model fits both with and without "
+                    "an empty last column; remove the separators, or write NA after them",
+                    data->origin);
+    data->reader->spare_last = false;
+    return widen(data, data->reader->fields + 1);
+}
+
+static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
+    const table_reader *reader = data->reader;
+    const bool open_ended = reader->sparse && (reader->shared || comm_size(data->ranks) == 1);
+    if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
+    if (reader->spare_last) TRY(settle_spare_field(data, model));
+    if (!open_ended && !fits(data, model, data->columns)) {
+        status_set_message("%s has %" PRId64 " columns, but the model needs %" PRId64, data->origin,
+                           data->columns, model->columns);
+        if (model->dropped_count)
+            status_set_message("%s, or %" PRId64 " laid out as in training", status_message(),
+                               model->columns + model->dropped_count);
+        return FAIL(STAVE_ERROR_INPUT, "%s (without names on both sides, columns go by position)",
+                    status_message());
+    }
+    const bool as_trained = !open_ended && has_training_layout(data, model, data->columns);
+    const bool skips = !open_ended && data->columns != model->columns;
+    int64_t skipped = 0, already_dropped = 0;
+    for (int64_t i = 0; i < model->columns; i++) {
+        while (skips && skipped < model->dropped_count && model->dropped[skipped] <= i + skipped)
+            skipped++;
+        while (skips && as_trained && already_dropped < reader->dropped_count &&
+               reader->dropped[already_dropped] < i + skipped)
+            already_dropped++;
+        found[i] = (int32_t)(i + skipped - already_dropped);
+    }
+    return STAVE_OK;
+}
+
+static stave_status match(table *data, const wanted *model, int32_t *found) {
+    TRY(model->names && data->names ? match_by_name(data, model, found)
+                                    : match_by_position(data, model, found));
+    table_reader *reader = data->reader;
+    free(reader->needed);
+    TRY(ALLOCATE(reader->needed, reader->fields));
+    for (int64_t i = 0; i < model->columns; i++) {
+        if (!model->used[i]) found[i] = -1;
+        if (found[i] >= data->first_held && found[i] < data->end_held)
+            reader->needed[reader->features[found[i] - data->first_held]] = true;
+    }
+    return STAVE_OK;
+}
+
+stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
+                                 const int64_t *dropped, int64_t dropped_count, int32_t *found) {
+    const wanted model = {columns, names, used, dropped, dropped_count};
+    return comm_agree(data->ranks, match(data, &model, found));
+}

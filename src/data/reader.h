@@ -1,0 +1,105 @@
+// What a table asks of the reader behind it, and the steps that all kinds of table share.
+//
+// A field is a column of one rank's file or array, counted with the label and the like.
+#pragma once
+
+#include "data/table.h"
+
+BEGIN_C
+
+enum { NO_FIELD = -1 };
+enum { ROLE_LABEL, ROLE_WEIGHT, ROLE_ID, ROLES };
+
+// Strings end to end, each with its terminator.
+typedef struct {
+    char *bytes;
+    int64_t size, capacity;
+} text_pool;
+
+stave_status pool_append(text_pool *pool, const void *bytes, int64_t size);
+// Appends a terminator too.
+stave_status pool_add_text(text_pool *pool, const char *text, int64_t length);
+
+// What the opening pass finds. Whoever asked for it frees it, after a failure too.
+typedef struct {
+    int64_t rows;
+    table_labels labels;
+    float *weights;
+    text_pool ids; // if the ranks share the file, on rank 0 alone
+} row_facts;
+
+void labels_clear(table_labels *labels);
+void row_facts_clear(row_facts *facts);
+// Each returns why a value cannot be used, as in "is negative", or NULL.
+const char *label_fault(double label);
+const char *weight_fault(double weight);
+
+// One pass, in a reader's terms.
+typedef struct {
+    const int32_t *fields; // ascending
+    int64_t field_count;
+    const int64_t *rows; // NULL means all
+    int64_t row_count;   // of the selected rows, even if that is all
+    int64_t share_rows;  // if not zero, the ranks divide the rows: see table_scan_share()
+    batch_sink sink;
+    void *context;
+    // Where integers first merged, or INT64_MAX: as a view's column, and as a field.
+    int64_t merged_pick, merged_field;
+} pass;
+
+// The number of selected rows that come before `row`.
+int64_t pass_rows_before(const pass *cells, int64_t row);
+
+typedef struct table_reader table_reader;
+
+typedef struct {
+    // Files only. Counts the rows, and reads the field of each role that has one.
+    stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
+    stave_status (*scan)(table_reader *reader, pass *cells);
+    // Returns a row's line, or 0. NULL where there are no lines.
+    int64_t (*line_of)(table_reader *reader, int64_t row);
+    // Frees what the reader added to this struct.
+    void (*close)(table_reader *reader);
+} reader_ops;
+
+// The first member of each reader's own struct.
+struct table_reader {
+    const reader_ops *ops;
+    comm *ranks;
+    bool shared; // all ranks read this one table, so the operations are collective
+    char *path;  // NULL for a caller's own data
+    int64_t fields;
+    char **names;    // one a field, or NULL
+    bool sparse;     // the label is no field, and fields past the last are zero
+    bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
+
+    // The table fills these in.
+    int32_t *features; // the field of each column that this rank holds
+    bool *needed;      // by field, once a model has been matched; NULL means every feature
+    int64_t feature_count;
+    int64_t *dropped, dropped_count; // over all ranks' fields, side by side
+    char *id_name;
+    text_pool ids;
+    int64_t *id_starts;
+    bool warned_of_merging;
+};
+
+void reader_free(table_reader *reader);
+
+// Collective. Makes a table of a reader whose features are set, on which `status` is the outcome so
+// far. It takes over the reader, even if it fails.
+stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
+                            const char *origin, int64_t rows, table **out);
+// Makes a feature of each field that is not marked in `excluded`, which may be NULL.
+stave_status reader_set_features(table_reader *reader, const bool *excluded);
+
+// Collective. Gives every rank the labels, or weights, of those that have them, which must agree.
+stave_status table_share_labels(table *data);
+stave_status table_share_weights(table *data);
+// Collective. The same for the reader's IDs, which rank 0 keeps. `name` is NULL on a rank without.
+stave_status table_share_ids(table *data, const char *name);
+
+// Writes a column's quoted name, or its number.
+void table_name_column(const table *data, int64_t column, char *text, size_t bytes);
+
+END_C

@@ -1,0 +1,194 @@
+// Tables over a caller's own array or reader. Their batches are views, never copies.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/reader.h"
+
+typedef struct {
+    table_reader base;
+    stave_source source;
+    int64_t rows;
+    stave_batch array; // of a table of one batch, which is then its own source
+    bool array_given;
+} source_reader;
+
+static stave_status check_batch(const stave_batch *array, int64_t columns) {
+    if (array->rows < 0 || array->rows > MAX_ROWS)
+        return FAIL(STAVE_ERROR_INPUT, "a batch has %" PRId64 " rows, and the limit is %" PRId64,
+                    array->rows, MAX_ROWS);
+    if (!array->rows) return STAVE_OK;
+    if (array->columns != columns)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a batch has %" PRId64 " columns, but its source has %" PRId64, array->columns,
+                    columns);
+    if (array->type != STAVE_FLOAT32 && array->type != STAVE_FLOAT64)
+        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown type %d", (int)array->type);
+    if (array->memory != STAVE_HOST)
+        return FAIL(STAVE_ERROR_USAGE, "a table's batches must be in host memory");
+    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
+    if (columns && array->rows * columns > 1 && !array->row_stride && !array->column_stride)
+        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
+    for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
+        if (array->reserved[i])
+            return FAIL(STAVE_ERROR_USAGE, "a batch's reserved fields must be zero");
+    return STAVE_OK;
+}
+
+static stave_status rewind_source(const stave_source *source) {
+    const int code = source->rewind(source->context);
+    return code ? FAIL(STAVE_ERROR_CALLER, "the source's rewind() returned %d", code) : STAVE_OK;
+}
+
+static stave_status next_batch(const stave_source *source, stave_batch *array) {
+    *array = (stave_batch){0};
+    const int code = source->next(source->context, array);
+    if (code) return FAIL(STAVE_ERROR_CALLER, "the source's next() returned %d", code);
+    return check_batch(array, source->columns);
+}
+
+// A view of the selected fields in some of an array's rows.
+static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int64_t rows) {
+    batch view = {.array = *array,
+                  .rows = rows,
+                  .columns = cells->field_count,
+                  .pick_columns = cells->field_count == array->columns ? NULL : cells->fields,
+                  .merged = &cells->merged_pick};
+    const int64_t size = array->type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
+    if (array->values && rows)
+        view.array.values = (const char *)array->values + first * array->row_stride * size;
+    view.array.rows = rows;
+    return view;
+}
+
+static stave_status deliver(pass *cells, const stave_batch *array, int64_t first_row) {
+    const int64_t first = pass_rows_before(cells, first_row);
+    batch view = view_rows(cells, array, 0, array->rows);
+    view.rows = pass_rows_before(cells, first_row + array->rows) - first;
+    view.pick_rows = cells->rows ? cells->rows + first : NULL;
+    view.row_base = first_row;
+    return view.rows ? cells->sink(cells->context, &view, first) : STAVE_OK;
+}
+
+static stave_status deliver_shares(comm *ranks, pass *cells, const stave_batch *array,
+                                   int64_t first_row) {
+    // The ranks' rounds line up only if their sources cut the rows alike.
+    int64_t extremes[2] = {array->rows, -array->rows};
+    TRY(comm_max_host(ranks, extremes, 2));
+    if (extremes[0] != -extremes[1])
+        return FAIL(STAVE_ERROR_USAGE,
+                    "to be split by rows, a source must give every rank the same batches");
+    const int size = comm_size(ranks), rank = comm_rank(ranks);
+    for (int64_t done = 0; done < array->rows;) {
+        const int64_t rows = min_i64(array->rows - done, cells->share_rows * size);
+        const int64_t first = done + rows * rank / size, end = done + rows * (rank + 1) / size;
+        const batch view = view_rows(cells, array, first, end - first);
+        TRY(cells->sink(cells->context, &view, first_row + first));
+        done += rows;
+    }
+    return STAVE_OK;
+}
+
+static stave_status scan_source(table_reader *base, pass *cells) {
+    source_reader *reader = (source_reader *)base;
+    TRY(rewind_source(&reader->source));
+    for (int64_t row = 0;;) {
+        stave_batch array;
+        TRY(next_batch(&reader->source, &array));
+        if (!array.rows && row == reader->rows) return STAVE_OK;
+        if (!array.rows || row + array.rows > reader->rows)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "the source should have %" PRId64 " rows, but a pass gave %s%" PRId64,
+                        reader->rows, array.rows ? "at least " : "", row + array.rows);
+        TRY(cells->share_rows ? deliver_shares(base->ranks, cells, &array, row)
+                              : deliver(cells, &array, row));
+        row += array.rows;
+    }
+}
+
+static const reader_ops source_ops = {.scan = scan_source};
+
+static stave_status count_rows(source_reader *reader) {
+    reader->rows = reader->source.rows;
+    if (!reader->rows) {
+        stave_batch array;
+        TRY(rewind_source(&reader->source));
+        do {
+            TRY(next_batch(&reader->source, &array));
+            reader->rows += array.rows;
+        } while (array.rows && reader->rows <= MAX_ROWS);
+    }
+    if (reader->rows < 0 || reader->rows > MAX_ROWS)
+        return FAIL(STAVE_ERROR_INPUT, "the table has %" PRId64 " rows, and the limit is %" PRId64,
+                    reader->rows, MAX_ROWS);
+    return STAVE_OK;
+}
+
+static stave_status describe(source_reader *reader, comm *ranks, stave_layout layout) {
+    const stave_source *source = &reader->source;
+    table_reader *base = &reader->base;
+    *base =
+        (table_reader){.ops = &source_ops, .ranks = ranks, .shared = layout == STAVE_WHOLE_TABLE};
+    if (layout != STAVE_WHOLE_TABLE && layout != STAVE_OWN_COLUMNS)
+        return FAIL(STAVE_ERROR_USAGE, "unknown layout %d", (int)layout);
+    if (!source->rewind || !source->next)
+        return FAIL(STAVE_ERROR_USAGE, "a source needs both rewind() and next()");
+    for (size_t i = 0; i < sizeof source->reserved / sizeof *source->reserved; i++)
+        if (source->reserved[i])
+            return FAIL(STAVE_ERROR_USAGE, "a source's reserved fields must be zero");
+    if (source->columns < 0 || source->columns > MAX_COLUMNS)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the table has %" PRId64 " columns, and the limit is %" PRId64, source->columns,
+                    MAX_COLUMNS);
+    base->fields = source->columns;
+    if (source->names) TRY(ALLOCATE(base->names, base->fields));
+    for (int64_t c = 0; source->names && c < base->fields; c++) {
+        if (!source->names[c])
+            return FAIL(STAVE_ERROR_USAGE, "the name of column %" PRId64 " is NULL", c);
+        TRY(host_copy_text(&base->names[c], source->names[c]));
+    }
+    TRY(reader_set_features(base, NULL));
+    return count_rows(reader);
+}
+
+static stave_status assemble(comm *ranks, stave_status status, source_reader *reader,
+                             stave_layout layout, table **out) {
+    if (!status) status = describe(reader, ranks, layout);
+    return table_assemble(ranks, status, (table_reader *)reader, "the table",
+                          status ? 0 : reader->rows, out);
+}
+
+stave_status table_from_source(comm *ranks, const stave_source *source, stave_layout layout,
+                               table **out) {
+    source_reader *reader = NULL;
+    const stave_status status = ALLOCATE(reader, 1);
+    if (!status) reader->source = *source;
+    return assemble(ranks, status, reader, layout, out);
+}
+
+static int rewind_array(void *context) {
+    ((source_reader *)context)->array_given = false;
+    return 0;
+}
+
+static int next_array(void *context, stave_batch *array) {
+    source_reader *reader = context;
+    if (!reader->array_given) *array = reader->array;
+    reader->array_given = true;
+    return 0;
+}
+
+stave_status table_from_batch(comm *ranks, const stave_batch *array, const char *const *names,
+                              stave_layout layout, table **out) {
+    source_reader *reader = NULL;
+    const stave_status status = ALLOCATE(reader, 1);
+    if (!status) {
+        reader->array = *array;
+        reader->source = (stave_source){.context = reader,
+                                        .rewind = rewind_array,
+                                        .next = next_array,
+                                        .columns = array->columns,
+                                        .names = names};
+    }
+    return assemble(ranks, status, reader, layout, out);
+}
