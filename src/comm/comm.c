@@ -1,126 +1,193 @@
-// A job of one rank.
-#include "comm/comm.h"
-
-#include <omp.h>
+// Opening and closing a job, and what can be asked of it.
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "comm/job.h"
 
-struct stave_job {
-    device *dev;
-    rank_description description;
-    stave_warning_fn receive;
-    void *context;
-};
+// ---- Joining the other ranks ----
+
+// A failure takes up to four periods of grace to end a job, and all must fit within the timeout.
+static void set_deadlines(comm *ranks, double timeout) {
+    ranks->grace = fmax(0.25, fmin(2, timeout / 8));
+    ranks->guard.patience = fmax(0.5, timeout - 4 * ranks->grace);
+}
+
+static void end_nccl(void *link) {
+    nccl_end(link);
+}
+
+static stave_status open_channels(comm *ranks, MPI_Comm group) {
+    for (int i = 0; i < CHANNELS; i++) {
+        MPI_Request request;
+        TRY(job_finish(ranks, MPI_Comm_idup(group, &ranks->channels[i], &request), &request));
+        TRY(mpi_status(MPI_Comm_set_errhandler(ranks->channels[i], MPI_ERRORS_RETURN)));
+    }
+    watch_connect(&ranks->guard, ranks->channels[CHANNEL_WATCH]);
+    return STAVE_OK;
+}
+
+static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
+    TRY(mpi_status(MPI_Comm_rank(group, &ranks->rank)));
+    TRY(mpi_status(MPI_Comm_size(group, &ranks->size)));
+    world_count_job(1);
+    ranks->guard.rank = ranks->rank;
+    ranks->guard.size = ranks->size;
+    ranks->guard.on_alarm = end_nccl;
+    ranks->guard.context = &ranks->nccl;
+    set_deadlines(ranks, timeout);
+    TRY(open_channels(ranks, group));
+    TRY(ALLOCATE(ranks->outgoing, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->incoming, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->counts, ranks->size));
+    TRY(ALLOCATE(ranks->offsets, ranks->size));
+
+    // One rank's heartbeats must suit another's patience, so all keep to the shortest timeout.
+    int level;
+    TRY(mpi_status(MPI_Query_thread(&level)));
+    int64_t least[] = {level == MPI_THREAD_MULTIPLE, (int64_t)fmin(timeout * 1e3, 1e15)};
+    TRY(comm_min_host(ranks, least, 2));
+    set_deadlines(ranks, (double)least[1] / 1e3);
+    return least[0] ? watch_start(&ranks->guard) : STAVE_OK;
+}
+
+// ---- Choosing devices ----
+
+static void hold_warnings(comm *ranks, const site *sites, const placement *places) {
+    const int confined = topology_confined_rank(sites, places, ranks->size);
+    if (confined >= 0)
+        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+                       "rank %d is bound to one core while %s has idle ones; to use them, pass "
+                       "--bind-to none to mpirun, or --cpus-per-task to srun",
+                       confined, sites[confined].host);
+    int without = -1, gpu_ranks = 0;
+    for (int rank = ranks->size - 1; rank >= 0; rank--) {
+        gpu_ranks += places[rank].kind == DEVICE_CUDA;
+        if (places[rank].kind == DEVICE_CPU && sites[rank].device != WANT_CPU) without = rank;
+    }
+    if (gpu_ranks && without >= 0)
+        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+                       "rank %d on %s has no GPU (%s), so the ranks that have one will wait for it",
+                       without, sites[without].host, sites[without].no_gpu);
+}
+
+static stave_status place(comm *ranks, const stave_options *options, site *sites,
+                          placement *places) {
+    const int size = ranks->size;
+    site mine;
+    TRY(comm_agree(ranks, site_describe(options, size, &mine)));
+    TRY(comm_allgather(ranks, &mine, sizeof mine, sites));
+    watch_name_host(&ranks->guard, sites[(ranks->rank + size - 1) % size].host);
+    TRY(comm_agree(ranks, topology_place(sites, size, places)));
+    TRY(comm_agree(ranks, topology_transport(sites, places, size, &ranks->transport)));
+    if (ranks->rank == 0) hold_warnings(ranks, sites, places);
+
+    const placement *here = &places[ranks->rank];
+    TRY(comm_agree(ranks, device_open(here->kind, here->ordinal, here->threads, &ranks->dev)));
+    ranks->dev->sharers = here->sharers;
+    rank_description description = {
+        .kind = here->kind, .ordinal = here->ordinal, .threads = here->threads};
+    memcpy(description.host, mine.host, sizeof description.host);
+    memcpy(description.device, ranks->dev->name, sizeof description.device);
+    return comm_allgather(ranks, &description, sizeof description, ranks->descriptions);
+}
+
+// `group` holds the job's ranks, which may be any communicator's, or is MPI_COMM_NULL for one.
+static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *options) {
+    if (group != MPI_COMM_NULL) TRY(join(ranks, group, options->timeout));
+    site *sites = NULL;
+    placement *places = NULL;
+    stave_status status = ALLOCATE(ranks->descriptions, ranks->size);
+    if (!status) status = ALLOCATE(sites, ranks->size);
+    if (!status) status = ALLOCATE(places, ranks->size);
+    if (!status) status = place(ranks, options, sites, places);
+    free(sites);
+    free(places);
+    return status ? status : job_connect_devices(ranks);
+}
 
 stave_status comm_open(const stave_options *options, comm **ranks) {
     *ranks = NULL;
-    const char *started = getenv("OMPI_COMM_WORLD_SIZE");
-    if (started && strcmp(started, "1") != 0)
-        return FAIL(STAVE_ERROR_COMM, "this build runs on one rank only");
-    const bool gpu = options->device != WANT_CPU && device_count_gpus();
-    if (!gpu && options->device == WANT_CUDA)
-        return FAIL(STAVE_ERROR_DEVICE, "no GPU: %s", status_message());
-    const int threads = options->threads ? (int)options->threads : omp_get_max_threads();
-    device *dev;
-    TRY(device_open(gpu ? DEVICE_CUDA : DEVICE_CPU, 0, threads, &dev));
-    const stave_status status = ALLOCATE(*ranks, 1);
+    job_forget_failure();
+    MPI_Comm world;
+    TRY(world_join(&world));
+    comm *job;
+    TRY(ALLOCATE(job, 1));
+    job->size = 1;
+    watch_init(&job->guard);
+    pthread_mutex_init(&job->nccl.lock, NULL);
+    const stave_status status = comm_announce(job, open_over(job, world, options));
     if (status) {
-        device_close(dev);
+        comm_close(job);
         return status;
     }
-    (*ranks)->dev = dev;
-    rank_description *mine = &(*ranks)->description;
-    *mine = (rank_description){.kind = dev->kind, .threads = threads};
-    (void)gethostname(mine->host, sizeof mine->host - 1);
-    memcpy(mine->device, dev->name, sizeof mine->device);
+    memset(job->accounts, 0, sizeof job->accounts);
+    *ranks = job;
     return STAVE_OK;
 }
 
 void comm_close(comm *ranks) {
-    if (ranks) device_close(ranks->dev);
+    if (!ranks) return;
+    const bool tidy = ranks->size == 1 || job_leave(ranks);
+    if (ranks->size > 1) world_count_job(-1);
+    device_close(ranks->dev);
+    free(ranks->descriptions);
+    if (!tidy) return; // MPI may yet write to what is left
+    for (int i = 0; i < CHANNELS && ranks->size > 1; i++) MPI_Comm_free(&ranks->channels[i]);
+    free(ranks->outgoing);
+    free(ranks->incoming);
+    free(ranks->counts);
+    free(ranks->offsets);
     free(ranks);
 }
 
+// ---- Questions ----
+
 int comm_rank(const comm *ranks) {
-    return 0;
+    return ranks->rank;
 }
+
 int comm_size(const comm *ranks) {
-    return 1;
+    return ranks->size;
 }
+
 device *comm_device(const comm *ranks) {
     return ranks->dev;
 }
+
 const rank_description *comm_describe(const comm *ranks, int rank) {
-    return &ranks->description;
+    return &ranks->descriptions[rank];
 }
+
 const char *comm_transport(const comm *ranks) {
-    return "none";
+    static const char *const names[] = {
+        [TRANSPORT_NONE] = "none", [TRANSPORT_MPI] = "mpi", [TRANSPORT_NCCL] = "nccl"};
+    return names[ranks->transport];
 }
+
+traffic comm_traffic(const comm *ranks, traffic_kind kind) {
+    return ranks->accounts[kind];
+}
+
+// ---- Warnings ----
 
 void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
     ranks->receive = receive;
     ranks->context = context;
+    if (!receive) return;
+    for (int i = 0; i < ranks->held_count; i++) receive(context, ranks->held[i]);
+    ranks->held_count = 0;
 }
 
 void comm_warn(const comm *ranks, const char *format, ...) {
+    if (!ranks->receive) return;
     char text[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (ranks->receive) ranks->receive(ranks->context, text);
-}
-
-stave_status comm_agree(comm *ranks, stave_status status) {
-    return status;
-}
-stave_status comm_announce(comm *ranks, stave_status status) {
-    return status;
-}
-bool comm_shows_failure(void) {
-    return true;
-}
-stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind) {
-    return STAVE_OK;
-}
-stave_status comm_wait(comm *ranks) {
-    return device_wait(ranks->dev);
-}
-stave_status comm_sum_host(comm *ranks, int64_t *values, int64_t count) {
-    return STAVE_OK;
-}
-stave_status comm_min_host(comm *ranks, int64_t *values, int64_t count) {
-    return STAVE_OK;
-}
-stave_status comm_max_host(comm *ranks, int64_t *values, int64_t count) {
-    return STAVE_OK;
-}
-stave_status comm_broadcast(comm *ranks, void *data, int64_t bytes, int root) {
-    return STAVE_OK;
-}
-
-stave_status comm_allgather(comm *ranks, const void *mine, int64_t bytes, void *all) {
-    if (bytes) memmove(all, mine, (size_t)bytes);
-    return STAVE_OK;
-}
-
-stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, void **all,
-                                  int64_t *sizes) {
-    TRY(host_allocate(all, bytes, 1));
-    if (sizes) sizes[0] = bytes;
-    return comm_allgather(ranks, mine, bytes, *all);
-}
-
-stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
-                           const int64_t *receive_bytes) {
-    return comm_allgather(ranks, send, send_bytes[0], receive);
-}
-
-traffic comm_traffic(const comm *ranks, traffic_kind kind) {
-    return (traffic){0};
+    ranks->receive(ranks->context, text);
 }

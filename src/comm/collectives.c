@@ -1,0 +1,166 @@
+// Collectives on host memory, through MPI, a piece at a time.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "comm/job.h"
+
+static int piece_of(int64_t bytes_left) {
+    return (int)clamp_i64(bytes_left, 0, PIECE_BYTES);
+}
+
+static int64_t total_of(const int64_t *sizes, int count) {
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) total += sizes[i];
+    return total;
+}
+
+// Pointers may be NULL where there are no bytes.
+static void copy_at(void *to, int64_t to_offset, const void *from, int64_t from_offset,
+                    int64_t bytes) {
+    if (bytes > 0) memmove((char *)to + to_offset, (const char *)from + from_offset, (size_t)bytes);
+}
+
+// ---- Reductions ----
+
+stave_status job_reduce(comm *ranks, void *values, int64_t count, MPI_Datatype type, MPI_Op op) {
+    const int64_t bytes = count * 8;
+    for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
+        const int piece = piece_of(bytes - at);
+        copy_at(ranks->outgoing, 0, values, at, piece);
+        MPI_Request request;
+        const int code = MPI_Iallreduce(ranks->outgoing, ranks->incoming, piece / 8, type, op,
+                                        ranks->channels[CHANNEL_DATA], &request);
+        TRY(job_finish(ranks, code, &request));
+        copy_at(values, at, ranks->incoming, 0, piece);
+    }
+    return STAVE_OK;
+}
+
+static stave_status reduce(comm *ranks, int64_t *values, int64_t count, MPI_Op op) {
+    if (ranks->size == 1) return STAVE_OK;
+    TRY(job_begin(ranks, TRAFFIC_SETUP, count * 8));
+    return job_reduce(ranks, values, count, op == MPI_SUM ? MPI_UINT64_T : MPI_INT64_T, op);
+}
+
+stave_status comm_sum_host(comm *ranks, int64_t *values, int64_t count) {
+    return reduce(ranks, values, count, MPI_SUM);
+}
+
+stave_status comm_min_host(comm *ranks, int64_t *values, int64_t count) {
+    return reduce(ranks, values, count, MPI_MIN);
+}
+
+stave_status comm_max_host(comm *ranks, int64_t *values, int64_t count) {
+    return reduce(ranks, values, count, MPI_MAX);
+}
+
+stave_status comm_broadcast(comm *ranks, void *data, int64_t bytes, int root) {
+    if (ranks->size == 1) return STAVE_OK;
+    TRY(job_begin(ranks, TRAFFIC_SETUP, bytes));
+    for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
+        const int piece = piece_of(bytes - at);
+        if (ranks->rank == root) copy_at(ranks->incoming, 0, data, at, piece);
+        MPI_Request request;
+        const int code = MPI_Ibcast(ranks->incoming, piece, MPI_BYTE, root,
+                                    ranks->channels[CHANNEL_DATA], &request);
+        TRY(job_finish(ranks, code, &request));
+        if (ranks->rank != root) copy_at(data, at, ranks->incoming, 0, piece);
+    }
+    return STAVE_OK;
+}
+
+// ---- Gathers ----
+
+// Fills `all` a piece at a time, to which each rank sends whatever of its bytes fall there. Without
+// `sizes`, every rank has `bytes`.
+static stave_status gather(comm *ranks, const void *mine, int64_t bytes, const int64_t *sizes,
+                           void *all) {
+    if (ranks->size == 1) {
+        copy_at(all, 0, mine, 0, bytes);
+        return STAVE_OK;
+    }
+    const int64_t total = sizes ? total_of(sizes, ranks->size) : bytes * ranks->size;
+    const int64_t my_start = sizes ? total_of(sizes, ranks->rank) : bytes * ranks->rank;
+    TRY(job_begin(ranks, TRAFFIC_SETUP, total));
+    for (int64_t at = 0; at < total; at += PIECE_BYTES) {
+        int64_t start = 0;
+        for (int rank = 0; rank < ranks->size; rank++) {
+            ranks->offsets[rank] = piece_of(start - at);
+            start += sizes ? sizes[rank] : bytes;
+            ranks->counts[rank] = piece_of(start - at) - ranks->offsets[rank];
+        }
+        const int count = ranks->counts[ranks->rank];
+        copy_at(ranks->outgoing, 0, mine, max_i64(at - my_start, 0), count);
+        MPI_Request request;
+        const int code =
+            MPI_Iallgatherv(ranks->outgoing, count, MPI_BYTE, ranks->incoming, ranks->counts,
+                            ranks->offsets, MPI_BYTE, ranks->channels[CHANNEL_DATA], &request);
+        TRY(job_finish(ranks, code, &request));
+        copy_at(all, at, ranks->incoming, 0, piece_of(total - at));
+    }
+    return STAVE_OK;
+}
+
+stave_status comm_allgather(comm *ranks, const void *mine, int64_t bytes, void *all) {
+    return gather(ranks, mine, bytes, NULL, all);
+}
+
+static stave_status gather_sized(comm *ranks, const void *mine, int64_t bytes, void **all,
+                                 int64_t *sizes) {
+    TRY(comm_allgather(ranks, &bytes, sizeof bytes, sizes));
+    TRY(host_allocate(all, total_of(sizes, ranks->size), 1));
+    return gather(ranks, mine, bytes, sizes, *all);
+}
+
+stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, void **all,
+                                  int64_t *sizes) {
+    *all = NULL;
+    int64_t *own_sizes = NULL;
+    stave_status status = sizes ? STAVE_OK : ALLOCATE(own_sizes, ranks->size);
+    if (!status) status = gather_sized(ranks, mine, bytes, all, sizes ? sizes : own_sizes);
+    free(own_sizes);
+    if (status) {
+        free(*all);
+        *all = NULL;
+    }
+    return comm_announce(ranks, status);
+}
+
+// ---- Exchange ----
+
+// Sends the start of `outgoing` to one rank while `incoming` is filled from another.
+static stave_status swap_piece(comm *ranks, int to, int sending, int from, int receiving) {
+    MPI_Comm channel = ranks->channels[CHANNEL_DATA];
+    MPI_Request sent, received;
+    const int receive_code = MPI_Irecv(ranks->incoming, receiving, MPI_BYTE,
+                                       receiving ? from : MPI_PROC_NULL, 0, channel, &received);
+    const int send_code = MPI_Isend(ranks->outgoing, sending, MPI_BYTE,
+                                    sending ? to : MPI_PROC_NULL, 0, channel, &sent);
+    TRY(job_finish(ranks, receive_code, &received));
+    return job_finish(ranks, send_code, &sent);
+}
+
+// In step k each rank sends to the one k places on, and receives from the one k places back.
+stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
+                           const int64_t *receive_bytes) {
+    const int rank = ranks->rank, size = ranks->size;
+    copy_at(receive, total_of(receive_bytes, rank), send, total_of(send_bytes, rank),
+            send_bytes[rank]);
+    if (size == 1) return STAVE_OK;
+    TRY(job_begin(ranks, TRAFFIC_SETUP,
+                  total_of(send_bytes, size) + total_of(receive_bytes, size)));
+    for (int step = 1; step < size; step++) {
+        const int to = (rank + step) % size, from = (rank + size - step) % size;
+        const int64_t send_start = total_of(send_bytes, to);
+        const int64_t receive_start = total_of(receive_bytes, from);
+        for (int64_t at = 0; at < max_i64(send_bytes[to], receive_bytes[from]); at += PIECE_BYTES) {
+            const int sending = piece_of(send_bytes[to] - at);
+            const int receiving = piece_of(receive_bytes[from] - at);
+            copy_at(ranks->outgoing, 0, send, send_start + at, sending);
+            TRY(swap_piece(ranks, to, sending, from, receiving));
+            copy_at(receive, receive_start + at, ranks->incoming, 0, receiving);
+        }
+    }
+    return STAVE_OK;
+}

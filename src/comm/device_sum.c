@@ -1,0 +1,88 @@
+// Sums of device memory: through NCCL on the stream, or through MPI by way of the host.
+#include "base/clock.h"
+#include "comm/job.h"
+
+enum { PIECE_WORDS = PIECE_BYTES / sizeof(uint64_t) };
+
+// When one rank fails, NCCL soon fails on others. They wait a moment for its notice, which says
+// why.
+static stave_status prefer_notice(comm *ranks, stave_status status) {
+    if (!status) return STAVE_OK;
+    const double start = clock_seconds();
+    while (!ranks->guard.alarm && clock_seconds() - start < ranks->grace / 4) {
+        watch_relay(&ranks->guard);
+        job_pause(clock_seconds() - start);
+    }
+    TRY(job_check(ranks));
+    return status;
+}
+
+static stave_status probe_nccl(comm *ranks, void *subject, bool *done) {
+    return prefer_notice(ranks, nccl_poll(&ranks->nccl, done));
+}
+
+// Waits until NCCL has dealt with a call that returned `status`. A sum is then on the stream.
+static stave_status finish_nccl(comm *ranks, stave_status status) {
+    TRY(comm_announce(ranks, prefer_notice(ranks, status)));
+    return job_await(ranks, probe_nccl, NULL);
+}
+
+static stave_status probe_device(comm *ranks, void *subject, bool *done) {
+    TRY(device_poll(ranks->dev, done));
+    // NCCL is asked second, so that a sum which failed just now is not taken for one that is done.
+    bool ready;
+    return ranks->transport == TRANSPORT_NCCL ? probe_nccl(ranks, NULL, &ready) : STAVE_OK;
+}
+
+stave_status comm_wait(comm *ranks) {
+    return ranks->size == 1 ? device_wait(ranks->dev) : job_await(ranks, probe_device, NULL);
+}
+
+// The stream's order keeps one piece's copy back ahead of the next one's copy out.
+static stave_status sum_through_host(comm *ranks, uint64_t *words, int64_t count) {
+    for (int64_t at = 0; at < count; at += PIECE_WORDS) {
+        const int64_t piece = min_i64(count - at, PIECE_WORDS);
+        device_copy(ranks->dev, ranks->pinned, words + at, (size_t)piece * sizeof *words);
+        TRY(comm_wait(ranks));
+        TRY(job_reduce(ranks, ranks->pinned, piece, MPI_UINT64_T, MPI_SUM));
+        device_copy(ranks->dev, words + at, ranks->pinned, (size_t)piece * sizeof *words);
+    }
+    return STAVE_OK;
+}
+
+stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind) {
+    if (ranks->size == 1 || !count) return STAVE_OK;
+    TRY(job_begin(ranks, kind, count * (int64_t)sizeof *words));
+    if (ranks->transport == TRANSPORT_NCCL)
+        return finish_nccl(ranks, nccl_sum(&ranks->nccl, words, count));
+    if (ranks->dev->kind == DEVICE_CUDA) return sum_through_host(ranks, words, count);
+    return job_reduce(ranks, words, count, MPI_UINT64_T, MPI_SUM);
+}
+
+// NCCL makes its connections on first use, so a first sum brings their cost and their faults here.
+static stave_status connect_nccl(comm *ranks) {
+    nccl_id id = {{0}};
+    TRY(comm_agree(ranks, ranks->rank == 0 ? nccl_make_id(&id) : STAVE_OK));
+    TRY(comm_broadcast(ranks, &id, sizeof id, 0));
+    TRY(finish_nccl(ranks, nccl_start(&ranks->nccl, ranks->dev, &id, ranks->rank, ranks->size)));
+    uint64_t *word;
+    TRY(comm_agree(ranks, DEVICE_ALLOCATE(ranks->dev, &ranks->nccl, word, 1)));
+    device_zero(ranks->dev, word, sizeof *word);
+    TRY(comm_sum(ranks, word, 1, TRAFFIC_SETUP));
+    TRY(comm_wait(ranks));
+    device_release(ranks->dev, &ranks->nccl);
+    return comm_agree(ranks, STAVE_OK);
+}
+
+stave_status job_connect_devices(comm *ranks) {
+    if (ranks->transport == TRANSPORT_NCCL) {
+        ranks->guard.connecting = true;
+        const stave_status status = connect_nccl(ranks);
+        ranks->guard.connecting = false;
+        return status;
+    }
+    const bool staged = ranks->transport == TRANSPORT_MPI && ranks->dev->kind == DEVICE_CUDA;
+    return comm_agree(
+        ranks, staged ? PINNED_ALLOCATE(ranks->dev, &ranks->pinned, ranks->pinned, PIECE_WORDS)
+                      : STAVE_OK);
+}

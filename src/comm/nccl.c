@@ -1,0 +1,74 @@
+// Sums of device memory through NCCL.
+#include <nccl.h>
+#include <string.h>
+
+#include "comm/nccl_link.h"
+
+_Static_assert(sizeof(nccl_id) == sizeof(ncclUniqueId), "an nccl_id holds an ncclUniqueId");
+
+static stave_status nccl_status(ncclResult_t result) {
+    if (result == ncclSuccess || result == ncclInProgress) return STAVE_OK;
+    const char *detail = ncclGetLastError(NULL);
+    return FAIL(STAVE_ERROR_COMM, "NCCL failed: %s%s%s", ncclGetErrorString(result),
+                *detail ? ": " : "", detail);
+}
+
+static stave_status cut_short(void) {
+    return FAIL(STAVE_ERROR_COMM, "NCCL was stopped after a failure");
+}
+
+stave_status nccl_make_id(nccl_id *id) {
+    ncclUniqueId made = {{0}};
+    TRY(nccl_status(ncclGetUniqueId(&made)));
+    memcpy(id, &made, sizeof made);
+    return STAVE_OK;
+}
+
+stave_status nccl_start(nccl_link *link, const device *dev, const nccl_id *id, int rank, int size) {
+    ncclUniqueId given;
+    memcpy(&given, id, sizeof given);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    pthread_mutex_lock(&link->lock);
+    link->ordinal = dev->ordinal;
+    link->stream = dev->stream;
+    // NCCL's thread may write the handle after this returns, so it is not given a local variable.
+    const stave_status status =
+        link->ended
+            ? cut_short()
+            : nccl_status(ncclCommInitRankConfig(&link->handle, size, given, rank, &config));
+    pthread_mutex_unlock(&link->lock);
+    return status;
+}
+
+stave_status nccl_sum(nccl_link *link, uint64_t *words, int64_t count) {
+    pthread_mutex_lock(&link->lock);
+    const stave_status status =
+        link->ended ? cut_short()
+                    : nccl_status(ncclAllReduce(words, words, (size_t)count, ncclUint64, ncclSum,
+                                                link->handle, link->stream));
+    pthread_mutex_unlock(&link->lock);
+    return status;
+}
+
+stave_status nccl_poll(nccl_link *link, bool *ready) {
+    ncclResult_t state = ncclInProgress;
+    pthread_mutex_lock(&link->lock);
+    const stave_status status =
+        link->ended ? cut_short() : nccl_status(ncclCommGetAsyncError(link->handle, &state));
+    pthread_mutex_unlock(&link->lock);
+    *ready = state == ncclSuccess;
+    return status ? status : nccl_status(state);
+}
+
+// A job that went well ends this way too, once every rank's stream is idle: there is then nothing
+// to cut short, and ncclCommDestroy could wait for other ranks without a deadline.
+void nccl_end(nccl_link *link) {
+    pthread_mutex_lock(&link->lock);
+    if (link->handle && !link->ended) {
+        (void)cudaSetDevice(link->ordinal);
+        (void)ncclCommAbort(link->handle);
+    }
+    link->ended = true;
+    pthread_mutex_unlock(&link->lock);
+}

@@ -1,0 +1,32 @@
+// A non-blocking NCCL communicator on a device's stream.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/device.h"
+
+typedef struct {
+    char bytes[128];
+} nccl_id;
+
+typedef struct {
+    pthread_mutex_t lock; // NCCL takes one call at a time, and nccl_end() may come from any thread
+    struct ncclComm *handle; // NULL until started
+    int ordinal;
+    void *stream;
+    bool ended;
+} nccl_link;
+
+// One rank makes the id, and all pass it to nccl_start().
+stave_status nccl_make_id(nccl_id *id);
+
+// These two only begin their work. Until nccl_poll() reports it ready, make no other call, and
+// queue nothing on the stream: NCCL queues its kernel from a thread of its own.
+stave_status nccl_start(nccl_link *link, const device *dev, const nccl_id *id, int rank, int size);
+stave_status nccl_sum(nccl_link *link, uint64_t *words, int64_t count);
+
+// Also returns any failure of the sums that are on the stream.
+stave_status nccl_poll(nccl_link *link, bool *ready);
+// Cuts short the sums that are on the stream, so that it drains, and frees the communicator. It
+// needs no other rank, and may be called again, or on a link that was never started.
+void nccl_end(nccl_link *link);

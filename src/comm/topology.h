@@ -1,0 +1,46 @@
+// Which device, how many threads and which transport each rank gets. These are pure functions of
+// what the ranks say about themselves, so every rank reaches the same answer.
+#pragma once
+
+#include <sched.h>
+
+#include "comm/comm.h"
+
+enum { MAX_VISIBLE_GPUS = 64 };
+
+// What a rank knows of where it runs and what it was asked for. Ranks that name one host share a
+// node, where their places follow rank order.
+typedef struct {
+    char host[HOST_NAME_BYTES];
+    char nccl_host[HOST_NAME_BYTES]; // NCCL_HOSTID, or empty
+    device_wish device;
+    transport_wish transport;
+    int threads; // 0 for a share of `cpus`
+
+    int gpus;
+    uint8_t uuids[MAX_VISIBLE_GPUS][DEVICE_UUID_BYTES]; // by ordinal
+    char no_gpu[160];                                   // why `gpus` is 0
+
+    cpu_set_t cpus; // the hardware threads that it may run on
+    bool one_core;  // they all belong to one core
+    int node_cpus;  // hardware threads of the whole node
+} site;
+
+typedef struct {
+    device_kind kind;
+    int ordinal;
+    int sharers; // ranks on this card, or CPU ranks on this node
+    int threads;
+} placement;
+
+typedef enum { TRANSPORT_NONE, TRANSPORT_MPI, TRANSPORT_NCCL } transport_kind;
+
+// `sites` and `places` have one item a rank.
+stave_status topology_place(const site *sites, int size, placement *places);
+stave_status topology_transport(const site *sites, const placement *places, int size,
+                                transport_kind *transport);
+// The first CPU rank that is held to one core while its node has cores that no rank uses, or -1.
+int topology_confined_rank(const site *sites, const placement *places, int size);
+
+// Describes this process, as one of `size` ranks. It leaves CUDA alone if the options want the CPU.
+stave_status site_describe(const stave_options *options, int size, site *mine);

@@ -1,0 +1,59 @@
+// Waiting for other ranks, which is always polling, so that a failure can end it.
+#include <math.h>
+
+#include "base/clock.h"
+#include "comm/job.h"
+
+// Spinning catches a quick answer. Yielding lets a rank that shares this core reach the collective.
+// After that, sleeping adds at most a 64th to the wait.
+static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 5e-3, LONGEST_SLEEP = 1e-3;
+
+void job_pause(double waited) {
+    if (waited < SPIN_SECONDS) return;
+    if (waited < YIELD_SECONDS) {
+        sched_yield();
+        return;
+    }
+    const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 64, LONGEST_SLEEP))};
+    nanosleep(&nap, NULL);
+}
+
+// Without heartbeats a slow rank cannot be told from a dead one.
+static stave_status check_plain_deadline(comm *ranks, double waited) {
+    if (waited < YIELD_SECONDS) return STAVE_OK;
+    watch_relay(&ranks->guard);
+    if (waited < ranks->guard.patience) return STAVE_OK;
+    return FAIL(STAVE_ERROR_COMM,
+                "waited %.1f s for the other ranks: one has stopped, or needs a longer timeout",
+                waited);
+}
+
+stave_status job_await(comm *ranks, probe_fn probe, void *subject) {
+    const double start = clock_seconds();
+    stave_status status = STAVE_OK;
+    bool done = false;
+    ranks->guard.waits++;
+    while (!status && !ranks->guard.alarm) {
+        status = probe(ranks, subject, &done);
+        if (status || done) break;
+        const double waited = clock_seconds() - start;
+        if (!ranks->guard.threaded) status = check_plain_deadline(ranks, waited);
+        job_pause(waited);
+    }
+    ranks->guard.waits++;
+    // Even if it is done: a sum that the alarm cut short leaves the stream idle too.
+    TRY(job_check(ranks));
+    return comm_announce(ranks, status);
+}
+
+stave_status job_probe_request(comm *ranks, void *request, bool *done) {
+    int complete = 0;
+    TRY(mpi_status(MPI_Test(request, &complete, MPI_STATUS_IGNORE)));
+    *done = complete;
+    return STAVE_OK;
+}
+
+stave_status job_finish(comm *ranks, int code, MPI_Request *request) {
+    TRY(comm_announce(ranks, mpi_status(code)));
+    return job_await(ranks, job_probe_request, request);
+}

@@ -1,0 +1,78 @@
+// Starts MPI when a launcher has started other ranks, and ends it when the process exits.
+#include "comm/world.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pid_t owner; // the process that initialised MPI; a forked child must leave MPI alone
+static atomic_int open_jobs, stranded;
+
+// How many tasks the launcher says it started, or 0 if it does not say. mpirun comes first, since
+// inside an allocation Slurm's count is that of mpirun's daemons. SLURM_NTASKS will not do: a batch
+// script has it too, and may well run one process.
+static long launched_tasks(void) {
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value) return strtol(value, NULL, 10);
+    }
+    return 0;
+}
+
+static void leave_at_exit(void) {
+    int finalized;
+    if (getpid() != owner || MPI_Finalized(&finalized) || finalized) return;
+    if (stranded) {
+        (void)fflush(NULL);
+        MPI_Abort(MPI_COMM_WORLD, stranded == STAVE_ERROR_USAGE ? 2 : 1);
+    } else if (!open_jobs) {
+        MPI_Finalize();
+    }
+}
+
+static stave_status start_mpi(void) {
+    int level;
+    TRY(mpi_status(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level)));
+    owner = getpid();
+    return atexit(leave_at_exit) ? FAIL(STAVE_ERROR_MEMORY, "cannot add an exit handler")
+                                 : STAVE_OK;
+}
+
+stave_status world_join(MPI_Comm *world) {
+    *world = MPI_COMM_NULL;
+    const long tasks = launched_tasks();
+    const bool others = tasks ? tasks > 1 : getenv("PMIX_RANK") || getenv("PMI_RANK");
+    int started, finalized, size;
+    TRY(mpi_status(MPI_Initialized(&started)));
+    TRY(mpi_status(MPI_Finalized(&finalized)));
+    if (!others && (!started || finalized)) return STAVE_OK;
+    if (finalized)
+        return FAIL(STAVE_ERROR_USAGE, "cannot join the other ranks: MPI has been finalised");
+    if (!started) TRY(start_mpi());
+    TRY(mpi_status(MPI_Comm_size(MPI_COMM_WORLD, &size)));
+    if (size == 1 && tasks > 1)
+        return FAIL(STAVE_ERROR_COMM,
+                    "this is one of %ld tasks, but MPI cannot see the others; start them with "
+                    "srun --mpi=pmix, or with the mpirun of the MPI that Stave was built with",
+                    tasks);
+    if (size > 1) *world = MPI_COMM_WORLD;
+    return STAVE_OK;
+}
+
+void world_count_job(int change) {
+    open_jobs += change;
+}
+
+void world_strand(stave_status status) {
+    stranded = (int)status;
+}
+
+stave_status mpi_status(int code) {
+    if (code == MPI_SUCCESS) return STAVE_OK;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length;
+    MPI_Error_string(code, text, &length);
+    return FAIL(STAVE_ERROR_COMM, "MPI failed: %s", text);
+}

@@ -1,0 +1,19 @@
+// MPI's life in this process, which outlasts any one job.
+#pragma once
+
+#include <mpi.h>
+
+#include "base/status.h"
+
+// The ranks that were started with this process, or MPI_COMM_NULL if it is alone. MPI is
+// initialised if there are others and the program has not done so, and is then finalised at exit.
+stave_status world_join(MPI_Comm *world);
+
+// Counts the open jobs of several ranks. A process that exits with one open skips MPI_Finalize,
+// which would wait for ranks that are waiting for it; the launcher then ends them.
+void world_count_job(int change);
+// Records that a job failed with a rank out of reach, so that exit ends all processes.
+void world_strand(stave_status status);
+
+// A failure, with MPI's own words for `code`, unless that is MPI_SUCCESS.
+stave_status mpi_status(int code);
