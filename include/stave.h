@@ -7,6 +7,7 @@
 //   fails on one rank it fails on all, and the job is then only good for stave_job_close().
 // - No function prints or exits. After a failure, stave_last_error() names the cause.
 // - Pointers are to host memory and are not kept after the call, unless a comment says otherwise.
+// - A collective function that takes options first compares those that ranks must agree on.
 // - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
 #ifndef STAVE_H
 #define STAVE_H
@@ -34,7 +35,16 @@ typedef enum {
 
 // The message of the calling thread's latest failure, valid until its next call into Stave.
 const char *stave_last_error(void);
+// Non-zero on the one process that should show the latest failure, so that a job shows it once.
+int stave_shows_last_error(void);
 const char *stave_version(void);
+
+// ---- Output files ----
+
+// Fails if a file could not be written at this path, and changes nothing: for use before long work.
+stave_status stave_file_check(const char *path);
+// The file appears whole or not at all.
+stave_status stave_file_write(const char *path, const void *data, size_t bytes);
 
 // ---- Options ----
 
@@ -60,13 +70,14 @@ typedef struct {
     int commands;     // STAVE_FOR_* bits
     int ranks_agree;  // non-zero if ranks that differ on it are refused
     int command_line; // non-zero if it is the program's alone, and stave_options_set() refuses it
+    const char *const *choices; // NULL, or each choice's spellings, separated by spaces, then NULL
 } stave_option;
 
 // The options in the order of the help, from index 0. NULL past the last.
 const stave_option *stave_option_at(int index);
 // Finds an option by any of its names, in which "_" and "-" are alike.
 stave_status stave_option_find(const char *name, const stave_option **option);
-// Describes the values that an option accepts, as snprintf() would write it.
+// Describes the values that an option accepts, in at most `bytes` bytes with the terminator.
 void stave_option_values(const stave_option *option, char *text, size_t bytes);
 
 // ---- Jobs ----
@@ -84,6 +95,42 @@ void stave_job_close(stave_job *job);
 // Receives each warning, as one line without a line break.
 typedef void (*stave_warning_fn)(void *context, const char *message);
 void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *context);
+
+// Collective. Shares the outcome of the caller's own work. If any rank passes a failure, every rank
+// returns the lowest such rank's status, with its `message`, which may be stave_last_error().
+stave_status stave_job_agree(stave_job *job, stave_status status, const char *message);
+
+// Where a rank runs. The text is valid until the job is closed.
+typedef struct {
+    const char *host;
+    const char *device;      // "cpu" or "cuda"
+    const char *device_name; // "CPU", or the card's name
+    int64_t ordinal;         // among the GPUs that the rank sees, or -1 on the CPU
+    int64_t threads;
+    int64_t reserved[4];
+} stave_placement;
+
+stave_status stave_job_placement(const stave_job *job, int rank, stave_placement *placement);
+// "nccl" or "mpi", or "none" where nothing is exchanged.
+const char *stave_job_transport(const stave_job *job);
+
+// Collectives of one kind, and the bytes of this rank's buffers in them.
+typedef struct {
+    int64_t calls, bytes;
+} stave_traffic;
+
+// What a rank has used so far.
+typedef struct {
+    stave_traffic setup;       // reading, binning and gathering results
+    stave_traffic splits;      // choosing splits
+    stave_traffic bits;        // decision and missing bit vectors
+    int64_t peak_host_bytes;   // the whole process's largest resident size
+    int64_t peak_device_bytes; // Stave's own GPU memory; 0 on the CPU
+    int64_t reserved[8];
+} stave_usage;
+
+// Collective. Fills in one stave_usage for each rank.
+stave_status stave_job_usage(stave_job *job, stave_usage *usage);
 
 // ---- Tables ----
 

@@ -21,8 +21,6 @@ typedef struct {
     bool above_low; // `low` itself is out of range
     size_t offset;  // of the field in stave_options
     double low, high;
-    // Each choice's spellings, separated by spaces and in the order of the field's enum, then NULL.
-    const char *const *choices;
     const char *refused_choices; // known elsewhere, and not offered here
 } option_entry;
 

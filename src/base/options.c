@@ -60,7 +60,7 @@ static void describe_range(const option_entry *entry, char *text, size_t bytes) 
 
 void option_describe_values(const option_entry *entry, char *text, size_t bytes) {
     if (entry->type == OPTION_CHOICE)
-        describe_choices(entry->choices, text, bytes);
+        describe_choices(entry->about.choices, text, bytes);
     else if (entry->type != OPTION_TEXT)
         describe_range(entry, text, bytes);
     else if (bytes)
@@ -74,7 +74,7 @@ void option_format(const option_entry *entry, const stave_options *options, char
         const char *value = *(char *const *)field;
         (void)snprintf(text, bytes, value ? "\"%s\"" : "%s", value ? value : "not given");
     } else if (entry->type == OPTION_CHOICE) {
-        const char *spellings = entry->choices[*(const int *)field];
+        const char *spellings = entry->about.choices[*(const int *)field];
         (void)snprintf(text, bytes, "%.*s", first_word_length(spellings), spellings);
     } else if (entry->type == OPTION_INTEGER) {
         (void)snprintf(text, bytes, "%lld", (long long)*(const int64_t *)field);
@@ -96,12 +96,12 @@ static stave_status refuse_value(const option_entry *entry, const char *value) {
 
 static stave_status parse_choice(const option_entry *entry, const char *value, int *field) {
     nearest_spelling nearest = {0};
-    for (int i = 0; entry->choices[i]; i++) {
-        if (spelling_listed(value, entry->choices[i])) {
+    for (int i = 0; entry->about.choices[i]; i++) {
+        if (spelling_listed(value, entry->about.choices[i])) {
             *field = i;
             return STAVE_OK;
         }
-        spelling_consider(value, entry->choices[i], &nearest);
+        spelling_consider(value, entry->about.choices[i], &nearest);
     }
     if (entry->refused_choices && spelling_listed(value, entry->refused_choices))
         return FAIL(STAVE_ERROR_USAGE, "--%s %s is not supported by this version",

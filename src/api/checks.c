@@ -1,0 +1,56 @@
+// Compares the ranks' options.
+#include "api/checks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+#include "base/option_table.h"
+
+typedef struct {
+    char text[120];
+    uint64_t checksum; // of a text option, which may be longer than `text`
+} option_value;
+
+static void record_values(const stave_options *options, option_value *values) {
+    for (int i = 0; i < option_count; i++) {
+        const option_entry *entry = &option_table[i];
+        if (entry->about.ranks_agree == AGREE_NEVER) continue; // it may be private to this rank
+        option_format(entry, options, values[i].text, sizeof values[i].text);
+        if (entry->type != OPTION_TEXT) continue;
+        const char *whole = *(char *const *)((const char *)options + entry->offset);
+        if (whole) values[i].checksum = crc32_z(0, (const Bytef *)whole, strlen(whole));
+    }
+}
+
+static stave_status find_difference(const option_value *first, const option_value *mine, int rank,
+                                    bool one_table) {
+    for (int i = 0; i < option_count; i++) {
+        const stave_option *about = &option_table[i].about;
+        if (about->ranks_agree == AGREE_ON_ONE_TABLE && !one_table) continue;
+        if (strcmp(first[i].text, mine[i].text) != 0 || first[i].checksum != mine[i].checksum)
+            return FAIL(STAVE_ERROR_USAGE,
+                        "the ranks must agree on --%s, but it is %s on rank 0 and %s on rank %d",
+                        about->name, first[i].text, mine[i].text, rank);
+    }
+    return STAVE_OK;
+}
+
+static stave_status compare_options(comm *ranks, const stave_options *options, bool one_table) {
+    option_value *first;
+    TRY(ALLOCATE(first, 2 * (int64_t)option_count));
+    option_value *mine = first + option_count;
+    record_values(options, first);
+    record_values(options, mine);
+    stave_status status = comm_broadcast(ranks, first, option_count * (int64_t)sizeof *first, 0);
+    if (!status)
+        status = comm_agree(ranks, find_difference(first, mine, comm_rank(ranks), one_table));
+    free(first);
+    return status;
+}
+
+stave_status begin_collective(comm *ranks, const stave_options *options, bool one_table) {
+    device_activate(comm_device(ranks));
+    return comm_announce(ranks, compare_options(ranks, options, one_table));
+}

@@ -1,0 +1,73 @@
+// The public functions for jobs.
+#include <sys/resource.h>
+
+#include "api/checks.h"
+
+stave_status stave_job_open(const stave_options *options, stave_job **job) {
+    NEED(job);
+    *job = NULL;
+    NEED(options);
+    return comm_open(options, job);
+}
+
+int stave_job_rank(const stave_job *job) {
+    return job ? comm_rank(job) : 0;
+}
+
+int stave_job_ranks(const stave_job *job) {
+    return job ? comm_size(job) : 0;
+}
+
+void stave_job_close(stave_job *job) {
+    if (!job) return;
+    device_activate(comm_device(job));
+    comm_close(job);
+}
+
+void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *context) {
+    if (job) comm_on_warning(job, receive, context);
+}
+
+stave_status stave_job_agree(stave_job *job, stave_status status, const char *message) {
+    NEED(job);
+    if (status) status_set_message("%s", message ? message : "the caller failed");
+    return comm_announce(job, comm_agree(job, status));
+}
+
+stave_status stave_job_placement(const stave_job *job, int rank, stave_placement *placement) {
+    NEED(job);
+    NEED(placement);
+    if (rank < 0 || rank >= comm_size(job))
+        return FAIL(STAVE_ERROR_USAGE, "there is no rank %d in a job of %d", rank, comm_size(job));
+    const rank_description *place = comm_describe(job, rank);
+    const bool gpu = place->kind == DEVICE_CUDA;
+    *placement = (stave_placement){.host = place->host,
+                                   .device = gpu ? "cuda" : "cpu",
+                                   .device_name = place->device,
+                                   .ordinal = gpu ? place->ordinal : -1,
+                                   .threads = place->threads};
+    return STAVE_OK;
+}
+
+const char *stave_job_transport(const stave_job *job) {
+    return job ? comm_transport(job) : "none";
+}
+
+static stave_traffic traffic_of(const comm *ranks, traffic_kind kind) {
+    const traffic counted = comm_traffic(ranks, kind);
+    return (stave_traffic){.calls = counted.calls, .bytes = counted.bytes};
+}
+
+stave_status stave_job_usage(stave_job *job, stave_usage *usage) {
+    NEED(job);
+    NEED_ON(job, usage);
+    struct rusage process = {0};
+    getrusage(RUSAGE_SELF, &process);
+    const device *dev = comm_device(job);
+    const stave_usage mine = {.setup = traffic_of(job, TRAFFIC_SETUP),
+                              .splits = traffic_of(job, TRAFFIC_SPLITS),
+                              .bits = traffic_of(job, TRAFFIC_BITS),
+                              .peak_host_bytes = process.ru_maxrss * 1024,
+                              .peak_device_bytes = dev->kind == DEVICE_CUDA ? dev->peak_bytes : 0};
+    return comm_announce(job, comm_allgather(job, &mine, sizeof mine, usage));
+}

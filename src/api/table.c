@@ -1,0 +1,58 @@
+// The public functions for tables.
+#include "data/table.h"
+
+#include <string.h>
+
+#include "api/checks.h"
+
+stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
+                              stave_table **table) {
+    if (table) *table = NULL;
+    NEED(job);
+    NEED_ON(job, path);
+    NEED_ON(job, options);
+    NEED_ON(job, table);
+    TRY(begin_collective(job, options, !strstr(path, "{rank}")));
+    return comm_announce(job, table_open(job, path, options, table));
+}
+
+stave_status stave_table_from_source(stave_job *job, const stave_source *source,
+                                     stave_layout layout, stave_table **table) {
+    if (table) *table = NULL;
+    NEED(job);
+    NEED_ON(job, source);
+    NEED_ON(job, table);
+    return comm_announce(job, table_from_source(job, source, layout, table));
+}
+
+stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
+                                    const char *const *names, stave_layout layout,
+                                    stave_table **table) {
+    if (table) *table = NULL;
+    NEED(job);
+    NEED_ON(job, batch);
+    NEED_ON(job, table);
+    return comm_announce(job, table_from_batch(job, batch, names, layout, table));
+}
+
+stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows) {
+    NEED(table);
+    return comm_announce(table->ranks, table_set_labels(table, labels, rows));
+}
+
+stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows) {
+    NEED(table);
+    return comm_announce(table->ranks, table_set_weights(table, weights, rows));
+}
+
+int64_t stave_table_rows(const stave_table *table) {
+    return table ? table->rows : 0;
+}
+
+int64_t stave_table_columns(const stave_table *table) {
+    return table ? table->columns : 0;
+}
+
+void stave_table_free(stave_table *table) {
+    if (table) table_free(table);
+}
