@@ -30,3 +30,7 @@ int number_format(double value, char text[NUMBER_BYTES]) {
 int number_format_float(float value, char text[NUMBER_BYTES]) {
     return format(value, text);
 }
+
+int number_format_whole(int64_t value, char text[NUMBER_BYTES]) {
+    return format(value, text);
+}

@@ -14,5 +14,6 @@ const char *number_parse(const char *begin, const char *end, double *value);
 // Writes the shortest text that reads back as `value`, with a terminator, and returns its length.
 int number_format(double value, char text[NUMBER_BYTES]);
 int number_format_float(float value, char text[NUMBER_BYTES]);
+int number_format_whole(int64_t value, char text[NUMBER_BYTES]);
 
 END_C

@@ -41,6 +41,12 @@ void forest_free(forest *model);
 // Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
 
+// Fails unless every shape, index and number is one that prediction can rely on.
+stave_status forest_check(const forest *model);
+// The CRC-32 of everything that a model file holds, in the form that docs/model-format.md gives.
+uint32_t forest_checksum(const forest *model);
+
+// The file appears whole or not at all. output_file_check() tries the path beforehand.
 stave_status forest_save(const forest *model, const char *path);
 stave_status forest_load(const char *path, forest **out);
 

@@ -1,0 +1,72 @@
+// Checking that a forest is one that prediction can rely on.
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/table.h"
+#include "model/format.h"
+
+#define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
+
+static bool outputs_suit_objective(const forest *model) {
+    if (model->objective == OBJECTIVE_SOFTMAX)
+        return model->outputs >= 1 && model->class_count == model->outputs;
+    const int64_t most_classes = model->objective == OBJECTIVE_LOGISTIC ? 2 : 0;
+    return model->outputs == 1 && model->class_count <= most_classes;
+}
+
+static stave_status check_shape(const forest *model) {
+    if (!outputs_suit_objective(model))
+        return INVALID("%s cannot have %lld outputs and %lld classes",
+                       format_objective(model->objective), (long long)model->outputs,
+                       (long long)model->class_count);
+    for (int64_t k = 0; k < model->outputs; k++)
+        if (!isfinite(model->base_margin[k])) return INVALID("a base margin is not finite");
+    if (model->columns < 0 || model->columns > MAX_COLUMNS)
+        return INVALID("it has %lld columns, and the limit is %lld", (long long)model->columns,
+                       (long long)MAX_COLUMNS);
+    for (int64_t i = 0; i < model->dropped_count; i++) {
+        const int64_t least = i ? model->dropped[i - 1] + 1 : 0;
+        if (model->dropped[i] < least || model->dropped[i] >= model->columns + model->dropped_count)
+            return INVALID("the dropped columns are out of order or out of range");
+    }
+    return STAVE_OK;
+}
+
+// Children come after their parent, so one parent for every node but the root makes it a tree.
+static stave_status check_node(const forest *model, const forest_node *node, int64_t index,
+                               int64_t count, bool *has_parent) {
+    if (index && !has_parent[index]) return INVALID("it has no parent");
+    for (int f = 0; f < NODE_FIELDS; f++)
+        if (!isfinite(node_field_get(node, (node_field)f)))
+            return INVALID("its %s is not finite", field_formats[f].key);
+    if (node->column < 0) return STAVE_OK;
+    if (node->column >= model->columns)
+        return INVALID("it splits on column %d of %lld", node->column, (long long)model->columns);
+    if (node->left <= index || node->left >= count - 1)
+        return INVALID("its children do not lie after it in the tree");
+    if (has_parent[node->left] || has_parent[node->left + 1])
+        return INVALID("it shares a child with another node");
+    has_parent[node->left] = has_parent[node->left + 1] = true;
+    return STAVE_OK;
+}
+
+static stave_status check_tree(const forest *model, int64_t tree, bool *has_parent) {
+    const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
+    if (count < 1) return INVALID("tree %lld has no nodes", (long long)tree);
+    for (int64_t i = 0; i < count; i++)
+        if (check_node(model, &model->nodes[first + i], i, count, has_parent + first))
+            return INVALID("tree %lld, node %lld: %s", (long long)tree, (long long)i,
+                           status_message());
+    return STAVE_OK;
+}
+
+stave_status forest_check(const forest *model) {
+    TRY(check_shape(model));
+    bool *has_parent;
+    TRY(ALLOCATE(has_parent, model->tree_start[model->trees]));
+    stave_status status = STAVE_OK;
+    for (int64_t t = 0; t < model->trees && !status; t++) status = check_tree(model, t, has_parent);
+    free(has_parent);
+    return status;
+}

@@ -1,0 +1,143 @@
+// The model file's fields, its spelling of numbers, and its checksum.
+#include "model/format.h"
+
+#include <zlib.h>
+
+#include "base/arithmetic.h"
+
+const field_format field_formats[NODE_FIELDS] = {
+    [FIELD_COLUMN] = {"column", NUMBER_WHOLE},
+    [FIELD_LEFT] = {"left", NUMBER_WHOLE},
+    [FIELD_THRESHOLD] = {"threshold", NUMBER_FLOAT},
+    [FIELD_MISSING_LEFT] = {"missing_left", NUMBER_WHOLE},
+    [FIELD_VALUE] = {"value", NUMBER_FLOAT},
+    [FIELD_GAIN] = {"gain", NUMBER_DOUBLE},
+    [FIELD_COVER] = {"cover", NUMBER_DOUBLE},
+};
+
+static const char *const objectives[] = {
+    [OBJECTIVE_SQUARED_ERROR] = "reg:squarederror",
+    [OBJECTIVE_LOGISTIC] = "binary:logistic",
+    [OBJECTIVE_SOFTMAX] = "multi:softprob",
+};
+
+double node_field_get(const forest_node *node, node_field field) {
+    const bool split = node->column >= 0;
+    switch (field) {
+    case FIELD_COLUMN:
+        return split ? node->column : -1;
+    case FIELD_LEFT:
+        return split ? node->left : 0;
+    case FIELD_THRESHOLD:
+        return split ? node->threshold : 0;
+    case FIELD_MISSING_LEFT:
+        return split && node->missing_left;
+    case FIELD_VALUE:
+        return split ? 0 : node->value;
+    case FIELD_GAIN:
+        return split ? node->gain : 0;
+    default:
+        return node->cover;
+    }
+}
+
+void node_field_set(forest_node *node, node_field field, double value) {
+    switch (field) {
+    case FIELD_COLUMN:
+        node->column = (int32_t)value;
+        break;
+    case FIELD_LEFT:
+        node->left = (int32_t)value;
+        break;
+    case FIELD_THRESHOLD:
+        node->threshold = (float)value;
+        break;
+    case FIELD_MISSING_LEFT:
+        node->missing_left = value != 0;
+        break;
+    case FIELD_VALUE:
+        node->value = (float)value;
+        break;
+    case FIELD_GAIN:
+        node->gain = value;
+        break;
+    default:
+        node->cover = value;
+    }
+}
+
+const char *format_objective(objective_kind objective) {
+    return objectives[objective];
+}
+
+bool format_find_objective(const char *name, objective_kind *objective) {
+    for (size_t i = 0; i < sizeof objectives / sizeof *objectives; i++) {
+        if (strcmp(name, objectives[i]) != 0) continue;
+        *objective = (objective_kind)i;
+        return true;
+    }
+    return false;
+}
+
+int format_number(double value, number_kind kind, char text[NUMBER_BYTES]) {
+    if (value == 0 && signbit(value)) { // readers that take "-0" for an integer drop its sign
+        memcpy(text, "-0.0", sizeof "-0.0");
+        return (int)strlen(text);
+    }
+    if (kind == NUMBER_WHOLE) return number_format_whole((int64_t)value, text);
+    if (kind == NUMBER_FLOAT) {
+        // Rounding twice, to a double and then to a float, spoils the shortest text
+        // of 7.038531e-26.
+        const int length = number_format_float((float)value, text);
+        double read;
+        if (number_parse(text, text + length, &read) && (float)read == value) return length;
+    }
+    return number_format(value, text);
+}
+
+// ---- The checksum ----
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the checksum is of little-endian bytes");
+
+static void add_bytes(uLong *sum, const void *data, size_t bytes) {
+    *sum = crc32_z(*sum, data, bytes);
+}
+
+static void add_number(uLong *sum, double value) {
+    add_bytes(sum, &value, sizeof value);
+}
+
+static void add_text(uLong *sum, const char *text) {
+    add_bytes(sum, text, strlen(text) + 1);
+}
+
+static void add_texts(uLong *sum, char *const *texts, int64_t count) {
+    add_number(sum, (double)count);
+    for (int64_t i = 0; i < count; i++) add_text(sum, texts[i]);
+}
+
+static void add_tree(uLong *sum, const forest_node *nodes, int64_t count) {
+    add_number(sum, (double)count);
+    for (int64_t i = 0; i < count; i++) {
+        double fields[NODE_FIELDS];
+        for (int f = 0; f < NODE_FIELDS; f++) fields[f] = node_field_get(&nodes[i], (node_field)f);
+        add_bytes(sum, fields, sizeof fields);
+    }
+}
+
+uint32_t forest_checksum(const forest *model) {
+    uLong sum = 0;
+    add_text(&sum, format_objective(model->objective));
+    add_number(&sum, (double)model->outputs);
+    add_bytes(&sum, model->base_margin, (size_t)model->outputs * sizeof *model->base_margin);
+    add_texts(&sum, model->classes, model->class_count);
+    add_number(&sum, (double)model->columns);
+    add_texts(&sum, model->names, model->names ? model->columns : 0);
+    add_number(&sum, (double)model->dropped_count);
+    for (int64_t i = 0; i < model->dropped_count; i++) add_number(&sum, (double)model->dropped[i]);
+    add_number(&sum, (double)model->trees);
+    const int64_t *start = model->tree_start;
+    for (int64_t t = 0; t < model->trees; t++)
+        add_tree(&sum, model->nodes + start[t], start[t + 1] - start[t]);
+    return (uint32_t)sum;
+}

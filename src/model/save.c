@@ -1,0 +1,98 @@
+// Writing a model file. A failed write is kept by the file, and reported when it is closed.
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/output_file.h"
+#include "model/format.h"
+
+static void put(output_file *file, const char *text) {
+    (void)output_file_write(file, text, strlen(text));
+}
+
+// Writes item `index` of an array, or with 0 a number on its own.
+static void put_number(output_file *file, int64_t index, double value, number_kind kind) {
+    char text[1 + NUMBER_BYTES] = ",";
+    format_number(value, kind, text + 1);
+    put(file, index ? text : text + 1);
+}
+
+// JSON strings are Unicode, so text in another encoding is kept as an array of its bytes.
+static void put_bytes(output_file *file, const char *text) {
+    put(file, "[");
+    for (int64_t i = 0; text[i]; i++) put_number(file, i, (unsigned char)text[i], NUMBER_WHOLE);
+    put(file, "]");
+}
+
+static stave_status put_text(output_file *file, const char *text) {
+    json_t *string = json_string(text);
+    if (!string) {
+        put_bytes(file, text);
+        return STAVE_OK;
+    }
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+    json_decref(string);
+    if (!quoted) return FAIL(STAVE_ERROR_MEMORY, "out of host memory while writing the model");
+    put(file, quoted);
+    free(quoted);
+    return STAVE_OK;
+}
+
+static stave_status put_texts(output_file *file, char *const *texts, int64_t count) {
+    put(file, "[");
+    for (int64_t i = 0; i < count; i++) {
+        if (i) put(file, ",");
+        TRY(put_text(file, texts[i]));
+    }
+    put(file, "]");
+    return STAVE_OK;
+}
+
+static void put_tree(output_file *file, const forest_node *nodes, int64_t count) {
+    for (int f = 0; f < NODE_FIELDS; f++) {
+        put(file, f ? ",\"" : "{\"");
+        put(file, field_formats[f].key);
+        put(file, "\":[");
+        for (int64_t i = 0; i < count; i++)
+            put_number(file, i, node_field_get(&nodes[i], (node_field)f), field_formats[f].kind);
+        put(file, "]");
+    }
+    put(file, "}");
+}
+
+static stave_status put_model(output_file *file, const forest *model) {
+    put(file, "{\n\"format\":\"" FORMAT_NAME "\",\n\"version\":");
+    put_number(file, 0, FORMAT_VERSION, NUMBER_WHOLE);
+    put(file, ",\n\"checksum\":");
+    put_number(file, 0, forest_checksum(model), NUMBER_WHOLE);
+    put(file, ",\n\"objective\":");
+    TRY(put_text(file, format_objective(model->objective)));
+    put(file, ",\n\"base_margin\":[");
+    for (int64_t k = 0; k < model->outputs; k++)
+        put_number(file, k, model->base_margin[k], NUMBER_DOUBLE);
+    put(file, "],\n\"classes\":");
+    TRY(put_texts(file, model->classes, model->class_count));
+    put(file, ",\n\"columns\":");
+    put_number(file, 0, (double)model->columns, NUMBER_WHOLE);
+    put(file, ",\n\"names\":");
+    TRY(put_texts(file, model->names, model->names ? model->columns : 0));
+    put(file, ",\n\"dropped\":[");
+    for (int64_t i = 0; i < model->dropped_count; i++)
+        put_number(file, i, (double)model->dropped[i], NUMBER_WHOLE);
+    put(file, "],\n\"trees\":[");
+    const int64_t *start = model->tree_start;
+    for (int64_t t = 0; t < model->trees; t++) {
+        put(file, t ? ",\n" : "\n");
+        put_tree(file, model->nodes + start[t], start[t + 1] - start[t]);
+    }
+    put(file, "\n]\n}\n");
+    return STAVE_OK;
+}
+
+stave_status forest_save(const forest *model, const char *path) {
+    const stave_status status = forest_check(model);
+    if (status) return FAIL(status, "cannot save the model to %s: %s", path, status_message());
+    output_file file;
+    TRY(output_file_open(&file, path));
+    return output_file_close(&file, put_model(&file, model));
+}
