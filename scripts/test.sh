@@ -1,0 +1,9 @@
+#!/bin/bash
+# Installs what is missing, builds and runs the tests. Arguments go to CMake, and STAVE_BUILD names
+# another build folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/packages.sh check libsubunit-dev pkg-config python3-numpy python3-pytest
+scripts/build.sh -DSTAVE_TESTS=ON "$@"
+ctest --test-dir "${STAVE_BUILD:-build}" --output-on-failure --no-tests=error --parallel "$(nproc)"

@@ -1,0 +1,35 @@
+"""Fixtures for the end-to-end tests, and the rule for those marked gpu."""
+
+import ctypes
+import functools
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("helpers", "brute_force")
+
+from helpers import Stave  # noqa: E402
+
+
+@functools.cache
+def why_no_gpu():
+    if os.environ.get("STAVE_BUILT_WITH_CUDA") == "0":
+        return "this build has no CUDA back end"
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return "there is no NVIDIA driver"
+    return "the driver finds no GPU" if driver.cuInit(0) else None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and os.environ.get("STAVE_REQUIRE_GPU") != "1":
+        # Where a GPU is required the test runs regardless, and fails without one.
+        reason = why_no_gpu()
+        if reason:
+            pytest.skip(reason)
+
+
+@pytest.fixture
+def stave(tmp_path):
+    return Stave(tmp_path)
