@@ -32,6 +32,22 @@ stave_status host_copy_text(char **copy, const char *text) {
     return *copy ? STAVE_OK : out_of_memory(1, strlen(text) + 1);
 }
 
+stave_status host_duplicate(void *pointer, const void *items, int64_t count, size_t size) {
+    void *copy = NULL;
+    const stave_status status = items ? host_allocate(&copy, count, size) : STAVE_OK;
+    if (copy) memcpy(copy, items, (size_t)count * size);
+    memcpy(pointer, &copy, sizeof copy);
+    return status;
+}
+
+stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count) {
+    *copies = NULL;
+    if (!texts) return STAVE_OK;
+    TRY(ALLOCATE(*copies, count));
+    for (int64_t i = 0; i < count; i++) TRY(host_copy_text(&(*copies)[i], texts[i]));
+    return STAVE_OK;
+}
+
 void host_free_texts(char **texts, int64_t count) {
     for (int64_t i = 0; texts && i < count; i++) free(texts[i]);
     free(texts);

@@ -11,10 +11,15 @@ stave_status host_allocate(void *pointer, int64_t count, size_t size);
 // leaves the array as it was.
 stave_status host_reserve(void *pointer, int64_t *capacity, int64_t count, size_t size);
 stave_status host_copy_text(char **copy, const char *text);
+// These two give NULL for NULL. After a failure, free the copy as usual.
+stave_status host_duplicate(void *pointer, const void *items, int64_t count, size_t size);
+stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count);
 // Frees `count` strings and the array that holds them, which may be NULL.
 void host_free_texts(char **texts, int64_t count);
 
 #define ALLOCATE(array, count) host_allocate(&(array), (count), sizeof(__typeof__(*(array))))
+#define DUPLICATE(array, items, count)                                                             \
+    host_duplicate(&(array), (items), (count), sizeof(__typeof__(*(array))))
 #define RESERVE(array, capacity, count)                                                            \
     host_reserve(&(array), &(capacity), (count), sizeof(__typeof__(*(array))))
 
