@@ -1,0 +1,98 @@
+// Building histograms on the CPU.
+#include "tree/cpu/ops.h"
+#include "tree/schedule.h"
+
+enum { PREFETCH_ROWS = 12 };
+enum { WORK_PER_THREAD = 4 }; // pieces of work, so that threads finish close together
+
+// A tile in a thread's cache. A word holds a sum of gradient limbs above a sum of hessian limbs.
+typedef uint64_t packed_tile[MAX_LINES][TILE_COLUMNS];
+
+// The root's rows are not listed: a place in its list is a row.
+static inline void add_rows(const growth *trees, int64_t tree, int64_t tile, int plane, bool root,
+                            piece rows, int columns, packed_tile local) {
+    const listed_row *list = trees->list + tree * trees->rows;
+    const uint32_t *words = words_of(trees, tree, plane);
+    const uint8_t *bins = bin_cell(trees->by_row, 0, tile * TILE_COLUMNS);
+    const int64_t stride = trees->by_row.row_stride;
+    for (uint32_t at = rows.begin; at < rows.end; at++) {
+        const uint32_t soon = at + PREFETCH_ROWS < rows.end ? at + PREFETCH_ROWS : at;
+        const uint8_t *coming = bins + (root ? soon : list[soon].row) * stride;
+        __builtin_prefetch(coming);
+        __builtin_prefetch(coming + columns - 1);
+        const uint32_t row = root ? at : list[at].row;
+        const uint32_t word = root || plane ? words[row] : list[at].word;
+        const uint64_t packed = (uint64_t)limb_g(word) << 32 | limb_h(word);
+        const uint8_t *cells = bins + row * stride;
+#pragma GCC unroll 32
+        for (int c = 0; c < columns; c++) local[cells[c]][c] += packed;
+    }
+}
+
+// Stores or adds the tile's running sums, and clears it.
+static void write_tile(packed_tile local, int lines, int plane, bool store, int64_t *restrict out) {
+    uint64_t through[TILE_COLUMNS] = {0};
+    const int shift = plane * LIMB_BITS;
+    for (int bin = 0; bin < lines; bin++, out += LINE_SUMS)
+        for (int c = 0; c < TILE_COLUMNS; c++) {
+            through[c] += local[bin][c];
+            local[bin][c] = 0;
+            const uint64_t g = (uint64_t)(int32_t)(through[c] >> 32), h = (uint32_t)through[c];
+            out[c] = (int64_t)(g << shift) + (store ? 0 : out[c]);
+            out[TILE_COLUMNS + c] = (int64_t)(h << shift) + (store ? 0 : out[TILE_COLUMNS + c]);
+        }
+}
+
+static void build_piece(const growth *trees, level at, int64_t tree, int64_t tile, int64_t index,
+                        piece rows, bool shared, packed_tile local) {
+    const int columns = (int)min_i64(TILE_COLUMNS, trees->columns - tile * TILE_COLUMNS);
+    const int lines = tile_lines(trees, tile);
+    int64_t *out = tile_of(trees, tree, slot_of_task(at, index), tile);
+    for (int plane = 0; plane < trees->planes; plane++)
+        for (uint32_t begin = rows.begin; begin < rows.end; begin += LIMB_SUM_ROWS) {
+            const piece part = {begin, (uint32_t)min_i64(rows.end, (int64_t)begin + LIMB_SUM_ROWS)};
+            if (columns == TILE_COLUMNS) // a constant count unrolls with no checks
+                add_rows(trees, tree, tile, plane, !at.depth, part, TILE_COLUMNS, local);
+            else
+                add_rows(trees, tree, tile, plane, !at.depth, part, columns, local);
+            if (shared) {
+#pragma omp critical(shared_histogram)
+                write_tile(local, lines, plane, false, out);
+            } else if (!plane && begin == rows.begin) {
+                write_tile(local, lines, 0, true, out);
+            } else {
+                write_tile(local, lines, plane, false, out);
+            }
+        }
+}
+
+static void build_stretch(const growth *trees, level at, schedule_shape shape, int64_t tree,
+                          int64_t tile, int64_t stretch) {
+    packed_tile local;
+    memset(local, 0, tile_lines(trees, tile) * sizeof *local);
+    const schedule plan = schedule_of(trees, at, tree, shape);
+    piece rows;
+    for (int64_t i = first_task_in(&plan, stretch); piece_in(&plan, stretch, i, &rows); i++)
+        build_piece(trees, at, tree, tile, i, rows, task_is_shared(&plan, i), local);
+}
+
+void cpu_build(const workspace *work, level at) {
+    const growth *trees = &work->trees;
+    if (!trees->tiles) return;
+    const int threads = work->dev->threads;
+    const int64_t wanted = threads > 1 ? threads * WORK_PER_THREAD : 1;
+    const schedule_shape shape = {divide_up(wanted, trees->trees * trees->tiles),
+                                  2 * trees->lines / trees->tiles};
+    for (int tree = 0; tree < trees->trees; tree++) {
+        const schedule plan = schedule_of(trees, at, tree, shape);
+        for (int64_t i = plan.first; i < plan.end; i++)
+            if (task_is_shared(&plan, i))
+                memset(tile_of(trees, tree, slot_of_task(at, i), 0), 0,
+                       trees->lines * LINE_SUMS * sizeof *trees->pool);
+    }
+#pragma omp parallel for collapse(3) schedule(dynamic) num_threads(threads)
+    for (int64_t tree = 0; tree < trees->trees; tree++)
+        for (int64_t stretch = 0; stretch < shape.stretches; stretch++)
+            for (int64_t tile = 0; tile < trees->tiles; tile++)
+                build_stretch(trees, at, shape, tree, tile, stretch);
+}

@@ -1,0 +1,119 @@
+// Accepting splits, and moving and listing rows, on the CPU.
+#include "tree/cpu/ops.h"
+#include "tree/level.h"
+
+void cpu_select(const workspace *work, level at) {
+    const growth *trees = &work->trees;
+    for (int tree = 0; tree < trees->trees; tree++) {
+        const frontier edge = trees->frontiers[tree];
+        int32_t end = edge.end;
+        for (int32_t index = 0; index < edge.end - edge.begin; index++) {
+            const int winner = winner_of(trees, at, tree, index);
+            if (winner < 0) continue;
+            accept_split(trees, at, tree, edge.begin, index, winner, end);
+            end += 2;
+        }
+        trees->frontiers[tree] = (frontier){edge.end, end, 0};
+    }
+}
+
+static void decide_chunk(const growth trees, int64_t tree, int64_t top) {
+    const route *routes = trees.routes + tree * trees.max_nodes;
+    const int64_t end = chunk_end(&trees, top);
+    for (int64_t word = top / 32; word < round_up(end, 64) / 32; word++) {
+        uint32_t decisions = 0, missing = 0;
+        for (int64_t row = word * 32; row < min_i64(word * 32 + 32, end); row++) {
+            const route way = routes[place_of(&trees, tree, row)];
+            if (!way.mine) continue;
+            const uint8_t cell = *bin_cell(trees.by_column, row, way.column);
+            decisions |= (uint32_t)decision_of(way, cell) << row % 32;
+            missing |= (uint32_t)(cell == MISSING_BIN) << row % 32;
+        }
+        decision_bits(&trees, tree)[word] = decisions;
+        missing_bits(&trees, tree)[word] = missing;
+    }
+}
+
+void cpu_decide(const workspace *work) {
+    FOR_EACH_CHUNK (work) decide_chunk(work->trees, tree, top);
+}
+
+static void descend_chunk(const growth trees, int64_t tree, int64_t top) {
+    const route *routes = trees.routes + tree * trees.max_nodes;
+    const frontier edge = trees.frontiers[tree];
+    const uint32_t tallied = (uint32_t)min_i64(edge.end - edge.begin, TALLIED_NODES);
+    if (!tallied) return;
+    uint32_t *counts = trees.counts + tree * trees.max_nodes + edge.begin;
+    uint32_t tally[TALLIED_NODES];
+    memset(tally, 0, tallied * sizeof *tally);
+    for (int64_t row = top; row < chunk_end(&trees, top); row++) {
+        const route way = routes[place_of(&trees, tree, row)];
+        if (!way.left) continue;
+        const uint32_t child = trees.ranks > 1 ? child_by_bits(&trees, tree, row, way)
+                                               : child_by_bin(&trees, row, way);
+        set_place(&trees, tree, row, child);
+        const uint32_t index = child - edge.begin;
+        if (index < tallied)
+            tally[index]++;
+        else
+            __atomic_fetch_add(&counts[index], 1, __ATOMIC_RELAXED);
+    }
+    for (uint32_t i = 0; i < tallied; i++)
+        if (tally[i]) __atomic_fetch_add(&counts[i], tally[i], __ATOMIC_RELAXED);
+}
+
+void cpu_descend(const workspace *work) {
+    FOR_EACH_CHUNK (work) descend_chunk(work->trees, tree, top);
+}
+
+// Picks out the chunk's rows that are to be listed, claims room for each node's, then writes them.
+static void list_chunk(const growth trees, int64_t tree, int64_t top) {
+    const frontier edge = trees.frontiers[tree];
+    const uint32_t tallied = (uint32_t)min_i64(edge.end - edge.begin, TALLIED_NODES);
+    if (!tallied) return;
+    uint32_t *cursors = trees.cursors + tree * trees.max_nodes;
+    uint16_t picked[CHUNK_ROWS];
+    int count = 0;
+    for (int64_t row = top; row < chunk_end(&trees, top); row++) {
+        const uint32_t node = place_of(&trees, tree, row);
+        picked[count] = (uint16_t)(row - top);
+        count += (node >= (uint32_t)edge.begin) &
+                 (__atomic_load_n(&cursors[node], __ATOMIC_RELAXED) != NOT_LISTED);
+    }
+    uint32_t next[TALLIED_NODES];
+    memset(next, 0, tallied * sizeof *next);
+    cursors += edge.begin;
+    for (int i = 0; i < count; i++) {
+        const uint32_t index = place_of(&trees, tree, top + picked[i]) - edge.begin;
+        if (index < tallied) next[index]++;
+    }
+    for (uint32_t i = 0; i < tallied; i++)
+        if (next[i]) next[i] = __atomic_fetch_add(&cursors[i], next[i], __ATOMIC_RELAXED);
+    const uint32_t *words = words_of(&trees, tree, 0);
+    for (int i = 0; i < count; i++) {
+        const uint32_t row = (uint32_t)(top + picked[i]);
+        const uint32_t index = place_of(&trees, tree, row) - edge.begin;
+        const uint32_t at = index < tallied
+                                ? next[index]++
+                                : __atomic_fetch_add(&cursors[index], 1, __ATOMIC_RELAXED);
+        trees.list[tree * trees.rows + at] = (listed_row){row, words[row]};
+    }
+}
+
+void cpu_plan(const workspace *work, level at) {
+    const growth *trees = &work->trees;
+    for (int tree = 0; tree < trees->trees; tree++) {
+        frontier *edge = &trees->frontiers[tree];
+        edge->tasks = task_count(*edge, at);
+        uint32_t listed = 0;
+        for (int32_t index = 0; index < edge->tasks; index++) {
+            const task job = plan_task(trees, at, tree, edge->begin, index);
+            commit_task(trees, at, tree, index, job, listed);
+            listed += job.count;
+        }
+    }
+}
+
+void cpu_list(const workspace *work) {
+    FOR_EACH_CHUNK (work) list_chunk(work->trees, tree, top);
+}

@@ -1,0 +1,136 @@
+// Moving rows to their nodes' children, and listing them by node, on the GPU.
+#include "tree/cuda/ops.cuh"
+
+// A row past the end is given a leaf's route.
+static __device__ void load_routes(const growth &trees, uint32_t top, route (&ways)[THREAD_ROWS]) {
+    const auto *routes =
+        reinterpret_cast<const uint2 *>(trees.routes + blockIdx.y * trees.max_nodes);
+    uint32_t places[THREAD_ROWS];
+    load_places(trees, top, places);
+#pragma unroll
+    for (int step = 0; step < THREAD_ROWS; step++) {
+        const uint2 whole = places[step] == NO_ROW ? uint2{} : __ldg(routes + places[step]);
+        memcpy(&ways[step], &whole, sizeof whole);
+    }
+}
+
+// A warp's vote on its 32 rows is one word of a bit vector.
+static __global__ __launch_bounds__(ROW_THREADS) void decide_kernel(const growth trees) {
+    FOR_EACH_CHUNK (trees) {
+        route ways[THREAD_ROWS];
+        uint8_t cells[THREAD_ROWS];
+        load_routes(trees, top, ways);
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++)
+            cells[step] = ways[step].mine ? *bin_cell(trees.by_column, row_in_chunk(top, step),
+                                                      ways[step].column)
+                                          : uint8_t(MISSING_BIN);
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            const uint32_t decisions =
+                __ballot_sync(ALL_LANES, decision_of(ways[step], cells[step]));
+            const uint32_t missing =
+                __ballot_sync(ALL_LANES, ways[step].mine && cells[step] == MISSING_BIN);
+            const uint32_t word = row_in_chunk(top, step) / WARP;
+            if (threadIdx.x % WARP || word >= trees.bit_words) continue;
+            decision_bits(&trees, blockIdx.y)[word] = decisions;
+            missing_bits(&trees, blockIdx.y)[word] = missing;
+        }
+    }
+}
+
+void cuda_decide(const workspace *work) {
+    launch_on_rows(work, "setting decision bits", decide_kernel);
+}
+
+template <bool BY_BITS>
+static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(const growth trees) {
+    __shared__ uint32_t tally[TALLIED_NODES];
+    const int tree = int(blockIdx.y);
+    const frontier edge = trees.frontiers[tree];
+    const uint32_t tallied = min(edge.end - edge.begin, TALLIED_NODES);
+    if (!tallied) return;
+    uint32_t *counts = trees.counts + tree * trees.max_nodes + edge.begin;
+    for (uint32_t i = threadIdx.x; i < tallied; i += ROW_THREADS) tally[i] = 0;
+    __syncthreads();
+    FOR_EACH_CHUNK (trees) {
+        route ways[THREAD_ROWS];
+        uint32_t children[THREAD_ROWS];
+        load_routes(trees, top, ways);
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            // Every lane reads something, so that the loads are not held apart by branches.
+            const uint32_t row = ways[step].left ? row_in_chunk(top, step) : 0;
+            children[step] = BY_BITS ? child_by_bits(&trees, tree, row, ways[step])
+                                     : child_by_bin(&trees, row, ways[step]);
+        }
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            if (!ways[step].left) continue;
+            set_place(&trees, tree, row_in_chunk(top, step), children[step]);
+            const uint32_t index = children[step] - edge.begin;
+            if (index < tallied)
+                atomicAdd(&tally[index], 1);
+            else
+                atomicAdd(&counts[index], 1);
+        }
+    }
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < tallied; i += ROW_THREADS)
+        if (tally[i]) atomicAdd(&counts[i], tally[i]);
+}
+
+void cuda_descend(const workspace *work) {
+    launch_on_rows(work, "moving rows",
+                   work->trees.ranks > 1 ? descend_kernel<true> : descend_kernel<false>);
+}
+
+// A block numbers its chunk's rows within each node, claims room in the list for each node's at
+// once, and writes them there. Their order within a node does not matter, since sums are exact.
+static __global__ __launch_bounds__(ROW_THREADS) void list_kernel(const growth trees) {
+    __shared__ uint32_t tally[TALLIED_NODES], starts[TALLIED_NODES];
+    const int tree = int(blockIdx.y);
+    const frontier edge = trees.frontiers[tree];
+    const uint32_t width = edge.end - edge.begin, tallied = min(width, TALLIED_NODES);
+    if (!width) return;
+    uint32_t *cursors = trees.cursors + tree * trees.max_nodes + edge.begin;
+    const uint32_t *words = words_of(&trees, tree, 0);
+    for (uint32_t i = threadIdx.x; i < tallied; i += ROW_THREADS) {
+        tally[i] = 0;
+        starts[i] = cursors[i];
+    }
+    __syncthreads();
+    FOR_EACH_CHUNK (trees) {
+        uint32_t nodes[THREAD_ROWS], word[THREAD_ROWS], order[THREAD_ROWS];
+        load_places(trees, top, nodes);
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++)
+            word[step] = words[min(row_in_chunk(top, step), uint32_t(trees.rows) - 1)];
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            const uint32_t index = nodes[step] -= edge.begin;
+            order[step] = NOT_LISTED;
+            if (index < tallied) {
+                if (starts[index] != NOT_LISTED) order[step] = atomicAdd(&tally[index], 1);
+            } else if (index < width && cursors[index] != NOT_LISTED) {
+                order[step] = atomicAdd(&cursors[index], 1);
+            }
+        }
+        __syncthreads();
+        for (uint32_t i = threadIdx.x; i < tallied; i += ROW_THREADS) {
+            if (tally[i]) starts[i] = atomicAdd(&cursors[i], tally[i]);
+            tally[i] = 0;
+        }
+        __syncthreads();
+#pragma unroll
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            if (order[step] == NOT_LISTED) continue;
+            const uint32_t at = order[step] + (nodes[step] < tallied ? starts[nodes[step]] : 0);
+            trees.list[tree * trees.rows + at] = {row_in_chunk(top, step), word[step]};
+        }
+    }
+}
+
+void cuda_list(const workspace *work) {
+    launch_on_rows(work, "listing rows", list_kernel);
+}

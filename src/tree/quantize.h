@@ -1,0 +1,100 @@
+// Gradients as integers, so that their sums are exact in any order.
+//
+// A row's integers are cut into 16-bit limbs, a gradient's and a hessian's to a word, and each word
+// lies in a plane of its own. Histograms are built a plane at a time. One plane is the rule; more
+// are used when a few rows dwarf the rest.
+#pragma once
+
+#include "base/arithmetic.h"
+#include "base/random.h"
+
+enum { LIMB_BITS = 16, MAX_PLANES = 3 };
+enum { LIMB_SUM_ROWS = 65535 }; // so many limbs add up within 32 bits
+
+typedef struct __attribute__((aligned(8))) {
+    float g, h; // finite; h is zero for a row of weight zero, and otherwise positive
+} gradient;
+
+typedef struct {
+    int64_t g, h;
+} sums;
+
+// The magnitudes of a round's gradients.
+typedef struct {
+    uint32_t largest_g, largest_h; // as float bits
+    uint64_t exponents, nonzero;   // the sum and count of biased exponents, for a geometric mean
+} gradient_range;
+
+// Powers of two that turn floats into integers of magnitude `limit_g` and `limit_h` at most.
+typedef struct {
+    double g, h;
+    int64_t limit_g, limit_h;
+} gradient_scale;
+
+SHARED void range_note(gradient_range *range, gradient row) {
+    const uint32_t g = float_bits(row.g) & 0x7fffffffU, h = float_bits(row.h);
+    range->largest_g = g > range->largest_g ? g : range->largest_g;
+    range->largest_h = h > range->largest_h ? h : range->largest_h;
+    range->exponents += g >> 23;
+    range->nonzero += g != 0;
+}
+
+SHARED void range_merge(gradient_range *range, gradient_range part) {
+    range->largest_g = part.largest_g > range->largest_g ? part.largest_g : range->largest_g;
+    range->largest_h = part.largest_h > range->largest_h ? part.largest_h : range->largest_h;
+    range->exponents += part.exponents;
+    range->nonzero += part.nonzero;
+}
+
+// How many times the largest gradient must be halved to reach a typical one.
+SHARED int range_spread(gradient_range range) {
+    return range.nonzero ? (int)(range.largest_g >> 23) - (int)(range.exponents / range.nonzero)
+                         : 0;
+}
+
+// The finest scale at which every gradient fits `bits` bits with its sign, and every hessian fits
+// them without one.
+SHARED gradient_scale scale_for(gradient_range range, int bits) {
+    const int above_g = (int)(range.largest_g >> 23) - 126;
+    const int above_h = (int)(range.largest_h >> 23) - 126;
+    const gradient_scale scale = {power_of_two(bits - 1 - above_g), power_of_two(bits - above_h),
+                                  ((int64_t)1 << (bits - 1)) - 1, ((int64_t)1 << bits) - 1};
+    return scale;
+}
+
+// Rounds down after adding `nudge_g` and `nudge_h`, which lie in [0, 1).
+SHARED sums to_integers(gradient row, gradient_scale scale, double nudge_g, double nudge_h) {
+    const int64_t g = (int64_t)floor(row.g * scale.g + nudge_g);
+    const int64_t h = (int64_t)(row.h * scale.h + nudge_h);
+    const sums whole = {clamp_i64(g, -scale.limit_g, scale.limit_g),
+                        clamp_i64(h, row.h > 0, scale.limit_h)};
+    return whole;
+}
+
+// Without bias: the chance of rounding up is the fraction.
+SHARED sums round_at_random(gradient row, gradient_scale scale, uint64_t key, int64_t number) {
+    const uint64_t draw = random_draw(key, (uint64_t)number);
+    return to_integers(row, scale, (uint32_t)(draw >> 32) * 0x1p-32, (uint32_t)draw * 0x1p-32);
+}
+
+SHARED sums round_to_nearest(gradient row, gradient_scale scale) {
+    return to_integers(row, scale, 0.5, 0.5);
+}
+
+SHARED int32_t limb_g(uint32_t word) {
+    return (int16_t)(word >> LIMB_BITS);
+}
+
+SHARED uint32_t limb_h(uint32_t word) {
+    return word & 0xffffU;
+}
+
+// Writes a row's word in each plane. The planes lie `stride` apart, lowest first.
+SHARED void store_limbs(sums row, int planes, uint32_t *words, int64_t stride) {
+    for (int plane = 0; plane < planes; plane++) {
+        const uint32_t word = (uint32_t)row.g << LIMB_BITS | ((uint32_t)row.h & 0xffffU);
+        words[plane * stride] = word;
+        row.g = (row.g - limb_g(word)) >> LIMB_BITS;
+        row.h >>= LIMB_BITS;
+    }
+}
