@@ -41,3 +41,9 @@ foreach(source ${unit_tests})
     endif()
   endforeach()
 endforeach()
+
+# test_failures launches these, which it finds beside itself.
+add_executable(scenes scenes.c)
+target_link_libraries(scenes PRIVATE stave_core)
+configure_file(shared_card.sh shared_card.sh COPYONLY)
+add_dependencies(test_failures scenes)

@@ -46,10 +46,12 @@ void comm_warn(const comm *ranks, const char *format, ...) __attribute__((format
 // ---- Failures ----
 
 // Collective. Returns STAVE_OK if all ranks passed it. Otherwise every rank returns the lowest
-// failed rank's status, with its message, which then names that rank.
+// failed rank's status, with its message, which then names that rank unless all failed alike. The
+// job stays usable. A failed rank waits at most 10 s for the others, and then announces instead.
 stave_status comm_agree(comm *ranks, stave_status status);
 // Not collective. Returns `status`. If that is a failure that the other ranks do not know of, it
 // is sent to them, and their present or next wait returns it. Public functions end with this.
+// Several ranks then all return the first failure that was sent, from every later collective too.
 stave_status comm_announce(comm *ranks, stave_status status);
 // Whether this process is the one to show its latest failure, so that a job shows it once. It
 // answers after a failed comm_open() too, and is true of a failure that no other rank was told of.
@@ -63,7 +65,8 @@ bool comm_shows_failure(void);
 
 // Collective. Queues an in-place sum of `count` words of device memory, wrapping on overflow.
 stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind);
-// Waits until the device has done all that is queued, collectives included.
+// Waits until the device has done all that is queued, collectives included. While a sum is queued,
+// other ways of waiting for the device end if a rank fails or dies, but not if the network stalls.
 stave_status comm_wait(comm *ranks);
 
 // ---- On the host. All are collective, and sizes are in bytes, of any magnitude. ----

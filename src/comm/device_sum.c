@@ -1,18 +1,18 @@
 // Sums of device memory: through NCCL on the stream, or through MPI by way of the host.
-#include "base/clock.h"
 #include "comm/job.h"
 
 enum { PIECE_WORDS = PIECE_BYTES / sizeof(uint64_t) };
+
+static bool has_notice(comm *ranks) {
+    watch_relay(&ranks->guard);
+    return ranks->guard.alarm;
+}
 
 // When one rank fails, NCCL soon fails on others. They wait a moment for its notice, which says
 // why.
 static stave_status prefer_notice(comm *ranks, stave_status status) {
     if (!status) return STAVE_OK;
-    const double start = clock_seconds();
-    while (!ranks->guard.alarm && clock_seconds() - start < ranks->grace / 4) {
-        watch_relay(&ranks->guard);
-        job_pause(clock_seconds() - start);
-    }
+    (void)job_linger(ranks, has_notice, ranks->grace / 4);
     TRY(job_check(ranks));
     return status;
 }

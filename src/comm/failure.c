@@ -14,6 +14,8 @@ enum { BALLOT_FIELDS = sizeof(ballot) / sizeof(int64_t) };
 
 // How long a failed rank waits in comm_agree() before it announces its failure instead.
 static const double AGREEMENT_SECONDS = 10;
+// How long NCCL may take to free a communicator whose ranks are all alive.
+static const double NCCL_ENDING_SECONDS = 30;
 
 static _Thread_local char shown_elsewhere[MESSAGE_BYTES];
 
@@ -61,10 +63,16 @@ static bool all_alike(const ballot *tally) {
     return tally->digest && tally->digest == -tally->negated;
 }
 
+static bool is_rid_of_nccl(comm *ranks) {
+    return !ranks->nccl.ending;
+}
+
 stave_status job_check(comm *ranks) {
     if (!ranks->guard.alarm) return STAVE_OK;
-    ranks->interrupted = true;
     nccl_end(&ranks->nccl);
+    // NCCL may be about to queue a sum of memory that the caller will now free.
+    if (!ranks->interrupted) (void)job_linger(ranks, is_rid_of_nccl, ranks->grace / 2);
+    ranks->interrupted = true;
     const notice news = ranks->announced ? ranks->outcome : watch_notice(&ranks->guard);
     return fail_with(ranks, &news);
 }
@@ -133,6 +141,11 @@ static bool is_counted(comm *ranks) {
     return ranks->counted;
 }
 
+static bool has_speaker(comm *ranks) {
+    watch_relay(&ranks->guard);
+    return watch_notice(&ranks->guard).speaker != NOBODY;
+}
+
 // All ranks have voted, and the notice of the one that they chose has come.
 static bool is_settled(comm *ranks) {
     watch_relay(&ranks->guard);
@@ -141,16 +154,6 @@ static bool is_settled(comm *ranks) {
 
 static bool is_drained(comm *ranks) {
     return watch_drained(&ranks->guard);
-}
-
-static bool linger(comm *ranks, bool (*is_done)(comm *), double seconds) {
-    const double start = clock_seconds();
-    while (!is_done(ranks)) {
-        const double waited = clock_seconds() - start;
-        if (waited > seconds) return false;
-        job_pause(waited);
-    }
-    return true;
 }
 
 // Spreads the first failure that this rank knows of, and gives the others a while to vote.
@@ -162,10 +165,10 @@ static void settle(comm *ranks, const notice *own) {
     offer.speaker = ranks->rank;
     vote(ranks, ballot_of(offering ? ranks->rank : NOBODY, own));
     // Ranks that are about to meet the same failure by themselves get a moment to do so.
-    if (first) (void)linger(ranks, is_counted, ranks->grace / 8);
+    if (first) (void)job_linger(ranks, is_counted, ranks->grace / 8);
     if (offering) watch_raise(&ranks->guard, &offer);
     nccl_end(&ranks->nccl);
-    (void)linger(ranks, is_settled, ranks->grace);
+    (void)job_linger(ranks, is_settled, ranks->grace);
 }
 
 stave_status comm_announce(comm *ranks, stave_status status) {
@@ -197,19 +200,24 @@ bool job_leave(comm *ranks) {
     const notice kept = own_notice(NOBODY, STAVE_OK);
     if (!ranks->announced) {
         *ranks->agreed = '\0';
-        // Closing returns no status, so a failure that no other rank will show becomes a warning.
-        if (comm_announce(ranks, await_all_closing(ranks)) && comm_shows_failure())
+        const stave_status status = await_all_closing(ranks);
+        // Closing returns no status, so it is better that a rank still at work shows the failure.
+        if (status) (void)job_linger(ranks, has_speaker, ranks->grace / 2);
+        if (comm_announce(ranks, status) && comm_shows_failure())
             comm_warn(ranks, "%s", status_message());
         status_set_message("%s", kept.message);
     }
     if (ranks->announced) {
         // The first process to exit ends the rest, so the speaker is given time to speak.
         const bool speaker = ranks->outcome.speaker == ranks->rank;
-        (void)linger(ranks, is_counted, speaker ? ranks->grace / 4 : ranks->grace);
+        (void)job_linger(ranks, is_counted, speaker ? ranks->grace / 4 : ranks->grace);
     }
     watch_stop(&ranks->guard);
     nccl_end(&ranks->nccl);
-    if (!ranks->announced) return linger(ranks, is_drained, ranks->grace);
-    if (!ranks->counted) world_strand(ranks->outcome.status);
-    return false;
+    if (!ranks->counted) {
+        world_strand(ranks->outcome.status);
+        return false;
+    }
+    const bool drained = !ranks->announced && job_linger(ranks, is_drained, ranks->grace);
+    return job_linger(ranks, is_rid_of_nccl, NCCL_ENDING_SECONDS) && drained;
 }

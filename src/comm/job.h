@@ -8,7 +8,7 @@
 
 // Collectives of different channels cannot be taken for each other when ranks are out of step.
 enum { CHANNEL_DATA, CHANNEL_AGREEMENT, CHANNEL_WATCH, CHANNELS };
-enum { PIECE_BYTES = 4 << 20, HELD_WARNINGS = 2 };
+enum { PIECE_BYTES = 1 << 20, HELD_WARNINGS = 2 };
 
 // Each rank's part in the last collective of a job, which takes the least of each field.
 typedef struct {
@@ -53,8 +53,8 @@ struct stave_job {
 // Looks once at what is awaited.
 typedef stave_status (*probe_fn)(comm *ranks, void *subject, bool *done);
 
-// Takes the longer a break the longer a wait has lasted.
-void job_pause(double waited);
+// Waits at most `seconds`, whether or not the job has failed. Returns whether it is done.
+bool job_linger(comm *ranks, bool (*is_done)(comm *), double seconds);
 // Waits until the probe is done or the job has failed. A probe's failure is announced.
 stave_status job_await(comm *ranks, probe_fn probe, void *subject);
 // The probe for an MPI_Request.

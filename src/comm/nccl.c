@@ -61,13 +61,27 @@ stave_status nccl_poll(nccl_link *link, bool *ready) {
     return status ? status : nccl_status(state);
 }
 
-// A job that went well ends this way too, once every rank's stream is idle: there is then nothing
-// to cut short, and ncclCommDestroy could wait for other ranks without a deadline.
+// ncclCommAbort stops the kernels first, but may then wait for a stopped rank of the same node, so
+// it gets a thread of its own.
+static void *abort_communicator(void *argument) {
+    nccl_link *link = argument;
+    (void)cudaSetDevice(link->ordinal);
+    (void)ncclCommAbort(link->handle);
+    link->ending = false;
+    return NULL;
+}
+
+// A job that went well ends this way too, once every rank's stream is idle and there is nothing to
+// cut short.
 void nccl_end(nccl_link *link) {
     pthread_mutex_lock(&link->lock);
     if (link->handle && !link->ended) {
-        (void)cudaSetDevice(link->ordinal);
-        (void)ncclCommAbort(link->handle);
+        link->ending = true;
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, abort_communicator, link))
+            abort_communicator(link);
+        else
+            pthread_detach(thread);
     }
     link->ended = true;
     pthread_mutex_unlock(&link->lock);

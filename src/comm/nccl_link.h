@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/device.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     int ordinal;
     void *stream;
     bool ended;
+    atomic_bool ending; // nccl_end()'s work goes on, and the link must not be freed
 } nccl_link;
 
 // One rank makes the id, and all pass it to nccl_start().
@@ -27,6 +29,6 @@ stave_status nccl_sum(nccl_link *link, uint64_t *words, int64_t count);
 
 // Also returns any failure of the sums that are on the stream.
 stave_status nccl_poll(nccl_link *link, bool *ready);
-// Cuts short the sums that are on the stream, so that it drains, and frees the communicator. It
-// needs no other rank, and may be called again, or on a link that was never started.
+// Begins to cut short the sums that are on the stream, so that it drains, and to free the
+// communicator. It may be called again, or on a link that was never started.
 void nccl_end(nccl_link *link);

@@ -8,7 +8,7 @@
 // After that, sleeping adds at most a 64th to the wait.
 static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 5e-3, LONGEST_SLEEP = 1e-3;
 
-void job_pause(double waited) {
+static void take_break(double waited) {
     if (waited < SPIN_SECONDS) return;
     if (waited < YIELD_SECONDS) {
         sched_yield();
@@ -16,6 +16,16 @@ void job_pause(double waited) {
     }
     const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 64, LONGEST_SLEEP))};
     nanosleep(&nap, NULL);
+}
+
+bool job_linger(comm *ranks, bool (*is_done)(comm *), double seconds) {
+    const double start = clock_seconds();
+    while (!is_done(ranks)) {
+        const double waited = clock_seconds() - start;
+        if (waited > seconds) return false;
+        take_break(waited);
+    }
+    return true;
 }
 
 // Without heartbeats a slow rank cannot be told from a dead one.
@@ -38,7 +48,7 @@ stave_status job_await(comm *ranks, probe_fn probe, void *subject) {
         if (status || done) break;
         const double waited = clock_seconds() - start;
         if (!ranks->guard.threaded) status = check_plain_deadline(ranks, waited);
-        job_pause(waited);
+        take_break(waited);
     }
     ranks->guard.waits++;
     // Even if it is done: a sum that the alarm cut short leaves the stream idle too.

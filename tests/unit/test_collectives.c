@@ -132,8 +132,8 @@ END_TEST
 START_TEST(an_exchange_gives_each_rank_its_piece_from_every_rank) {
     int64_t send_bytes[MOST_RANKS] = {0}, receive_bytes[MOST_RANKS] = {0};
     uint8_t *send, *receive;
-    ASSERT_OK(ALLOCATE(send, 2 * MANY_BYTES));
-    ASSERT_OK(ALLOCATE(receive, 2 * MANY_BYTES));
+    ASSERT_OK(ALLOCATE(send, INT64_C(2) * MANY_BYTES));
+    ASSERT_OK(ALLOCATE(receive, INT64_C(2) * MANY_BYTES));
     int64_t at = 0;
     for (int rank = 0; rank < all_ranks(); at += send_bytes[rank++]) {
         send_bytes[rank] = uneven_size(my_rank() * 10 + rank);
