@@ -13,25 +13,32 @@ typedef struct {
     bool array_given;
 } source_reader;
 
-static stave_status check_batch(const stave_batch *array, int64_t columns) {
+stave_status batch_check(const stave_batch *array) {
     if (array->rows < 0 || array->rows > MAX_ROWS)
         return FAIL(STAVE_ERROR_INPUT, "a batch has %" PRId64 " rows, and the limit is %" PRId64,
                     array->rows, MAX_ROWS);
+    if (!array->rows) return STAVE_OK;
+    const int64_t columns = array->columns;
+    if (array->type != STAVE_FLOAT32 && array->type != STAVE_FLOAT64)
+        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown type %d", (int)array->type);
+    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
+    if (columns && (array->rows > 1 || columns > 1) && !array->row_stride && !array->column_stride)
+        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
+    for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
+        if (array->reserved[i])
+            return FAIL(STAVE_ERROR_USAGE, "a batch's reserved fields must be zero");
+    return STAVE_OK;
+}
+
+static stave_status check_batch(const stave_batch *array, int64_t columns) {
+    TRY(batch_check(array));
     if (!array->rows) return STAVE_OK;
     if (array->columns != columns)
         return FAIL(STAVE_ERROR_USAGE,
                     "a batch has %" PRId64 " columns, but its source has %" PRId64, array->columns,
                     columns);
-    if (array->type != STAVE_FLOAT32 && array->type != STAVE_FLOAT64)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown type %d", (int)array->type);
     if (array->memory != STAVE_HOST)
         return FAIL(STAVE_ERROR_USAGE, "a table's batches must be in host memory");
-    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
-    if (columns && array->rows * columns > 1 && !array->row_stride && !array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
-    for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
-        if (array->reserved[i])
-            return FAIL(STAVE_ERROR_USAGE, "a batch's reserved fields must be zero");
     return STAVE_OK;
 }
 

@@ -54,6 +54,8 @@ stave_status table_from_batch(comm *ranks, const stave_batch *array, const char 
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
 void table_free(table *data);
+// Checks the fields of a caller's batch that mean the same for every use of it.
+stave_status batch_check(const stave_batch *array);
 
 // Collective. One pass. A rank that selects no columns still gets its batches, with no cells.
 // The sink may call collectives if it does so at row counts that all ranks agree on, such as after

@@ -1,0 +1,68 @@
+// A forest rearranged for walking, in device memory.
+//
+// The columns that the trees split on are numbered from 0, in the model's order, as slots. A leaf
+// routes every value back to itself, so a walk takes a fixed number of steps with no branches.
+#pragma once
+
+#include "base/device.h"
+#include "model/forest.h"
+
+BEGIN_C
+
+enum { BUNDLE_TREES = 4 }; // trees that a GPU thread walks at once, to hide each one's latency
+
+// Holds any tree. A leaf has slot 0 and an infinite threshold.
+typedef struct __attribute__((aligned(16))) {
+    float threshold;
+    uint32_t link; // the left child's index in its tree, times 2, plus missing_left
+    int32_t slot;
+    union {
+        int32_t column; // of a split
+        float value;    // of a leaf
+    };
+} full_node;
+
+// Half the size, for forests within the limits below. A leaf reads the slot after the last, which
+// the walker fills with NaN, and so it can keep its value in place of a threshold.
+typedef struct __attribute__((aligned(8))) {
+    float number;
+    uint32_t link; // the full node's link above PACKED_SLOT_BITS, and the slot below
+} packed_node;
+
+enum {
+    PACKED_SLOT_BITS = 16,
+    PACKED_MAX_SLOTS = (1 << PACKED_SLOT_BITS) - 1,
+    PACKED_MAX_NODES = 1 << (31 - PACKED_SLOT_BITS), // of a tree
+};
+
+// Consecutive trees of one output, with their nodes end to end. An output's last bundle is filled
+// up with leaves of -0, which change no sum.
+typedef struct {
+    int64_t root[BUNDLE_TREES];
+    int64_t end;   // root[0] and this are even, so packed nodes can be copied in pairs
+    int64_t depth; // of the deepest tree
+} tree_bundle;
+
+// Pointers are to device memory.
+typedef struct {
+    objective_kind objective;
+    int64_t outputs, trees, slots;
+    int64_t depth;          // of the deepest tree
+    int64_t steps;          // the sum of the trees' depths
+    int64_t output_bundles; // bundles an output
+    int64_t largest_bundle; // in nodes
+    const double *base_margin;
+    const int32_t *slot_column; // ascending
+    const int64_t *root;        // of each tree, in the model's order
+    const int32_t *tree_depth;
+    const tree_bundle *bundles; // output 0's, then output 1's, and so on
+    const full_node *nodes;
+    const packed_node *packed; // indexed as `nodes`; NULL on the CPU or past the limits
+} forest_layout;
+
+// The device memory belongs to `layout`, for device_release(), even after a failure. `slot_column`
+// receives a host copy of that array, for the caller to free.
+stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
+                          int32_t **slot_column);
+
+END_C

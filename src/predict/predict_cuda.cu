@@ -1,0 +1,78 @@
+// Prediction on the GPU: the bit-vector descent, the link, and the table of operations.
+#include "base/launch.cuh"
+#include "predict/fused.cuh"
+#include "predict/walk.h"
+
+constexpr int THREADS = 256;
+
+static __device__ int64_t thread_index() {
+    return static_cast<int64_t>(blockIdx.x) * THREADS + threadIdx.x;
+}
+
+static launch_shape threads_for(int64_t count) {
+    return {blocks_for(count, THREADS), THREADS};
+}
+
+// A lane answers for one pair, and a warp writes half a word of each vector.
+static __global__ void answer_pairs(forest_layout layout, descent batch) {
+    const int64_t pair = thread_index();
+    split_answer said = {false, false};
+    if (pair < batch.pairs) said = answer_pair(&layout, &batch, static_cast<uint32_t>(pair));
+    const uint32_t at_most = __ballot_sync(ALL_LANES, said.at_most);
+    const uint32_t missing = __ballot_sync(ALL_LANES, said.missing);
+    if (pair % WARP || pair >= batch.words * 64) return;
+    reinterpret_cast<uint32_t *>(batch.bits)[pair / WARP] = at_most;
+    reinterpret_cast<uint32_t *>(batch.bits + batch.words)[pair / WARP] = missing;
+}
+
+static void answer(device *dev, const forest_layout *layout, const descent *batch) {
+    launch(dev, "answering splits", answer_pairs, threads_for(batch->words * 64), *layout, *batch);
+}
+
+// A lane moves one pair.
+static __global__ void descend_pairs(forest_layout layout, descent batch) {
+    const int64_t pair = thread_index();
+    if (pair < batch.pairs) descend_pair(&layout, &batch, static_cast<uint32_t>(pair));
+}
+
+static void descend(device *dev, const forest_layout *layout, const descent *batch) {
+    launch(dev, "descending trees", descend_pairs, threads_for(batch->pairs), *layout, *batch);
+}
+
+// A lane writes one result. A warp's lanes are on adjacent rows, whose nodes lie together.
+static __global__ void collect_items(forest_layout layout, descent batch, int64_t count,
+                                     bool leaves, void *out) {
+    const int64_t i = thread_index();
+    if (i < count) collect_item(&layout, &batch, i % batch.rows, i / batch.rows, leaves, out);
+}
+
+static void collect(device *dev, const forest_layout *layout, const descent *batch, bool leaves,
+                    void *out) {
+    const int64_t count = batch->rows * (leaves ? layout->trees : layout->outputs);
+    launch(dev, "collecting leaves", collect_items, threads_for(count), *layout, *batch, count,
+           leaves, out);
+}
+
+// A lane does one row.
+static __global__ void link_margins(objective_kind objective, int64_t outputs, int64_t rows,
+                                    double *margins) {
+    const int64_t row = thread_index();
+    if (row < rows) link_row(objective, outputs, margins + row * outputs);
+}
+
+static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {
+    launch(dev, "linking margins", link_margins, threads_for(rows), layout->objective,
+           layout->outputs, rows, margins);
+}
+
+static bool reaches(device *dev, const void *memory) {
+    cudaPointerAttributes found = {};
+    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
+    if (found.type == cudaMemoryTypeDevice) return found.device == dev->ordinal;
+    return found.type != cudaMemoryTypeUnregistered;
+}
+
+const predict_ops *predict_cuda_ops(void) {
+    static const predict_ops ops = {reaches, fused_walk, answer, descend, collect, link_rows};
+    return &ops;
+}
