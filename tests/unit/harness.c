@@ -8,8 +8,6 @@
 
 #include "base/memory.h"
 
-enum { EXIT_SKIPPED = 77 };
-
 static device_kind back_end;
 static comm *job;
 static char folder[] = "/tmp/stave-test-XXXXXX";

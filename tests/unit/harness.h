@@ -9,6 +9,8 @@
 
 #include "comm/comm.h"
 
+enum { EXIT_SKIPPED = 77 };
+
 // Each program defines this, and adds its tests.
 void add_tests(TCase *tests);
 
