@@ -11,7 +11,10 @@ target_link_libraries(harness PUBLIC stave_core ${CHECK_STATIC_LIBRARIES})
 function(add_ranks_test name ranks)
   add_test(NAME ${name} COMMAND mpirun --allow-run-as-root --oversubscribe --bind-to none
                                 -np ${ranks} ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0 TIMEOUT 300)
+  # Concurrent mpiruns race for one scratch folder, and probing for fast networks is slow.
+  set(environment ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_pml=ob1 OMP_WAIT_POLICY=passive
+                  OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endfunction()
 
 # Each unit/test_*.c is a program. It runs once on the CPU and, if it asks for a device, once on

@@ -87,6 +87,8 @@ static void run(char *command) {
 }
 
 static void launch(const char *launcher, const char *scene) {
+    setenv("OMPI_MCA_orte_tmpdir_base", test_path("mpi"), 1); // concurrent mpiruns race for it
+    setenv("OMPI_MCA_pml", "ob1", 1);                         // probing for fast networks is slow
     char command[512];
     (void)snprintf(command, sizeof command,
                    "ASAN_OPTIONS=detect_leaks=0 timeout 100 %s ./scenes %s %s %s %d", launcher,
