@@ -4,9 +4,16 @@ project(Stave VERSION 0.1.0 LANGUAGES C CXX)
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
-  set(have_nvcc ON)
+  get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${toolkit}/include)
+  if(NCCL_INCLUDE_DIR)
+    set(have_cuda ON)
+  elseif(NOT DEFINED STAVE_CUDA)
+    message(WARNING "Building for the CPU alone: there is nvcc, but no nccl.h. Install NCCL, or "
+                    "add its folder to CMAKE_PREFIX_PATH, and configure with -DSTAVE_CUDA=ON.")
+  endif()
 endif()
-option(STAVE_CUDA "Build the CUDA back end and the NCCL transport" ${have_nvcc})
+option(STAVE_CUDA "Build the CUDA back end and the NCCL transport" ${have_cuda})
 option(STAVE_SANITIZE "Build host code with ASan and UBSan" OFF)
 option(STAVE_WERROR "Make warnings errors" OFF)
 option(STAVE_TESTS "Build the tests, which need Check" OFF)
@@ -28,8 +35,10 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-# Static, so that the program runs on compute nodes that lack the package.
+# Static, so that the program runs on compute nodes that lack the package. Debian's archive cannot
+# go into a shared library, which therefore links the shared one.
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
+find_library(JANSSON_SHARED_LIBRARY jansson REQUIRED)
 
 # Contraction would let the CPU and the GPU round one formula differently.
 set(host_flags -Wall -Wextra -Wshadow -Wno-unused-parameter -ffp-contract=off -fno-math-errno)
@@ -66,18 +75,24 @@ endif()
 # The archive shows the tests every function. The shared library exports only those of stave.h.
 add_library(stave_core STATIC ${sources})
 target_include_directories(stave_core PUBLIC include src)
-target_link_libraries(stave_core PUBLIC MPI::MPI_C OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB
-                                        ${JANSSON_LIBRARY} m)
+set(libraries MPI::MPI_C OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m)
 if(STAVE_CUDA)
   target_include_directories(stave_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(stave_core PUBLIC CUDA::cudart_static ${NCCL_LIBRARY})
+  list(APPEND libraries CUDA::cudart_static ${NCCL_LIBRARY})
 endif()
+target_link_libraries(stave_core PUBLIC ${libraries} ${JANSSON_LIBRARY})
+
+set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
+target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY})
+target_include_directories(stave_shared INTERFACE include)
+target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${exports}
+                                              LINKER_LANGUAGE CXX)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(cli_sources)
-  add_executable(stave ${cli_sources})
-  target_link_libraries(stave PRIVATE stave_core)
-endif()
+add_executable(stave ${cli_sources})
+target_link_libraries(stave PRIVATE stave_core)
 
 if(STAVE_TESTS)
   enable_testing()

@@ -50,3 +50,24 @@ add_executable(scenes scenes.c)
 target_link_libraries(scenes PRIVATE stave_core)
 configure_file(shared_card.sh shared_card.sh COPYONLY)
 add_dependencies(test_failures scenes)
+
+# Each e2e/test_*.py is a test of the built program. Those marked gpu are one more test.
+find_program(STAVE_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with NumPy and pytest")
+list(JOIN sanitizers " " sanitizer_flags)
+function(add_e2e_test name path marks)
+  add_test(NAME ${name} COMMAND ${STAVE_PYTHON} -B -m pytest -q ${path} -m ${marks})
+  set(environment STAVE_BIN=$<TARGET_FILE:stave> STAVE_BUILT_WITH_CUDA=$<BOOL:${STAVE_CUDA}>
+                  "STAVE_CC=${CMAKE_C_COMPILER} ${sanitizer_flags}")
+  # pytest's last line starts with "N skipped" when it skipped every test.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}"
+                                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
+endfunction()
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+list(FILTER e2e_tests EXCLUDE REGEX "/test_gpu\\.py$")
+foreach(source ${e2e_tests})
+  get_filename_component(name ${source} NAME_WE)
+  string(REPLACE test_ e2e_ name ${name})
+  add_e2e_test(${name} ${source} "not gpu")
+endforeach()
+add_e2e_test(e2e_cuda ${CMAKE_CURRENT_SOURCE_DIR}/e2e gpu)
+set_tests_properties(e2e_cuda PROPERTIES LABELS gpu)

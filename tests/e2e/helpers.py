@@ -51,7 +51,7 @@ def command_line(words, ranks=None):
 
 
 def mpi_environment(scratch):
-    """For ranks on this host. Concurrent mpiruns race for one scratch folder, so each has its own."""
+    """Concurrent mpiruns race to make a shared scratch folder, so each gets its own."""
     return {
         "OMPI_MCA_orte_tmpdir_base": str(scratch),
         "OMPI_MCA_pml": "ob1",  # probing for fast networks takes longer than most tests

@@ -1,0 +1,32 @@
+#!/bin/bash
+# Installs the linters and runs them all. It needs a build folder configured with the tests:
+# build, or the one that STAVE_BUILD names.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=${STAVE_BUILD:-build}
+
+# Versions are fixed, since each release formats and warns a little differently.
+scripts/packages.sh clang-format-14 clang-tidy-14 libomp-14-dev python3-venv shellcheck
+tools=$build/lint-venv
+[[ -x $tools/bin/pip ]] || /usr/bin/python3 -m venv "$tools"
+"$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0 numpy==2.4.6
+
+# sources PATTERN: the project's files whose paths end so, separated by NULs.
+sources() {
+    find .ci bench include scripts src tests -type f -regextype egrep -regex ".*($1)" -print0
+}
+
+echo "== layers"
+"$tools/bin/python" scripts/check_layers.py
+echo "== shellcheck"
+sources '\.sh|\.ci/run' | xargs -0 shellcheck
+echo "== ruff"
+"$tools/bin/ruff" check .
+"$tools/bin/ruff" format --check .
+echo "== mypy"
+"$tools/bin/mypy" bench scripts
+echo "== clang-format"
+sources '\.(c|h|cpp|cu|cuh)' | xargs -0 clang-format-14 --dry-run --Werror
+echo "== clang-tidy"
+# A file that this build leaves out is checked with the flags of its neighbours.
+sources '\.(c|cpp)' | xargs -0 -P "$(nproc)" -n 4 clang-tidy-14 --quiet -p "$build"

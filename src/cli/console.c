@@ -1,0 +1,102 @@
+// Writes whole, harmless lines to stderr.
+#include "cli/console.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINE_BYTES = 4096, ESCAPE_BYTES = 4, DURATION_BYTES = 32 };
+
+static const char erase_line[] = "\r\033[K";
+
+// The length of the UTF-8 character at `text`, or 0 if it is malformed or could steer a terminal.
+static int printable_length(const unsigned char *text) {
+    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000}; // 0x80 to 0x9f are controls
+    if (text[0] < 0x80) return text[0] >= ' ' && text[0] != 0x7f;
+    if (text[0] < 0xc0 || text[0] > 0xf4) return 0;
+    const int length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code >= least[length] && !reorders ? length : 0;
+}
+
+// One write a line, so that the lines of several ranks do not mingle.
+static void write_line(console *screen, const char *format, va_list values) {
+    char text[LINE_BYTES], line[(size_t)ESCAPE_BYTES * LINE_BYTES];
+    (void)vsnprintf(text, sizeof text, format, values);
+    size_t used = 0;
+    for (const unsigned char *next = (const unsigned char *)text; *next;) {
+        const int length = printable_length(next);
+        if (length)
+            memcpy(line + used, next, (size_t)length);
+        else
+            (void)snprintf(line + used, ESCAPE_BYTES + 1, "\\x%02x", *next);
+        used += length ? (size_t)length : ESCAPE_BYTES;
+        next += length ? length : 1;
+    }
+    (void)fprintf(stderr, "%s%.*s\n", screen->line_open ? erase_line : "", (int)used, line);
+    screen->line_open = false;
+}
+
+void console_say(console *screen, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    write_line(screen, format, values);
+    va_end(values);
+}
+
+void console_note(console *screen, const char *format, ...) {
+    if (screen->rank || screen->quiet) return;
+    va_list values;
+    va_start(values, format);
+    write_line(screen, format, values);
+    va_end(values);
+}
+
+void console_warn(void *screen, const char *message) {
+    console_say(screen, "stave: warning: %s", message);
+}
+
+static void format_duration(double seconds, char text[DURATION_BYTES]) {
+    const long long whole = llround(seconds);
+    if (seconds < 59.95)
+        (void)snprintf(text, DURATION_BYTES, "%.1f s", seconds);
+    else if (whole < 3600)
+        (void)snprintf(text, DURATION_BYTES, "%lld min %lld s", whole / 60, whole % 60);
+    else
+        (void)snprintf(text, DURATION_BYTES, "%lld h %lld min", whole / 3600, whole / 60 % 60);
+}
+
+static bool can_redraw(void) {
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void console_progress(console *screen, const stave_progress *progress) {
+    if (screen->rank || screen->quiet) return;
+    const bool last = progress->round == progress->rounds, redraw = can_redraw();
+    // A log gets a line a second at first, slowing to a line a minute.
+    const double pause = redraw ? 0.1 : fmin(fmax(progress->seconds / 4, 1), 60);
+    if (progress->round > 1 && !last && progress->seconds < screen->last_shown + pause) return;
+    screen->last_shown = progress->seconds;
+
+    const double to_go = (double)(progress->rounds - progress->round) / (double)progress->round;
+    char duration[DURATION_BYTES], line[LINE_BYTES];
+    format_duration(last ? progress->seconds : progress->seconds * to_go, duration);
+    (void)snprintf(line, sizeof line, "round %lld/%lld: %s %.6g, %s %s", (long long)progress->round,
+                   (long long)progress->rounds, progress->metric, progress->value, duration,
+                   last ? "in all" : "left");
+    if (last || !redraw) {
+        console_say(screen, "%s", line);
+    } else {
+        (void)fprintf(stderr, "%s%s", erase_line, line);
+        screen->line_open = true;
+    }
+}

@@ -1,0 +1,23 @@
+// What the program says on stderr: messages, warnings and progress.
+#pragma once
+
+#include <stdbool.h>
+
+#include "stave.h"
+
+// It starts zeroed.
+typedef struct {
+    int rank;
+    bool quiet;
+    bool line_open;    // a progress line waits on a terminal to be written over
+    double last_shown; // the seconds of the latest progress line
+} console;
+
+// Prints a line on this rank. Control characters in it are written as escapes.
+void console_say(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// The same on rank 0 alone, unless it is quiet.
+void console_note(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// A stave_warning_fn, whose context is the console.
+void console_warn(void *screen, const char *message);
+// Shows the first round, the last, and as many between as suit a terminal or a log.
+void console_progress(console *screen, const stave_progress *progress);

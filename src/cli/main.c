@@ -1,0 +1,56 @@
+// The stave program: parses the call, joins the ranks, runs the command and shows a failure once.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/help.h"
+
+enum { EXIT_WRONG_CALL = 2 };
+
+static int print_information(const arguments *call) {
+    if (call->wanted == ACTION_HELP) help_print(call->command);
+    if (call->wanted == ACTION_OPTIONS_PAGE) help_print_options_page();
+    if (call->wanted == ACTION_VERSION) printf("stave %s\n", stave_version());
+    if (!fflush(stdout) && !ferror(stdout)) return EXIT_SUCCESS;
+    perror("stave: error: cannot write to stdout");
+    return EXIT_FAILURE;
+}
+
+static int run_job(const arguments *call, const stave_options *options) {
+    console screen = {.quiet = call->quiet};
+    const stave_status parsed = call->complaint[0] ? STAVE_ERROR_USAGE : STAVE_OK;
+    stave_job *job;
+    stave_status status = stave_job_open(options, &job);
+    const bool complaint_unshared = status && parsed;
+    if (!status) status = stave_job_agree(job, parsed, call->complaint);
+    const bool wrong_call = complaint_unshared || (job && status == STAVE_ERROR_USAGE);
+    if (!status) {
+        screen.rank = stave_job_rank(job);
+        stave_job_on_warning(job, console_warn, &screen);
+        status = command_run(job, call, options, &screen);
+    }
+    if (status && stave_shows_last_error()) {
+        console_say(&screen, "stave: error: %s",
+                    complaint_unshared ? call->complaint : stave_last_error());
+        if (wrong_call) console_say(&screen, "See stave --help.");
+    }
+    stave_job_close(job);
+    if (wrong_call || status == STAVE_ERROR_USAGE) return EXIT_WRONG_CALL;
+    return status ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    (void)signal(SIGXFSZ, SIG_IGN); // so that a file size limit fails the write, which is undone
+    stave_options *options;
+    if (stave_options_create(&options)) {
+        (void)fprintf(stderr, "stave: error: %s\n", stave_last_error());
+        return EXIT_FAILURE;
+    }
+    arguments call;
+    arguments_parse(argc, argv, &call, options);
+    const int exit_status =
+        call.wanted == ACTION_RUN ? run_job(&call, options) : print_information(&call);
+    stave_options_free(options);
+    return exit_status;
+}

@@ -1,0 +1,94 @@
+// Gathers each rank's usage and writes the report.
+#include "cli/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char no_memory[] = "out of host memory for the report";
+
+int figures_add_round(run_figures *figures, const stave_progress *progress) {
+    if (progress->round == 1 &&
+        json_object_set_new(figures->metrics, progress->metric, json_array()))
+        return -1;
+    return json_array_append_new(json_object_get(figures->metrics, progress->metric),
+                                 isfinite(progress->value) ? json_real(progress->value)
+                                                           : json_null());
+}
+
+// Jansson's builders accept NULL and pass the failure on, so only the last result needs a check.
+
+static json_t *describe_kind(stave_traffic kind) {
+    return json_pack("{sI sI}", "calls", (json_int_t)kind.calls, "bytes", (json_int_t)kind.bytes);
+}
+
+static json_t *describe_traffic(const stave_usage *usage) {
+    return json_pack("{so so so}", "setup", describe_kind(usage->setup), "splits",
+                     describe_kind(usage->splits), "bits", describe_kind(usage->bits));
+}
+
+static json_t *describe_rank(const stave_job *job, int rank, const stave_usage *usage) {
+    stave_placement place;
+    if (stave_job_placement(job, rank, &place)) return NULL;
+    // A host name that is not UTF-8 becomes null.
+    return json_pack("{so? ss ss sI sI sI sI so}", "host", json_string(place.host), "device",
+                     place.device, "name", place.device_name, "ordinal", (json_int_t)place.ordinal,
+                     "threads", (json_int_t)place.threads, "peak_host_bytes",
+                     (json_int_t)usage->peak_host_bytes, "peak_device_bytes",
+                     (json_int_t)usage->peak_device_bytes, "exchanged", describe_traffic(usage));
+}
+
+static json_t *describe_ranks(const stave_job *job, const stave_usage *usage) {
+    json_t *list = json_array();
+    for (int rank = 0; rank < stave_job_ranks(job); rank++)
+        if (json_array_append_new(list, describe_rank(job, rank, &usage[rank]))) {
+            json_decref(list);
+            return NULL;
+        }
+    return list;
+}
+
+// Returns text for the caller to free, or NULL.
+static char *compose(const stave_job *job, const run_figures *figures, const stave_usage *usage) {
+    // clang-format off
+    json_t *report = json_pack("{ss ss sI sI sI sf sf sf sf si ss so so sO}",
+        "version", stave_version(),
+        "command", figures->command,
+        "rows", (json_int_t)figures->rows,
+        "columns", (json_int_t)figures->columns,
+        "trees", (json_int_t)figures->trees,
+        "load_s", figures->load_s,
+        "prepare_s", figures->prepare_s,
+        "boost_s", figures->boost_s,
+        "predict_s", figures->predict_s,
+        "ranks", stave_job_ranks(job),
+        "transport", stave_job_transport(job),
+        "exchanged", describe_traffic(&usage[0]),
+        "devices", describe_ranks(job, usage),
+        "metrics", figures->metrics);
+    // clang-format on
+    char *text = json_dumps(report, JSON_INDENT(2));
+    json_decref(report);
+    return text;
+}
+
+static stave_status save(stave_job *job, const run_figures *figures, const stave_usage *usage,
+                         const char *path) {
+    if (stave_job_rank(job) || !path) return stave_job_agree(job, STAVE_OK, NULL);
+    char *text = compose(job, figures, usage);
+    if (!text) return stave_job_agree(job, STAVE_ERROR_MEMORY, no_memory);
+    const size_t length = strlen(text);
+    text[length] = '\n'; // in place of the terminator
+    const stave_status status = stave_file_write(path, text, length + 1);
+    free(text);
+    return stave_job_agree(job, status, stave_last_error());
+}
+
+stave_status report_write(stave_job *job, const run_figures *figures, const char *path) {
+    stave_usage *usage = calloc((size_t)stave_job_ranks(job), sizeof *usage);
+    stave_status status = stave_job_agree(job, usage ? STAVE_OK : STAVE_ERROR_MEMORY, no_memory);
+    if (!status) status = stave_job_usage(job, usage);
+    if (!status && usage) status = save(job, figures, usage, path);
+    free(usage);
+    return status;
+}

@@ -1,0 +1,19 @@
+// The figures of a run, and the JSON file that --report makes of them.
+#pragma once
+
+#include <jansson.h>
+
+#include "stave.h"
+
+typedef struct {
+    const char *command;
+    int64_t rows, columns, trees;
+    double load_s, prepare_s, boost_s, predict_s;
+    json_t *metrics; // an array of values by round, under each metric's name
+} run_figures;
+
+// Returns non-zero if memory ran out.
+int figures_add_round(run_figures *figures, const stave_progress *progress);
+
+// Collective. Rank 0 writes the report, unless its `path` is NULL.
+stave_status report_write(stave_job *job, const run_figures *figures, const char *path);
