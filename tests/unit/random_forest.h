@@ -1,0 +1,144 @@
+// Random forests and rows for the prediction tests, and a plain walker to judge the results by.
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "harness.h"
+#include "model/forest.h"
+
+typedef struct {
+    objective_kind objective;
+    int64_t outputs, columns, trees;
+    int64_t splits; // of the first tree; the others have up to as many
+    bool chain;     // each split is below the one before
+    int64_t rows;
+} forest_shape;
+
+static inline int64_t draw(uint64_t *state, int64_t count) {
+    return (int64_t)(random_draw(17, (*state)++) % (uint64_t)count);
+}
+
+// There are few, so that cells often land on one.
+static inline float draw_threshold(uint64_t *state) {
+    static const float thresholds[] = {-FLT_MAX, -2.5F, -1, -0.0F,  0,    FLT_TRUE_MIN,
+                                       0.1F,     0.5F,  1,  1e-20F, 3e7F, FLT_MAX};
+    return thresholds[draw(state, sizeof thresholds / sizeof *thresholds)];
+}
+
+static inline double draw_cell(uint64_t *state) {
+    static const double extremes[] = {NAN, NAN, NAN, INFINITY, -INFINITY, 1e39, -1e39, 0.1};
+    const float threshold = draw_threshold(state);
+    const double choices[] = {threshold, nextafterf(threshold, INFINITY),
+                              nextafterf(threshold, -INFINITY), extremes[draw(state, 8)]};
+    return choices[draw(state, 4)];
+}
+
+// Leaves differ so much in size that adding them in another order would change the sum.
+static inline void add_random_tree(forest *model, int64_t splits, bool chain, uint64_t *state) {
+    forest_node *nodes;
+    ASSERT_OK(forest_add_tree(model, 2 * splits + 1, &nodes));
+    for (int64_t i = 0; i <= 2 * splits; i++) {
+        const float value =
+            ldexpf((float)draw(state, 1 << 24) - 0x1p23F, -22 - (int)draw(state, 50));
+        nodes[i] = (forest_node){.column = -1, .value = value, .cover = (double)i / 3};
+    }
+    for (int64_t count = 1; count <= 2 * splits; count += 2) {
+        int64_t at = chain ? count - 1 : draw(state, count);
+        while (nodes[at].column >= 0) at = nodes[at].left + draw(state, 2);
+        nodes[at] = (forest_node){.left = (int32_t)count, .gain = 1 / (double)count, .cover = 7};
+        nodes[at].column = (int32_t)draw(state, model->columns);
+        // A chain's thresholds let most rows go on down it.
+        nodes[at].threshold = chain && draw(state, 20) ? -FLT_MAX : draw_threshold(state);
+        nodes[at].missing_left = draw(state, chain ? 20 : 2) == 0;
+    }
+}
+
+static inline char **numbered_texts(const char *prefix, int64_t count) {
+    char **texts;
+    ASSERT_OK(ALLOCATE(texts, count));
+    for (int64_t i = 0; i < count; i++)
+        ck_assert_int_gt(asprintf(&texts[i], "%s%lld", prefix, (long long)i), 0);
+    return texts;
+}
+
+static inline forest *random_forest(const forest_shape *shape) {
+    uint64_t state = 0;
+    forest *model;
+    ASSERT_OK(forest_create(shape->objective, shape->outputs, shape->columns, &model));
+    for (int64_t k = 0; k < shape->outputs; k++) model->base_margin[k] = 0.1 * (double)(k - 1);
+    if (shape->objective != OBJECTIVE_SQUARED_ERROR) {
+        model->class_count = max_i64(2, shape->outputs);
+        model->classes = numbered_texts("class", model->class_count);
+    }
+    for (int64_t t = 0; t < shape->trees; t++)
+        add_random_tree(model, t ? draw(&state, shape->splits + 1) : shape->splits, shape->chain,
+                        &state);
+    return model;
+}
+
+// Row-major. The caller frees them.
+static inline double *random_cells(const forest_shape *shape) {
+    uint64_t state = (uint64_t)1 << 40;
+    double *cells;
+    ASSERT_OK(ALLOCATE(cells, shape->rows * shape->columns));
+    for (int64_t i = 0; i < shape->rows * shape->columns; i++) cells[i] = draw_cell(&state);
+    return cells;
+}
+
+static inline int32_t plain_leaf(const forest_node *tree, const double *row) {
+    int32_t at = 0;
+    while (tree[at].column >= 0) {
+        const double cell = row[tree[at].column];
+        const float value = (float)fmax(-FLT_MAX, fmin(cell, FLT_MAX));
+        const bool left = isnan(cell) ? tree[at].missing_left : value <= tree[at].threshold;
+        at = left ? tree[at].left : tree[at].left + 1;
+    }
+    return at;
+}
+
+static inline int64_t result_bytes(const forest *model, stave_output output) {
+    return output == STAVE_OUTPUT_LEAF ? model->trees * 4 : model->outputs * 8;
+}
+
+// The leaves or the margins of some rows. The caller frees them.
+static inline void *plain_results(const forest *model, const double *cells, int64_t rows,
+                                  stave_output output) {
+    void *results;
+    ASSERT_OK(host_allocate(&results, rows * result_bytes(model, output), 1));
+    for (int64_t r = 0; r < rows; r++) {
+        int32_t *leaves = results;
+        double *margins = results;
+        for (int64_t k = 0; k < model->outputs && output != STAVE_OUTPUT_LEAF; k++)
+            margins[r * model->outputs + k] = model->base_margin[k];
+        for (int64_t t = 0; t < model->trees; t++) {
+            const forest_node *tree = model->nodes + model->tree_start[t];
+            const int32_t leaf = plain_leaf(tree, cells + r * model->columns);
+            if (output == STAVE_OUTPUT_LEAF)
+                leaves[r * model->trees + t] = leaf;
+            else
+                margins[r * model->outputs + t % model->outputs] += tree[leaf].value;
+        }
+    }
+    return results;
+}
+
+static inline stave_batch batch_of(const double *cells, int64_t rows, int64_t columns) {
+    return (stave_batch){.values = cells,
+                         .rows = rows,
+                         .columns = columns,
+                         .row_stride = columns,
+                         .column_stride = 1,
+                         .type = STAVE_FLOAT64};
+}
+
+static inline void assert_same_bytes(const void *got, const void *wanted, int64_t bytes) {
+    int64_t same = 0;
+    while (same < bytes && ((const char *)got)[same] == ((const char *)wanted)[same]) same++;
+    ck_assert_msg(same == bytes, "byte %lld of %lld differs", (long long)same, (long long)bytes);
+}

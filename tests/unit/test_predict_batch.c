@@ -1,0 +1,188 @@
+// One rank's fused prediction, against a plain walker.
+#include "predict/scoring.h"
+#include "random_forest.h"
+
+typedef struct {
+    forest_shape shape;
+    walk_variant first_fit; // the first variant that any GPU has room for
+} example;
+
+static const example examples[] = {
+    {{OBJECTIVE_SQUARED_ERROR, 1, 3, 0, 0, false, 5}, WALK_NARROW},      // no trees
+    {{OBJECTIVE_SQUARED_ERROR, 1, 3, 6, 0, false, 33}, WALK_NARROW},     // only leaves
+    {{OBJECTIVE_SQUARED_ERROR, 1, 1, 1, 1, false, 1}, WALK_NARROW},      // one stump, one row
+    {{OBJECTIVE_LOGISTIC, 1, 28, 13, 60, false, 531}, WALK_NARROW},      // two tiles
+    {{OBJECTIVE_LOGISTIC, 1, 9, 301, 5, false, 37}, WALK_NARROW},        // more bundles than groups
+    {{OBJECTIVE_SOFTMAX, 7, 54, 38, 20, false, 70}, WALK_NARROW},        // a round cut short
+    {{OBJECTIVE_SOFTMAX, 40, 5, 25, 3, false, 9}, WALK_NARROW},          // classes with no tree
+    {{OBJECTIVE_SQUARED_ERROR, 1, 4, 3, 150, true, 40}, WALK_NARROW},    // deep chains
+    {{OBJECTIVE_SQUARED_ERROR, 1, 3000, 30, 200, false, 29}, WALK_WIDE}, // thousands of columns
+    {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16383, false, 35}, WALK_WIDE},   // the largest packed tree
+    {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16384, false, 35}, WALK_DIRECT}, // and one split more
+    {{OBJECTIVE_SQUARED_ERROR, 1, 200000, 20, 9000, false, 3}, WALK_DIRECT}, // too many slots
+};
+enum { EXAMPLES = sizeof examples / sizeof *examples };
+
+typedef struct {
+    forest *model;
+    predictor *scorer;
+    double *cells;
+    stave_batch array;
+} subject;
+
+static subject open_subject(const forest_shape *shape) {
+    subject it = {.model = random_forest(shape), .cells = random_cells(shape)};
+    it.array = batch_of(it.cells, shape->rows, shape->columns);
+    ASSERT_OK(predictor_create(test_comm(), it.model, &it.scorer));
+    return it;
+}
+
+static void close_subject(subject *it) {
+    predictor_free(it->scorer);
+    forest_free(it->model);
+    free(it->cells);
+}
+
+// Scores a copy of the batch in GPU memory. Its cells are the first `bytes` of `storage`.
+static void predict_on_gpu(predictor *scorer, stave_batch array, const void *storage, int64_t bytes,
+                           stave_output output, void *out) {
+    device *dev = test_device();
+    const int64_t out_bytes = array.rows * result_bytes(scorer->model, output);
+    char *cells, *results;
+    ASSERT_OK(DEVICE_ALLOCATE(dev, &array, cells, bytes));
+    ASSERT_OK(DEVICE_ALLOCATE(dev, &array, results, out_bytes));
+    device_copy(dev, cells, storage, (size_t)bytes);
+    array.values = cells + ((const char *)array.values - (const char *)storage);
+    array.memory = STAVE_DEVICE;
+    ASSERT_OK(predict_batch(scorer, &array, output, results));
+    device_copy(dev, out, results, (size_t)out_bytes);
+    ASSERT_OK(device_wait(dev));
+    device_release(dev, &array);
+}
+
+// Checks the margins and the leaves of `array`, which holds the subject's cells, from each memory.
+static void check_results(const subject *it, const stave_batch *array, const void *storage,
+                          int64_t storage_bytes) {
+    for (stave_output output = STAVE_OUTPUT_MARGIN; output <= STAVE_OUTPUT_LEAF; output++) {
+        const int64_t bytes = array->rows * result_bytes(it->model, output);
+        char *wanted = plain_results(it->model, it->cells, array->rows, output), *got;
+        ASSERT_OK(ALLOCATE(got, bytes));
+        ASSERT_OK(predict_batch(it->scorer, array, output, got));
+        assert_same_bytes(got, wanted, bytes);
+        if (test_device_kind() == DEVICE_CUDA) {
+            memset(got, 0, (size_t)bytes);
+            predict_on_gpu(it->scorer, *array, storage, storage_bytes, output, got);
+            assert_same_bytes(got, wanted, bytes);
+        }
+        free(wanted);
+        free(got);
+    }
+}
+
+static void check_subject(const subject *it) {
+    check_results(it, &it->array, it->cells, it->array.rows * it->array.columns * 8);
+}
+
+static walk_variant last_variant(void) {
+    return test_device_kind() == DEVICE_CUDA ? WALK_DIRECT : WALK_ANY;
+}
+
+START_TEST(every_variant_gives_the_plain_walkers_bytes) {
+    subject it = open_subject(&examples[_i].shape);
+    for (walk_variant variant = WALK_ANY; variant <= last_variant(); variant++) {
+        it.scorer->wanted_variant = variant;
+        check_subject(&it);
+        if (variant != WALK_ANY)
+            ck_assert_int_eq(it.scorer->latest_variant, max_i64(variant, examples[_i].first_fit));
+    }
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(floats_with_any_strides_give_the_same_results) {
+    enum { ROWS = 45, COLUMNS = 37, ROOM = 2 * (ROWS + 1) * (COLUMNS + 1) };
+    static const int64_t layouts[][3] = {// the first cell, the row stride and the column stride
+                                         {0, COLUMNS, 1},
+                                         {1, 1, ROWS + 1},
+                                         {3, 2 * COLUMNS + 1, 2},
+                                         {ROWS * COLUMNS - 1, -COLUMNS, -1}};
+    subject it = open_subject(&(forest_shape){OBJECTIVE_SOFTMAX, 2, COLUMNS, 10, 6, false, ROWS});
+    static float storage[ROOM];
+    float *first = storage + layouts[_i][0];
+    const stave_batch array = {.values = first,
+                               .rows = ROWS,
+                               .columns = COLUMNS,
+                               .row_stride = layouts[_i][1],
+                               .column_stride = layouts[_i][2]};
+    for (int64_t r = 0; r < ROWS; r++)
+        for (int64_t c = 0; c < COLUMNS; c++)
+            first[r * array.row_stride + c * array.column_stride] =
+                (float)it.cells[r * COLUMNS + c];
+    for (walk_variant variant = WALK_ANY; variant <= last_variant(); variant++) {
+        it.scorer->wanted_variant = variant;
+        check_results(&it, &array, storage, sizeof storage);
+    }
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(pieces_join_up_and_later_calls_allocate_nothing) {
+    subject it = open_subject(&examples[5].shape);
+    it.scorer->most_piece_rows = 16;
+    check_subject(&it);
+    const struct allocation *latest = test_device()->allocations;
+    it.scorer->most_piece_rows = 35;
+    check_subject(&it);
+    ck_assert_ptr_eq(test_device()->allocations, latest);
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(values_are_the_margins_through_the_link) {
+    static const int chosen[] = {1, 3, 5};
+    subject it = open_subject(&examples[chosen[_i]].shape);
+    const int64_t rows = it.array.rows, outputs = it.model->outputs;
+    double *margins = plain_results(it.model, it.cells, rows, STAVE_OUTPUT_MARGIN), *values;
+    ASSERT_OK(ALLOCATE(values, rows * outputs));
+    ASSERT_OK(predict_batch(it.scorer, &it.array, STAVE_OUTPUT_VALUE, values));
+    for (int64_t i = 0; i < rows * outputs; i++) {
+        double sum = it.model->objective == OBJECTIVE_LOGISTIC;
+        for (int64_t k = 0; k < outputs; k++) sum += exp(margins[i - i % outputs + k]);
+        const bool plain = it.model->objective == OBJECTIVE_SQUARED_ERROR;
+        ck_assert_double_eq_tol(values[i], plain ? margins[i] : exp(margins[i]) / sum, 1e-14);
+    }
+    predict_cpu_ops()->link(&(device){.threads = 1}, &it.scorer->layout, rows, margins);
+    assert_same_bytes(values, margins, rows * outputs * 8);
+    free(margins);
+    free(values);
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(a_wrong_batch_is_refused) {
+    subject it = open_subject(&examples[1].shape);
+    double out[33];
+    stave_batch array = it.array;
+    ASSERT_FAILS(predict_batch(it.scorer, &array, 9, out), STAVE_ERROR_USAGE, "unknown output");
+    array.columns = 2;
+    ASSERT_FAILS(predict_batch(it.scorer, &array, STAVE_OUTPUT_VALUE, out), STAVE_ERROR_INPUT,
+                 "has 2 columns, but the model needs 3");
+    array = it.array;
+    array.row_stride = array.column_stride = 0;
+    ASSERT_FAILS(predict_batch(it.scorer, &array, STAVE_OUTPUT_VALUE, out), STAVE_ERROR_USAGE,
+                 "strides");
+    array = it.array;
+    array.memory = STAVE_DEVICE; // which it is not in
+    ASSERT_FAILS(predict_batch(it.scorer, &array, STAVE_OUTPUT_VALUE, out), STAVE_ERROR_USAGE,
+                 "GPU");
+    close_subject(&it);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, every_variant_gives_the_plain_walkers_bytes, 0, EXAMPLES);
+    tcase_add_loop_test(tests, floats_with_any_strides_give_the_same_results, 0, 4);
+    tcase_add_test(tests, pieces_join_up_and_later_calls_allocate_nothing);
+    tcase_add_loop_test(tests, values_are_the_margins_through_the_link, 0, 3);
+    tcase_add_test(tests, a_wrong_batch_is_refused);
+}
