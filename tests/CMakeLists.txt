@@ -6,6 +6,7 @@ target_link_directories(harness PUBLIC ${CHECK_STATIC_LIBRARY_DIRS})
 # Static, so that the test programs run on a GPU host that lacks Check.
 list(TRANSFORM CHECK_STATIC_LIBRARIES REPLACE "^(check.*|subunit)$" ":lib\\1.a")
 target_link_libraries(harness PUBLIC stave_core ${CHECK_STATIC_LIBRARIES})
+target_compile_definitions(harness PUBLIC STAVE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # Runs a test program under mpirun. Open MPI leaks, so leaks are only sought on one rank.
 function(add_ranks_test name ranks)
