@@ -29,4 +29,13 @@ echo "== clang-format"
 sources '\.(c|h|cpp|cu|cuh)' | xargs -0 clang-format-14 --dry-run --Werror
 echo "== clang-tidy"
 # A file that this build leaves out is checked with the flags of its neighbours.
-sources '\.(c|cpp)' | xargs -0 -P "$(nproc)" -n 4 clang-tidy-14 --quiet -p "$build"
+sources '\.(c|cpp)' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-14 --quiet -p "$build"
+if nvcc=$(command -v nvcc); then
+    # Older releases cannot read CUDA 13's headers. The host pass parses the kernels too.
+    scripts/packages.sh clang-tidy-22
+    sources '\.cu' | xargs -0 -P "$(nproc)" -I FILE clang-tidy-22 --quiet FILE -- -xcuda \
+        --cuda-host-only --cuda-path="$(dirname "$(realpath "$nvcc")")/.." \
+        -Wno-unknown-cuda-version -std=c++17 -Iinclude -Isrc
+else
+    echo "There is no nvcc, so clang-tidy left out the CUDA sources."
+fi
