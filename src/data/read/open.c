@@ -1,7 +1,247 @@
-// Opens a table from a file.
-#include "data/reader.h"
+// Opens a table from one file, or from one file a rank.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "data/read/formats.h"
+#include "data/read/npy_header.h"
+
+#define RANK_MARK "{rank}"
+
+enum { FINGERPRINT_BYTES = 4096 };
+
+typedef struct {
+    comm *ranks;
+    const stave_options *options;
+    int64_t block_bytes;
+    table_reader *reader;
+    bool is_npy;
+    int64_t fingerprint[2]; // the file's size, and a checksum of its start
+    field_plan plan;
+    row_facts facts;
+} opening;
+
+stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops) {
+    table_reader *larger;
+    TRY(host_allocate(&larger, 1, size));
+    *larger = **reader;
+    larger->ops = ops;
+    free(*reader);
+    *reader = larger;
+    return STAVE_OK;
+}
+
+static stave_status expand_rank(const char *pattern, int rank, char **path) {
+    char number[16];
+    const int length = snprintf(number, sizeof number, "%d", rank);
+    text_pool text = {0};
+    stave_status status = STAVE_OK;
+    for (const char *mark; !status && (mark = strstr(pattern, RANK_MARK));
+         pattern = mark + strlen(RANK_MARK)) {
+        status = pool_append(&text, pattern, mark - pattern);
+        if (!status) status = pool_append(&text, number, length);
+    }
+    if (!status) status = pool_add_text(&text, pattern, (int64_t)strlen(pattern));
+    *path = text.bytes;
+    return status;
+}
+
+// The format is told by content, not by name.
+static stave_status open_format(opening *job, byte_file *file, bool one_column) {
+    unsigned char start[FINGERPRINT_BYTES];
+    int64_t got;
+    TRY(bytes_open(file, job->reader->path));
+    TRY(bytes_read(file, 0, sizeof start, start, &got));
+    job->fingerprint[0] = file->opened.st_size;
+    job->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
+    job->is_npy = got >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0;
+    return job->is_npy ? npy_open(&job->reader, file, one_column)
+                       : text_open(&job->reader, file, job->options, job->block_bytes);
+}
+
+static stave_status open_reader(opening *job, const char *pattern, bool shared, bool one_column) {
+    TRY(ALLOCATE(job->reader, 1));
+    job->reader->ranks = job->ranks;
+    job->reader->shared = shared;
+    TRY(expand_rank(pattern, comm_rank(job->ranks), &job->reader->path));
+    byte_file file = {0};
+    const stave_status status = open_format(job, &file, one_column);
+    bytes_close(&file);
+    return status;
+}
+
+static stave_status check_options(const opening *job) {
+    const stave_options *options = job->options;
+    if (options->label && options->label_file)
+        return FAIL(STAVE_ERROR_USAGE, "give --label or --label-file, not both");
+    if (options->weight && options->weight_file)
+        return FAIL(STAVE_ERROR_USAGE, "give --weight or --weight-file, not both");
+    // With one file a rank, another rank's may be text.
+    const bool side_files = options->label_file || options->weight_file;
+    const char *unused = options->missing                               ? "missing"
+                         : !job->reader->shared                         ? NULL
+                         : options->separator                           ? "separator"
+                         : options->header == HEADER_YES && !side_files ? "header"
+                                                                        : NULL;
+    if (!job->is_npy || !unused) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "--%s is for text, and %s is a .npy file", unused,
+                job->reader->path);
+}
+
+// Collective. Ranks that share a file must see the same one, and read it in the same way.
+static stave_status check_alike(const opening *job, const int64_t *values, int64_t count,
+                                const char *what) {
+    int64_t first[8];
+    memcpy(first, values, (size_t)count * sizeof *first);
+    TRY(comm_broadcast(job->ranks, first, count * (int64_t)sizeof *first, 0));
+    const bool alike = memcmp(first, values, (size_t)count * sizeof *first) == 0;
+    return comm_agree(job->ranks,
+                      alike ? STAVE_OK
+                            : FAIL(STAVE_ERROR_INPUT,
+                                   "%s: %s not the same here as on rank 0; for one file a rank, "
+                                   "put " RANK_MARK " in every rank's path",
+                                   job->reader->path, what));
+}
+
+static stave_status check_same_file(const opening *job) {
+    const bool shared = job->reader->shared;
+    const int64_t values[] = {shared, shared * job->fingerprint[0], shared * job->fingerprint[1]};
+    return check_alike(job, values, 3, "the file is");
+}
+
+static stave_status check_same_plan(const opening *job) {
+    const field_plan *plan = &job->plan;
+    const int64_t values[] = {
+        plan->roles[ROLE_LABEL], plan->roles[ROLE_WEIGHT], plan->roles[ROLE_ID],
+        (int64_t)crc32(0, (const Bytef *)plan->excluded, (uInt)job->reader->fields)};
+    return check_alike(job, values, 4, "the choice of columns is");
+}
+
+static int64_t checksum(const row_facts *facts, int role) {
+    const void *values = role == ROLE_LABEL ? (void *)facts->labels.values : facts->weights;
+    const size_t size = role == ROLE_LABEL ? sizeof(double) : sizeof(float);
+    return values ? (int64_t)crc32_z(0, values, (size_t)facts->rows * size) : -1;
+}
+
+// Collective. Files without headers may each have the label, or the weight, in the same place. Such
+// a copy must not become a feature, and only its values can show that it is one.
+static stave_status exclude_copies(opening *job) {
+    for (int role = ROLE_LABEL; role <= ROLE_WEIGHT; role++) {
+        int64_t original = checksum(&job->facts, role);
+        TRY(comm_max_host(job->ranks, &original, 1));
+        const int64_t field = job->plan.copies[role];
+        if (field == NO_FIELD || original < 0) continue;
+        int64_t roles[ROLES] = {NO_FIELD, NO_FIELD, NO_FIELD};
+        roles[role] = field;
+        row_facts trial = {0};
+        const bool copy = !job->reader->ops->survey(job->reader, roles, &trial) &&
+                          checksum(&trial, role) == original;
+        row_facts_clear(&trial);
+        job->plan.excluded[field] |= copy;
+        job->plan.roles[role] = copy ? field : NO_FIELD;
+        row_facts_clear(&job->facts);
+        TRY(job->reader->ops->survey(job->reader, job->plan.roles, &job->facts));
+    }
+    return STAVE_OK;
+}
+
+static stave_status survey_side_file(opening *side, const char *path, int role, int64_t rows) {
+    const char *what = role == ROLE_LABEL ? "label" : "weight";
+    TRY(open_reader(side, path, false, true));
+    table_reader *reader = side->reader;
+    int64_t roles[ROLES] = {NO_FIELD, NO_FIELD, NO_FIELD};
+    roles[role] = has_index_field(reader);
+    if (reader->fields != roles[role] + 1)
+        return FAIL(STAVE_ERROR_INPUT, "%s must hold one %s a row, but has %" PRId64 " columns",
+                    reader->path, what, reader->fields);
+    TRY(reader->ops->survey(reader, roles, &side->facts));
+    if (side->facts.rows == rows) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " %ss%s, but the table has %" PRId64 " rows",
+                reader->path, side->facts.rows, what, reader->names ? " under a header" : "", rows);
+}
+
+// Reads the labels or the weights from a file of their own.
+static stave_status read_side_file(opening *job, const char *path, int role) {
+    if (!path) return STAVE_OK;
+    const stave_options options = {.header = job->is_npy ? job->options->header : HEADER_INFER};
+    opening side = {.ranks = job->ranks, .options = &options, .block_bytes = job->block_bytes};
+    const stave_status status = survey_side_file(&side, path, role, job->facts.rows);
+    if (role == ROLE_LABEL) {
+        labels_clear(&job->facts.labels);
+        job->facts.labels = side.facts.labels;
+        side.facts.labels = (table_labels){0};
+    } else {
+        job->facts.weights = side.facts.weights;
+        side.facts.weights = NULL;
+    }
+    row_facts_clear(&side.facts);
+    reader_free(side.reader);
+    return status;
+}
+
+// Collective.
+static stave_status read_rows(opening *job, const char *path) {
+    stave_status status = open_reader(job, path, !strstr(path, RANK_MARK), false);
+    if (!status) status = check_options(job);
+    const stave_status agreed = comm_agree(job->ranks, status);
+    if (agreed || status) return agreed ? agreed : status;
+    table_reader *reader = job->reader;
+    TRY(check_same_file(job));
+    TRY(plan_fields(reader, reader->shared ? reader->path : path, job->options, &job->plan));
+    if (reader->shared) TRY(check_same_plan(job));
+    TRY(comm_agree(job->ranks, reader->ops->survey(reader, job->plan.roles, &job->facts)));
+    return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
+}
+
+static stave_status finish_reader(opening *job) {
+    table_reader *reader = job->reader;
+    if (!job->facts.rows && (job->options->label || job->options->label_file))
+        return FAIL(STAVE_ERROR_INPUT, "%s has no rows", reader->path);
+    TRY(read_side_file(job, job->options->label_file, ROLE_LABEL));
+    TRY(read_side_file(job, job->options->weight_file, ROLE_WEIGHT));
+    reader->spare_last = reader->spare_last && !job->plan.excluded[reader->fields - 1];
+    reader->fields -= reader->spare_last;
+    reader->ids = job->facts.ids;
+    job->facts.ids = (text_pool){0};
+    return reader_set_features(reader, reader->sparse ? NULL : job->plan.excluded);
+}
+
+// Collective.
+static stave_status share_row_fields(opening *job, table *data) {
+    data->labels = job->facts.labels;
+    data->weights = job->facts.weights;
+    job->facts = (row_facts){0};
+    const table_reader *reader = data->reader;
+    int64_t apart = !reader->shared || job->options->label_file || job->options->weight_file;
+    TRY(comm_max_host(job->ranks, &apart, 1));
+    const int64_t id = job->plan.roles[ROLE_ID];
+    const bool named = id != NO_FIELD && reader->names && *reader->names[id];
+    TRY(table_share_ids(data, named ? reader->names[id] : id != NO_FIELD ? "id" : NULL));
+    if (apart) TRY(table_share_labels(data));
+    return apart ? table_share_weights(data) : STAVE_OK;
+}
+
+stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
+                                  int64_t block_bytes, table **out) {
+    opening job = {.ranks = ranks, .options = options, .block_bytes = block_bytes};
+    table *data = NULL;
+    stave_status status = read_rows(&job, path);
+    if (status) {
+        reader_free(job.reader);
+    } else {
+        status = finish_reader(&job);
+        status = table_assemble(ranks, status, job.reader, path, job.facts.rows, &data);
+    }
+    if (!status) status = share_row_fields(&job, data);
+    row_facts_clear(&job.facts);
+    free(job.plan.excluded);
+    if (status) table_free(data);
+    *out = status ? NULL : data;
+    return status;
+}
 
 stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out) {
-    *out = NULL;
-    return FAIL(STAVE_ERROR_INPUT, "%s: no reader knows this file's format", path);
+    return table_open_in_blocks(ranks, path, options, TEXT_BLOCK_BYTES, out);
 }

@@ -1,0 +1,87 @@
+// A file's bytes by offset, inflated if it is gzip.
+#include "data/read/bytes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { GZIP_BUFFER_BYTES = 1 << 18 };
+
+static stave_status cannot_read(const char *path) {
+    return FAIL(STAVE_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+}
+
+stave_status bytes_open(byte_file *file, const char *path) {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return FAIL(STAVE_ERROR_IO, "cannot open %s: %s", path, strerror(errno));
+    *file = (byte_file){.path = path, .descriptor = descriptor};
+    if (fstat(descriptor, &file->opened)) return cannot_read(path);
+    if (S_ISDIR(file->opened.st_mode))
+        return FAIL(STAVE_ERROR_IO, "%s is a folder, not a file", path);
+    if (!S_ISREG(file->opened.st_mode))
+        return FAIL(STAVE_ERROR_IO,
+                    "%s is a pipe or a device, which cannot be read twice as a table is; save it "
+                    "to a file first (gzip is read directly)",
+                    path);
+    char magic[2] = {0};
+    int64_t got;
+    TRY(bytes_read(file, 0, sizeof magic, magic, &got));
+    if (memcmp(magic, "\x1f\x8b", sizeof magic) != 0) return STAVE_OK;
+    file->gzip = gzdopen(descriptor, "rb");
+    if (!file->gzip) return FAIL(STAVE_ERROR_MEMORY, "out of host memory to inflate %s", path);
+    gzbuffer(file->gzip, GZIP_BUFFER_BYTES);
+    return STAVE_OK;
+}
+
+void bytes_close(byte_file *file) {
+    if (file->gzip)
+        gzclose(file->gzip);
+    else if (file->path)
+        close(file->descriptor);
+    *file = (byte_file){0};
+}
+
+static stave_status read_gzip(byte_file *file, int64_t offset, int64_t count, void *out,
+                              int64_t *got) {
+    const bool placed = gzseek(file->gzip, offset, SEEK_SET) >= 0;
+    *got = placed ? (int64_t)gzfread(out, 1, (size_t)count, file->gzip) : 0;
+    int code;
+    gzerror(file->gzip, &code);
+    if (code == Z_OK && placed) return STAVE_OK;
+    if (code == Z_OK || code == Z_ERRNO) return cannot_read(file->path);
+    return FAIL(STAVE_ERROR_INPUT, "%s: the gzip data is %s", file->path,
+                code == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got) {
+    if (file->gzip) return read_gzip(file, offset, count, out, got);
+    for (*got = 0; *got < count;) {
+        const ssize_t size =
+            pread(file->descriptor, (char *)out + *got, (size_t)(count - *got), offset + *got);
+        if (size == 0) break;
+        if (size < 0 && errno != EINTR) return cannot_read(file->path);
+        *got += max_i64(size, 0);
+    }
+    return STAVE_OK;
+}
+
+stave_status bytes_read_again(byte_file *file, int64_t offset, int64_t count, void *out) {
+    int64_t got;
+    TRY(bytes_read(file, offset, count, out, &got));
+    return got == count ? STAVE_OK : bytes_changed(file);
+}
+
+stave_status bytes_changed(const byte_file *file) {
+    return FAIL(STAVE_ERROR_INPUT, "%s changed while it was being read", file->path);
+}
+
+stave_status bytes_check(const byte_file *file) {
+    struct stat now;
+    if (fstat(file->descriptor, &now)) return cannot_read(file->path);
+    const bool same = now.st_size == file->opened.st_size &&
+                      now.st_mtim.tv_sec == file->opened.st_mtim.tv_sec &&
+                      now.st_mtim.tv_nsec == file->opened.st_mtim.tv_nsec;
+    return same ? STAVE_OK : bytes_changed(file);
+}

@@ -1,0 +1,107 @@
+// Text as records, cells and values. The text must be followed by a zero byte.
+#pragma once
+
+#include <string.h>
+
+#include "base/number.h"
+#include "data/reader.h"
+
+BEGIN_C
+
+#define MAX_RECORD_BYTES ((int64_t)128 << 20)
+
+typedef struct {
+    char separator; // a space stands for any run of spaces and tabs
+    bool quotes;    // whether double quotes can enclose a cell
+    char decimal;   // '.' or ',' where the first rows show which; else 0
+    // The caller's spellings of a missing value, and those of them that are numbers.
+    char **missing;
+    double *missing_numbers;
+    int64_t missing_count, missing_number_count;
+} dialect;
+
+// `list` is comma-separated, or NULL for the usual spellings.
+stave_status dialect_set_missing(dialect *form, const char *list);
+void dialect_clear(dialect *form);
+
+// Whether `c` is space that may surround a cell.
+static inline bool is_padding(const dialect *form, char c) {
+    return c == ' ' || (c == '\t' && form->separator != '\t');
+}
+
+static inline bool is_digit(char c) {
+    return (unsigned)(c - '0') < 10;
+}
+
+// Whether a quote at `at` opens a cell. `at_start` is the answer if only padding lies after
+// `begin`.
+bool opens_cell(const dialect *form, const char *begin, const char *at, bool at_start);
+
+// CRLF counts once.
+int64_t count_line_breaks(const char *begin, const char *end);
+
+// A line, or several where quotes enclose line breaks, without its last line break.
+typedef struct {
+    const char *begin, *end;
+    bool quoted;       // some cell is in quotes
+    const char *fault; // why it cannot be read, or NULL
+} record;
+
+// Reads the record at `*at`, and moves past it. Returns false at `end`.
+bool next_record(const dialect *form, const char **at, const char *end, record *out);
+// Whether it holds only padding or, if `or_separators`, only padding and separators.
+bool record_is_blank(const dialect *form, const record *line, bool or_separators);
+int64_t count_cells(const dialect *form, const record *line);
+
+// Without padding and enclosing quotes.
+typedef struct {
+    const char *begin, *end;
+    bool quoted; // quotes within are doubled
+} cell;
+
+// `at` starts as the record's beginning, and is past `end` after the last cell.
+bool next_cell(const dialect *form, const char **at, const char *end, cell *out);
+cell trim_cell(cell text);
+// Adds the cell's text, with doubled quotes made single.
+stave_status pool_add_cell(text_pool *pool, cell text);
+
+typedef enum {
+    CELL_NUMBER,
+    CELL_MISSING,
+    CELL_WORD,
+    CELL_AMBIGUOUS, // such as 1,234
+} cell_kind;
+
+// `value` is NaN unless the cell is a number.
+cell_kind cell_value(const dialect *form, cell text, double *value);
+// The decimal mark that a cell proves its file to use, or 0.
+char cell_decimal_mark(cell text);
+// Why a cell that is neither a number nor missing cannot be read, to follow its quoted text.
+const char *cell_complaint(cell text, cell_kind kind);
+
+// Reads a number that has a digit before its decimal mark, and returns its end, or else NULL. Up
+// to 15 digits, and a power of ten, are exact doubles, so their quotient is rounded correctly.
+static inline const char *read_plain_number(const char *begin, const char *end, char mark,
+                                            double *value) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    static const double signs[] = {1, -1};
+    const bool negative = *begin == '-';
+    const char *const first = begin + negative, *at = first;
+    uint64_t digits = 0;
+    while (is_digit(*at)) digits = digits * 10 + (uint64_t)(*at++ - '0');
+    const int64_t whole = at - first;
+    if (!whole) return NULL;
+    int64_t places = 0;
+    if (*at == mark) {
+        const char *const fraction = ++at;
+        while (is_digit(*at)) digits = digits * 10 + (uint64_t)(*at++ - '0');
+        places = at - fraction;
+    }
+    if (whole + places > 15 || (*at | ' ') == 'e')
+        return mark == '.' ? number_parse(begin, end, value) : NULL;
+    *value = (double)(int64_t)digits / powers[places] * signs[negative];
+    return at;
+}
+
+END_C

@@ -1,0 +1,212 @@
+// Reads NumPy's .npy files, a bounded window of rows at a time.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "data/read/formats.h"
+#include "data/read/npy_header.h"
+
+enum {
+    WINDOW_CELLS = 1 << 22,
+    RUN_CELLS = 1 << 16,  // a thread's share of a long read
+    SKIPPED_CELLS = 1024, // fewer cells in a row are cheaper to read than to skip
+};
+
+// Consecutive cells of the file, and where they go in the window.
+typedef struct {
+    int64_t cell, count, place;
+} run;
+
+typedef struct {
+    table_reader base;
+    byte_file file;
+    npy_header array;
+    char *window; // as float32 if the file is, else as float64
+    run *runs;
+    int64_t window_capacity, run_count, run_capacity, filled;
+} npy_reader;
+
+static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
+    while (count > 0) {
+        const int64_t length = min_i64(count, RUN_CELLS);
+        TRY(RESERVE(reader->runs, reader->run_capacity, reader->run_count + 1));
+        reader->runs[reader->run_count++] = (run){cell, length, reader->filled};
+        reader->filled += length;
+        cell += length;
+        count -= length;
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_runs(npy_reader *reader, stave_batch *window) {
+    const npy_header *array = &reader->array;
+    const int64_t size = npy_is_float32(array) ? sizeof(float) : sizeof(double);
+    TRY(RESERVE(reader->window, reader->window_capacity, reader->filled * size + 1));
+    window->values = reader->window;
+    window->type = npy_is_float32(array) ? STAVE_FLOAT32 : STAVE_FLOAT64;
+    stave_status status = STAVE_OK;
+    char message[MESSAGE_BYTES] = "";
+#pragma omp parallel for num_threads(                                                              \
+    comm_device(reader->base.ranks)->threads) if (reader->filled > RUN_CELLS)
+    for (int64_t i = 0; i < reader->run_count; i++) {
+        const run *part = &reader->runs[i];
+        char *out = reader->window + part->place * size;
+        const stave_status read = bytes_read_again(
+            &reader->file, array->start + part->cell * array->size, part->count * array->size, out);
+        if (!read) {
+            npy_decode(array, out, part->count);
+            continue;
+        }
+#pragma omp critical(npy_failure)
+        {
+            status = read;
+            (void)snprintf(message, sizeof message, "%s", status_message());
+        }
+    }
+    return status ? FAIL(status, "%s", message) : bytes_check(&reader->file);
+}
+
+// The fields that are read from each row of a file in C order.
+static run row_span(const npy_reader *reader, const pass *cells) {
+    if (!cells->field_count) return (run){0};
+    const int64_t count = cells->fields[cells->field_count - 1] + 1 - cells->fields[0];
+    if (reader->base.fields - count < SKIPPED_CELLS) return (run){0, reader->base.fields, 0};
+    return (run){cells->fields[0], count, 0};
+}
+
+static int64_t window_rows(const npy_reader *reader, const pass *cells) {
+    const int64_t width =
+        reader->array.fortran ? cells->field_count : row_span(reader, cells).count;
+    return max_i64(1, WINDOW_CELLS / max_i64(width, 4));
+}
+
+// Reads the selected cells of the table's rows from `row` to `end`.
+static stave_status load(npy_reader *reader, pass *cells, int64_t row, int64_t end, batch *view) {
+    const int64_t first = pass_rows_before(cells, row), fields = reader->base.fields;
+    *view = (batch){.rows = pass_rows_before(cells, end) - first,
+                    .columns = cells->field_count,
+                    .merged = &cells->merged_pick};
+    reader->run_count = reader->filled = 0;
+    if (reader->array.fortran) {
+        for (int64_t i = 0; view->rows && i < cells->field_count; i++)
+            TRY(add_run(reader, cells->fields[i] * reader->array.rows + row, end - row));
+        view->array = (stave_batch){.rows = end - row,
+                                    .columns = view->columns,
+                                    .row_stride = 1,
+                                    .column_stride = end - row};
+        view->pick_rows = cells->rows ? cells->rows + first : NULL;
+        view->row_base = row;
+        return read_runs(reader, &view->array);
+    }
+    const run span = row_span(reader, cells);
+    const bool one_run = !cells->rows && span.count == fields;
+    if (one_run) TRY(add_run(reader, row * fields, view->rows * fields));
+    for (int64_t i = first; !one_run && i < first + view->rows; i++)
+        TRY(add_run(reader, (cells->rows ? cells->rows[i] : i) * fields + span.cell, span.count));
+    view->array = (stave_batch){
+        .rows = view->rows, .columns = span.count, .row_stride = span.count, .column_stride = 1};
+    view->pick_columns = cells->fields;
+    view->column_base = span.cell;
+    return read_runs(reader, &view->array);
+}
+
+static stave_status scan_npy(table_reader *base, pass *cells) {
+    npy_reader *reader = (npy_reader *)base;
+    const int size = cells->share_rows ? comm_size(base->ranks) : 1;
+    const int rank = cells->share_rows ? comm_rank(base->ranks) : 0;
+    const int64_t most =
+        min_i64(window_rows(reader, cells), cells->share_rows ? cells->share_rows : MAX_ROWS);
+    for (int64_t done = 0; done < reader->array.rows;) {
+        const int64_t rows = min_i64(reader->array.rows - done, most * size);
+        const int64_t first = done + rows * rank / size;
+        batch view;
+        TRY(load(reader, cells, first, done + rows * (rank + 1) / size, &view));
+        if (view.rows || cells->share_rows)
+            TRY(cells->sink(cells->context, &view, pass_rows_before(cells, first)));
+        done += rows;
+    }
+    return STAVE_OK;
+}
+
+// A pass over the field of one role.
+typedef struct {
+    const npy_reader *reader;
+    int role;
+    row_facts *facts;
+} role_pass;
+
+static stave_status keep_id(const role_pass *job, double value, int64_t row) {
+    char text[NUMBER_BYTES];
+    if (fabs(value) >= 0x1p53 && job->reader->array.kind != 'f')
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the ID is too large to keep exactly",
+                    job->reader->base.path, row);
+    const int length = fabs(value) < 0x1p53 && value == floor(value)
+                           ? snprintf(text, sizeof text, "%" PRId64, (int64_t)value)
+                           : number_format(value, text);
+    return pool_add_text(&job->facts->ids, text, length);
+}
+
+static stave_status keep_role(void *context, const batch *view, int64_t first) {
+    const role_pass *job = context;
+    const bool label = job->role == ROLE_LABEL;
+    const int64_t column = view->pick_columns ? view->pick_columns[0] - view->column_base : 0;
+    for (int64_t r = 0; r < view->rows; r++) {
+        const int64_t at = r * view->array.row_stride + column;
+        const double value = view->array.type == STAVE_FLOAT32
+                                 ? ((const float *)view->array.values)[at]
+                                 : ((const double *)view->array.values)[at];
+        if (job->role == ROLE_ID) {
+            TRY(keep_id(job, value, first + r));
+            continue;
+        }
+        const char *fault = label ? label_fault(value) : weight_fault(value);
+        if (fault)
+            return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", job->reader->base.path,
+                        first + r, label ? "label" : "weight", fault);
+        if (label)
+            job->facts->labels.values[first + r] = value;
+        else
+            job->facts->weights[first + r] = (float)value;
+    }
+    return STAVE_OK;
+}
+
+static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
+    const npy_reader *reader = (npy_reader *)base;
+    facts->rows = reader->array.rows;
+    if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
+    if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
+    for (int role = 0; role < ROLES; role++) {
+        const int32_t field = (int32_t)roles[role];
+        role_pass job = {reader, role, facts};
+        pass cells = {.fields = &field,
+                      .field_count = 1,
+                      .row_count = facts->rows,
+                      .sink = keep_role,
+                      .context = &job};
+        if (field != NO_FIELD) TRY(scan_npy(base, &cells));
+    }
+    return STAVE_OK;
+}
+
+static void close_npy(table_reader *base) {
+    npy_reader *reader = (npy_reader *)base;
+    bytes_close(&reader->file);
+    free(reader->window);
+    free(reader->runs);
+}
+
+static const reader_ops npy_ops = {.survey = survey_npy, .scan = scan_npy, .close = close_npy};
+
+stave_status npy_open(table_reader **out, byte_file *file, bool one_column) {
+    TRY(reader_extend(out, sizeof(npy_reader), &npy_ops));
+    npy_reader *reader = (npy_reader *)*out;
+    reader->file = *file;
+    *file = (byte_file){0};
+    TRY(npy_read_header(&reader->file, one_column, &reader->array));
+    reader->base.fields = reader->array.columns;
+    return STAVE_OK;
+}

@@ -1,0 +1,223 @@
+// Finds the fields that the options label, weight, id and ignore refer to.
+//
+// With one file a rank, a name means that column in every file that has it. An index counts through
+// the files laid side by side, but the ID's index is the same place in each file.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "data/quote.h"
+#include "data/read/cells.h"
+#include "data/read/formats.h"
+
+enum { ROLE_IGNORED = ROLES, NAMES_SHOWN = 8 };
+
+static const char *const option_names[] = {"label", "weight", "id", "ignore"};
+
+// A field, over all files.
+typedef struct {
+    const char *name; // NULL in a file without a header
+    int64_t rank, field;
+} known_field;
+
+// Every rank has all of it, and so reaches the same conclusions.
+typedef struct {
+    const table_reader *reader;
+    const char *origin;
+    text_pool message; // holds the names
+    known_field *fields, *named;
+    int64_t count, named_count, rank;
+    field_plan *plan;
+} catalogue;
+
+bool has_index_field(const table_reader *reader) {
+    return reader->names && reader->fields > 1 &&
+           (!*reader->names[0] || strcmp(reader->names[0], "Unnamed: 0") == 0);
+}
+
+static int compare_names(const void *a, const void *b) {
+    const known_field *x = a, *y = b;
+    const int order = strcmp(x->name, y->name);
+    return order ? order : (x->rank > y->rank) - (x->rank < y->rank);
+}
+
+static stave_status describe_fields(const table_reader *reader, text_pool *message) {
+    const int64_t shape[2] = {reader->fields, reader->names != NULL};
+    TRY(pool_append(message, shape, sizeof shape));
+    for (int64_t i = 0; reader->names && i < reader->fields; i++)
+        TRY(pool_add_text(message, reader->names[i], (int64_t)strlen(reader->names[i])));
+    return STAVE_OK;
+}
+
+static stave_status gather_fields(catalogue *all) {
+    const table_reader *reader = all->reader;
+    TRY(comm_agree(reader->ranks, describe_fields(reader, &all->message)));
+    const int files = reader->shared ? 1 : comm_size(reader->ranks);
+    if (files > 1) {
+        void *joined = NULL;
+        TRY(comm_allgather_sized(reader->ranks, all->message.bytes, all->message.size, &joined,
+                                 NULL));
+        free(all->message.bytes);
+        all->message.bytes = joined;
+        all->rank = comm_rank(reader->ranks);
+    }
+    const char *at = all->message.bytes;
+    int64_t capacity = 0, named_capacity = 0, shape[2];
+    for (int rank = 0; at && rank < files; rank++) {
+        memcpy(shape, at, sizeof shape);
+        at += sizeof shape;
+        TRY(RESERVE(all->fields, capacity, all->count + shape[0]));
+        TRY(RESERVE(all->named, named_capacity, all->named_count + shape[0] * shape[1]));
+        for (int64_t field = 0; field < shape[0]; field++) {
+            all->fields[all->count++] = (known_field){shape[1] ? at : NULL, rank, field};
+            if (!shape[1]) continue;
+            all->named[all->named_count++] = all->fields[all->count - 1];
+            at += strlen(at) + 1;
+        }
+    }
+    if (all->named_count)
+        qsort(all->named, (size_t)all->named_count, sizeof *all->named, compare_names);
+    return STAVE_OK;
+}
+
+// The place in `named` of the first field of that name, or -1.
+static int64_t find_name(const catalogue *all, const char *name) {
+    int64_t low = 0, high = all->named_count;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (strcmp(all->named[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < all->named_count && strcmp(all->named[low].name, name) == 0 ? low : -1;
+}
+
+static stave_status unknown_name(const catalogue *all, int role, const char *name) {
+    status_set_message("--%s: %s has no column %s", option_names[role], all->origin,
+                       quote_text(name).text);
+    if (!all->named_count)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "%s; it was read as having no header, so give an index from 0",
+                    status_message());
+    nearest_spelling nearest = {0};
+    const char *suggestion = NULL;
+    for (int64_t i = 0; i < all->named_count; i++) {
+        const char *before = nearest.text;
+        spelling_consider(name, all->named[i].name, &nearest);
+        if (nearest.text != before) suggestion = all->named[i].name;
+    }
+    if (suggestion)
+        status_set_message("%s (did you mean %s?)", status_message(), quote_text(suggestion).text);
+    int64_t shown = 0;
+    for (int64_t i = 0; i < all->count && shown < NAMES_SHOWN; i++)
+        if (all->fields[i].name)
+            status_set_message("%s%s%s", status_message(), shown++ ? ", " : "; its columns are ",
+                               quote_text(all->fields[i].name).text);
+    return FAIL(STAVE_ERROR_USAGE, "%s%s", status_message(),
+                shown < all->named_count ? ", ..." : "");
+}
+
+static stave_status assign(catalogue *all, int role, int64_t field) {
+    field_plan *plan = all->plan;
+    all->plan->excluded[field] = true;
+    if (role == ROLE_IGNORED) return STAVE_OK;
+    if (plan->roles[ROLE_LABEL] == field)
+        return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column", option_names[role]);
+    plan->roles[role] = field;
+    return STAVE_OK;
+}
+
+static stave_status assign_named(catalogue *all, int role, int64_t first) {
+    const char *name = all->named[first].name;
+    for (int64_t i = first; i < all->named_count && strcmp(all->named[i].name, name) == 0; i++) {
+        if (role != ROLE_IGNORED && i > first && all->named[i].rank == all->named[i - 1].rank)
+            return FAIL(STAVE_ERROR_USAGE, "--%s: %s has several columns named %s; give an index",
+                        option_names[role], all->origin, quote_text(name).text);
+        if (all->named[i].rank == all->rank) TRY(assign(all, role, all->named[i].field));
+    }
+    return STAVE_OK;
+}
+
+static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
+    const table_reader *reader = all->reader;
+    if (index >= all->count)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--%s: %s has %" PRId64
+                    " columns, counted from 0, so there is no column %" PRId64,
+                    option_names[role], all->origin, all->count, index);
+    const known_field *known = &all->fields[index];
+    if (known->rank == all->rank) return assign(all, role, known->field);
+    if (role == ROLE_IGNORED) return STAVE_OK;
+    // Another file's copy of the column must not become a feature.
+    for (int64_t i = 0; known->name && reader->names && i < reader->fields; i++)
+        if (strcmp(reader->names[i], known->name) == 0) return assign(all, role, i);
+    if ((known->name && reader->names) || known->field >= reader->fields) return STAVE_OK;
+    if (role == ROLE_ID) return assign(all, role, known->field);
+    all->plan->copies[role] = known->field;
+    return STAVE_OK;
+}
+
+static stave_status resolve(catalogue *all, int role, const char *text) {
+    const bool digits = *text && !text[strspn(text, "0123456789")];
+    const int64_t index = digits ? strtoll(text, NULL, 10) : -1, first = find_name(all, text);
+    if (first < 0) return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
+    const comm *ranks = all->reader->ranks;
+    if (digits && index < all->count && all->named[first].field != index && comm_rank(ranks) == 0)
+        comm_warn(ranks, "--%s %s is taken as the column named \"%s\", not as an index",
+                  option_names[role], text, text);
+    return assign_named(all, role, first);
+}
+
+static stave_status resolve_ignored(catalogue *all, const char *list) {
+    if (find_name(all, list) >= 0) return resolve(all, ROLE_IGNORED, list);
+    const dialect commas = {.separator = ',', .quotes = true};
+    const char *const end = list + strlen(list);
+    stave_status status = STAVE_OK;
+    text_pool name = {0};
+    cell text;
+    while (!status && next_cell(&commas, &list, end, &text)) {
+        name.size = 0;
+        status = pool_add_cell(&name, text);
+        if (!status && name.size > 1) status = resolve(all, ROLE_IGNORED, name.bytes);
+    }
+    free(name.bytes);
+    return status;
+}
+
+static stave_status resolve_all(catalogue *all, const stave_options *options) {
+    const table_reader *reader = all->reader;
+    const char *const texts[ROLES] = {options->label, options->weight, options->id};
+    TRY(ALLOCATE(all->plan->excluded, reader->fields));
+    if (has_index_field(reader)) all->plan->excluded[0] = true;
+    const bool label_is_first = !options->label || strcmp(options->label, "0") == 0;
+    if (reader->sparse && !all->count) {
+        if (label_is_first && !options->weight && !options->id && !options->ignore) return STAVE_OK;
+        return FAIL(STAVE_ERROR_USAGE,
+                    "%s is LibSVM, whose label comes first and whose columns are all features, so "
+                    "--%s does not apply",
+                    reader->path,
+                    !label_is_first   ? "label"
+                    : options->weight ? "weight (but --weight-file does)"
+                    : options->id     ? "id"
+                                      : "ignore");
+    }
+    for (int role = 0; role < ROLES; role++)
+        if (texts[role]) TRY(resolve(all, role, texts[role]));
+    return options->ignore ? resolve_ignored(all, options->ignore) : STAVE_OK;
+}
+
+stave_status plan_fields(const table_reader *reader, const char *origin,
+                         const stave_options *options, field_plan *plan) {
+    for (int role = 0; role < ROLES; role++) plan->roles[role] = plan->copies[role] = NO_FIELD;
+    catalogue all = {.reader = reader, .origin = origin, .plan = plan};
+    stave_status status = gather_fields(&all);
+    if (!status) status = resolve_all(&all, options);
+    free(all.message.bytes);
+    free(all.fields);
+    free(all.named);
+    return comm_agree(reader->ranks, status);
+}

@@ -1,0 +1,29 @@
+// The first records of delimited text, from which its form is inferred.
+#pragma once
+
+#include "data/read/cells.h"
+
+BEGIN_C
+
+enum { SAMPLE_RECORDS = 256 };
+
+typedef struct {
+    record line;
+    int64_t cells, reach;    // `reach` counts up to the last cell that is not empty
+    int64_t filled, numbers; // cells that are not empty, and those that are numbers
+} sampled_record;
+
+// Blank records are left out.
+typedef struct {
+    sampled_record records[SAMPLE_RECORDS];
+    int64_t count;
+    int64_t cells, reach; // of a usual row
+} sample;
+
+sampled_record sample_record(const dialect *form, record line);
+
+// Decides whether the first record is a header, or fails where it cannot be told.
+stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
+                          const stave_options *options, const char *path, bool *header);
+
+END_C

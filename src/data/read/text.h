@@ -1,0 +1,116 @@
+// The reader of text tables, whose ranks and threads each parse different blocks of records.
+//
+// Opening infers the form from the first lines (sniff.c), cuts the file into blocks (index.c) and
+// counts their rows (survey.c). A pass converts them (scan.c). A format says how to read one
+// record.
+#pragma once
+
+#include "data/read/bytes.h"
+#include "data/read/cells.h"
+
+BEGIN_C
+
+// Whole records. It ends where the next block starts.
+typedef struct {
+    int64_t offset, line, row;
+} text_block;
+
+// One thread's text, and the outcome of its work on it.
+typedef struct {
+    char *text;
+    int64_t size, capacity;
+    int64_t block; // whose text it holds, or -1
+    text_pool scratch;
+    stave_status status;
+    char message[MESSAGE_BYTES];
+} text_slot;
+
+// What the survey learns from one record.
+typedef struct {
+    cell roles[ROLES];
+    int64_t fields;   // that a sparse record reaches
+    bool last_filled; // the last cell is not empty
+} record_facts;
+
+// The fields to convert.
+typedef struct {
+    int32_t *fields;   // ascending
+    int32_t *place_of; // each field's index among them, or -1
+    int64_t count;
+} field_picks;
+
+typedef struct text_reader text_reader;
+
+// A failure's message is to follow the file and line: ": ..." or ", column 3: ...".
+typedef struct {
+    bool (*is_row)(const text_reader *reader, const record *line);
+    // Checks the record's form.
+    stave_status (*survey)(const text_reader *reader, const record *line, text_pool *scratch,
+                           record_facts *facts);
+    // Writes a value for each pick, and lowers `merged` to a field in which integers merge.
+    stave_status (*convert)(const text_reader *reader, const record *line, const field_picks *picks,
+                            float *out, int64_t *merged);
+} text_format;
+
+extern const text_format csv_format, libsvm_format;
+
+struct text_reader {
+    table_reader base;
+    byte_file file;
+    const text_format *format;
+    dialect form;
+    text_block start;     // of the first row
+    int64_t cells;        // in a delimited record
+    bool extra_empty;     // a record may have more, if they are empty
+    bool keeps_hollow;    // a record of separators alone is a row of missing values
+    bool labelled;        // sparse records start with a label
+    int64_t roles[ROLES]; // their fields
+
+    int64_t block_bytes;
+    text_block *blocks; // one more than their count, for the end
+    int64_t block_count, block_capacity;
+
+    // In each round, every rank of the team takes up to `slot_count` blocks, in rank order.
+    int team_size, team_rank, threads;
+    text_slot *slots;
+    int64_t slot_count;
+};
+
+// Whether the first records are LibSVM's, and if so whether they have labels.
+bool libsvm_recognise(const char *begin, const char *end, bool *labelled);
+
+// Sets the format, form, start, fields and names.
+stave_status text_sniff(text_reader *reader, const stave_options *options);
+// The part of that which is for delimited text. `*at` moves to the first row.
+stave_status csv_sniff(text_reader *reader, const stave_options *options, const char **at,
+                       const char *end);
+
+// These are collective over the team.
+stave_status text_index(text_reader *reader);
+stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts);
+stave_status text_scan(table_reader *base, pass *cells);
+
+// Gives all the team the lowest failed rank's failure, word for word.
+stave_status team_settle(text_reader *reader, stave_status status);
+// Replaces `bytes` with all the team's, in rank order. `status` is settled first.
+stave_status team_join(text_reader *reader, stave_status status, text_pool *bytes);
+
+// One kind of work on a round's slots. `load` runs in order if the file is gzip.
+typedef struct {
+    stave_status (*load)(text_reader *reader, void *context, int64_t slot);
+    stave_status (*work)(text_reader *reader, void *context, int64_t slot);
+    void *context;
+} slot_task;
+
+// Runs the task on the first `count` slots, in parallel, and returns the earliest failure.
+stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count);
+stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block);
+int64_t text_line_at(const text_reader *reader, const text_slot *slot, const char *at);
+// Puts the file and the record's line before the present message.
+stave_status text_blame(const text_reader *reader, const text_slot *slot, const record *line,
+                        stave_status status);
+
+// Numbers the distinct words of `texts`, which has one a row, in the order of their bytes.
+stave_status labels_from_words(const text_pool *texts, int64_t rows, table_labels *labels);
+
+END_C

@@ -1,0 +1,131 @@
+// What a cell's text means: a number, a missing value or a word.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/read/cells.h"
+
+enum { LONGEST_RESPELT = 128 }; // bytes of a number that is copied to change its marks
+
+static const char *const usual_missing[] = {"na", "nan", "null", "?", "n/a", "#n/a", "<na>"};
+
+static bool is_whole_number(const char *begin, const char *end, double *value) {
+    return begin < end && number_parse(begin, end, value) == end;
+}
+
+stave_status dialect_set_missing(dialect *form, const char *list) {
+    if (!list) return STAVE_OK;
+    const int64_t most = (int64_t)strlen(list) + 1;
+    TRY(ALLOCATE(form->missing, most));
+    TRY(ALLOCATE(form->missing_numbers, most));
+    const dialect commas = {.separator = ','};
+    cell text;
+    for (const char *at = list; next_cell(&commas, &at, list + most - 1, &text);) {
+        text_pool copy = {0};
+        const stave_status status = pool_add_cell(&copy, text);
+        form->missing[form->missing_count++] = copy.bytes;
+        TRY(status);
+        form->missing_number_count += is_whole_number(
+            text.begin, text.end, &form->missing_numbers[form->missing_number_count]);
+    }
+    return STAVE_OK;
+}
+
+void dialect_clear(dialect *form) {
+    host_free_texts(form->missing, form->missing_count);
+    free(form->missing_numbers);
+}
+
+// Not strncasecmp(), which follows the locale.
+static char lower(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c | ' ' : c);
+}
+
+static bool spells(cell text, const char *word) {
+    for (; text.begin < text.end && *word; text.begin++, word++)
+        if (lower(*text.begin) != lower(*word)) return false;
+    return text.begin == text.end && !*word;
+}
+
+static bool spells_missing(const dialect *form, cell text) {
+    const char *const *words = form->missing ? (const char *const *)form->missing : usual_missing;
+    const int64_t count = form->missing ? form->missing_count
+                                        : (int64_t)(sizeof usual_missing / sizeof *usual_missing);
+    for (int64_t i = 0; i < count; i++)
+        if (spells(text, words[i])) return true;
+    return false;
+}
+
+// Whether it has the form of 1,234 or 12,345,678, with `mark` for the comma.
+static bool has_digit_groups(cell text, char mark) {
+    const char *at = text.begin + (text.begin < text.end && strchr("+-", *text.begin));
+    const char *const first = at;
+    while (at < text.end && is_digit(*at)) at++;
+    if (at == first || at - first > 3 || *first == '0' || at == text.end) return false;
+    while (text.end - at >= 4 && at[0] == mark && is_digit(at[1]) && is_digit(at[2]) &&
+           is_digit(at[3]))
+        at += 4;
+    return at == text.end;
+}
+
+// Reads a number that has a decimal comma, or the typographic minus sign.
+static bool read_respelt(cell text, bool comma, double *value) {
+    static const char minus[] = "\xe2\x88\x92";
+    char copy[LONGEST_RESPELT];
+    if (text.end - text.begin > LONGEST_RESPELT) return false;
+    char *end = copy;
+    for (const char *at = text.begin; at < text.end; at++) {
+        const bool is_minus = text.end - at >= 3 && memcmp(at, minus, 3) == 0;
+        *end++ = (char)(is_minus ? '-' : comma && *at == ',' ? '.' : *at);
+        at += is_minus ? 2 : 0;
+    }
+    return is_whole_number(copy, end, value);
+}
+
+static cell_kind read_number(const dialect *form, cell text, double *value) {
+    if (is_whole_number(text.begin, text.end, value))
+        return form->decimal == ',' && has_digit_groups(text, '.') ? CELL_AMBIGUOUS : CELL_NUMBER;
+    if (read_respelt(text, form->decimal != '.', value))
+        return form->decimal != ',' && has_digit_groups(text, ',') ? CELL_AMBIGUOUS : CELL_NUMBER;
+    *value = spells(text, "true");
+    return spells(text, "true") || spells(text, "false") ? CELL_NUMBER : CELL_WORD;
+}
+
+cell_kind cell_value(const dialect *form, cell text, double *value) {
+    text = trim_cell(text);
+    *value = NAN;
+    if (text.begin == text.end) return CELL_MISSING;
+    if (form->missing && spells_missing(form, text)) return CELL_MISSING;
+    double number = NAN;
+    const cell_kind kind = read_number(form, text, &number);
+    if (kind != CELL_NUMBER) return spells_missing(form, text) ? CELL_MISSING : kind;
+    for (int64_t i = 0; i < form->missing_number_count; i++)
+        if (number == form->missing_numbers[i]) return CELL_MISSING;
+    *value = number;
+    return isnan(number) ? CELL_MISSING : CELL_NUMBER;
+}
+
+char cell_decimal_mark(cell text) {
+    text = trim_cell(text);
+    const size_t length = (size_t)(text.end - text.begin);
+    const char mark = memchr(text.begin, ',', length) ? ',' : '.';
+    double value;
+    const bool proves = memchr(text.begin, mark, length) && !has_digit_groups(text, mark) &&
+                        read_respelt(text, true, &value);
+    return (char)(proves ? mark : 0);
+}
+
+const char *cell_complaint(cell text, cell_kind kind) {
+    if (kind == CELL_AMBIGUOUS)
+        return "is ambiguous, as the mark may be decimal or may group thousands; write numbers "
+               "with a decimal point and no thousands separator";
+    int64_t digits = 0, marks = 0;
+    for (const char *at = text.begin; at < text.end; at++) {
+        digits += is_digit(*at) || (at == text.begin && *at == '-');
+        marks += strchr(",.' ", *at) != NULL;
+    }
+    if (digits && marks && digits + marks == text.end - text.begin)
+        return "is not a plain number; write numbers with one decimal mark throughout and no "
+               "thousands separator, or leave the column out with --ignore";
+    return "is not a number; leave a column of words out with --ignore, or list spellings of a "
+           "missing value with --missing";
+}
