@@ -47,9 +47,16 @@ static void describe_choices(const char *const *choices, char *text, size_t byte
     }
 }
 
+static bool may_be_auto(const option_entry *entry) {
+    return (entry->type == OPTION_INTEGER || entry->type == OPTION_REAL) &&
+           !strcmp(entry->about.default_value, "auto");
+}
+
 static void describe_range(const option_entry *entry, char *text, size_t bytes) {
     const char *kind = entry->type == OPTION_INTEGER ? "a whole number" : "a number";
-    if (isinf(entry->high))
+    if (isinf(entry->low))
+        (void)snprintf(text, bytes, "%s", kind);
+    else if (isinf(entry->high))
         (void)snprintf(text, bytes, entry->above_low ? "%s above %.0f" : "%s, %.0f or more", kind,
                        entry->low);
     else
@@ -76,6 +83,9 @@ void option_format(const option_entry *entry, const stave_options *options, char
     } else if (entry->type == OPTION_CHOICE) {
         const char *spellings = entry->about.choices[*(const int *)field];
         (void)snprintf(text, bytes, "%.*s", first_word_length(spellings), spellings);
+    } else if (entry->type == OPTION_INTEGER ? *(const int64_t *)field == OPTION_AUTO
+                                             : *(const double *)field == OPTION_AUTO) {
+        (void)snprintf(text, bytes, "auto");
     } else if (entry->type == OPTION_INTEGER) {
         (void)snprintf(text, bytes, "%lld", (long long)*(const int64_t *)field);
     } else {
@@ -149,6 +159,13 @@ static stave_status parse(const option_entry *entry, const char *value, stave_op
     void *field = (char *)options + entry->offset;
     if (entry->type == OPTION_TEXT) return replace_text(value, (char **)field);
     if (entry->type == OPTION_CHOICE) return parse_choice(entry, value, field);
+    if (may_be_auto(entry) && spelling_listed(value, "auto")) {
+        if (entry->type == OPTION_INTEGER)
+            *(int64_t *)field = OPTION_AUTO;
+        else
+            *(double *)field = OPTION_AUTO;
+        return STAVE_OK;
+    }
     if (entry->type == OPTION_INTEGER) return parse_integer(entry, value, field);
     return parse_real(entry, value, field);
 }

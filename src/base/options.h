@@ -5,28 +5,75 @@
 
 BEGIN_C
 
-typedef enum { OBJECTIVE_SQUARED_ERROR, OBJECTIVE_LOGISTIC, OBJECTIVE_SOFTMAX } objective_kind;
+typedef enum {
+    OBJECTIVE_SQUARED_ERROR,
+    OBJECTIVE_LOGISTIC,
+    OBJECTIVE_SOFTMAX,
+    OBJECTIVE_ABSOLUTE_ERROR,
+    OBJECTIVE_HUBER,
+    OBJECTIVE_PSEUDO_HUBER,
+    OBJECTIVE_FAIR,
+    OBJECTIVE_QUANTILE,
+    OBJECTIVE_MAPE,
+    OBJECTIVE_POISSON,
+    OBJECTIVE_GAMMA,
+    OBJECTIVE_TWEEDIE,
+    OBJECTIVE_CROSS_ENTROPY,
+    OBJECTIVE_ONE_AGAINST_ALL,
+    OBJECTIVE_LAMBDARANK,
+    OBJECTIVE_XENDCG,
+    OBJECTIVE_CUSTOM,
+    OBJECTIVE_KINDS,
+} objective_kind;
+typedef enum { GROW_BY_DEPTH, GROW_BY_LEAF } grow_policy;
+typedef enum { SAMPLING_UNIFORM, SAMPLING_GOSS } sampling_kind;
 typedef enum { WANT_ANY_DEVICE, WANT_CPU, WANT_CUDA } device_wish;
 typedef enum { WANT_ANY_TRANSPORT, WANT_MPI, WANT_NCCL } transport_wish;
 typedef enum { HEADER_INFER, HEADER_YES, HEADER_NO } header_wish;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_wish;
 
-enum { MAX_DEPTH = 30, MAX_BINS = 256 };
+enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17 };
+enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
 
 struct stave_options {
     // Reading a file. Text is owned, and NULL where it was not given.
     char *label, *weight, *id; // a column's name, or its index from 0
-    char *label_file, *weight_file;
-    char *ignore;    // comma-separated columns
-    char *missing;   // comma-separated spellings of a missing value
-    char *separator; // as typed
-    int header;      // a header_wish
+    char *group, *margin;
+    char *label_file, *weight_file, *group_file, *margin_file;
+    char *ignore, *categorical, *numeric; // comma-separated columns
+    char *missing;                        // comma-separated spellings of a missing value
+    char *separator;                      // as typed
+    int header;                           // a header_wish
 
     // Training.
     int objective; // an objective_kind
     int64_t rounds, max_depth, max_bins, seed;
     double learning_rate, l2, l1, min_child_weight, min_gain;
     double histogram_memory; // MiB a rank; 0 lets the device decide
+
+    // The shape of trees.
+    int grow; // a grow_policy
+    int64_t max_leaves, min_leaf_rows;
+    double max_leaf_step, path_smoothing;
+    char *monotone, *interactions;
+    int64_t cat_one_hot, cat_max_left;
+    double cat_smoothing, cat_l2;
+
+    // Sampling.
+    int sampling; // a sampling_kind
+    int64_t subsample_every;
+    double subsample, goss_top, goss_other;
+    double colsample, colsample_level, colsample_node;
+
+    // Objectives.
+    double huber_delta, fair_c, quantile, tweedie_power, positive_weight, base_score;
+    int64_t rank_depth;
+    char *class_weights;
+
+    // Evaluation.
+    char *metric;
+    int64_t early_stopping;
+    double refit_decay;
 
     // Prediction.
     int output; // a stave_output

@@ -84,13 +84,13 @@ static double metric(const booster *work) {
 
 // Adds a tree for each output. The host waits once for each set of trees that grow side by side.
 static stave_status boost_round(booster *work) {
-    round_gradients round = {work->goal.gradients, *work->range, work->labels.weight_spread};
+    round_gradients round = {work->goal.gradients, *work->range, work->labels.weight_spread, false};
     if (!work->traits.bounded) round.spread = (int)max_i64(round.spread, range_spread(round.range));
     const int64_t outputs = work->goal.outputs;
     for (int64_t first = 0; first < outputs; first += work->trees.together) {
         const int count = (int)min_i64(work->trees.together, outputs - first);
-        TRY(grower_grow(&work->trees, &round, first, count, work->model->trees,
-                        work->goal.margins));
+        TRY(grower_grow(&work->trees, &round, first, count, work->model->trees));
+        TRY(grower_commit(&work->trees, false, work->goal.margins + first * work->goal.rows));
         if (first + count == outputs) evaluate(work);
         TRY(comm_wait(work->ranks));
         TRY(grower_harvest(&work->trees, work->model));

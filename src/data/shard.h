@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/cuts.h"
+#include "data/entries.h"
 #include "data/table.h"
 
 BEGIN_C
@@ -19,15 +20,20 @@ SHARED uint8_t *bin_cell(bin_matrix bins, int64_t row, int64_t column) {
 typedef struct stave_shard {
     comm *ranks;
     int64_t rows;
-    int64_t columns;        // this rank's; a column that cannot be split is on no rank
-    int32_t *global_column; // of each, ascending
-    int32_t *cut_count;     // of each
-    float *cuts;            // CUT_STRIDE a column
+    // The shard's columns are `columns` of bytes, and then those of `by_entry`. A table's column
+    // that cannot be split is on no rank. One with more cuts than a byte can number may be several
+    // adjacent columns of bytes, each with the next of its cuts.
+    int64_t columns;
+    int32_t *global_column; // of each; ascending within each of the two kinds
+    int32_t *cut_count;     // of each: it has two more bins than this, with the missing one
+    int64_t *cut_start;     // of each, in `cuts`
+    float *cuts;            // a categorical column has none: a category's bin is 1 + its code
     int64_t max_bins;       // the option that it was built with
     bool any_missing;       // on any rank
 
     bin_matrix by_row;    // on the GPU, rows are padded with MISSING_BIN to a multiple of 32
     bin_matrix by_column; // for reading one column: a copy if the shard is narrow, else `by_row`
+    entry_matrix by_entry;
 
     // Copied from the table, and the same on every rank.
     char *origin;
@@ -36,10 +42,23 @@ typedef struct stave_shard {
     int64_t *dropped, dropped_count;
     table_labels labels;
     float *weights;
+    categories *categories;
+    int64_t *group_start, groups;
+    double *margins;
+    int64_t margin_outputs;
 } shard;
+
+// The threshold of a split of a column of numbers after one of its bins, other than the missing.
+static inline float shard_threshold(const shard *data, int64_t column, int64_t bin) {
+    if (bin > data->cut_count[column]) return FLT_MAX;
+    return data->cuts[(data->cut_start ? data->cut_start[column] : column * CUT_STRIDE) + bin - 1];
+}
 
 // Collective. Reads the option max-bins.
 stave_status shard_build(table *source, const stave_options *options, shard **out);
+// Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
+// the columns and their categories as prediction does.
+stave_status shard_build_like(table *source, const shard *training, shard **out);
 void shard_free(shard *data);
 
 END_C

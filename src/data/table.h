@@ -6,6 +6,7 @@
 
 #include "comm/comm.h"
 #include "data/batch.h"
+#include "data/categories.h"
 
 BEGIN_C
 
@@ -30,6 +31,10 @@ typedef struct stave_table {
     char **names;                 // of all columns, on every rank; NULL without a header
     table_labels labels;          // on every rank
     float *weights;               // on every rank: finite and not negative; NULL means all 1
+    categories *categories;       // of all columns, on every rank; NULL if none is categorical
+    int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
+    double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
+    int64_t margin_outputs;
     struct table_reader *reader;
 } table;
 

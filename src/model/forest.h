@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "data/categories.h"
 
 BEGIN_C
 
@@ -12,6 +13,7 @@ typedef struct {
     float value;       // a leaf's addition to the margin; 0 at a split
     double gain;       // of the split; 0 at a leaf
     double cover;      // the sum of the hessians of the training rows that came here
+    int64_t set;       // at a categorical split, where its set starts in `sets`
     bool missing_left; // where a missing value goes
 } forest_node;
 
@@ -27,6 +29,10 @@ typedef struct stave_model {
     char **names;     // one a column, or NULL
     int64_t *dropped; // where the training file had columns that were not features, ascending
     int64_t dropped_count;
+    categories *categories; // one a column, or NULL if none is categorical
+    // A set has a bit for each category of its column, in whole words. Those with a 1 go left.
+    uint32_t *sets;
+    int64_t set_words, set_capacity;
 
     int64_t trees;
     int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root
@@ -40,6 +46,8 @@ stave_status forest_create(objective_kind objective, int64_t outputs, int64_t co
 void forest_free(forest *model);
 // Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
+// Appends an empty set for a categorical column, and says where it starts.
+stave_status forest_add_set(forest *model, int64_t column, int64_t *set);
 
 // Fails unless every shape, index and number is one that prediction can rely on.
 stave_status forest_check(const forest *model);

@@ -67,8 +67,9 @@ static stave_status grow_levels(grower *trees, int64_t *nodes) {
     const growth *state = &trees->work.trees;
     int64_t width = 1, slots = 1; // those that subtraction has taken, or would have
     *nodes = 1;
-    for (int depth = 0; width && depth < trees->options->max_depth; depth++) {
-        level at = {.depth = depth, .width = width, .last = depth + 1 == trees->options->max_depth};
+    for (int depth = 0; width && depth < depth_limit(trees->options); depth++) {
+        level at = {
+            .depth = depth, .width = width, .last = depth + 1 == depth_limit(trees->options)};
         at.subtract = depth && slots + width / 2 <= state->slots;
         at.first_slot = at.subtract ? slots : 0;
         slots += width / 2;
@@ -96,15 +97,19 @@ static stave_status fetch_trees(grower *trees, int64_t nodes) {
 }
 
 stave_status grower_grow(grower *trees, const round_gradients *round, int64_t first_output,
-                         int count, int64_t first_tree, double *margins) {
+                         int count, int64_t first_tree) {
     growth *state = &trees->work.trees;
     state->trees = count;
     state->first_tree = first_tree;
     state->gradients = round->values + first_output * state->rows;
     set_scales(state, round, trees->options);
     trees->ops->start(&trees->work);
-    int64_t nodes;
-    TRY(grow_levels(trees, &nodes));
-    trees->ops->finish(&trees->work, nodes, margins + first_output * state->rows);
-    return fetch_trees(trees, nodes);
+    TRY(grow_levels(trees, &trees->nodes_bound));
+    trees->ops->value(&trees->work, trees->nodes_bound);
+    return STAVE_OK;
+}
+
+stave_status grower_commit(grower *trees, bool renewed, double *margins) {
+    trees->ops->add(&trees->work, margins);
+    return fetch_trees(trees, trees->nodes_bound);
 }

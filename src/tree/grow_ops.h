@@ -41,9 +41,10 @@ typedef struct {
     void (*plan)(const workspace *work, level at);
     // Lists those tasks' rows.
     void (*list)(const workspace *work);
-    // Sums each leaf's rows, and adds its value to their margins, which lie tree after tree.
-    // No tree has more than `nodes` nodes.
-    void (*finish)(const workspace *work, int64_t nodes, double *margins);
+    // Sums each leaf's rows, and sets its value. No tree has more than `nodes` nodes.
+    void (*value)(const workspace *work, int64_t nodes);
+    // Adds each row's leaf's value to its margin. Margins lie tree after tree.
+    void (*add)(const workspace *work, double *margins);
 } grow_ops;
 
 extern const grow_ops grow_cpu, grow_cuda;

@@ -63,7 +63,7 @@ static int64_t pool_budget(device *dev, const stave_options *options) {
 static stave_status size_pool(grower *trees, int64_t outputs) {
     device *dev = trees->work.dev;
     growth *state = &trees->work.trees;
-    const int64_t slots = bound_trees(state, trees->options->max_depth);
+    const int64_t slots = bound_trees(state, depth_limit(trees->options));
     if (state->max_nodes >= MAX_NODES)
         return FAIL(STAVE_ERROR_USAGE, "a tree could pass %d nodes: lower --max-depth", MAX_NODES);
     const int64_t bytes = max_i64(1, state->lines * LINE_SUMS * (int64_t)sizeof *state->pool);

@@ -10,4 +10,5 @@ const grow_ops grow_cpu = {.prepare = cpu_prepare_search,
                            .descend = cpu_descend,
                            .plan = cpu_plan,
                            .list = cpu_list,
-                           .finish = cpu_finish};
+                           .value = cpu_value,
+                           .add = cpu_add};

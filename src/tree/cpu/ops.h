@@ -12,7 +12,8 @@ void cpu_decide(const workspace *work);
 void cpu_descend(const workspace *work);
 void cpu_plan(const workspace *work, level at);
 void cpu_list(const workspace *work);
-void cpu_finish(const workspace *work, int64_t nodes, double *margins);
+void cpu_value(const workspace *work, int64_t nodes);
+void cpu_add(const workspace *work, double *margins);
 
 // A thread takes this many rows at a time, and keeps its own tallies for up to this many nodes.
 enum { CHUNK_ROWS = 16384, TALLIED_NODES = 4096 };

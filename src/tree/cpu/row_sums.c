@@ -44,11 +44,14 @@ static void add_chunk(const growth trees, int64_t tree, int64_t top, double *mar
         margins[tree * trees.rows + row] += nodes[place_of(&trees, tree, row)].value;
 }
 
-void cpu_finish(const workspace *work, int64_t nodes, double *margins) {
+void cpu_value(const workspace *work, int64_t nodes) {
     const growth *trees = &work->trees;
     FOR_EACH_CHUNK (work) sum_chunk(*trees, tree, top);
     for (int tree = 0; tree < trees->trees; tree++)
         for (int32_t node = 0; node < trees->frontiers[tree].end; node++)
             set_value(trees, tree, node);
-    FOR_EACH_CHUNK (work) add_chunk(*trees, tree, top, margins);
+}
+
+void cpu_add(const workspace *work, double *margins) {
+    FOR_EACH_CHUNK (work) add_chunk(work->trees, tree, top, margins);
 }

@@ -3,4 +3,4 @@
 
 const grow_ops grow_cuda = {cuda_prepare_search, cuda_start,  cuda_build,   cuda_search,
                             cuda_select,         cuda_decide, cuda_descend, cuda_plan,
-                            cuda_list,           cuda_finish};
+                            cuda_list,           cuda_value,  cuda_add};

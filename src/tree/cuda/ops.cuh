@@ -13,7 +13,8 @@ void cuda_decide(const workspace *work);
 void cuda_descend(const workspace *work);
 void cuda_plan(const workspace *work, level at);
 void cuda_list(const workspace *work);
-void cuda_finish(const workspace *work, int64_t nodes, double *margins);
+void cuda_value(const workspace *work, int64_t nodes);
+void cuda_add(const workspace *work, double *margins);
 
 // In a pass over the rows, a block takes a chunk of one tree's at a time. A warp's lanes take
 // adjacent rows, and each thread has several rows in flight. A block keeps its own tallies, in

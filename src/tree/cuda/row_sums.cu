@@ -119,9 +119,12 @@ static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(const growth
     }
 }
 
-void cuda_finish(const workspace *work, int64_t nodes, double *margins) {
+void cuda_value(const workspace *work, int64_t nodes) {
     launch_on_rows(work, "summing leaves", leaf_sum_kernel);
     const dim3 grid(blocks_for(nodes, 128), work->trees.trees);
     launch(work->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, work->trees);
+}
+
+void cuda_add(const workspace *work, double *margins) {
     launch_on_rows(work, "updating margins", margin_kernel, margins);
 }

@@ -1,0 +1,23 @@
+// The categories of a column, and finding a value's code among them.
+//
+// A category's code is its place in `values`. A table hands over a word as its place in `words`,
+// and a word that is not there as NaN.
+#pragma once
+
+#include "base/portable.h"
+
+enum { MAX_CATEGORIES = 65535, NO_CATEGORY = -1 };
+
+typedef struct {
+    int64_t count; // 0 for a column that is not categorical
+    float *values; // ascending and finite; for words, 0, 1, 2 and so on
+    char **words;  // sorted by bytes; NULL where the categories are numbers
+} categories;
+
+// A value that is none of the categories, NaN among them, has no code and counts as missing.
+SHARED int32_t category_code(const float *values, int32_t count, float value) {
+    int32_t at = 0;
+    for (int32_t left = count; left > 1; left -= left / 2)
+        at += values[at + left / 2] <= value ? left / 2 : 0;
+    return count && values[at] == value ? at : NO_CATEGORY;
+}

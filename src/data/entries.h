@@ -1,0 +1,33 @@
+// Columns kept as lists of entries: those that are sparse, or have too many bins for bytes.
+//
+// The bins of all such columns are numbered end to end, each column's missing bin first. A row has
+// an entry for each column whose cell is not in that column's common bin.
+#pragma once
+
+#include "base/portable.h"
+
+// All arrays are in device memory.
+typedef struct {
+    int64_t columns, bins;
+    const uint32_t *bin_start;  // [columns + 1]
+    const uint16_t *common_bin; // [columns], counted from the column's start
+    const int64_t *row_start;   // [rows + 1]
+    const uint32_t *entries;    // numbers of bins, ascending within a row
+} entry_matrix;
+
+// A cell's bin, counted from its column's start.
+SHARED uint32_t entry_bin(const entry_matrix *matrix, int64_t row, int64_t column) {
+    const uint32_t first = matrix->bin_start[column];
+    const int64_t end = matrix->row_start[row + 1];
+    int64_t low = matrix->row_start[row];
+    for (int64_t high = end; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (matrix->entries[middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < end && matrix->entries[low] < matrix->bin_start[column + 1])
+        return matrix->entries[low] - first;
+    return matrix->common_bin[column];
+}
