@@ -1,18 +1,44 @@
 // Checking that a forest is one that prediction can rely on.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "data/table.h"
 #include "model/format.h"
+#include "model/link.h"
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
 static bool outputs_suit_objective(const forest *model) {
-    if (model->objective == OBJECTIVE_SOFTMAX)
+    if (model->objective == OBJECTIVE_CUSTOM) return model->outputs >= 1 && !model->class_count;
+    if (model->objective == OBJECTIVE_SOFTMAX || model->objective == OBJECTIVE_ONE_AGAINST_ALL)
         return model->outputs >= 1 && model->class_count == model->outputs;
     const int64_t most_classes = model->objective == OBJECTIVE_LOGISTIC ? 2 : 0;
     return model->outputs == 1 && model->class_count <= most_classes;
+}
+
+static bool categories_are_in_order(const categories *list) {
+    for (int64_t i = 0; i < list->count; i++) {
+        if (!isfinite(list->values[i]) || (i && list->values[i] <= list->values[i - 1]))
+            return false;
+        if (list->words && list->values[i] != (float)i) return false;
+        if (list->words && i && strcmp(list->words[i - 1], list->words[i]) >= 0) return false;
+    }
+    return true;
+}
+
+static stave_status check_categories(const forest *model) {
+    for (int64_t c = 0; model->categories && c < model->columns; c++) {
+        const categories *list = &model->categories[c];
+        if (list->count > MAX_CATEGORIES)
+            return INVALID("column %lld has %lld categories, and the limit is %d", (long long)c,
+                           (long long)list->count, MAX_CATEGORIES);
+        if (!categories_are_in_order(list))
+            return INVALID("the categories of column %lld are repeated or out of order",
+                           (long long)c);
+    }
+    return STAVE_OK;
 }
 
 static stave_status check_shape(const forest *model) {
@@ -20,6 +46,8 @@ static stave_status check_shape(const forest *model) {
         return INVALID("%s cannot have %lld outputs and %lld classes",
                        format_objective(model->objective), (long long)model->outputs,
                        (long long)model->class_count);
+    if (!loss_parameter_is_valid(model))
+        return INVALID("its %s is out of range", loss_parameter_name(model->objective));
     for (int64_t k = 0; k < model->outputs; k++)
         if (!isfinite(model->base_margin[k])) return INVALID("a base margin is not finite");
     if (model->columns < 0 || model->columns > MAX_COLUMNS)
@@ -30,6 +58,15 @@ static stave_status check_shape(const forest *model) {
         if (model->dropped[i] < least || model->dropped[i] >= model->columns + model->dropped_count)
             return INVALID("the dropped columns are out of order or out of range");
     }
+    return check_categories(model);
+}
+
+static stave_status check_set(const forest *model, const forest_node *node) {
+    const int64_t words = forest_set_words(model, node->column);
+    const int64_t last_bits = forest_category_count(model, node->column) % 32;
+    if (node->set < 0 || node->set > model->set_words - words) return INVALID("it has no set");
+    if (last_bits && model->sets[node->set + words - 1] >> last_bits)
+        return INVALID("its set holds a category that its column lacks");
     return STAVE_OK;
 }
 
@@ -37,12 +74,13 @@ static stave_status check_shape(const forest *model) {
 static stave_status check_node(const forest *model, const forest_node *node, int64_t index,
                                int64_t count, bool *has_parent) {
     if (index && !has_parent[index]) return INVALID("it has no parent");
-    for (int f = 0; f < NODE_FIELDS; f++)
-        if (!isfinite(node_field_get(node, (node_field)f)))
-            return INVALID("its %s is not finite", field_formats[f].key);
-    if (node->column < 0) return STAVE_OK;
     if (node->column >= model->columns)
         return INVALID("it splits on column %d of %lld", node->column, (long long)model->columns);
+    for (int f = 0; f < NODE_FIELDS; f++)
+        if (!isfinite(node_field_get(model, node, (node_field)f)))
+            return INVALID("its %s is not finite", field_formats[f].key);
+    if (node->column < 0) return STAVE_OK;
+    if (forest_splits_by_set(model, node)) TRY(check_set(model, node));
     if (node->left <= index || node->left >= count - 1)
         return INVALID("its children do not lie after it in the tree");
     if (has_parent[node->left] || has_parent[node->left + 1])

@@ -22,12 +22,22 @@ stave_status forest_create(objective_kind objective, int64_t outputs, int64_t co
     return status;
 }
 
+void forest_free_categories(categories *lists, int64_t columns) {
+    for (int64_t c = 0; lists && c < columns; c++) {
+        free(lists[c].values);
+        host_free_texts(lists[c].words, lists[c].count);
+    }
+    free(lists);
+}
+
 void forest_free(forest *model) {
     if (!model) return;
     free(model->base_margin);
     host_free_texts(model->classes, model->class_count);
     host_free_texts(model->names, model->columns);
     free(model->dropped);
+    forest_free_categories(model->categories, model->columns);
+    free(model->sets);
     free(model->tree_start);
     free(model->nodes);
     free(model);
@@ -41,4 +51,59 @@ stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes) 
     memset(*nodes, 0, (size_t)count * sizeof **nodes);
     model->tree_start[++model->trees] = first + count;
     return STAVE_OK;
+}
+
+stave_status forest_add_set(forest *model, int64_t column, int64_t *set) {
+    const int64_t words = forest_set_words(model, column);
+    if (!words) return FAIL(STAVE_ERROR_USAGE, "column %lld has no categories", (long long)column);
+    TRY(RESERVE(model->sets, model->set_capacity, model->set_words + words));
+    *set = model->set_words;
+    memset(model->sets + *set, 0, (size_t)words * sizeof *model->sets);
+    model->set_words += words;
+    return STAVE_OK;
+}
+
+static stave_status copy_arrays(const forest *from, forest *to) {
+    TRY(DUPLICATE(to->base_margin, from->base_margin, from->outputs));
+    TRY(host_copy_texts(&to->classes, from->classes, from->class_count));
+    TRY(host_copy_texts(&to->names, from->names, from->columns));
+    TRY(DUPLICATE(to->dropped, from->dropped, from->dropped_count));
+    TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
+    TRY(forest_add_categories(to, from->categories)); // while it has no trees
+    to->trees = from->trees;
+    to->set_words = to->set_capacity = from->set_words;
+    TRY(DUPLICATE(to->sets, from->sets, to->set_words));
+    return DUPLICATE(to->nodes, from->nodes, to->node_capacity);
+}
+
+stave_status forest_copy(const forest *model, forest **out) {
+    forest *copy;
+    *out = NULL;
+    TRY(ALLOCATE(copy, 1));
+    *copy = (forest){.objective = model->objective,
+                     .parameter = model->parameter,
+                     .outputs = model->outputs,
+                     .class_count = model->class_count,
+                     .columns = model->columns,
+                     .dropped_count = model->dropped_count,
+                     .tree_capacity = model->trees + 1,
+                     .node_capacity = model->tree_start[model->trees]};
+    const stave_status status = copy_arrays(model, copy);
+    if (status)
+        forest_free(copy);
+    else
+        *out = copy;
+    return status;
+}
+
+void forest_truncate(forest *model, int64_t rounds) {
+    if (rounds >= divide_up(model->trees, model->outputs)) return;
+    model->trees = rounds * model->outputs;
+    model->set_words = 0;
+    for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
+        const forest_node *node = &model->nodes[i];
+        if (forest_splits_by_set(model, node))
+            model->set_words =
+                max_i64(model->set_words, node->set + forest_set_words(model, node->column));
+    }
 }

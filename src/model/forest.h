@@ -9,7 +9,7 @@ BEGIN_C
 typedef struct {
     int32_t column;    // the feature that the node splits on, or -1 at a leaf
     int32_t left;      // within the tree, and after this node; the right child follows it
-    float threshold;   // finite; a value that is at most this goes left
+    float threshold;   // finite; a value that is at most this goes left. Unused with a set
     float value;       // a leaf's addition to the margin; 0 at a split
     double gain;       // of the split; 0 at a leaf
     double cover;      // the sum of the hessians of the training rows that came here
@@ -20,6 +20,7 @@ typedef struct {
 // Arrays and strings are the forest's own, from malloc.
 typedef struct stave_model {
     objective_kind objective;
+    double parameter;    // of the loss, if it has one: see forest_keep_loss()
     int64_t outputs;     // tree t adds to output t % outputs
     double *base_margin; // one an output
     char **classes;      // sorted labels as text; none for regression
@@ -44,10 +45,55 @@ typedef struct stave_model {
 stave_status forest_create(objective_kind objective, int64_t outputs, int64_t columns,
                            forest **out);
 void forest_free(forest *model);
+stave_status forest_copy(const forest *model, forest **out);
+// Drops the trees after the first `rounds` of each output.
+void forest_truncate(forest *model, int64_t rounds);
 // Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
-// Appends an empty set for a categorical column, and says where it starts.
+
+// ---- The loss ----
+
+// A loss has at most one parameter: huber_delta, fair_c, quantile, tweedie_power or rank_depth.
+// This names its option, or gives NULL.
+const char *loss_parameter_name(objective_kind objective);
+// Takes the parameter of the model's objective from the options.
+void forest_keep_loss(forest *model, const stave_options *options);
+// Sets the options' objective, and its parameter, to the model's.
+void forest_recall_loss(const forest *model, stave_options *options);
+
+// ---- Categories ----
+
+static inline int64_t forest_category_count(const forest *model, int64_t column) {
+    const bool listed = model->categories && column >= 0 && column < model->columns;
+    return listed ? model->categories[column].count : 0;
+}
+
+static inline bool forest_splits_by_set(const forest *model, const forest_node *node) {
+    return forest_category_count(model, node->column) > 0;
+}
+
+static inline int64_t forest_set_words(const forest *model, int64_t column) {
+    return divide_up(forest_category_count(model, column), 32);
+}
+
+SHARED bool set_has(const uint32_t *set, int64_t code) {
+    return set[code / 32] >> code % 32 & 1;
+}
+
+SHARED void set_add(uint32_t *set, int64_t code) {
+    set[code / 32] |= 1U << code % 32;
+}
+
+void forest_free_categories(categories *lists, int64_t columns);
+// Appends an empty set for a categorical column, and says where it starts. The sets move at the
+// next append. Bits past the last category must stay 0.
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set);
+// Adds the categories that the model lacks from `more`, which has one item a column or is NULL.
+// Codes and sets change, and predictions do not: at existing splits, an added category goes where a
+// missing value does. A failure leaves the model as it was.
+stave_status forest_add_categories(forest *model, const categories *more);
+
+// ---- Checks and files ----
 
 // Fails unless every shape, index and number is one that prediction can rely on.
 stave_status forest_check(const forest *model);

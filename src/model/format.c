@@ -15,13 +15,7 @@ const field_format field_formats[NODE_FIELDS] = {
     [FIELD_COVER] = {"cover", NUMBER_DOUBLE},
 };
 
-static const char *const objectives[] = {
-    [OBJECTIVE_SQUARED_ERROR] = "reg:squarederror",
-    [OBJECTIVE_LOGISTIC] = "binary:logistic",
-    [OBJECTIVE_SOFTMAX] = "multi:softprob",
-};
-
-double node_field_get(const forest_node *node, node_field field) {
+double node_field_get(const forest *model, const forest_node *node, node_field field) {
     const bool split = node->column >= 0;
     switch (field) {
     case FIELD_COLUMN:
@@ -29,7 +23,7 @@ double node_field_get(const forest_node *node, node_field field) {
     case FIELD_LEFT:
         return split ? node->left : 0;
     case FIELD_THRESHOLD:
-        return split ? node->threshold : 0;
+        return split && !forest_splits_by_set(model, node) ? node->threshold : 0;
     case FIELD_MISSING_LEFT:
         return split && node->missing_left;
     case FIELD_VALUE:
@@ -64,19 +58,6 @@ void node_field_set(forest_node *node, node_field field, double value) {
     default:
         node->cover = value;
     }
-}
-
-const char *format_objective(objective_kind objective) {
-    return objectives[objective];
-}
-
-bool format_find_objective(const char *name, objective_kind *objective) {
-    for (size_t i = 0; i < sizeof objectives / sizeof *objectives; i++) {
-        if (strcmp(name, objectives[i]) != 0) continue;
-        *objective = (objective_kind)i;
-        return true;
-    }
-    return false;
 }
 
 int format_number(double value, number_kind kind, char text[NUMBER_BYTES]) {
@@ -116,18 +97,34 @@ static void add_texts(uLong *sum, char *const *texts, int64_t count) {
     for (int64_t i = 0; i < count; i++) add_text(sum, texts[i]);
 }
 
-static void add_tree(uLong *sum, const forest_node *nodes, int64_t count) {
+static void add_categories(uLong *sum, const forest *model) {
+    for (int64_t c = 0; model->categories && c < model->columns; c++) {
+        const categories *list = &model->categories[c];
+        if (!list->count) continue;
+        add_number(sum, (double)c);
+        add_texts(sum, list->words, list->words ? list->count : 0);
+        add_number(sum, list->words ? 0 : (double)list->count);
+        for (int64_t i = 0; !list->words && i < list->count; i++) add_number(sum, list->values[i]);
+    }
+}
+
+static void add_tree(uLong *sum, const forest *model, const forest_node *nodes, int64_t count) {
     add_number(sum, (double)count);
     for (int64_t i = 0; i < count; i++) {
         double fields[NODE_FIELDS];
-        for (int f = 0; f < NODE_FIELDS; f++) fields[f] = node_field_get(&nodes[i], (node_field)f);
+        for (int f = 0; f < NODE_FIELDS; f++)
+            fields[f] = node_field_get(model, &nodes[i], (node_field)f);
         add_bytes(sum, fields, sizeof fields);
+        if (forest_splits_by_set(model, &nodes[i]))
+            add_bytes(sum, model->sets + nodes[i].set,
+                      (size_t)forest_set_words(model, nodes[i].column) * sizeof *model->sets);
     }
 }
 
 uint32_t forest_checksum(const forest *model) {
     uLong sum = 0;
     add_text(&sum, format_objective(model->objective));
+    if (loss_parameter_name(model->objective)) add_number(&sum, model->parameter);
     add_number(&sum, (double)model->outputs);
     add_bytes(&sum, model->base_margin, (size_t)model->outputs * sizeof *model->base_margin);
     add_texts(&sum, model->classes, model->class_count);
@@ -135,9 +132,10 @@ uint32_t forest_checksum(const forest *model) {
     add_texts(&sum, model->names, model->names ? model->columns : 0);
     add_number(&sum, (double)model->dropped_count);
     for (int64_t i = 0; i < model->dropped_count; i++) add_number(&sum, (double)model->dropped[i]);
+    add_categories(&sum, model);
     add_number(&sum, (double)model->trees);
     const int64_t *start = model->tree_start;
     for (int64_t t = 0; t < model->trees; t++)
-        add_tree(&sum, model->nodes + start[t], start[t + 1] - start[t]);
+        add_tree(&sum, model, model->nodes + start[t], start[t + 1] - start[t]);
     return (uint32_t)sum;
 }

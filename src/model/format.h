@@ -29,12 +29,14 @@ typedef struct {
 extern const field_format field_formats[NODE_FIELDS];
 
 // A field as the file holds it: zero where it does not apply to a node of this kind.
-double node_field_get(const forest_node *node, node_field field);
+double node_field_get(const forest *model, const forest_node *node, node_field field);
 // `value` must be within the range of the field's kind.
 void node_field_set(forest_node *node, node_field field, double value);
 
 const char *format_objective(objective_kind objective);
 bool format_find_objective(const char *name, objective_kind *objective);
+// True too of a loss that has none.
+bool loss_parameter_is_valid(const forest *model);
 
 // Writes a finite number, and returns its length. Read as a double, and then rounded to its kind,
 // the text gives `value` back.

@@ -11,7 +11,7 @@
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
-enum { MODEL_KEYS = 10 };
+enum { MODEL_KEYS = 12 };
 
 // ---- The file as JSON ----
 
@@ -147,6 +147,16 @@ static stave_status create_model(const json_t *root, forest **model) {
     return STAVE_OK;
 }
 
+static stave_status read_parameters(const json_t *root, forest *model) {
+    const json_t *object = json_object_get(root, "parameters");
+    const char *name = loss_parameter_name(model->objective);
+    if (!json_is_object(object) || json_object_size(object) != (name ? 1 : 0))
+        return bad_value("parameters");
+    if (name && !read_number(json_object_get(object, name), NUMBER_DOUBLE, &model->parameter))
+        return bad_value(name);
+    return STAVE_OK;
+}
+
 static stave_status read_labelling(const json_t *root, forest *model) {
     const json_t *array;
     int64_t names;
@@ -165,8 +175,66 @@ static stave_status read_labelling(const json_t *root, forest *model) {
     return STAVE_OK;
 }
 
-static stave_status read_field(const json_t *tree, node_field field, forest_node *nodes,
-                               int64_t count) {
+static stave_status read_category_list(const json_t *entry, categories *list) {
+    const bool words = json_object_get(entry, "words") != NULL;
+    const json_t *array;
+    TRY(find_array(entry, words ? "words" : "numbers", &array, &list->count));
+    if (!list->count || json_object_size(entry) != 2) return bad_value("categories");
+    if (words) TRY(read_texts(array, "words", &list->words));
+    TRY(ALLOCATE(list->values, list->count));
+    for (int64_t i = 0; i < list->count; i++) {
+        double value = (double)i;
+        if (!words && !read_float(json_array_get(array, i), &value)) return bad_value("numbers");
+        list->values[i] = (float)value;
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_categories(const json_t *root, forest *model) {
+    const json_t *array;
+    int64_t count, column = -1;
+    TRY(find_array(root, "categories", &array, &count));
+    if (count) TRY(ALLOCATE(model->categories, model->columns));
+    for (int64_t i = 0; i < count; i++) {
+        const json_t *entry = json_array_get(array, i);
+        if (!read_whole(json_object_get(entry, "column"), column + 1, model->columns - 1, &column))
+            return bad_value("categories");
+        TRY(read_category_list(entry, &model->categories[column]));
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_set(const json_t *entry, forest *model, forest_node *node) {
+    const bool left = json_object_get(entry, "left") != NULL;
+    const json_t *codes = json_object_get(entry, left ? "left" : "right");
+    if (!json_is_array(codes) || json_object_size(entry) != 1) return bad_value("sets");
+    TRY(forest_add_set(model, node->column, &node->set));
+    uint32_t *set = model->sets + node->set;
+    const int64_t count = forest_category_count(model, node->column);
+    int64_t code = -1;
+    for (size_t i = 0; i < json_array_size(codes); i++) {
+        if (!read_whole(json_array_get(codes, i), code + 1, count - 1, &code))
+            return bad_value("sets");
+        set_add(set, code);
+    }
+    for (int64_t w = 0; !left && w * 32 < count; w++)
+        set[w] ^= UINT32_MAX >> (32 - min_i64(32, count - w * 32));
+    return STAVE_OK;
+}
+
+static stave_status read_sets(const json_t *tree, forest *model, forest_node *nodes,
+                              int64_t count) {
+    const json_t *array;
+    int64_t length, taken = 0;
+    TRY(find_array(tree, "sets", &array, &length));
+    for (int64_t i = 0; i < count; i++)
+        if (forest_splits_by_set(model, &nodes[i]))
+            TRY(read_set(json_array_get(array, taken++), model, &nodes[i]));
+    return taken == length ? STAVE_OK : bad_value("sets");
+}
+
+static stave_status read_field(const json_t *tree, node_field field, const forest *model,
+                               forest_node *nodes, int64_t count) {
     const field_format format = field_formats[field];
     const json_t *array;
     int64_t length;
@@ -180,7 +248,7 @@ static stave_status read_field(const json_t *tree, node_field field, forest_node
             return bad_value(format.key);
         node_field_set(&nodes[i], field, value);
         // The checksum does not see a field that has no meaning at this node.
-        if (double_bits(node_field_get(&nodes[i], field)) != double_bits(value))
+        if (double_bits(node_field_get(model, &nodes[i], field)) != double_bits(value))
             return bad_value(format.key);
     }
     return STAVE_OK;
@@ -193,14 +261,17 @@ static stave_status read_tree(const json_t *tree, forest *model) {
     if (!count) return INVALID("it has no nodes");
     forest_node *nodes;
     TRY(forest_add_tree(model, count, &nodes));
-    for (int f = 0; f < NODE_FIELDS; f++) TRY(read_field(tree, (node_field)f, nodes, count));
-    return json_object_size(tree) == NODE_FIELDS ? STAVE_OK : INVALID("it has an unknown key");
+    for (int f = 0; f < NODE_FIELDS; f++) TRY(read_field(tree, (node_field)f, model, nodes, count));
+    TRY(read_sets(tree, model, nodes, count));
+    return json_object_size(tree) == NODE_FIELDS + 1 ? STAVE_OK : INVALID("it has an unknown key");
 }
 
 static stave_status read_model(const json_t *root, forest **model) {
     TRY(check_version(root));
     TRY(create_model(root, model));
+    TRY(read_parameters(root, *model));
     TRY(read_labelling(root, *model));
+    TRY(read_categories(root, *model));
     const json_t *trees;
     int64_t count, checksum;
     TRY(find_array(root, "trees", &trees, &count));

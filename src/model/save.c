@@ -48,16 +48,62 @@ static stave_status put_texts(output_file *file, char *const *texts, int64_t cou
     return STAVE_OK;
 }
 
-static void put_tree(output_file *file, const forest_node *nodes, int64_t count) {
+static void put_parameters(output_file *file, const forest *model) {
+    const char *name = loss_parameter_name(model->objective);
+    if (!name) return;
+    put(file, "\"");
+    put(file, name);
+    put(file, "\":");
+    put_number(file, 0, model->parameter, NUMBER_DOUBLE);
+}
+
+static stave_status put_categories(output_file *file, const forest *model) {
+    for (int64_t c = 0, written = 0; model->categories && c < model->columns; c++) {
+        const categories *list = &model->categories[c];
+        if (!list->count) continue;
+        put(file, written++ ? ",\n{\"column\":" : "\n{\"column\":");
+        put_number(file, 0, (double)c, NUMBER_WHOLE);
+        put(file, list->words ? ",\"words\":" : ",\"numbers\":[");
+        if (list->words) TRY(put_texts(file, list->words, list->count));
+        for (int64_t i = 0; !list->words && i < list->count; i++)
+            put_number(file, i, list->values[i], NUMBER_FLOAT);
+        put(file, list->words ? "}" : "]}");
+    }
+    return STAVE_OK;
+}
+
+// Lists the codes of the side that has fewer.
+static void put_set(output_file *file, const uint32_t *set, int64_t count) {
+    int64_t on_left = 0, written = 0;
+    for (int64_t w = 0; w * 32 < count; w++) on_left += __builtin_popcount(set[w]);
+    const bool left = 2 * on_left <= count;
+    put(file, left ? "{\"left\":[" : "{\"right\":[");
+    for (int64_t w = 0; w * 32 < count; w++)
+        for (uint32_t bits = left ? set[w] : ~set[w]; bits; bits &= bits - 1) {
+            const int64_t code = w * 32 + __builtin_ctz(bits);
+            if (code < count) put_number(file, written++, (double)code, NUMBER_WHOLE);
+        }
+    put(file, "]}");
+}
+
+static void put_tree(output_file *file, const forest *model, const forest_node *nodes,
+                     int64_t count) {
     for (int f = 0; f < NODE_FIELDS; f++) {
         put(file, f ? ",\"" : "{\"");
         put(file, field_formats[f].key);
         put(file, "\":[");
         for (int64_t i = 0; i < count; i++)
-            put_number(file, i, node_field_get(&nodes[i], (node_field)f), field_formats[f].kind);
+            put_number(file, i, node_field_get(model, &nodes[i], (node_field)f),
+                       field_formats[f].kind);
         put(file, "]");
     }
-    put(file, "}");
+    put(file, ",\"sets\":[");
+    for (int64_t i = 0, written = 0; i < count; i++) {
+        if (!forest_splits_by_set(model, &nodes[i])) continue;
+        if (written++) put(file, ",");
+        put_set(file, model->sets + nodes[i].set, forest_category_count(model, nodes[i].column));
+    }
+    put(file, "]}");
 }
 
 static stave_status put_model(output_file *file, const forest *model) {
@@ -67,7 +113,9 @@ static stave_status put_model(output_file *file, const forest *model) {
     put_number(file, 0, forest_checksum(model), NUMBER_WHOLE);
     put(file, ",\n\"objective\":");
     TRY(put_text(file, format_objective(model->objective)));
-    put(file, ",\n\"base_margin\":[");
+    put(file, ",\n\"parameters\":{");
+    put_parameters(file, model);
+    put(file, "},\n\"base_margin\":[");
     for (int64_t k = 0; k < model->outputs; k++)
         put_number(file, k, model->base_margin[k], NUMBER_DOUBLE);
     put(file, "],\n\"classes\":");
@@ -79,11 +127,13 @@ static stave_status put_model(output_file *file, const forest *model) {
     put(file, ",\n\"dropped\":[");
     for (int64_t i = 0; i < model->dropped_count; i++)
         put_number(file, i, (double)model->dropped[i], NUMBER_WHOLE);
+    put(file, "],\n\"categories\":[");
+    TRY(put_categories(file, model));
     put(file, "],\n\"trees\":[");
     const int64_t *start = model->tree_start;
     for (int64_t t = 0; t < model->trees; t++) {
         put(file, t ? ",\n" : "\n");
-        put_tree(file, model->nodes + start[t], start[t + 1] - start[t]);
+        put_tree(file, model, model->nodes + start[t], start[t + 1] - start[t]);
     }
     put(file, "\n]\n}\n");
     return STAVE_OK;

@@ -97,7 +97,7 @@ static void collect(device *dev, const forest_layout *layout, const descent *bat
 static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {
 #pragma omp parallel for num_threads(dev->threads) if (rows * layout->outputs >= PARALLEL_STEPS)
     for (int64_t row = 0; row < rows; row++)
-        link_row(layout->objective, layout->outputs, margins + row * layout->outputs);
+        link_margins_of(layout->objective, layout->outputs, margins + row * layout->outputs);
 }
 
 const predict_ops *predict_cpu_ops(void) {

@@ -57,7 +57,7 @@ static void collect(device *dev, const forest_layout *layout, const descent *bat
 static __global__ void link_margins(objective_kind objective, int64_t outputs, int64_t rows,
                                     double *margins) {
     const int64_t row = thread_index();
-    if (row < rows) link_row(objective, outputs, margins + row * outputs);
+    if (row < rows) link_margins_of(objective, outputs, margins + row * outputs);
 }
 
 static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {

@@ -52,7 +52,7 @@ SHARED void collect_item(const forest_layout *layout, const descent *batch, int6
     ((double *)out)[row * layout->outputs + item] = sum;
 }
 
-SHARED void link_row(objective_kind objective, int64_t outputs, double *margins) {
+SHARED void link_margins_of(objective_kind objective, int64_t outputs, double *margins) {
     if (objective == OBJECTIVE_LOGISTIC) margins[0] = sigmoid(margins[0]);
     if (objective != OBJECTIVE_SOFTMAX) return;
     const softmax_norm norm = softmax_norm_of(margins, 1, outputs);

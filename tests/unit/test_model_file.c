@@ -87,11 +87,12 @@ START_TEST(names_of_any_bytes_read_back_exactly) {
 END_TEST
 
 START_TEST(the_version_1_fixture_predicts_as_it_always_has) {
-    const double cells[][3] = {{1.5, 0, 0}, {2, 0, 0.1}, {2, 0, NAN}, {NAN, 0, -3}};
+    const double cells[][5] = {
+        {1.5, 0, 0, 1, 7}, {2, 0, 0.1, 0, 7}, {2, 0, NAN, 3, 2.5}, {NAN, 0, -3, NAN, 8}};
     const double base = 0.5, tenth = 0.1F;
-    const double wanted[] = {base - 0.25 + tenth - 2, base + 0.5 + tenth - 2,
-                             base + 0.125 + tenth + 1, base - 0.25 + tenth + 1};
-    const stave_batch array = batch_of(cells[0], 4, 3);
+    const double wanted[] = {base - 0.25 + tenth - 2 + 8, base + 0.5 + tenth - 2 + 32,
+                             base + 0.125 + tenth + 1 + 16, base - 0.25 + tenth + 1 + 16};
+    const stave_batch array = batch_of(cells[0], 4, 5);
     forest *model;
     predictor *scorer;
     double got[4];
@@ -112,10 +113,11 @@ END_TEST
 
 START_TEST(the_fixture_saves_as_the_same_bytes) {
     forest *model;
-    ASSERT_OK(forest_load(FIXTURE, &model));
+    const char *path = _i ? STAVE_FIXTURES "/model-version-1-quantile.json" : FIXTURE;
+    ASSERT_OK(forest_load(path, &model));
     ASSERT_OK(forest_save(model, test_path("copy.json")));
     char *wanted;
-    ASSERT_OK(host_copy_text(&wanted, file_text(FIXTURE)));
+    ASSERT_OK(host_copy_text(&wanted, file_text(path)));
     ck_assert_str_eq(file_text(test_path("copy.json")), wanted);
     free(wanted);
     forest_free(model);
@@ -125,6 +127,7 @@ END_TEST
 START_TEST(the_same_json_spelled_otherwise_loads) {
     ASSERT_OK(load_edited("{\n", "\xef\xbb\xbf{\r\n    "));
     ASSERT_OK(load_edited("[1.5,0,0.1,", "[ 15e-1, 0.0, 0.10000000000000001,\n"));
+    ASSERT_OK(load_edited("{\"left\":[1]}", "{\"right\":[0,2]}"));
     ASSERT_OK(load_edited("\"age\"", "\"\\u0061ge\""));
     ASSERT_OK(load_edited("\"format\":\"stave-model\",\n\"version\":1",
                           "\"version\":1,\"format\":\"stave-model\""));
@@ -135,14 +138,23 @@ START_TEST(a_fault_is_named) {
     static const char *const faults[][3] = {
         {"\"version\":1", "\"version\":2", "format version 2"},
         {"stave-model", "other", "not a Stave model"},
-        {"binary:logistic", "rank:ndcg", "the objective \"rank:ndcg\""},
+        {"binary:logistic", "rank:map", "the objective \"rank:map\""},
+        {"binary:logistic", "huber", "\"parameters\""},
+        {"\"parameters\":{}", "\"parameters\":{\"quantile\":0.5}", "\"parameters\""},
+        {"\"blue\",", "\"red\",", "categories of column 3 are repeated or out of order"},
+        {"[-1,2.5,", "[2.5,2.5,", "categories of column 4 are repeated or out of order"},
+        {"{\"column\":4,", "{\"column\":5,", "\"categories\""},
+        {"{\"left\":[1]}", "{\"left\":[3]}", "tree 3: \"sets\""},
+        {"{\"left\":[1]}", "{\"left\":[2]}", "checksum"},
+        {"{\"left\":[1]},", "", "tree 3: \"sets\""},
+        {"\"sets\":[]", "\"sets\":[{\"left\":[]}]", "tree 0: \"sets\""},
         {"[0.5]", "[0.5,1]", "cannot have 2 outputs"},
         {"[0.5]", "[0.6]", "checksum"},
-        {"\"columns\":3", "\"columns\":1e15", "\"columns\""},
-        {"\"columns\":3", "\"columns\":4", "3 names for 4 columns"},
-        {"\"columns\":3", "\"columns\":3,\"extra\":0", "unknown key"},
-        {"\"dropped\":[1]", "\"dropped\":[4]", "dropped columns"},
-        {"[0,-1,2,", "[0,-1,3,", "node 2: it splits on column 3 of 3"},
+        {"\"columns\":5", "\"columns\":1e15", "\"columns\""},
+        {"\"columns\":5", "\"columns\":6", "5 names for 6 columns"},
+        {"\"columns\":5", "\"columns\":5,\"extra\":0", "unknown key"},
+        {"\"dropped\":[1]", "\"dropped\":[6]", "dropped columns"},
+        {"[0,-1,2,", "[0,-1,5,", "node 2: it splits on column 5 of 5"},
         {"[1,0,3,", "[1,0,1,", "node 2: its children"},
         {"[1,0,3,", "[1,0,4,", "node 2: its children"},
         {"[1,0,3,", "[2,0,3,", "node 1: it has no parent"},
@@ -211,7 +223,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, awkward_numbers_read_back_exactly);
     tcase_add_test(tests, names_of_any_bytes_read_back_exactly);
     tcase_add_test(tests, the_version_1_fixture_predicts_as_it_always_has);
-    tcase_add_test(tests, the_fixture_saves_as_the_same_bytes);
+    tcase_add_loop_test(tests, the_fixture_saves_as_the_same_bytes, 0, 2);
     tcase_add_test(tests, the_same_json_spelled_otherwise_loads);
     tcase_add_test(tests, a_fault_is_named);
     tcase_add_test(tests, every_truncation_is_refused);
