@@ -56,7 +56,7 @@ stave_status stave_options_set(stave_options *options, const char *name, const c
 void stave_options_free(stave_options *options);
 
 // The commands that take an option, as bits.
-enum { STAVE_FOR_TRAIN = 1, STAVE_FOR_PREDICT = 2 };
+enum { STAVE_FOR_TRAIN = 1, STAVE_FOR_PREDICT = 2, STAVE_FOR_EVAL = 4, STAVE_FOR_REFIT = 8 };
 
 // What an option is, for help and reference pages. The library owns it for the life of the
 // process, and may add fields at its end. Text that does not apply is empty, never NULL.

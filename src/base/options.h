@@ -29,10 +29,11 @@ typedef enum { GROW_BY_DEPTH, GROW_BY_LEAF } grow_policy;
 typedef enum { SAMPLING_UNIFORM, SAMPLING_GOSS } sampling_kind;
 typedef enum { WANT_ANY_DEVICE, WANT_CPU, WANT_CUDA } device_wish;
 typedef enum { WANT_ANY_TRANSPORT, WANT_MPI, WANT_NCCL } transport_wish;
-typedef enum { HEADER_INFER, HEADER_YES, HEADER_NO } header_wish;
+typedef enum { ANSWER_AUTO, ANSWER_YES, ANSWER_NO } answer;
+typedef enum { HEADER_INFER = ANSWER_AUTO, HEADER_YES, HEADER_NO } header_wish;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_wish;
 
-enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17 };
+enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
 enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
 
 struct stave_options {
@@ -49,6 +50,7 @@ struct stave_options {
     int objective; // an objective_kind
     int64_t rounds, max_depth, max_bins, seed;
     double learning_rate, l2, l1, min_child_weight, min_gain;
+    double alpha;            // already copied to the option that it stands for
     double histogram_memory; // MiB a rank; 0 lets the device decide
 
     // The shape of trees.
@@ -67,11 +69,13 @@ struct stave_options {
 
     // Objectives.
     double huber_delta, fair_c, quantile, tweedie_power, positive_weight, base_score;
-    int64_t rank_depth;
+    int64_t rank_depth, num_class;
     char *class_weights;
 
     // Evaluation.
-    char *metric;
+    char *metric, *eval_at;
+    int train_metric; // an answer
+    int first_metric_only;
     int64_t early_stopping;
     double refit_decay;
 
@@ -84,11 +88,31 @@ struct stave_options {
     int comm;        // a transport_wish
     int64_t threads; // 0 takes this rank's share of the cores
     double timeout;  // seconds
+
+    // What was set, by its place in the table, and what the spelling of it implies.
+    bool given[MAX_OPTIONS];
+    bool objective_is_lightgbms, leaves_are_lightgbms, bagging_is_off;
 };
 
 // Sets every default. The options hold no memory until a text option is set.
 void options_init(stave_options *options);
 stave_status options_set(stave_options *options, const char *name, const char *value);
+// Returns an option to its default, as if it had never been set.
+stave_status options_unset(stave_options *options, const char *name);
+// Whether the option, named as in the table, was set.
+bool options_given(const stave_options *options, const char *name);
+// The copy has its own text. Clear it even after a failure.
+stave_status options_copy(stave_options *copy, const stave_options *options);
 void options_clear(stave_options *options);
+
+// The option that --alpha stands for with this objective, or NULL.
+const char *options_alpha_meaning(const stave_options *options);
+// Refuses an option that was set, but that the others leave without effect.
+stave_status options_check(const stave_options *options);
+// An objective's usual spelling.
+typedef struct {
+    char text[32];
+} objective_name;
+objective_name objective_name_of(int objective);
 
 END_C
