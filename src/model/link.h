@@ -2,6 +2,36 @@
 #pragma once
 
 #include "base/arithmetic.h"
+#include "base/options.h"
+
+typedef enum { LINK_IDENTITY, LINK_SIGMOID, LINK_EXP, LINK_SOFTMAX } link_kind;
+
+// One against all takes each class's sigmoid, so that its values need not add up to 1.
+SHARED link_kind link_of(objective_kind objective) {
+    switch (objective) {
+    case OBJECTIVE_LOGISTIC:
+    case OBJECTIVE_CROSS_ENTROPY:
+    case OBJECTIVE_ONE_AGAINST_ALL:
+        return LINK_SIGMOID;
+    case OBJECTIVE_POISSON:
+    case OBJECTIVE_GAMMA:
+    case OBJECTIVE_TWEEDIE:
+        return LINK_EXP;
+    case OBJECTIVE_SOFTMAX:
+        return LINK_SOFTMAX;
+    default:
+        return LINK_IDENTITY;
+    }
+}
+
+// Other objectives have one output, except a caller's own, which has any number and no classes.
+SHARED bool has_output_a_class(objective_kind objective) {
+    return objective == OBJECTIVE_SOFTMAX || objective == OBJECTIVE_ONE_AGAINST_ALL;
+}
+
+SHARED bool has_classes(objective_kind objective) {
+    return objective == OBJECTIVE_LOGISTIC || has_output_a_class(objective);
+}
 
 SHARED double sigmoid(double margin) {
     return 1 / (1 + exact_exp(-margin));
@@ -23,4 +53,19 @@ SHARED softmax_norm softmax_norm_of(const double *margins, int64_t stride, int64
 
 SHARED double softmax(double margin, softmax_norm norm) {
     return exact_exp(margin - norm.largest) / norm.sum;
+}
+
+// For any link but the softmax.
+SHARED double link_value(link_kind link, double margin) {
+    return link == LINK_SIGMOID ? sigmoid(margin) : link == LINK_EXP ? exact_exp(margin) : margin;
+}
+
+// Turns one row's adjacent margins into its predicted values.
+SHARED void apply_link(link_kind link, double *margins, int64_t outputs) {
+    if (link != LINK_SOFTMAX) {
+        for (int64_t k = 0; k < outputs; k++) margins[k] = link_value(link, margins[k]);
+        return;
+    }
+    const softmax_norm norm = softmax_norm_of(margins, 1, outputs);
+    for (int64_t k = 0; k < outputs; k++) margins[k] = softmax(margins[k], norm);
 }
