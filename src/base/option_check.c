@@ -13,8 +13,8 @@ typedef struct {
 static stave_status check_conditions(const stave_options *options) {
     const int goal = options->objective;
     const bool goss = options->sampling == SAMPLING_GOSS;
-    const bool classes =
-        goal == OBJECTIVE_LOGISTIC || goal == OBJECTIVE_SOFTMAX || goal == OBJECTIVE_ONE_AGAINST_ALL;
+    const bool classes = goal == OBJECTIVE_LOGISTIC || goal == OBJECTIVE_SOFTMAX ||
+                         goal == OBJECTIVE_ONE_AGAINST_ALL;
     const condition conditions[] = {
         {"huber-delta", goal == OBJECTIVE_HUBER || goal == OBJECTIVE_PSEUDO_HUBER,
          "unless --objective is huber or reg:pseudohubererror"},

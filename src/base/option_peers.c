@@ -1,5 +1,5 @@
-// XGBoost's and LightGBM's settings that are not plain aliases: those that Stave meets anyway, those
-// that stand for another option, and those that it lacks.
+// XGBoost's and LightGBM's settings that are not plain aliases: those that Stave meets anyway,
+// those that stand for another option, and those that it lacks.
 #include <string.h>
 
 #include "base/number.h"
@@ -9,8 +9,10 @@
 #define YES "true yes 1"
 #define NO "false no 0"
 
-#define MEANS(names, values, option, value) {names, values, NULL, option, value}
-#define REFUSE(names, values, reason) {names, values, reason, NULL, NULL}
+#define MEANS(names, values, option, value)                                                        \
+    { names, values, NULL, option, value }
+#define REFUSE(names, values, reason)                                                              \
+    { names, values, reason, NULL, NULL }
 // Accepted with these values, and refused with any other.
 #define ONLY(names, values, reason) MEANS(names, values, NULL, NULL), REFUSE(names, NULL, reason)
 // About the other library's speed, memory or logging: no value changes a model.

@@ -48,8 +48,8 @@ static const char *const policies[] = {
     [GROW_BY_DEPTH] = "depth depthwise", [GROW_BY_LEAF] = "leaf leafwise lossguide", NULL};
 static const char *const samplings[] = {
     [SAMPLING_UNIFORM] = "uniform bagging", [SAMPLING_GOSS] = "goss", NULL};
-static const char *const answers[] = {
-    [ANSWER_AUTO] = "auto", [ANSWER_YES] = "yes true 1", [ANSWER_NO] = "no false 0", NULL};
+static const char *const toggles[] = {
+    [TOGGLE_AUTO] = "auto", [TOGGLE_YES] = "yes true 1", [TOGGLE_NO] = "no false 0", NULL};
 static const char *const switches[] = {"no false 0", "yes true 1", NULL};
 static const char *const outputs[] = {[STAVE_OUTPUT_VALUE] = "value",
                                       [STAVE_OUTPUT_MARGIN] = "margin",
@@ -145,7 +145,7 @@ const option_entry option_table[] = {
       TRAIN, AGREE_ON_ONE_TABLE, false, NULL}, TEXT(numeric)},
     {{"header", "has-header", reading, "WORD", "auto",
       "Whether the first line names the columns.",
-      ALL, AGREE_ON_ONE_TABLE, false, answers}, CHOICE(header)},
+      ALL, AGREE_ON_ONE_TABLE, false, toggles}, CHOICE(header)},
     {{"separator", "sep delimiter", reading, "CHAR", "",
       "The character between cells, in place of the one inferred.",
       ALL, AGREE_ON_ONE_TABLE, false, NULL}, TEXT(separator)},
@@ -304,7 +304,7 @@ const option_entry option_table[] = {
     {{"train-metric", "training-metric is-training-metric is-provide-training-metric",
       evaluation, "WORD", "auto",
       "Whether --metric is worked out on the training rows too. auto is yes without --valid.",
-      TRAIN, AGREE_ALWAYS, false, answers}, CHOICE(train_metric)},
+      TRAIN, AGREE_ALWAYS, false, toggles}, CHOICE(train_metric)},
     {{"early-stopping",
       "early-stopping-rounds early-stopping-round n-iter-no-change",
       evaluation, "N", "0",

@@ -19,7 +19,7 @@ typedef struct {
     stave_option about; // first, so that a pointer to it is a pointer to the entry
     option_type type;
     bool above_low, below_high; // `low` or `high` itself is out of range
-    size_t offset;  // of the field in stave_options
+    size_t offset;              // of the field in stave_options
     double low, high;
 } option_entry;
 

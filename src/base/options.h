@@ -29,8 +29,8 @@ typedef enum { GROW_BY_DEPTH, GROW_BY_LEAF } grow_policy;
 typedef enum { SAMPLING_UNIFORM, SAMPLING_GOSS } sampling_kind;
 typedef enum { WANT_ANY_DEVICE, WANT_CPU, WANT_CUDA } device_wish;
 typedef enum { WANT_ANY_TRANSPORT, WANT_MPI, WANT_NCCL } transport_wish;
-typedef enum { ANSWER_AUTO, ANSWER_YES, ANSWER_NO } answer;
-typedef enum { HEADER_INFER = ANSWER_AUTO, HEADER_YES, HEADER_NO } header_wish;
+typedef enum { TOGGLE_AUTO, TOGGLE_YES, TOGGLE_NO } toggle_wish;
+typedef enum { HEADER_INFER = TOGGLE_AUTO, HEADER_YES, HEADER_NO } header_wish;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_wish;
 
 enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
@@ -74,7 +74,7 @@ struct stave_options {
 
     // Evaluation.
     char *metric, *eval_at;
-    int train_metric; // an answer
+    int train_metric; // a toggle_wish
     int first_metric_only;
     int64_t early_stopping;
     double refit_decay;
