@@ -21,11 +21,15 @@ endfunction()
 # Each unit/test_*.c is a program. It runs once on the CPU and, if it asks for a device, once on
 # the GPU. A line such as "// Ranks: 2 3" adds runs on that many ranks, over each transport.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+if(STAVE_SANITIZE) # it takes 9 GB even without the sanitizers' shadow memory
+  list(FILTER unit_tests EXCLUDE REGEX "/test_size\\.c$")
+endif()
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE harness)
   add_test(NAME ${name} COMMAND ${name} cpu)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
   file(STRINGS ${source} uses_device REGEX "test_device|test_comm|test_options")
   if(uses_device)
     add_test(NAME ${name}_cuda COMMAND ${name} cuda)
@@ -45,6 +49,10 @@ foreach(source ${unit_tests})
     endif()
   endforeach()
 endforeach()
+
+if(TEST test_size)
+  set_tests_properties(test_size test_size_cuda PROPERTIES RESOURCE_LOCK memory)
+endif()
 
 # test_failures launches these, which it finds beside itself.
 add_executable(scenes scenes.c)

@@ -109,6 +109,11 @@ def real_data(name):
     return DATA / name
 
 
+def peer(name):
+    """Imports xgboost, lightgbm or part of sklearn. The test is skipped where it is absent."""
+    return pytest.importorskip(name, reason=f"{name} is absent; scripts/test.sh installs it")
+
+
 @dataclass
 class Output:
     """What a successful command left: a model or predictions, and its report."""
