@@ -139,13 +139,19 @@ typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 
 // Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
 // is missing. The library passes and expects the struct zeroed wherever a field is not set.
+//
+// A batch with `row_starts` is sparse (CSR), has no strides and lies in host memory. Row r has
+// values[i] in column column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the
+// other columns.
 typedef struct {
     const void *values;
     int64_t rows, columns;
     int64_t row_stride, column_stride; // in cells
     stave_type type;
-    stave_memory memory; // only stave_predict_batch() takes STAVE_DEVICE
-    int64_t reserved[4]; // zero
+    stave_memory memory;           // only stave_predict_batch() takes STAVE_DEVICE
+    const int64_t *row_starts;     // one more than the rows
+    const int32_t *column_indices; // ascending within a row, with none repeated
+    int64_t reserved[4];           // zero
 } stave_batch;
 
 // A caller's own reader. Stave reads it several times, and each pass must give the same rows. The

@@ -18,12 +18,11 @@ typedef struct {
 } tile;
 
 static int64_t row_offset(const batch *view, int64_t row) {
-    return (view->pick_rows ? view->pick_rows[row] - view->row_base : row) * view->array.row_stride;
+    return batch_array_row(view, row) * view->array.row_stride;
 }
 
 static int64_t column_offset(const batch *view, int64_t column) {
-    return (view->pick_columns ? view->pick_columns[column] - view->column_base : column) *
-           view->array.column_stride;
+    return batch_array_column(view, column) * view->array.column_stride;
 }
 
 // Rounds without saturating, so that the loops are plain copies. What is too large is infinite.
@@ -109,6 +108,10 @@ static int64_t settle_large(const batch *view, const tile *part, int64_t merged)
 
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out) {
     if (rows <= 0 || view->columns <= 0) return;
+    if (view->array.row_starts) {
+        batch_expand(view, first, rows, threads, out);
+        return;
+    }
     const bool by_column = llabs(view->array.row_stride) < llabs(view->array.column_stride);
     const int64_t width = min_i64(view->columns, by_column ? TILE_WIDTH : TILE_CELLS);
     const int64_t height = TILE_CELLS / width;

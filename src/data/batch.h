@@ -7,16 +7,31 @@
 
 BEGIN_C
 
-// A view of some rows and columns of a host array. The view's cell (r, c) is the array's
+// A view of some rows and columns of a host array, dense or sparse. Its cell (r, c) is the array's
 // (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
 typedef struct {
     stave_batch array;
     int64_t rows, columns; // of the view
     const int64_t *pick_rows;
     const int32_t *pick_columns; // ascending
+    // Saves a sparse view a search of `pick_columns`: each array column's place there, or -1.
+    const int32_t *column_places;
     int64_t row_base, column_base;
     int64_t *merged; // if set, batch_read() lowers it to the first column where integers merge
 } batch;
+
+static inline int64_t batch_array_row(const batch *view, int64_t row) {
+    return view->pick_rows ? view->pick_rows[row] - view->row_base : row;
+}
+
+static inline int64_t batch_array_column(const batch *view, int64_t column) {
+    return view->pick_columns ? view->pick_columns[column] - view->column_base : column;
+}
+
+static inline double batch_array_value(const stave_batch *array, int64_t offset) {
+    return array->type == STAVE_FLOAT32 ? ((const float *)array->values)[offset]
+                                        : ((const double *)array->values)[offset];
+}
 
 // Whether `value` is an integer that float32 cannot tell from one of its neighbours.
 static inline bool integer_merges(double value) {
@@ -27,5 +42,27 @@ static inline bool integer_merges(double value) {
 // Writes `rows` of the view's rows, from `first` on, as row-major float32 with `view->columns` a
 // row: the values as the trees see them, saturated, and NaN where missing.
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+
+// The cells of some rows that are not zero as float32. It starts zeroed, and may be filled again.
+typedef struct {
+    int64_t rows;
+    int64_t *row_start; // [rows + 1], from 0
+    int32_t *columns;   // of the view; ascending within a row
+    float *values;      // saturated, and NaN where missing
+    int64_t row_capacity, column_capacity, value_capacity;
+} sparse_rows;
+
+// Like batch_read(). For a sparse view it takes time in proportion to the rows' stored cells.
+stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, int threads,
+                               sparse_rows *out);
+// At least the number of cells that batch_read_sparse() would give, in constant time.
+int64_t batch_stored(const batch *view, int64_t first, int64_t rows);
+// batch_read() for a sparse view.
+void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+
+// Makes room for this many rows and cells in all, and keeps what is there.
+stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entries);
+batch sparse_rows_view(const sparse_rows *cells, int64_t columns);
+void sparse_rows_clear(sparse_rows *cells);
 
 END_C

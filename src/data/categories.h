@@ -4,7 +4,9 @@
 // and a word that is not there as NaN.
 #pragma once
 
-#include "base/portable.h"
+#include "base/status.h"
+
+BEGIN_C
 
 enum { MAX_CATEGORIES = 65535, NO_CATEGORY = -1 };
 
@@ -21,3 +23,18 @@ SHARED int32_t category_code(const float *values, int32_t count, float value) {
         at += values[at + left / 2] <= value ? left / 2 : 0;
     return count && values[at] == value ? at : NO_CATEGORY;
 }
+
+// A word's code, or NO_CATEGORY.
+int32_t categories_find_word(const categories *column, const char *word);
+
+// Copies an array that has an item for each column. NULL gives NULL. After a failure, free the
+// copy.
+stave_status categories_copy(categories **copy, const categories *from, int64_t columns);
+// Frees such an array, which may be NULL.
+void categories_free(categories *all, int64_t columns);
+
+// The same for one column, which is left empty by clearing.
+stave_status categories_copy_column(categories *copy, const categories *from);
+void categories_clear_column(categories *column);
+
+END_C

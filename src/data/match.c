@@ -99,6 +99,7 @@ static stave_status match_by_name(const table *data, const wanted *model, int32_
 // Makes features of the fields from the last one up to `fields`.
 static stave_status widen(table *data, int64_t fields) {
     table_reader *reader = data->reader;
+    table_forget_categories(data);
     int64_t capacity = reader->feature_count;
     TRY(RESERVE(reader->features, capacity, reader->feature_count + fields - reader->fields));
     while (reader->fields < fields)
@@ -135,7 +136,7 @@ static stave_status settle_spare_field(table *data, const wanted *model) {
 
 static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
     const table_reader *reader = data->reader;
-    const bool open_ended = reader->sparse && (reader->shared || comm_size(data->ranks) == 1);
+    const bool open_ended = reader->open_ended && (reader->shared || comm_size(data->ranks) == 1);
     if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
     if (reader->spare_last) TRY(settle_spare_field(data, model));
     if (!open_ended && !fits(data, model, data->columns)) {

@@ -74,5 +74,8 @@ void reader_free(table_reader *reader) {
     free(reader->id_name);
     free(reader->ids.bytes);
     free(reader->id_starts);
+    free(reader->categorical);
+    free(reader->numeric);
+    free(reader->declared);
     free(reader);
 }

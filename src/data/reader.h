@@ -20,6 +20,18 @@ stave_status pool_append(text_pool *pool, const void *bytes, int64_t size);
 // Appends a terminator too.
 stave_status pool_add_text(text_pool *pool, const char *text, int64_t length);
 
+typedef struct word_set word_set;
+
+// What a column holds. The first two are wishes, which its cells then settle.
+typedef enum {
+    COLUMN_UNKNOWN,
+    COLUMN_CATEGORICAL,
+    COLUMN_NUMBERS,
+    COLUMN_NUMBERS_AND_WASTE, // it has words too, but only in rows of weight zero
+    COLUMN_CODES,             // categories that are numbers
+    COLUMN_WORDS,
+} column_kind;
+
 // What the opening pass finds. Whoever asked for it frees it, after a failure too.
 typedef struct {
     int64_t rows;
@@ -38,13 +50,15 @@ const char *weight_fault(double weight);
 typedef struct {
     const int32_t *fields; // ascending
     int64_t field_count;
-    const int64_t *rows; // NULL means all
-    int64_t row_count;   // of the selected rows, even if that is all
-    int64_t share_rows;  // if not zero, the ranks divide the rows: see table_scan_share()
+    const int32_t *field_places; // of a sparse table: each field's place in `fields`, or -1
+    const int64_t *rows;         // NULL means all
+    int64_t row_count;           // of the selected rows, even if that is all
+    int64_t share_rows;          // if not zero, the ranks divide the rows: see table_scan_share()
     batch_sink sink;
     void *context;
     // Where integers first merged, or INT64_MAX: as a view's column, and as a field.
     int64_t merged_pick, merged_field;
+    int64_t unseen_field; // the first with a word that is not among its categories, or INT64_MAX
 } pass;
 
 // The number of selected rows that come before `row`.
@@ -56,6 +70,10 @@ typedef struct {
     // Files only. Counts the rows, and reads the field of each role that has one.
     stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
     stave_status (*scan)(table_reader *reader, pass *cells);
+    // Where the reader `has_words`. Settles each held column's kind, and fills its set if that is
+    // COLUMN_WORDS, by the rows of positive weight. A set may stop growing past MAX_CATEGORIES.
+    stave_status (*find_words)(table_reader *reader, const float *weights, uint8_t *kinds,
+                               word_set *words);
     // Returns a row's line, or 0. NULL where there are no lines.
     int64_t (*line_of)(table_reader *reader, int64_t row);
     // Frees what the reader added to this struct.
@@ -70,7 +88,9 @@ struct table_reader {
     char *path;  // NULL for a caller's own data
     int64_t fields;
     char **names;    // one a field, or NULL
-    bool sparse;     // the label is no field, and fields past the last are zero
+    bool sparse;     // its batches are
+    bool open_ended; // the label is no field, and fields past the last are zero
+    bool has_words;  // its cells are text, and can be words
     bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
 
     // The table fills these in.
@@ -82,6 +102,13 @@ struct table_reader {
     text_pool ids;
     int64_t *id_starts;
     bool warned_of_merging;
+    // By field, or NULL: its column_kind, and the words of COLUMN_WORDS, numbered by their codes.
+    uint8_t *kinds;
+    word_set *lexicons;
+    bool warns_of_unseen;
+    char *categorical, *numeric;       // the options, as typed
+    int64_t *declared, declared_count; // the columns that a caller made categorical
+    bool categories_found;             // the table's categories are those for training on it
 };
 
 void reader_free(table_reader *reader);
@@ -93,11 +120,21 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
 // Makes a feature of each field that is not marked in `excluded`, which may be NULL.
 stave_status reader_set_features(table_reader *reader, const bool *excluded);
 
-// Collective. Gives every rank the labels, or weights, of those that have them, which must agree.
+// Collective. Each gives every rank the values of the ranks that have them, which must agree.
 stave_status table_share_labels(table *data);
 stave_status table_share_weights(table *data);
+stave_status table_share_groups(table *data);
+stave_status table_share_margins(table *data);
 // Collective. The same for the reader's IDs, which rank 0 keeps. `name` is NULL on a rank without.
 stave_status table_share_ids(table *data, const char *name);
+
+void table_forget_categories(table *data);
+
+// Sets this rank's margins from a row-major array.
+stave_status table_keep_margins(table *data, const double *by_row, int64_t outputs);
+// Checks that queries of these sizes make up the rows, and allocates their starts.
+stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
+                                     int64_t **starts);
 
 // Writes a column's quoted name, or its number.
 void table_name_column(const table *data, int64_t column, char *text, size_t bytes);

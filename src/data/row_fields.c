@@ -1,4 +1,5 @@
-// Labels, weights and IDs: those that some ranks hold reach the others, and copies must agree.
+// Labels, weights, queries, margins and IDs: those that some ranks hold reach the others, and
+// copies must agree.
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +95,50 @@ stave_status table_share_weights(table *data) {
     return comm_agree(ranks, status);
 }
 
+stave_status table_share_groups(table *data) {
+    comm *ranks = data->ranks;
+    int holder;
+    TRY(find_holder(ranks, data->group_start != NULL, &holder));
+    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int64_t groups = data->groups, *theirs = NULL;
+    TRY(comm_broadcast(ranks, &groups, sizeof groups, holder));
+    const int64_t *mine = data->group_start;
+    stave_status status =
+        fetch(ranks, holder, mine, (groups + 1) * (int64_t)sizeof groups, &theirs);
+    // Both lists rise to the number of rows, so they differ before the shorter one ends.
+    for (int64_t i = 0; !status && mine && theirs && i <= groups; i++)
+        if (mine[i] != theirs[i])
+            status = disagree(data, "query", min_i64(mine[i], theirs[i]), holder);
+    free(data->group_start);
+    data->group_start = theirs;
+    data->groups = groups;
+    return comm_agree(ranks, status);
+}
+
+stave_status table_share_margins(table *data) {
+    comm *ranks = data->ranks;
+    int holder;
+    TRY(find_holder(ranks, data->margins != NULL, &holder));
+    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int64_t outputs = data->margin_outputs;
+    TRY(comm_broadcast(ranks, &outputs, sizeof outputs, holder));
+    const int64_t count = outputs * data->rows;
+    double *theirs = NULL;
+    stave_status status =
+        fetch(ranks, holder, data->margins, count * (int64_t)sizeof(double), &theirs);
+    if (!status && data->margins && outputs != data->margin_outputs)
+        status = FAIL(STAVE_ERROR_INPUT,
+                      "a row has %" PRId64 " starting margins here, and %" PRId64 " on rank %d",
+                      data->margin_outputs, outputs, holder);
+    for (int64_t i = 0; !status && data->margins && theirs && i < count; i++)
+        if (data->margins[i] != theirs[i])
+            status = disagree(data, "margin", i % data->rows, holder);
+    free(data->margins);
+    data->margins = theirs;
+    data->margin_outputs = outputs;
+    return comm_agree(ranks, status);
+}
+
 static stave_status compare_ids(const table *data, const char *theirs, int holder) {
     const char *mine = data->reader->ids.bytes;
     for (int64_t row = 0; mine && theirs && row < data->rows; row++) {
@@ -176,9 +221,72 @@ stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
 }
 
 stave_status table_set_weights(table *data, const double *weights, int64_t rows) {
+    if (data->reader->categories_found) table_forget_categories(data);
     free(data->weights);
     data->weights = NULL;
     TRY(comm_agree(data->ranks, weights ? copy_weights(data, weights, rows) : STAVE_OK));
     TRY(table_share_weights(data));
     return data->weights ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed weights");
+}
+
+stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
+                                     int64_t **starts) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < groups; i++) {
+        if (sizes[i] < 1 || sizes[i] > MAX_ROWS)
+            return FAIL(STAVE_ERROR_INPUT, "query %" PRId64 " is given %" PRId64 " rows", i,
+                        sizes[i]);
+        total += sizes[i];
+    }
+    if (total != rows || groups < 0)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the sizes of the %" PRId64 " queries add up to %" PRId64
+                    ", but the table has %" PRId64 " rows%s",
+                    groups, total, rows,
+                    groups == rows ? "; give each query's size, not each row's query" : "");
+    TRY(ALLOCATE(*starts, groups + 1));
+    for (int64_t i = 0; i < groups; i++) (*starts)[i + 1] = (*starts)[i] + sizes[i];
+    return STAVE_OK;
+}
+
+stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups) {
+    free(data->group_start);
+    data->group_start = NULL;
+    const stave_status status =
+        sizes ? group_starts_from_sizes(sizes, groups, data->rows, &data->group_start) : STAVE_OK;
+    data->groups = data->group_start ? groups : 0;
+    TRY(comm_agree(data->ranks, status));
+    TRY(table_share_groups(data));
+    return data->group_start ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed queries");
+}
+
+static stave_status copy_margins(table *data, const double *margins, int64_t rows,
+                                 int64_t outputs) {
+    if (rows != data->rows || outputs < 1 || outputs > MAX_COLUMNS)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "there are %" PRId64 " by %" PRId64 " margins for %" PRId64 " rows", rows,
+                    outputs, data->rows);
+    for (int64_t i = 0; i < rows * outputs; i++)
+        if (label_fault(margins[i]))
+            return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the margin %s", i / outputs,
+                        label_fault(margins[i]));
+    return table_keep_margins(data, margins, outputs);
+}
+
+stave_status table_keep_margins(table *data, const double *by_row, int64_t outputs) {
+    TRY(ALLOCATE(data->margins, data->rows * outputs));
+    data->margin_outputs = outputs;
+    for (int64_t row = 0; row < data->rows; row++)
+        for (int64_t k = 0; k < outputs; k++)
+            data->margins[k * data->rows + row] = by_row[row * outputs + k];
+    return STAVE_OK;
+}
+
+stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs) {
+    free(data->margins);
+    data->margins = NULL;
+    data->margin_outputs = 0;
+    TRY(comm_agree(data->ranks, margins ? copy_margins(data, margins, rows, outputs) : STAVE_OK));
+    TRY(table_share_margins(data));
+    return data->margins ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed margins");
 }

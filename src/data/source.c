@@ -13,6 +13,33 @@ typedef struct {
     bool array_given;
 } source_reader;
 
+static stave_status check_sparse(const stave_batch *array) {
+    const int64_t *starts = array->row_starts;
+    if (array->memory != STAVE_HOST)
+        return FAIL(STAVE_ERROR_USAGE, "a sparse batch must be in host memory");
+    if (array->row_stride || array->column_stride)
+        return FAIL(STAVE_ERROR_USAGE, "a batch has both row starts and strides");
+    for (int64_t r = 0; r < array->rows; r++)
+        if (starts[r] < 0 || starts[r + 1] < starts[r])
+            return FAIL(STAVE_ERROR_INPUT,
+                        "row %" PRId64 " of a sparse batch starts at %" PRId64
+                        " and ends at %" PRId64,
+                        r, starts[r], starts[r + 1]);
+    if (starts[array->rows] > starts[0] && (!array->values || !array->column_indices))
+        return FAIL(STAVE_ERROR_USAGE, "a sparse batch lacks its values or its column indices");
+    for (int64_t r = 0; r < array->rows; r++)
+        for (int64_t i = starts[r], last = -1; i < starts[r + 1]; i++) {
+            const int64_t column = array->column_indices[i];
+            if (column <= last || column >= array->columns)
+                return FAIL(STAVE_ERROR_INPUT,
+                            "row %" PRId64 " of a sparse batch has the column index %" PRId64
+                            ", but indices must rise within a row and lie from 0 to %" PRId64,
+                            r, column, array->columns - 1);
+            last = column;
+        }
+    return STAVE_OK;
+}
+
 stave_status batch_check(const stave_batch *array) {
     if (array->rows < 0 || array->rows > MAX_ROWS)
         return FAIL(STAVE_ERROR_INPUT, "a batch has %" PRId64 " rows, and the limit is %" PRId64,
@@ -21,12 +48,15 @@ stave_status batch_check(const stave_batch *array) {
     const int64_t columns = array->columns;
     if (array->type != STAVE_FLOAT32 && array->type != STAVE_FLOAT64)
         return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown type %d", (int)array->type);
-    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
-    if (columns && (array->rows > 1 || columns > 1) && !array->row_stride && !array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
     for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
         if (array->reserved[i])
             return FAIL(STAVE_ERROR_USAGE, "a batch's reserved fields must be zero");
+    if (array->row_starts) return check_sparse(array);
+    if (array->column_indices)
+        return FAIL(STAVE_ERROR_USAGE, "a batch has column indices, but no row starts");
+    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
+    if (columns && (array->rows > 1 || columns > 1) && !array->row_stride && !array->column_stride)
+        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
     return STAVE_OK;
 }
 
@@ -60,9 +90,12 @@ static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int
                   .rows = rows,
                   .columns = cells->field_count,
                   .pick_columns = cells->field_count == array->columns ? NULL : cells->fields,
+                  .column_places = cells->field_places,
                   .merged = &cells->merged_pick};
     const int64_t size = array->type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
-    if (array->values && rows)
+    if (array->row_starts)
+        view.array.row_starts += first;
+    else if (array->values && rows)
         view.array.values = (const char *)array->values + first * array->row_stride * size;
     view.array.rows = rows;
     return view;
@@ -115,15 +148,16 @@ static stave_status scan_source(table_reader *base, pass *cells) {
 
 static const reader_ops source_ops = {.scan = scan_source};
 
+// Also learns from the first batch whether the table is sparse.
 static stave_status count_rows(source_reader *reader) {
     reader->rows = reader->source.rows;
-    if (!reader->rows) {
-        stave_batch array;
-        TRY(rewind_source(&reader->source));
-        do {
-            TRY(next_batch(&reader->source, &array));
-            reader->rows += array.rows;
-        } while (array.rows && reader->rows <= MAX_ROWS);
+    stave_batch array;
+    TRY(rewind_source(&reader->source));
+    TRY(next_batch(&reader->source, &array));
+    reader->base.sparse = array.row_starts != NULL;
+    while (!reader->source.rows && array.rows && reader->rows <= MAX_ROWS) {
+        reader->rows += array.rows;
+        TRY(next_batch(&reader->source, &array));
     }
     if (reader->rows < 0 || reader->rows > MAX_ROWS)
         return FAIL(STAVE_ERROR_INPUT, "the table has %" PRId64 " rows, and the limit is %" PRId64,

@@ -130,7 +130,7 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
         (void)comm_agree(ranks, status);
         return status;
     }
-    *data = (table){.ranks = ranks, .rows = rows, .reader = reader};
+    *data = (table){.ranks = ranks, .rows = rows, .sparse = reader->sparse, .reader = reader};
     data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
     status = host_copy_text(&data->origin, origin);
     if (!status) status = ALLOCATE(parts, comm_size(ranks));
@@ -144,10 +144,13 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
 
 void table_free(table *data) {
     if (!data) return;
+    table_forget_categories(data);
     reader_free(data->reader);
     host_free_texts(data->names, data->columns);
     labels_clear(&data->labels);
     free(data->weights);
+    free(data->group_start);
+    free(data->margins);
     free(data->origin);
     free(data);
 }
@@ -187,21 +190,33 @@ static stave_status find_fields(const table *data, const selection *cells, int32
     return STAVE_OK;
 }
 
+static stave_status place_fields(const table *data, const int32_t *fields, int64_t count,
+                                 int32_t **places) {
+    TRY(ALLOCATE(*places, data->reader->fields));
+    memset(*places, -1, (size_t)data->reader->fields * sizeof **places);
+    for (int64_t i = 0; i < count; i++) (*places)[fields[i]] = (int32_t)i;
+    return STAVE_OK;
+}
+
 static stave_status run_pass(table *data, const selection *cells, int64_t share_rows,
                              batch_sink sink, void *context) {
-    int32_t *fields = NULL;
+    int32_t *fields = NULL, *places = NULL;
     stave_status status = find_fields(data, cells, &fields);
+    if (!status && data->sparse) status = place_fields(data, fields, cells->column_count, &places);
     pass walk = {.fields = fields,
                  .field_count = cells->column_count,
+                 .field_places = places,
                  .rows = cells->rows,
                  .row_count = cells->rows ? cells->row_count : data->rows,
                  .share_rows = share_rows,
                  .sink = sink,
                  .context = context,
                  .merged_pick = INT64_MAX,
-                 .merged_field = INT64_MAX};
+                 .merged_field = INT64_MAX,
+                 .unseen_field = INT64_MAX};
     if (!status) status = data->reader->ops->scan(data->reader, &walk);
     free(fields);
+    free(places);
     // The other ranks may be inside a collective of their sink, so a failure is announced.
     if (status) return comm_announce(data->ranks, status);
     TRY(comm_agree(data->ranks, STAVE_OK));

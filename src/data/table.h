@@ -29,9 +29,10 @@ typedef struct stave_table {
     int64_t rows, columns;        // the same on every rank
     int64_t first_held, end_held; // the columns this rank can read: all, for a whole table
     char **names;                 // of all columns, on every rank; NULL without a header
+    bool sparse;                  // this rank's batches are, so batch_read_sparse() suits them
     table_labels labels;          // on every rank
     float *weights;               // on every rank: finite and not negative; NULL means all 1
-    categories *categories;       // of all columns, on every rank; NULL if none is categorical
+    categories *categories;       // of all columns, on every rank, once found or matched; or NULL
     int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
     double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
     int64_t margin_outputs;
@@ -58,6 +59,12 @@ stave_status table_from_batch(comm *ranks, const stave_batch *array, const char 
                               stave_layout layout, table **out);
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
+// Collective. As with those two, a rank may pass NULL. `sizes` has the rows of each query, and
+// `margins` is row-major.
+stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups);
+stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs);
+// Collective. The categorical columns are all that any rank lists, as numbered over the whole job.
+stave_status table_set_categorical(table *data, const int64_t *columns, int64_t count);
 void table_free(table *data);
 // Checks the fields of a caller's batch that mean the same for every use of it.
 stave_status batch_check(const stave_batch *array);
@@ -81,6 +88,17 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
 // It may widen the table: a LibSVM file has zeros in the columns that it never mentions.
 stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
                                  const int64_t *dropped, int64_t dropped_count, int32_t *found);
+
+// These three are collective, and set `categories`, which passes then go by.
+// For training: finds the categories in the rows of positive weight, unless that has been done.
+stave_status table_find_categories(table *data);
+// For prediction: takes a model's categories, or NULL. `found` is from table_match_columns().
+stave_status table_match_categories(table *data, int64_t columns, const categories *known,
+                                    const int32_t *found);
+// For training a model further: finds the categories, and adds the model's to them.
+stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
+                                     const int32_t *found);
+
 // The list that a model trained on this table keeps as `dropped`. The table owns it.
 const int64_t *table_dropped_columns(const table *data, int64_t *count);
 

@@ -203,9 +203,12 @@ static stave_status finish_reader(opening *job) {
     TRY(read_side_file(job, job->options->weight_file, ROLE_WEIGHT));
     reader->spare_last = reader->spare_last && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->spare_last;
+    if (job->options->categorical)
+        TRY(host_copy_text(&reader->categorical, job->options->categorical));
+    if (job->options->numeric) TRY(host_copy_text(&reader->numeric, job->options->numeric));
     reader->ids = job->facts.ids;
     job->facts.ids = (text_pool){0};
-    return reader_set_features(reader, reader->sparse ? NULL : job->plan.excluded);
+    return reader_set_features(reader, reader->open_ended ? NULL : job->plan.excluded);
 }
 
 // Collective.

@@ -8,12 +8,11 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/spelling.h"
+#include "data/column_choice.h"
 #include "data/quote.h"
-#include "data/read/cells.h"
 #include "data/read/formats.h"
 
-enum { ROLE_IGNORED = ROLES, NAMES_SHOWN = 8 };
+enum { ROLE_IGNORED = ROLES };
 
 static const char *const option_names[] = {"label", "weight", "id", "ignore"};
 
@@ -30,6 +29,7 @@ typedef struct {
     text_pool message; // holds the names
     known_field *fields, *named;
     int64_t count, named_count, rank;
+    int list_role; // of the list that is being resolved
     field_plan *plan;
 } catalogue;
 
@@ -97,28 +97,15 @@ static int64_t find_name(const catalogue *all, const char *name) {
 }
 
 static stave_status unknown_name(const catalogue *all, int role, const char *name) {
+    char **names;
+    TRY(ALLOCATE(names, all->named_count));
+    for (int64_t i = 0, next = 0; i < all->count; i++)
+        if (all->fields[i].name) names[next++] = (char *)all->fields[i].name;
     status_set_message("--%s: %s has no column %s", option_names[role], all->origin,
                        quote_text(name).text);
-    if (!all->named_count)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "%s; it was read as having no header, so give an index from 0",
-                    status_message());
-    nearest_spelling nearest = {0};
-    const char *suggestion = NULL;
-    for (int64_t i = 0; i < all->named_count; i++) {
-        const char *before = nearest.text;
-        spelling_consider(name, all->named[i].name, &nearest);
-        if (nearest.text != before) suggestion = all->named[i].name;
-    }
-    if (suggestion)
-        status_set_message("%s (did you mean %s?)", status_message(), quote_text(suggestion).text);
-    int64_t shown = 0;
-    for (int64_t i = 0; i < all->count && shown < NAMES_SHOWN; i++)
-        if (all->fields[i].name)
-            status_set_message("%s%s%s", status_message(), shown++ ? ", " : "; its columns are ",
-                               quote_text(all->fields[i].name).text);
-    return FAIL(STAVE_ERROR_USAGE, "%s%s", status_message(),
-                shown < all->named_count ? ", ..." : "");
+    const stave_status status = column_unknown(names, all->named_count, name);
+    free(names);
+    return status;
 }
 
 static stave_status assign(catalogue *all, int role, int64_t field) {
@@ -162,8 +149,8 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
 }
 
 static stave_status resolve(catalogue *all, int role, const char *text) {
-    const bool digits = *text && !text[strspn(text, "0123456789")];
-    const int64_t index = digits ? strtoll(text, NULL, 10) : -1, first = find_name(all, text);
+    const int64_t index = column_index_in(text), first = find_name(all, text);
+    const bool digits = index >= 0;
     if (first < 0) return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
     const comm *ranks = all->reader->ranks;
     if (digits && index < all->count && all->named[first].field != index && comm_rank(ranks) == 0)
@@ -172,20 +159,16 @@ static stave_status resolve(catalogue *all, int role, const char *text) {
     return assign_named(all, role, first);
 }
 
-static stave_status resolve_ignored(catalogue *all, const char *list) {
-    if (find_name(all, list) >= 0) return resolve(all, ROLE_IGNORED, list);
-    const dialect commas = {.separator = ',', .quotes = true};
-    const char *const end = list + strlen(list);
-    stave_status status = STAVE_OK;
-    text_pool name = {0};
-    cell text;
-    while (!status && next_cell(&commas, &list, end, &text)) {
-        name.size = 0;
-        status = pool_add_cell(&name, text);
-        if (!status && name.size > 1) status = resolve(all, ROLE_IGNORED, name.bytes);
-    }
-    free(name.bytes);
-    return status;
+static stave_status resolve_item(void *context, const char *text) {
+    catalogue *all = context;
+    return resolve(all, all->list_role, text);
+}
+
+static stave_status resolve_list(catalogue *all, int role, const char *list) {
+    if (!list) return STAVE_OK;
+    all->list_role = role;
+    return find_name(all, list) >= 0 ? resolve(all, role, list)
+                                     : column_list_each(list, resolve_item, all);
 }
 
 static stave_status resolve_all(catalogue *all, const stave_options *options) {
@@ -194,7 +177,7 @@ static stave_status resolve_all(catalogue *all, const stave_options *options) {
     TRY(ALLOCATE(all->plan->excluded, reader->fields));
     if (has_index_field(reader)) all->plan->excluded[0] = true;
     const bool label_is_first = !options->label || strcmp(options->label, "0") == 0;
-    if (reader->sparse && !all->count) {
+    if (reader->open_ended && !all->count) {
         if (label_is_first && !options->weight && !options->id && !options->ignore) return STAVE_OK;
         return FAIL(STAVE_ERROR_USAGE,
                     "%s is LibSVM, whose label comes first and whose columns are all features, so "
@@ -207,7 +190,7 @@ static stave_status resolve_all(catalogue *all, const stave_options *options) {
     }
     for (int role = 0; role < ROLES; role++)
         if (texts[role]) TRY(resolve(all, role, texts[role]));
-    return options->ignore ? resolve_ignored(all, options->ignore) : STAVE_OK;
+    return resolve_list(all, ROLE_IGNORED, options->ignore);
 }
 
 stave_status plan_fields(const table_reader *reader, const char *origin,

@@ -96,7 +96,7 @@ static stave_status recognise(text_reader *reader, const stave_options *options,
     if (!options->separator && options->header != HEADER_YES &&
         libsvm_recognise(at, end, &reader->labelled)) {
         reader->format = &libsvm_format;
-        reader->base.sparse = true;
+        reader->base.open_ended = true;
         reader->form.separator = ' ';
         reader->form.decimal = '.';
     } else {

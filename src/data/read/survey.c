@@ -64,7 +64,7 @@ static stave_status note_record(const text_reader *reader, text_slot *slot, cons
                                 bool as_words, findings *found) {
     if (line->fault) return FAIL(STAVE_ERROR_INPUT, ": %s", line->fault);
     if (!reader->format->is_row(reader, line)) {
-        if (!reader->base.sparse &&
+        if (!reader->base.open_ended &&
             (reader->cells == 1 || !record_is_blank(&reader->form, line, false)) &&
             !found->skipped++)
             found->first_skipped_line = text_line_at(reader, slot, line->begin);
@@ -180,8 +180,8 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
     take(&all->lists[LIST_IDS]);
     facts->weights = take(&all->lists[LIST_WEIGHTS]);
     facts->labels.values = take(&all->lists[LIST_LABELS]);
-    if (base->sparse) base->fields = all->fields;
-    base->spare_last = base->shared && !base->sparse && !base->names && !all->last_filled &&
+    if (base->open_ended) base->fields = all->fields;
+    base->spare_last = base->shared && !base->open_ended && !base->names && !all->last_filled &&
                        all->rows && reader->cells > 1;
     // With a label or an ID, an empty record is plainly not a row.
     if (all->skipped && base->shared && reader->team_rank == 0 &&

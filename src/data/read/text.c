@@ -120,7 +120,8 @@ static void close_text(table_reader *base) {
     bytes_close(&reader->file);
 }
 
-static const reader_ops text_ops = {text_survey, text_scan, line_of_row, close_text};
+static const reader_ops text_ops = {
+    .survey = text_survey, .scan = text_scan, .line_of = line_of_row, .close = close_text};
 
 stave_status text_open(table_reader **out, byte_file *file, const stave_options *options,
                        int64_t block_bytes) {

@@ -1,0 +1,134 @@
+// Reads views as lists of the cells that are not zero, and sparse views as dense rows.
+#include <stdlib.h>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "data/batch.h"
+
+enum { PARALLEL_CELLS = 65536 }; // fewer are not worth waking threads for
+
+// The view's column for an array's, or -1.
+static inline int64_t view_column(const batch *view, int64_t column) {
+    if (!view->pick_columns) return column < view->columns ? column : -1;
+    if (view->column_places) return view->column_places[column];
+    int64_t low = 0;
+    for (int64_t high = view->columns; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (batch_array_column(view, middle) < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < view->columns && batch_array_column(view, low) == column ? low : -1;
+}
+
+// Walks the cells of a row that are not zero.
+typedef struct {
+    const batch *view;
+    int64_t at, end, row_offset;
+    int64_t column, merged;
+    float value;
+} row_cursor;
+
+static inline row_cursor open_row(const batch *view, int64_t row, int64_t merged) {
+    const int64_t *starts = view->array.row_starts;
+    row = batch_array_row(view, row);
+    return (row_cursor){.view = view,
+                        .at = starts ? starts[row] : 0,
+                        .end = starts ? starts[row + 1] : view->columns,
+                        .row_offset = row * view->array.row_stride,
+                        .merged = merged};
+}
+
+static inline bool next_entry(row_cursor *row) {
+    const batch *view = row->view;
+    const stave_batch *array = &view->array;
+    while (row->at < row->end) {
+        int64_t offset = row->at++;
+        row->column = array->row_starts ? view_column(view, array->column_indices[offset]) : offset;
+        if (row->column < 0) continue;
+        if (!array->row_starts)
+            offset = row->row_offset + batch_array_column(view, offset) * array->column_stride;
+        const double exact = batch_array_value(array, offset);
+        row->value = saturate(exact);
+        if (row->column < row->merged && integer_merges(exact)) row->merged = row->column;
+        if (row->value != 0) return true;
+    }
+    return false;
+}
+
+int64_t batch_stored(const batch *view, int64_t first, int64_t rows) {
+    const int64_t *starts = view->array.row_starts;
+    if (!starts || rows <= 0) return rows * view->columns;
+    return min_i64(rows * view->columns, starts[batch_array_row(view, first + rows - 1) + 1] -
+                                             starts[batch_array_row(view, first)]);
+}
+
+void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, float *out) {
+    const int64_t known = view->merged ? *view->merged : 0;
+    const bool parallel = rows * view->columns >= PARALLEL_CELLS;
+    int64_t merged = known;
+#pragma omp parallel for num_threads(threads) reduction(min : merged) if (parallel)
+    for (int64_t r = 0; r < rows; r++) {
+        float *cells = out + r * view->columns;
+        memset(cells, 0, (size_t)view->columns * sizeof *cells);
+        row_cursor row = open_row(view, first + r, known);
+        while (next_entry(&row)) cells[row.column] = row.value;
+        merged = min_i64(merged, row.merged);
+    }
+    if (view->merged) *view->merged = merged;
+}
+
+stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, int threads,
+                               sparse_rows *out) {
+    const int64_t known = view->merged ? *view->merged : 0;
+    const bool parallel = batch_stored(view, first, rows) >= PARALLEL_CELLS;
+    TRY(sparse_rows_reserve(out, rows, 0));
+    out->rows = rows;
+    int64_t merged = known, *starts = out->row_start;
+#pragma omp parallel for num_threads(threads) reduction(min : merged) if (parallel)
+    for (int64_t r = 0; r < rows; r++) {
+        int64_t count = 0;
+        row_cursor row = open_row(view, first + r, known);
+        while (next_entry(&row)) count++;
+        starts[r + 1] = count;
+        merged = min_i64(merged, row.merged);
+    }
+    if (view->merged) *view->merged = merged;
+    for (int64_t r = 0; r < rows; r++) starts[r + 1] += starts[r];
+    TRY(sparse_rows_reserve(out, rows, starts[rows]));
+    const sparse_rows cells = *out;
+#pragma omp parallel for num_threads(threads) if (parallel)
+    for (int64_t r = 0; r < rows; r++) {
+        row_cursor row = open_row(view, first + r, 0);
+        const int64_t end = cells.row_start[r + 1];
+        for (int64_t i = cells.row_start[r]; i < end && next_entry(&row); i++) {
+            cells.columns[i] = (int32_t)row.column;
+            cells.values[i] = row.value;
+        }
+    }
+    return STAVE_OK;
+}
+
+stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entries) {
+    TRY(RESERVE(cells->row_start, cells->row_capacity, rows + 1));
+    cells->row_start[0] = 0;
+    TRY(RESERVE(cells->columns, cells->column_capacity, entries + 1));
+    return RESERVE(cells->values, cells->value_capacity, entries + 1);
+}
+
+batch sparse_rows_view(const sparse_rows *cells, int64_t columns) {
+    const stave_batch array = {.values = cells->values,
+                               .rows = cells->rows,
+                               .columns = columns,
+                               .row_starts = cells->row_start,
+                               .column_indices = cells->columns};
+    return (batch){.array = array, .rows = cells->rows, .columns = columns};
+}
+
+void sparse_rows_clear(sparse_rows *cells) {
+    free(cells->row_start);
+    free(cells->columns);
+    free(cells->values);
+    *cells = (sparse_rows){0};
+}
