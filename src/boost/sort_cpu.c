@@ -1,0 +1,52 @@
+// A radix sort, least significant digit first, and running sums, on the CPU.
+#include "boost/sort.h"
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, LEAST_PART = 1 << 15 };
+
+// A thread takes one part of the items.
+static int64_t parts_of(const device *dev, int64_t count) {
+    return clamp_i64(count / LEAST_PART, 1, dev->threads);
+}
+
+static size_t scratch_bytes(device *dev, int64_t count) {
+    return (size_t)parts_of(dev, count) * DIGITS * sizeof(int32_t);
+}
+
+static int64_t digit_of(uint64_t key, int shift) {
+    return (int64_t)(key >> shift & (DIGITS - 1));
+}
+
+static void sort_by_digit(const device *dev, sort_space *space, int shift) {
+    const int64_t count = space->count, parts = parts_of(dev, count);
+    int32_t *places = (int32_t *)space->scratch; // [parts][DIGITS]
+    memset(places, 0, (size_t)parts * DIGITS * sizeof *places);
+#pragma omp parallel for num_threads(parts)
+    for (int64_t part = 0; part < parts; part++)
+        for (int64_t i = count * part / parts, end = count * (part + 1) / parts; i < end; i++)
+            places[part * DIGITS + digit_of(space->keys[i], shift)]++;
+    int32_t before = 0;
+    for (int64_t digit = 0; digit < DIGITS; digit++)
+        for (int64_t part = 0; part < parts; part++) {
+            const int32_t here = places[part * DIGITS + digit];
+            places[part * DIGITS + digit] = before;
+            before += here;
+        }
+#pragma omp parallel for num_threads(parts)
+    for (int64_t part = 0; part < parts; part++)
+        for (int64_t i = count * part / parts, end = count * (part + 1) / parts; i < end; i++) {
+            const int32_t place = places[part * DIGITS + digit_of(space->keys[i], shift)]++;
+            space->spare_keys[place] = space->keys[i];
+            space->spare_items[place] = space->items[i];
+        }
+    sort_space_swap(space);
+}
+
+static void sort(device *dev, sort_space *space, int bits) {
+    for (int shift = 0; shift < bits; shift += DIGIT_BITS) sort_by_digit(dev, space, shift);
+}
+
+static void accumulate(device *dev, const sort_space *space, int64_t *values) {
+    for (int64_t i = 1; i < space->count; i++) values[i] += values[i - 1];
+}
+
+const sort_ops sort_cpu = {scratch_bytes, sort, accumulate};
