@@ -12,9 +12,9 @@
 
 static bool outputs_suit_objective(const forest *model) {
     if (model->objective == OBJECTIVE_CUSTOM) return model->outputs >= 1 && !model->class_count;
-    if (model->objective == OBJECTIVE_SOFTMAX || model->objective == OBJECTIVE_ONE_AGAINST_ALL)
+    if (has_output_a_class(model->objective))
         return model->outputs >= 1 && model->class_count == model->outputs;
-    const int64_t most_classes = model->objective == OBJECTIVE_LOGISTIC ? 2 : 0;
+    const int64_t most_classes = has_classes(model->objective) ? 2 : 0;
     return model->outputs == 1 && model->class_count <= most_classes;
 }
 
@@ -92,6 +92,8 @@ static stave_status check_node(const forest *model, const forest_node *node, int
 static stave_status check_tree(const forest *model, int64_t tree, bool *has_parent) {
     const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
     if (count < 1) return INVALID("tree %lld has no nodes", (long long)tree);
+    if (!isfinite(model->learning_rates[tree]) || signbit(model->learning_rates[tree]))
+        return INVALID("tree %lld has a learning rate that is out of range", (long long)tree);
     for (int64_t i = 0; i < count; i++)
         if (check_node(model, &model->nodes[first + i], i, count, has_parent + first))
             return INVALID("tree %lld, node %lld: %s", (long long)tree, (long long)i,

@@ -103,7 +103,7 @@ stave_status forest_add_categories(forest *model, const categories *more) {
     if (!more) return STAVE_OK;
     enlargement work = {.next.columns = model->columns};
     const stave_status status = enlarge(model, more, &work);
-    forest_free_categories(work.next.categories, model->columns);
+    categories_free(work.next.categories, model->columns);
     free(work.next.sets);
     for (int64_t c = 0; work.codes && c < model->columns; c++) free(work.codes[c]);
     free(work.codes);

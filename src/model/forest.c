@@ -22,23 +22,16 @@ stave_status forest_create(objective_kind objective, int64_t outputs, int64_t co
     return status;
 }
 
-void forest_free_categories(categories *lists, int64_t columns) {
-    for (int64_t c = 0; lists && c < columns; c++) {
-        free(lists[c].values);
-        host_free_texts(lists[c].words, lists[c].count);
-    }
-    free(lists);
-}
-
 void forest_free(forest *model) {
     if (!model) return;
     free(model->base_margin);
     host_free_texts(model->classes, model->class_count);
     host_free_texts(model->names, model->columns);
     free(model->dropped);
-    forest_free_categories(model->categories, model->columns);
+    categories_free(model->categories, model->columns);
     free(model->sets);
     free(model->tree_start);
+    free(model->learning_rates);
     free(model->nodes);
     free(model);
 }
@@ -46,6 +39,8 @@ void forest_free(forest *model) {
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes) {
     const int64_t first = model->tree_start[model->trees];
     TRY(RESERVE(model->tree_start, model->tree_capacity, model->trees + 2));
+    TRY(RESERVE(model->learning_rates, model->rate_capacity, model->trees + 1));
+    model->learning_rates[model->trees] = 0;
     TRY(RESERVE(model->nodes, model->node_capacity, first + count));
     *nodes = model->nodes + first;
     memset(*nodes, 0, (size_t)count * sizeof **nodes);
@@ -69,9 +64,8 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(host_copy_texts(&to->names, from->names, from->columns));
     TRY(DUPLICATE(to->dropped, from->dropped, from->dropped_count));
     TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
-    TRY(forest_add_categories(to, from->categories)); // while it has no trees
-    to->trees = from->trees;
-    to->set_words = to->set_capacity = from->set_words;
+    TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));
+    TRY(categories_copy(&to->categories, from->categories, from->columns));
     TRY(DUPLICATE(to->sets, from->sets, to->set_words));
     return DUPLICATE(to->nodes, from->nodes, to->node_capacity);
 }
@@ -86,7 +80,11 @@ stave_status forest_copy(const forest *model, forest **out) {
                      .class_count = model->class_count,
                      .columns = model->columns,
                      .dropped_count = model->dropped_count,
+                     .set_words = model->set_words,
+                     .set_capacity = model->set_words,
+                     .trees = model->trees,
                      .tree_capacity = model->trees + 1,
+                     .rate_capacity = model->trees,
                      .node_capacity = model->tree_start[model->trees]};
     const stave_status status = copy_arrays(model, copy);
     if (status)

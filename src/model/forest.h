@@ -38,7 +38,8 @@ typedef struct stave_model {
     int64_t trees;
     int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root
     forest_node *nodes;
-    int64_t tree_capacity, node_capacity;
+    double *learning_rates; // one a tree, already applied to its leaves; 0 if unknown
+    int64_t tree_capacity, node_capacity, rate_capacity;
 } forest;
 
 // A forest with no trees, zero base margins, and no classes, names or dropped columns.
@@ -84,7 +85,6 @@ SHARED void set_add(uint32_t *set, int64_t code) {
     set[code / 32] |= 1U << code % 32;
 }
 
-void forest_free_categories(categories *lists, int64_t columns);
 // Appends an empty set for a categorical column, and says where it starts. The sets move at the
 // next append. Bits past the last category must stay 0.
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set);

@@ -108,7 +108,10 @@ static void add_categories(uLong *sum, const forest *model) {
     }
 }
 
-static void add_tree(uLong *sum, const forest *model, const forest_node *nodes, int64_t count) {
+static void add_tree(uLong *sum, const forest *model, int64_t tree) {
+    const forest_node *nodes = model->nodes + model->tree_start[tree];
+    const int64_t count = model->tree_start[tree + 1] - model->tree_start[tree];
+    add_number(sum, model->learning_rates[tree]);
     add_number(sum, (double)count);
     for (int64_t i = 0; i < count; i++) {
         double fields[NODE_FIELDS];
@@ -134,8 +137,6 @@ uint32_t forest_checksum(const forest *model) {
     for (int64_t i = 0; i < model->dropped_count; i++) add_number(&sum, (double)model->dropped[i]);
     add_categories(&sum, model);
     add_number(&sum, (double)model->trees);
-    const int64_t *start = model->tree_start;
-    for (int64_t t = 0; t < model->trees; t++)
-        add_tree(&sum, model, model->nodes + start[t], start[t + 1] - start[t]);
+    for (int64_t t = 0; t < model->trees; t++) add_tree(&sum, model, t);
     return (uint32_t)sum;
 }

@@ -11,7 +11,7 @@
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
-enum { MODEL_KEYS = 12 };
+enum { MODEL_KEYS = 12, TREE_KEYS = NODE_FIELDS + 2 };
 
 // ---- The file as JSON ----
 
@@ -261,9 +261,12 @@ static stave_status read_tree(const json_t *tree, forest *model) {
     if (!count) return INVALID("it has no nodes");
     forest_node *nodes;
     TRY(forest_add_tree(model, count, &nodes));
+    double *rate = &model->learning_rates[model->trees - 1];
+    if (!read_number(json_object_get(tree, "learning_rate"), NUMBER_DOUBLE, rate))
+        return bad_value("learning_rate");
     for (int f = 0; f < NODE_FIELDS; f++) TRY(read_field(tree, (node_field)f, model, nodes, count));
     TRY(read_sets(tree, model, nodes, count));
-    return json_object_size(tree) == NODE_FIELDS + 1 ? STAVE_OK : INVALID("it has an unknown key");
+    return json_object_size(tree) == TREE_KEYS ? STAVE_OK : INVALID("it has an unknown key");
 }
 
 static stave_status read_model(const json_t *root, forest **model) {

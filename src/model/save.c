@@ -86,10 +86,13 @@ static void put_set(output_file *file, const uint32_t *set, int64_t count) {
     put(file, "]}");
 }
 
-static void put_tree(output_file *file, const forest *model, const forest_node *nodes,
-                     int64_t count) {
+static void put_tree(output_file *file, const forest *model, int64_t tree) {
+    const forest_node *nodes = model->nodes + model->tree_start[tree];
+    const int64_t count = model->tree_start[tree + 1] - model->tree_start[tree];
+    put(file, "{\"learning_rate\":");
+    put_number(file, 0, model->learning_rates[tree], NUMBER_DOUBLE);
     for (int f = 0; f < NODE_FIELDS; f++) {
-        put(file, f ? ",\"" : "{\"");
+        put(file, ",\"");
         put(file, field_formats[f].key);
         put(file, "\":[");
         for (int64_t i = 0; i < count; i++)
@@ -130,10 +133,9 @@ static stave_status put_model(output_file *file, const forest *model) {
     put(file, "],\n\"categories\":[");
     TRY(put_categories(file, model));
     put(file, "],\n\"trees\":[");
-    const int64_t *start = model->tree_start;
     for (int64_t t = 0; t < model->trees; t++) {
         put(file, t ? ",\n" : "\n");
-        put_tree(file, model, model->nodes + start[t], start[t + 1] - start[t]);
+        put_tree(file, model, t);
     }
     put(file, "\n]\n}\n");
     return STAVE_OK;

@@ -32,7 +32,8 @@ static stave_status gather(row_pass *pass, int64_t *rows) {
 static stave_status score_share(void *context, const batch *view, int64_t first) {
     row_pass *pass = context;
     const table_request *request = pass->request;
-    TRY(scoring_walk_view(request->scorer, &pass->reader, view, request->output, pass->results));
+    const bool adding = request_margins(request, first, view->rows, pass->results);
+    TRY(scoring_walk_view(&pass->reader, view, request->output, adding, pass->results));
     int64_t rows = view->rows;
     TRY(gather(pass, &rows));
     if (comm_rank(request->scorer->ranks) || !rows) return STAVE_OK;
@@ -43,11 +44,13 @@ static stave_status score_share(void *context, const batch *view, int64_t first)
 
 static stave_status run(row_pass *pass) {
     const table_request *request = pass->request;
-    const predictor *scorer = request->scorer;
+    predictor *scorer = request->scorer;
+    const bool sparse = request->data->sparse && scoring_keeps_sparse(scorer);
     const int64_t size = comm_size(scorer->ranks);
-    const int64_t share = clamp_i64(ROUND_BYTES / max_i64(pass->row_bytes * size, 1), 1,
-                                    scoring_piece_rows(scorer, request->output));
-    TRY(slot_reader_open(&pass->reader, request->table_column, scorer->layout.slots, share));
+    int64_t share = clamp_i64(ROUND_BYTES / max_i64(pass->row_bytes * size, 1), 1,
+                              scoring_piece_rows(scorer, request->output, sparse));
+    TRY(comm_min_host(scorer->ranks, &share, 1));
+    TRY(slot_reader_open(&pass->reader, scorer, request->table_column, sparse, share));
     TRY(ALLOCATE(pass->results, share * pass->row_bytes * (comm_rank(scorer->ranks) ? 1 : size)));
     TRY(ALLOCATE(pass->sizes, 3 * size));
     const selection cells = {.columns = pass->reader.columns, .column_count = pass->reader.count};

@@ -77,9 +77,10 @@ static char *end_line(const char *line, char *to) {
 
 static const char *result_name(const csv_writer *writer, int64_t index, char spare[NUMBER_BYTES]) {
     const forest *model = writer->model;
-    if (!writer->leaves)
-        return model->objective == OBJECTIVE_SOFTMAX ? model->classes[index] : "prediction";
-    (void)snprintf(spare, NUMBER_BYTES, "tree_%lld", (long long)index);
+    if (!writer->leaves && has_output_a_class(model->objective)) return model->classes[index];
+    if (!writer->leaves && model->outputs == 1) return "prediction";
+    (void)snprintf(spare, NUMBER_BYTES, writer->leaves ? "tree_%lld" : "output_%lld",
+                   (long long)index);
     return spare;
 }
 

@@ -91,36 +91,52 @@ static __device__ void stage_bundle(const forest_layout &layout, char *shared, i
 // ---- Walking ----
 
 // A row in shared memory, walked with packed nodes.
-struct staged_row {
+template <bool REGULAR> struct staged_row {
     using node = packed_node;
     const char *cells;
     uint32_t slot_bytes;
 
-    __device__ uint32_t step(node at) const {
-        const uint32_t slot = at.link & PACKED_MAX_SLOTS;
+    __device__ uint32_t step(const set_tables &sets, node at) const {
+        // The flag is never set in a regular forest, and half a word is the cheaper mask.
+        const uint32_t slot = at.link & (PACKED_MAX_SLOTS | (REGULAR ? PACKED_SET_FLAG : 0));
         const float cell = *reinterpret_cast<const float *>(cells + slot * slot_bytes);
-        return follow_link(at.link >> PACKED_SLOT_BITS, ask_split(cell, at.number));
-    }
-    static __device__ float value(node leaf) {
-        return leaf.number;
+        const bool by_set = !REGULAR && (at.link & PACKED_SET_FLAG);
+        return follow_link(at.link >> PACKED_SLOT_BITS, ask_node(sets, by_set, at.number, cell));
     }
 };
 
 // A row where the caller put it, walked with full nodes.
-template <typename Cell> struct direct_row {
+template <bool REGULAR, typename Cell> struct direct_row {
     using node = full_node;
     const Cell *cells;
     int64_t column_stride;
     bool by_slot;
 
-    __device__ uint32_t step(node at) const {
-        const Cell cell = is_leaf(at) ? 0 : cells[(by_slot ? at.slot : at.column) * column_stride];
-        return follow_link(at.link, ask_split(saturated(cell), at.threshold));
-    }
-    static __device__ float value(node leaf) {
-        return leaf.value;
+    __device__ uint32_t step(const set_tables &sets, node at) const {
+        const int32_t slot = REGULAR ? at.slot : slot_of(at);
+        const Cell cell = is_leaf(at) ? 0 : cells[(by_slot ? slot : at.column) * column_stride];
+        const bool by_set = !REGULAR && (at.slot & FULL_SET_FLAG);
+        return follow_link(at.link, ask_node(sets, by_set, at.threshold, saturated(cell)));
     }
 };
+
+struct sparse_row {
+    using node = full_node;
+    const cell_view &cells;
+    int64_t row;
+
+    __device__ uint32_t step(const set_tables &sets, node at) const {
+        return sparse_step(sets, &cells, row, at);
+    }
+};
+
+static __device__ float leaf_value(packed_node leaf) {
+    return leaf.number;
+}
+
+static __device__ float leaf_value(full_node leaf) {
+    return leaf.value;
+}
 
 // Reads a node with one instruction, where the compiler might read each field with its own.
 template <typename Node> static __device__ Node read_node(const Node *from) {
@@ -137,8 +153,9 @@ struct bundle_leaves {
 };
 
 // Takes one row down a bundle's trees side by side. `nodes` is the bundle's first node.
-template <typename Row>
-static __device__ bundle_leaves walk_bundle(const Row &row, const tree_bundle &bundle,
+template <bool REGULAR, typename Row>
+static __device__ bundle_leaves walk_bundle(const Row &row, const set_tables &sets,
+                                            const tree_bundle &bundle,
                                             const typename Row::node *nodes) {
     const typename Row::node *tree[BUNDLE_TREES];
     typename Row::node at[BUNDLE_TREES];
@@ -148,15 +165,21 @@ static __device__ bundle_leaves walk_bundle(const Row &row, const tree_bundle &b
         tree[j] = nodes + (bundle.root[j] - bundle.root[0]);
         at[j] = read_node(tree[j]);
     }
-#pragma unroll 2
+#pragma unroll(REGULAR ? 2 : 1)
     for (int levels = static_cast<int>(bundle.depth); levels > 0; levels--) {
+        uint32_t moved = 0;
 #pragma unroll
-        for (int j = 0; j < BUNDLE_TREES; j++) ends.index[j] = row.step(at[j]);
+        for (int j = 0; j < BUNDLE_TREES; j++) {
+            const uint32_t next = row.step(sets, at[j]);
+            moved |= next ^ ends.index[j];
+            ends.index[j] = next;
+        }
+        if (!REGULAR && !moved) break;
 #pragma unroll
         for (int j = 0; j < BUNDLE_TREES; j++) at[j] = read_node(tree[j] + ends.index[j]);
     }
 #pragma unroll
-    for (int j = 0; j < BUNDLE_TREES; j++) ends.value[j] = Row::value(at[j]);
+    for (int j = 0; j < BUNDLE_TREES; j++) ends.value[j] = leaf_value(at[j]);
     return ends;
 }
 
@@ -193,27 +216,33 @@ static __device__ double add_across_groups(double sum, const bundle_leaves &ends
 // NARROW has one group, so a lane keeps its row's sum. Cells are staged slot by slot, which keeps a
 // lane in its own bank whatever it reads, and the next bundle arrives while this one is walked.
 // WIDE has room for few rows, so groups of lanes walk different bundles, read through the cache.
-// DIRECT does the same, but fetches only the cells that the walks ask for.
-template <walk_variant VARIANT, typename Cell>
+// DIRECT does the same, but fetches only the cells that the walks ask for, and SPARSE searches
+// its row for them. Unless the forest is REGULAR, a lane stops when its bundle's walks have ended.
+template <walk_variant VARIANT, bool REGULAR, typename Cell>
 static __global__ void __launch_bounds__(MAX_THREADS, 2)
-    walk_rows(forest_layout layout, cell_view cells, tile_shape tile, bool leaves, void *out) {
+    walk_rows(forest_layout layout, cell_view cells, tile_shape tile, result_kind kind, void *out) {
     extern __shared__ __align__(16) char shared[];
+    const bool leaves = kind == RESULT_LEAVES;
     const int64_t first_row = static_cast<int64_t>(blockIdx.x) * tile.rows;
     const int rows = static_cast<int>(min_i64(tile.rows, cells.rows - first_row));
     const int row = threadIdx.x % tile.rows, group = threadIdx.x / tile.rows;
+    const bool sums = !leaves && group == 0 && row < rows;
     const Cell *source = static_cast<const Cell *>(cells.values) + first_row * cells.row_stride;
     float *staged = reinterpret_cast<float *>(shared + tile.cells_at);
-    const staged_row near = {reinterpret_cast<const char *>(staged + row * tile.row_stride),
-                             VARIANT == WALK_NARROW ? tile.slot_stride * 4U : 4U};
-    const direct_row<Cell> far = {source + row * cells.row_stride, cells.column_stride,
-                                  cells.by_slot};
+    const staged_row<REGULAR> near = {
+        reinterpret_cast<const char *>(staged + row * tile.row_stride),
+        VARIANT == WALK_NARROW ? tile.slot_stride * 4U : 4U};
+    const direct_row<REGULAR, Cell> far = {source + row * cells.row_stride, cells.column_stride,
+                                           cells.by_slot};
     if constexpr (VARIANT == WALK_NARROW) stage_bundle(layout, shared, 0);
-    if constexpr (VARIANT != WALK_DIRECT) {
+    if constexpr (VARIANT == WALK_NARROW || VARIANT == WALK_WIDE) {
         stage_cells(layout, cells, source, rows, tile, staged);
         __syncthreads();
     }
     for (int64_t output = 0; output < layout.outputs; output++) {
-        double sum = layout.base_margin[output];
+        const int64_t margin = (first_row + row) * layout.outputs + output;
+        double sum = kind == RESULT_ADDED && sums ? static_cast<double *>(out)[margin]
+                                                  : layout.base_margin[output];
         for (int64_t first = 0; first < layout.output_bundles; first += tile.groups) {
             const int groups =
                 static_cast<int>(min_i64(tile.groups, layout.output_bundles - first));
@@ -227,11 +256,17 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2)
             if (row < rows && group < groups) {
                 const tree_bundle &bundle = layout.bundles[index];
                 if constexpr (VARIANT == WALK_NARROW)
-                    ends = walk_bundle(near, bundle, bundle_buffer(layout, shared, index));
+                    ends = walk_bundle<REGULAR>(near, layout.sets, bundle,
+                                                bundle_buffer(layout, shared, index));
                 else if constexpr (VARIANT == WALK_WIDE)
-                    ends = walk_bundle(near, bundle, layout.packed + bundle.root[0]);
+                    ends = walk_bundle<REGULAR>(near, layout.sets, bundle,
+                                                layout.packed + bundle.root[0]);
+                else if constexpr (VARIANT == WALK_DIRECT)
+                    ends = walk_bundle<REGULAR>(far, layout.sets, bundle,
+                                                layout.nodes + bundle.root[0]);
                 else
-                    ends = walk_bundle(far, bundle, layout.nodes + bundle.root[0]);
+                    ends = walk_bundle<REGULAR>(sparse_row{cells, first_row + row}, layout.sets,
+                                                bundle, layout.nodes + bundle.root[0]);
                 if (leaves)
                     write_leaves(layout, output, first + group, ends,
                                  static_cast<int32_t *>(out) + (first_row + row) * layout.trees);
@@ -244,8 +279,7 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2)
                 sum = add_across_groups(sum, ends, column, tile.rows, group, groups);
             }
         }
-        if (!leaves && group == 0 && row < rows)
-            static_cast<double *>(out)[(first_row + row) * layout.outputs + output] = sum;
+        if (sums) static_cast<double *>(out)[margin] = sum;
     }
 }
 
@@ -309,6 +343,7 @@ static bool staging_pays(const forest_layout &layout, const cell_view &cells) {
 
 static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_view &cells,
                            walk_variant wanted) {
+    if (cells.row_start) return {WALK_SPARSE, group_threads(layout, cells.rows), PASSING_BYTES};
     int limit = 0;
     cuda_check(
         dev, cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, dev->ordinal),
@@ -324,13 +359,19 @@ static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_
     return {WALK_DIRECT, group_threads(layout, cells.rows), PASSING_BYTES};
 }
 
-template <typename Cell> static auto kernel_for(walk_variant variant) {
-    if (variant == WALK_NARROW) return walk_rows<WALK_NARROW, Cell>;
-    return variant == WALK_WIDE ? walk_rows<WALK_WIDE, Cell> : walk_rows<WALK_DIRECT, Cell>;
+template <bool REGULAR, typename Cell> static auto kernel_for(walk_variant variant) {
+    if (variant == WALK_SPARSE) return walk_rows<WALK_SPARSE, false, float>;
+    if (variant == WALK_NARROW) return walk_rows<WALK_NARROW, REGULAR, Cell>;
+    return variant == WALK_WIDE ? walk_rows<WALK_WIDE, REGULAR, Cell>
+                                : walk_rows<WALK_DIRECT, REGULAR, Cell>;
+}
+
+template <typename Cell> static auto kernel_for(walk_variant variant, bool regular) {
+    return regular ? kernel_for<true, Cell>(variant) : kernel_for<false, Cell>(variant);
 }
 
 walk_variant fused_walk(device *dev, const forest_layout *layout, const cell_view *cells,
-                        walk_variant wanted, bool leaves, void *out) {
+                        walk_variant wanted, result_kind kind, void *out) {
     const walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
     // WIDE's spare threads help to stage.
     const int64_t threads =
@@ -338,8 +379,9 @@ walk_variant fused_walk(device *dev, const forest_layout *layout, const cell_vie
     const launch_shape shape = {blocks_for(cells->rows, plan.tile.rows),
                                 static_cast<unsigned>(threads),
                                 static_cast<size_t>(plan.shared_bytes)};
-    const auto kernel = cells->type == STAVE_FLOAT32 ? kernel_for<float>(plan.variant)
-                                                     : kernel_for<double>(plan.variant);
-    launch(dev, "walking trees", kernel, shape, *layout, *cells, plan.tile, leaves, out);
+    const auto kernel = cells->type == STAVE_FLOAT32
+                            ? kernel_for<float>(plan.variant, layout->regular)
+                            : kernel_for<double>(plan.variant, layout->regular);
+    launch(dev, "walking trees", kernel, shape, *layout, *cells, plan.tile, kind, out);
     return plan.variant;
 }

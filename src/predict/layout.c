@@ -8,7 +8,7 @@
 
 // The layout's arrays on the host, and what is needed to fill them.
 typedef struct {
-    int32_t *slot_of;    // by column
+    slot_map *map;
     int32_t *node_depth; // by the model's node
     int32_t *tree_depth;
     int64_t *root;
@@ -16,21 +16,58 @@ typedef struct {
     full_node *nodes;
     packed_node *packed;
     int64_t node_count, largest_tree;
+    uint32_t *records;
+    float *categories;
+    int64_t *first_category; // by slot
+    int64_t record_words, category_count;
 } draft;
 
-static stave_status number_slots(const forest *model, draft *host, forest_layout *layout,
-                                 int32_t **slot_column) {
+static stave_status number_slots(const forest *model, slot_map *map, forest_layout *layout) {
     const int64_t nodes = model->tree_start[model->trees];
-    TRY(ALLOCATE(host->slot_of, model->columns));
-    TRY(ALLOCATE(*slot_column, min_i64(model->columns, nodes)));
+    TRY(ALLOCATE(map->slot, model->columns));
+    TRY(ALLOCATE(map->column, min_i64(model->columns, nodes)));
     for (int64_t i = 0; i < nodes; i++)
-        if (model->nodes[i].column >= 0) host->slot_of[model->nodes[i].column] = 1;
+        if (model->nodes[i].column >= 0) map->slot[model->nodes[i].column] = 1;
     for (int32_t c = 0; c < model->columns; c++) {
-        if (!host->slot_of[c]) continue;
-        host->slot_of[c] = (int32_t)layout->slots;
-        (*slot_column)[layout->slots++] = c;
+        map->slot[c] = map->slot[c] ? (int32_t)layout->slots++ : -1;
+        if (map->slot[c] >= 0) map->column[map->slot[c]] = c;
     }
     return STAVE_OK;
+}
+
+// Copies the slots' categories, and makes room for the sets' records.
+static stave_status prepare_sets(const forest *model, int64_t slots, draft *host) {
+    int64_t words = 0;
+    for (int64_t i = 0; i < model->tree_start[model->trees]; i++)
+        if (forest_splits_by_set(model, &model->nodes[i]))
+            words += SET_BITS + forest_set_words(model, model->nodes[i].column);
+    if (!words) return STAVE_OK;
+    TRY(ALLOCATE(host->first_category, slots));
+    for (int64_t s = 0; s < slots; s++) {
+        host->first_category[s] = host->category_count;
+        host->category_count += forest_category_count(model, host->map->column[s]);
+    }
+    // As a threshold, a record's start must not pass for a leaf's.
+    if (words > float_bits(FLT_MAX) || host->category_count > UINT32_MAX)
+        return FAIL(STAVE_ERROR_INPUT, "the model's categories or sets take more than 8 GB");
+    TRY(ALLOCATE(host->categories, host->category_count));
+    for (int64_t s = 0; s < slots; s++) {
+        const categories *list = &model->categories[host->map->column[s]];
+        for (int64_t i = 0; i < list->count; i++)
+            host->categories[host->first_category[s] + i] = list->values[i];
+    }
+    return ALLOCATE(host->records, words);
+}
+
+static void append_set(const forest *model, const forest_node *node, draft *host, full_node *to) {
+    const int64_t words = forest_set_words(model, node->column);
+    uint32_t *record = host->records + host->record_words;
+    record[SET_CATEGORY_COUNT] = (uint32_t)forest_category_count(model, node->column);
+    record[SET_FIRST_CATEGORY] = (uint32_t)host->first_category[to->slot];
+    memcpy(record + SET_BITS, model->sets + node->set, (size_t)words * sizeof *record);
+    to->threshold = float_from_bits((uint32_t)host->record_words);
+    to->slot |= FULL_SET_FLAG;
+    host->record_words += SET_BITS + words;
 }
 
 static full_node leaf_at(int64_t index, float value) {
@@ -52,8 +89,9 @@ static int32_t append_tree(const forest *model, int64_t tree, draft *host) {
         }
         *to = (full_node){.threshold = node->threshold,
                           .link = (uint32_t)node->left * 2 + node->missing_left,
-                          .slot = host->slot_of[node->column],
+                          .slot = host->map->slot[node->column],
                           .column = node->column};
+        if (forest_splits_by_set(model, node)) append_set(model, node, host, to);
         depth[node->left] = depth[node->left + 1] = depth[i] + 1;
     }
     host->largest_tree = max_i64(host->largest_tree, count);
@@ -112,19 +150,25 @@ static stave_status upload_packed(device *dev, draft *host, forest_layout *layou
     TRY(ALLOCATE(host->packed, host->node_count));
     for (int64_t i = 0; i < host->node_count; i++) {
         const full_node node = host->nodes[i];
-        const uint32_t slot = (uint32_t)(is_leaf(node) ? layout->slots : node.slot);
+        const uint32_t slot = (uint32_t)(is_leaf(node) ? layout->slots : slot_of(node)) |
+                              (node.slot & FULL_SET_FLAG ? PACKED_SET_FLAG : 0);
         host->packed[i] = (packed_node){is_leaf(node) ? node.value : node.threshold,
                                         node.link << PACKED_SLOT_BITS | slot};
     }
     return UPLOAD(packed, host->packed, host->node_count);
 }
 
-static stave_status build(device *dev, const forest *model, draft *host, forest_layout *layout,
-                          int32_t **slot_column) {
-    TRY(number_slots(model, host, layout, slot_column));
+static stave_status build(device *dev, const forest *model, draft *host, forest_layout *layout) {
+    TRY(number_slots(model, host->map, layout));
+    TRY(prepare_sets(model, layout->slots, host));
     TRY(bundle_trees(model, host, layout));
+    layout->regular = !host->records && layout->depth <= REGULAR_DEPTH;
+    if (host->records) {
+        TRY(UPLOAD(sets.records, host->records, host->record_words));
+        TRY(UPLOAD(sets.categories, host->categories, host->category_count));
+    }
     TRY(UPLOAD(base_margin, model->base_margin, model->outputs));
-    TRY(UPLOAD(slot_column, *slot_column, layout->slots));
+    TRY(UPLOAD(slot_column, host->map->column, layout->slots));
     TRY(UPLOAD(root, host->root, model->trees));
     TRY(UPLOAD(tree_depth, host->tree_depth, model->trees));
     TRY(UPLOAD(bundles, host->bundles, layout->output_bundles * model->outputs));
@@ -135,13 +179,14 @@ static stave_status build(device *dev, const forest *model, draft *host, forest_
     return device_wait(dev);
 }
 
-stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
-                          int32_t **slot_column) {
+stave_status layout_build(device *dev, const forest *model, forest_layout *layout, slot_map *map) {
     *layout = (forest_layout){
-        .objective = model->objective, .outputs = model->outputs, .trees = model->trees};
-    draft host = {0};
-    const stave_status status = build(dev, model, &host, layout, slot_column);
-    free(host.slot_of);
+        .link = link_of(model->objective), .outputs = model->outputs, .trees = model->trees};
+    draft host = {.map = map};
+    const stave_status status = build(dev, model, &host, layout);
+    free(host.records);
+    free(host.categories);
+    free(host.first_category);
     free(host.node_depth);
     free(host.tree_depth);
     free(host.root);

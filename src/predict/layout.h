@@ -1,21 +1,26 @@
 // A forest rearranged for walking, in device memory.
 //
 // The columns that the trees split on are numbered from 0, in the model's order, as slots. A leaf
-// routes every value back to itself, so a walk takes a fixed number of steps with no branches.
+// routes every value back to itself, so a walk of a regular forest takes a fixed number of steps
+// with no branches.
 #pragma once
 
 #include "base/device.h"
 #include "model/forest.h"
+#include "model/link.h"
 
 BEGIN_C
 
 enum { BUNDLE_TREES = 4 }; // trees that a GPU thread walks at once, to hide each one's latency
 
+enum { REGULAR_DEPTH = 12 }; // below deeper trees, most rows would idle for most of the steps
+enum { FULL_SET_FLAG = 1 << 30 };
+
 // Holds any tree. A leaf has slot 0 and an infinite threshold.
 typedef struct __attribute__((aligned(16))) {
-    float threshold;
-    uint32_t link; // the left child's index in its tree, times 2, plus missing_left
-    int32_t slot;
+    float threshold; // at a categorical split, its bits are the start of a record in `sets`
+    uint32_t link;   // the left child's index in its tree, times 2, plus missing_left
+    int32_t slot;    // with FULL_SET_FLAG at a categorical split
     union {
         int32_t column; // of a split
         float value;    // of a leaf
@@ -26,12 +31,13 @@ typedef struct __attribute__((aligned(16))) {
 // the walker fills with NaN, and so it can keep its value in place of a threshold.
 typedef struct __attribute__((aligned(8))) {
     float number;
-    uint32_t link; // the full node's link above PACKED_SLOT_BITS, and the slot below
+    uint32_t link; // the full node's link above PACKED_SLOT_BITS, and the slot and flag below
 } packed_node;
 
 enum {
     PACKED_SLOT_BITS = 16,
-    PACKED_MAX_SLOTS = (1 << PACKED_SLOT_BITS) - 1,
+    PACKED_SET_FLAG = 1 << (PACKED_SLOT_BITS - 1),
+    PACKED_MAX_SLOTS = PACKED_SET_FLAG - 1,
     PACKED_MAX_NODES = 1 << (31 - PACKED_SLOT_BITS), // of a tree
 };
 
@@ -43,9 +49,18 @@ typedef struct {
     int64_t depth; // of the deepest tree
 } tree_bundle;
 
+// A record is these words, and then the set's own.
+enum { SET_CATEGORY_COUNT, SET_FIRST_CATEGORY, SET_BITS };
+
+typedef struct {
+    const uint32_t *records;
+    const float *categories; // of the slots that have them, end to end
+} set_tables;
+
 // Pointers are to device memory.
 typedef struct {
-    objective_kind objective;
+    link_kind link;
+    bool regular; // it has no categorical split, and is at most REGULAR_DEPTH deep
     int64_t outputs, trees, slots;
     int64_t depth;          // of the deepest tree
     int64_t steps;          // the sum of the trees' depths
@@ -58,11 +73,17 @@ typedef struct {
     const tree_bundle *bundles; // output 0's, then output 1's, and so on
     const full_node *nodes;
     const packed_node *packed; // indexed as `nodes`; NULL on the CPU or past the limits
+    set_tables sets;
 } forest_layout;
 
-// The device memory belongs to `layout`, for device_release(), even after a failure. `slot_column`
-// receives a host copy of that array, for the caller to free.
-stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
-                          int32_t **slot_column);
+// Host memory, from malloc.
+typedef struct {
+    int32_t *column; // of each slot
+    int32_t *slot;   // of each of the model's columns, or -1
+} slot_map;
+
+// The device memory belongs to `layout`, for device_release(), and the map's arrays to the caller,
+// even after a failure.
+stave_status layout_build(device *dev, const forest *model, forest_layout *layout, slot_map *map);
 
 END_C

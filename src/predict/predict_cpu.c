@@ -12,29 +12,48 @@ static bool reaches(device *dev, const void *memory) {
     return false;
 }
 
+// Each gets its own copy of the loops.
+typedef enum { ROWS_REGULAR, ROWS_IRREGULAR, ROWS_SPARSE } walk_form;
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
 // Lanes past `rows` repeat the last row.
-static void walk_lanes(const full_node *tree, int32_t depth, const float *cells, int64_t stride,
-                       int64_t rows, uint32_t at[LANES]) {
-    const float *row[LANES];
+SPECIALISED void walk_lanes(walk_form form, const forest_layout *layout, int64_t t,
+                            const cell_view *cells, int64_t first, int64_t rows,
+                            uint32_t at[LANES]) {
+    const full_node *tree = layout->nodes + layout->root[t];
+    const float *dense[LANES];
     for (int i = 0; i < LANES; i++) {
-        row[i] = cells + min_i64(i, rows - 1) * stride;
+        dense[i] =
+            (const float *)cells->values + (first + min_i64(i, rows - 1)) * cells->row_stride;
         at[i] = 0;
     }
-    for (int32_t level = 0; level < depth; level++) {
+    for (int32_t levels = layout->tree_depth[t]; levels > 0; levels--) {
+        uint32_t moved = 0;
 #pragma GCC unroll 8
         for (int i = 0; i < LANES; i++) {
             const full_node *node = &tree[at[i]];
-            at[i] = follow_link(node->link, ask_split(row[i][node->slot], node->threshold));
+            uint32_t next;
+            if (form == ROWS_REGULAR)
+                next = follow_link(node->link, ask_split(dense[i][node->slot], node->threshold));
+            else if (form == ROWS_IRREGULAR)
+                next = follow_link(node->link,
+                                   ask_full_node(layout->sets, *node, dense[i][slot_of(*node)]));
+            else
+                next = sparse_step(layout->sets, cells, first + min_i64(i, rows - 1), *node);
+            moved |= next ^ at[i];
+            at[i] = next;
         }
+        if (form != ROWS_REGULAR && !moved) break;
     }
 }
 
-static void walk_block(const forest_layout *layout, const cell_view *cells, int64_t first,
-                       int64_t end, bool leaves, void *out) {
-    const int64_t outputs = layout->outputs, stride = cells->row_stride;
+SPECIALISED void walk_block(walk_form form, const forest_layout *layout, const cell_view *cells,
+                            int64_t first, int64_t end, result_kind kind, void *out) {
+    const int64_t outputs = layout->outputs;
     int32_t *nodes = out;
     double *margins = out;
-    for (int64_t r = first; r < end && !leaves; r++)
+    for (int64_t r = first; r < end && kind == RESULT_MARGINS; r++)
         memcpy(margins + r * outputs, layout->base_margin, (size_t)outputs * sizeof *margins);
     for (int64_t t = 0; t < layout->trees; t++) {
         const full_node *tree = layout->nodes + layout->root[t];
@@ -42,10 +61,9 @@ static void walk_block(const forest_layout *layout, const cell_view *cells, int6
         for (int64_t r = first; r < end; r += LANES) {
             const int64_t rows = min_i64(LANES, end - r);
             uint32_t at[LANES];
-            walk_lanes(tree, layout->tree_depth[t], (const float *)cells->values + r * stride,
-                       stride, rows, at);
+            walk_lanes(form, layout, t, cells, r, rows, at);
             for (int64_t i = 0; i < rows; i++) {
-                if (leaves)
+                if (kind == RESULT_LEAVES)
                     nodes[(r + i) * layout->trees + t] = (int32_t)at[i];
                 else
                     margins[(r + i) * outputs + output] += tree[at[i]].value;
@@ -55,49 +73,60 @@ static void walk_block(const forest_layout *layout, const cell_view *cells, int6
 }
 
 static walk_variant walk(device *dev, const forest_layout *layout, const cell_view *cells,
-                         walk_variant wanted, bool leaves, void *out) {
-    const int64_t fitting = BLOCK_CELLS / max_i64(layout->slots, 1);
+                         walk_variant wanted, result_kind kind, void *out) {
+    const int64_t fitting = cells->row_start ? BLOCK_ROWS : BLOCK_CELLS / max_i64(layout->slots, 1);
     const int64_t even = divide_up(cells->rows, dev->threads);
     const int64_t block = round_up(clamp_i64(min_i64(fitting, even), 1, BLOCK_ROWS), LANES);
     const bool parallel = cells->rows > block && cells->rows * layout->steps >= PARALLEL_STEPS;
 #pragma omp parallel for num_threads(dev->threads) schedule(dynamic) if (parallel)
-    for (int64_t first = 0; first < cells->rows; first += block)
-        walk_block(layout, cells, first, min_i64(first + block, cells->rows), leaves, out);
-    return WALK_DIRECT;
+    for (int64_t first = 0; first < cells->rows; first += block) {
+        const int64_t end = min_i64(first + block, cells->rows);
+        if (cells->row_start)
+            walk_block(ROWS_SPARSE, layout, cells, first, end, kind, out);
+        else if (layout->regular)
+            walk_block(ROWS_REGULAR, layout, cells, first, end, kind, out);
+        else
+            walk_block(ROWS_IRREGULAR, layout, cells, first, end, kind, out);
+    }
+    return cells->row_start ? WALK_SPARSE : WALK_DIRECT;
 }
 
 static void answer(device *dev, const forest_layout *layout, const descent *batch) {
 #pragma omp parallel for num_threads(dev->threads) if (batch->pairs >= PARALLEL_STEPS)
     for (int64_t w = 0; w < batch->words; w++) {
-        uint64_t at_most = 0, missing = 0;
+        uint64_t left = 0, missing = 0;
         for (int64_t bit = 0; bit < min_i64(64, batch->pairs - w * 64); bit++) {
             const split_answer said = answer_pair(layout, batch, (uint32_t)(w * 64 + bit));
-            at_most |= (uint64_t)said.at_most << bit;
+            left |= (uint64_t)said.left << bit;
             missing |= (uint64_t)said.missing << bit;
         }
-        batch->bits[w] = at_most;
+        batch->bits[w] = left;
         batch->bits[batch->words + w] = missing;
     }
 }
 
 static void descend(device *dev, const forest_layout *layout, const descent *batch) {
-#pragma omp parallel for num_threads(dev->threads) if (batch->pairs >= PARALLEL_STEPS)
-    for (int64_t pair = 0; pair < batch->pairs; pair++) descend_pair(layout, batch, (uint32_t)pair);
+    const bool parallel = batch->pairs >= PARALLEL_STEPS;
+    uint32_t moved = 0;
+#pragma omp parallel for num_threads(dev->threads) reduction(| : moved) if (parallel)
+    for (int64_t pair = 0; pair < batch->pairs; pair++)
+        moved |= descend_pair(layout, batch, (uint32_t)pair);
+    if (moved) *batch->moved = 1;
 }
 
-static void collect(device *dev, const forest_layout *layout, const descent *batch, bool leaves,
-                    void *out) {
-    const int64_t items = leaves ? layout->trees : layout->outputs;
+static void collect(device *dev, const forest_layout *layout, const descent *batch,
+                    result_kind kind, void *out) {
+    const int64_t items = kind == RESULT_LEAVES ? layout->trees : layout->outputs;
 #pragma omp parallel for num_threads(dev->threads) if (batch->pairs >= PARALLEL_STEPS)
     for (int64_t row = 0; row < batch->rows; row++)
         for (int64_t item = 0; item < items; item++)
-            collect_item(layout, batch, row, item, leaves, out);
+            collect_item(layout, batch, row, item, kind, out);
 }
 
 static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {
 #pragma omp parallel for num_threads(dev->threads) if (rows * layout->outputs >= PARALLEL_STEPS)
     for (int64_t row = 0; row < rows; row++)
-        link_margins_of(layout->objective, layout->outputs, margins + row * layout->outputs);
+        apply_link(layout->link, margins + row * layout->outputs, layout->outputs);
 }
 
 const predict_ops *predict_cpu_ops(void) {

@@ -18,10 +18,10 @@ static __global__ void answer_pairs(forest_layout layout, descent batch) {
     const int64_t pair = thread_index();
     split_answer said = {false, false};
     if (pair < batch.pairs) said = answer_pair(&layout, &batch, static_cast<uint32_t>(pair));
-    const uint32_t at_most = __ballot_sync(ALL_LANES, said.at_most);
+    const uint32_t left = __ballot_sync(ALL_LANES, said.left);
     const uint32_t missing = __ballot_sync(ALL_LANES, said.missing);
     if (pair % WARP || pair >= batch.words * 64) return;
-    reinterpret_cast<uint32_t *>(batch.bits)[pair / WARP] = at_most;
+    reinterpret_cast<uint32_t *>(batch.bits)[pair / WARP] = left;
     reinterpret_cast<uint32_t *>(batch.bits + batch.words)[pair / WARP] = missing;
 }
 
@@ -29,10 +29,12 @@ static void answer(device *dev, const forest_layout *layout, const descent *batc
     launch(dev, "answering splits", answer_pairs, threads_for(batch->words * 64), *layout, *batch);
 }
 
-// A lane moves one pair.
+// A lane moves one pair, and a block says once whether any moved.
 static __global__ void descend_pairs(forest_layout layout, descent batch) {
     const int64_t pair = thread_index();
-    if (pair < batch.pairs) descend_pair(&layout, &batch, static_cast<uint32_t>(pair));
+    const bool moved =
+        pair < batch.pairs && descend_pair(&layout, &batch, static_cast<uint32_t>(pair));
+    if (__syncthreads_or(moved) && threadIdx.x == 0) *batch.moved = 1;
 }
 
 static void descend(device *dev, const forest_layout *layout, const descent *batch) {
@@ -41,28 +43,28 @@ static void descend(device *dev, const forest_layout *layout, const descent *bat
 
 // A lane writes one result. A warp's lanes are on adjacent rows, whose nodes lie together.
 static __global__ void collect_items(forest_layout layout, descent batch, int64_t count,
-                                     bool leaves, void *out) {
+                                     result_kind kind, void *out) {
     const int64_t i = thread_index();
-    if (i < count) collect_item(&layout, &batch, i % batch.rows, i / batch.rows, leaves, out);
+    if (i < count) collect_item(&layout, &batch, i % batch.rows, i / batch.rows, kind, out);
 }
 
-static void collect(device *dev, const forest_layout *layout, const descent *batch, bool leaves,
-                    void *out) {
-    const int64_t count = batch->rows * (leaves ? layout->trees : layout->outputs);
+static void collect(device *dev, const forest_layout *layout, const descent *batch,
+                    result_kind kind, void *out) {
+    const int64_t count = batch->rows * (kind == RESULT_LEAVES ? layout->trees : layout->outputs);
     launch(dev, "collecting leaves", collect_items, threads_for(count), *layout, *batch, count,
-           leaves, out);
+           kind, out);
 }
 
 // A lane does one row.
-static __global__ void link_margins(objective_kind objective, int64_t outputs, int64_t rows,
+static __global__ void link_margins(link_kind link, int64_t outputs, int64_t rows,
                                     double *margins) {
     const int64_t row = thread_index();
-    if (row < rows) link_margins_of(objective, outputs, margins + row * outputs);
+    if (row < rows) apply_link(link, margins + row * outputs, outputs);
 }
 
 static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {
-    launch(dev, "linking margins", link_margins, threads_for(rows), layout->objective,
-           layout->outputs, rows, margins);
+    launch(dev, "linking margins", link_margins, threads_for(rows), layout->link, layout->outputs,
+           rows, margins);
 }
 
 static bool reaches(device *dev, const void *memory) {

@@ -27,4 +27,11 @@ stave_status predict_table(predictor *scorer, table *data, const stave_options *
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path);
 
+// These two are collective, and give every rank all rows' results, in its device's memory.
+// `margins` is [outputs][rows], and starts from the table's margins if it has any.
+stave_status predict_margins_on_all(comm *ranks, const forest *model, table *data, double *margins);
+// `leaves` is [trees][rows]: each row's node in `trees` trees, from `first_tree` on.
+stave_status predict_leaves_on_all(comm *ranks, const forest *model, table *data,
+                                   int64_t first_tree, int64_t trees, int32_t *leaves);
+
 END_C

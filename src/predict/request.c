@@ -26,22 +26,46 @@ static stave_status find_slots(const predictor *scorer, table *data, int32_t *fo
     const forest *model = scorer->model;
     bool *used;
     TRY(ALLOCATE(used, model->columns));
-    for (int64_t s = 0; s < scorer->layout.slots; s++) used[scorer->slot_column[s]] = true;
-    const stave_status status = table_match_columns(data, model->columns, model->names, used,
-                                                    model->dropped, model->dropped_count, found);
+    for (int64_t s = 0; s < scorer->layout.slots; s++) used[scorer->map.column[s]] = true;
+    stave_status status = table_match_columns(data, model->columns, model->names, used,
+                                              model->dropped, model->dropped_count, found);
     free(used);
-    for (int64_t s = 0; s < scorer->layout.slots; s++) found[s] = found[scorer->slot_column[s]];
+    if (!status) status = table_match_categories(data, model->columns, model->categories, found);
+    for (int64_t s = 0; s < scorer->layout.slots; s++) found[s] = found[scorer->map.column[s]];
     return status;
+}
+
+static stave_status check_request(const forest *model, const table *data,
+                                  const stave_options *options) {
+    if (data->layout == STAVE_OWN_COLUMNS && options->split == SPLIT_ROWS)
+        return FAIL(STAVE_ERROR_USAGE, "split=rows needs the whole table on every rank, but each "
+                                       "rank has its own columns");
+    if (options->output == STAVE_OUTPUT_LEAF && (options->margin || options->margin_file))
+        return FAIL(STAVE_ERROR_USAGE, "%s has no effect on output=leaf",
+                    options->margin ? "margin" : "margin-file");
+    if (options->output != STAVE_OUTPUT_LEAF && data->margins &&
+        data->margin_outputs != model->outputs)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s has %lld starting margins a row, but the model has %lld outputs",
+                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
+    return STAVE_OK;
+}
+
+bool request_margins(const table_request *request, int64_t first, int64_t rows, void *out) {
+    const table *data = request->data;
+    if (!data->margins || request->output == STAVE_OUTPUT_LEAF) return false;
+    double *margins = out;
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t k = 0; k < data->margin_outputs; k++)
+            *margins++ = data->margins[k * data->rows + first + r];
+    return true;
 }
 
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context) {
     TRY(check_ranks_agree(scorer, options));
+    TRY(comm_agree(scorer->ranks, check_request(scorer->model, data, options)));
     const bool own_columns = data->layout == STAVE_OWN_COLUMNS;
-    if (own_columns && options->split == SPLIT_ROWS)
-        return comm_agree(scorer->ranks,
-                          FAIL(STAVE_ERROR_USAGE, "split=rows needs the whole table on every rank, "
-                                                  "but each rank has its own columns"));
     const bool by_columns = (own_columns || options->split == SPLIT_COLUMNS) &&
                             (comm_size(scorer->ranks) > 1 || scorer->bits_on_one_rank);
     int32_t *found;

@@ -1,4 +1,4 @@
-// Reading slots from a table whose columns may be in another order than the model's.
+// Taking a table's slots to the device in pieces, dense or sparse, whatever the columns' order.
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,36 +9,110 @@ static int compare_columns(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
-stave_status slot_reader_open(slot_reader *reader, const int32_t *columns, int64_t count,
-                              int64_t piece_rows) {
-    *reader = (slot_reader){.count = count};
-    const size_t size = sizeof *columns, bytes = (size_t)count * size;
-    TRY(ALLOCATE(reader->columns, count));
-    memcpy(reader->columns, columns, bytes);
-    qsort(reader->columns, (size_t)count, size, compare_columns);
+stave_status slot_reader_open(slot_reader *reader, predictor *scorer, const int32_t *columns,
+                              bool sparse, int64_t ordered_rows) {
+    *reader = (slot_reader){.scorer = scorer, .sparse = sparse};
+    const int64_t slots = scorer->layout.slots;
+    const size_t size = sizeof *columns, bytes = (size_t)slots * size;
+    TRY(ALLOCATE(reader->columns, slots));
+    for (int64_t s = 0; s < slots; s++)
+        if (columns[s] >= 0) reader->columns[reader->count++] = columns[s];
+    qsort(reader->columns, (size_t)reader->count, size, compare_columns);
     if (memcmp(reader->columns, columns, bytes) == 0) return STAVE_OK;
-    TRY(ALLOCATE(reader->order, count));
-    for (int64_t i = 0; i < count; i++) {
-        const int32_t *place =
-            bsearch(&columns[i], reader->columns, (size_t)count, size, compare_columns);
-        reader->order[i] = (int32_t)(place - reader->columns);
+    TRY(ALLOCATE(reader->place, slots));
+    for (int64_t s = 0; s < slots; s++) {
+        const int32_t *found =
+            bsearch(&columns[s], reader->columns, (size_t)reader->count, size, compare_columns);
+        reader->place[s] = found ? (int32_t)(found - reader->columns) : -1;
     }
-    return ALLOCATE(reader->unordered, piece_rows * count);
+    if (ordered_rows && !sparse) return ALLOCATE(reader->unordered, ordered_rows * slots);
+    TRY(DEVICE_ALLOCATE(scorer->dev, &reader->device_place, reader->device_place, slots));
+    device_copy(scorer->dev, reader->device_place, reader->place, bytes);
+    return STAVE_OK;
 }
 
 void slot_reader_close(slot_reader *reader) {
+    if (reader->device_place) device_release(reader->scorer->dev, &reader->device_place);
     free(reader->columns);
-    free(reader->order);
+    free(reader->place);
     free(reader->unordered);
 }
 
-void slot_reader_read(const slot_reader *reader, const batch *view, int64_t first, int64_t rows,
-                      int threads, float *out) {
-    batch_read(view, first, rows, threads, reader->order ? reader->unordered : out);
-    if (!reader->order) return;
+static void take_dense(const slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
     const int64_t count = reader->count;
+    const int threads = reader->scorer->dev->threads;
+    float *out = (float *)stage_buffer(&reader->scorer->cells) + reader->waiting * count;
+    batch_read(view, first, rows, threads, reader->unordered ? reader->unordered : out);
+    if (!reader->unordered) return;
 #pragma omp parallel for num_threads(threads)
     for (int64_t r = 0; r < rows; r++)
         for (int64_t i = 0; i < count; i++)
-            out[r * count + i] = reader->unordered[r * count + reader->order[i]];
+            out[r * count + i] = reader->unordered[r * count + reader->place[i]];
+}
+
+static stave_status take_sparse(const slot_reader *reader, const batch *view, int64_t first,
+                                int64_t rows) {
+    predictor *scorer = reader->scorer;
+    sparse_rows *piece = &scorer->piece, *read = reader->waiting ? &scorer->read : piece;
+    TRY(batch_read_sparse(view, first, rows, scorer->dev->threads, read));
+    if (read == piece) return STAVE_OK;
+    const int64_t before = piece->row_start[piece->rows], added = read->row_start[rows];
+    TRY(sparse_rows_reserve(piece, piece->rows + rows, before + added));
+    for (int64_t r = 1; r <= rows; r++)
+        piece->row_start[piece->rows + r] = before + read->row_start[r];
+    memcpy(piece->columns + before, read->columns, (size_t)added * sizeof *read->columns);
+    memcpy(piece->values + before, read->values, (size_t)added * sizeof *read->values);
+    piece->rows += rows;
+    return STAVE_OK;
+}
+
+stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
+    if (reader->sparse)
+        TRY(take_sparse(reader, view, first, rows));
+    else
+        take_dense(reader, view, first, rows);
+    reader->waiting += rows;
+    return STAVE_OK;
+}
+
+// The copy grows when the host's arrays do, and so seldom.
+static stave_status upload_sparse(device *dev, const sparse_rows *from, sparse_rows *to) {
+    const int64_t entries = from->row_start[from->rows];
+    if (to->row_capacity <= from->rows || to->value_capacity < entries) {
+        device_release(dev, to);
+        *to = (sparse_rows){0};
+        TRY(DEVICE_ALLOCATE(dev, to, to->row_start, from->row_capacity));
+        TRY(DEVICE_ALLOCATE(dev, to, to->columns, from->value_capacity));
+        TRY(DEVICE_ALLOCATE(dev, to, to->values, from->value_capacity));
+        to->row_capacity = from->row_capacity;
+        to->value_capacity = from->value_capacity;
+    }
+    device_copy(dev, to->row_start, from->row_start,
+                (size_t)(from->rows + 1) * sizeof *from->row_start);
+    device_copy(dev, to->columns, from->columns, (size_t)entries * sizeof *from->columns);
+    device_copy(dev, to->values, from->values, (size_t)entries * sizeof *from->values);
+    return STAVE_OK;
+}
+
+stave_status slot_reader_send(slot_reader *reader, cell_view *cells) {
+    predictor *scorer = reader->scorer;
+    *cells = (cell_view){.rows = reader->waiting,
+                         .type = STAVE_FLOAT32,
+                         .by_slot = true,
+                         .place = reader->device_place};
+    reader->waiting = 0;
+    if (!reader->sparse) {
+        cells->row_stride = reader->count;
+        cells->column_stride = 1;
+        cells->values =
+            stage_send(&scorer->cells, cells->rows * reader->count * (int64_t)sizeof(float));
+        return STAVE_OK;
+    }
+    const bool on_gpu = scorer->dev->kind == DEVICE_CUDA;
+    if (on_gpu) TRY(upload_sparse(scorer->dev, &scorer->piece, &scorer->sent));
+    const sparse_rows *piece = on_gpu ? &scorer->sent : &scorer->piece;
+    cells->row_start = piece->row_start;
+    cells->columns = piece->columns;
+    cells->values = piece->values;
+    return STAVE_OK;
 }

@@ -1,7 +1,6 @@
 // The steps of prediction that the CPU and the GPU both run.
 #pragma once
 
-#include "model/link.h"
 #include "model/route.h"
 #include "predict/ops.h"
 
@@ -19,42 +18,76 @@ SHARED uint32_t follow_link(uint32_t link, split_answer answer) {
     return route(answer, link & 1, link >> 1);
 }
 
+SHARED int32_t slot_of(full_node node) {
+    return node.slot & ~FULL_SET_FLAG;
+}
+
+// `threshold` is a node's, of either size.
+SHARED split_answer ask_node(set_tables sets, bool by_set, float threshold, float value) {
+    if (!by_set) return ask_split(value, threshold);
+    const uint32_t *record = sets.records + float_bits(threshold);
+    return ask_set(value, sets.categories + record[SET_FIRST_CATEGORY],
+                   (int32_t)record[SET_CATEGORY_COUNT], record + SET_BITS);
+}
+
+SHARED split_answer ask_full_node(set_tables sets, full_node node, float value) {
+    return ask_node(sets, (node.slot & FULL_SET_FLAG) != 0, node.threshold, value);
+}
+
+SHARED int32_t place_of(const cell_view *cells, full_node node) {
+    return cells->place ? cells->place[slot_of(node)] : slot_of(node);
+}
+
+SHARED float sparse_cell(const cell_view *cells, int64_t row, int32_t place) {
+    int64_t at = cells->row_start[row];
+    const int32_t count = (int32_t)(cells->row_start[row + 1] - at);
+    for (int32_t left = count; left > 1; left -= left / 2)
+        at += cells->columns[at + left / 2] <= place ? left / 2 : 0;
+    return count && cells->columns[at] == place ? ((const float *)cells->values)[at] : 0;
+}
+
+// The next node of a row of sparse cells.
+SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row, full_node node) {
+    const float cell = is_leaf(node) ? 0 : sparse_cell(cells, row, place_of(cells, node));
+    return follow_link(node.link, ask_full_node(sets, node, cell));
+}
+
 // What this rank says of one pair: nothing, unless it owns the node's column.
 SHARED split_answer answer_pair(const forest_layout *layout, const descent *batch, uint32_t pair) {
     const uint32_t tree = pair / (uint32_t)batch->rows, row = pair % (uint32_t)batch->rows;
     const full_node node = layout->nodes[layout->root[tree] + batch->at[pair]];
-    const int32_t place = is_leaf(node) ? -1 : batch->place[node.slot];
+    const cell_view *cells = &batch->cells;
+    const int32_t place = is_leaf(node) ? -1 : place_of(cells, node);
     const split_answer silence = {false, false};
     if (place < 0) return silence;
-    return ask_split(batch->cells[row * batch->own_slots + place], node.threshold);
+    const float cell = cells->row_start
+                           ? sparse_cell(cells, row, place)
+                           : ((const float *)cells->values)[row * cells->row_stride + place];
+    return ask_full_node(layout->sets, node, cell);
 }
 
-SHARED void descend_pair(const forest_layout *layout, const descent *batch, uint32_t pair) {
+// Says whether the pair moved.
+SHARED bool descend_pair(const forest_layout *layout, const descent *batch, uint32_t pair) {
     const uint32_t tree = pair / (uint32_t)batch->rows;
     const full_node node = layout->nodes[layout->root[tree] + batch->at[pair]];
-    if (is_leaf(node)) return;
+    if (is_leaf(node)) return false;
     const uint64_t *word = batch->bits + pair / 64, bit = (uint64_t)1 << pair % 64;
     const split_answer answer = {(word[0] & bit) != 0, (word[batch->words] & bit) != 0};
     batch->at[pair] = follow_link(node.link, answer);
+    return true;
 }
 
 // Writes a row's result number `item`: a tree's leaf, or an output's margin.
 SHARED void collect_item(const forest_layout *layout, const descent *batch, int64_t row,
-                         int64_t item, bool leaves, void *out) {
+                         int64_t item, result_kind kind, void *out) {
     const uint32_t *at = batch->at + row;
-    if (leaves) {
+    if (kind == RESULT_LEAVES) {
         ((int32_t *)out)[row * layout->trees + item] = (int32_t)at[item * batch->rows];
         return;
     }
-    double sum = layout->base_margin[item];
+    double *margin = (double *)out + row * layout->outputs + item;
+    double sum = kind == RESULT_ADDED ? *margin : layout->base_margin[item];
     for (int64_t t = item; t < layout->trees; t += layout->outputs)
         sum += layout->nodes[layout->root[t] + at[t * batch->rows]].value;
-    ((double *)out)[row * layout->outputs + item] = sum;
-}
-
-SHARED void link_margins_of(objective_kind objective, int64_t outputs, double *margins) {
-    if (objective == OBJECTIVE_LOGISTIC) margins[0] = sigmoid(margins[0]);
-    if (objective != OBJECTIVE_SOFTMAX) return;
-    const softmax_norm norm = softmax_norm_of(margins, 1, outputs);
-    for (int64_t k = 0; k < outputs; k++) margins[k] = softmax(margins[k], norm);
+    *margin = sum;
 }

@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "harness.h"
 #include "model/forest.h"
+#include "model/link.h"
 
 typedef struct {
     objective_kind objective;
@@ -43,6 +44,7 @@ static inline double draw_cell(uint64_t *state) {
 static inline void add_random_tree(forest *model, int64_t splits, bool chain, uint64_t *state) {
     forest_node *nodes;
     ASSERT_OK(forest_add_tree(model, 2 * splits + 1, &nodes));
+    model->learning_rates[model->trees - 1] = 1 / (double)model->trees;
     for (int64_t i = 0; i <= 2 * splits; i++) {
         const float value =
             ldexpf((float)draw(state, 1 << 24) - 0x1p23F, -22 - (int)draw(state, 50));
@@ -72,7 +74,7 @@ static inline forest *random_forest(const forest_shape *shape) {
     forest *model;
     ASSERT_OK(forest_create(shape->objective, shape->outputs, shape->columns, &model));
     for (int64_t k = 0; k < shape->outputs; k++) model->base_margin[k] = 0.1 * (double)(k - 1);
-    if (shape->objective != OBJECTIVE_SQUARED_ERROR) {
+    if (has_classes(shape->objective)) {
         model->class_count = max_i64(2, shape->outputs);
         model->classes = numbered_texts("class", model->class_count);
     }
@@ -91,12 +93,46 @@ static inline double *random_cells(const forest_shape *shape) {
     return cells;
 }
 
-static inline int32_t plain_leaf(const forest_node *tree, const double *row) {
+// Makes every `step`th column categorical, with random sets. Most of their cells become categories.
+static inline void make_categorical(forest *model, int64_t step, double *cells, int64_t rows) {
+    static const int64_t counts[] = {33, 1, 32, 300, 5};
+    uint64_t state = (uint64_t)2 << 40;
+    ASSERT_OK(ALLOCATE(model->categories, model->columns));
+    for (int64_t c = 0, n = 0; c < model->columns; c += step, n++) {
+        categories *list = &model->categories[c];
+        list->count = counts[n % 5];
+        ASSERT_OK(ALLOCATE(list->values, list->count));
+        for (int64_t i = 0; i < list->count; i++) // from 0, from 1, or with uneven steps
+            list->values[i] = n % 3 < 2 ? (float)(i + n % 3) : (float)(i * i) / 4 - 1;
+        for (int64_t r = 0; r < rows; r++)
+            if (draw(&state, 4))
+                cells[r * model->columns + c] = list->values[draw(&state, list->count)];
+    }
+    for (int64_t i = model->tree_start[model->trees] - 1; i >= 0; i--) {
+        forest_node *node = &model->nodes[i];
+        if (!forest_splits_by_set(model, node)) continue;
+        node->threshold = 0;
+        ASSERT_OK(forest_add_set(model, node->column, &node->set));
+        for (int64_t code = 0; code < model->categories[node->column].count; code++)
+            if (draw(&state, 2)) set_add(model->sets + node->set, code);
+    }
+}
+
+static inline bool plain_goes_left(const forest *model, const forest_node *node, double cell) {
+    if (isnan(cell)) return node->missing_left;
+    const float value = (float)fmax(-FLT_MAX, fmin(cell, FLT_MAX));
+    const categories *list = model->categories ? &model->categories[node->column] : NULL;
+    if (!list || !list->count) return value <= node->threshold;
+    for (int64_t code = 0; code < list->count; code++)
+        if (list->values[code] == value)
+            return model->sets[node->set + code / 32] & 1U << code % 32;
+    return node->missing_left;
+}
+
+static inline int32_t plain_leaf(const forest *model, const forest_node *tree, const double *row) {
     int32_t at = 0;
     while (tree[at].column >= 0) {
-        const double cell = row[tree[at].column];
-        const float value = (float)fmax(-FLT_MAX, fmin(cell, FLT_MAX));
-        const bool left = isnan(cell) ? tree[at].missing_left : value <= tree[at].threshold;
+        const bool left = plain_goes_left(model, &tree[at], row[tree[at].column]);
         at = left ? tree[at].left : tree[at].left + 1;
     }
     return at;
@@ -118,7 +154,7 @@ static inline void *plain_results(const forest *model, const double *cells, int6
             margins[r * model->outputs + k] = model->base_margin[k];
         for (int64_t t = 0; t < model->trees; t++) {
             const forest_node *tree = model->nodes + model->tree_start[t];
-            const int32_t leaf = plain_leaf(tree, cells + r * model->columns);
+            const int32_t leaf = plain_leaf(model, tree, cells + r * model->columns);
             if (output == STAVE_OUTPUT_LEAF)
                 leaves[r * model->trees + t] = leaf;
             else
@@ -135,6 +171,38 @@ static inline stave_batch batch_of(const double *cells, int64_t rows, int64_t co
                          .row_stride = columns,
                          .column_stride = 1,
                          .type = STAVE_FLOAT64};
+}
+
+// Turns most cells into zeros, and returns the others as a sparse batch, for free_sparse().
+static inline stave_batch thin_out(double *cells, int64_t rows, int64_t columns) {
+    uint64_t state = (uint64_t)3 << 40;
+    int64_t *starts, count = 0;
+    int32_t *indices;
+    double *values;
+    ASSERT_OK(ALLOCATE(starts, rows + 1));
+    ASSERT_OK(ALLOCATE(indices, rows * columns));
+    ASSERT_OK(ALLOCATE(values, rows * columns));
+    for (int64_t i = 0; i < rows * columns; i++) {
+        if (i / columns % 7 == 3 || draw(&state, 3)) {
+            cells[i] = 0;
+        } else {
+            indices[count] = (int32_t)(i % columns);
+            values[count++] = cells[i];
+        }
+        starts[i / columns + 1] = count;
+    }
+    return (stave_batch){.values = values,
+                         .rows = rows,
+                         .columns = columns,
+                         .type = STAVE_FLOAT64,
+                         .row_starts = starts,
+                         .column_indices = indices};
+}
+
+static inline void free_sparse(const stave_batch *array) {
+    free((void *)array->values);
+    free((void *)array->row_starts);
+    free((void *)array->column_indices);
 }
 
 static inline void assert_same_bytes(const void *got, const void *wanted, int64_t bytes) {

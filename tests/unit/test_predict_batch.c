@@ -30,8 +30,10 @@ typedef struct {
     stave_batch array;
 } subject;
 
-static subject open_subject(const forest_shape *shape) {
+// `step` is make_categorical()'s, or 0.
+static subject open_subject(const forest_shape *shape, int64_t step) {
     subject it = {.model = random_forest(shape), .cells = random_cells(shape)};
+    if (step) make_categorical(it.model, step, it.cells, shape->rows);
     it.array = batch_of(it.cells, shape->rows, shape->columns);
     ASSERT_OK(predictor_create(test_comm(), it.model, &it.scorer));
     return it;
@@ -69,7 +71,7 @@ static void check_results(const subject *it, const stave_batch *array, const voi
         ASSERT_OK(ALLOCATE(got, bytes));
         ASSERT_OK(predict_batch(it->scorer, array, output, got));
         assert_same_bytes(got, wanted, bytes);
-        if (test_device_kind() == DEVICE_CUDA) {
+        if (test_device_kind() == DEVICE_CUDA && !array->row_starts) {
             memset(got, 0, (size_t)bytes);
             predict_on_gpu(it->scorer, *array, storage, storage_bytes, output, got);
             assert_same_bytes(got, wanted, bytes);
@@ -87,15 +89,78 @@ static walk_variant last_variant(void) {
     return test_device_kind() == DEVICE_CUDA ? WALK_DIRECT : WALK_ANY;
 }
 
+static int64_t step_for(const forest_shape *shape) {
+    return 2 + shape->columns / 100;
+}
+
+// The second half of the runs have categorical splits.
 START_TEST(every_variant_gives_the_plain_walkers_bytes) {
-    subject it = open_subject(&examples[_i].shape);
+    const example *chosen = &examples[_i % EXAMPLES];
+    subject it = open_subject(&chosen->shape, _i < EXAMPLES ? 0 : step_for(&chosen->shape));
     for (walk_variant variant = WALK_ANY; variant <= last_variant(); variant++) {
         it.scorer->wanted_variant = variant;
         check_subject(&it);
         if (variant != WALK_ANY)
-            ck_assert_int_eq(it.scorer->latest_variant, max_i64(variant, examples[_i].first_fit));
+            ck_assert_int_eq(it.scorer->latest_variant, max_i64(variant, chosen->first_fit));
     }
     close_subject(&it);
+}
+END_TEST
+
+START_TEST(sparse_rows_give_the_plain_walkers_bytes) {
+    const forest_shape *shape = &examples[_i].shape;
+    subject it = open_subject(shape, _i % 2 ? step_for(shape) : 0);
+    const stave_batch array = thin_out(it.cells, shape->rows, shape->columns);
+    check_results(&it, &array, NULL, 0);
+    it.scorer->always_sparse = true;
+    for (it.scorer->most_piece_rows = 16; it.scorer->most_piece_rows < 1000;
+         it.scorer->most_piece_rows *= 8)
+        check_results(&it, &array, NULL, 0);
+    ck_assert_int_eq(it.scorer->latest_variant, WALK_SPARSE);
+    free_sparse(&array);
+    close_subject(&it);
+}
+END_TEST
+
+// As dense rows, even the columns in use would take 80 GB.
+START_TEST(a_million_sparse_columns_are_never_written_out) {
+    enum { SIZE = 1000000, SAMPLED = 9973 };
+    forest *model =
+        random_forest(&(forest_shape){OBJECTIVE_SQUARED_ERROR, 1, SIZE, 1, 20000, false, 0});
+    int64_t *starts;
+    int32_t *indices;
+    double *values, *got, *row;
+    ASSERT_OK(ALLOCATE(starts, SIZE + 1));
+    ASSERT_OK(ALLOCATE(indices, SIZE));
+    ASSERT_OK(ALLOCATE(values, SIZE));
+    ASSERT_OK(ALLOCATE(got, SIZE));
+    ASSERT_OK(ALLOCATE(row, SIZE));
+    for (int64_t r = 0; r < SIZE; r++) {
+        starts[r + 1] = r + 1;
+        indices[r] = (int32_t)max_i64(model->nodes[r % 3].column, 0);
+        values[r] = r % 2 ? INFINITY : -INFINITY;
+    }
+    const stave_batch array = {.values = values,
+                               .rows = SIZE,
+                               .columns = SIZE,
+                               .type = STAVE_FLOAT64,
+                               .row_starts = starts,
+                               .column_indices = indices};
+    predictor *scorer;
+    ASSERT_OK(predictor_create(test_comm(), model, &scorer));
+    ASSERT_OK(predict_batch(scorer, &array, STAVE_OUTPUT_MARGIN, got));
+    ck_assert_int_eq(scorer->latest_variant, WALK_SPARSE);
+    for (int64_t r = 0; r < SIZE; r += SAMPLED) {
+        row[indices[r]] = values[r];
+        const float leaf = model->nodes[plain_leaf(model, model->nodes, row)].value;
+        ck_assert_double_eq(got[r], model->base_margin[0] + leaf);
+        row[indices[r]] = 0;
+    }
+    predictor_free(scorer);
+    forest_free(model);
+    free_sparse(&array);
+    free(got);
+    free(row);
 }
 END_TEST
 
@@ -106,7 +171,8 @@ START_TEST(floats_with_any_strides_give_the_same_results) {
                                          {1, 1, ROWS + 1},
                                          {3, 2 * COLUMNS + 1, 2},
                                          {ROWS * COLUMNS - 1, -COLUMNS, -1}};
-    subject it = open_subject(&(forest_shape){OBJECTIVE_SOFTMAX, 2, COLUMNS, 10, 6, false, ROWS});
+    subject it = open_subject(&(forest_shape){OBJECTIVE_SOFTMAX, 2, COLUMNS, 10, 6, false, ROWS},
+                              _i % 2 ? 3 : 0);
     static float storage[ROOM];
     float *first = storage + layouts[_i][0];
     const stave_batch array = {.values = first,
@@ -127,7 +193,7 @@ START_TEST(floats_with_any_strides_give_the_same_results) {
 END_TEST
 
 START_TEST(pieces_join_up_and_later_calls_allocate_nothing) {
-    subject it = open_subject(&examples[5].shape);
+    subject it = open_subject(&examples[5].shape, 0);
     it.scorer->most_piece_rows = 16;
     check_subject(&it);
     const struct allocation *latest = test_device()->allocations;
@@ -138,18 +204,39 @@ START_TEST(pieces_join_up_and_later_calls_allocate_nothing) {
 }
 END_TEST
 
+static double plain_value(objective_kind objective, const double *row, int64_t outputs, int64_t k) {
+    double sum = 0;
+    for (int64_t i = 0; i < outputs; i++) sum += exp(row[i]);
+    switch (objective) {
+    case OBJECTIVE_SOFTMAX:
+        return exp(row[k]) / sum;
+    case OBJECTIVE_LOGISTIC:
+    case OBJECTIVE_ONE_AGAINST_ALL:
+        return exp(row[k]) / (1 + exp(row[k]));
+    case OBJECTIVE_POISSON:
+        return exp(row[k]);
+    default:
+        return row[k];
+    }
+}
+
+static const forest_shape linked[] = {{OBJECTIVE_SQUARED_ERROR, 1, 9, 12, 9, false, 70},
+                                      {OBJECTIVE_LOGISTIC, 1, 9, 12, 9, false, 70},
+                                      {OBJECTIVE_SOFTMAX, 7, 9, 38, 9, false, 70},
+                                      {OBJECTIVE_POISSON, 1, 9, 12, 9, false, 70},
+                                      {OBJECTIVE_ONE_AGAINST_ALL, 3, 9, 12, 9, false, 70},
+                                      {OBJECTIVE_CUSTOM, 2, 9, 12, 9, false, 70}};
+
 START_TEST(values_are_the_margins_through_the_link) {
-    static const int chosen[] = {1, 3, 5};
-    subject it = open_subject(&examples[chosen[_i]].shape);
+    subject it = open_subject(&linked[_i], 0);
     const int64_t rows = it.array.rows, outputs = it.model->outputs;
     double *margins = plain_results(it.model, it.cells, rows, STAVE_OUTPUT_MARGIN), *values;
     ASSERT_OK(ALLOCATE(values, rows * outputs));
     ASSERT_OK(predict_batch(it.scorer, &it.array, STAVE_OUTPUT_VALUE, values));
     for (int64_t i = 0; i < rows * outputs; i++) {
-        double sum = it.model->objective == OBJECTIVE_LOGISTIC;
-        for (int64_t k = 0; k < outputs; k++) sum += exp(margins[i - i % outputs + k]);
-        const bool plain = it.model->objective == OBJECTIVE_SQUARED_ERROR;
-        ck_assert_double_eq_tol(values[i], plain ? margins[i] : exp(margins[i]) / sum, 1e-14);
+        const int64_t k = i % outputs;
+        const double wanted = plain_value(it.model->objective, margins + i - k, outputs, k);
+        ck_assert_double_eq_tol(values[i], wanted, 1e-14 * (1 + fabs(wanted)));
     }
     predict_cpu_ops()->link(&(device){.threads = 1}, &it.scorer->layout, rows, margins);
     assert_same_bytes(values, margins, rows * outputs * 8);
@@ -160,7 +247,7 @@ START_TEST(values_are_the_margins_through_the_link) {
 END_TEST
 
 START_TEST(a_wrong_batch_is_refused) {
-    subject it = open_subject(&examples[1].shape);
+    subject it = open_subject(&examples[1].shape, 0);
     double out[33];
     stave_batch array = it.array;
     ASSERT_FAILS(predict_batch(it.scorer, &array, 9, out), STAVE_ERROR_USAGE, "unknown output");
@@ -180,9 +267,12 @@ START_TEST(a_wrong_batch_is_refused) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, every_variant_gives_the_plain_walkers_bytes, 0, EXAMPLES);
+    tcase_add_loop_test(tests, every_variant_gives_the_plain_walkers_bytes, 0, 2 * EXAMPLES);
+    tcase_add_loop_test(tests, sparse_rows_give_the_plain_walkers_bytes, 0, EXAMPLES);
+    tcase_add_test(tests, a_million_sparse_columns_are_never_written_out);
     tcase_add_loop_test(tests, floats_with_any_strides_give_the_same_results, 0, 4);
     tcase_add_test(tests, pieces_join_up_and_later_calls_allocate_nothing);
-    tcase_add_loop_test(tests, values_are_the_margins_through_the_link, 0, 3);
+    tcase_add_loop_test(tests, values_are_the_margins_through_the_link, 0,
+                        sizeof linked / sizeof *linked);
     tcase_add_test(tests, a_wrong_batch_is_refused);
 }

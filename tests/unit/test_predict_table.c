@@ -50,13 +50,31 @@ static traffic bit_traffic(const forest *model, int64_t rows) {
     return total;
 }
 
+static void *wanted_results(const forest *model, const table *data, const double *cells,
+                            stave_output output) {
+    double *results = plain_results(model, cells, data->rows, output);
+    forest moved = *model;
+    double start[3];
+    moved.base_margin = start;
+    for (int64_t r = 0; data->margins && output != STAVE_OUTPUT_LEAF && r < data->rows; r++) {
+        for (int64_t k = 0; k < model->outputs; k++) start[k] = data->margins[k * data->rows + r];
+        double *row = plain_results(&moved, cells + r * model->columns, 1, output);
+        memcpy(results + r * model->outputs, row, (size_t)model->outputs * sizeof *row);
+        free(row);
+    }
+    if (output == STAVE_OUTPUT_VALUE)
+        for (int64_t r = 0; r < data->rows; r++)
+            apply_link(link_of(model->objective), results + r * model->outputs, model->outputs);
+    return results;
+}
+
 // `cells` are the table's, with the model's columns in the model's order.
 static void check_table(const forest *model, table *data, const double *cells, split_wish split,
                         stave_output output, bool sends_bits) {
     comm *ranks = test_comm();
     predictor *scorer;
     ASSERT_OK(predictor_create(ranks, model, &scorer));
-    scorer->bits_on_one_rank = true;
+    scorer->bits_on_one_rank = scorer->always_sparse = true;
     scorer->most_piece_rows = PIECE_ROWS;
     stave_options options = test_options();
     options.split = (int)split;
@@ -69,32 +87,48 @@ static void check_table(const forest *model, table *data, const double *cells, s
 
     if (sends_bits) ck_assert_int_eq(scorer->latest_variant, WALK_ANY); // no fused walk ran
     const traffic sent = bit_traffic(model, sends_bits ? data->rows : 0);
-    if (comm_size(ranks) > 1) {
+    if (comm_size(ranks) > 1 && depth_of(model) <= 16) {
         ck_assert_int_eq(after.calls - before.calls, sent.calls);
         ck_assert_int_eq(after.bytes - before.bytes, sent.bytes);
     }
     ck_assert_int_eq(kept.rows, comm_rank(ranks) ? 0 : data->rows);
-    void *wanted = plain_results(model, cells, data->rows, output);
-    const stave_batch array = batch_of(cells, data->rows, model->columns);
-    if (output == STAVE_OUTPUT_VALUE) ASSERT_OK(predict_batch(scorer, &array, output, wanted));
+    void *wanted = wanted_results(model, data, cells, output);
     assert_same_bytes(kept.results, wanted, kept.rows * kept.row_bytes);
     free(wanted);
     free(kept.results);
     predictor_free(scorer);
 }
 
+static void give_margins(table *data, int64_t outputs) {
+    double *margins;
+    ASSERT_OK(ALLOCATE(margins, data->rows * outputs));
+    for (int64_t i = 0; i < data->rows * outputs; i++) margins[i] = (double)(i % 11) / 7 - 1;
+    ASSERT_OK(table_set_margins(data, margins, data->rows, outputs));
+    free(margins);
+}
+
+enum { WITH_CATEGORIES = 1, WITH_ZEROS = 2, WITH_MARGINS = 4 };
+
 START_TEST(a_whole_table_gives_the_same_bytes_by_rows_and_by_columns) {
-    const forest_shape *shape = &shapes[_i];
+    // Few mixtures, because collectives are slow where ranks share a GPU.
+    static const int mixtures[] = {0, WITH_CATEGORIES | WITH_ZEROS | WITH_MARGINS,
+                                   WITH_CATEGORIES | WITH_MARGINS};
+    const forest_shape *shape = &shapes[_i % SHAPES];
+    const int mixture = mixtures[_i / SHAPES];
     forest *model = random_forest(shape);
     double *cells = random_cells(shape);
-    const stave_batch array = batch_of(cells, shape->rows, shape->columns);
+    if (mixture & WITH_CATEGORIES) make_categorical(model, 2, cells, shape->rows);
+    const stave_batch array = mixture & WITH_ZEROS ? thin_out(cells, shape->rows, shape->columns)
+                                                   : batch_of(cells, shape->rows, shape->columns);
     table *data;
     ASSERT_OK(table_from_batch(test_comm(), &array, NULL, STAVE_WHOLE_TABLE, &data));
+    if (mixture & WITH_MARGINS) give_margins(data, shape->outputs);
     for (stave_output output = STAVE_OUTPUT_VALUE; output <= STAVE_OUTPUT_LEAF; output++) {
         check_table(model, data, cells, SPLIT_AUTO, output, false);
         check_table(model, data, cells, SPLIT_COLUMNS, output, true);
     }
     table_free(data);
+    if (mixture & WITH_ZEROS) free_sparse(&array);
     free(cells);
     forest_free(model);
 }
@@ -114,7 +148,10 @@ static int rewind_trickle(void *context) {
 static int next_trickle(void *context, stave_batch *array) {
     trickle *from = context;
     *array = from->array;
-    array->values = (const double *)array->values + from->next * array->row_stride;
+    if (array->row_starts)
+        array->row_starts += from->next;
+    else
+        array->values = (const double *)array->values + from->next * array->row_stride;
     array->rows = min_i64(from->step, array->rows - from->next);
     from->next += array->rows;
     return 0;
@@ -159,9 +196,112 @@ START_TEST(columns_in_another_order_are_found_by_name) {
 }
 END_TEST
 
+// The table has the model's columns backwards, and arrives a few rows at a time.
+START_TEST(sparse_columns_in_another_order_are_found_by_name) {
+    enum { ROWS = 101, COLUMNS = 11 };
+    forest *model = random_forest(&shapes[0]);
+    model->names = numbered_texts("x", COLUMNS);
+    double *backwards = random_cells(&shapes[0]), cells[ROWS * COLUMNS];
+    trickle from = {thin_out(backwards, ROWS, COLUMNS), 9, 0};
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        cells[i] = backwards[i + COLUMNS - 1 - 2 * (i % COLUMNS)];
+    const char *names[COLUMNS];
+    for (int c = 0; c < COLUMNS; c++) names[c] = model->names[COLUMNS - 1 - c];
+    const stave_source source = {.context = &from,
+                                 .rewind = rewind_trickle,
+                                 .next = next_trickle,
+                                 .columns = COLUMNS,
+                                 .names = names};
+    table *data;
+    ASSERT_OK(table_from_source(test_comm(), &source, STAVE_WHOLE_TABLE, &data));
+    ck_assert(data->sparse);
+    check_table(model, data, cells, SPLIT_ROWS, STAVE_OUTPUT_LEAF, false);
+    check_table(model, data, cells, SPLIT_COLUMNS, STAVE_OUTPUT_LEAF, true);
+    table_free(data);
+    free_sparse(&from.array);
+    free(backwards);
+    forest_free(model);
+}
+END_TEST
+
+typedef struct {
+    forest *model;
+    double *cells;
+    table *data;
+} subject;
+
+static subject open_subject(const forest_shape *shape) {
+    subject it = {random_forest(shape), random_cells(shape), NULL};
+    const stave_batch array = batch_of(it.cells, shape->rows, shape->columns);
+    ASSERT_OK(table_from_batch(test_comm(), &array, NULL, STAVE_WHOLE_TABLE, &it.data));
+    return it;
+}
+
+static void close_subject(subject *it) {
+    table_free(it->data);
+    free(it->cells);
+    forest_free(it->model);
+}
+
+START_TEST(the_exchange_ends_when_the_rows_have_left_a_deep_tree) {
+    subject it = open_subject(&(forest_shape){OBJECTIVE_SQUARED_ERROR, 1, 3, 1, 5000, true, 9});
+    int32_t *leaves = plain_results(it.model, it.cells, 9, STAVE_OUTPUT_LEAF);
+    int64_t deepest = 0;
+    for (int r = 0; r < 9; r++) deepest = max_i64(deepest, (leaves[r] + 1) / 2);
+    ck_assert_int_lt(deepest, 500);
+    const int64_t before = comm_traffic(test_comm(), TRAFFIC_BITS).calls;
+    check_table(it.model, it.data, it.cells, SPLIT_COLUMNS, STAVE_OUTPUT_LEAF, true);
+    ck_assert_int_le(comm_traffic(test_comm(), TRAFFIC_BITS).calls - before, deepest + 16);
+    free(leaves);
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(every_rank_gets_margins_and_leaves_as_training_lays_them_out) {
+    enum { ROWS = 101, OUTPUTS = 3, TREES = 8, FIRST = 2, SOME = 5 };
+    subject it = open_subject(&shapes[0]);
+    if (_i) give_margins(it.data, OUTPUTS);
+    device *dev = test_device();
+    double *margins, got_margins[OUTPUTS][ROWS];
+    int32_t *leaves, got_leaves[SOME][ROWS];
+    ASSERT_OK(DEVICE_ALLOCATE(dev, &it, margins, OUTPUTS * (int64_t)ROWS));
+    ASSERT_OK(DEVICE_ALLOCATE(dev, &it, leaves, SOME * (int64_t)ROWS));
+    ASSERT_OK(predict_margins_on_all(test_comm(), it.model, it.data, margins));
+    ASSERT_OK(predict_leaves_on_all(test_comm(), it.model, it.data, FIRST, SOME, leaves));
+    device_copy(dev, got_margins, margins, sizeof got_margins);
+    device_copy(dev, got_leaves, leaves, sizeof got_leaves);
+    ASSERT_OK(device_wait(dev));
+    device_release(dev, &it);
+    margins = wanted_results(it.model, it.data, it.cells, STAVE_OUTPUT_MARGIN);
+    leaves = wanted_results(it.model, it.data, it.cells, STAVE_OUTPUT_LEAF);
+    for (int r = 0; r < ROWS; r++) {
+        for (int k = 0; k < OUTPUTS; k++)
+            ck_assert_double_eq(got_margins[k][r], margins[r * OUTPUTS + k]);
+        for (int t = 0; t < SOME; t++)
+            ck_assert_int_eq(got_leaves[t][r], leaves[r * TREES + FIRST + t]);
+    }
+    free(margins);
+    free(leaves);
+    close_subject(&it);
+}
+END_TEST
+
+START_TEST(starting_margins_of_another_width_are_refused) {
+    subject it = open_subject(&shapes[0]);
+    give_margins(it.data, 2);
+    ASSERT_FAILS(predict_margins_on_all(test_comm(), it.model, it.data, NULL), STAVE_ERROR_INPUT,
+                 "2 starting margins a row, but the model has 3 outputs");
+    close_subject(&it);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_whole_table_gives_the_same_bytes_by_rows_and_by_columns, 0,
-                        SHAPES);
+                        2 * SHAPES + 1);
     tcase_add_loop_test(tests, ranks_with_their_own_columns_may_cut_the_rows_differently, 0, 3);
     tcase_add_test(tests, columns_in_another_order_are_found_by_name);
+    tcase_add_test(tests, sparse_columns_in_another_order_are_found_by_name);
+    tcase_add_test(tests, the_exchange_ends_when_the_rows_have_left_a_deep_tree);
+    tcase_add_loop_test(tests, every_rank_gets_margins_and_leaves_as_training_lays_them_out, 0, 2);
+    tcase_add_test(tests, starting_margins_of_another_width_are_refused);
 }
