@@ -1,51 +1,95 @@
 // Passing a table's values through the device, a piece at a time.
-#include "base/stage.h"
 #include "data/binning.h"
 
-enum { PIECE_BYTES = 16 << 20 };
+enum { PIECE_CELLS = 4 << 20, PIECE_ROWS = 1 << 20 }; // at most
+// Pinning memory costs far more than filling it, so a small table goes in this many small pieces.
+enum { LEAST_PIECES = 64, LEAST_PIECE_CELLS = 1 << 19 };
+// Values are kept if they take this part of a GPU's free memory, or this much of the host's.
+enum { KEPT_SHARE = 8, KEPT_HOST_BYTES = 256 << 20 };
 
 typedef struct {
-    stage buffers;
-    int64_t row_bytes, capacity; // capacity is in rows
-    int64_t first, filled;       // of the piece being filled
-    device_sink sink;
-    void *context;
+    stage *buffers;
+    const piece_handler *handler;
+    int64_t capacity;      // in rows
+    int64_t first, filled; // of the piece being filled
 } feeder;
 
-static void send_piece(feeder *feed) {
-    if (!feed->filled) return;
-    const float *values = stage_send(&feed->buffers, feed->filled * feed->row_bytes);
-    feed->sink(feed->context, values, feed->first, feed->filled);
-    feed->first += feed->filled;
-    feed->filled = 0;
+stave_status feed_open(feed *input, table *source) {
+    const int64_t held = source->end_held - source->first_held;
+    *input = (feed){.source = source, .dev = comm_device(source->ranks)};
+    const int64_t all = source->rows * held;
+    const int64_t cells = clamp_i64(all / LEAST_PIECES, LEAST_PIECE_CELLS, PIECE_CELLS);
+    input->cells = clamp_i64(cells, held, all);
+    return stage_open(&input->buffers, input->dev, input->cells * (int64_t)sizeof(float));
+}
+
+void feed_close(feed *input) {
+    stage_close(&input->buffers);
+    if (input->kept) device_release(input->dev, &input->kept);
+}
+
+static void send_piece(feeder *work) {
+    const piece_handler *handler = work->handler;
+    if (work->filled && handler->use) {
+        const int64_t bytes = work->filled * handler->width * (int64_t)sizeof(float);
+        handler->use(handler->context, (piece){stage_send(work->buffers, bytes), work->first,
+                                               work->filled, handler->width});
+    }
+    work->first += work->filled;
+    work->filled = 0;
 }
 
 static stave_status feed_batch(void *context, const batch *view, int64_t first) {
-    feeder *feed = context;
+    feeder *work = context;
+    const piece_handler *handler = work->handler;
     for (int64_t done = 0; view->columns && done < view->rows;) {
-        const int64_t rows = min_i64(view->rows - done, feed->capacity - feed->filled);
-        float *piece = stage_buffer(&feed->buffers);
-        batch_read(view, done, rows, feed->buffers.dev->threads,
-                   piece + feed->filled * view->columns);
+        const int64_t rows = min_i64(view->rows - done, work->capacity - work->filled);
+        float *out = (float *)stage_buffer(work->buffers) + work->filled * handler->width;
+        if (handler->read)
+            TRY(handler->read(handler->context, view, done, rows, out));
+        else
+            batch_read(view, done, rows, work->buffers->dev->threads, out);
         done += rows;
-        feed->filled += rows;
-        if (feed->filled == feed->capacity) send_piece(feed);
+        work->filled += rows;
+        if (work->filled == work->capacity) send_piece(work);
     }
     return STAVE_OK;
 }
 
-stave_status scan_to_device(table *source, const selection *cells, device_sink sink,
-                            void *context) {
-    device *dev = comm_device(source->ranks);
-    feeder feed = {.row_bytes = cells->column_count * 4, .sink = sink, .context = context};
-    feed.capacity = clamp_i64(PIECE_BYTES / max_i64(feed.row_bytes, 1), 1,
-                              cells->rows ? cells->row_count : source->rows);
-    stave_status status = stage_open(&feed.buffers, dev, feed.capacity * feed.row_bytes);
-    if (!status) status = table_scan(source, cells, feed_batch, &feed);
-    if (!status) {
-        send_piece(&feed);
-        status = device_wait(dev);
-    }
-    stage_close(&feed.buffers);
-    return status;
+stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler) {
+    feeder work = {.buffers = &input->buffers, .handler = handler, .capacity = PIECE_ROWS};
+    if (handler->width) work.capacity = min_i64(PIECE_ROWS, input->cells / handler->width);
+    TRY(table_scan(input->source, cells, feed_batch, &work));
+    send_piece(&work);
+    return STAVE_OK;
+}
+
+static void keep_piece(void *context, piece part) {
+    const feed *input = context;
+    device_copy(input->dev, input->kept + part.first * part.width, part.values,
+                part.rows * part.width * sizeof *part.values);
+}
+
+stave_status feed_keep(feed *input, const selection *all) {
+    device *dev = input->dev;
+    const int64_t cells = all->row_count * all->column_count;
+    const int64_t room =
+        dev->kind == DEVICE_CUDA ? device_available(dev) / KEPT_SHARE : KEPT_HOST_BYTES;
+    if (cells * (int64_t)sizeof *input->kept > room) return STAVE_OK;
+    TRY(DEVICE_ALLOCATE(dev, &input->kept, input->kept, cells));
+    return feed_scan(input, all, &(piece_handler){all->column_count, NULL, keep_piece, input});
+}
+
+void feed_replay(const feed *input, int64_t column, piece_sink use, void *context) {
+    const int64_t rows = input->source->rows, width = input->source->columns;
+    for (int64_t first = 0; first < rows; first += PIECE_ROWS)
+        use(context, (piece){input->kept + first * width + column, first,
+                             min_i64(PIECE_ROWS, rows - first), width});
+}
+
+stave_status read_sparse_piece(const batch *view, int64_t first, int64_t most_rows, int threads,
+                               sparse_rows *out) {
+    int64_t rows = min_i64(most_rows, PIECE_ROWS);
+    while (rows > 1 && batch_stored(view, first, rows) > PIECE_CELLS) rows /= 2;
+    return batch_read_sparse(view, first, rows, threads, out);
 }

@@ -1,29 +1,51 @@
 // The steps from a table's values to bins, and the operations that each back end supplies for them.
 #pragma once
 
+#include "base/stage.h"
 #include "data/shard.h"
 
 BEGIN_C
 
+// ---- The back ends ----
+
+enum { COLUMN_PADDING = 128 }; // the columns of a copy are a multiple of this long
+
 // A sample of some columns, in device memory.
 typedef struct {
-    uint32_t *keys; // [columns][rows]
-    int64_t rows, columns;
-    int bins;     // for values, at most
-    bool partial; // the table has rows that the sample lacks
+    uint32_t *keys; // [columns][shape.rows]
+    int64_t columns;
+    sample_shape shape;
 } cut_sample;
 
-// All pointers are to device memory. `values` is row-major, with the columns of its destination.
+SHARED int64_t cut_room(const cut_sample *sample) {
+    return most_cuts(sample->shape, sample->shape.rows);
+}
+
+typedef struct {
+    bin_rule rule;
+    int32_t source; // the column of the values that it is made from
+} byte_rule;
+
+// Some rows of values, row-major.
+typedef struct {
+    const float *values;
+    int64_t first, rows, width;
+} piece;
+
+// All pointers are to device memory, other than those to the sample and the shard themselves.
 typedef struct {
     // The bytes between rows of a shard of so many columns.
     int64_t (*row_stride)(int64_t columns);
-    void (*collect)(device *dev, const float *values, int64_t first, int64_t rows,
-                    const cut_sample *sample);
-    // Fills CUT_STRIDE cuts and a count for each column. The keys are lost.
-    stave_status (*find_cuts)(device *dev, const cut_sample *sample, float *cuts, int32_t *counts);
-    // Fills rows of both of the shard's matrices, and sets *missing to 1 if a value is missing.
-    void (*bin)(device *dev, const float *values, int64_t first, int64_t rows, const float *cuts,
-                const shard *data, int64_t *missing);
+    // Takes the first columns of the piece.
+    void (*collect)(device *dev, piece part, const cut_sample *sample);
+    // Fills a summary for each column, and its cuts, cut_room() apart. The keys are lost.
+    stave_status (*find_cuts)(device *dev, const cut_sample *sample, float *cuts,
+                              column_summary *summaries);
+    // Fills rows of `by_row`, and sets *missing to 1 if a value is missing.
+    void (*bin)(device *dev, piece part, const byte_rule *rules, const shard *data,
+                int64_t *missing);
+    // Fills `by_column` from `by_row`.
+    void (*transpose)(device *dev, const shard *data);
 } binning_ops;
 
 extern const binning_ops binning_cpu, binning_cuda;
@@ -32,15 +54,72 @@ static inline const binning_ops *binning_for(const device *dev) {
     return dev->kind == DEVICE_CUDA ? &binning_cuda : &binning_cpu;
 }
 
-// Receives rows of the selected cells as row-major floats on the device, good for queued work.
-typedef void (*device_sink)(void *context, const float *values, int64_t first, int64_t rows);
+// On the host. Returns whichever of the two arrays holds the result.
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count);
+
+// ---- Passes ----
+
+// A table, with the buffers through which its values reach the device.
+typedef struct {
+    table *source;
+    device *dev;
+    stage buffers;
+    int64_t cells; // that a buffer holds
+    float *kept;   // all of the table's values, row-major on the device; or NULL
+} feed;
+
+// Close the feed after a failure too.
+stave_status feed_open(feed *input, table *source);
+void feed_close(feed *input);
+
+// Gets a piece in device memory that is good for queued work.
+typedef void (*piece_sink)(void *context, piece part);
+
+typedef struct {
+    int64_t width;
+    // Writes a view's rows, from `first` on, to host memory. NULL reads every column.
+    stave_status (*read)(void *context, const batch *view, int64_t first, int64_t rows, float *out);
+    piece_sink use; // with NULL, they stay on the host
+    void *context;
+} piece_handler;
 
 // Collective. A pass over a table that sends its cells to the device in bounded pieces.
-stave_status scan_to_device(table *source, const selection *cells, device_sink sink, void *context);
+stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler);
+// On one rank. Sets `kept`, which saves later passes, if the device has room to spare.
+stave_status feed_keep(feed *input, const selection *all);
+// Hands over the kept values, each row from `column` on.
+void feed_replay(const feed *input, int64_t column, piece_sink use, void *context);
+// Reads the next rows of a view: one at least, `most_rows` at most, and about a piece of cells.
+stave_status read_sparse_piece(const batch *view, int64_t first, int64_t most_rows, int threads,
+                               sparse_rows *out);
 
-// Collective. Finds the cuts of the table's columns [first, end), which differ from rank to rank.
-// `cuts` and `counts` are host arrays for those columns.
-stave_status sample_cuts(table *source, int64_t first, int64_t end, int bins, float *cuts,
-                         int32_t *counts);
+// ---- The steps ----
+
+// The cuts of the table's columns [first, end), in host memory that the caller frees.
+typedef struct {
+    int64_t first, end;
+    sample_shape shape;
+    column_summary *summaries;
+    float *cuts; // end to end
+    int64_t cut_count, cut_capacity;
+} found_cuts;
+
+// Collective. Fills in `found` from its `first`, `end` and `shape.bins`. Ranks differ in columns.
+stave_status sample_cuts(feed *input, found_cuts *found);
+// Collective. One pass of that for a sparse table, over the columns after the first `done`.
+stave_status cut_sparse_columns(feed *input, const selection *cells, found_cuts *found,
+                                int64_t done);
+// Moves a column's cuts, which lie later in `found->cuts`, to the end of those that are kept.
+void keep_cuts(found_cuts *found, int64_t column, const float *cuts);
+
+// Collective. Gives each rank its columns with their cuts, and chooses how each is stored.
+stave_status shard_take_columns(feed *input, storage_wish storage, shard *data);
+bin_rule shard_rule(const shard *data, int64_t column);
+// Whether a zero is a value in the column's common bin, and so needs no entry.
+bool shard_zero_is_common(const shard *data, int64_t column);
+
+// Collective. Fills `by_row` and `by_entry`. `found` gives the table's column for each column that
+// `global_column` numbers, or is NULL if they are the same.
+stave_status shard_fill(feed *input, const int32_t *found, shard *data);
 
 END_C

@@ -7,24 +7,35 @@
 
 // A thread takes a block of cells whose values, cuts and results stay in its cache.
 enum { BLOCK_ROWS = 256, BLOCK_COLUMNS = 16 };
+enum { FEW_KEYS = 64 };
 
 static int64_t row_stride(int64_t columns) {
     return columns;
 }
 
-static void collect(device *dev, const float *values, int64_t first, int64_t rows,
-                    const cut_sample *sample) {
-    const int64_t columns = sample->columns;
+static void collect(device *dev, piece part, const cut_sample *sample) {
+    uint32_t *keys = sample->keys + part.first;
 #pragma omp parallel for collapse(2) num_threads(dev->threads)
-    for (int64_t left = 0; left < columns; left += BLOCK_COLUMNS)
-        for (int64_t top = 0; top < rows; top += BLOCK_ROWS)
-            for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
-                for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, rows); r++)
-                    sample->keys[c * sample->rows + first + r] = key_of(values[r * columns + c]);
+    for (int64_t left = 0; left < sample->columns; left += BLOCK_COLUMNS)
+        for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
+            for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, sample->columns); c++)
+                for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
+                    keys[c * sample->shape.rows + r] = key_of(part.values[r * part.width + c]);
 }
 
-// Sorts by bytes, lowest first, and returns whichever of the two arrays holds the result.
-static const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
+static const uint32_t *sort_few(uint32_t *keys, int count) {
+    for (int i = 1; i < count; i++) {
+        const uint32_t key = keys[i];
+        int at = i;
+        for (; at && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
+        keys[at] = key;
+    }
+    return keys;
+}
+
+// Sorts by bytes, lowest first.
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
+    if (count <= FEW_KEYS) return sort_few(keys, count);
     int starts[4][256] = {{0}};
     for (int i = 0; i < count; i++)
         for (int byte = 0; byte < 4; byte++) starts[byte][keys[i] >> 8 * byte & 0xff]++;
@@ -44,35 +55,57 @@ static const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
     return keys;
 }
 
-static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts, int32_t *counts) {
-    const int rows = (int)sample->rows;
+static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts,
+                              column_summary *summaries) {
+    const int64_t rows = sample->shape.rows;
     uint32_t *spare;
-    TRY(ALLOCATE(spare, sample->rows * dev->threads));
+    TRY(ALLOCATE(spare, rows * dev->threads));
 #pragma omp parallel for schedule(dynamic) num_threads(dev->threads)
     for (int64_t c = 0; c < sample->columns; c++) {
-        const uint32_t *sorted =
-            sort_keys(sample->keys + c * rows, spare + omp_get_thread_num() * sample->rows, rows);
-        counts[c] = cuts_pick(sorted, rows, sample->bins, sample->partial, cuts + c * CUT_STRIDE);
+        const uint32_t *keys =
+            sort_keys(sample->keys + c * rows, spare + omp_get_thread_num() * rows, (int)rows);
+        summaries[c] =
+            cuts_pick((sorted_keys){.keys = keys}, sample->shape, cuts + c * cut_room(sample));
     }
     free(spare);
     return STAVE_OK;
 }
 
-static void bin(device *dev, const float *values, int64_t first, int64_t rows, const float *cuts,
-                const shard *data, int64_t *missing) {
+// Bins some rows of one column, and returns whether any is missing.
+static bool bin_run(bin_rule rule, const float *values, int64_t width, int64_t rows, uint8_t *cells,
+                    int64_t stride) {
+    bool any = false;
+    for (int64_t r = 0; r < rows; r++) {
+        const int32_t cell = bin_of(rule, values[r * width]);
+        cells[r * stride] = (uint8_t)cell;
+        any |= cell == MISSING_BIN;
+    }
+    return any;
+}
+
+static void bin(device *dev, piece part, const byte_rule *rules, const shard *data,
+                int64_t *missing) {
     const int64_t columns = data->columns;
-    const bin_matrix by_row = data->by_row, by_column = data->by_column;
     int any = 0;
 #pragma omp parallel for collapse(2) reduction(| : any) num_threads(dev->threads)
-    for (int64_t top = 0; top < rows; top += BLOCK_ROWS)
+    for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
         for (int64_t left = 0; left < columns; left += BLOCK_COLUMNS)
-            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, rows); r++)
-                for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++) {
-                    const uint8_t cell = bin_of(cuts + c * CUT_STRIDE, 1, values[r * columns + c]);
-                    *bin_cell(by_row, first + r, c) = *bin_cell(by_column, first + r, c) = cell;
-                    any |= cell == MISSING_BIN;
-                }
+            for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
+                any |=
+                    bin_run(rules[c].rule, part.values + top * part.width + rules[c].source,
+                            part.width, min_i64(BLOCK_ROWS, part.rows - top),
+                            bin_cell(data->by_row, part.first + top, c), data->by_row.row_stride);
     *missing |= any;
 }
 
-const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin};
+static void transpose(device *dev, const shard *data) {
+    const bin_matrix from = data->by_row, to = data->by_column;
+    const int64_t rows = data->rows, columns = data->columns;
+#pragma omp parallel for num_threads(dev->threads)
+    for (int64_t top = 0; top < to.column_stride; top += COLUMN_PADDING)
+        for (int64_t c = 0; c < columns; c++)
+            for (int64_t r = top; r < top + COLUMN_PADDING; r++)
+                *bin_cell(to, r, c) = r < rows ? *bin_cell(from, r, c) : MISSING_BIN;
+}
+
+const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose};

@@ -6,83 +6,119 @@
 #include "base/random.h"
 #include "data/binning.h"
 
-enum { SAMPLE_ROWS = 1 << 16 };
+enum { SAMPLE_ROWS = 1 << 16, ROWS_A_BIN = 64 }; // a sample is as large as both ask
 // A sample is held this much at a time, or in the room that the bins will take if that is more.
 enum { SAMPLE_BYTES = 256 << 20 };
 
 typedef struct {
-    device *dev;
+    feed *input;
+    found_cuts *found;
     cut_sample sample;
-    int64_t *rows; // NULL for all
-    int32_t *columns;
     float *cuts; // these two are on the device
-    int32_t *counts;
+    column_summary *summaries;
 } sampler;
 
 // Divides the rows that have any weight into equal stretches, and draws one row from each.
-static stave_status choose_rows(const table *source, sampler *work) {
+static stave_status choose_rows(const table *source, sample_shape *shape, int64_t **rows) {
     const float *weights = source->weights;
     int64_t usable = source->rows;
     for (int64_t row = 0; weights && row < source->rows; row++) usable -= weights[row] == 0;
     if (!usable)
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", source->origin,
                     source->rows ? " with a weight above zero" : "");
-    const int64_t count = work->sample.rows = min_i64(usable, SAMPLE_ROWS);
-    work->sample.partial = count < usable;
+    const int64_t count = min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_A_BIN * shape->bins));
+    shape->rows = (int)count;
+    shape->partial = count < usable;
     if (count == source->rows) return STAVE_OK;
-    TRY(ALLOCATE(work->rows, count));
+    TRY(ALLOCATE(*rows, count));
     const uint64_t key = random_key(0, RANDOM_CUT_SAMPLE, 0);
     for (int64_t i = 0, row = -1, passed = 0; i < count; i++) {
         const int64_t begin = i * usable / count, length = (i + 1) * usable / count - begin;
         const int64_t drawn = begin + (int64_t)(random_draw(key, i) % (uint64_t)length);
         while (weights && passed <= drawn) passed += weights[++row] != 0;
-        work->rows[i] = weights ? row : drawn;
+        (*rows)[i] = weights ? row : drawn;
     }
     return STAVE_OK;
 }
 
-static void collect(void *context, const float *values, int64_t first, int64_t rows) {
-    sampler *work = context;
-    binning_for(work->dev)->collect(work->dev, values, first, rows, &work->sample);
+void keep_cuts(found_cuts *found, int64_t column, const float *cuts) {
+    const int32_t count = found->summaries[column].cuts;
+    if (count <= 0) return;
+    memmove(found->cuts + found->cut_count, cuts, (size_t)count * sizeof *cuts);
+    found->cut_count += count;
 }
 
-static stave_status cut_columns(table *source, sampler *work, int64_t first, int64_t count,
-                                float *cuts, int32_t *counts) {
-    for (int64_t i = 0; i < count; i++) work->columns[i] = (int32_t)(first + i);
-    work->sample.columns = count;
-    const selection cells = {work->columns, count, work->rows, work->sample.rows};
-    TRY(scan_to_device(source, &cells, collect, work));
-    TRY(binning_for(work->dev)->find_cuts(work->dev, &work->sample, work->cuts, work->counts));
-    device_copy(work->dev, cuts, work->cuts, count * CUT_STRIDE * sizeof *cuts);
-    device_copy(work->dev, counts, work->counts, count * sizeof *counts);
-    return device_wait(work->dev);
+static void collect(void *context, piece part) {
+    const sampler *work = context;
+    binning_for(work->input->dev)->collect(work->input->dev, part, &work->sample);
 }
 
-static stave_status cut_in_passes(table *source, sampler *work, int64_t first, int64_t count,
-                                  float *cuts, int32_t *counts) {
-    TRY(comm_agree(source->ranks, choose_rows(source, work)));
+// Cuts the selected columns, which follow the `done` that have their cuts.
+static stave_status cut_columns(sampler *work, const selection *cells, int64_t done) {
+    device *dev = work->input->dev;
+    found_cuts *found = work->found;
+    const int64_t count = work->sample.columns = cells->column_count;
+    const int64_t room = cut_room(&work->sample);
+    if (work->input->kept)
+        feed_replay(work->input, done, collect, work);
+    else
+        TRY(feed_scan(work->input, cells, &(piece_handler){count, NULL, collect, work}));
+    if (!count) return STAVE_OK;
+    TRY(binning_for(dev)->find_cuts(dev, &work->sample, work->cuts, work->summaries));
+    TRY(RESERVE(found->cuts, found->cut_capacity, found->cut_count + count * room));
+    float *cuts = found->cuts + found->cut_count;
+    device_copy(dev, cuts, work->cuts, count * room * sizeof *cuts);
+    device_copy(dev, found->summaries + done, work->summaries, count * sizeof *work->summaries);
+    TRY(device_wait(dev));
+    for (int64_t i = 0; i < count; i++) keep_cuts(found, done + i, cuts + i * room);
+    return STAVE_OK;
+}
+
+static stave_status hold_sample(sampler *work, int64_t columns) {
+    device *dev = work->input->dev;
+    const int64_t cuts = columns * cut_room(&work->sample);
+    TRY(DEVICE_ALLOCATE(dev, work, work->sample.keys, columns * work->sample.shape.rows));
+    TRY(DEVICE_ALLOCATE(dev, work, work->cuts, cuts));
+    device_zero(dev, work->cuts, cuts * sizeof *work->cuts); // unused room is copied back too
+    return DEVICE_ALLOCATE(dev, work, work->summaries, columns);
+}
+
+static stave_status cut_in_passes(sampler *work, const selection *all) {
+    const table *source = work->input->source;
+    const int64_t count = all->column_count;
     const int64_t room = max_i64(SAMPLE_BYTES, source->rows * count);
-    int64_t passes = max_i64(1, divide_up(work->sample.rows * count * 4, room));
+    int64_t passes = source->sparse ? 1 : max_i64(1, divide_up(all->row_count * count * 4, room));
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
-    TRY(ALLOCATE(work->columns, most));
-    TRY(DEVICE_ALLOCATE(work->dev, work, work->sample.keys, most * work->sample.rows));
-    TRY(DEVICE_ALLOCATE(work->dev, work, work->cuts, most * CUT_STRIDE));
-    TRY(DEVICE_ALLOCATE(work->dev, work, work->counts, most));
+    // A sample of every row is the table itself, which binning need not read again.
+    if (!source->sparse && !all->rows && comm_size(source->ranks) == 1)
+        TRY(feed_keep(work->input, all));
+    if (!source->sparse) TRY(hold_sample(work, most));
     for (int64_t pass = 0; pass < passes; pass++) {
         const int64_t done = min_i64(pass * most, count);
-        TRY(cut_columns(source, work, first + done, min_i64(most, count - done),
-                        cuts + done * CUT_STRIDE, counts + done));
+        const selection cells = {all->columns + done, min_i64(most, count - done), all->rows,
+                                 all->row_count};
+        TRY(source->sparse ? cut_sparse_columns(work->input, &cells, work->found, done)
+                           : cut_columns(work, &cells, done));
     }
     return STAVE_OK;
 }
 
-stave_status sample_cuts(table *source, int64_t first, int64_t end, int bins, float *cuts,
-                         int32_t *counts) {
-    sampler work = {.dev = comm_device(source->ranks), .sample.bins = bins};
-    const stave_status status = cut_in_passes(source, &work, first, end - first, cuts, counts);
-    device_release(work.dev, &work);
-    free(work.rows);
-    free(work.columns);
+stave_status sample_cuts(feed *input, found_cuts *found) {
+    const table *source = input->source;
+    const int64_t count = found->end - found->first;
+    int64_t *rows = NULL;
+    int32_t *columns = NULL;
+    stave_status status = comm_agree(source->ranks, choose_rows(source, &found->shape, &rows));
+    if (!status) status = ALLOCATE(found->summaries, count);
+    if (!status) status = RESERVE(found->cuts, found->cut_capacity, 1);
+    if (!status) status = ALLOCATE(columns, count);
+    for (int64_t i = 0; !status && i < count; i++) columns[i] = (int32_t)(found->first + i);
+    const selection cells = {columns, count, rows, found->shape.rows};
+    sampler work = {.input = input, .found = found, .sample.shape = found->shape};
+    if (!status) status = cut_in_passes(&work, &cells);
+    device_release(input->dev, &work);
+    free(rows);
+    free(columns);
     return status;
 }

@@ -1,4 +1,4 @@
-// This rank's columns as one-byte bins on its device, with what training needs of the table.
+// This rank's columns as bins on its device, with what training needs of the table.
 #pragma once
 
 #include "data/cuts.h"
@@ -28,14 +28,24 @@ typedef struct stave_shard {
     int32_t *cut_count;     // of each: it has two more bins than this, with the missing one
     int64_t *cut_start;     // of each, in `cuts`
     float *cuts;            // a categorical column has none: a category's bin is 1 + its code
+    int64_t cut_total;      // the length of `cuts`
+    uint16_t *common_bin;   // of each: where most of the sampled rows are
     int64_t max_bins;       // the option that it was built with
     bool any_missing;       // on any rank
 
-    bin_matrix by_row;    // on the GPU, rows are padded with MISSING_BIN to a multiple of 32
-    bin_matrix by_column; // for reading one column: a copy if the shard is narrow, else `by_row`
-    entry_matrix by_entry;
+    int32_t *splittable; // the table's columns that are on any rank, ascending
+    int64_t splittable_count;
+    int32_t *splittable_place; // of each of the shard's columns, in that list
 
-    // Copied from the table, and the same on every rank.
+    bin_matrix by_row; // on the GPU, rows are padded with MISSING_BIN to a multiple of 32
+    // For reading one column: `by_row` itself, or a copy whose columns are padded with MISSING_BIN
+    // to a multiple of 128. It is a copy if the shard is narrow, or trees take few of its columns.
+    bin_matrix by_column;
+    entry_matrix by_entry; // all zeros where it has no columns
+    int64_t entry_count;
+
+    // Copied from the table, and the same on every rank. A shard that is built like another has
+    // that one's columns, names and categories.
     char *origin;
     int64_t table_columns;
     char **names;
@@ -48,17 +58,29 @@ typedef struct stave_shard {
     int64_t margin_outputs;
 } shard;
 
+static inline int64_t shard_columns(const shard *data) {
+    return data->columns + data->by_entry.columns;
+}
+
 // The threshold of a split of a column of numbers after one of its bins, other than the missing.
 static inline float shard_threshold(const shard *data, int64_t column, int64_t bin) {
     if (bin > data->cut_count[column]) return FLT_MAX;
-    return data->cuts[(data->cut_start ? data->cut_start[column] : column * CUT_STRIDE) + bin - 1];
+    return data->cuts[data->cut_start[column] + bin - 1];
 }
 
-// Collective. Reads the option max-bins.
+// Where the columns that fit in one byte go. It changes speed and memory, and never the model.
+typedef enum { STORE_AUTO, STORE_BYTES, STORE_ENTRIES } storage_wish;
+
+// Collective. Reads the options max-bins and colsample.
 stave_status shard_build(table *source, const stave_options *options, shard **out);
+stave_status shard_build_stored(table *source, const stave_options *options, storage_wish storage,
+                                shard **out);
 // Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);
+// Collective. A shard with the table's labels, weights, groups and margins, and no columns. It
+// reads no features.
+stave_status shard_build_rows(const table *source, shard **out);
 void shard_free(shard *data);
 
 END_C

@@ -1,43 +1,16 @@
 // Cuts, bins and the dealing of columns to ranks.
 // Ranks: 3
-#include "tables.h"
-
-// The bins of this rank's columns, row-major, after checking that both of its matrices agree.
-static uint8_t *fetch_bins(const shard *data) {
-    const bin_matrix *matrices[2] = {&data->by_row, &data->by_column};
-    bin_matrix copies[2];
-    for (int i = 0; i < 2; i++) {
-        copies[i] = *matrices[i];
-        const int64_t bytes = !data->columns
-                                  ? 0
-                                  : (data->rows - 1) * copies[i].row_stride +
-                                        (data->columns - 1) * copies[i].column_stride + 1;
-        ASSERT_OK(ALLOCATE(copies[i].cells, bytes));
-        device_copy(test_device(), copies[i].cells, matrices[i]->cells, bytes);
-    }
-    ASSERT_OK(device_wait(test_device()));
-    uint8_t *bins;
-    ASSERT_OK(ALLOCATE(bins, data->rows * data->columns));
-    int64_t differences = 0;
-    for (int64_t i = 0; i < data->rows * data->columns; i++) {
-        bins[i] = *bin_cell(copies[0], i / data->columns, i % data->columns);
-        differences += bins[i] != *bin_cell(copies[1], i / data->columns, i % data->columns);
-    }
-    ck_assert_int_eq(differences, 0);
-    free(copies[0].cells);
-    free(copies[1].cells);
-    return bins;
-}
+#include "fetched_bins.h"
 
 // Bins a table of one column, and gives every rank the count of rows in each bin.
-static void count_bins(made_table *made, int max_bins, int64_t counts[CUT_STRIDE]) {
+static void count_bins(made_table *made, int max_bins, int64_t counts[BYTE_BINS]) {
     stave_options options = test_options();
     options.max_bins = max_bins;
     shard *data = shard_of(test_comm(), made, &options);
-    uint8_t *bins = fetch_bins(data);
-    memset(counts, 0, CUT_STRIDE * sizeof *counts);
+    uint16_t *bins = fetch_bins(data);
+    memset(counts, 0, BYTE_BINS * sizeof *counts);
     for (int64_t i = 0; i < data->rows * data->columns; i++) counts[bins[i]]++;
-    ASSERT_OK(comm_sum_host(test_comm(), counts, CUT_STRIDE));
+    ASSERT_OK(comm_sum_host(test_comm(), counts, BYTE_BINS));
     free(bins);
     shard_free(data);
     free_made(made);
@@ -51,19 +24,8 @@ START_TEST(a_bin_counts_the_cuts_below_its_value) {
     }
     const stave_options options = test_options();
     shard *data = shard_of(test_comm(), &made, &options);
-    uint8_t *bins = fetch_bins(data);
-    int64_t wrong = 0;
-    for (int64_t i = 0; i < data->rows * data->columns; i++) {
-        const int64_t column = i % data->columns, row = i / data->columns;
-        const float value = made.values[row * made.columns + data->global_column[column]];
-        int expected = !isnan(value);
-        for (int cut = 0; cut < data->cut_count[column]; cut++)
-            expected += data->cuts[column * CUT_STRIDE + cut] < value;
-        wrong += bins[i] != expected;
-    }
-    ck_assert_int_eq(wrong, 0);
+    assert_binned(data, &made);
     ck_assert(data->any_missing);
-    free(bins);
     shard_free(data);
     free_made(&made);
 }
@@ -75,7 +37,7 @@ START_TEST(extreme_and_adjacent_values_get_bins_in_order) {
     const int64_t expected[] = {0, 1, 1, 1, 2, 1, 1, 1, 2, 0};
     made_table made = make_table(10, 1);
     memcpy(made.values, values, sizeof values);
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 256, counts);
     ck_assert_mem_eq(counts, expected, sizeof expected);
 }
@@ -84,7 +46,7 @@ END_TEST
 START_TEST(many_values_share_the_bins_evenly) {
     made_table made = make_table(200000, 1);
     for (int64_t row = 0; row < made.rows; row++) made.values[row] = (float)exp((double)row / 5000);
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 50, counts);
     for (int bin = 1; bin <= 50; bin++) ck_assert_int_le(llabs(counts[bin] - 4000), 10);
 }
@@ -93,7 +55,7 @@ END_TEST
 START_TEST(a_heavy_value_does_not_starve_the_values_round_it) {
     made_table made = make_table(20000, 1);
     for (int row = 0; row < 1000; row++) made.values[row] = (float)row - 499.5F;
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 21, counts);
     for (int bin = 1; bin <= 21; bin++) ck_assert_int_eq(counts[bin], bin == 11 ? 19000 : 50);
 }
@@ -103,7 +65,7 @@ START_TEST(heavy_values_between_light_ones_each_get_a_bin) {
     made_table made = make_table(3000, 1); // 15 values of 190 rows, with 10 others after each
     for (int row = 0; row < 3000; row++)
         made.values[row] = (float)(row % 200 < 190 ? row - row % 200 : row);
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 20, counts);
     for (int bin = 1; bin <= 20; bin++) ck_assert_int_le(counts[bin], 210);
 }
@@ -113,7 +75,7 @@ START_TEST(a_flag_too_rare_for_the_sample_still_gets_its_bin) {
     made_table made = make_table(1000000, 1);
     made.values[12345] = -1;
     made.values[999999] = 1;
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 256, counts);
     const int64_t expected[] = {0, 1, 999998, 1};
     ck_assert_mem_eq(counts, expected, sizeof expected);
@@ -125,7 +87,7 @@ START_TEST(rows_of_weight_zero_make_no_cuts) {
     ASSERT_OK(ALLOCATE(made.weights, 100));
     for (int row = 0; row < 100; row++) made.values[row] = (float)row;
     made.weights[10] = made.weights[30] = 1;
-    int64_t counts[CUT_STRIDE];
+    int64_t counts[BYTE_BINS];
     count_bins(&made, 256, counts);
     const int64_t expected[] = {0, 21, 79};
     ck_assert_mem_eq(counts, expected, sizeof expected);
@@ -143,6 +105,8 @@ START_TEST(ranks_share_the_columns_that_can_be_split) {
     ck_assert_int_eq(data->global_column[0], 60 + share * comm_rank(test_comm()));
     ck_assert_float_eq(data->cuts[0], (float)data->global_column[0] + 45);
     ck_assert(!data->any_missing);
+    ck_assert_int_eq(data->splittable_count, 30);
+    for (int i = 0; i < 30; i++) ck_assert_int_eq(data->splittable[i], 60 + i);
     shard_free(data);
     free_made(&made);
 }

@@ -1,0 +1,130 @@
+// Listing a shard's entries on the host. They are smaller than the values that they come from, so
+// they are what travels to a GPU.
+#include "data/entry_list.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { PARALLEL_CELLS = 16384 }; // fewer are not worth waking threads for
+
+stave_status entry_list_open(entry_list *list, const shard *data, const int32_t *places,
+                             pass_column *columns) {
+    const int64_t count = data->by_entry.columns;
+    *list = (entry_list){.threads = comm_device(data->ranks)->threads, .columns = columns};
+    TRY(ALLOCATE(list->in_piece, count));
+    TRY(ALLOCATE(list->bin_start, count + 1));
+    TRY(ALLOCATE(list->row_start, data->rows + 1));
+    TRY(RESERVE(list->entries, list->capacity, 1));
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t column = data->columns + i;
+        const int64_t end = (int64_t)list->bin_start[i] + data->cut_count[column] + 2;
+        if (end > INT32_MAX)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s: one rank's columns have more than %d bins in all; lower --max-bins, "
+                        "or use more ranks",
+                        data->origin, INT32_MAX);
+        list->bin_start[i + 1] = (uint32_t)end;
+        pass_column *read = &columns[places[column]];
+        read->rule = shard_rule(data, column);
+        read->first_bin = list->bin_start[i];
+        read->common_bin = data->common_bin[column];
+        read->zero_is_common = shard_zero_is_common(data, column);
+        if (read->slot != NO_SLOT) list->in_piece[list->in_piece_count++] = places[column];
+    }
+    return STAVE_OK;
+}
+
+// One row's entries, as they are found.
+typedef struct {
+    uint32_t *entries;
+    int64_t count;
+    bool unordered, any_missing;
+} row_list;
+
+static inline void list_cell(row_list *row, const pass_column *column, float value) {
+    if (value == 0 && column->zero_is_common) return;
+    const int32_t bin = bin_of(column->rule, value);
+    row->any_missing |= bin == MISSING_BIN;
+    if (bin == column->common_bin) return;
+    const uint32_t entry = column->first_bin + (uint32_t)bin;
+    row->unordered |= row->count && entry < row->entries[row->count - 1];
+    row->entries[row->count++] = entry;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+// Where a row's entries are first written, with room for one from each of its cells.
+static int64_t rough_start(const entry_list *list, const sparse_rows *sparse, int64_t r) {
+    return r * list->in_piece_count + (sparse ? sparse->row_start[r] : 0);
+}
+
+static row_list list_row(const entry_list *list, piece part, const sparse_rows *sparse, int64_t r) {
+    row_list row = {.entries = list->rough + rough_start(list, sparse, r)};
+    for (int64_t i = 0; i < list->in_piece_count; i++) {
+        const pass_column *column = &list->columns[list->in_piece[i]];
+        list_cell(&row, column, part.values[r * part.width + column->slot]);
+    }
+    for (int64_t i = sparse ? sparse->row_start[r] : 0; sparse && i < sparse->row_start[r + 1];
+         i++) {
+        const pass_column *column = &list->columns[sparse->columns[i]];
+        if (column->slot == NO_SLOT) list_cell(&row, column, sparse->values[i]);
+    }
+    if (row.unordered) qsort(row.entries, (size_t)row.count, sizeof *row.entries, compare_entries);
+    return row;
+}
+
+stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *sparse) {
+    const int64_t cells = rough_start(list, sparse, part.rows);
+    TRY(RESERVE(list->rough, list->rough_capacity, cells + 1));
+    int64_t *start = list->row_start + list->rows;
+    int any = 0;
+#pragma omp parallel for reduction(| : any) num_threads(list->threads) if (cells >= PARALLEL_CELLS)
+    for (int64_t r = 0; r < part.rows; r++) {
+        const row_list row = list_row(list, part, sparse, r);
+        start[r + 1] = row.count;
+        any |= row.any_missing;
+    }
+    list->any_missing |= any;
+    for (int64_t r = 0; r < part.rows; r++) start[r + 1] += start[r];
+    TRY(RESERVE(list->entries, list->capacity, start[part.rows]));
+#pragma omp parallel for num_threads(list->threads) if (cells >= PARALLEL_CELLS)
+    for (int64_t r = 0; r < part.rows; r++)
+        memcpy(list->entries + start[r], list->rough + rough_start(list, sparse, r),
+               (size_t)(start[r + 1] - start[r]) * sizeof *list->entries);
+    list->rows += part.rows;
+    return STAVE_OK;
+}
+
+// `pointer` is the address of the pointer to set.
+static stave_status upload(shard *data, void *pointer, const void *items, int64_t count,
+                           size_t size) {
+    device *dev = comm_device(data->ranks);
+    void *copy = NULL;
+    TRY(device_allocate(dev, data, MEMORY_DEVICE, &copy, count, size));
+    device_copy(dev, copy, items, (size_t)count * size);
+    memcpy(pointer, &copy, sizeof copy);
+    return STAVE_OK;
+}
+
+#define UPLOAD(data, array, items, count) upload(data, &(array), items, count, sizeof *(array))
+
+stave_status entry_list_finish(const entry_list *list, shard *data) {
+    entry_matrix *matrix = &data->by_entry;
+    matrix->bins = list->bin_start[matrix->columns];
+    TRY(UPLOAD(data, matrix->bin_start, list->bin_start, matrix->columns + 1));
+    TRY(UPLOAD(data, matrix->common_bin, data->common_bin + data->columns, matrix->columns));
+    TRY(UPLOAD(data, matrix->row_start, list->row_start, data->rows + 1));
+    data->entry_count = list->row_start[data->rows];
+    return UPLOAD(data, matrix->entries, list->entries, data->entry_count);
+}
+
+void entry_list_close(entry_list *list) {
+    free(list->in_piece);
+    free(list->bin_start);
+    free(list->row_start);
+    free(list->entries);
+    free(list->rough);
+}
