@@ -4,7 +4,12 @@
 #include "base/portable.h"
 
 // What the draws are for, so that two uses of one seed are independent.
-typedef enum { RANDOM_CUT_SAMPLE = 1, RANDOM_ROUNDING = 2 } random_purpose;
+typedef enum {
+    RANDOM_CUT_SAMPLE = 1,
+    RANDOM_ROUNDING = 2,
+    RANDOM_ROW_SAMPLE = 16,
+    RANDOM_RANKING = 17
+} random_purpose;
 
 // The SplitMix64 sequence that starts at `key`.
 SHARED uint64_t random_draw(uint64_t key, uint64_t counter) {

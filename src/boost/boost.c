@@ -1,134 +1,168 @@
-// The boosting loop, on any back end and any number of ranks. Every rank holds all rows' margins
-// and computes the same gradients, so none are exchanged.
+// The boosting loop, on any back end and any number of ranks.
 #include "boost/boost.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
-#include "boost/objective.h"
-#include "boost/targets.h"
-#include "tree/grow.h"
+#include "boost/base_margin.h"
 
-typedef struct {
-    const char *metric;
-    bool root;    // the metric is the square root of the mean loss
-    bool bounded; // a gradient is at most its row's weight, and a small one matters little
-} objective_traits;
-
-static const objective_traits TRAITS[] = {
-    [OBJECTIVE_SQUARED_ERROR] = {.metric = "rmse", .root = true},
-    [OBJECTIVE_LOGISTIC] = {.metric = "logloss", .bounded = true},
-    [OBJECTIVE_SOFTMAX] = {.metric = "mlogloss", .bounded = true},
-};
-
-typedef struct {
-    comm *ranks;
-    device *dev;
-    const objective_ops *ops;
-    objective_traits traits;
-    targets labels;
-    objective goal;
-    grower trees;
-    forest *model;
-    gradient_range *range; // these two are pinned copies
-    double *losses;
-} booster;
-
-static int64_t loss_groups(const booster *work) {
-    return divide_up(work->goal.rows, LOSS_GROUP_ROWS);
-}
-
-static stave_status upload(booster *work, const float *values, const float **copy) {
-    float *memory;
-    TRY(DEVICE_ALLOCATE(work->dev, work, memory, work->goal.rows));
-    device_copy(work->dev, memory, values, work->goal.rows * sizeof *values);
-    *copy = memory;
-    return STAVE_OK;
-}
-
-static stave_status prepare(booster *work, const shard *data, const stave_options *options) {
-    device *dev = work->dev;
-    objective *goal = &work->goal;
-    *goal = (objective){.kind = options->objective, .rows = data->rows};
-    goal->outputs = work->model->outputs;
-    TRY(upload(work, work->labels.values, &goal->targets));
-    if (data->weights) TRY(upload(work, data->weights, &goal->weights));
-    TRY(DEVICE_ALLOCATE(dev, work, goal->margins, goal->outputs * goal->rows));
-    TRY(DEVICE_ALLOCATE(dev, work, goal->gradients, goal->outputs * goal->rows));
-    TRY(DEVICE_ALLOCATE(dev, work, goal->range, 1));
-    TRY(DEVICE_ALLOCATE(dev, work, goal->losses, loss_groups(work)));
-    TRY(PINNED_ALLOCATE(dev, work, work->range, 1));
-    TRY(PINNED_ALLOCATE(dev, work, work->losses, loss_groups(work)));
-    for (int64_t k = 0; k < goal->outputs; k++)
-        work->ops->fill(dev, goal->margins + k * goal->rows, goal->rows,
-                        work->model->base_margin[k]);
-    return grower_open(&work->trees, data, options, goal->outputs,
-                       work->traits.bounded ? work->labels.weight_spread : INT_MAX);
-}
-
-// Queues the gradients and the loss at the present margins, and what the host needs of them.
-static void evaluate(booster *work) {
-    device_zero(work->dev, work->goal.range, sizeof *work->range);
-    work->ops->evaluate(work->dev, &work->goal);
-    device_copy(work->dev, work->range, work->goal.range, sizeof *work->range);
-    device_copy(work->dev, work->losses, work->goal.losses, loss_groups(work) * sizeof(double));
-}
-
-static double metric(const booster *work) {
-    double loss = 0;
-    for (int64_t group = 0; group < loss_groups(work); group++) loss += work->losses[group];
-    loss /= work->labels.total_weight;
-    return work->traits.root ? sqrt(loss) : loss;
-}
-
-// Adds a tree for each output. The host waits once for each set of trees that grow side by side.
-static stave_status boost_round(booster *work) {
-    round_gradients round = {work->goal.gradients, *work->range, work->labels.weight_spread, false};
-    if (!work->traits.bounded) round.spread = (int)max_i64(round.spread, range_spread(round.range));
-    const int64_t outputs = work->goal.outputs;
-    for (int64_t first = 0; first < outputs; first += work->trees.together) {
-        const int count = (int)min_i64(work->trees.together, outputs - first);
-        TRY(grower_grow(&work->trees, &round, first, count, work->model->trees));
-        TRY(grower_commit(&work->trees, false, work->goal.margins + first * work->goal.rows));
-        if (first + count == outputs) evaluate(work);
-        TRY(comm_wait(work->ranks));
-        TRY(grower_harvest(&work->trees, work->model));
+static stave_status open_rows(booster *work, const booster_start *start) {
+    const shard *data = work->data;
+    const labelled_rows *rows = LABELLED_ROWS(data);
+    if (!start->model) TRY(targets_start_model(data, work->options, start->outputs, &work->model));
+    if (work->model->columns != data->table_columns)
+        return FAIL(STAVE_ERROR_INPUT, "the model has %lld columns, but %s has %lld",
+                    (long long)work->model->columns, data->origin, (long long)data->table_columns);
+    scored_rows *train = &work->train;
+    TRY(scored_rows_open(train, rows, work->model));
+    if (!start->model) {
+        TRY(base_margin_choose(rows, train->host_targets, work->options, work->model));
+        if (!rows->margins) scored_rows_restart(train, rows, work->model);
+    } else if (start->margins) {
+        device_copy(train->dev, train->margins, start->margins,
+                    train->outputs * train->rows * sizeof *train->margins);
     }
     return STAVE_OK;
+}
+
+static stave_status open_gradients(booster *work) {
+    const labelled_rows *rows = LABELLED_ROWS(work->data);
+    if (work->options->objective != (int)work->model->objective)
+        return FAIL(STAVE_ERROR_USAGE, "--objective must be that of the model that is continued");
+    if (work->options->objective == OBJECTIVE_QUANTILE && work->options->quantile >= 1)
+        return FAIL(STAVE_ERROR_USAGE, "--quantile must be below 1");
+    TRY(base_margin_check(rows, work->options, work->model));
+    return gradients_open(&work->gradients, rows, &work->train, work->model, work->options);
+}
+
+static stave_status close_grower(booster *work) {
+    TRY(booster_complete(work));
+    renewal_close(&work->leaves);
+    grower_close(&work->trees);
+    work->trees = (grower){0};
+    return STAVE_OK;
+}
+
+static stave_status open_grower(booster *work, int max_spread) {
+    const loss_rule rule = work->gradients.goal.rule;
+    work->max_spread = max_spread;
+    TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
+    if (!renews_leaves(rule.kind)) return STAVE_OK;
+    return renewal_open(&work->leaves, LABELLED_ROWS(work->data), &work->train, rule,
+                        work->trees.work.trees.max_nodes);
+}
+
+stave_status booster_open(booster *work, const shard *data, const stave_options *options,
+                          const booster_start *start) {
+    const booster_start afresh = {0};
+    if (!start) start = &afresh;
+    *work = (booster){.data = data, .options = options, .model = start->model};
+    TRY(comm_agree(data->ranks, open_rows(work, start)));
+    work->whole_trees = work->model->trees;
+    return booster_retune(work, options);
+}
+
+void booster_close(booster *work) {
+    renewal_close(&work->leaves);
+    grower_close(&work->trees);
+    gradients_close(&work->gradients);
+    scored_rows_close(&work->train);
+    forest_free(work->model);
+    *work = (booster){0};
+}
+
+stave_status booster_retune(booster *work, const stave_options *options) {
+    TRY(close_grower(work));
+    gradients_close(&work->gradients);
+    work->options = options;
+    TRY(comm_agree(work->data->ranks, open_gradients(work)));
+    forest_keep_loss(work->model, options);
+    TRY(open_grower(work, gradients_max_spread(&work->gradients)));
+    return booster_refresh(work);
+}
+
+stave_status booster_refresh(booster *work) {
+    gradients_queue(&work->gradients, booster_rounds(work));
+    return comm_wait(work->data->ranks);
+}
+
+// Makes ready the gradients of the round to come.
+static stave_status take_gradients(booster *work, const caller_gradients *own) {
+    if (!own && work->model->objective == OBJECTIVE_CUSTOM)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "the objective custom needs the caller's gradients, through the C API");
+    if (!own) return work->gradients.imported ? booster_refresh(work) : STAVE_OK;
+    TRY(gradients_import(&work->gradients, work->data->ranks, *own, booster_rounds(work)));
+    if (gradients_latest(&work->gradients).spread <= work->max_spread) return STAVE_OK;
+    TRY(close_grower(work));
+    return open_grower(work, INT_MAX);
+}
+
+// The host waits once for each set of trees that grow side by side.
+stave_status booster_round(booster *work, const caller_gradients *own, commit_fn committed,
+                           void *context) {
+    TRY(take_gradients(work, own));
+    grower *trees = &work->trees;
+    const round_gradients round = gradients_latest(&work->gradients);
+    const int64_t outputs = work->model->outputs, next_round = booster_rounds(work) + 1;
+    const bool renewed = !own && renews_leaves(work->model->objective);
+    for (int64_t first = 0; first < outputs; first += trees->together) {
+        const int count = (int)min_i64(trees->together, outputs - first);
+        TRY(grower_grow(trees, &round, first, count, work->model->trees));
+        if (renewed) renewal_apply(&work->leaves, &work->gradients, trees);
+        TRY(grower_commit(trees, renewed, work->train.margins + first * work->train.rows));
+        if (first + count == outputs) gradients_queue(&work->gradients, next_round);
+        if (committed) TRY(committed(context, work, first, count));
+        TRY(comm_wait(work->data->ranks));
+        TRY(grower_harvest(trees, work->model));
+    }
+    return STAVE_OK;
+}
+
+stave_status booster_complete(booster *work) {
+    if (work->whole_trees == work->model->trees) return STAVE_OK;
+    TRY(grower_share_thresholds(&work->trees, work->model));
+    work->whole_trees = work->model->trees;
+    return STAVE_OK;
+}
+
+double booster_loss(const booster *work) {
+    return gradients_loss(&work->gradients);
 }
 
 static stave_status run(booster *work, const shard *data, const stave_options *options,
                         stave_progress_fn report, void *context) {
-    TRY(comm_agree(work->ranks,
-                   targets_prepare(data, options->objective, &work->labels, &work->model)));
-    TRY(prepare(work, data, options));
+    TRY(booster_open(work, data, options, NULL));
+    const objective_kind kind = options->objective;
+    const bool root = kind == OBJECTIVE_SQUARED_ERROR;
+    const char *metric = root                         ? "rmse"
+                         : kind == OBJECTIVE_LOGISTIC ? "logloss"
+                         : kind == OBJECTIVE_SOFTMAX  ? "mlogloss"
+                                                      : "loss";
     const double start = clock_seconds();
-    evaluate(work);
-    TRY(comm_wait(work->ranks));
     for (int64_t round = 1; round <= options->rounds; round++) {
-        TRY(boost_round(work));
-        const stave_progress progress = {round, options->rounds, work->traits.metric, metric(work),
-                                         clock_seconds() - start};
+        TRY(booster_round(work, NULL, NULL, NULL));
+        const double loss = booster_loss(work);
+        const stave_progress progress = {.round = round,
+                                         .rounds = options->rounds,
+                                         .metric = metric,
+                                         .value = root ? sqrt(loss) : loss,
+                                         .seconds = clock_seconds() - start};
         if (report && report(context, &progress))
             return FAIL(STAVE_ERROR_CALLER, "the progress callback stopped training at round %lld",
                         (long long)round);
     }
-    return grower_share_thresholds(&work->trees, work->model);
+    return booster_complete(work);
 }
 
 stave_status boost_train(const shard *data, const stave_options *options, stave_progress_fn report,
                          void *context, forest **model) {
-    booster work = {.ranks = data->ranks, .dev = comm_device(data->ranks)};
-    work.ops = work.dev->kind == DEVICE_CUDA ? &objective_cuda : &objective_cpu;
-    work.traits = TRAITS[options->objective];
+    booster work;
     // Announced before anything is freed, since freeing waits for collectives that may never end.
     const stave_status status =
-        comm_announce(work.ranks, run(&work, data, options, report, context));
-    grower_close(&work.trees);
-    device_release(work.dev, &work);
-    free(work.labels.values);
-    if (status) forest_free(work.model);
+        comm_announce(data->ranks, run(&work, data, options, report, context));
     *model = status ? NULL : work.model;
+    if (!status) work.model = NULL;
+    booster_close(&work);
     return status;
 }

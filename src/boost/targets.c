@@ -1,171 +1,272 @@
-// From labels and weights to targets, classes and starting margins. Rows of weight zero play no
-// part.
+// From labels to classes and targets.
 #include "boost/targets.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "tree/quantize.h"
+#include "boost/loss.h"
+#include "data/quote.h"
 
-// Rows are summed in this many parts whatever the threads, so that the sums do not depend on them.
-enum { PARTS = 64 };
+// NaN unless the whole text is a finite number.
+static double number_in(const char *begin, const char *end) {
+    double value = NAN;
+    return number_parse(begin, end, &value) == end && isfinite(value) ? value : NAN;
+}
 
+static double number_of(const char *text) {
+    return number_in(text, text + strlen(text));
+}
+
+// A word in a row of weight zero must not turn the other rows' numbers into words.
 typedef struct {
-    double labels[MAX_CLASSES + 1]; // ascending; one too many means that there may be more
-    int64_t count;
-} class_set;
+    const labelled_rows *data;
+    double *spelt; // each word's number, if there are words and all that have weight are numbers
+    bool words;
+} label_view;
 
-static int threads_of(const shard *data) {
-    return comm_device(data->ranks)->threads;
+static stave_status view_labels(const labelled_rows *data, label_view *view) {
+    const table_labels *labels = data->labels;
+    *view = (label_view){.data = data};
+    if (!labels->values)
+        return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
+                    data->origin);
+    if (!labels->words) return STAVE_OK;
+    TRY(ALLOCATE(view->spelt, labels->word_count));
+    for (int64_t i = 0; i < labels->word_count; i++) view->spelt[i] = number_of(labels->words[i]);
+    for (int64_t row = 0; row < data->rows && !view->words; row++)
+        view->words = row_weight(data, row) > 0 && isnan(view->spelt[(int64_t)labels->values[row]]);
+    return STAVE_OK;
 }
 
-static int64_t part_start(const shard *data, int64_t part) {
-    return data->rows * part / PARTS;
+// A number, or the index of a word.
+static double label_of(const label_view *view, int64_t row) {
+    const double value = view->data->labels->values[row];
+    return view->spelt && !view->words ? view->spelt[(int64_t)value] : value;
 }
 
-static double weight_of(const shard *data, int64_t row) {
-    return data->weights ? data->weights[row] : 1;
-}
-
-// The last class that is not above the label, or else the first.
-static int64_t class_near(const class_set *classes, double label) {
-    int64_t at = 0;
-    for (int64_t left = classes->count; left > 1; left -= left / 2)
-        at += classes->labels[at + left / 2] <= label ? left / 2 : 0;
-    return at;
-}
-
-static void add_class(class_set *classes, double label) {
-    int64_t at = class_near(classes, label);
-    if ((classes->count && classes->labels[at] == label) || classes->count > MAX_CLASSES) return;
-    at += classes->count && classes->labels[at] < label;
-    memmove(classes->labels + at + 1, classes->labels + at, (classes->count++ - at) * sizeof label);
-    classes->labels[at] = label == 0 ? 0 : label; // one zero
-}
-
-static void find_classes(const shard *data, class_set *classes) {
-#pragma omp parallel num_threads(threads_of(data))
-    {
-        class_set seen;
-        seen.count = 0;
-#pragma omp for nowait
-        for (int64_t row = 0; row < data->rows; row++)
-            if (weight_of(data, row) > 0) add_class(&seen, data->labels.values[row]);
-#pragma omp critical(classes)
-        for (int64_t i = 0; i < seen.count; i++) add_class(classes, seen.labels[i]);
-    }
-}
-
-static const char *class_name(const shard *data, double label, char text[NUMBER_BYTES]) {
-    if (data->labels.words) return data->labels.words[(int64_t)label];
+static const char *label_text(const label_view *view, double label, char text[NUMBER_BYTES]) {
+    if (view->words) return view->data->labels->words[(int64_t)label];
     if (fabs(label) < 1e15 && label == floor(label))
-        (void)snprintf(text, NUMBER_BYTES, "%lld", (long long)label);
+        number_format_whole((int64_t)label, text);
     else
         number_format(label, text);
     return text;
 }
 
-static stave_status check_classes(const shard *data, objective_kind kind,
-                                  const class_set *classes) {
-    char text[3][NUMBER_BYTES];
-    const double *labels = classes->labels;
-    if (classes->count > MAX_CLASSES)
-        return FAIL(STAVE_ERROR_INPUT,
-                    "%s has more than %d different labels, which is too many for classes; for "
-                    "amounts, use --objective reg:squarederror",
-                    data->origin, MAX_CLASSES);
-    if (classes->count < 2)
-        return FAIL(STAVE_ERROR_INPUT,
-                    "every label in %s is \"%s\"; a classifier needs two classes", data->origin,
-                    class_name(data, labels[0], text[0]));
-    if (kind == OBJECTIVE_LOGISTIC && classes->count > 2)
-        return FAIL(
-            STAVE_ERROR_INPUT,
-            "binary:logistic needs two classes, but %s has %lld (\"%s\", \"%s\", \"%s\"%s); "
-            "for more, use --objective multi:softprob",
-            data->origin, (long long)classes->count, class_name(data, labels[0], text[0]),
-            class_name(data, labels[1], text[1]), class_name(data, labels[2], text[2]),
-            classes->count > 3 ? ", ..." : "");
-    return STAVE_OK;
-}
-
-// Numbers each row's class, and leaves each class's weight at the start of `weights` ([PARTS][K]).
-static void weigh_classes(const shard *data, const class_set *classes, targets *goal,
-                          double *weights) {
-    const int64_t count = classes->count;
-#pragma omp parallel for num_threads(threads_of(data))
-    for (int64_t part = 0; part < PARTS; part++) {
-        double own[MAX_CLASSES]; // neighbouring parts would share cache lines
-        memset(own, 0, count * sizeof *own);
-        for (int64_t row = part_start(data, part); row < part_start(data, part + 1); row++) {
-            const int64_t k = class_near(classes, data->labels.values[row]);
-            goal->values[row] = (float)k;
-            own[k] += weight_of(data, row);
-        }
-        memcpy(weights + part * count, own, count * sizeof *own);
-    }
-    for (int64_t i = count; i < PARTS * count; i++) weights[i % count] += weights[i];
-    for (int64_t k = 0; k < count; k++) goal->total_weight += weights[k];
-}
-
-static stave_status prepare_classes(const shard *data, objective_kind kind, targets *goal,
-                                    forest **out) {
-    class_set classes = {.count = 0};
-    find_classes(data, &classes);
-    TRY(check_classes(data, kind, &classes));
-    const int64_t outputs = kind == OBJECTIVE_LOGISTIC ? 1 : classes.count;
-    TRY(forest_create(kind, outputs, data->table_columns, out));
-    forest *model = *out;
-    TRY(ALLOCATE(model->classes, classes.count));
-    model->class_count = classes.count;
+static quotation quote_label(const label_view *view, double label) {
     char text[NUMBER_BYTES];
-    for (int64_t k = 0; k < classes.count; k++)
-        TRY(host_copy_text(&model->classes[k], class_name(data, classes.labels[k], text)));
-    double *weights;
-    TRY(ALLOCATE(weights, PARTS * classes.count));
-    weigh_classes(data, &classes, goal, weights);
-    for (int64_t k = 0; k < outputs; k++)
-        model->base_margin[k] = exact_log(
-            kind == OBJECTIVE_LOGISTIC ? weights[1] / weights[0] : weights[k] / goal->total_weight);
-    free(weights);
-    return STAVE_OK;
+    return quote_text(label_text(view, label, text));
 }
 
-static stave_status prepare_amounts(const shard *data, objective_kind kind, targets *goal,
-                                    forest **model) {
-    if (data->labels.words)
-        return FAIL(STAVE_ERROR_INPUT,
-                    "regression needs numbers as labels, not %s; for classes, use --objective "
-                    "binary:logistic or multi:softprob",
-                    data->labels.first_word_place);
-    double total = 0;
-    for (int64_t row = 0; row < data->rows; row++) {
-        const double label = data->labels.values[row], weight = weight_of(data, row);
-        if (weight > 0 && fabs(label) > FLT_MAX)
-            return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",
-                        data->origin, (long long)row + 1);
-        goal->values[row] = saturate(label);
-        goal->total_weight += weight;
-        total += weight * goal->values[row];
+// ---- Classes ----
+
+typedef struct {
+    double labels[MAX_CLASSES + 1]; // ascending; one too many means that there may be more
+    int64_t count;
+} label_set;
+
+// The last label of the set that is not above this one, or else the first.
+static int64_t label_near(const label_set *set, double label) {
+    int64_t at = 0;
+    for (int64_t left = set->count; left > 1; left -= left / 2)
+        at += set->labels[at + left / 2] <= label ? left / 2 : 0;
+    return at;
+}
+
+static void add_label(label_set *set, double label) {
+    int64_t at = label_near(set, label);
+    if ((set->count && set->labels[at] == label) || set->count > MAX_CLASSES) return;
+    at += set->count && set->labels[at] < label;
+    memmove(set->labels + at + 1, set->labels + at, (set->count++ - at) * sizeof label);
+    set->labels[at] = label == 0 ? 0 : label; // one zero
+}
+
+static stave_status find_labels(const label_view *view, label_set *set) {
+    const labelled_rows *data = view->data;
+    set->count = 0;
+#pragma omp parallel num_threads(threads_for(data))
+    {
+        label_set seen;
+        seen.count = 0;
+#pragma omp for nowait
+        for (int64_t row = 0; row < data->rows; row++)
+            if (row_weight(data, row) > 0) add_label(&seen, label_of(view, row));
+#pragma omp critical(classes)
+        for (int64_t i = 0; i < seen.count; i++) add_label(set, seen.labels[i]);
     }
-    TRY(forest_create(kind, 1, data->table_columns, model));
-    (*model)->base_margin[0] = total / goal->total_weight;
+    if (set->count <= MAX_CLASSES) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s has more than %d different labels, which is too many for classes; for "
+                "amounts, use --objective reg:squarederror",
+                data->origin, MAX_CLASSES);
+}
+
+static stave_status find_classes(const label_view *view, objective_kind kind, label_set *set) {
+    const char *origin = view->data->origin;
+    TRY(find_labels(view, set));
+    const double *labels = set->labels;
+    if (!set->count) return FAIL(STAVE_ERROR_INPUT, "every weight in %s is zero", origin);
+    if (set->count < 2)
+        return FAIL(STAVE_ERROR_INPUT, "every label in %s is %s; a classifier needs two classes",
+                    origin, quote_label(view, labels[0]).text);
+    if (kind == OBJECTIVE_LOGISTIC && set->count > 2)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "binary:logistic needs two classes, but %s has %lld (%s, %s, %s%s); for more, "
+                    "use --objective multi:softprob, and for probabilities, reg:logistic",
+                    origin, (long long)set->count, quote_label(view, labels[0]).text,
+                    quote_label(view, labels[1]).text, quote_label(view, labels[2]).text,
+                    set->count > 3 ? ", ..." : "");
     return STAVE_OK;
 }
 
-stave_status targets_prepare(const shard *data, objective_kind kind, targets *goal,
-                             forest **model) {
-    *goal = (targets){0};
-    TRY(ALLOCATE(goal->values, data->rows));
-    gradient_range range = {0};
-    for (int64_t row = 0; data->weights && row < data->rows; row++)
-        range_note(&range, (gradient){data->weights[row], 0});
-    goal->weight_spread = range_spread(range);
-    TRY(kind == OBJECTIVE_SQUARED_ERROR ? prepare_amounts(data, kind, goal, model)
-                                        : prepare_classes(data, kind, goal, model));
+static stave_status start_classifier(const label_view *view, objective_kind kind, int64_t columns,
+                                     forest **out) {
+    label_set set;
+    TRY(find_classes(view, kind, &set));
+    TRY(forest_create(kind, has_output_a_class(kind) ? set.count : 1, columns, out));
+    forest *model = *out;
+    TRY(ALLOCATE(model->classes, set.count));
+    model->class_count = set.count;
+    char text[NUMBER_BYTES];
+    for (int64_t k = 0; k < set.count; k++)
+        TRY(host_copy_text(&model->classes[k], label_text(view, set.labels[k], text)));
+    return STAVE_OK;
+}
+
+stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
+                                 forest **model) {
+    const objective_kind kind = options->objective;
+    if (has_classes(kind)) {
+        const labelled_rows *rows = LABELLED_ROWS(data);
+        label_view view;
+        stave_status status = view_labels(rows, &view);
+        if (!status) status = start_classifier(&view, kind, data->table_columns, model);
+        free(view.spelt);
+        TRY(status);
+    } else {
+        if (!outputs) outputs = data->margins ? data->margin_outputs : 1;
+        TRY(forest_create(kind, kind == OBJECTIVE_CUSTOM ? outputs : 1, data->table_columns,
+                          model));
+    }
+    forest_keep_loss(*model, options);
     TRY(host_copy_texts(&(*model)->names, data->names, data->table_columns));
+    TRY(forest_add_categories(*model, data->categories));
     (*model)->dropped_count = data->dropped_count;
     return DUPLICATE((*model)->dropped, data->dropped, data->dropped_count);
+}
+
+// The search starts at class `first` and goes round, so that sorted labels are found at once.
+static int64_t class_from(const forest *model, const char *begin, const char *end, int64_t first) {
+    const int64_t count = model->class_count;
+    for (int64_t i = 0; i < count; i++) {
+        const char *name = model->classes[(first + i) % count];
+        if (!strncmp(name, begin, end - begin) && !name[end - begin]) return (first + i) % count;
+    }
+    const double number = number_in(begin, end);
+    for (int64_t k = 0; k < count && !isnan(number); k++)
+        if (number_of(model->classes[k]) == number) return k;
+    return -1;
+}
+
+int64_t targets_class_named(const forest *model, const char *begin, const char *end) {
+    return class_from(model, begin, end, 0);
+}
+
+static stave_status refuse_unseen(const label_view *view, const forest *model, double label) {
+    int64_t row = 0;
+    while (!(row_weight(view->data, row) > 0 && label_of(view, row) == label)) row++;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
+                view->data->origin, (long long)row + 1, quote_label(view, label).text,
+                quote_text(model->classes[0]).text,
+                quote_text(model->classes[model->class_count > 1]).text,
+                model->class_count > 2 ? ", ..." : "");
+}
+
+static stave_status fill_classes(const label_view *view, const forest *model, float *targets) {
+    const labelled_rows *data = view->data;
+    label_set set;
+    TRY(find_labels(view, &set));
+    float classes[MAX_CLASSES];
+    for (int64_t i = 0, k = 0; i < set.count; i++) {
+        char number[NUMBER_BYTES];
+        const char *text = label_text(view, set.labels[i], number);
+        k = class_from(model, text, text + strlen(text), k);
+        if (k < 0) return refuse_unseen(view, model, set.labels[i]);
+        classes[i] = (float)k;
+    }
+#pragma omp parallel for num_threads(threads_for(data))
+    for (int64_t row = 0; row < data->rows; row++)
+        targets[row] =
+            row_weight(data, row) > 0 ? classes[label_near(&set, label_of(view, row))] : 0;
+    return STAVE_OK;
+}
+
+// ---- Amounts ----
+
+typedef struct {
+    double least, most;
+    bool whole;
+    const char *demand;
+} label_domain;
+
+static label_domain domain_of(const forest *model) {
+    switch (model->objective) {
+    case OBJECTIVE_POISSON:
+    case OBJECTIVE_TWEEDIE:
+        return (label_domain){0, INFINITY, false, "Poisson and Tweedie losses need 0 or more"};
+    case OBJECTIVE_GAMMA:
+        return (label_domain){FLT_TRUE_MIN, INFINITY, false, "reg:gamma needs more than 0"};
+    case OBJECTIVE_CROSS_ENTROPY:
+        return (label_domain){0, 1, false, "reg:logistic needs a probability, from 0 to 1"};
+    case OBJECTIVE_LAMBDARANK:
+    case OBJECTIVE_XENDCG:
+        return (label_domain){0, MAX_RELEVANCE, true, "ranking needs a whole number from 0 to 60"};
+    default:
+        if (!has_classes(model->objective)) return (label_domain){-INFINITY, INFINITY, false, ""};
+        return (label_domain){0, (double)max_i64(1, model->outputs - 1), true,
+                              "a model whose classes have no names needs a class's index"};
+    }
+}
+
+static stave_status fill_amounts(const label_view *view, const forest *model, float *targets) {
+    const labelled_rows *data = view->data;
+    if (view->words)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s needs numbers as labels, not %s; for classes, use --objective "
+                    "binary:logistic or multi:softprob",
+                    is_ranking(model->objective) ? "ranking" : "regression",
+                    data->labels->first_word_place);
+    const label_domain domain = domain_of(model);
+    int64_t bad = data->rows;
+#pragma omp parallel for num_threads(threads_for(data)) reduction(min : bad)
+    for (int64_t row = 0; row < data->rows; row++) {
+        const double label = row_weight(data, row) > 0 ? label_of(view, row) : domain.least > 0;
+        targets[row] = saturate(label);
+        if (label < domain.least || label > domain.most || fabs(label) > FLT_MAX ||
+            (domain.whole && label != floor(label)))
+            bad = min_i64(bad, row);
+    }
+    if (bad == data->rows) return STAVE_OK;
+    const double label = label_of(view, bad);
+    if (fabs(label) > FLT_MAX)
+        return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",
+                    data->origin, (long long)bad + 1);
+    return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is %s, but %s", data->origin,
+                (long long)bad + 1, quote_label(view, label).text, domain.demand);
+}
+
+stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets) {
+    if (model->objective == OBJECTIVE_CUSTOM && !data->labels->values) {
+        memset(targets, 0, data->rows * sizeof *targets);
+        return STAVE_OK;
+    }
+    label_view view;
+    stave_status status = view_labels(data, &view);
+    if (!status)
+        status = model->class_count ? fill_classes(&view, model, targets)
+                                    : fill_amounts(&view, model, targets);
+    free(view.spelt);
+    return status;
 }

@@ -1,17 +1,54 @@
-// What an objective makes of the labels and weights: targets, classes and the starting margins.
+// What an objective makes of labels: classes, and a target for each row. Rows of weight zero play
+// no part.
 #pragma once
 
 #include "data/shard.h"
 #include "model/forest.h"
 
+BEGIN_C
+
 enum { MAX_CLASSES = 10000 };
 
+// The per-row fields of a table or a shard, borrowed from it.
 typedef struct {
-    float *values; // one a row: the label, or the index of its class
-    double total_weight;
-    int weight_spread; // halvings from the largest weight to a typical one
-} targets;
+    comm *ranks;
+    const char *origin;
+    int64_t rows;
+    const table_labels *labels;
+    const float *weights;
+    const int64_t *group_start;
+    int64_t groups;
+    const double *margins;
+    int64_t margin_outputs;
+} labelled_rows;
 
-// Fills `goal`, whose values the caller frees even after a failure, and makes a model with no
-// trees.
-stave_status targets_prepare(const shard *data, objective_kind kind, targets *goal, forest **model);
+#define LABELLED_ROWS(data)                                                                        \
+    (&(const labelled_rows){(data)->ranks, (data)->origin, (data)->rows, &(data)->labels,          \
+                            (data)->weights, (data)->group_start, (data)->groups, (data)->margins, \
+                            (data)->margin_outputs})
+
+static inline double row_weight(const labelled_rows *data, int64_t row) {
+    return data->weights ? data->weights[row] : 1;
+}
+
+// Rows are summed in this many parts whatever the threads, so that sums do not depend on them.
+enum { ROW_PARTS = 64 };
+
+static inline int64_t part_start(const labelled_rows *data, int64_t part) {
+    return data->rows * part / ROW_PARTS;
+}
+
+static inline int threads_for(const labelled_rows *data) {
+    return comm_device(data->ranks)->threads;
+}
+
+// Makes a model with the labels' classes, no trees and base margins of zero. `outputs` is for the
+// objective "custom" alone. The caller frees the model even after a failure.
+stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
+                                 forest **model);
+// Fills one target a row. A label that the model's objective or classes do not allow is refused.
+stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets);
+// The class that this text names, or -1. Numbers match however they are spelt.
+int64_t targets_class_named(const forest *model, const char *begin, const char *end);
+
+END_C

@@ -1,0 +1,102 @@
+// Summing the classes' weights, and reading --class-weights.
+#include "boost/class_weights.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "data/quote.h"
+#include "model/link.h"
+
+stave_status class_totals(const labelled_rows *data, const float *targets, int64_t classes,
+                          double *totals) {
+    const int64_t stride = round_up(classes, 16); // so that parts share no cache line
+    double *parts;
+    TRY(ALLOCATE(parts, ROW_PARTS * stride));
+#pragma omp parallel for num_threads(threads_for(data))
+    for (int64_t part = 0; part < ROW_PARTS; part++)
+        for (int64_t row = part_start(data, part); row < part_start(data, part + 1); row++)
+            parts[part * stride + (int64_t)targets[row]] += row_weight(data, row);
+    for (int64_t k = 0; k < classes; k++) {
+        totals[k] = 0;
+        for (int64_t part = 0; part < ROW_PARTS; part++) totals[k] += parts[part * stride + k];
+    }
+    free(parts);
+    return STAVE_OK;
+}
+
+// Gives the classes that occur equal shares of the same total weight.
+static stave_status balance(const labelled_rows *data, const float *targets, int64_t classes,
+                            double *factors) {
+    TRY(class_totals(data, targets, classes, factors));
+    double total = 0, present = 0;
+    for (int64_t k = 0; k < classes; k++) {
+        total += factors[k];
+        present += factors[k] > 0;
+    }
+    for (int64_t k = 0; k < classes; k++)
+        if (factors[k] > 0) factors[k] = total / (present * factors[k]);
+    return STAVE_OK;
+}
+
+static void trim(const char **begin, const char **end) {
+    while (*begin < *end && isspace((unsigned char)**begin)) ++*begin;
+    while (*begin < *end && isspace((unsigned char)(*end)[-1])) --*end;
+}
+
+// The first colon that a number and then a comma or the end follow, so that a class's name may
+// hold colons and commas. NULL if there is none.
+static const char *find_factor(const char *text, double *factor, const char **item_end) {
+    for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
+        const char *begin = colon + 1, *end = *item_end = strchrnul(begin, ',');
+        trim(&begin, &end);
+        if (number_parse(begin, end, factor) == end) return colon;
+    }
+    return NULL;
+}
+
+static stave_status read_factors(const char *list, const forest *model, double *factors) {
+    for (const char *name = list, *end = list; name; name = *end ? end + 1 : NULL) {
+        double factor;
+        const char *name_end = find_factor(name, &factor, &end);
+        if (!name_end)
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--class-weights takes balanced, or a list such as yes:5,no:1, not %s",
+                        quote_text(list).text);
+        trim(&name, &name_end);
+        const quotation quoted = quote_span(name, name_end);
+        const int64_t k = targets_class_named(model, name, name_end);
+        if (k < 0)
+            return FAIL(STAVE_ERROR_USAGE, "--class-weights names %s, which is not a class",
+                        quoted.text);
+        if (factors[k] > 0)
+            return FAIL(STAVE_ERROR_USAGE, "--class-weights names %s twice", quoted.text);
+        if (!(factor >= FLT_MIN && factor <= FLT_MAX))
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--class-weights: the factor of %s must be above 0 and within float32",
+                        quoted.text);
+        factors[k] = factor;
+    }
+    return STAVE_OK;
+}
+
+stave_status class_factors(const labelled_rows *data, const float *targets, const forest *model,
+                           const stave_options *options, double **factors) {
+    const char *list = options->class_weights;
+    *factors = NULL;
+    if (options->positive_weight != 1 && model->objective != OBJECTIVE_LOGISTIC)
+        return FAIL(STAVE_ERROR_USAGE, "--positive-weight needs --objective binary:logistic");
+    if (!list && options->positive_weight == 1) return STAVE_OK;
+    if (!model->class_count)
+        return FAIL(STAVE_ERROR_USAGE, "--%s needs a model with classes",
+                    list ? "class-weights" : "positive-weight");
+    TRY(ALLOCATE(*factors, model->class_count));
+    if (list)
+        TRY(strcmp(list, "balanced") ? read_factors(list, model, *factors)
+                                     : balance(data, targets, model->class_count, *factors));
+    for (int64_t k = 0; k < model->class_count; k++)
+        if ((*factors)[k] == 0) (*factors)[k] = 1;
+    (*factors)[model->class_count - 1] *= saturate(options->positive_weight);
+    return STAVE_OK;
+}

@@ -1,0 +1,54 @@
+// Leaf values as weighted quantiles of their rows' residuals, for L1, quantile and MAPE losses.
+#pragma once
+
+#include "boost/gradients.h"
+
+BEGIN_C
+
+// Arrays are in device memory.
+typedef struct {
+    device *dev;
+    uint32_t *keys;    // [rows] of the residuals
+    uint64_t *weights; // [rows]
+    int32_t *leaves;   // [rows] each row's, from 0
+    quantile_search search;
+    double largest_factor; // by which a row's hessian becomes its weight
+    double scale;          // from weights to integers
+} renewal;
+
+// For trees whose leaves have numbers below `most_nodes`. `work` must not move.
+stave_status renewal_open(renewal *work, const labelled_rows *data, const scored_rows *rows,
+                          loss_rule rule, int64_t most_nodes);
+// A renewal that is zeroed, or that failed to open, may be closed.
+void renewal_close(renewal *work);
+
+// Queues the search for each leaf's quantile, in `search.found`, once the caller has queued the
+// filling of `leaves` with numbers below `nodes`. The gradients, which have been waited for, are
+// those of the present margins: their hessians are the rows' weights after sampling.
+void renewal_find(renewal *work, const gradient_maker *gradients, int64_t nodes);
+// Queues all that for the tree that has just been grown, and the setting of its leaves' values.
+void renewal_apply(renewal *work, const gradient_maker *gradients, const grower *trees);
+
+// Before the learning rate. The leaf has weight, so that `tied` is not 0. A quantile that
+// falls between two residuals is their midpoint, like the median of an even count.
+SHARED double renewed_value(quantile found) {
+    return ((double)key_value(found.key) + key_value(found.exact ? found.next : found.key)) / 2;
+}
+
+SHARED void residual_row(const renewal *work, const objective *goal, int64_t row) {
+    const double target = goal->targets[row], hessian = goal->gradients[row].h;
+    const double factor = goal->rule.kind == OBJECTIVE_MAPE ? percentage_factor(target) : 1;
+    work->keys[row] = ordered_key(saturate(target - goal->margins[row]) + 0);
+    work->weights[row] = (uint64_t)max_i64((int64_t)(hessian * factor * work->scale), hessian > 0);
+}
+
+// `limit` is --max-leaf-step.
+SHARED void renew_leaf(const growth *trees, const quantile *found, int64_t node, double rate,
+                       double limit) {
+    if (!found[node].tied) return; // no rows came here, or none that has weight
+    double value = renewed_value(found[node]);
+    if (limit > 0) value = value > limit ? limit : value < -limit ? -limit : value;
+    node_of(trees, 0, node)->value = saturate(rate * value);
+}
+
+END_C

@@ -1,0 +1,30 @@
+// From the sampling options to each round's draws.
+#include "boost/sampling.h"
+
+#include "boost/objective_ops.h"
+
+stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
+                           const stave_options *options, int64_t rows, int64_t weighted_rows) {
+    *sample = (row_sample){.chance = options->subsample, .boost = 1};
+    if (options->sampling != SAMPLING_GOSS) return STAVE_OK;
+    if (options->goss_top + options->goss_other >= 1)
+        return FAIL(STAVE_ERROR_USAGE, "--goss-top and --goss-other must add up to less than 1");
+    sample->chance = options->goss_other / (1 - options->goss_top);
+    sample->boost = saturate(1 / sample->chance);
+    TRY(DEVICE_ALLOCATE(dev, owner, sample->sizes, rows));
+    TRY(quantiles_open(&sample->threshold, dev, owner, rows, 1));
+    sample->threshold.keys = sample->sizes;
+    // The threshold is the size of the last row that is kept.
+    const double kept = fmax(1, round(options->goss_top * (double)weighted_rows));
+    sample->threshold.share = ((double)rows - kept + 0.5) / (double)rows;
+    return STAVE_OK;
+}
+
+void sampling_prepare(row_sample *sample, device *dev, const objective *goal,
+                      const stave_options *options, int64_t round) {
+    const int64_t draw = sample->sizes ? round : round - round % options->subsample_every;
+    sample->key = random_key((uint64_t)options->seed, RANDOM_ROW_SAMPLE, (uint64_t)draw);
+    if (!sample->sizes) return;
+    objective_ops_of(dev)->measure(dev, goal, sample->sizes);
+    quantiles_find(dev, sample->threshold, false);
+}

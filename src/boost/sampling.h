@@ -1,0 +1,69 @@
+// Which rows a round uses: bagging and GOSS. A row that is left out gets gradients of zero.
+#pragma once
+
+#include "boost/objective.h"
+#include "boost/quantiles.h"
+
+BEGIN_C
+
+typedef struct {
+    uint64_t key;  // of the round's draws
+    double chance; // that a row is drawn, unless GOSS keeps it for its size
+    double boost;  // the factor on a drawn row's gradients
+    // For GOSS, else NULL: each row's size, and the size below which rows are left to chance.
+    uint32_t *sizes;
+    quantile_search threshold;
+} row_sample;
+
+// `weighted_rows` counts those of weight above zero. Device memory belongs to `owner`.
+stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
+                           const stave_options *options, int64_t rows, int64_t weighted_rows);
+// Keys the draws on a round, counted from 0, and queues what they need of its gradients.
+void sampling_prepare(row_sample *sample, device *dev, const objective *goal,
+                      const stave_options *options, int64_t round);
+
+SHARED bool leaves_rows_out(const row_sample *sample) {
+    return sample->chance < 1;
+}
+
+// GOSS's measure of a row, as a key. Rows of weight zero come below all others.
+SHARED uint32_t size_of_row(const objective *goal, int64_t row) {
+    double size = 0;
+    for (int64_t k = 0; k < goal->outputs; k++) {
+        const gradient value = goal->gradients[k * goal->rows + row];
+        size += fabs((double)value.g * value.h);
+    }
+    // The root has the same order, and stays within the range of a float.
+    return goal->gradients[row].h > 0 ? ordered_key(saturate(sqrt(size))) : 0;
+}
+
+SHARED double sample_factor(const row_sample *sample, int64_t row) {
+    const uint64_t draw = random_draw(sample->key, (uint64_t)row);
+    if (sample->sizes) {
+        const quantile *edge = sample->threshold.found;
+        if (sample->sizes[row] > edge->key) return 1;
+        // Rows that tie at the threshold take the places that are left by lot.
+        const uint64_t places = edge->tied - edge->need + 1;
+        if (sample->sizes[row] == edge->key && (draw >> 32) * edge->tied >> 32 < places) return 1;
+    }
+    return (uint32_t)draw * 0x1p-32 < sample->chance ? sample->boost : 0;
+}
+
+// Applies the sample to a row's gradients, and notes what remains.
+SHARED void survey_row(const objective *goal, const row_sample *sample, int64_t row,
+                       gradient_survey *survey) {
+    const double factor = leaves_rows_out(sample) ? sample_factor(sample, row) : 1;
+    for (int64_t k = 0, at = row; k < goal->outputs; k++, at += goal->rows) {
+        gradient value = {0, 0};
+        if (factor > 0) {
+            value.g = saturate(goal->gradients[at].g * factor);
+            value.h = saturate(goal->gradients[at].h * factor);
+        }
+        if (factor != 1) goal->gradients[at] = value;
+        const gradient hessian = {value.h, 0};
+        range_note(&survey->range, value);
+        range_note(&survey->hessians, hessian);
+    }
+}
+
+END_C

@@ -1,0 +1,52 @@
+// Putting rows' targets, weights and starting margins on the device.
+#include "boost/scored_rows.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "boost/objective_ops.h"
+
+static stave_status upload(scored_rows *rows, const float *values, const float **copy) {
+    float *memory;
+    TRY(DEVICE_ALLOCATE(rows->dev, rows, memory, rows->rows));
+    device_copy(rows->dev, memory, values, rows->rows * sizeof *values);
+    *copy = memory;
+    return STAVE_OK;
+}
+
+stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model) {
+    *rows = (scored_rows){comm_device(data->ranks), data->rows, .outputs = model->outputs};
+    if (data->margins && data->margin_outputs != model->outputs)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s has %lld starting margins a row, but the model has %lld outputs",
+                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
+    rows->total_weight = data->weights ? 0 : (double)data->rows;
+    for (int64_t row = 0; data->weights && row < data->rows; row++)
+        rows->total_weight += data->weights[row];
+    if (rows->total_weight == 0)
+        return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
+    TRY(ALLOCATE(rows->host_targets, data->rows));
+    TRY(targets_fill(data, model, rows->host_targets));
+    TRY(upload(rows, rows->host_targets, &rows->targets));
+    if (data->weights) TRY(upload(rows, data->weights, &rows->weights));
+    TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->margins, rows->outputs * rows->rows));
+    scored_rows_restart(rows, data, model);
+    return STAVE_OK;
+}
+
+void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, const forest *model) {
+    if (data->margins) {
+        device_copy(rows->dev, rows->margins, data->margins,
+                    rows->outputs * rows->rows * sizeof *rows->margins);
+        return;
+    }
+    for (int64_t k = 0; k < rows->outputs; k++)
+        objective_ops_of(rows->dev)->fill(rows->dev, rows->margins + k * rows->rows, rows->rows,
+                                          model->base_margin[k]);
+}
+
+void scored_rows_close(scored_rows *rows) {
+    if (rows->dev) device_release(rows->dev, rows);
+    free(rows->host_targets);
+    *rows = (scored_rows){0};
+}
