@@ -30,12 +30,6 @@ static bool is_categorical(int kind) {
     return kind == COLUMN_CODES || kind == COLUMN_WORDS;
 }
 
-static quotation name_of(const table *data, int64_t column) {
-    quotation name;
-    table_name_column(data, column, name.text, sizeof name.text);
-    return name;
-}
-
 void table_forget_categories(table *data) {
     table_reader *reader = data->reader;
     categories_free(data->categories, data->columns);
@@ -70,8 +64,7 @@ stave_status table_set_categorical(table *data, const int64_t *columns, int64_t 
 static stave_status add_option(const table *data, const char *option, const char *list, int kind,
                                text_pool *wishes) {
     if (!list) return STAVE_OK;
-    const column_names known = {data->names, data->columns, data->reader->dropped,
-                                data->reader->dropped_count};
+    const column_names known = table_column_names(data);
     int32_t *columns;
     int64_t count;
     stave_status status = column_choose_list(&known, option, list, &columns, &count);
@@ -105,7 +98,7 @@ static stave_status take_wishes(search *job) {
             uint8_t *kind = &job->kinds[next->column];
             if (*kind && *kind != next->kind)
                 status = FAIL(STAVE_ERROR_USAGE, "column %s is in both --categorical and --numeric",
-                              name_of(job->data, next->column).text);
+                              table_quote_column(job->data, next->column).text);
             *kind = (uint8_t)next->kind;
         }
     free(mine.bytes);
@@ -122,14 +115,14 @@ static stave_status take_model_kinds(search *job, const model_side *model) {
         const int kind = !known ? COLUMN_NUMBERS : known->words ? COLUMN_WORDS : COLUMN_CODES;
         if (job->kinds[column] == (known ? COLUMN_NUMBERS : COLUMN_CATEGORICAL))
             return FAIL(STAVE_ERROR_USAGE, "--%s lists column %s, but in the model it is %s",
-                        known ? "numeric" : "categorical", name_of(data, column).text,
+                        known ? "numeric" : "categorical", table_quote_column(data, column).text,
                         known ? "categorical" : "not categorical");
         job->kinds[column] = (uint8_t)kind;
         const bool held = column >= data->first_held && column < data->end_held;
         if (kind == COLUMN_WORDS && held && data->reader->path && !data->reader->has_words)
             return FAIL(STAVE_ERROR_INPUT,
                         "%s holds only numbers, but the model has words in column %s, such as %s",
-                        data->reader->path, name_of(data, column).text,
+                        data->reader->path, table_quote_column(data, column).text,
                         quote_text(known->words[0]).text);
     }
     return STAVE_OK;
@@ -177,7 +170,7 @@ static stave_status too_many(const table *data, int64_t column) {
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s has more than %d categories, which is the limit; leave it out with "
                 "--ignore, or name it with --id",
-                data->origin, name_of(data, column).text, MAX_CATEGORIES);
+                data->origin, table_quote_column(data, column).text, MAX_CATEGORIES);
 }
 
 // A pass over the columns whose categories are numbers.
@@ -318,6 +311,20 @@ static stave_status search_rows(search *job) {
     return share_sets(job);
 }
 
+static void warn_of_unique_words(const search *job) {
+    enum { FEW = 16 };
+    const table *data = job->data;
+    for (int64_t c = 0; comm_rank(data->ranks) == 0 && c < data->columns; c++) {
+        const int64_t count = job->kinds[c] == COLUMN_WORDS ? job->sets[c].count : 0;
+        if (count > FEW && 2 * count > data->rows)
+            comm_warn(data->ranks,
+                      "%s: column %s is categorical, with %" PRId64 " different words in %" PRId64
+                      " rows; if they are IDs, dates or quantities, leave it out with --ignore or "
+                      "write them as numbers",
+                      data->origin, table_quote_column(data, c).text, count, data->rows);
+    }
+}
+
 static stave_status run_search(search *job, const model_side *model, bool reads_rows) {
     comm *ranks = job->data->ranks;
     TRY(ALLOCATE(job->kinds, job->data->columns));
@@ -325,7 +332,9 @@ static stave_status run_search(search *job, const model_side *model, bool reads_
     if (reads_rows) TRY(take_wishes(job));
     TRY(comm_agree(ranks, take_model_kinds(job, model)));
     if (reads_rows) TRY(search_rows(job));
-    return comm_agree(ranks, keep_sets(job, model));
+    TRY(comm_agree(ranks, keep_sets(job, model)));
+    if (reads_rows && !model->columns) warn_of_unique_words(job);
+    return STAVE_OK;
 }
 
 static stave_status set_categories(table *data, const model_side *model, bool reads_rows) {
@@ -338,7 +347,7 @@ static stave_status set_categories(table *data, const model_side *model, bool re
     free(job.kinds);
     if (status) table_forget_categories(data);
     data->reader->categories_found = !status && reads_rows;
-    data->reader->warns_of_unseen = !status && !reads_rows;
+    data->reader->warns_of_unseen = !status && model->columns;
     return status;
 }
 

@@ -29,6 +29,8 @@ void labels_clear(table_labels *labels) {
 void row_facts_clear(row_facts *facts) {
     labels_clear(&facts->labels);
     free(facts->weights);
+    free(facts->group_start);
+    free(facts->margins);
     free(facts->ids.bytes);
     *facts = (row_facts){0};
 }
@@ -68,6 +70,7 @@ void reader_free(table_reader *reader) {
     if (reader->ops && reader->ops->close) reader->ops->close(reader);
     host_free_texts(reader->names, reader->fields);
     free(reader->path);
+    free(reader->margin_fields);
     free(reader->features);
     free(reader->needed);
     free(reader->dropped);

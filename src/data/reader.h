@@ -3,12 +3,16 @@
 // A field is a column of one rank's file or array, counted with the label and the like.
 #pragma once
 
+#include "data/column_choice.h"
+#include "data/quote.h"
 #include "data/table.h"
 
 BEGIN_C
 
 enum { NO_FIELD = -1 };
-enum { ROLE_LABEL, ROLE_WEIGHT, ROLE_ID, ROLES };
+enum { ROLE_LABEL, ROLE_WEIGHT, ROLE_ID, ROLE_GROUP, ROLES };
+#define NO_ROLES                                                                                   \
+    { NO_FIELD, NO_FIELD, NO_FIELD, NO_FIELD }
 
 // Strings end to end, each with its terminator.
 typedef struct {
@@ -37,6 +41,9 @@ typedef struct {
     int64_t rows;
     table_labels labels;
     float *weights;
+    int64_t *group_start, groups;
+    double *margins; // row-major
+    int64_t margin_outputs;
     text_pool ids; // if the ranks share the file, on rank 0 alone
 } row_facts;
 
@@ -67,7 +74,7 @@ int64_t pass_rows_before(const pass *cells, int64_t row);
 typedef struct table_reader table_reader;
 
 typedef struct {
-    // Files only. Counts the rows, and reads the field of each role that has one.
+    // Files only. Counts the rows, and reads the margins and the field of each role that has one.
     stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
     stave_status (*scan)(table_reader *reader, pass *cells);
     // Where the reader `has_words`. Settles each held column's kind, and fills its set if that is
@@ -84,8 +91,9 @@ typedef struct {
 struct table_reader {
     const reader_ops *ops;
     comm *ranks;
-    bool shared; // all ranks read this one table, so the operations are collective
-    char *path;  // NULL for a caller's own data
+    bool shared;            // all ranks read this one table, so the operations are collective
+    char *path;             // NULL for a caller's own data
+    int64_t fingerprint[2]; // a file's size, and a checksum of its start
     int64_t fields;
     char **names;    // one a field, or NULL
     bool sparse;     // its batches are
@@ -94,6 +102,7 @@ struct table_reader {
     bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
 
     // The table fills these in.
+    int64_t *margin_fields, margin_count;
     int32_t *features; // the field of each column that this rank holds
     bool *needed;      // by field, once a model has been matched; NULL means every feature
     int64_t feature_count;
@@ -112,6 +121,8 @@ struct table_reader {
 };
 
 void reader_free(table_reader *reader);
+// table_locate_row(), before there is a table.
+void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes);
 
 // Collective. Makes a table of a reader whose features are set, on which `status` is the outcome so
 // far. It takes over the reader, even if it fails.
@@ -136,7 +147,9 @@ stave_status table_keep_margins(table *data, const double *by_row, int64_t outpu
 stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
                                      int64_t **starts);
 
-// Writes a column's quoted name, or its number.
+column_names table_column_names(const table *data);
+// A column's quoted name, or its index in the user's file.
+quotation table_quote_column(const table *data, int64_t column);
 void table_name_column(const table *data, int64_t column, char *text, size_t bytes);
 
 END_C

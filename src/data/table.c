@@ -155,25 +155,40 @@ void table_free(table *data) {
     free(data);
 }
 
+// Collective. Lowers `*column` to that of `field`, and then to the lowest on any rank.
+static stave_status lowest_column(const table *data, int64_t field, int64_t *column) {
+    const table_reader *reader = data->reader;
+    for (int64_t c = 0; field != INT64_MAX && c < reader->feature_count; c++)
+        if (reader->features[c] == field) *column = min_i64(*column, data->first_held + c);
+    return comm_min_host(data->ranks, column, 1);
+}
+
 // Collective.
 static stave_status warn_of_merging(table *data, const selection *cells, const pass *done) {
-    table_reader *reader = data->reader;
-    if (reader->warned_of_merging) return STAVE_OK;
+    if (data->reader->warned_of_merging) return STAVE_OK;
     int64_t column =
         done->merged_pick < done->field_count ? cells->columns[done->merged_pick] : INT64_MAX;
-    for (int64_t c = 0; done->merged_field != INT64_MAX && c < reader->feature_count; c++)
-        if (reader->features[c] == done->merged_field)
-            column = min_i64(column, data->first_held + c);
-    TRY(comm_min_host(data->ranks, &column, 1));
-    if (column == INT64_MAX) return STAVE_OK;
-    reader->warned_of_merging = true;
-    char name[QUOTE_BYTES];
-    table_name_column(data, column, name, sizeof name);
-    if (comm_rank(data->ranks) == 0)
+    TRY(lowest_column(data, done->merged_field, &column));
+    data->reader->warned_of_merging = column != INT64_MAX;
+    if (column != INT64_MAX && comm_rank(data->ranks) == 0)
         comm_warn(data->ranks,
                   "%s: feature %s has integers above 16777216, and neighbours among those merge "
                   "in float32; subtract an offset if they must be told apart",
-                  data->origin, name);
+                  data->origin, table_quote_column(data, column).text);
+    return STAVE_OK;
+}
+
+// Collective.
+static stave_status warn_of_unseen(table *data, const pass *done) {
+    if (!data->reader->warns_of_unseen) return STAVE_OK;
+    int64_t column = INT64_MAX;
+    TRY(lowest_column(data, done->unseen_field, &column));
+    data->reader->warns_of_unseen = column == INT64_MAX;
+    if (column != INT64_MAX && comm_rank(data->ranks) == 0)
+        comm_warn(data->ranks,
+                  "%s: column %s, and perhaps later ones, has words that were not among its "
+                  "categories in training; they count as missing",
+                  data->origin, table_quote_column(data, column).text);
     return STAVE_OK;
 }
 
@@ -220,6 +235,7 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
     // The other ranks may be inside a collective of their sink, so a failure is announced.
     if (status) return comm_announce(data->ranks, status);
     TRY(comm_agree(data->ranks, STAVE_OK));
+    TRY(warn_of_unseen(data, &walk));
     return warn_of_merging(data, cells, &walk);
 }
 
@@ -248,7 +264,10 @@ const char *table_id(const table *data, int64_t row) {
 }
 
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) {
-    table_reader *reader = data->reader;
+    reader_locate_row(data->reader, row, text, bytes);
+}
+
+void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes) {
     const int64_t line = reader->ops->line_of ? reader->ops->line_of(reader, row) : 0;
     if (line)
         (void)snprintf(text, bytes, "%s line %" PRId64, reader->path, line);
@@ -258,9 +277,19 @@ void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) 
         (void)snprintf(text, bytes, "row %" PRId64, row);
 }
 
+column_names table_column_names(const table *data) {
+    return (column_names){data->names, data->columns, data->reader->dropped,
+                          data->reader->dropped_count};
+}
+
+quotation table_quote_column(const table *data, int64_t column) {
+    if (data->names) return quote_text(data->names[column]);
+    const column_names known = table_column_names(data);
+    quotation name;
+    (void)snprintf(name.text, QUOTE_BYTES, "%" PRId64, column_file_index(&known, column));
+    return name;
+}
+
 void table_name_column(const table *data, int64_t column, char *text, size_t bytes) {
-    if (data->names)
-        (void)snprintf(text, bytes, "%s", quote_text(data->names[column]).text);
-    else
-        (void)snprintf(text, bytes, "%" PRId64, column);
+    (void)snprintf(text, bytes, "%s", table_quote_column(data, column).text);
 }

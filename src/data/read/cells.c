@@ -110,6 +110,16 @@ bool next_cell(const dialect *form, const char **at, const char *end, cell *out)
     return true;
 }
 
+const char *skip_cells(const dialect *form, const record *line, const char *at, int64_t count) {
+    if (line->quoted || form->separator == ' ') {
+        for (cell text; count > 0 && next_cell(form, &at, line->end, &text);) count--;
+        return at;
+    }
+    const char separator = form->separator;
+    for (; count > 0 && at < line->end; at++) count -= *at == separator;
+    return count ? line->end + 1 : at;
+}
+
 // The length of the space, or no-break space, that starts at `at`, or 0.
 static int space_at(const char *at, const char *end) {
     if (at < end && (*at == ' ' || *at == '\t')) return 1;
@@ -137,4 +147,20 @@ stave_status pool_add_cell(text_pool *pool, cell text) {
         text.begin = quote + 2;
     }
     return pool_add_text(pool, text.begin, text.end - text.begin);
+}
+
+stave_status cell_word(cell *text, text_pool *scratch) {
+    *text = trim_cell(*text);
+    if (!text->quoted || !memchr(text->begin, '"', (size_t)(text->end - text->begin)))
+        return STAVE_OK;
+    scratch->size = 0;
+    TRY(pool_add_cell(scratch, *text));
+    *text = (cell){scratch->bytes, scratch->bytes + scratch->size - 1, false};
+    return STAVE_OK;
+}
+
+bool cell_is_utf8(cell text) {
+    unsigned char bits = 0;
+    for (const char *at = text.begin; at < text.end; at++) bits |= *at;
+    return bits <= 0x7f || is_utf8(text.begin, (size_t)(text.end - text.begin));
 }

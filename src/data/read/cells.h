@@ -9,6 +9,7 @@
 BEGIN_C
 
 #define MAX_RECORD_BYTES ((int64_t)128 << 20)
+#define NOT_UTF8 "is not UTF-8; save the table as UTF-8"
 
 typedef struct {
     char separator; // a space stands for any run of spaces and tabs
@@ -62,6 +63,10 @@ typedef struct {
 // `at` starts as the record's beginning, and is past `end` after the last cell.
 bool next_cell(const dialect *form, const char **at, const char *end, cell *out);
 cell trim_cell(cell text);
+// Moves past `count` of a record's cells.
+const char *skip_cells(const dialect *form, const record *line, const char *at, int64_t count);
+// Trims a cell, and makes doubled quotes single, for which it uses `scratch`.
+stave_status cell_word(cell *text, text_pool *scratch);
 // Adds the cell's text, with doubled quotes made single.
 stave_status pool_add_cell(text_pool *pool, cell text);
 
@@ -74,6 +79,13 @@ typedef enum {
 
 // `value` is NaN unless the cell is a number.
 cell_kind cell_value(const dialect *form, cell text, double *value);
+// Whether the text is sure to have only empty cells and cells of digits, signs and decimal marks
+// placed as in numbers. It starts a record.
+bool only_numerals(const dialect *form, const char *begin, const char *end);
+// Whether a word is a number but for currency signs, a percent sign or groups of digits.
+bool is_dressed_number(cell text);
+// Whether `text` is UTF-8.
+bool cell_is_utf8(cell text);
 // The decimal mark that a cell proves its file to use, or 0.
 char cell_decimal_mark(cell text);
 // Why a cell that is neither a number nor missing cannot be read, to follow its quoted text.
@@ -102,6 +114,24 @@ static inline const char *read_plain_number(const char *begin, const char *end, 
         return mark == '.' ? number_parse(begin, end, value) : NULL;
     *value = (double)(int64_t)digits / powers[places] * signs[negative];
     return at;
+}
+
+// Reads the cell at `*at` and moves past it, if it is a plain number.
+static inline bool read_plain_cell(char separator, char mark, const char **at, const char *end,
+                                   double *value) {
+    const char *after = *at < end ? read_plain_number(*at + (**at == ' '), end, mark, value) : NULL;
+    if (!after || (*after != separator && after != end)) return false;
+    *at = after + 1;
+    return true;
+}
+
+static inline char decimal_mark(const dialect *form) {
+    return form->decimal == ',' ? ',' : '.';
+}
+
+// Whether read_plain_cell() reads cells as cell_value() would.
+static inline bool allows_plain_cells(const dialect *form) {
+    return !form->missing_number_count && decimal_mark(form) != form->separator;
 }
 
 END_C

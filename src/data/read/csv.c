@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "data/quote.h"
 #include "data/read/text.h"
+#include "data/word_set.h"
 
 static bool is_row(const text_reader *reader, const record *line) {
     return !record_is_blank(&reader->form, line, !reader->keeps_hollow);
@@ -32,19 +33,7 @@ static stave_status check_width(const text_reader *reader, const record *line) {
                 count, names ? " " : "", names ? quote_text(names[count]).text : "");
 }
 
-// Moves past `count` cells.
-static const char *skip_cells(const dialect *form, const record *line, const char *at,
-                              int64_t count) {
-    if (line->quoted || form->separator == ' ') {
-        for (cell text; count > 0 && next_cell(form, &at, line->end, &text);) count--;
-        return at;
-    }
-    const char separator = form->separator;
-    for (; count > 0 && at < line->end; at++) count -= *at == separator;
-    return count ? line->end + 1 : at;
-}
-
-static stave_status survey_record(const text_reader *reader, const record *line, text_pool *scratch,
+static stave_status survey_record(const text_reader *reader, const record *line, text_slot *slot,
                                   record_facts *facts) {
     const dialect *form = &reader->form;
     TRY(check_width(reader, line));
@@ -53,54 +42,87 @@ static stave_status survey_record(const text_reader *reader, const record *line,
         const char *at = skip_cells(form, line, line->begin, reader->roles[role]);
         next_cell(form, &at, line->end, &facts->roles[role]);
     }
+    const char *at = line->begin;
+    for (int64_t k = 0, field = 0; k < reader->base.margin_count; k++) {
+        const int64_t wanted = reader->base.margin_fields[k];
+        at = wanted < field ? skip_cells(form, line, line->begin, wanted)
+                            : skip_cells(form, line, at, wanted - field);
+        next_cell(form, &at, line->end, &slot->margins[k]);
+        field = wanted + 1;
+    }
     const char *last = line->end - 1;
     while (last > line->begin && is_padding(form, *last)) last--;
     facts->last_filled = *last != form->separator;
     return STAVE_OK;
 }
 
-// Any cell that is not a plain number. Columns of categories will branch off here.
+static stave_status refuse_cell(const text_reader *reader, int64_t field, cell text,
+                                const char *complaint) {
+    return FAIL(STAVE_ERROR_INPUT, "%s: %s %s", text_place_field(reader, field).text,
+                quote_span(text.begin, text.end).text, complaint);
+}
+
+static stave_status note_unseen(const text_reader *reader, int64_t field, cell text,
+                                conversion *out) {
+    if (!cell_is_utf8(text)) return refuse_cell(reader, field, text, NOT_UTF8);
+    out->unseen_field = min_i64(out->unseen_field, field);
+    return STAVE_OK;
+}
+
+static stave_status read_word(const text_reader *reader, int64_t field, cell text, conversion *out,
+                              double *value) {
+    TRY(cell_word(&text, out->scratch));
+    const int32_t code =
+        word_set_find(&reader->base.lexicons[field], text.begin, text.end - text.begin);
+    // A model's categories may be spelt as missing values usually are, but not as this run's are.
+    const bool missing = (code < 0 || reader->form.missing) &&
+                         cell_value(&reader->form, text, value) == CELL_MISSING;
+    *value = code < 0 || missing ? NAN : (double)code;
+    return code < 0 && !missing ? note_unseen(reader, field, text, out) : STAVE_OK;
+}
+
+// Any cell that is not a plain number in a column of numbers.
 static stave_status read_other_cell(const text_reader *reader, const record *line, int64_t field,
-                                    const char **at, double *value) {
+                                    const char **at, conversion *out, double *value) {
     cell text;
     if (!next_cell(&reader->form, at, line->end, &text))
         return FAIL(STAVE_ERROR_INPUT, ": the file changed while it was being read");
+    const int column = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
+    if (column == COLUMN_WORDS) return read_word(reader, field, text, out, value);
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_NUMBER || kind == CELL_MISSING) return STAVE_OK;
-    char *const *names = reader->base.names;
-    return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 "%s%s: %s %s", field, names ? " " : "",
-                names ? quote_text(names[field]).text : "", quote_span(text.begin, text.end).text,
-                cell_complaint(text, kind));
+    if (kind == CELL_WORD && column == COLUMN_NUMBERS_AND_WASTE) return STAVE_OK;
+    if (column == COLUMN_CODES) return note_unseen(reader, field, text, out);
+    return refuse_cell(reader, field, text, cell_complaint(text, kind));
 }
 
-static stave_status convert_record(const text_reader *reader, const record *line,
-                                   const field_picks *picks, float *out, int64_t *merged) {
+static stave_status convert_record(const text_reader *reader, const record *line, conversion *out) {
     const dialect *form = &reader->form;
-    const char separator = form->separator;
-    const char mark = form->decimal == ',' ? ',' : '.';
-    const bool plain = !form->missing_number_count && mark != separator;
+    const char separator = form->separator, mark = decimal_mark(form);
+    const bool plain = allows_plain_cells(form);
+    const uint8_t *kinds = reader->base.kinds;
+    const field_picks picks = *out->picks;
+    float *const values = out->dense;
+    out->dense += picks.count;
     const char *at = line->begin, *const end = line->end;
-    for (int64_t i = 0, field = 0; i < picks->count; i++, field++) {
-        if (field != picks->fields[i]) {
-            at = skip_cells(form, line, at, picks->fields[i] - field);
-            field = picks->fields[i];
+    for (int64_t i = 0, field = 0; i < picks.count; i++, field++) {
+        if (field != picks.fields[i]) {
+            at = skip_cells(form, line, at, picks.fields[i] - field);
+            field = picks.fields[i];
         }
         double value = 0;
-        const char *after =
-            plain && at < end ? read_plain_number(at + (*at == ' '), end, mark, &value) : NULL;
-        if (after && (*after == separator || after == end)) {
-            at = after + 1;
-        } else {
-            const char *next = at;
+        if (!plain || (kinds && kinds[field] == COLUMN_WORDS) ||
+            !read_plain_cell(separator, mark, &at, end, &value)) {
+            const char *next = at; // copies, so that the loop's own stay in registers
             double other = 0;
-            TRY(read_other_cell(reader, line, field, &next, &other));
+            TRY(read_other_cell(reader, line, field, &next, out, &other));
             at = next;
             value = other;
         }
-        out[i] = (float)value;
+        values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
-        out[i] = saturate(value);
-        if (field < *merged && integer_merges(value)) *merged = field;
+        values[i] = saturate(value);
+        if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
     }
     return STAVE_OK;
 }

@@ -78,7 +78,8 @@ static evidence weigh(const column_profile *columns, int64_t count) {
 // Whether an option calls a column by a word in the first record.
 static bool names_a_column(const stave_options *options, const column_profile *columns,
                            int64_t count) {
-    const char *const names[] = {options->label, options->weight, options->id};
+    const char *const names[] = {options->label, options->weight, options->id, options->group,
+                                 options->margin};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         for (int64_t c = 0; names[i] && c < count; c++)
             if (columns[c].kind == CELL_WORD &&

@@ -100,7 +100,7 @@ typedef struct {
 
 static stave_status start_block(text_reader *reader, int64_t offset, int64_t line) {
     TRY(RESERVE(reader->blocks, reader->block_capacity, reader->block_count + 2));
-    reader->blocks[++reader->block_count] = (text_block){offset, line, 0};
+    reader->blocks[++reader->block_count] = (text_block){.offset = offset, .line = line};
     return STAVE_OK;
 }
 

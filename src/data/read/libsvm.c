@@ -72,24 +72,41 @@ static bool is_row(const text_reader *reader, const record *line) {
     return next_token(&at, line->end, &token);
 }
 
-static int compare_indices(const void *a, const void *b) {
-    return *(const int32_t *)a - *(const int32_t *)b;
+typedef struct {
+    int32_t index;
+    float value;
+} entry;
+
+static int compare_entries(const void *a, const void *b) {
+    return ((const entry *)a)->index - ((const entry *)b)->index;
 }
 
-static stave_status refuse_repeats(text_pool *list) {
-    int32_t *indices = (void *)list->bytes;
-    const size_t count = (size_t)list->size / sizeof *indices;
-    qsort(indices, count, sizeof *indices, compare_indices);
-    for (size_t i = 1; i < count; i++)
-        if (indices[i] == indices[i - 1])
-            return FAIL(STAVE_ERROR_INPUT, ": index %d is given twice", indices[i]);
+// Sorts a list of entries, and returns them.
+static const entry *sort_entries(text_pool *list, int64_t *count) {
+    *count = list->size / (int64_t)sizeof(entry);
+    if (*count) qsort(list->bytes, (size_t)*count, sizeof(entry), compare_entries);
+    return (const void *)list->bytes;
+}
+
+static stave_status refuse_repeats(const record *line, text_pool *scratch) {
+    scratch->size = 0;
+    cell token;
+    for (const char *at = line->begin; next_token(&at, line->end, &token);) {
+        const entry next = {(int32_t)split_entry(&token), 0};
+        if (next.index >= 0) TRY(pool_append(scratch, &next, sizeof next));
+    }
+    int64_t count;
+    const entry *entries = sort_entries(scratch, &count);
+    for (int64_t i = 1; i < count; i++)
+        if (entries[i].index == entries[i - 1].index)
+            return FAIL(STAVE_ERROR_INPUT, ": index %d is given twice", entries[i].index);
     return STAVE_OK;
 }
 
-static stave_status survey_record(const text_reader *reader, const record *line, text_pool *scratch,
+static stave_status survey_record(const text_reader *reader, const record *line, text_slot *slot,
                                   record_facts *facts) {
     const char *at = line->begin;
-    cell token;
+    cell token, query = {at, at, false};
     if (reader->labelled && next_token(&at, line->end, &token)) {
         if (holds(token, ':') || holds(token, ','))
             return FAIL(STAVE_ERROR_INPUT, ": a LibSVM row starts with one label, not %s",
@@ -97,11 +114,14 @@ static stave_status survey_record(const text_reader *reader, const record *line,
         facts->roles[ROLE_LABEL] = token;
     }
     bool ascending = true;
-    scratch->size = 0;
+    int64_t fields = 0;
     while (next_token(&at, line->end, &token)) {
-        if (is_query(token)) continue;
         cell value = token;
-        const int32_t index = (int32_t)split_entry(&value);
+        const int64_t index = split_entry(&value);
+        if (index < 0 && is_query(token) && query.begin == query.end) {
+            query = (cell){token.begin + strlen("qid:"), token.end, false};
+            continue;
+        }
         if (index < 0)
             return FAIL(STAVE_ERROR_INPUT, ": %s is not a LibSVM entry, index:value",
                         quote_span(token.begin, token.end).text);
@@ -109,30 +129,54 @@ static stave_status survey_record(const text_reader *reader, const record *line,
             return FAIL(STAVE_ERROR_INPUT,
                         ": the index in %s is past the limit of %" PRId64 " columns",
                         quote_span(token.begin, token.end).text, MAX_COLUMNS);
-        ascending = ascending && index >= facts->fields;
-        facts->fields = max_i64(facts->fields, index + 1);
-        TRY(pool_append(scratch, &index, sizeof index));
+        ascending = ascending && index >= fields;
+        fields = max_i64(fields, index + 1);
     }
-    return ascending ? STAVE_OK : refuse_repeats(scratch);
+    facts->fields = fields;
+    if (reader->roles[ROLE_GROUP] != NO_FIELD) facts->roles[ROLE_GROUP] = query;
+    return ascending ? STAVE_OK : refuse_repeats(line, &slot->scratch);
 }
 
-static stave_status convert_record(const text_reader *reader, const record *line,
-                                   const field_picks *picks, float *out, int64_t *merged) {
-    memset(out, 0, (size_t)picks->count * sizeof *out);
+static stave_status sort_cells(int32_t *columns, float *values, int64_t count, text_pool *scratch) {
+    scratch->size = 0;
+    for (int64_t i = 0; i < count; i++)
+        TRY(pool_append(scratch, &(entry){columns[i], values[i]}, sizeof(entry)));
+    const entry *entries = sort_entries(scratch, &count);
+    for (int64_t i = 0; i < count; i++) {
+        columns[i] = entries[i].index;
+        values[i] = entries[i].value;
+    }
+    return STAVE_OK;
+}
+
+static stave_status convert_record(const text_reader *reader, const record *line, conversion *out) {
+    enum { SHORTEST_ENTRY = 4 }; // with its space
+    sparse_rows *rows = out->sparse;
+    const int64_t first = rows->row_start[rows->rows];
+    TRY(sparse_rows_reserve(rows, rows->rows + 1,
+                            first + (line->end - line->begin) / SHORTEST_ENTRY + 1));
+    int32_t *columns = rows->columns + first;
+    float *values = rows->values + first;
+    int64_t count = 0;
+    bool ascending = true;
     cell token;
     for (const char *at = line->begin; next_token(&at, line->end, &token);) {
         const int64_t field = split_entry(&token); // the label and the query are not entries
-        if (field < 0 || field >= reader->base.fields || picks->place_of[field] < 0) continue;
+        if (field < 0 || field >= reader->base.fields || out->picks->place_of[field] < 0) continue;
         double value = 0;
         const bool plain = !reader->form.missing_number_count &&
                            read_plain_number(token.begin, token.end, '.', &value) == token.end;
-        if (!plain && cell_value(&reader->form, token, &value) == CELL_WORD)
+        if (!plain && cell_value(&reader->form, token, &value) >= CELL_WORD)
             return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 ": %s is not a number", field,
                         quote_span(token.begin, token.end).text);
-        out[picks->place_of[field]] = saturate(value);
-        if (field < *merged && integer_merges(value)) *merged = field;
+        if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
+        columns[count] = out->picks->place_of[field];
+        values[count] = saturate(value);
+        ascending = ascending && (!count || columns[count - 1] < columns[count]);
+        count += values[count] != 0;
     }
-    return STAVE_OK;
+    rows->row_start[++rows->rows] = first + count;
+    return ascending ? STAVE_OK : sort_cells(columns, values, count, out->scratch);
 }
 
 const text_format libsvm_format = {is_row, survey_record, convert_record};

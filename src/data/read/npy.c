@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "data/read/formats.h"
 #include "data/read/npy_header.h"
+#include "data/read/queries.h"
 
 enum {
     WINDOW_CELLS = 1 << 22,
@@ -131,65 +132,81 @@ static stave_status scan_npy(table_reader *base, pass *cells) {
     return STAVE_OK;
 }
 
-// A pass over the field of one role.
+// A pass over the field of one role, or of one margin.
 typedef struct {
     const npy_reader *reader;
-    int role;
+    int64_t role; // past ROLES for the margins
     row_facts *facts;
+    text_pool queries;
+    int64_t last_query;
 } role_pass;
 
-static stave_status keep_id(const role_pass *job, double value, int64_t row) {
+static stave_status keep_name(role_pass *job, double value, int64_t row) {
     char text[NUMBER_BYTES];
+    const char *path = job->reader->base.path, *what = job->role == ROLE_ID ? "ID" : "query";
     if (fabs(value) >= 0x1p53 && job->reader->array.kind != 'f')
-        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the ID is too large to keep exactly",
-                    job->reader->base.path, row);
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s is too large to keep exactly",
+                    path, row, what);
     const int length = fabs(value) < 0x1p53 && value == floor(value)
-                           ? snprintf(text, sizeof text, "%" PRId64, (int64_t)value)
+                           ? number_format_whole((int64_t)value, text)
                            : number_format(value, text);
-    return pool_add_text(&job->facts->ids, text, length);
+    if (job->role == ROLE_ID) return pool_add_text(&job->facts->ids, text, length);
+    if (isnan(value))
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the query is missing", path, row);
+    return queries_add_row(&job->queries, &job->last_query, text, length);
+}
+
+static stave_status keep_number(const role_pass *job, double value, int64_t row) {
+    const bool label = job->role == ROLE_LABEL, weight = job->role == ROLE_WEIGHT;
+    const char *fault = weight ? weight_fault(value) : label_fault(value);
+    if (fault)
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", job->reader->base.path, row,
+                    label    ? "label"
+                    : weight ? "weight"
+                             : "margin",
+                    fault);
+    row_facts *facts = job->facts;
+    if (label)
+        facts->labels.values[row] = value;
+    else if (weight)
+        facts->weights[row] = (float)value;
+    else
+        facts->margins[row * facts->margin_outputs + job->role - ROLES] = value;
+    return STAVE_OK;
 }
 
 static stave_status keep_role(void *context, const batch *view, int64_t first) {
-    const role_pass *job = context;
-    const bool label = job->role == ROLE_LABEL;
-    const int64_t column = view->pick_columns ? view->pick_columns[0] - view->column_base : 0;
+    role_pass *job = context;
+    const bool names = job->role == ROLE_ID || job->role == ROLE_GROUP;
     for (int64_t r = 0; r < view->rows; r++) {
-        const int64_t at = r * view->array.row_stride + column;
-        const double value = view->array.type == STAVE_FLOAT32
-                                 ? ((const float *)view->array.values)[at]
-                                 : ((const double *)view->array.values)[at];
-        if (job->role == ROLE_ID) {
-            TRY(keep_id(job, value, first + r));
-            continue;
-        }
-        const char *fault = label ? label_fault(value) : weight_fault(value);
-        if (fault)
-            return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", job->reader->base.path,
-                        first + r, label ? "label" : "weight", fault);
-        if (label)
-            job->facts->labels.values[first + r] = value;
-        else
-            job->facts->weights[first + r] = (float)value;
+        const double value = batch_array_value(&view->array, r * view->array.row_stride +
+                                                                 batch_array_column(view, 0));
+        TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
     }
     return STAVE_OK;
 }
 
 static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
-    const npy_reader *reader = (npy_reader *)base;
-    facts->rows = reader->array.rows;
+    role_pass job = {.reader = (npy_reader *)base, .facts = facts};
+    facts->rows = job.reader->array.rows;
+    facts->margin_outputs = base->margin_count;
     if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
     if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
-    for (int role = 0; role < ROLES; role++) {
-        const int32_t field = (int32_t)roles[role];
-        role_pass job = {reader, role, facts};
+    if (base->margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->margin_count));
+    stave_status status = STAVE_OK;
+    for (; !status && job.role < ROLES + base->margin_count; job.role++) {
+        const int32_t field =
+            (int32_t)(job.role < ROLES ? roles[job.role] : base->margin_fields[job.role - ROLES]);
         pass cells = {.fields = &field,
                       .field_count = 1,
                       .row_count = facts->rows,
                       .sink = keep_role,
                       .context = &job};
-        if (field != NO_FIELD) TRY(scan_npy(base, &cells));
+        if (field != NO_FIELD) status = scan_npy(base, &cells);
     }
-    return STAVE_OK;
+    if (!status) status = queries_find_starts(base, &job.queries, facts);
+    free(job.queries.bytes);
+    return status;
 }
 
 static void close_npy(table_reader *base) {

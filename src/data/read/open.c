@@ -17,8 +17,6 @@ typedef struct {
     const stave_options *options;
     int64_t block_bytes;
     table_reader *reader;
-    bool is_npy;
-    int64_t fingerprint[2]; // the file's size, and a checksum of its start
     field_plan plan;
     row_facts facts;
 } opening;
@@ -49,43 +47,52 @@ static stave_status expand_rank(const char *pattern, int rank, char **path) {
 }
 
 // The format is told by content, not by name.
-static stave_status open_format(opening *job, byte_file *file, bool one_column) {
+static stave_status open_format(table_reader **out, byte_file *file, const stave_options *options,
+                                file_use use) {
     unsigned char start[FINGERPRINT_BYTES];
     int64_t got;
-    TRY(bytes_open(file, job->reader->path));
+    TRY(bytes_open(file, (*out)->path));
     TRY(bytes_read(file, 0, sizeof start, start, &got));
-    job->fingerprint[0] = file->opened.st_size;
-    job->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
-    job->is_npy = got >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0;
-    return job->is_npy ? npy_open(&job->reader, file, one_column)
-                       : text_open(&job->reader, file, job->options, job->block_bytes);
+    (*out)->fingerprint[0] = file->opened.st_size;
+    (*out)->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
+    return got >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0
+               ? npy_open(out, file, use.one_column)
+               : text_open(out, file, options, use.block_bytes);
 }
 
-static stave_status open_reader(opening *job, const char *pattern, bool shared, bool one_column) {
-    TRY(ALLOCATE(job->reader, 1));
-    job->reader->ranks = job->ranks;
-    job->reader->shared = shared;
-    TRY(expand_rank(pattern, comm_rank(job->ranks), &job->reader->path));
+stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
+                         file_use use, table_reader **out) {
+    TRY(ALLOCATE(*out, 1));
+    (*out)->ranks = ranks;
+    (*out)->shared = use.shared;
+    TRY(expand_rank(pattern, comm_rank(ranks), &(*out)->path));
     byte_file file = {0};
-    const stave_status status = open_format(job, &file, one_column);
+    const stave_status status = open_format(out, &file, options, use);
     bytes_close(&file);
     return status;
 }
 
+static bool has_side_files(const stave_options *options) {
+    return options->label_file || options->weight_file || options->group_file ||
+           options->margin_file;
+}
+
 static stave_status check_options(const opening *job) {
     const stave_options *options = job->options;
-    if (options->label && options->label_file)
-        return FAIL(STAVE_ERROR_USAGE, "give --label or --label-file, not both");
-    if (options->weight && options->weight_file)
-        return FAIL(STAVE_ERROR_USAGE, "give --weight or --weight-file, not both");
+    const char *both = options->label && options->label_file     ? "label"
+                       : options->weight && options->weight_file ? "weight"
+                       : options->group && options->group_file   ? "group"
+                       : options->margin && options->margin_file ? "margin"
+                                                                 : NULL;
+    if (both) return FAIL(STAVE_ERROR_USAGE, "give --%s or --%s-file, not both", both, both);
     // With one file a rank, another rank's may be text.
-    const bool side_files = options->label_file || options->weight_file;
+    const bool side_files = has_side_files(options);
     const char *unused = options->missing                               ? "missing"
                          : !job->reader->shared                         ? NULL
                          : options->separator                           ? "separator"
                          : options->header == HEADER_YES && !side_files ? "header"
                                                                         : NULL;
-    if (!job->is_npy || !unused) return STAVE_OK;
+    if (reader_is_text(job->reader) || !unused) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "--%s is for text, and %s is a .npy file", unused,
                 job->reader->path);
 }
@@ -107,33 +114,43 @@ static stave_status check_alike(const opening *job, const int64_t *values, int64
 
 static stave_status check_same_file(const opening *job) {
     const bool shared = job->reader->shared;
-    const int64_t values[] = {shared, shared * job->fingerprint[0], shared * job->fingerprint[1]};
+    const int64_t values[] = {shared, shared * job->reader->fingerprint[0],
+                              shared * job->reader->fingerprint[1]};
     return check_alike(job, values, 3, "the file is");
 }
 
 static stave_status check_same_plan(const opening *job) {
     const field_plan *plan = &job->plan;
     const int64_t values[] = {
-        plan->roles[ROLE_LABEL], plan->roles[ROLE_WEIGHT], plan->roles[ROLE_ID],
+        plan->roles[ROLE_LABEL],
+        plan->roles[ROLE_WEIGHT],
+        plan->roles[ROLE_ID],
+        plan->roles[ROLE_GROUP],
+        job->reader->margin_count,
         (int64_t)crc32(0, (const Bytef *)plan->excluded, (uInt)job->reader->fields)};
-    return check_alike(job, values, 4, "the choice of columns is");
+    return check_alike(job, values, 6, "the choice of columns is");
 }
 
 static int64_t checksum(const row_facts *facts, int role) {
-    const void *values = role == ROLE_LABEL ? (void *)facts->labels.values : facts->weights;
-    const size_t size = role == ROLE_LABEL ? sizeof(double) : sizeof(float);
-    return values ? (int64_t)crc32_z(0, values, (size_t)facts->rows * size) : -1;
+    const void *values = role == ROLE_LABEL    ? (void *)facts->labels.values
+                         : role == ROLE_WEIGHT ? (void *)facts->weights
+                         : role == ROLE_GROUP  ? facts->group_start
+                                               : NULL;
+    const size_t bytes = role == ROLE_GROUP   ? (size_t)facts->groups * sizeof(int64_t)
+                         : role == ROLE_LABEL ? (size_t)facts->rows * sizeof(double)
+                                              : (size_t)facts->rows * sizeof(float);
+    return values ? (int64_t)crc32_z(0, values, bytes) : -1;
 }
 
-// Collective. Files without headers may each have the label, or the weight, in the same place. Such
-// a copy must not become a feature, and only its values can show that it is one.
+// Collective. Files without headers may each have the label, weight or query in the same place.
+// Such a copy must not become a feature, and only its values can show that it is one.
 static stave_status exclude_copies(opening *job) {
-    for (int role = ROLE_LABEL; role <= ROLE_WEIGHT; role++) {
+    for (int role = 0; role < ROLES; role++) {
         int64_t original = checksum(&job->facts, role);
         TRY(comm_max_host(job->ranks, &original, 1));
         const int64_t field = job->plan.copies[role];
         if (field == NO_FIELD || original < 0) continue;
-        int64_t roles[ROLES] = {NO_FIELD, NO_FIELD, NO_FIELD};
+        int64_t roles[ROLES] = NO_ROLES;
         roles[role] = field;
         row_facts trial = {0};
         const bool copy = !job->reader->ops->survey(job->reader, roles, &trial) &&
@@ -147,43 +164,10 @@ static stave_status exclude_copies(opening *job) {
     return STAVE_OK;
 }
 
-static stave_status survey_side_file(opening *side, const char *path, int role, int64_t rows) {
-    const char *what = role == ROLE_LABEL ? "label" : "weight";
-    TRY(open_reader(side, path, false, true));
-    table_reader *reader = side->reader;
-    int64_t roles[ROLES] = {NO_FIELD, NO_FIELD, NO_FIELD};
-    roles[role] = has_index_field(reader);
-    if (reader->fields != roles[role] + 1)
-        return FAIL(STAVE_ERROR_INPUT, "%s must hold one %s a row, but has %" PRId64 " columns",
-                    reader->path, what, reader->fields);
-    TRY(reader->ops->survey(reader, roles, &side->facts));
-    if (side->facts.rows == rows) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " %ss%s, but the table has %" PRId64 " rows",
-                reader->path, side->facts.rows, what, reader->names ? " under a header" : "", rows);
-}
-
-// Reads the labels or the weights from a file of their own.
-static stave_status read_side_file(opening *job, const char *path, int role) {
-    if (!path) return STAVE_OK;
-    const stave_options options = {.header = job->is_npy ? job->options->header : HEADER_INFER};
-    opening side = {.ranks = job->ranks, .options = &options, .block_bytes = job->block_bytes};
-    const stave_status status = survey_side_file(&side, path, role, job->facts.rows);
-    if (role == ROLE_LABEL) {
-        labels_clear(&job->facts.labels);
-        job->facts.labels = side.facts.labels;
-        side.facts.labels = (table_labels){0};
-    } else {
-        job->facts.weights = side.facts.weights;
-        side.facts.weights = NULL;
-    }
-    row_facts_clear(&side.facts);
-    reader_free(side.reader);
-    return status;
-}
-
 // Collective.
 static stave_status read_rows(opening *job, const char *path) {
-    stave_status status = open_reader(job, path, !strstr(path, RANK_MARK), false);
+    const file_use use = {.shared = !strstr(path, RANK_MARK), .block_bytes = job->block_bytes};
+    stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
     if (!status) status = check_options(job);
     const stave_status agreed = comm_agree(job->ranks, status);
     if (agreed || status) return agreed ? agreed : status;
@@ -199,8 +183,7 @@ static stave_status finish_reader(opening *job) {
     table_reader *reader = job->reader;
     if (!job->facts.rows && (job->options->label || job->options->label_file))
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows", reader->path);
-    TRY(read_side_file(job, job->options->label_file, ROLE_LABEL));
-    TRY(read_side_file(job, job->options->weight_file, ROLE_WEIGHT));
+    TRY(read_side_files(reader, job->options, job->block_bytes, &job->facts));
     reader->spare_last = reader->spare_last && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->spare_last;
     if (job->options->categorical)
@@ -213,17 +196,26 @@ static stave_status finish_reader(opening *job) {
 
 // Collective.
 static stave_status share_row_fields(opening *job, table *data) {
-    data->labels = job->facts.labels;
-    data->weights = job->facts.weights;
-    job->facts = (row_facts){0};
+    const row_facts facts = job->facts;
+    job->facts = (row_facts){.margins = facts.margins};
+    data->labels = facts.labels;
+    data->weights = facts.weights;
+    data->group_start = facts.group_start;
+    data->groups = facts.groups;
+    TRY(comm_agree(job->ranks, facts.margins
+                                   ? table_keep_margins(data, facts.margins, facts.margin_outputs)
+                                   : STAVE_OK));
     const table_reader *reader = data->reader;
-    int64_t apart = !reader->shared || job->options->label_file || job->options->weight_file;
+    int64_t apart = !reader->shared || has_side_files(job->options);
     TRY(comm_max_host(job->ranks, &apart, 1));
     const int64_t id = job->plan.roles[ROLE_ID];
     const bool named = id != NO_FIELD && reader->names && *reader->names[id];
     TRY(table_share_ids(data, named ? reader->names[id] : id != NO_FIELD ? "id" : NULL));
-    if (apart) TRY(table_share_labels(data));
-    return apart ? table_share_weights(data) : STAVE_OK;
+    TRY(table_share_groups(data));
+    if (!apart) return STAVE_OK;
+    TRY(table_share_labels(data));
+    TRY(table_share_weights(data));
+    return table_share_margins(data);
 }
 
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,

@@ -1,4 +1,4 @@
-// Finds the fields that the options label, weight, id and ignore refer to.
+// Finds the fields that the options label, weight, id, group, margin and ignore refer to.
 //
 // With one file a rank, a name means that column in every file that has it. An index counts through
 // the files laid side by side, but the ID's index is the same place in each file.
@@ -12,9 +12,9 @@
 #include "data/quote.h"
 #include "data/read/formats.h"
 
-enum { ROLE_IGNORED = ROLES };
+enum { ROLE_MARGIN = ROLES, ROLE_IGNORED };
 
-static const char *const option_names[] = {"label", "weight", "id", "ignore"};
+static const char *const option_names[] = {"label", "weight", "id", "group", "margin", "ignore"};
 
 // A field, over all files.
 typedef struct {
@@ -24,11 +24,12 @@ typedef struct {
 
 // Every rank has all of it, and so reaches the same conclusions.
 typedef struct {
-    const table_reader *reader;
+    table_reader *reader;
     const char *origin;
     text_pool message; // holds the names
     known_field *fields, *named;
     int64_t count, named_count, rank;
+    int64_t margins_listed, margin_capacity;
     int list_role; // of the list that is being resolved
     field_plan *plan;
 } catalogue;
@@ -114,7 +115,13 @@ static stave_status assign(catalogue *all, int role, int64_t field) {
     if (role == ROLE_IGNORED) return STAVE_OK;
     if (plan->roles[ROLE_LABEL] == field)
         return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column", option_names[role]);
-    plan->roles[role] = field;
+    if (role != ROLE_MARGIN) {
+        plan->roles[role] = field;
+        return STAVE_OK;
+    }
+    table_reader *reader = all->reader;
+    TRY(RESERVE(reader->margin_fields, all->margin_capacity, reader->margin_count + 1));
+    reader->margin_fields[reader->margin_count++] = field;
     return STAVE_OK;
 }
 
@@ -144,7 +151,7 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
         if (strcmp(reader->names[i], known->name) == 0) return assign(all, role, i);
     if ((known->name && reader->names) || known->field >= reader->fields) return STAVE_OK;
     if (role == ROLE_ID) return assign(all, role, known->field);
-    all->plan->copies[role] = known->field;
+    if (role != ROLE_MARGIN) all->plan->copies[role] = known->field;
     return STAVE_OK;
 }
 
@@ -161,40 +168,51 @@ static stave_status resolve(catalogue *all, int role, const char *text) {
 
 static stave_status resolve_item(void *context, const char *text) {
     catalogue *all = context;
+    all->margins_listed += all->list_role == ROLE_MARGIN;
     return resolve(all, all->list_role, text);
 }
 
 static stave_status resolve_list(catalogue *all, int role, const char *list) {
     if (!list) return STAVE_OK;
     all->list_role = role;
-    return find_name(all, list) >= 0 ? resolve(all, role, list)
+    return find_name(all, list) >= 0 ? resolve_item(all, list)
                                      : column_list_each(list, resolve_item, all);
+}
+
+static stave_status refuse_for_libsvm(const char *path, const stave_options *options) {
+    const char *option = options->label && strcmp(options->label, "0") != 0 ? "label"
+                         : options->weight ? "weight (but --weight-file does)"
+                         : options->group  ? "group (but qid: and --group-file do)"
+                         : options->margin ? "margin (but --margin-file does)"
+                         : options->id     ? "id"
+                         : options->ignore ? "ignore"
+                                           : NULL;
+    if (!option) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "%s is LibSVM, whose label comes first and whose columns are all features, so "
+                "--%s does not apply",
+                path, option);
 }
 
 static stave_status resolve_all(catalogue *all, const stave_options *options) {
     const table_reader *reader = all->reader;
-    const char *const texts[ROLES] = {options->label, options->weight, options->id};
+    const char *const texts[ROLES] = {options->label, options->weight, options->id, options->group};
     TRY(ALLOCATE(all->plan->excluded, reader->fields));
     if (has_index_field(reader)) all->plan->excluded[0] = true;
-    const bool label_is_first = !options->label || strcmp(options->label, "0") == 0;
-    if (reader->open_ended && !all->count) {
-        if (label_is_first && !options->weight && !options->id && !options->ignore) return STAVE_OK;
-        return FAIL(STAVE_ERROR_USAGE,
-                    "%s is LibSVM, whose label comes first and whose columns are all features, so "
-                    "--%s does not apply",
-                    reader->path,
-                    !label_is_first   ? "label"
-                    : options->weight ? "weight (but --weight-file does)"
-                    : options->id     ? "id"
-                                      : "ignore");
-    }
+    // LibSVM's queries are in no field, so this only asks for them.
+    if (reader->open_ended && !options->group && !options->group_file)
+        all->plan->roles[ROLE_GROUP] = 0;
+    if (reader->open_ended && !all->count) return refuse_for_libsvm(reader->path, options);
     for (int role = 0; role < ROLES; role++)
         if (texts[role]) TRY(resolve(all, role, texts[role]));
+    TRY(resolve_list(all, ROLE_MARGIN, options->margin));
+    if (reader->margin_count && reader->margin_count != all->margins_listed)
+        return FAIL(STAVE_ERROR_USAGE, "--margin: %s has only some of these columns", reader->path);
     return resolve_list(all, ROLE_IGNORED, options->ignore);
 }
 
-stave_status plan_fields(const table_reader *reader, const char *origin,
-                         const stave_options *options, field_plan *plan) {
+stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
+                         field_plan *plan) {
     for (int role = 0; role < ROLES; role++) plan->roles[role] = plan->copies[role] = NO_FIELD;
     catalogue all = {.reader = reader, .origin = origin, .plan = plan};
     stave_status status = gather_fields(&all);

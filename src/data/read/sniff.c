@@ -96,15 +96,16 @@ static stave_status recognise(text_reader *reader, const stave_options *options,
     if (!options->separator && options->header != HEADER_YES &&
         libsvm_recognise(at, end, &reader->labelled)) {
         reader->format = &libsvm_format;
-        reader->base.open_ended = true;
+        reader->base.open_ended = reader->base.sparse = true;
         reader->form.separator = ' ';
         reader->form.decimal = '.';
     } else {
         reader->format = &csv_format;
-        reader->form.quotes = true;
+        reader->form.quotes = reader->base.has_words = true;
         TRY(csv_sniff(reader, options, &at, end));
     }
-    reader->start = (text_block){at - head->bytes, 1 + count_line_breaks(head->bytes, at), 0};
+    reader->start =
+        (text_block){.offset = at - head->bytes, .line = 1 + count_line_breaks(head->bytes, at)};
     return STAVE_OK;
 }
 

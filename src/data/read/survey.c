@@ -1,18 +1,20 @@
 // The opening pass over a text table: checks each record's form, counts the rows of each block, and
-// reads the labels, weights and IDs.
+// reads the labels, weights, IDs, queries and margins.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
+#include "data/read/queries.h"
 #include "data/read/text.h"
 
-enum { LIST_LABELS, LIST_WORDS, LIST_WEIGHTS, LIST_IDS, LISTS };
+enum { LIST_LABELS, LIST_WORDS, LIST_WEIGHTS, LIST_IDS, LIST_QUERIES, LIST_MARGINS, LISTS };
 
 // Of one block, or of all so far.
 typedef struct {
-    int64_t rows, fields, last_filled;
+    int64_t rows, fields, last_filled, plain;
+    int64_t last_query;                  // its place in the list
     int64_t skipped, first_skipped_line; // records that might have been rows of missing values
     int64_t first_word_line;             // or 0
     quotation first_word;
@@ -42,42 +44,67 @@ static stave_status note_label(const text_reader *reader, const text_slot *slot,
         found->first_word_line = text_line_at(reader, slot, text.begin);
         found->first_word = quote_span(text.begin, text.end);
     }
-    unsigned char bits = 0;
-    for (const char *at = text.begin; kind == CELL_WORD && at < text.end; at++) bits |= *at;
-    if (bits > 0x7f && !is_utf8(text.begin, (size_t)(text.end - text.begin)))
-        return refuse("label", text, "is not UTF-8; save the table as UTF-8");
+    if (kind == CELL_WORD && !cell_is_utf8(text)) return refuse("label", text, NOT_UTF8);
     return as_words ? pool_add_cell(&found->lists[LIST_WORDS], text)
                     : pool_append(&found->lists[LIST_LABELS], &value, sizeof value);
 }
 
+static stave_status read_number(const text_reader *reader, const char *what, cell text,
+                                const char *(*fault_of)(double), double *value) {
+    const cell_kind kind = cell_value(&reader->form, text, value);
+    if (kind == CELL_WORD) return refuse(what, text, "is not a number");
+    if (kind == CELL_AMBIGUOUS) return refuse(what, text, cell_complaint(text, kind));
+    return fault_of(*value) ? refuse(what, text, fault_of(*value)) : STAVE_OK;
+}
+
 static stave_status note_weight(const text_reader *reader, cell text, findings *found) {
     double value;
-    const cell_kind kind = cell_value(&reader->form, text, &value);
-    if (kind == CELL_WORD) return refuse("weight", text, "is not a number");
-    if (kind == CELL_AMBIGUOUS) return refuse("weight", text, cell_complaint(text, kind));
-    if (weight_fault(value)) return refuse("weight", text, weight_fault(value));
+    TRY(read_number(reader, "weight", text, weight_fault, &value));
     const float weight = (float)value;
     return pool_append(&found->lists[LIST_WEIGHTS], &weight, sizeof weight);
+}
+
+static stave_status note_margin(const text_reader *reader, cell text, findings *found) {
+    double value;
+    TRY(read_number(reader, "margin", text, label_fault, &value));
+    return pool_append(&found->lists[LIST_MARGINS], &value, sizeof value);
+}
+
+static stave_status note_query(const text_reader *reader, text_slot *slot, cell text,
+                               findings *found) {
+    double value;
+    if (!reader->base.open_ended && cell_value(&reader->form, text, &value) == CELL_MISSING)
+        return refuse("query", text, "is missing");
+    TRY(cell_word(&text, &slot->scratch));
+    return queries_add_row(&found->lists[LIST_QUERIES], &found->last_query, text.begin,
+                           text.end - text.begin);
+}
+
+// Whether a record that is not a row may have been meant as one that has no values.
+static bool may_be_a_row(const text_reader *reader, const record *line) {
+    const bool blank = record_is_blank(&reader->form, line, false);
+    return reader->base.open_ended ? blank && !reader->labelled : reader->cells == 1 || !blank;
 }
 
 static stave_status note_record(const text_reader *reader, text_slot *slot, const record *line,
                                 bool as_words, findings *found) {
     if (line->fault) return FAIL(STAVE_ERROR_INPUT, ": %s", line->fault);
     if (!reader->format->is_row(reader, line)) {
-        if (!reader->base.open_ended &&
-            (reader->cells == 1 || !record_is_blank(&reader->form, line, false)) &&
-            !found->skipped++)
+        if (may_be_a_row(reader, line) && !found->skipped++)
             found->first_skipped_line = text_line_at(reader, slot, line->begin);
         return STAVE_OK;
     }
     record_facts facts = {0};
-    TRY(reader->format->survey(reader, line, &slot->scratch, &facts));
+    TRY(reader->format->survey(reader, line, slot, &facts));
     found->rows++;
     found->fields = max_i64(found->fields, facts.fields);
     found->last_filled |= facts.last_filled;
     const cell *roles = facts.roles;
     if (roles[ROLE_LABEL].begin) TRY(note_label(reader, slot, roles[ROLE_LABEL], as_words, found));
     if (roles[ROLE_WEIGHT].begin) TRY(note_weight(reader, roles[ROLE_WEIGHT], found));
+    if (roles[ROLE_GROUP].begin) TRY(note_query(reader, slot, roles[ROLE_GROUP], found));
+    for (int64_t k = 0; k < reader->base.margin_count; k++)
+        TRY(note_margin(reader, slot->margins[k], found));
     return roles[ROLE_ID].begin ? pool_add_cell(&found->lists[LIST_IDS], roles[ROLE_ID]) : STAVE_OK;
 }
 
@@ -93,7 +120,10 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
         found.lists[list] = job->of_slot[i].lists[list];
         found.lists[list].size = 0;
     }
-    stave_status status = STAVE_OK;
+    found.plain =
+        reader->base.has_words && only_numerals(&reader->form, slot->text, slot->text + slot->size);
+    stave_status status =
+        slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.margin_count);
     record line;
     const char *at = slot->text;
     while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line))
@@ -121,6 +151,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
         *at += found.lists[list].size;
     }
     all->rows += found.rows;
+    reader->blocks[block].plain = found.plain;
     reader->blocks[block + 1].row = all->rows;
     all->fields = max_i64(all->fields, found.fields);
     all->last_filled |= found.last_filled;
@@ -180,6 +211,9 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
     take(&all->lists[LIST_IDS]);
     facts->weights = take(&all->lists[LIST_WEIGHTS]);
     facts->labels.values = take(&all->lists[LIST_LABELS]);
+    facts->margins = take(&all->lists[LIST_MARGINS]);
+    facts->margin_outputs = base->margin_count;
+    TRY(queries_find_starts(base, &all->lists[LIST_QUERIES], facts));
     if (base->open_ended) base->fields = all->fields;
     base->spare_last = base->shared && !base->open_ended && !base->names && !all->last_filled &&
                        all->rows && reader->cells > 1;
@@ -188,8 +222,9 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
         reader->roles[ROLE_LABEL] == NO_FIELD && reader->roles[ROLE_ID] == NO_FIELD)
         comm_warn(base->ranks,
                   "%s: skipped %" PRId64 " line(s) with only empty cells, the first being line "
-                  "%" PRId64 "; to keep a row of missing values, write NA in it",
-                  base->path, all->skipped, all->first_skipped_line);
+                  "%" PRId64 "; to keep a row without values, write %s in it",
+                  base->path, all->skipped, all->first_skipped_line,
+                  base->open_ended ? "0:0" : "NA");
     if (!all->first_word_line) return STAVE_OK;
     (void)snprintf(facts->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
                    all->first_word.text, base->path, all->first_word_line);
@@ -200,8 +235,8 @@ stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_fac
     text_reader *reader = (text_reader *)base;
     memcpy(reader->roles, roles, sizeof reader->roles);
     // One rank's few columns may well all be missing in a row, which the other ranks still have.
-    reader->keeps_hollow = !base->shared && roles[ROLE_LABEL] == NO_FIELD &&
-                           roles[ROLE_WEIGHT] == NO_FIELD && roles[ROLE_ID] == NO_FIELD;
+    reader->keeps_hollow = !base->shared && !base->margin_count;
+    for (int role = 0; role < ROLES; role++) reader->keeps_hollow &= roles[role] == NO_FIELD;
     TRY(text_index(reader));
     survey job = {0};
     TRY(ALLOCATE(job.of_slot, reader->slot_count));

@@ -77,11 +77,21 @@ stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block
         TRY(bytes_read_again(&reader->file, offset, slot->size, slot->text));
     slot->text[slot->size] = '\0';
     slot->block = block;
+    slot->next_row = reader->blocks[block].row;
+    slot->next_offset = 0;
     return STAVE_OK;
 }
 
 int64_t text_line_at(const text_reader *reader, const text_slot *slot, const char *at) {
     return reader->blocks[slot->block].line + count_line_breaks(slot->text, at);
+}
+
+field_place text_place_field(const text_reader *reader, int64_t field) {
+    char *const *names = reader->base.names;
+    field_place place;
+    (void)snprintf(place.text, sizeof place.text, ", column %" PRId64 "%s%s", field,
+                   names ? " " : "", names ? quote_text(names[field]).text : "");
+    return place;
 }
 
 stave_status text_blame(const text_reader *reader, const text_slot *slot, const record *line,
@@ -113,6 +123,7 @@ static void close_text(table_reader *base) {
     for (int64_t i = 0; reader->slots && i < reader->slot_count; i++) {
         free(reader->slots[i].text);
         free(reader->slots[i].scratch.bytes);
+        free(reader->slots[i].margins);
     }
     free(reader->slots);
     free(reader->blocks);
@@ -120,8 +131,11 @@ static void close_text(table_reader *base) {
     bytes_close(&reader->file);
 }
 
-static const reader_ops text_ops = {
-    .survey = text_survey, .scan = text_scan, .line_of = line_of_row, .close = close_text};
+static const reader_ops text_ops = {.survey = text_survey,
+                                    .scan = text_scan,
+                                    .find_words = text_find_words,
+                                    .line_of = line_of_row,
+                                    .close = close_text};
 
 stave_status text_open(table_reader **out, byte_file *file, const stave_options *options,
                        int64_t block_bytes) {

@@ -1,8 +1,8 @@
 // The reader of text tables, whose ranks and threads each parse different blocks of records.
 //
 // Opening infers the form from the first lines (sniff.c), cuts the file into blocks (index.c) and
-// counts their rows (survey.c). A pass converts them (scan.c). A format says how to read one
-// record.
+// counts their rows (survey.c). Training seeks their words (kinds.c). A pass converts them
+// (scan.c). A format says how to read one record.
 #pragma once
 
 #include "data/read/bytes.h"
@@ -13,14 +13,17 @@ BEGIN_C
 // Whole records. It ends where the next block starts.
 typedef struct {
     int64_t offset, line, row;
+    bool plain; // it has only numbers and empty cells
 } text_block;
 
 // One thread's text, and the outcome of its work on it.
 typedef struct {
     char *text;
     int64_t size, capacity;
-    int64_t block; // whose text it holds, or -1
+    int64_t block;                 // whose text it holds, or -1
+    int64_t next_row, next_offset; // where the last conversion in that block ended
     text_pool scratch;
+    cell *margins; // of the record being surveyed
     stave_status status;
     char message[MESSAGE_BYTES];
 } text_slot;
@@ -39,17 +42,24 @@ typedef struct {
     int64_t count;
 } field_picks;
 
+// Where one thread's values go, and what it has met: see `pass`.
+typedef struct {
+    const field_picks *picks;
+    float *dense;        // the next row, for delimited text
+    sparse_rows *sparse; // to append to, for LibSVM
+    text_pool *scratch;
+    int64_t merged_field, unseen_field;
+} conversion;
+
 typedef struct text_reader text_reader;
 
 // A failure's message is to follow the file and line: ": ..." or ", column 3: ...".
 typedef struct {
     bool (*is_row)(const text_reader *reader, const record *line);
     // Checks the record's form.
-    stave_status (*survey)(const text_reader *reader, const record *line, text_pool *scratch,
+    stave_status (*survey)(const text_reader *reader, const record *line, text_slot *slot,
                            record_facts *facts);
-    // Writes a value for each pick, and lowers `merged` to a field in which integers merge.
-    stave_status (*convert)(const text_reader *reader, const record *line, const field_picks *picks,
-                            float *out, int64_t *merged);
+    stave_status (*convert)(const text_reader *reader, const record *line, conversion *out);
 } text_format;
 
 extern const text_format csv_format, libsvm_format;
@@ -89,6 +99,8 @@ stave_status csv_sniff(text_reader *reader, const stave_options *options, const 
 stave_status text_index(text_reader *reader);
 stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts);
 stave_status text_scan(table_reader *base, pass *cells);
+stave_status text_find_words(table_reader *base, const float *weights, uint8_t *kinds,
+                             word_set *words);
 
 // Gives all the team the lowest failed rank's failure, word for word.
 stave_status team_settle(text_reader *reader, stave_status status);
@@ -106,6 +118,11 @@ typedef struct {
 stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count);
 stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block);
 int64_t text_line_at(const text_reader *reader, const text_slot *slot, const char *at);
+// Says where a field is, to follow the file and line: `, column 3 "age"`.
+typedef struct {
+    char text[QUOTE_BYTES + 32];
+} field_place;
+field_place text_place_field(const text_reader *reader, int64_t field);
 // Puts the file and the record's line before the present message.
 stave_status text_blame(const text_reader *reader, const text_slot *slot, const record *line,
                         stave_status status);

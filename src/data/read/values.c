@@ -114,18 +114,68 @@ char cell_decimal_mark(cell text) {
     return (char)(proves ? mark : 0);
 }
 
+// The length of the sign that starts at `at` and may stand beside a number, or 0.
+static size_t dressing_at(const char *at, const char *end) {
+    // Also the minus sign, no-break spaces, and the signs of the euro, pound, yen and rupee.
+    static const char *const signs[] = {"+",      "-",      "$",      "%",      "(",      ")",
+                                        "'",      "\"",     "=",      " ",      "\u2212", "\u00a0",
+                                        "\u202f", "\u20ac", "\u00a3", "\u00a5", "\u20b9", "\u2019"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+        const size_t length = strlen(signs[i]);
+        if ((size_t)(end - at) >= length && memcmp(at, signs[i], length) == 0) return length;
+    }
+    return 0;
+}
+
+bool is_dressed_number(cell text) {
+    const char *at = text.begin;
+    for (size_t length; (length = dressing_at(at, text.end));) at += length;
+    const char *const first = at;
+    while (at < text.end) {
+        // A hyphen between digits makes a range or a date.
+        const size_t mark = *at == ',' || *at == '.' ? 1
+                            : *at == '-'             ? 0
+                                                     : dressing_at(at, text.end);
+        if (at + mark >= text.end || !is_digit(at[mark])) break;
+        at += mark + 1;
+    }
+    if (at == first) return false;
+    for (size_t length; *at != '+' && (length = dressing_at(at, text.end));) at += length;
+    return at == text.end;
+}
+
 const char *cell_complaint(cell text, cell_kind kind) {
     if (kind == CELL_AMBIGUOUS)
         return "is ambiguous, as the mark may be decimal or may group thousands; write numbers "
                "with a decimal point and no thousands separator";
-    int64_t digits = 0, marks = 0;
-    for (const char *at = text.begin; at < text.end; at++) {
-        digits += is_digit(*at) || (at == text.begin && *at == '-');
-        marks += strchr(",.' ", *at) != NULL;
-    }
-    if (digits && marks && digits + marks == text.end - text.begin)
+    if (is_dressed_number(trim_cell(text)))
         return "is not a plain number; write numbers with one decimal mark throughout and no "
-               "thousands separator, or leave the column out with --ignore";
-    return "is not a number; leave a column of words out with --ignore, or list spellings of a "
-           "missing value with --missing";
+               "thousands separator or other sign, or train with the column in --categorical or "
+               "--ignore";
+    return "is not a number, in a column of numbers; if it means a missing value, list it in "
+           "--missing, or else train with the column in --categorical or --ignore";
+}
+
+// Without branches, so that the loop over it uses vectors.
+static inline uint8_t is_numeral(char before, char c, char after, char separator, char mark) {
+    const uint8_t follows_digit = (uint8_t)(before - '0') < 10,
+                  leads_digit = (uint8_t)(after - '0') < 10;
+    const uint8_t sign = (c == '-') | (c == '+');
+    return ((uint8_t)(c - '0') < 10) | (c == separator) | (c == '\n') | (c == '\r') |
+           ((c == mark) & (follows_digit | leads_digit)) | (sign & leads_digit & !follows_digit) |
+           (((c | ' ') == 'e') & follows_digit & ((after == '-') | (after == '+'))) |
+           ((c == ' ') & (before == separator));
+}
+
+bool only_numerals(const dialect *form, const char *begin, const char *end) {
+    enum { RUN = 256 };
+    const char separator = form->separator, mark = decimal_mark(form);
+    uint8_t all = begin == end || is_numeral(separator, begin[0], begin[1], separator, mark);
+    for (const char *at = begin + 1; all && at < end;) {
+        const int64_t length = min_i64(end - at, RUN);
+        for (int64_t i = 0; i < length; i++)
+            all &= is_numeral(at[i - 1], at[i], at[i + 1], separator, mark);
+        at += length;
+    }
+    return all;
 }

@@ -1,0 +1,14 @@
+// Finds where queries start, from the query that each row names.
+#pragma once
+
+#include "data/reader.h"
+
+BEGIN_C
+
+// Adds a row to a list of runs, each a count of rows and a name. `last` is the place of the latest
+// run. Lists of consecutive rows may be joined end to end.
+stave_status queries_add_row(text_pool *runs, int64_t *last, const char *name, int64_t length);
+// Sets the facts' queries, unless every name is empty. A query's rows must be adjacent.
+stave_status queries_find_starts(table_reader *reader, const text_pool *runs, row_facts *facts);
+
+END_C
