@@ -6,13 +6,31 @@
 
 #include "base/memory.h"
 
-enum { FIRST_SLOTS = 16 };
+enum { FIRST_SLOTS = 16, ROOMY_SLOTS = 1024 };
 
-// FNV-1a, with its high bits folded into the low ones that choose a slot.
-static uint64_t hash_of(const unsigned char *word, int64_t length) {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (int64_t i = 0; i < length; i++) hash = (hash ^ word[i]) * 0x100000001b3U;
-    return hash ^ hash >> 29;
+static inline uint64_t mix(uint64_t hash, uint64_t bytes) {
+    hash = (hash ^ bytes) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+// Takes eight bytes at a time, and covers the rest by loads that overlap.
+static inline uint64_t hash_of(const unsigned char *word, int64_t length) {
+    uint64_t hash = (uint64_t)length, bytes = 0;
+    if (length >= 8) {
+        for (int64_t at = 0; at + 8 < length; at += 8) {
+            memcpy(&bytes, word + at, 8);
+            hash = mix(hash, bytes);
+        }
+        memcpy(&bytes, word + length - 8, 8);
+    } else if (length >= 4) {
+        uint32_t first, last;
+        memcpy(&first, word, 4);
+        memcpy(&last, word + length - 4, 4);
+        bytes = (uint64_t)first << 32 | last;
+    } else if (length) {
+        bytes = (uint64_t)word[0] << 24 | (uint64_t)word[length / 2] << 16 | word[length - 1] << 8;
+    }
+    return mix(mix(hash, bytes), 0);
 }
 
 const char *word_set_at(const word_set *set, int64_t number, int64_t *length) {
@@ -47,7 +65,8 @@ static stave_status grow(word_set *set) {
 }
 
 stave_status word_set_add(word_set *set, const void *word, int64_t length, int32_t *number) {
-    if (2 * set->count >= set->slot_count) TRY(grow(set));
+    // A small set is kept emptier, which costs little and saves most second probes.
+    if ((set->slot_count < ROOMY_SLOTS ? 8 : 2) * set->count >= set->slot_count) TRY(grow(set));
     int32_t *slot = slot_of(set, word, length);
     if (!*slot) {
         TRY(RESERVE(set->ends, set->end_capacity, set->count + 1));

@@ -116,6 +116,13 @@ const char *skip_cells(const dialect *form, const record *line, const char *at, 
         return at;
     }
     const char separator = form->separator;
+    enum { RUN = 32 };
+    for (; count > RUN / 4 && line->end - at > RUN; at += RUN) {
+        uint8_t found = 0;
+        for (int i = 0; i < RUN; i++) found += at[i] == separator;
+        if (found >= count) break;
+        count -= found;
+    }
     for (; count > 0 && at < line->end; at++) count -= *at == separator;
     return count ? line->end + 1 : at;
 }
@@ -126,17 +133,16 @@ static int space_at(const char *at, const char *end) {
     return end - at >= 2 && at[0] == '\xc2' && at[1] == '\xa0' ? 2 : 0;
 }
 
-cell trim_cell(cell text) {
-    for (int length; (length = space_at(text.begin, text.end));) text.begin += length;
-    while (text.end > text.begin) {
-        if (space_at(text.end - 1, text.end))
-            text.end--;
-        else if (text.end - text.begin >= 2 && space_at(text.end - 2, text.end) == 2)
-            text.end -= 2;
+void trim_spaces(cell *text) {
+    for (int length; (length = space_at(text->begin, text->end));) text->begin += length;
+    while (text->end > text->begin) {
+        if (space_at(text->end - 1, text->end))
+            text->end--;
+        else if (text->end - text->begin >= 2 && space_at(text->end - 2, text->end) == 2)
+            text->end -= 2;
         else
             break;
     }
-    return text;
 }
 
 stave_status pool_add_cell(text_pool *pool, cell text) {
@@ -149,10 +155,8 @@ stave_status pool_add_cell(text_pool *pool, cell text) {
     return pool_add_text(pool, text.begin, text.end - text.begin);
 }
 
-stave_status cell_word(cell *text, text_pool *scratch) {
-    *text = trim_cell(*text);
-    if (!text->quoted || !memchr(text->begin, '"', (size_t)(text->end - text->begin)))
-        return STAVE_OK;
+stave_status unquote_cell(cell *text, text_pool *scratch) {
+    if (!memchr(text->begin, '"', (size_t)(text->end - text->begin))) return STAVE_OK;
     scratch->size = 0;
     TRY(pool_add_cell(scratch, *text));
     *text = (cell){scratch->bytes, scratch->bytes + scratch->size - 1, false};

@@ -62,11 +62,33 @@ typedef struct {
 
 // `at` starts as the record's beginning, and is past `end` after the last cell.
 bool next_cell(const dialect *form, const char **at, const char *end, cell *out);
-cell trim_cell(cell text);
+// Takes spaces, tabs and no-break spaces off both ends.
+void trim_spaces(cell *text);
+static inline cell trim_cell(cell text) {
+    if (text.begin < text.end &&
+        ((signed char)*text.begin <= ' ' || (signed char)text.end[-1] <= ' '))
+        trim_spaces(&text);
+    return text;
+}
 // Moves past `count` of a record's cells.
 const char *skip_cells(const dialect *form, const record *line, const char *at, int64_t count);
-// Trims a cell, and makes doubled quotes single, for which it uses `scratch`.
-stave_status cell_word(cell *text, text_pool *scratch);
+// Makes doubled quotes single, for which it uses `scratch`.
+stave_status unquote_cell(cell *text, text_pool *scratch);
+// Trims a cell and unquotes it, which gives the word that it stands for.
+static inline stave_status cell_word(cell *text, text_pool *scratch) {
+    *text = trim_cell(*text);
+    return text->quoted ? unquote_cell(text, scratch) : STAVE_OK;
+}
+// next_cell(), but quicker for the usual record, and it may leave padding for trim_cell().
+static inline bool next_rough_cell(const dialect *form, const record *line, const char **at,
+                                   cell *out) {
+    if (line->quoted || form->separator == ' ' || *at > line->end)
+        return next_cell(form, at, line->end, out);
+    const char *end = memchr(*at, form->separator, (size_t)(line->end - *at));
+    *out = (cell){*at + (**at == ' '), end ? end : line->end, false};
+    *at = out->end + 1;
+    return true;
+}
 // Adds the cell's text, with doubled quotes made single.
 stave_status pool_add_cell(text_pool *pool, cell text);
 
@@ -79,8 +101,8 @@ typedef enum {
 
 // `value` is NaN unless the cell is a number.
 cell_kind cell_value(const dialect *form, cell text, double *value);
-// Whether the text is sure to have only empty cells and cells of digits, signs and decimal marks
-// placed as in numbers. It starts a record.
+// Whether the text, which starts and ends with a record, has only gaps, and cells of digits, signs
+// and decimal marks placed as in numbers. Much quicker than reading its cells.
 bool only_numerals(const dialect *form, const char *begin, const char *end);
 // Whether a word is a number but for currency signs, a percent sign or groups of digits.
 bool is_dressed_number(cell text);

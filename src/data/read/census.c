@@ -77,7 +77,7 @@ static stave_status count_record(const cursor *at, const record *line) {
         if (skips_numbers && read_plain_cell(separator, mark, &next, line->end, &value)) continue;
         const char *after = next;
         cell text;
-        if (!next_cell(form, &after, line->end, &text)) return bytes_changed(&at->reader->file);
+        if (!next_rough_cell(form, line, &after, &text)) return bytes_changed(&at->reader->file);
         next = after;
         TRY(count_cell(at, i, text));
     }

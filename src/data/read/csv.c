@@ -58,6 +58,7 @@ static stave_status survey_record(const text_reader *reader, const record *line,
 
 static stave_status refuse_cell(const text_reader *reader, int64_t field, cell text,
                                 const char *complaint) {
+    text = trim_cell(text);
     return FAIL(STAVE_ERROR_INPUT, "%s: %s %s", text_place_field(reader, field).text,
                 quote_span(text.begin, text.end).text, complaint);
 }
@@ -85,7 +86,7 @@ static stave_status read_word(const text_reader *reader, int64_t field, cell tex
 static stave_status read_other_cell(const text_reader *reader, const record *line, int64_t field,
                                     const char **at, conversion *out, double *value) {
     cell text;
-    if (!next_cell(&reader->form, at, line->end, &text))
+    if (!next_rough_cell(&reader->form, line, at, &text))
         return FAIL(STAVE_ERROR_INPUT, ": the file changed while it was being read");
     const int column = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
     if (column == COLUMN_WORDS) return read_word(reader, field, text, out, value);

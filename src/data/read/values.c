@@ -94,7 +94,8 @@ cell_kind cell_value(const dialect *form, cell text, double *value) {
     text = trim_cell(text);
     *value = NAN;
     if (text.begin == text.end) return CELL_MISSING;
-    if (form->missing && spells_missing(form, text)) return CELL_MISSING;
+    if ((form->missing || lower(*text.begin) == 'n') && spells_missing(form, text))
+        return CELL_MISSING;
     double number = NAN;
     const cell_kind kind = read_number(form, text, &number);
     if (kind != CELL_NUMBER) return spells_missing(form, text) ? CELL_MISSING : kind;
@@ -154,28 +155,4 @@ const char *cell_complaint(cell text, cell_kind kind) {
                "--ignore";
     return "is not a number, in a column of numbers; if it means a missing value, list it in "
            "--missing, or else train with the column in --categorical or --ignore";
-}
-
-// Without branches, so that the loop over it uses vectors.
-static inline uint8_t is_numeral(char before, char c, char after, char separator, char mark) {
-    const uint8_t follows_digit = (uint8_t)(before - '0') < 10,
-                  leads_digit = (uint8_t)(after - '0') < 10;
-    const uint8_t sign = (c == '-') | (c == '+');
-    return ((uint8_t)(c - '0') < 10) | (c == separator) | (c == '\n') | (c == '\r') |
-           ((c == mark) & (follows_digit | leads_digit)) | (sign & leads_digit & !follows_digit) |
-           (((c | ' ') == 'e') & follows_digit & ((after == '-') | (after == '+'))) |
-           ((c == ' ') & (before == separator));
-}
-
-bool only_numerals(const dialect *form, const char *begin, const char *end) {
-    enum { RUN = 256 };
-    const char separator = form->separator, mark = decimal_mark(form);
-    uint8_t all = begin == end || is_numeral(separator, begin[0], begin[1], separator, mark);
-    for (const char *at = begin + 1; all && at < end;) {
-        const int64_t length = min_i64(end - at, RUN);
-        for (int64_t i = 0; i < length; i++)
-            all &= is_numeral(at[i - 1], at[i], at[i + 1], separator, mark);
-        at += length;
-    }
-    return all;
 }
