@@ -7,8 +7,9 @@
 typedef enum {
     RANDOM_CUT_SAMPLE = 1,
     RANDOM_ROUNDING = 2,
+    RANDOM_COLUMNS = 3,
     RANDOM_ROW_SAMPLE = 16,
-    RANDOM_RANKING = 17
+    RANDOM_RANKING = 17,
 } random_purpose;
 
 // The SplitMix64 sequence that starts at `key`.

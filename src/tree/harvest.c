@@ -25,8 +25,7 @@ static stave_status harvest_tree(const grower *trees, int tree, forest *model) {
         node->missing_left = way.missing_left;
         node->gain = grown[i].gain * gain_unit;
         node->cover = nodes[way.left].cover + nodes[way.left + 1].cover;
-        if (way.mine)
-            node->threshold = trees->data->cuts[(int64_t)way.column * CUT_STRIDE + way.bin - 1];
+        if (way.mine) node->threshold = shard_threshold(trees->data, way.column, way.bin);
     }
     return STAVE_OK;
 }
@@ -42,7 +41,7 @@ stave_status grower_share_thresholds(const grower *trees, forest *model) {
     int64_t *bits;
     TRY(ALLOCATE(bits, count));
     for (int64_t i = 0; i < count; i++) bits[i] = float_bits(model->nodes[i].threshold);
-    const stave_status status = comm_sum_host(trees->data->ranks, bits, count);
+    const stave_status status = comm_max_host(trees->data->ranks, bits, count);
     for (int64_t i = 0; !status && i < count; i++)
         model->nodes[i].threshold = float_from_bits((uint32_t)bits[i]);
     free(bits);
