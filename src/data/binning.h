@@ -32,6 +32,16 @@ typedef struct {
     int64_t first, rows, width;
 } piece;
 
+enum { HOST_LANES = 16 }; // the rows that a thread bins in step
+
+// Copies a column's values from row `top` on, with zeros past the piece's end. Returns their count.
+static inline int piece_lanes(piece part, int64_t top, int64_t column, float values[HOST_LANES]) {
+    const int count = (int)min_i64(HOST_LANES, part.rows - top);
+    for (int i = 0; i < HOST_LANES; i++)
+        values[i] = i < count ? part.values[(top + i) * part.width + column] : 0;
+    return count;
+}
+
 // All pointers are to device memory, other than those to the sample and the shard themselves.
 typedef struct {
     // The bytes between rows of a shard of so many columns.

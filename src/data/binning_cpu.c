@@ -15,12 +15,13 @@ static int64_t row_stride(int64_t columns) {
 
 static void collect(device *dev, piece part, const cut_sample *sample) {
     uint32_t *keys = sample->keys + part.first;
+    const int64_t stride = sample->shape.rows;
 #pragma omp parallel for collapse(2) num_threads(dev->threads)
     for (int64_t left = 0; left < sample->columns; left += BLOCK_COLUMNS)
         for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
             for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, sample->columns); c++)
                 for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
-                    keys[c * sample->shape.rows + r] = key_of(part.values[r * part.width + c]);
+                    keys[c * stride + r] = key_of(part.values[r * part.width + c]);
 }
 
 static const uint32_t *sort_few(uint32_t *keys, int count) {
@@ -71,14 +72,18 @@ static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts
     return STAVE_OK;
 }
 
-// Bins some rows of one column, and returns whether any is missing.
-static bool bin_run(bin_rule rule, const float *values, int64_t width, int64_t rows, uint8_t *cells,
-                    int64_t stride) {
+// Bins a block's rows of one column, and returns whether any is missing.
+static bool bin_run(piece part, int64_t top, byte_rule column, uint8_t *cells, int64_t stride) {
     bool any = false;
-    for (int64_t r = 0; r < rows; r++) {
-        const int32_t cell = bin_of(rule, values[r * width]);
-        cells[r * stride] = (uint8_t)cell;
-        any |= cell == MISSING_BIN;
+    for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r += HOST_LANES) {
+        float values[HOST_LANES];
+        int32_t bins[HOST_LANES];
+        const int count = piece_lanes(part, r, column.source, values);
+        bins_of(column.rule, HOST_LANES, values, bins);
+        for (int i = 0; i < count; i++) {
+            cells[(r + i) * stride] = (uint8_t)bins[i];
+            any |= bins[i] == MISSING_BIN;
+        }
     }
     return any;
 }
@@ -91,10 +96,8 @@ static void bin(device *dev, piece part, const byte_rule *rules, const shard *da
     for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
         for (int64_t left = 0; left < columns; left += BLOCK_COLUMNS)
             for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
-                any |=
-                    bin_run(rules[c].rule, part.values + top * part.width + rules[c].source,
-                            part.width, min_i64(BLOCK_ROWS, part.rows - top),
-                            bin_cell(data->by_row, part.first + top, c), data->by_row.row_stride);
+                any |= bin_run(part, top, rules[c], bin_cell(data->by_row, part.first, c),
+                               data->by_row.row_stride);
     *missing |= any;
 }
 

@@ -104,8 +104,10 @@ static __global__ void bin_kernel(piece part, const byte_rule *rules, int64_t co
         int32_t cell = MISSING_BIN;
         if (column < columns) {
             const float value = part.values[r * part.width + mine.source];
-            cell = rule.categorical ? bin_of(rule, value)
-                                    : bin_of_number(&near[0][lane], WARP, rule.count, value);
+            if (rule.categorical)
+                cell = bin_of(rule, value);
+            else
+                bins_of_numbers(&near[0][lane], WARP, rule.count, 1, &value, &cell);
             any |= cell == MISSING_BIN;
         }
         *bin_cell(by_row, part.first + r, column) = uint8_t(cell);

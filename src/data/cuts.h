@@ -17,17 +17,26 @@ typedef struct {
     bool categorical;
 } bin_rule;
 
-// The cuts lie `stride` apart. The steps taken depend on their count alone.
-SHARED int32_t bin_of_number(const float *cuts, int64_t stride, int32_t count, float value) {
-    int32_t below = 0;
+// Searches cuts that lie `stride` apart for several numbers in step, so that their loads overlap.
+SHARED void bins_of_numbers(const float *cuts, int64_t stride, int32_t count, int lanes,
+                            const float *values, int32_t *bins) {
+    for (int i = 0; i < lanes; i++) bins[i] = 0;
     for (int32_t left = count + 1; left > 1; left -= left / 2)
-        below += cuts[(below + left / 2 - 1) * stride] < value ? left / 2 : 0;
-    return isnan(value) ? MISSING_BIN : below + 1;
+        for (int i = 0; i < lanes; i++)
+            bins[i] += cuts[(bins[i] + left / 2 - 1) * stride] < values[i] ? left / 2 : 0;
+    for (int i = 0; i < lanes; i++) bins[i] += !isnan(values[i]); // no cut is below NaN
+}
+
+SHARED void bins_of(bin_rule rule, int lanes, const float *values, int32_t *bins) {
+    if (!rule.categorical) bins_of_numbers(rule.marks, 1, rule.count, lanes, values, bins);
+    for (int i = 0; rule.categorical && i < lanes; i++)
+        bins[i] = 1 + category_code(rule.marks, rule.count, values[i]);
 }
 
 SHARED int32_t bin_of(bin_rule rule, float value) {
-    return rule.categorical ? 1 + category_code(rule.marks, rule.count, value)
-                            : bin_of_number(rule.marks, 1, rule.count, value);
+    int32_t bin = MISSING_BIN;
+    bins_of(rule, 1, &value, &bin);
+    return bin;
 }
 
 // A key orders as its value does. Both zeros share one, and missing values come last.
@@ -35,8 +44,9 @@ SHARED int32_t bin_of(bin_rule rule, float value) {
 #define MISSING_KEY UINT32_MAX
 
 SHARED uint32_t key_of(float value) {
-    const uint32_t bits = value == 0 ? 0 : float_bits(value);
-    return isnan(value) ? MISSING_KEY : bits >> 31 ? ~bits : bits | ZERO_KEY;
+    const uint32_t bits = float_bits(value) == ZERO_KEY ? 0 : float_bits(value);
+    const uint32_t key = bits >> 31 ? ~bits : bits | ZERO_KEY;
+    return key | (isnan(value) ? MISSING_KEY : 0);
 }
 
 SHARED float value_of(uint32_t key) {

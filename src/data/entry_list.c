@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 enum { PARALLEL_CELLS = 16384 }; // fewer are not worth waking threads for
+enum { AHEAD = 16 };             // how many sparse cells early their columns' cuts are fetched
 
 stave_status entry_list_open(entry_list *list, const shard *data, const int32_t *places,
                              pass_column *columns) {
@@ -42,9 +43,7 @@ typedef struct {
     bool unordered, any_missing;
 } row_list;
 
-static inline void list_cell(row_list *row, const pass_column *column, float value) {
-    if (value == 0 && column->zero_is_common) return;
-    const int32_t bin = bin_of(column->rule, value);
+static inline void list_cell(row_list *row, const pass_column *column, int32_t bin) {
     row->any_missing |= bin == MISSING_BIN;
     if (bin == column->common_bin) return;
     const uint32_t entry = column->first_bin + (uint32_t)bin;
@@ -61,19 +60,49 @@ static int64_t rough_start(const entry_list *list, const sparse_rows *sparse, in
     return r * list->in_piece_count + (sparse ? sparse->row_start[r] : 0);
 }
 
-static row_list list_row(const entry_list *list, piece part, const sparse_rows *sparse, int64_t r) {
-    row_list row = {.entries = list->rough + rough_start(list, sparse, r)};
-    for (int64_t i = 0; i < list->in_piece_count; i++) {
-        const pass_column *column = &list->columns[list->in_piece[i]];
-        list_cell(&row, column, part.values[r * part.width + column->slot]);
+static void list_piece_column(row_list rows[HOST_LANES], piece part, int64_t top,
+                              const pass_column *column) {
+    float values[HOST_LANES];
+    int32_t bins[HOST_LANES];
+    const int count = piece_lanes(part, top, column->slot, values);
+    int others = !column->zero_is_common;
+    for (int i = 0; i < HOST_LANES; i++) others |= values[i] != 0;
+    if (!others) return;
+    bins_of(column->rule, HOST_LANES, values, bins);
+    for (int i = 0; i < count; i++) list_cell(&rows[i], column, bins[i]);
+}
+
+static void list_sparse_row(row_list *row, const pass_column *columns, const sparse_rows *sparse,
+                            int64_t r) {
+    const int64_t last = sparse->row_start[sparse->rows] - 1;
+    for (int64_t i = sparse->row_start[r]; i < sparse->row_start[r + 1]; i++) {
+        __builtin_prefetch(&columns[sparse->columns[min_i64(i + AHEAD + AHEAD, last)]]);
+        __builtin_prefetch(columns[sparse->columns[min_i64(i + AHEAD, last)]].rule.marks);
+        const pass_column *column = &columns[sparse->columns[i]];
+        if (column->slot == NO_SLOT)
+            list_cell(row, column, bin_of(column->rule, sparse->values[i]));
     }
-    for (int64_t i = sparse ? sparse->row_start[r] : 0; sparse && i < sparse->row_start[r + 1];
-         i++) {
-        const pass_column *column = &list->columns[sparse->columns[i]];
-        if (column->slot == NO_SLOT) list_cell(&row, column, sparse->values[i]);
+}
+
+// Lists HOST_LANES rows from `top` on, and sets their counts. Returns whether a cell is missing.
+static bool list_rows(const entry_list *list, piece part, const sparse_rows *sparse, int64_t top,
+                      int64_t *counts) {
+    const int64_t count = min_i64(HOST_LANES, part.rows - top);
+    row_list rows[HOST_LANES] = {0};
+    for (int i = 0; i < count; i++)
+        rows[i].entries = list->rough + rough_start(list, sparse, top + i);
+    for (int64_t i = 0; i < list->in_piece_count; i++)
+        list_piece_column(rows, part, top, &list->columns[list->in_piece[i]]);
+    bool any = false;
+    for (int i = 0; i < count; i++) {
+        row_list *row = &rows[i];
+        if (sparse) list_sparse_row(row, list->columns, sparse, top + i);
+        if (row->unordered)
+            qsort(row->entries, (size_t)row->count, sizeof *row->entries, compare_entries);
+        counts[top + i] = row->count;
+        any |= row->any_missing;
     }
-    if (row.unordered) qsort(row.entries, (size_t)row.count, sizeof *row.entries, compare_entries);
-    return row;
+    return any;
 }
 
 stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *sparse) {
@@ -82,11 +111,8 @@ stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *spa
     int64_t *start = list->row_start + list->rows;
     int any = 0;
 #pragma omp parallel for reduction(| : any) num_threads(list->threads) if (cells >= PARALLEL_CELLS)
-    for (int64_t r = 0; r < part.rows; r++) {
-        const row_list row = list_row(list, part, sparse, r);
-        start[r + 1] = row.count;
-        any |= row.any_missing;
-    }
+    for (int64_t top = 0; top < part.rows; top += HOST_LANES)
+        any |= list_rows(list, part, sparse, top, start + 1);
     list->any_missing |= any;
     for (int64_t r = 0; r < part.rows; r++) start[r + 1] += start[r];
     TRY(RESERVE(list->entries, list->capacity, start[part.rows]));

@@ -112,6 +112,21 @@ START_TEST(ranks_share_the_columns_that_can_be_split) {
 }
 END_TEST
 
+START_TEST(a_sample_too_large_for_one_pass_gives_each_column_its_own_cuts) {
+    made_table made = make_table(2000, 34001);
+    for (int64_t c = 0; c < made.columns; c += 1000)
+        for (int64_t r = 0; r < made.rows; r += 2) made.values[r * made.columns + c] = (float)c + 1;
+    const stave_options options = test_options();
+    shard *data = shard_of(test_comm(), &made, &options);
+    assert_binned(data, &made);
+    ck_assert_int_eq(data->splittable_count, 35);
+    for (int64_t c = 0; c < data->columns; c++)
+        ck_assert_float_eq(shard_threshold(data, c, 1), (float)(data->global_column[c] + 1) / 2);
+    shard_free(data);
+    free_made(&made);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_bin_counts_the_cuts_below_its_value, 0, 2);
     tcase_add_test(tests, extreme_and_adjacent_values_get_bins_in_order);
@@ -121,4 +136,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_flag_too_rare_for_the_sample_still_gets_its_bin);
     tcase_add_test(tests, rows_of_weight_zero_make_no_cuts);
     tcase_add_test(tests, ranks_share_the_columns_that_can_be_split);
+    tcase_add_test(tests, a_sample_too_large_for_one_pass_gives_each_column_its_own_cuts);
 }
