@@ -136,7 +136,7 @@ SHARED void cut_before(cutter *work, int at) {
 // sample, gets a bin to itself, and the other values divide the other bins evenly.
 SHARED void cut_by_quantile(cutter *work, int count, int bins) {
     const sorted_keys sample = work->sample;
-    const int share = count / bins;
+    const int share = (int)(count / max_i64(bins, 1));
     int light_keys = count, heavy_values = 0;
     for (int at = share; at < count;) {
         const int end = run_end(sample, count, at), length = end - run_begin(sample, at);

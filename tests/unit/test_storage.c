@@ -152,7 +152,7 @@ START_TEST(a_columns_own_bins_decide_its_parts) {
 END_TEST
 
 START_TEST(the_most_bins_are_all_used_and_evenly) {
-    made_table made = make_table(MAX_VALUE_BINS * 3, 1);
+    made_table made = make_table((int64_t)MAX_VALUE_BINS * 3, 1);
     for (int64_t r = 0; r < made.rows; r++) made.values[r] = (float)(made.rows - 1 - r);
     shard *data = shard_with_bins(&made, 65536);
     uint16_t *bins = fetch_bins(data);
@@ -196,13 +196,13 @@ START_TEST(ranks_share_the_work_and_not_the_columns) {
 END_TEST
 
 START_TEST(a_sparse_table_takes_memory_for_its_non_zeros_alone) {
-    enum { SIDE = 200000, A_ROW = 4 };
+    enum { SIDE = 200000, A_ROW = 4, CELLS = SIDE * A_ROW };
     sparse_rows cells = {.rows = SIDE};
     double *labels;
     ASSERT_OK(ALLOCATE(labels, SIDE));
-    ASSERT_OK(sparse_rows_reserve(&cells, SIDE, SIDE * A_ROW));
+    ASSERT_OK(sparse_rows_reserve(&cells, SIDE, CELLS));
     for (int64_t r = 0; r <= SIDE; r++) cells.row_start[r] = r * A_ROW;
-    for (int64_t i = 0; i < SIDE * A_ROW; i++) {
+    for (int64_t i = 0; i < CELLS; i++) {
         cells.columns[i] = (int32_t)(((double)(i % A_ROW) + uniform(1, i)) * SIDE / A_ROW);
         cells.values[i] = (float)(1 + uniform(2, i));
     }
@@ -216,8 +216,8 @@ START_TEST(a_sparse_table_takes_memory_for_its_non_zeros_alone) {
     ASSERT_OK(shard_build(source, &options, &data));
     ck_assert_int_le(test_device()->peak_bytes, 32 << 20);
     ck_assert_int_eq(data->columns, 0);
-    ck_assert_int_eq(summed(data->entry_count), SIDE * A_ROW);
-    ck_assert_int_le(summed(data->cut_total), 2 * SIDE + SIDE * A_ROW);
+    ck_assert_int_eq(summed(data->entry_count), CELLS);
+    ck_assert_int_le(summed(data->cut_total), 2 * SIDE + CELLS);
     shard_free(data);
     table_free(source);
     sparse_rows_clear(&cells);
@@ -247,7 +247,8 @@ static open_table open_own(made_table *made, int64_t shift) {
 }
 
 START_TEST(ranks_keep_the_columns_that_they_brought) {
-    made_table made = make_mixed(1500, 3 * KINDS, 3), other = make_mixed(200, 3 * KINDS, 4);
+    enum { COLUMNS = 3 * KINDS };
+    made_table made = make_mixed(1500, COLUMNS, 3), other = make_mixed(200, COLUMNS, 4);
     open_table opened = open_own(&made, 0), same = open_own(&other, 0), moved = open_own(&other, 1);
     const stave_options options = test_options();
     shard *data, *valid;
@@ -300,6 +301,39 @@ START_TEST(other_rows_are_binned_alike_with_columns_in_any_order) {
 }
 END_TEST
 
+static shard *shard_of_text(const char *name, const char *text, const shard *training) {
+    const char *path = test_path(name);
+    char shared_path[PLACE_BYTES] = "";
+    FILE *file = fopen(path, "w");
+    ck_assert(file && fputs(text, file) >= 0 && !fclose(file));
+    (void)snprintf(shared_path, sizeof shared_path, "%s", path);
+    ASSERT_OK(comm_broadcast(test_comm(), shared_path, sizeof shared_path, 0));
+    stave_options options = test_options();
+    ASSERT_OK(options_set(&options, "label", "y"));
+    table *source;
+    shard *data;
+    ASSERT_OK(table_open(test_comm(), shared_path, &options, &source));
+    ASSERT_OK(training ? shard_build_like(source, training, &data)
+                       : shard_build(source, &options, &data));
+    table_free(source);
+    options_clear(&options);
+    return data;
+}
+
+START_TEST(other_rows_words_take_the_codes_of_training) {
+    shard *data = shard_of_text("train.csv", "y,w\n0,pear\n1,fig\n0,plum\n1,fig\n", NULL);
+    shard *valid = shard_of_text("valid.csv", "w,y\nplum,0\napple,1\npear,0\n", data);
+    uint16_t *bins = fetch_bins(valid);
+    const uint16_t expected[] = {3, MISSING_BIN, 2};
+    ck_assert_int_eq(summed(valid->columns), 1);
+    if (valid->columns) ck_assert_mem_eq(bins, expected, sizeof expected);
+    ck_assert(valid->any_missing && !data->any_missing);
+    free(bins);
+    shard_free(valid);
+    shard_free(data);
+}
+END_TEST
+
 START_TEST(a_shard_keeps_the_groups_and_margins) {
     made_table made = make_table(3, 1);
     open_table opened = open_made(test_comm(), &made);
@@ -313,7 +347,7 @@ START_TEST(a_shard_keeps_the_groups_and_margins) {
                  : shard_build(opened.source, &options, &data));
     close_made(&opened);
     ck_assert(data->groups == 2 && data->margin_outputs == 2 && !shard_columns(data));
-    ck_assert_mem_eq(data->group_start, starts, sizeof starts);
+    for (int i = 0; i < 3; i++) ck_assert_int_eq(data->group_start[i], starts[i]);
     for (int i = 0; i < 6; i++) ck_assert_double_eq(data->margins[i], by_output[i]);
     shard_free(data);
     free_made(&made);
@@ -331,5 +365,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, trees_that_take_few_columns_get_a_copy_by_column, 0, 2);
     tcase_add_test(tests, ranks_keep_the_columns_that_they_brought);
     tcase_add_loop_test(tests, other_rows_are_binned_alike_with_columns_in_any_order, 0, 4);
+    tcase_add_test(tests, other_rows_words_take_the_codes_of_training);
     tcase_add_loop_test(tests, a_shard_keeps_the_groups_and_margins, 0, 2);
 }
