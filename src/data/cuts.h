@@ -8,7 +8,6 @@
 enum { MISSING_BIN = 0, MAX_VALUE_BINS = 65535 };
 enum { BYTE_BINS = 256, BYTE_CUTS = BYTE_BINS - 2 }; // the most in a column of bytes
 enum { UNSPLITTABLE = -1 }; // in place of a count of cuts: every row would be in one bin
-enum { CUT_STRIDE = 256 };
 
 // How a column's values become bins.
 typedef struct {

@@ -107,8 +107,8 @@ static stave_status match_columns(table *source, const shard *training, int32_t 
     return status ? status : table_match_categories(source, columns, training->categories, *found);
 }
 
-static stave_status check_table(const table *source) {
-    if (!source->labels.values)
+static stave_status check_table(const table *source, bool needs_labels) {
+    if (needs_labels && !source->labels.values)
         return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
                     source->origin);
     if (!source->rows) return FAIL(STAVE_ERROR_INPUT, "%s has no rows", source->origin);
@@ -116,11 +116,12 @@ static stave_status check_table(const table *source) {
 }
 
 // Collective. Starts a shard with the table's rows. finish() must follow, after a failure too.
-static stave_status start(const table *source, shard **data) {
-    TRY(comm_agree(source->ranks, check_table(source)));
+static stave_status start(table *source, bool needs_labels, feed *input, shard **data) {
+    TRY(comm_agree(source->ranks, check_table(source, needs_labels)));
     TRY(ALLOCATE(*data, 1));
     **data = (shard){.ranks = source->ranks, .rows = source->rows};
-    return copy_row_facts(source, *data);
+    TRY(copy_row_facts(source, *data));
+    return feed_open(input, source);
 }
 
 static stave_status finish(stave_status status, feed *input, shard **data) {
@@ -136,8 +137,7 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
                                 shard **out) {
     *out = NULL;
     feed input = {0};
-    stave_status status = start(source, out);
-    if (!status) status = feed_open(&input, source);
+    stave_status status = start(source, options->objective != OBJECTIVE_CUSTOM, &input, out);
     if (!status) status = build(&input, options, storage, *out);
     return finish(status, &input, out);
 }
@@ -151,18 +151,12 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     feed input = {0};
     int32_t *found = NULL;
     stave_status status = match_columns(source, training, &found);
-    if (!status) status = start(source, out);
-    if (!status) status = feed_open(&input, source);
+    if (!status) status = start(source, training->labels.values != NULL, &input, out);
     if (!status) status = copy_layout(training, *out);
     if (!status) status = shard_fill(&input, found, *out);
     if (!status) status = copy_by_column(*out, false);
     free(found);
     return finish(status, &input, out);
-}
-
-stave_status shard_build_rows(const table *source, shard **out) {
-    *out = NULL;
-    return finish(start(source, out), &(feed){0}, out);
 }
 
 void shard_free(shard *data) {

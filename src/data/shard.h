@@ -71,16 +71,13 @@ static inline float shard_threshold(const shard *data, int64_t column, int64_t b
 // Where the columns that fit in one byte go. It changes speed and memory, and never the model.
 typedef enum { STORE_AUTO, STORE_BYTES, STORE_ENTRIES } storage_wish;
 
-// Collective. Reads the options max-bins and colsample.
+// Collective. Reads the options max-bins and colsample. Only a custom objective needs no labels.
 stave_status shard_build(table *source, const stave_options *options, shard **out);
 stave_status shard_build_stored(table *source, const stave_options *options, storage_wish storage,
                                 shard **out);
 // Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);
-// Collective. A shard with the table's labels, weights, groups and margins, and no columns. It
-// reads no features.
-stave_status shard_build_rows(const table *source, shard **out);
 void shard_free(shard *data);
 
 END_C

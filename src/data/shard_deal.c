@@ -152,24 +152,6 @@ static stave_status lay_out_columns(const dealer *deal) {
     return STAVE_OK;
 }
 
-static stave_status space_cuts(shard *data) {
-    float *cuts;
-    int64_t total = data->columns * CUT_STRIDE;
-    TRY(ALLOCATE(cuts, total + data->cut_total));
-    for (int64_t c = 0; c < shard_columns(data); c++) {
-        const int64_t count = shard_rule(data, c).categorical ? 0 : data->cut_count[c];
-        const int64_t start = c < data->columns ? c * CUT_STRIDE : total;
-        for (int64_t i = 0; i < (c < data->columns ? CUT_STRIDE : count); i++)
-            cuts[start + i] = i < count ? data->cuts[data->cut_start[c] + i] : FLT_MAX;
-        data->cut_start[c] = start;
-        total += c < data->columns ? 0 : count;
-    }
-    free(data->cuts);
-    data->cuts = cuts;
-    data->cut_total = total;
-    return STAVE_OK;
-}
-
 static stave_status deal_columns(feed *input, dealer *deal) {
     const table *source = input->source;
     shard *data = deal->data;
@@ -198,8 +180,7 @@ static stave_status deal_columns(feed *input, dealer *deal) {
     TRY(ALLOCATE(data->cuts, data->cut_total));
     TRY(comm_exchange(source->ranks, found->cuts, deal->send, data->cuts, deal->receive));
     place_rare_columns(deal, deal->first, deal->end);
-    TRY(lay_out_columns(deal));
-    return space_cuts(data);
+    return lay_out_columns(deal);
 }
 
 stave_status shard_take_columns(feed *input, storage_wish storage, shard *data) {

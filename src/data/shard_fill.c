@@ -23,12 +23,10 @@ typedef struct {
 } filler;
 
 static stave_status not_held(const filler *work, int64_t column) {
-    char name[PLACE_BYTES];
-    table_name_column(work->input->source, column, name, sizeof name);
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s is with another rank than the one that trains on it; divide this "
                 "table between the ranks as the training table is, or give every rank all of it",
-                work->data->origin, name);
+                work->data->origin, table_quote_column(work->input->source, column).text);
 }
 
 static stave_status select_columns(filler *work, const int32_t *found) {

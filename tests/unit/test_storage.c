@@ -326,7 +326,7 @@ START_TEST(other_rows_words_take_the_codes_of_training) {
     uint16_t *bins = fetch_bins(valid);
     const uint16_t expected[] = {3, MISSING_BIN, 2};
     ck_assert_int_eq(summed(valid->columns), 1);
-    if (valid->columns) ck_assert_mem_eq(bins, expected, sizeof expected);
+    for (int r = 0; valid->columns && r < 3; r++) ck_assert_int_eq(bins[r], expected[r]);
     ck_assert(valid->any_missing && !data->any_missing);
     free(bins);
     shard_free(valid);
@@ -343,8 +343,7 @@ START_TEST(a_shard_keeps_the_groups_and_margins) {
     ASSERT_OK(table_set_margins(opened.source, margins, 3, 2));
     const stave_options options = test_options();
     shard *data;
-    ASSERT_OK(_i ? shard_build_rows(opened.source, &data)
-                 : shard_build(opened.source, &options, &data));
+    ASSERT_OK(shard_build(opened.source, &options, &data));
     close_made(&opened);
     ck_assert(data->groups == 2 && data->margin_outputs == 2 && !shard_columns(data));
     for (int i = 0; i < 3; i++) ck_assert_int_eq(data->group_start[i], starts[i]);
@@ -366,5 +365,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ranks_keep_the_columns_that_they_brought);
     tcase_add_loop_test(tests, other_rows_are_binned_alike_with_columns_in_any_order, 0, 4);
     tcase_add_test(tests, other_rows_words_take_the_codes_of_training);
-    tcase_add_loop_test(tests, a_shard_keeps_the_groups_and_margins, 0, 2);
+    tcase_add_test(tests, a_shard_keeps_the_groups_and_margins);
 }
