@@ -1,7 +1,8 @@
 // Stave: gradient-boosted trees, trained and served over column shards.
 //
 // A program opens a job (its ranks and this rank's device), opens a table, bins it into a shard,
-// trains a model on the shard, and predicts with a predictor.
+// trains a model on the shard, in one call or round by round with a trainer, and predicts with a
+// predictor.
 //
 // - A function marked "collective" is called by every rank of the job, in the same order. When it
 //   fails on one rank it fails on all, and the job is then only good for stave_job_close().
@@ -51,8 +52,11 @@ stave_status stave_file_write(const char *path, const void *data, size_t bytes);
 typedef struct stave_options stave_options;
 
 // Options start at their defaults. Names and values are those of the command line, without "--".
+// Those that were set must be able to take effect together: see stave_options_check().
 stave_status stave_options_create(stave_options **options);
 stave_status stave_options_set(stave_options *options, const char *name, const char *value);
+// Returns an option to its default, as if it had never been set.
+stave_status stave_options_unset(stave_options *options, const char *name);
 void stave_options_free(stave_options *options);
 
 // The commands that take an option, as bits.
@@ -100,6 +104,10 @@ void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *contex
 // returns the lowest such rank's status, with its `message`, which may be stave_last_error().
 stave_status stave_job_agree(stave_job *job, stave_status status, const char *message);
 
+// Collective. Refuses ranks that differ on a number, such as how many tables they will open. The
+// message calls it `name`.
+stave_status stave_job_compare(stave_job *job, const char *name, int64_t value);
+
 // Where a rank runs. The text is valid until the job is closed.
 typedef struct {
     const char *host;
@@ -138,7 +146,9 @@ typedef enum { STAVE_FLOAT32 = 0, STAVE_FLOAT64 = 1 } stave_type;
 typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 
 // Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
-// is missing. The library passes and expects the struct zeroed wherever a field is not set.
+// is missing. The library passes and expects the struct zeroed wherever a field is not set. A cell
+// of a categorical column is the category's number, or what stave_model_category() gives for its
+// word; any other value counts as missing.
 //
 // A batch with `row_starts` is sparse (CSR), has no strides and lies in host memory. Row r has
 // values[i] in column column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the
@@ -189,6 +199,14 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
 // Collective. One value a row, copied. At least one rank passes them; the others may pass NULL.
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
+// Collective, and likewise. The number of rows in each query; a query's rows are adjacent.
+stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups);
+// Collective, and likewise. Each row's starting margins, row-major, in place of a model's own.
+stave_status stave_table_set_margins(stave_table *table, const double *margins, int64_t rows,
+                                     int64_t outputs);
+// Collective. The columns, numbered over all ranks, whose values are categories: all that any rank
+// lists.
+stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns, int64_t count);
 int64_t stave_table_rows(const stave_table *table);
 // Feature columns, over all ranks.
 int64_t stave_table_columns(const stave_table *table);
@@ -202,9 +220,16 @@ stave_status stave_model_load(const char *path, stave_model **model);
 // The file appears whole or not at all.
 stave_status stave_model_save(const stave_model *model, const char *path);
 int64_t stave_model_columns(const stave_model *model);
-// Margins a row: the number of classes for softmax, else 1.
+// Margins a row: one a class for softmax and one-against-all, any number for the objective
+// "custom", and else 1. A round adds one tree an output.
 int64_t stave_model_outputs(const stave_model *model);
 int64_t stave_model_trees(const stave_model *model);
+// The number of a column's categories; 0 if it holds numbers.
+int64_t stave_model_categories(const stave_model *model, int64_t column);
+// A category's word, which the model owns, or NULL if it is a number. `cell`, unless NULL, gets the
+// value that stands for it in a batch.
+const char *stave_model_category(const stave_model *model, int64_t column, int64_t code,
+                                 double *cell);
 void stave_model_free(stave_model *model);
 
 // ---- Training ----
@@ -217,12 +242,33 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
 void stave_shard_free(stave_shard *shard);
 
-// The library owns this struct, and may add fields at its end.
+// Refuses options that could not take effect together, as training, evaluating and refitting do,
+// but before any table is read. `model` is the one to start from, or NULL.
+stave_status stave_options_check(const stave_options *options, const stave_model *model,
+                                 int64_t validation_sets);
+
+// One metric on one set of rows.
 typedef struct {
-    int64_t round, rounds; // rounds done, and rounds asked for
-    const char *metric;    // "rmse", "logloss" or "mlogloss"
-    double value;          // the metric on the training rows after this round
+    const char *name; // such as "auc" or "ndcg@10"
+    double value;
+    int64_t set;          // 0 for the training rows, then the validation sets from 1
+    int higher_is_better; // or else lower
+    int watched;          // non-zero if early stopping goes by it
+    int64_t reserved[4];
+} stave_metric;
+
+// The library owns this struct, and may add fields at its end. It is valid until the next call on
+// the trainer. All but `seconds` is the same on every rank.
+typedef struct {
+    int64_t round, rounds; // the model's rounds now, and after those that were asked for
+    const char *metric;    // the objective's loss, or NULL for ranking and "custom"
+    double value;          // that loss on the training rows after this round
     double seconds;        // since the first round's start
+
+    const stave_metric *metrics; // that loss and every other metric, set by set
+    int64_t metric_count;
+    int64_t best_round; // the rounds that early stopping would keep; without it, `round`
+    int finished;       // non-zero once the rounds are done, or early stopping says to stop
 } stave_progress;
 
 // Called on each rank after each round. Non-zero fails the training on all ranks.
@@ -231,6 +277,68 @@ typedef int (*stave_progress_fn)(void *context, const stave_progress *progress);
 // Collective. Every rank gets the same model. `report` may be NULL.
 stave_status stave_train(stave_shard *shard, const stave_options *options, stave_progress_fn report,
                          void *context, stave_model **model);
+
+// ---- Training round by round ----
+
+// A training in progress. It copies its options. All its functions are collective, but for
+// stave_trainer_margins() and stave_trainer_free(), and after a failure it can only be freed.
+typedef struct stave_trainer stave_trainer;
+
+// Starts a model. The shard must outlive the trainer.
+stave_status stave_trainer_create(stave_shard *shard, const stave_options *options,
+                                  stave_trainer **trainer);
+// Goes on from a copy of `model`, with its objective. It bins the table, which must have the
+// model's columns in the model's order, and may be freed afterwards.
+stave_status stave_trainer_continue(const stave_model *model, stave_table *table,
+                                    const stave_options *options, stave_trainer **trainer);
+void stave_trainer_free(stave_trainer *trainer);
+
+// Adds the next validation set, whose columns are found as prediction finds them. The table must
+// outlive the trainer.
+stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *table);
+// Later rounds use these options. The objective cannot change.
+stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_options *options);
+// Later rounds learn from this table, as they would after stave_trainer_continue().
+stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table);
+
+// The first and second derivatives of a caller's loss by each margin of the training rows. They are
+// finite and the same on every rank, and no hessian is below zero. Stave applies the row weights.
+typedef struct {
+    const void *gradients, *hessians; // [outputs][rows], as the margins are
+    int64_t rows, outputs;
+    stave_type type;
+    stave_memory memory; // work that writes STAVE_DEVICE memory must be complete
+    int row_major;       // non-zero for [rows][outputs]
+    int64_t reserved[4]; // zero
+} stave_gradients;
+
+// Adds one round, even if training has finished. `own` is NULL for the objective's gradients, and
+// `progress` may be NULL.
+stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *own,
+                                const stave_progress **progress);
+// Adds rounds until training has finished. `report` may be NULL.
+stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context);
+
+// Copies a set's present margins, [outputs][rows], into `count` doubles. They are complete on
+// return. Sets are numbered as in stave_metric.
+stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_memory memory,
+                                   double *margins, int64_t count);
+// A copy of the model, the same on every rank, up to the best round. Training may go on.
+stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model);
+
+// ---- Evaluating and refitting ----
+
+// The metric is valid during the call. Non-zero fails the evaluation on all ranks.
+typedef int (*stave_metric_fn)(void *context, const stave_metric *metric);
+
+// Collective. Hands each metric of the model on a labelled table to `receive`, on each rank that
+// has one. Reads the option metric.
+stave_status stave_evaluate(const stave_model *model, stave_table *table,
+                            const stave_options *options, stave_metric_fn receive, void *context);
+// Collective. Makes a model with the same splits, whose leaf values are moved towards those that a
+// labelled table gives. Reads the option refit-decay, and those that shape a leaf's value.
+stave_status stave_refit(const stave_model *model, stave_table *table, const stave_options *options,
+                         stave_model **refitted);
 
 // ---- Prediction ----
 

@@ -45,6 +45,12 @@ stave_status stave_options_set(stave_options *options, const char *name, const c
     return options_set(options, name, value);
 }
 
+stave_status stave_options_unset(stave_options *options, const char *name) {
+    NEED(options);
+    NEED(name);
+    return options_unset(options, name);
+}
+
 void stave_options_free(stave_options *options) {
     if (options) options_clear(options);
     free(options);

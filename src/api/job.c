@@ -34,6 +34,19 @@ stave_status stave_job_agree(stave_job *job, stave_status status, const char *me
     return comm_announce(job, comm_agree(job, status));
 }
 
+stave_status stave_job_compare(stave_job *job, const char *name, int64_t value) {
+    NEED(job);
+    NEED_ON(job, name);
+    int64_t first = value;
+    stave_status status = comm_broadcast(job, &first, sizeof first, 0);
+    if (status) return comm_announce(job, status);
+    if (first != value)
+        status = FAIL(STAVE_ERROR_USAGE,
+                      "the ranks must agree on %s, but it is %lld on rank 0 and %lld on rank %d",
+                      name, (long long)first, (long long)value, comm_rank(job));
+    return comm_announce(job, comm_agree(job, status));
+}
+
 stave_status stave_job_placement(const stave_job *job, int rank, stave_placement *placement) {
     NEED(job);
     NEED(placement);

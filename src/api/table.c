@@ -45,6 +45,24 @@ stave_status stave_table_set_weights(stave_table *table, const double *weights, 
     return comm_announce(table->ranks, table_set_weights(table, weights, rows));
 }
 
+stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups) {
+    NEED(table);
+    return comm_announce(table->ranks, table_set_groups(table, sizes, groups));
+}
+
+stave_status stave_table_set_margins(stave_table *table, const double *margins, int64_t rows,
+                                     int64_t outputs) {
+    NEED(table);
+    return comm_announce(table->ranks, table_set_margins(table, margins, rows, outputs));
+}
+
+stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns,
+                                         int64_t count) {
+    NEED(table);
+    if (count) NEED_ON(table->ranks, columns);
+    return comm_announce(table->ranks, table_set_categorical(table, columns, count));
+}
+
 int64_t stave_table_rows(const stave_table *table) {
     return table ? table->rows : 0;
 }

@@ -1,6 +1,8 @@
-// The public functions for binning and training.
+// The public functions for binning, training in one call, evaluating and refitting.
 #include "api/checks.h"
-#include "boost/boost.h"
+#include "boost/evaluate.h"
+#include "boost/refit.h"
+#include "boost/settings.h"
 
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard) {
@@ -18,12 +20,46 @@ void stave_shard_free(stave_shard *shard) {
     shard_free(shard);
 }
 
+stave_status stave_options_check(const stave_options *options, const stave_model *model,
+                                 int64_t validation_sets) {
+    NEED(options);
+    settings chosen;
+    stave_status status = settings_open(&chosen, options, model);
+    if (!status) status = settings_check_sets(&chosen, validation_sets);
+    settings_close(&chosen);
+    return status;
+}
+
 stave_status stave_train(stave_shard *shard, const stave_options *options, stave_progress_fn report,
                          void *context, stave_model **model) {
     if (model) *model = NULL;
     NEED(shard);
     NEED_ON(shard->ranks, options);
     NEED_ON(shard->ranks, model);
-    TRY(begin_collective(shard->ranks, options, false));
-    return comm_announce(shard->ranks, boost_train(shard, options, report, context, model));
+    stave_trainer *trainer;
+    stave_status status = stave_trainer_create(shard, options, &trainer);
+    if (!status) status = stave_trainer_run(trainer, report, context);
+    if (!status) status = stave_trainer_model(trainer, model);
+    stave_trainer_free(trainer);
+    return status;
+}
+
+stave_status stave_evaluate(const stave_model *model, stave_table *table,
+                            const stave_options *options, stave_metric_fn receive, void *context) {
+    NEED(table);
+    NEED_ON(table->ranks, model);
+    NEED_ON(table->ranks, options);
+    TRY(begin_collective(table->ranks, options, false));
+    return evaluate_model(model, table, options, receive, context);
+}
+
+stave_status stave_refit(const stave_model *model, stave_table *table, const stave_options *options,
+                         stave_model **refitted) {
+    if (refitted) *refitted = NULL;
+    NEED(table);
+    NEED_ON(table->ranks, model);
+    NEED_ON(table->ranks, options);
+    NEED_ON(table->ranks, refitted);
+    TRY(begin_collective(table->ranks, options, false));
+    return refit_model(model, table, options, refitted);
 }

@@ -245,7 +245,8 @@ static stave_status change(stave_options *options, const option_entry *entry, co
         if (bagging) options->bagging_is_off = off;
         if (!strcmp(own, "objective"))
             options->objective_is_lightgbms = value && !strchr(value, ':');
-        if (!strcmp(own, "max-leaves")) options->leaves_are_lightgbms = value && alias;
+        if (!strcmp(own, "max-leaves"))
+            options->leaves_are_lightgbms = value && (alias || options->leaves_are_lightgbms);
         if (spelling_listed(own, "grow max-leaves") && !options_given(options, "grow"))
             options->grow = options->leaves_are_lightgbms ? GROW_BY_LEAF : GROW_BY_DEPTH;
     }

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     size_t (*scratch_bytes)(device *dev, int64_t count);
-    // Queues the sorting of keys and items by the keys, ascending. No key has more than `bits` bits.
+    // Queues the sorting of keys and items by the keys, ascending. No key has more than `bits`
+    // bits.
     void (*sort)(device *dev, sort_space *space, int bits);
     // Queues the replacing of each of `space->count` values by its sum with those before it.
     void (*accumulate)(device *dev, const sort_space *space, int64_t *values);

@@ -1,138 +1,96 @@
 // Parses the command line by the library's table of options.
 #include "cli/arguments.h"
 
-#include <stdarg.h>
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OPTIONS = 256 };
+static const char *const COMMANDS[] = {"train", "predict", "eval", "refit"}; // by their bits
+static const char command_list[] = "train, predict, eval or refit";
 
 typedef struct {
     arguments *call;
+    setting_list *typed;
     stave_options *options;
-    struct {
-        const stave_option *option;
-        const char *value;
-    } given[MOST_OPTIONS]; // each option at most once
-    int given_count;
+    const stave_option *meanings[MOST_SETTINGS]; // NULL for a name that is not in the table
+    const setting *taken[MOST_SETTINGS];
+    int taken_count;
+    int listed[TABLE_FILES]; // validation files of each kind
+    char metrics[COMPLAINT_BYTES];
 } parser;
 
 const char *command_name(int command) {
-    return command == STAVE_FOR_TRAIN ? "train" : "predict";
+    return COMMANDS[__builtin_ctz((unsigned)command)];
+}
+
+const char *table_file_option(int set, int kind) {
+    static const char *const names[] = {"valid", "valid-label-file", "valid-weight-file",
+                                        "valid-group-file", "valid-margin-file"};
+    return set ? names[kind] : kind ? names[kind] + strlen("valid-") : "data";
 }
 
 static bool same(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
+static int fold(char letter) {
+    return letter == '_' ? '-' : tolower((unsigned char)letter);
+}
+
+// Compares as the library compares names.
+static bool alike(const char *a, const char *b) {
+    for (; *a && fold(*a) == fold(*b); a++) b++;
+    return !*a && !*b;
+}
+
+// ---- Words ----
+
 static bool is_option(const char *word) {
     return word[0] == '-' && word[1] == '-';
 }
 
-__attribute__((format(printf, 2, 3))) static void complain(arguments *call, const char *format,
-                                                           ...) {
-    if (call->complaint[0]) return;
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(call->complaint, sizeof call->complaint, format, values);
-    va_end(values);
-}
-
-static const char *value_of(const parser *state, const char *name) {
-    for (int i = 0; i < state->given_count; i++)
-        if (same(state->given[i].option->name, name)) return state->given[i].value;
-    return NULL;
-}
-
-static void take(parser *state, const stave_option *option, const char *value) {
-    arguments *call = state->call;
-    const char *earlier = value_of(state, option->name);
-    if (call->command && !(option->commands & call->command)) {
-        complain(call, "--%s has no effect on stave %s", option->name, command_name(call->command));
-    } else if (earlier) {
-        if (!same(earlier, value))
-            complain(call, "--%s is given twice, as \"%.200s\" and \"%.200s\"", option->name,
-                     earlier, value);
-    } else if (!value[0] && same(option->argument, "FILE")) {
-        complain(call, "--%s is given an empty path", option->name);
-    } else if (!option->command_line && stave_options_set(state->options, option->name, value)) {
-        complain(call, "%s", stave_last_error());
-    } else if (state->given_count < MOST_OPTIONS) {
-        state->given[state->given_count].option = option;
-        state->given[state->given_count++].value = value;
-    }
-}
-
 // Reads "--name", "--name=value" or "--name value", and returns the number of words used.
-static int parse_option(parser *state, const char *word, const char *next) {
+static int read_option(setting_list *typed, const char *word, const char *next) {
     const char *equals = strchr(word, '=');
     char name[128];
     (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
     const stave_option *option;
-    if (stave_option_find(name, &option)) {
-        complain(state->call, "%s", stave_last_error());
-    } else if (!option->argument[0]) {
-        if (equals) complain(state->call, "--%s takes no value", option->name);
-        take(state, option, "");
-    } else if (equals) {
-        take(state, option, equals + 1);
-    } else if (next && !is_option(next)) {
-        take(state, option, next);
-        return 2;
-    } else {
-        complain(state->call, "--%s needs a value: --%s %s", option->name, option->name,
+    const bool known = !stave_option_find(name, &option), flag = known && !option->argument[0];
+    const bool follows = !flag && !equals && next && !is_option(next);
+    const char *value = flag ? "true" : equals ? equals + 1 : follows ? next : "";
+    if (flag && equals) complain(typed, 0, "--%s takes no value", option->name);
+    if (known && !flag && !equals && !follows)
+        complain(typed, 0, "--%s needs a value: --%s %s", option->name, option->name,
                  option->argument);
-    }
-    return 1;
-}
-
-static void need_output(parser *state, const char *name, bool required) {
-    const char *path = value_of(state, name);
-    if (!path && required)
-        complain(state->call, "stave %s needs --%s FILE", command_name(state->call->command), name);
-    if (path && strstr(path, "{rank}"))
-        complain(state->call, "--%s is one file for the whole job, so it cannot have {rank}", name);
-}
-
-static void collect(parser *state) {
-    arguments *call = state->call;
-    call->data = value_of(state, "data");
-    call->model = value_of(state, "model");
-    call->out = value_of(state, "out");
-    call->report = value_of(state, "report");
-    call->label_file = value_of(state, "label-file");
-    call->weight_file = value_of(state, "weight-file");
-    call->quiet = value_of(state, "quiet") != NULL;
-    if (!call->data) complain(call, "stave %s needs --data FILE", command_name(call->command));
-    need_output(state, "model", true);
-    need_output(state, "out", call->command == STAVE_FOR_PREDICT);
-    need_output(state, "report", false);
-    // Starting a GPU only to report a mistake would take seconds.
-    if (call->complaint[0] && !value_of(state, "comm"))
-        (void)stave_options_set(state->options, "device", "cpu");
+    else
+        setting_list_add(typed, 0, name, strlen(name), value, strlen(value));
+    if (known && same(option->name, "config") && value[0]) typed->file = value;
+    return 1 + follows;
 }
 
 static int find_command(const char *word) {
-    return same(word, "train") ? STAVE_FOR_TRAIN : same(word, "predict") ? STAVE_FOR_PREDICT : 0;
+    for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
+        if (same(word, COMMANDS[i])) return 1 << i;
+    return 0;
 }
 
-static void parse_command(int count, char **words, arguments *call) {
+static void read_command(int count, char **words, arguments *call) {
     if (count < 2) {
-        complain(call, "a command is needed: train or predict");
+        complain(&call->typed, 0, "a command is needed: %s", command_list);
     } else if (same(words[1], "help")) {
         call->wanted = ACTION_HELP;
         call->command = count > 2 ? find_command(words[2]) : 0;
     } else {
         call->command = find_command(words[1]);
         if (!call->command)
-            complain(call, "the command must be train or predict, not \"%.200s\"", words[1]);
+            complain(&call->typed, 0, "the command must be %s, not \"%.200s\"", command_list,
+                     words[1]);
     }
 }
 
-void arguments_parse(int count, char **words, arguments *call, stave_options *options) {
-    *call = (arguments){.wanted = ACTION_RUN};
-    parser state = {.call = call, .options = options};
-    parse_command(count, words, call);
+static void read_words(int count, char **words, arguments *call) {
+    read_command(count, words, call);
     for (int i = call->command ? 2 : 1, used; i < count; i += used) {
         const char *word = words[i];
         used = 1;
@@ -143,9 +101,190 @@ void arguments_parse(int count, char **words, arguments *call, stave_options *op
         else if (same(word, "--version"))
             call->wanted = ACTION_VERSION;
         else if (is_option(word))
-            used = parse_option(&state, word, i + 1 < count ? words[i + 1] : NULL);
+            used = read_option(&call->typed, word, i + 1 < count ? words[i + 1] : NULL);
         else
-            complain(call, "unexpected \"%.200s\": options are written --name value", word);
+            complain(&call->typed, 0, "unexpected \"%.200s\": options are written --name value",
+                     word);
     }
-    collect(&state);
+}
+
+// ---- Settings ----
+
+// LightGBM names models by whether they are read or written.
+static const stave_option *find_meaning(const char *name, int command) {
+    if (alike(name, "input-model") || alike(name, "model-input") || alike(name, "model-in"))
+        name = command == STAVE_FOR_TRAIN ? "init-model" : "model";
+    else if (alike(name, "output-model") || alike(name, "model-output") || alike(name, "model-out"))
+        name = command == STAVE_FOR_TRAIN ? "model" : command == STAVE_FOR_REFIT ? "out" : name;
+    const stave_option *option;
+    return stave_option_find(name, &option) ? NULL : option;
+}
+
+static const stave_option *meaning_of(const parser *state, const setting *given) {
+    return state->meanings[given - state->typed->items];
+}
+
+static bool same_option(const parser *state, const setting *a, const setting *b) {
+    const stave_option *option = meaning_of(state, a);
+    return option ? option == meaning_of(state, b) : alike(a->name, b->name);
+}
+
+static const char *value_of(const parser *state, const char *name) {
+    for (int i = 0; i < state->taken_count; i++) {
+        const stave_option *option = meaning_of(state, state->taken[i]);
+        if (option && same(option->name, name)) return state->taken[i]->value;
+    }
+    return NULL;
+}
+
+// In a file of options, commas separate the paths.
+static void take_validation_file(parser *state, const setting *given, int kind) {
+    for (char *rest = given->value, *path; (path = strsep(&rest, given->line ? "," : ""));) {
+        if (state->listed[kind] == MOST_SETS)
+            complain(state->typed, given->line, "there are more than %d validation sets",
+                     MOST_SETS);
+        else
+            state->call->tables[++state->listed[kind]][kind] =
+                path + (given->line ? strspn(path, " ") : 0);
+    }
+}
+
+static void take_metric(parser *state, const setting *given) {
+    const size_t used = strlen(state->metrics), room = sizeof state->metrics - used;
+    if ((size_t)snprintf(state->metrics + used, room, ",%s", given->value) >= room)
+        complain(state->typed, given->line, "--metric is too long");
+    if (stave_options_set(state->options, "metric", state->metrics + 1))
+        complain(state->typed, given->line, "%s", stave_last_error());
+}
+
+// Takes an option that may be given many times, or returns false.
+static bool take_repeated(parser *state, const setting *given, const char *name) {
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
+        if (!same(name, table_file_option(1, kind))) continue;
+        take_validation_file(state, given, kind);
+        return true;
+    }
+    if (same(name, "metric")) take_metric(state, given);
+    return same(name, "metric");
+}
+
+// Takes the other libraries' settings that concern the program alone, or returns false.
+static bool take_for_program(parser *state, const setting *given) {
+    const int command = state->call->command;
+    if (alike(given->name, "verbosity") || alike(given->name, "verbose"))
+        state->call->quiet |= given->value[0] == '-' || same(given->value, "0");
+    if (!alike(given->name, "task")) return false;
+    if (command && !alike(given->value, command_name(command)))
+        complain(state->typed, given->line, "the task is \"%.200s\", but the command is stave %s",
+                 given->value, command_name(command));
+    return true;
+}
+
+static void take_once(parser *state, const setting *given, const stave_option *option) {
+    for (int i = 0; i < state->taken_count; i++)
+        if (same_option(state, given, state->taken[i]) &&
+            !same(state->taken[i]->value, given->value))
+            complain(state->typed, given->line, "--%s is given twice, as \"%.200s\" and \"%.200s\"",
+                     option ? option->name : given->name, state->taken[i]->value, given->value);
+    if (!(option && option->command_line) &&
+        stave_options_set(state->options, given->name, given->value))
+        complain(state->typed, given->line, "%s", stave_last_error());
+    else
+        state->taken[state->taken_count++] = given;
+}
+
+static void take(parser *state, const setting *given) {
+    const stave_option *option = meaning_of(state, given);
+    const int command = state->call->command, line = given->line;
+    if (!option) {
+        if (!take_for_program(state, given)) take_once(state, given, NULL);
+    } else if (command && !(option->commands & command)) {
+        complain(state->typed, line, "--%s has no effect on stave %s", option->name,
+                 command_name(command));
+    } else if (!given->value[0] && same(option->argument, "FILE")) {
+        complain(state->typed, line, "--%s is given an empty path", option->name);
+    } else if (line && same(option->name, "config")) {
+        complain(state->typed, line, "one file of options cannot name another");
+    } else if (!option->argument[0] && !alike(given->value, "true")) {
+        if (!alike(given->value, "false"))
+            complain(state->typed, line, "%s must be true or false", option->name);
+    } else if (!take_repeated(state, given, option->name)) {
+        take_once(state, given, option);
+    }
+}
+
+// The file's settings go first, and those that the command line also has do not count.
+static void take_all(parser *state, int from_words) {
+    const setting *items = state->typed->items;
+    for (int i = 0; i < state->typed->count; i++)
+        state->meanings[i] = find_meaning(items[i].name, state->call->command);
+    for (int i = from_words; i < state->typed->count; i++) {
+        bool overridden = false;
+        for (int j = 0; j < from_words; j++) overridden |= same_option(state, &items[i], &items[j]);
+        if (!overridden)
+            take(state, &items[i]);
+        else if (state->meanings[i]) // for what its name implies, as num_leaves does
+            (void)stave_options_set(state->options, items[i].name, items[i].value);
+    }
+    for (int i = 0; i < from_words; i++) take(state, &items[i]);
+}
+
+// ---- The call ----
+
+static const char *output_path(parser *state, const char *name, bool required) {
+    const char *path = value_of(state, name);
+    if (!path && required)
+        complain(state->typed, 0, "stave %s needs --%s FILE", command_name(state->call->command),
+                 name);
+    if (path && strstr(path, "{rank}"))
+        complain(state->typed, 0, "--%s is one file for the whole job, so it cannot have {rank}",
+                 name);
+    return path;
+}
+
+static void collect_tables(parser *state) {
+    arguments *call = state->call;
+    call->sets = state->listed[FILE_DATA];
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
+        call->tables[0][kind] = value_of(state, table_file_option(0, kind));
+        const bool needed = call->tables[0][kind] && (kind == FILE_LABELS || kind == FILE_MARGINS);
+        if ((needed || state->listed[kind]) && state->listed[kind] != call->sets)
+            complain(state->typed, 0, "--%s must be given once for each --valid",
+                     table_file_option(1, kind));
+    }
+    if (!call->tables[0][FILE_DATA])
+        complain(state->typed, 0, "stave %s needs --data FILE", command_name(call->command));
+}
+
+static void collect(parser *state) {
+    arguments *call = state->call;
+    collect_tables(state);
+    call->model = output_path(state, "model", true);
+    call->out = output_path(state, "out", call->command & (STAVE_FOR_PREDICT | STAVE_FOR_REFIT));
+    call->report = output_path(state, "report", false);
+    call->init_model = output_path(state, "init-model", false);
+    call->config = state->typed->file;
+    call->quiet |= value_of(state, "quiet") != NULL;
+    call->weighted = value_of(state, "weight") || call->tables[0][FILE_WEIGHTS];
+    // Progress then has a metric for ranking too.
+    const char *train_metric = value_of(state, "train-metric");
+    if (!call->sets && (!train_metric || alike(train_metric, "auto")))
+        (void)stave_options_set(state->options, "train-metric", "yes");
+}
+
+void arguments_parse(int count, char **words, arguments *call, stave_options *options) {
+    *call = (arguments){.wanted = ACTION_RUN};
+    parser state = {.call = call, .typed = &call->typed, .options = options};
+    read_words(count, words, call);
+    const int from_words = call->typed.count;
+    if (call->typed.file && call->wanted == ACTION_RUN) setting_list_read_file(&call->typed);
+    take_all(&state, from_words);
+    if (call->command) collect(&state);
+    // Starting a GPU only to report a mistake would take seconds.
+    if (call->typed.complaint[0] && !value_of(&state, "comm"))
+        (void)stave_options_set(options, "device", "cpu");
+}
+
+void arguments_free(arguments *call) {
+    setting_list_free(&call->typed);
 }

@@ -1,25 +1,30 @@
-// The command line, parsed.
+// The command line and its file of options, parsed.
 #pragma once
 
-#include <stdbool.h>
-
-#include "stave.h"
+#include "cli/setting_list.h"
 
 typedef enum { ACTION_RUN, ACTION_HELP, ACTION_OPTIONS_PAGE, ACTION_VERSION } action;
 
-enum { COMPLAINT_BYTES = 2048 };
+enum { MOST_SETS = 64 };
+// The files of one table.
+enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, TABLE_FILES };
 
-// Paths point into argv, and are NULL where they were not given.
+// Paths point into `typed`, and are NULL where they were not given.
 typedef struct {
     action wanted;
     int command; // a STAVE_FOR_* bit, or 0 if none was named
-    const char *data, *model, *out, *report, *label_file, *weight_file;
-    bool quiet;
-    char complaint[COMPLAINT_BYTES]; // the first thing wrong with the call, or empty
+    const char *model, *out, *report, *init_model, *config;
+    const char *tables[1 + MOST_SETS][TABLE_FILES]; // --data, and then each validation set
+    int sets;
+    bool quiet, weighted;
+    setting_list typed;
 } arguments;
 
 // Sets the library's options too. It goes on after a mistake, so that the ranks can still meet with
 // the device, transport and timeout that were asked for, and report the mistake once.
 void arguments_parse(int count, char **words, arguments *call, stave_options *options);
+void arguments_free(arguments *call);
 
 const char *command_name(int command);
+// The option that names a file of the training rows (set 0) or of a validation set.
+const char *table_file_option(int set, int kind);

@@ -1,9 +1,10 @@
-// The train and predict commands.
+// The commands.
 #pragma once
 
 #include "cli/arguments.h"
 #include "cli/console.h"
 
-// Collective. Runs the call's command, from checking its outputs to writing its report.
-stave_status command_run(stave_job *job, const arguments *call, const stave_options *options,
+// Collective. Runs the call's command, from checking its outputs to writing its report. It
+// may change the options.
+stave_status command_run(stave_job *job, const arguments *call, stave_options *options,
                          console *screen);

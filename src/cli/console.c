@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { LINE_BYTES = 4096, ESCAPE_BYTES = 4, DURATION_BYTES = 32 };
@@ -79,24 +80,47 @@ static bool can_redraw(void) {
     return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+// A line that wrapped could not be written over.
+static int terminal_width(void) {
+    struct winsize size;
+    return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : LINE_BYTES;
+}
+
+void console_name_set(const console *screen, int64_t set, char name[SET_NAME_BYTES]) {
+    (void)snprintf(name, SET_NAME_BYTES, screen->sets > 1 ? "valid%lld" : "valid", (long long)set);
+}
+
+// Each metric is followed by a comma.
+static void format_metrics(const console *screen, const stave_progress *progress, char *text,
+                           int bytes) {
+    text[0] = '\0';
+    for (int i = 0, used = 0; i < progress->metric_count && used < bytes; i++) {
+        const stave_metric *metric = &progress->metrics[i];
+        char set[SET_NAME_BYTES] = "";
+        if (metric->set) console_name_set(screen, metric->set, set);
+        used += snprintf(text + used, (size_t)(bytes - used), "%s%s%s %.6g, ", set,
+                         metric->set ? " " : "", metric->name, metric->value);
+    }
+}
+
 void console_progress(console *screen, const stave_progress *progress) {
     if (screen->rank || screen->quiet) return;
-    const bool last = progress->round == progress->rounds, redraw = can_redraw();
+    const bool first = screen->rounds_seen++ == 0, last = progress->finished, redraw = can_redraw();
     // A log gets a line a second at first, slowing to a line a minute.
     const double pause = redraw ? 0.1 : fmin(fmax(progress->seconds / 4, 1), 60);
-    if (progress->round > 1 && !last && progress->seconds < screen->last_shown + pause) return;
+    if (!first && !last && progress->seconds < screen->last_shown + pause) return;
     screen->last_shown = progress->seconds;
 
-    const double to_go = (double)(progress->rounds - progress->round) / (double)progress->round;
-    char duration[DURATION_BYTES], line[LINE_BYTES];
+    const double to_go = (double)(progress->rounds - progress->round) / (double)screen->rounds_seen;
+    char duration[DURATION_BYTES], metrics[LINE_BYTES / 2], line[LINE_BYTES];
     format_duration(last ? progress->seconds : progress->seconds * to_go, duration);
-    (void)snprintf(line, sizeof line, "round %lld/%lld: %s %.6g, %s %s", (long long)progress->round,
-                   (long long)progress->rounds, progress->metric, progress->value, duration,
-                   last ? "in all" : "left");
+    format_metrics(screen, progress, metrics, sizeof metrics);
+    (void)snprintf(line, sizeof line, "round %lld/%lld: %s%s %s", (long long)progress->round,
+                   (long long)progress->rounds, metrics, duration, last ? "in all" : "left");
     if (last || !redraw) {
         console_say(screen, "%s", line);
     } else {
-        (void)fprintf(stderr, "%s%s", erase_line, line);
+        (void)fprintf(stderr, "%s%.*s", erase_line, terminal_width(), line);
         screen->line_open = true;
     }
 }

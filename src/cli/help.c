@@ -8,19 +8,36 @@
 
 enum { WIDTH = 80, HELP_COLUMN = 26, TEXT_BYTES = 1024 };
 
-static const char train_usage[] = "stave train --data FILE --label COLUMN --model OUT [options]",
-                  predict_usage[] = "stave predict --data FILE --model FILE --out FILE [options]";
+typedef struct {
+    int command;
+    const char *usage, *examples;
+} command_help;
 
-static const char train_examples[] =
-    "  stave train --data houses.csv --label price --rounds 500 --model m.json\n"
-    "  mpirun -np 8 stave train --data wide.csv --label y --model m.json \\\n"
-    "      --objective binary:logistic\n"
-    "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n";
-
-static const char predict_examples[] =
-    "  stave predict --data new.csv --model m.json --out predictions.csv\n"
-    "  mpirun -np 2 stave predict --data new.csv --model m.json --split columns \\\n"
-    "      --output margin --out margins.csv\n";
+static const command_help COMMANDS[] = {
+    {STAVE_FOR_TRAIN, "stave train --data FILE --label COLUMN --model OUT [options]",
+     "  stave train --data houses.csv --label price --rounds 500 --model m.json\n"
+     "  stave train --data train.csv --valid test.csv --label y --model m.json \\\n"
+     "      --objective binary --num-leaves 63 --metric auc --early-stopping 20\n"
+     "  stave train --config train.conf --init-model m.json --model more.json\n"
+     "  mpirun -np 8 stave train --data wide.csv --label y --model m.json \\\n"
+     "      --objective binary:logistic\n"
+     "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n"},
+    {STAVE_FOR_PREDICT, "stave predict --data FILE --model FILE --out FILE [options]",
+     "  stave predict --data new.csv --model m.json --out predictions.csv\n"
+     "  mpirun -np 2 stave predict --data new.csv --model m.json --split columns \\\n"
+     "      --output margin --out margins.csv\n"},
+    {STAVE_FOR_EVAL, "stave eval --data FILE --label COLUMN --model FILE [options]",
+     "  stave eval --data test.csv --label y --model m.json --metric auc,logloss\n"
+     "  mpirun -np 2 stave eval --data queries.svm --model m.json --metric ndcg@5\n"},
+    {STAVE_FOR_REFIT, "stave refit --data FILE --label COLUMN --model FILE --out FILE [options]",
+     "  stave refit --data june.csv --label y --model m.json --out june.json\n"
+     "  mpirun -np 2 stave refit --data june.csv --label y --model m.json \\\n"
+     "      --refit-decay 0.5 --out june.json\n"},
+};
+enum {
+    COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS,
+    EVERY_COMMAND = (1 << COMMAND_COUNT) - 1
+};
 
 static const char exit_statuses[] =
     "The exit status is 0 for success, 1 for a failure and 2 for a wrong call.";
@@ -41,7 +58,7 @@ static void print_wrapped(const char *text, int column) {
 }
 
 static void print_option(const stave_option *option) {
-    char values[TEXT_BYTES / 4], text[TEXT_BYTES];
+    char values[TEXT_BYTES / 2], text[TEXT_BYTES];
     stave_option_values(option, values, sizeof values);
     if (values[0])
         (void)snprintf(text, sizeof text, "%s Takes %s; the default is %s.", option->help, values,
@@ -62,14 +79,16 @@ static void print_options(int command) {
 }
 
 void help_print(int command) {
-    const bool train = command != STAVE_FOR_PREDICT, predict = command != STAVE_FOR_TRAIN;
+    const int shown = command ? command : EVERY_COMMAND;
     printf("Stave trains and serves gradient-boosted trees, with the table split by column\n"
            "over MPI ranks. It runs with or without mpirun, on GPUs or CPUs.\n\nUsage:\n");
-    if (train) printf("  %s\n", train_usage);
-    if (predict) printf("  %s\n", predict_usage);
-    if (!command) printf("  stave train --help | stave predict --help | stave --version\n");
-    printf("\nExamples:\n%s%s", train ? train_examples : "", predict ? predict_examples : "");
-    print_options(command ? command : STAVE_FOR_TRAIN | STAVE_FOR_PREDICT);
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (COMMANDS[i].command & shown) printf("  %s\n", COMMANDS[i].usage);
+    if (!command) printf("  stave COMMAND --help | stave --version\n");
+    printf("\nExamples:\n");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (COMMANDS[i].command & shown) printf("%s", COMMANDS[i].examples);
+    print_options(shown);
     printf("\nXGBoost's and LightGBM's names work too: stave --help=markdown lists them.\n%s\n",
            exit_statuses);
 }
@@ -82,29 +101,10 @@ static const char page_opening[] =
     "Write an option as `--name value` or `--name=value`. In names and choices, `_` and `-` are\n"
     "alike and letter case does not count. The other names are mostly XGBoost's and LightGBM's;\n"
     "the defaults are Stave's under any name. An option that would have no effect is refused, and\n"
-    "so is one given twice with different values.\n\n"
-    "Ranks that differ on an option marked *shared* are refused before any work. Those for "
-    "reading\n"
-    "a table may differ when each rank has its own file.\n";
-
-static const char page_closing[] =
-    "\n## The report\n\n"
-    "`--report FILE` writes one JSON object. Times are rank 0's, in seconds, and 0 for a step "
-    "that\n"
-    "the command does not have.\n\n"
-    "| Key | Meaning |\n|---|---|\n"
-    "| `version`, `command` | Stave's version; `train` or `predict` |\n"
-    "| `rows`, `columns`, `trees` | The table's rows and feature columns; the model's trees |\n"
-    "| `load_s` | Opening the table, which counts its rows and reads labels; loading the model |\n"
-    "| `prepare_s` | Reading the features into bins, or laying the model out on the device |\n"
-    "| `boost_s` | All rounds, until the model is on the host |\n"
-    "| `predict_s` | Reading the features, scoring them and writing the file |\n"
-    "| `ranks`, `transport` | The number of ranks; `nccl`, `mpi` or `none` |\n"
-    "| `devices` | For each rank: `host`, `device` (`cpu` or `cuda`), `name`, `ordinal` (-1 on the "
-    "CPU), `threads`, `peak_host_bytes`, `peak_device_bytes` and its own `exchanged` |\n"
-    "| `exchanged` | Rank 0's `calls` and `bytes` of collectives, for each of `setup`, `splits` "
-    "(choosing splits) and `bits` (decision and missing bit vectors) |\n"
-    "| `metrics` | The metric's name, with its value on the training rows after each round |\n";
+    "so is one given twice with different values. [The command line](command-line.md) describes\n"
+    "`--config`, `--report` and the settings of those libraries that are not listed here.\n\n"
+    "Ranks that differ on an option marked *shared* are refused before any work. Those for\n"
+    "reading a table may differ when each rank has its own file.\n";
 
 // Prints a space-separated list as code spans.
 static void print_spans(const char *list, const char *prefix) {
@@ -115,13 +115,22 @@ static void print_spans(const char *list, const char *prefix) {
     }
 }
 
+static void print_commands(int commands) {
+    const char *joint = "";
+    if (commands == EVERY_COMMAND) printf("all");
+    for (int i = 0; commands != EVERY_COMMAND && i < COMMAND_COUNT; i++) {
+        if (!(COMMANDS[i].command & commands)) continue;
+        printf("%s%s", joint, command_name(COMMANDS[i].command));
+        joint = ", ";
+    }
+}
+
 static void print_row(const stave_option *option) {
     char values[TEXT_BYTES];
     stave_option_values(option, values, sizeof values);
-    const bool both = option->commands == (STAVE_FOR_TRAIN | STAVE_FOR_PREDICT);
-    printf("| `--%s%s%s` | %s%s | %s", option->name, option->argument[0] ? " " : "",
-           option->argument, both ? "both" : command_name(option->commands),
-           option->ranks_agree ? ", shared" : "", option->help);
+    printf("| `--%s%s%s` | ", option->name, option->argument[0] ? " " : "", option->argument);
+    print_commands(option->commands);
+    printf("%s | %s", option->ranks_agree ? "; shared" : "", option->help);
     if (values[0]) printf(" Takes %s.", values);
     printf(" | %s | ", option->default_value);
     print_spans(option->aliases, "--");
@@ -139,7 +148,9 @@ static void print_other_spellings(const stave_option *option) {
 }
 
 void help_print_options_page(void) {
-    printf("%s\n```\n%s\n%s\n```\n\n%s\n", page_opening, train_usage, predict_usage, exit_statuses);
+    printf("%s\n```\n", page_opening);
+    for (int i = 0; i < COMMAND_COUNT; i++) printf("%s\n", COMMANDS[i].usage);
+    printf("```\n\n%s\n", exit_statuses);
     const char *group = "";
     const stave_option *option;
     for (int i = 0; (option = stave_option_at(i)); i++) {
@@ -154,5 +165,4 @@ void help_print_options_page(void) {
            "Every spelling of softmax predicts one probability a class, `multi:softmax` too.\n\n"
            "| Choice | Also written |\n|---|---|\n");
     for (int i = 0; (option = stave_option_at(i)); i++) print_other_spellings(option);
-    printf("%s", page_closing);
 }

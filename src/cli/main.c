@@ -17,13 +17,13 @@ static int print_information(const arguments *call) {
     return EXIT_FAILURE;
 }
 
-static int run_job(const arguments *call, const stave_options *options) {
-    console screen = {.quiet = call->quiet};
-    const stave_status parsed = call->complaint[0] ? STAVE_ERROR_USAGE : STAVE_OK;
+static int run_job(const arguments *call, stave_options *options) {
+    console screen = {.quiet = call->quiet, .sets = call->sets};
+    const stave_status parsed = call->typed.complaint[0] ? STAVE_ERROR_USAGE : STAVE_OK;
     stave_job *job;
     stave_status status = stave_job_open(options, &job);
     const bool complaint_unshared = status && parsed;
-    if (!status) status = stave_job_agree(job, parsed, call->complaint);
+    if (!status) status = stave_job_agree(job, parsed, call->typed.complaint);
     const bool wrong_call = complaint_unshared || (job && status == STAVE_ERROR_USAGE);
     if (!status) {
         screen.rank = stave_job_rank(job);
@@ -32,7 +32,7 @@ static int run_job(const arguments *call, const stave_options *options) {
     }
     if (status && stave_shows_last_error()) {
         console_say(&screen, "stave: error: %s",
-                    complaint_unshared ? call->complaint : stave_last_error());
+                    complaint_unshared ? call->typed.complaint : stave_last_error());
         if (wrong_call) console_say(&screen, "See stave --help.");
     }
     stave_job_close(job);
@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
     arguments_parse(argc, argv, &call, options);
     const int exit_status =
         call.wanted == ACTION_RUN ? run_job(&call, options) : print_information(&call);
+    arguments_free(&call);
     stave_options_free(options);
     return exit_status;
 }

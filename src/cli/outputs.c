@@ -52,17 +52,30 @@ static bool replaces(const char *output, const char *pattern, int ranks) {
     return false;
 }
 
+// The outputs come first, and their number is returned. A model may replace the one it came from.
+static int list_files(const arguments *call, named_file *files, int *count) {
+    const bool train = call->command == STAVE_FOR_TRAIN;
+    *count = 0;
+    files[(*count)++] = (named_file){"report", call->report};
+    files[(*count)++] = (named_file){"out", call->out};
+    files[(*count)++] = (named_file){"model", call->model};
+    files[(*count)++] = (named_file){"init-model", call->init_model};
+    files[(*count)++] = (named_file){"config", call->config};
+    for (int set = 0; set <= call->sets; set++)
+        for (int kind = 0; kind < TABLE_FILES; kind++)
+            files[(*count)++] = (named_file){table_file_option(set, kind), call->tables[set][kind]};
+    return train ? 3 : 2;
+}
+
 static stave_status check(const arguments *call, int ranks, char message[COMPLAINT_BYTES]) {
-    // The outputs come first: train has no --out, and predict only reads its model.
-    const named_file files[] = {
-        {"report", call->report},         {"out", call->out},
-        {"model", call->model},           {"data", call->data},
-        {"label-file", call->label_file}, {"weight-file", call->weight_file}};
-    const int count = sizeof files / sizeof *files;
-    const int outputs = call->command == STAVE_FOR_TRAIN ? 3 : 2;
+    named_file files[5 + (1 + MOST_SETS) * TABLE_FILES];
+    int count;
+    const int outputs = list_files(call, files, &count);
+    const bool makes_model = call->command & (STAVE_FOR_TRAIN | STAVE_FOR_REFIT);
     for (int i = 0; i < outputs; i++) {
         if (!files[i].path) continue;
-        for (int j = i + 1; j < count; j++) {
+        // The model that is written is the last output, and the one that is read follows it.
+        for (int j = i + 1 + (makes_model && i == outputs - 1); j < count; j++) {
             if (!files[j].path || !replaces(files[i].path, files[j].path, ranks)) continue;
             (void)snprintf(message, COMPLAINT_BYTES, "--%s and --%s are the same file: %s",
                            files[i].option, files[j].option, files[i].path);

@@ -7,16 +7,25 @@
 
 static const char no_memory[] = "out of host memory for the report";
 
-int figures_add_round(run_figures *figures, const stave_progress *progress) {
-    if (progress->round == 1 &&
-        json_object_set_new(figures->metrics, progress->metric, json_array()))
-        return -1;
-    return json_array_append_new(json_object_get(figures->metrics, progress->metric),
-                                 isfinite(progress->value) ? json_real(progress->value)
-                                                           : json_null());
+// Jansson's builders accept NULL and pass the failure on, so only the last result needs a check.
+
+int figures_add_set(run_figures *figures, const char *path, int64_t rows) {
+    // A path that is not UTF-8 becomes null.
+    return json_array_append_new(
+        figures->validation,
+        json_pack("{so? sI s{}}", "data", json_string(path), "rows", (json_int_t)rows, "metrics"));
 }
 
-// Jansson's builders accept NULL and pass the failure on, so only the last result needs a check.
+int figures_add_metric(run_figures *figures, const stave_metric *metric) {
+    json_t *metrics = figures->metrics;
+    if (metric->set)
+        metrics = json_object_get(json_array_get(figures->validation, (size_t)metric->set - 1),
+                                  "metrics");
+    if (!json_object_get(metrics, metric->name))
+        (void)json_object_set_new(metrics, metric->name, json_array());
+    return json_array_append_new(json_object_get(metrics, metric->name),
+                                 isfinite(metric->value) ? json_real(metric->value) : json_null());
+}
 
 static json_t *describe_kind(stave_traffic kind) {
     return json_pack("{sI sI}", "calls", (json_int_t)kind.calls, "bytes", (json_int_t)kind.bytes);
@@ -51,12 +60,13 @@ static json_t *describe_ranks(const stave_job *job, const stave_usage *usage) {
 // Returns text for the caller to free, or NULL.
 static char *compose(const stave_job *job, const run_figures *figures, const stave_usage *usage) {
     // clang-format off
-    json_t *report = json_pack("{ss ss sI sI sI sf sf sf sf si ss so so sO}",
+    json_t *report = json_pack("{ss ss sI sI sI sI sf sf sf sf si ss so so sO sO}",
         "version", stave_version(),
         "command", figures->command,
         "rows", (json_int_t)figures->rows,
         "columns", (json_int_t)figures->columns,
         "trees", (json_int_t)figures->trees,
+        "rounds", (json_int_t)figures->rounds,
         "load_s", figures->load_s,
         "prepare_s", figures->prepare_s,
         "boost_s", figures->boost_s,
@@ -65,7 +75,8 @@ static char *compose(const stave_job *job, const run_figures *figures, const sta
         "transport", stave_job_transport(job),
         "exchanged", describe_traffic(&usage[0]),
         "devices", describe_ranks(job, usage),
-        "metrics", figures->metrics);
+        "metrics", figures->metrics,
+        "validation", figures->validation);
     // clang-format on
     char *text = json_dumps(report, JSON_INDENT(2));
     json_decref(report);

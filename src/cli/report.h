@@ -7,13 +7,15 @@
 
 typedef struct {
     const char *command;
-    int64_t rows, columns, trees;
+    int64_t rows, columns, trees, rounds;
     double load_s, prepare_s, boost_s, predict_s;
-    json_t *metrics; // an array of values by round, under each metric's name
+    json_t *metrics;    // an array of values by round, under each metric's name
+    json_t *validation; // an object for each set, with its own metrics
 } run_figures;
 
-// Returns non-zero if memory ran out.
-int figures_add_round(run_figures *figures, const stave_progress *progress);
+// These two return non-zero if memory ran out.
+int figures_add_set(run_figures *figures, const char *path, int64_t rows);
+int figures_add_metric(run_figures *figures, const stave_metric *metric);
 
 // Collective. Rank 0 writes the report, unless its `path` is NULL.
 stave_status report_write(stave_job *job, const run_figures *figures, const char *path);

@@ -1,0 +1,153 @@
+// The public functions for training round by round.
+#include "boost/trainer.h"
+
+#include "api/checks.h"
+
+// Every function of a trainer starts with this, and ends with finish().
+static stave_status begin(stave_trainer *trainer) {
+    device_activate(comm_device(trainer->ranks));
+    if (!trainer->failed) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "the trainer has failed before, and can only be freed");
+}
+
+static stave_status finish(stave_trainer *trainer, stave_status status) {
+    trainer->failed |= status != STAVE_OK;
+    return comm_announce(trainer->ranks, status);
+}
+
+// The failure is announced first, since freeing waits for collectives that may never end.
+static stave_status keep_if_open(comm *ranks, stave_status status, stave_trainer **trainer) {
+    status = comm_announce(ranks, status);
+    if (!status) return STAVE_OK;
+    trainer_free(*trainer);
+    *trainer = NULL;
+    return status;
+}
+
+stave_status stave_trainer_create(stave_shard *shard, const stave_options *options,
+                                  stave_trainer **trainer) {
+    if (trainer) *trainer = NULL;
+    NEED(shard);
+    NEED_ON(shard->ranks, options);
+    NEED_ON(shard->ranks, trainer);
+    TRY(begin_collective(shard->ranks, options, false));
+    return keep_if_open(shard->ranks, trainer_create(shard, options, trainer), trainer);
+}
+
+stave_status stave_trainer_continue(const stave_model *model, stave_table *table,
+                                    const stave_options *options, stave_trainer **trainer) {
+    if (trainer) *trainer = NULL;
+    NEED(table);
+    NEED_ON(table->ranks, model);
+    NEED_ON(table->ranks, options);
+    NEED_ON(table->ranks, trainer);
+    TRY(begin_collective(table->ranks, options, false));
+    return keep_if_open(table->ranks, trainer_continue(model, table, options, trainer), trainer);
+}
+
+void stave_trainer_free(stave_trainer *trainer) {
+    if (!trainer) return;
+    device_activate(comm_device(trainer->ranks));
+    trainer_free(trainer);
+}
+
+static stave_status begin_with_table(stave_trainer *trainer, const stave_table *table) {
+    TRY(begin(trainer));
+    if (table->ranks == trainer->ranks) return STAVE_OK;
+    return finish(trainer,
+                  FAIL(STAVE_ERROR_USAGE, "the table and the trainer belong to different jobs"));
+}
+
+stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *table) {
+    NEED(trainer);
+    NEED_ON(trainer->ranks, table);
+    TRY(begin_with_table(trainer, table));
+    return finish(trainer, trainer_add_validation(trainer, table));
+}
+
+stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table) {
+    NEED(trainer);
+    NEED_ON(trainer->ranks, table);
+    TRY(begin_with_table(trainer, table));
+    return finish(trainer, trainer_set_table(trainer, table));
+}
+
+stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_options *options) {
+    NEED(trainer);
+    NEED_ON(trainer->ranks, options);
+    TRY(begin(trainer));
+    stave_status status = begin_collective(trainer->ranks, options, false);
+    if (!status) status = trainer_set_options(trainer, options);
+    return finish(trainer, status);
+}
+
+static stave_status check_memory(const stave_trainer *trainer, stave_memory memory) {
+    if (memory != STAVE_HOST && memory != STAVE_DEVICE)
+        return FAIL(STAVE_ERROR_USAGE, "the memory must be STAVE_HOST or STAVE_DEVICE");
+    if (memory == STAVE_DEVICE && comm_device(trainer->ranks)->kind != DEVICE_CUDA)
+        return FAIL(STAVE_ERROR_USAGE, "STAVE_DEVICE memory needs a rank that runs on a GPU");
+    return STAVE_OK;
+}
+
+static stave_status step_with(stave_trainer *trainer, const stave_gradients *own) {
+    if (!own) return trainer_step(trainer, NULL);
+    const scored_rows *rows = trainer_rows(trainer, 0);
+    if (!own->gradients || !own->hessians)
+        return FAIL(STAVE_ERROR_USAGE, "stave_trainer_step(): the gradients or hessians are NULL");
+    if (own->rows != rows->rows || own->outputs != rows->outputs)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "the gradients are for %lld rows and %lld outputs, not %lld and %lld",
+                    (long long)own->rows, (long long)own->outputs, (long long)rows->rows,
+                    (long long)rows->outputs);
+    if (own->type != STAVE_FLOAT32 && own->type != STAVE_FLOAT64)
+        return FAIL(STAVE_ERROR_USAGE, "gradients must be STAVE_FLOAT32 or STAVE_FLOAT64");
+    if (own->reserved[0] || own->reserved[1] || own->reserved[2] || own->reserved[3])
+        return FAIL(STAVE_ERROR_USAGE, "the gradients' reserved fields must be zero");
+    TRY(check_memory(trainer, own->memory));
+    const caller_gradients given = {.g = own->gradients,
+                                    .h = own->hessians,
+                                    .doubles = own->type == STAVE_FLOAT64,
+                                    .by_output = !own->row_major};
+    return trainer_step(trainer, &given);
+}
+
+stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *own,
+                                const stave_progress **progress) {
+    if (progress) *progress = NULL;
+    NEED(trainer);
+    TRY(begin(trainer));
+    TRY(finish(trainer, step_with(trainer, own)));
+    if (progress) *progress = &trainer->progress;
+    return STAVE_OK;
+}
+
+stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context) {
+    NEED(trainer);
+    TRY(begin(trainer));
+    return finish(trainer, trainer_run(trainer, report, context));
+}
+
+stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_memory memory,
+                                   double *margins, int64_t count) {
+    NEED(trainer);
+    NEED(margins);
+    TRY(begin(trainer));
+    TRY(check_memory(trainer, memory));
+    if (set < 0 || set > trainer->set_count)
+        return FAIL(STAVE_ERROR_USAGE, "there is no set %lld: the last is %lld", (long long)set,
+                    (long long)trainer->set_count);
+    const scored_rows *rows = trainer_rows(trainer, set);
+    if (count != rows->outputs * rows->rows)
+        return FAIL(STAVE_ERROR_USAGE, "the set has %lld margins, not %lld",
+                    (long long)rows->outputs * rows->rows, (long long)count);
+    device_copy(rows->dev, margins, rows->margins, (size_t)count * sizeof *margins);
+    return device_wait(rows->dev);
+}
+
+stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model) {
+    if (model) *model = NULL;
+    NEED(trainer);
+    NEED_ON(trainer->ranks, model);
+    TRY(begin(trainer));
+    return finish(trainer, trainer_model(trainer, model));
+}

@@ -1,0 +1,52 @@
+// Scores a table, and works out the metrics as training does on a validation set.
+#include "boost/evaluate.h"
+
+#include "boost/evaluator.h"
+#include "boost/settings.h"
+#include "predict/predictor.h"
+
+typedef struct {
+    settings chosen;
+    scored_rows rows;
+    evaluator meter;
+} evaluation;
+
+static stave_status prepare(evaluation *work, const forest *model, const labelled_rows *data,
+                            const stave_options *options) {
+    TRY(settings_open(&work->chosen, options, model));
+    if (!work->chosen.metrics.count)
+        return FAIL(STAVE_ERROR_USAGE, "there is nothing to evaluate: name a --metric");
+    TRY(scored_rows_open(&work->rows, data, model));
+    return evaluator_open(&work->meter, &work->chosen.metrics, data, &work->rows, model->objective);
+}
+
+static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, void *context) {
+    for (int i = 0; receive && i < meter->list.count; i++) {
+        const stave_metric result = {.name = meter->list.items[i].name,
+                                     .value = evaluator_value(meter, i),
+                                     .higher_is_better = metric_rises(&meter->list.items[i])};
+        if (receive(context, &result))
+            return FAIL(STAVE_ERROR_CALLER, "the callback refused the metric %s", result.name);
+    }
+    return STAVE_OK;
+}
+
+static stave_status measure(evaluation *work, const forest *model, table *source,
+                            const stave_options *options) {
+    TRY(comm_agree(source->ranks, prepare(work, model, LABELLED_ROWS(source), options)));
+    TRY(predict_margins_on_all(source->ranks, model, source, work->rows.margins));
+    evaluator_queue(&work->meter);
+    return comm_wait(source->ranks);
+}
+
+stave_status evaluate_model(const forest *model, table *source, const stave_options *options,
+                            stave_metric_fn receive, void *context) {
+    evaluation work = {0};
+    stave_status status = measure(&work, model, source, options);
+    if (!status) status = comm_agree(source->ranks, hand_over(&work.meter, receive, context));
+    status = comm_announce(source->ranks, status);
+    evaluator_close(&work.meter);
+    scored_rows_close(&work.rows);
+    settings_close(&work.chosen);
+    return status;
+}

@@ -1,0 +1,13 @@
+// Renewing a model's leaf values on other rows.
+#pragma once
+
+#include "data/table.h"
+#include "model/forest.h"
+
+// Collective, with the contract of stave_refit(). It announces its own failure.
+stave_status refit_model(const forest *model, table *source, const stave_options *options,
+                         forest **out);
+
+// Clamps a tree's leaf values, so that it rises or falls with each
+// column whose sign is 1 or -1. A tree that was grown under those constraints is left as it is.
+stave_status refit_keep_monotone(forest_node *nodes, int64_t count, const int8_t *signs);

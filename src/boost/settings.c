@@ -1,0 +1,78 @@
+// Completes options from a model, and refuses those that the model or the data leave without
+// effect.
+#include "boost/settings.h"
+
+#include "base/option_table.h"
+
+static bool parameter_was_set(const stave_options *options) {
+    const char *name = loss_parameter_name(options->objective);
+    const char *alpha = options->alpha == OPTION_AUTO ? NULL : options_alpha_meaning(options);
+    return name && (options_given(options, name) || (alpha && !strcmp(alpha, name)));
+}
+
+static stave_status take_loss(stave_options *options, const forest *model) {
+    if (options_given(options, "objective") && options->objective != (int)model->objective)
+        return FAIL(STAVE_ERROR_USAGE, "--objective is %s, but the model's is %s",
+                    objective_name_of(options->objective).text,
+                    objective_name_of(model->objective).text);
+    options->objective = model->objective;
+    if (!parameter_was_set(options)) forest_recall_loss(model, options);
+    return STAVE_OK;
+}
+
+static stave_status check_queries(const settings *chosen) {
+    const stave_options *options = &chosen->options;
+    bool used = !has_row_loss(options->objective);
+    for (int i = 0; i < chosen->metrics.count; i++)
+        used |= metric_is_by_query(&chosen->metrics.items[i]);
+    if (used || !(options->group || options->group_file)) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "--%s has no effect without a ranking objective or metric",
+                options->group ? "group" : "group-file");
+}
+
+stave_status settings_open(settings *chosen, const stave_options *options, const forest *model) {
+    TRY(options_copy(&chosen->options, options));
+    if (model) TRY(take_loss(&chosen->options, model));
+    TRY(options_check(&chosen->options));
+    TRY(metrics_choose(&chosen->options, &chosen->metrics));
+    return check_queries(chosen);
+}
+
+void settings_close(settings *chosen) {
+    options_clear(&chosen->options);
+}
+
+stave_status settings_check_sets(const settings *chosen, int64_t validation_sets) {
+    const stave_options *options = &chosen->options;
+    if (options->early_stopping && !validation_sets)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--early-stopping has no effect without a validation set (--valid)");
+    if (options->early_stopping && !chosen->metrics.count)
+        return FAIL(STAVE_ERROR_USAGE, "--early-stopping needs a --metric to watch");
+    if (options->metric && chosen->metrics.count && options->train_metric == TOGGLE_NO &&
+        !validation_sets)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--metric has no effect with --train-metric no and no validation set");
+    return STAVE_OK;
+}
+
+stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model) {
+    const stave_options *options = &chosen->options;
+    const int64_t wanted = options->num_class;
+    if (wanted != OPTION_AUTO && wanted != model->outputs && wanted != model->class_count)
+        return FAIL(STAVE_ERROR_INPUT, "--num-class is %lld, but the %s %lld", (long long)wanted,
+                    model->class_count ? "classes number" : "model's outputs number",
+                    (long long)max_i64(model->class_count, model->outputs));
+    static const char *const for_categories[] = {"cat-one-hot", "cat-max-left", "cat-smoothing",
+                                                 "cat-l2"};
+    for (size_t i = 0; !data->categories && i < sizeof for_categories / sizeof(char *); i++) {
+        const option_entry *entry;
+        char value[64];
+        TRY(option_find(for_categories[i], &entry));
+        option_format(entry, options, value, sizeof value);
+        if (strcmp(value, entry->about.default_value) != 0)
+            return FAIL(STAVE_ERROR_USAGE, "--%s has no effect, as %s has no categorical column",
+                        entry->about.name, data->origin);
+    }
+    return STAVE_OK;
+}

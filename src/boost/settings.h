@@ -1,0 +1,20 @@
+// Options as one piece of work uses them: completed from a model, checked, and with their metrics.
+#pragma once
+
+#include "boost/metric.h"
+#include "data/shard.h"
+#include "model/forest.h"
+
+typedef struct {
+    stave_options options;
+    metric_list metrics;
+} settings;
+
+// Copies the options. A model, unless NULL, brings its objective, and its loss's parameter where
+// that was not set. Close the settings even after a failure.
+stave_status settings_open(settings *chosen, const stave_options *options, const forest *model);
+void settings_close(settings *chosen);
+
+// Each refuses options that need what is not there.
+stave_status settings_check_sets(const settings *chosen, int64_t validation_sets);
+stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model);
