@@ -136,6 +136,11 @@ static stave_status settle_spare_field(table *data, const wanted *model) {
 
 static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
     const table_reader *reader = data->reader;
+    if (reader->guessed_header)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: line 1 of the table may be a header or a row of words, and the model has "
+                    "no column names to tell by; pass --header yes or --header no",
+                    reader->path);
     const bool open_ended = reader->open_ended && (reader->shared || comm_size(data->ranks) == 1);
     if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
     if (reader->spare_last) TRY(settle_spare_field(data, model));

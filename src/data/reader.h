@@ -95,10 +95,11 @@ struct table_reader {
     char *path;             // NULL for a caller's own data
     int64_t fingerprint[2]; // a file's size, and a checksum of its start
     int64_t fields;
-    char **names;    // one a field, or NULL
-    bool sparse;     // its batches are
-    bool open_ended; // the label is no field, and fields past the last are zero
-    bool has_words;  // its cells are text, and can be words
+    char **names;        // one a field, or NULL
+    bool sparse;         // its batches are
+    bool open_ended;     // the label is no field, and fields past the last are zero
+    bool has_words;      // its cells are text, and can be words
+    bool guessed_header; // no number or option shows that the first line is not a row
     bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
 
     // The table fills these in.

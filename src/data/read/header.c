@@ -115,14 +115,17 @@ static stave_status decide(const evidence *seen, bool starts_empty, const char *
 }
 
 stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
-                          const stave_options *options, const char *path, bool *header) {
+                          const stave_options *options, const char *path, header_verdict *header) {
     column_profile *columns;
     const int64_t width = records[0].cells;
     TRY(ALLOCATE(columns, width));
     profile_columns(form, records, count, columns);
     const evidence seen = weigh(columns, width);
     const bool starts_empty = columns[0].top.begin == columns[0].top.end;
-    *header = names_a_column(options, columns, width);
+    const bool named = names_a_column(options, columns, width);
     free(columns);
-    return *header ? STAVE_OK : decide(&seen, starts_empty, path, header);
+    header->present = named;
+    if (!named) TRY(decide(&seen, starts_empty, path, &header->present));
+    header->guessed = header->present && !named && !seen.words_over_numbers && !seen.numbers;
+    return STAVE_OK;
 }

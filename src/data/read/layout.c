@@ -198,13 +198,14 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
                     path, first->cells, MAX_COLUMNS);
     reader->base.fields = reader->cells = first->cells;
     form->decimal = infer_decimal_mark(form, first, count);
-    bool header = options->header == HEADER_YES;
+    header_verdict header = {.present = options->header == HEADER_YES};
     if (first->line.fault)
         return FAIL(STAVE_ERROR_INPUT, "%s, in its first row: %s", path, first->line.fault);
     if (options->header == HEADER_INFER)
         TRY(infer_header(form, first, count, options, path, &header));
-    if (header || first->line.begin < *at) *at = first->line.begin;
-    if (!header) return STAVE_OK;
+    reader->base.guessed_header = header.guessed;
+    if (header.present || first->line.begin < *at) *at = first->line.begin;
+    if (!header.present) return STAVE_OK;
     record line;
     next_record(form, at, end, &line);
     return read_names(reader, first, count);

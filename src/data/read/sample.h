@@ -22,8 +22,13 @@ typedef struct {
 
 sampled_record sample_record(const dialect *form, record line);
 
+typedef struct {
+    bool present;
+    bool guessed; // all that speaks for it is that its words do not come again below it
+} header_verdict;
+
 // Decides whether the first record is a header, or fails where it cannot be told.
 stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
-                          const stave_options *options, const char *path, bool *header);
+                          const stave_options *options, const char *path, header_verdict *header);
 
 END_C

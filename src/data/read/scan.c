@@ -74,7 +74,8 @@ static stave_status load_piece(text_reader *reader, void *context, int64_t i) {
 
 static stave_status convert_rows(const text_reader *reader, text_slot *slot, const piece *part,
                                  const int64_t *rows, conversion *out) {
-    const bool resumes = slot->next_row <= (rows ? rows[part->first] : part->first);
+    const bool resumes =
+        slot->next_offset && slot->next_row <= (rows ? rows[part->first] : part->first);
     const char *at = slot->text + (resumes ? slot->next_offset : 0);
     int64_t row = resumes ? slot->next_row : reader->blocks[part->block].row;
     for (int64_t next = part->first; next < part->first + part->rows;) {

@@ -77,8 +77,7 @@ stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block
         TRY(bytes_read_again(&reader->file, offset, slot->size, slot->text));
     slot->text[slot->size] = '\0';
     slot->block = block;
-    slot->next_row = reader->blocks[block].row;
-    slot->next_offset = 0;
+    slot->next_row = slot->next_offset = 0;
     return STAVE_OK;
 }
 
