@@ -70,19 +70,26 @@ SHARED loss_terms huber_terms(double error, double delta) {
     return terms;
 }
 
-// In this and the next, `h` is the gradient over the error, so that a step is a mean of residuals.
+// The next two losses lose their curve far from the target, where a Newton step would be boundless.
+// With `pull` the gradient over the error, this keeps a step within 4 times a mean of residuals.
+SHARED double bounded_curve(double curve, double pull) {
+    return curve > pull / 4 ? curve : pull / 4;
+}
+
 SHARED loss_terms pseudo_huber_terms(double error, double delta) {
     const double root = sqrt(1 + (error / delta) * (error / delta));
-    const loss_terms terms = {error * error / (1 + root), error / root, 1 / root};
+    const loss_terms terms = {error * error / (1 + root), error / root,
+                              bounded_curve(1 / (root * root * root), 1 / root)};
     return terms;
 }
 
 SHARED loss_terms fair_terms(double error, double c) {
-    const double size = fabs(error) / c, h = 1 / (1 + size);
+    const double size = fabs(error) / c, pull = 1 / (1 + size);
     // The series keeps the digits that the difference would lose.
-    const double loss = size < 1e-4 ? error * error * (1.0 / 2 - size * (1.0 / 3 - size / 4))
-                                    : c * c * (size - exact_log(1 + size));
-    const loss_terms terms = {loss, error * h, h};
+    const double loss =
+        size < 1e-3 ? error * error * (1.0 / 2 - size * (1.0 / 3 - size * (1.0 / 4 - size / 5)))
+                    : c * c * (size - exact_log(1 + size));
+    const loss_terms terms = {loss, error * pull, bounded_curve(pull * pull, pull)};
     return terms;
 }
 
@@ -126,7 +133,7 @@ SHARED loss_terms deviance_terms(double margin, double target, double power) {
         half = (up - best) / (power - 1) + (down - best) / (2 - power);
     }
     // The second derivative has the share power - 1 of `up`. With some of both, steps are bounded.
-    const double share = power < 1.125 ? 0.125 : power > 1.875 ? 0.875 : power - 1;
+    const double share = power < 1.25 ? 0.25 : power > 1.875 ? 0.875 : power - 1;
     const loss_terms terms = {2 * half, down - up, share * up + (1 - share) * down};
     return terms;
 }
@@ -134,7 +141,7 @@ SHARED loss_terms deviance_terms(double margin, double target, double power) {
 // Other libraries halve Poisson's steps too, so their learning rates mean the same here.
 SHARED loss_terms poisson_terms(double margin, double target) {
     loss_terms terms = deviance_terms(margin, target, 1);
-    terms.h *= 2;
+    terms.h += terms.g + target; // the mean
     return terms;
 }
 

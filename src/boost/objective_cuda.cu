@@ -43,11 +43,13 @@ static __device__ void merge_warp_range(gradient_range *total, gradient_range ow
 }
 
 // A block takes one group of rows after another, and a thread is one of a group's lanes. The
-// commonest objectives have a variant each; that for OBJECTIVE_KINDS serves all the others.
+// commonest objectives, without class weights, have a variant each that needs fewer registers. That
+// for OBJECTIVE_KINDS serves all else.
 template <objective_kind KIND>
-static __global__ __launch_bounds__(LOSS_LANES) void gradient_kernel(const objective goal) {
+static __global__ __launch_bounds__(LOSS_LANES) void gradient_kernel(objective goal) {
     __shared__ double lanes[LOSS_LANES];
     const objective_kind kind = KIND == OBJECTIVE_KINDS ? goal.rule.kind : KIND;
+    if (KIND != OBJECTIVE_KINDS) goal.factors = nullptr;
     gradient_range range = {};
     for (int64_t group = blockIdx.x; group * LOSS_GROUP_ROWS < goal.rows; group += gridDim.x) {
         double loss = 0;
@@ -71,7 +73,7 @@ static __global__ __launch_bounds__(LOSS_LANES) void gradient_kernel(const objec
 }
 
 static void evaluate(device *dev, const objective *goal) {
-    const objective_kind kind = goal->rule.kind;
+    const objective_kind kind = goal->factors ? OBJECTIVE_KINDS : goal->rule.kind;
     const auto kernel = kind == OBJECTIVE_LOGISTIC        ? gradient_kernel<OBJECTIVE_LOGISTIC>
                         : kind == OBJECTIVE_SOFTMAX       ? gradient_kernel<OBJECTIVE_SOFTMAX>
                         : kind == OBJECTIVE_SQUARED_ERROR ? gradient_kernel<OBJECTIVE_SQUARED_ERROR>

@@ -173,34 +173,46 @@ int64_t targets_class_named(const forest *model, const char *begin, const char *
     return class_from(model, begin, end, 0);
 }
 
-static stave_status refuse_unseen(const label_view *view, const forest *model, double label) {
-    int64_t row = 0;
-    while (!(row_weight(view->data, row) > 0 && label_of(view, row) == label)) row++;
-    return FAIL(STAVE_ERROR_INPUT,
-                "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
-                view->data->origin, (long long)row + 1, quote_label(view, label).text,
-                quote_text(model->classes[0]).text,
-                quote_text(model->classes[model->class_count > 1]).text,
-                model->class_count > 2 ? ", ..." : "");
+// Lists labels that the rows may have, and the class of each, or -1.
+static stave_status match_labels(const label_view *view, const forest *model, label_set *set,
+                                 float *classes) {
+    if (view->words) {
+        TRY(find_labels(view, set));
+    } else {
+        set->count = 0;
+        for (int64_t k = 0; k < model->class_count; k++)
+            if (!isnan(number_of(model->classes[k]))) add_label(set, number_of(model->classes[k]));
+    }
+    for (int64_t i = 0, k = 0; i < set->count; i++) {
+        char number[NUMBER_BYTES];
+        const char *text = label_text(view, set->labels[i], number);
+        k = class_from(model, text, text + strlen(text), max_i64(k, 0));
+        classes[i] = (float)k;
+    }
+    return STAVE_OK;
 }
 
 static stave_status fill_classes(const label_view *view, const forest *model, float *targets) {
     const labelled_rows *data = view->data;
     label_set set;
-    TRY(find_labels(view, &set));
-    float classes[MAX_CLASSES];
-    for (int64_t i = 0, k = 0; i < set.count; i++) {
-        char number[NUMBER_BYTES];
-        const char *text = label_text(view, set.labels[i], number);
-        k = class_from(model, text, text + strlen(text), k);
-        if (k < 0) return refuse_unseen(view, model, set.labels[i]);
-        classes[i] = (float)k;
+    float classes[MAX_CLASSES + 1];
+    TRY(match_labels(view, model, &set, classes));
+    int64_t bad = data->rows;
+#pragma omp parallel for num_threads(threads_for(data)) reduction(min : bad)
+    for (int64_t row = 0; row < data->rows; row++) {
+        const double label = label_of(view, row);
+        const int64_t at = label_near(&set, label);
+        const float own = set.count && set.labels[at] == label ? classes[at] : -1;
+        targets[row] = row_weight(data, row) > 0 ? own : 0;
+        if (targets[row] < 0) bad = min_i64(bad, row);
     }
-#pragma omp parallel for num_threads(threads_for(data))
-    for (int64_t row = 0; row < data->rows; row++)
-        targets[row] =
-            row_weight(data, row) > 0 ? classes[label_near(&set, label_of(view, row))] : 0;
-    return STAVE_OK;
+    if (bad == data->rows) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
+                data->origin, (long long)bad + 1, quote_label(view, label_of(view, bad)).text,
+                quote_text(model->classes[0]).text,
+                quote_text(model->classes[model->class_count > 1]).text,
+                model->class_count > 2 ? ", ..." : "");
 }
 
 // ---- Amounts ----
