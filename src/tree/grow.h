@@ -1,8 +1,10 @@
-// Growing trees depth-wise over all ranks' shards.
+// Growing trees over all ranks' shards.
 #pragma once
 
 #include "model/forest.h"
+#include "tree/column_sample.h"
 #include "tree/grow_ops.h"
+#include "tree/leaf_budget.h"
 
 typedef struct {
     workspace work;
@@ -10,13 +12,27 @@ typedef struct {
     const shard *data;
     const stave_options *options;
     int together; // trees that can grow side by side; the same on every rank
+    int max_depth;
+    bool monotone;
+    leaf_budget budget;
+    column_sample sample;
 
-    // Pinned copies of the latest trees, each with room for `node_room` nodes.
+    // Of the latest trees.
+    int depth;           // levels that were split
+    int64_t nodes_bound; // none has more nodes
+    // Their pinned copies, each with room for `node_room` nodes.
     frontier *frontiers;
     grown_node *nodes;
     route *routes;
+    uint32_t *sets;
     int64_t node_room;
-    int64_t nodes_bound; // no tree of the latest has more nodes
+
+    int64_t unshared_trees; // harvested since thresholds were last shared
+    struct {
+        int64_t rows;
+        void *places;
+        uint32_t *bits;
+    } follower; // room for other rows
 } grower;
 
 // The gradients of one round, `outputs` trees' worth.
@@ -36,7 +52,7 @@ void grower_close(grower *trees);
 
 // Collective. Queues the growing of trees for `count` outputs from `first_output` on, which will be
 // the model's trees from `first_tree` on. In `work.trees`, every row's place is then its leaf, idle
-// rows' too, and each leaf has its value.
+// rows' too, and each leaf has its value. Nodes that were pruned away remain, as leaves of no rows.
 stave_status grower_grow(grower *trees, const round_gradients *round, int64_t first_output,
                          int count, int64_t first_tree);
 // Queues the addition of those trees to `margins` ([count][rows]), and their copying to the host.
@@ -45,17 +61,20 @@ stave_status grower_commit(grower *trees, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
 // of other rows, whose shard was made by shard_build_like().
 stave_status grower_follow(grower *trees, const shard *other, double *margins);
-// After a wait, appends those trees. A threshold is zero unless this rank owns its column.
-stave_status grower_harvest(const grower *trees, forest *model);
-// Collective. Gives every rank the thresholds of all the harvested trees.
-stave_status grower_share_thresholds(const grower *trees, forest *model);
+// After a wait, appends those trees. A threshold or set is zero unless this rank owns its column.
+stave_status grower_harvest(grower *trees, forest *model);
+// Collective. Gives every rank the thresholds and sets of the trees harvested since the last call.
+stave_status grower_share_thresholds(grower *trees, forest *model);
 
-static inline int64_t depth_limit(const stave_options *options) {
-    return options->max_depth == OPTION_AUTO ? 6 : options->max_depth;
-}
+// ---- Within this folder ----
+
 // The planes that gradients of this spread need.
 int planes_for(int spread, int64_t rows);
-// The most nodes that the level below one of `width` nodes can have.
-int64_t next_width(int64_t width, int64_t rows);
+// The most nodes that the level below one of `width` nodes at `depth` can have.
+int64_t next_width(const grower *trees, int depth, int64_t width);
 // Makes room for trees of `nodes` nodes in the pinned copies.
 stave_status grower_reserve(grower *trees, int64_t nodes);
+// Describes the shard's columns to the device: their constraints, tiles, runs and categories.
+stave_status lay_out_columns(grower *trees);
+// Collective. Moves the rows of `work` down the splits that they stand at.
+stave_status route_rows(const grower *trees, const workspace *work);

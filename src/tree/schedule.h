@@ -6,7 +6,7 @@
 // cleared beforehand.
 #pragma once
 
-#include "tree/growth.h"
+#include "tree/histogram.h"
 
 typedef struct {
     int64_t stretches, gap;
@@ -65,4 +65,15 @@ SHARED bool piece_in(const schedule *plan, int64_t stretch, int64_t index, piece
 SHARED bool task_is_shared(const schedule *plan, int64_t index) {
     const int64_t place = schedule_place(plan, index);
     return place % plan->span + plan->tasks[index].count > plan->span;
+}
+
+// Where the rows of all the batch's tasks are.
+SHARED piece batch_rows(const growth *trees, level at, int64_t tree) {
+    const int64_t end = min_i64(at.end_task, trees->frontiers[tree].tasks);
+    const task *tasks = tasks_of(trees, tree);
+    piece rows = {0, 0};
+    if (end <= at.first_task) return rows;
+    rows.begin = tasks[at.first_task].begin;
+    rows.end = tasks[end - 1].begin + tasks[end - 1].count;
+    return rows;
 }

@@ -1,32 +1,71 @@
-// The worth of a split, and the value of a leaf.
+// The worth of a split, and the value of a node.
 #pragma once
 
 #include "tree/quantize.h"
 
+// The sums of some rows. `rows` means something only where the rules need rows counted.
+typedef struct {
+    int64_t g, h, rows;
+} tally;
+
 // The options that decide splits, in the units of the integer sums.
 typedef struct {
     double l1, l2, min_gain;
-    int64_t least_h; // of a child; at least 1, so that no child is empty
+    int64_t least_h;    // of a child; at least 1, so that no child is empty
+    int64_t least_rows; // of a child; 0 where rows are not counted
+    bool bounded;       // a node's value may be other than the one that its sums ask for
+    double max_step, smoothing;
 } split_rules;
 
-// A way to split a node. Its score is its gain plus the node's own score.
+// What a node's ancestors demand of its value.
 typedef struct {
-    sums left;
-    double score; // 0 where there is no split
-    int32_t column;
-    uint16_t bin; // the last that goes left
-    uint16_t missing_left;
+    double low, high;
+    double prior; // the parent's value, to which smoothing draws it
+} value_bounds;
+
+// A way to split a node.
+typedef struct {
+    tally left;
+    double score;    // 0 where there is no split; else the gain, plus a constant of the node's
+    double gain;     // set once it is proposed
+    int32_t column;  // in the table
+    int32_t local;   // in the shard
+    uint16_t bin;    // the last that goes left
+    int8_t monotone; // the column's constraint
+    bool missing_left;
+    int32_t unused; // so that no byte that ranks exchange is padding
 } split;
+
+// A node, as the search of one column sees it.
+typedef struct {
+    split_rules rules;
+    tally node;
+    value_bounds bounds; // of its children
+    double own;          // its score as a leaf
+    double bar;          // a score below this cannot win, and need not be worked out
+    int monotone;
+} judge;
 
 SHARED sums sums_plus(sums a, sums b) {
     const sums both = {a.g + b.g, a.h + b.h};
     return both;
 }
 
-SHARED sums sums_minus(sums a, sums b) {
-    const sums rest = {a.g - b.g, a.h - b.h};
+SHARED tally tally_plus(tally a, tally b) {
+    const tally both = {a.g + b.g, a.h + b.h, a.rows + b.rows};
+    return both;
+}
+
+SHARED tally tally_minus(tally a, tally b) {
+    const tally rest = {a.g - b.g, a.h - b.h, a.rows - b.rows};
     return rest;
 }
+
+SHARED double clamp(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+// ---- Values, before the learning rate ----
 
 // The magnitude of a gradient sum after L1's soft threshold.
 SHARED double shrunk(double g, double l1) {
@@ -34,33 +73,94 @@ SHARED double shrunk(double g, double l1) {
     return rest > 0 ? rest : 0;
 }
 
-SHARED double node_score(sums node, split_rules rules) {
-    const double g = shrunk((double)node.g, rules.l1);
-    return g * g / ((double)node.h + rules.l2);
+SHARED double leaf_value(double g, double h, double l1, double l2) {
+    const double size = shrunk(g, l1) / (h + l2);
+    return g > 0 ? -size : size;
 }
 
-// The children's node scores added, over one denominator. Swapping them changes no bit.
-SHARED double split_score(sums left, sums right, split_rules rules) {
-    const double gl = shrunk((double)left.g, rules.l1), hl = (double)left.h + rules.l2;
-    const double gr = shrunk((double)right.g, rules.l1), hr = (double)right.h + rules.l2;
-    return (gl * gl * hr + gr * gr * hl) / (hl * hr);
+SHARED double bound_value(double value, int64_t rows, value_bounds bounds, double max_step,
+                          double smoothing) {
+    value = clamp(value, -max_step, max_step);
+    if (smoothing > 0) value += (bounds.prior - value) * (smoothing / ((double)rows + smoothing));
+    return clamp(value, bounds.low, bounds.high);
 }
 
-SHARED bool can_split(sums node, split_rules rules) {
-    return node.h / 2 >= rules.least_h;
+SHARED double node_value(tally node, value_bounds bounds, const split_rules *rules) {
+    return bound_value(leaf_value((double)node.g, (double)node.h, rules->l1, rules->l2), node.rows,
+                       bounds, rules->max_step, rules->smoothing);
 }
 
-// A gain within the scores' rounding error is no gain.
-SHARED bool worth_splitting(double score, sums node, split_rules rules) {
-    const double own = node_score(node, rules);
-    return score - own > rules.min_gain && score - own > own * 0x1p-40;
+// Keeps the two sides of a monotone split on either side of the middle of their values.
+SHARED void part_bounds(int monotone, double middle, value_bounds *left, value_bounds *right) {
+    if (monotone > 0) left->high = right->low = middle;
+    if (monotone < 0) left->low = right->high = middle;
 }
 
-SHARED void consider(split *best, sums left, sums node, split_rules rules, int bin,
-                     bool missing_left) {
-    const sums right = sums_minus(node, left);
-    if (left.h < rules.least_h || right.h < rules.least_h) return;
-    const double score = split_score(left, right, rules);
+// ---- Scores: twice the fall in the loss's second-order estimate ----
+
+SHARED double score_at(tally node, double value, const split_rules *rules) {
+    const double slope = (double)node.g * value + rules->l1 * fabs(value);
+    return -(2 * slope + ((double)node.h + rules->l2) * value * value);
+}
+
+// Lets a score through that is within rounding of `score`.
+SHARED void raise_bar(judge *by, double score) {
+    const double bar = score * (1 - 0x1p-40);
+    if (bar > by->bar) by->bar = bar;
+}
+
+SHARED judge judge_of(tally node, value_bounds bounds, split_rules rules) {
+    judge by = {rules, node, bounds, 0, 0, 0};
+    if (rules.bounded) {
+        by.bounds.prior = node_value(node, bounds, &rules);
+        by.own = score_at(node, by.bounds.prior, &rules);
+    } else {
+        const double g = shrunk((double)node.g, rules.l1);
+        by.own = g * g / ((double)node.h + rules.l2);
+        raise_bar(&by, by.own);
+    }
+    return by;
+}
+
+// The children's scores added, over one denominator. Swapping them changes no bit.
+SHARED double free_score(tally left, tally right, const judge *by) {
+    const double gl = shrunk((double)left.g, by->rules.l1), hl = (double)left.h + by->rules.l2;
+    const double gr = shrunk((double)right.g, by->rules.l1), hr = (double)right.h + by->rules.l2;
+    const double above = gl * gl * hr + gr * gr * hl, below = hl * hr;
+    return above < by->bar * below ? 0 : above / below;
+}
+
+// Bounded children's scores may add up to less than zero, so this is the gain itself.
+SHARED double bounded_score(tally left, tally right, const judge *by) {
+    const double lower = node_value(left, by->bounds, &by->rules);
+    const double upper = node_value(right, by->bounds, &by->rules);
+    if ((upper - lower) * by->monotone < 0) return 0;
+    return (score_at(left, lower, &by->rules) + score_at(right, upper, &by->rules)) - by->own;
+}
+
+// Zero unless the split is worth making. A gain within the scores' rounding error is no gain.
+SHARED double gain_of(double score, const judge *by) {
+    const double gain = by->rules.bounded ? score : score - by->own;
+    return gain > by->rules.min_gain && gain > fabs(by->own) * 0x1p-40 ? gain : 0;
+}
+
+// ---- Choosing ----
+
+SHARED bool can_split(tally node, const split_rules *rules) {
+    return node.h / 2 >= rules->least_h && node.rows / 2 >= rules->least_rows;
+}
+
+SHARED split no_split(void) {
+    const split none = {{0, 0, 0}, 0, 0, 0, 0, 0, 0, false, 0};
+    return none;
+}
+
+SHARED void consider(split *best, tally left, const judge *by, int bin, bool missing_left) {
+    const tally right = tally_minus(by->node, left);
+    if (left.h < by->rules.least_h || right.h < by->rules.least_h) return;
+    if (by->rules.least_rows && min_i64(left.rows, right.rows) < by->rules.least_rows) return;
+    const double score =
+        by->rules.bounded ? bounded_score(left, right, by) : free_score(left, right, by);
     if (!(score > best->score)) return;
     best->left = left;
     best->score = score;
@@ -70,25 +170,19 @@ SHARED void consider(split *best, sums left, sums node, split_rules rules, int b
 
 // Tries the splits after one bin of a column, whose bins must be tried in ascending order.
 // `through` is the sum of the bins up to this one, with the missing bin.
-SHARED void consider_bin(split *best, sums through, sums missing, sums node, split_rules rules,
-                         int bin) {
-    consider(best, sums_minus(through, missing), node, rules, bin, false);
-    if (missing.h && through.h != missing.h) consider(best, through, node, rules, bin, true);
+SHARED void consider_bin(split *best, tally through, tally missing, const judge *by, int bin) {
+    consider(best, tally_minus(through, missing), by, bin, false);
+    if (missing.h && through.h != missing.h) consider(best, through, by, bin, true);
 }
 
 // Where a node has no missing values, those that come later follow its heavier child.
-SHARED void settle_missing(split *best, sums missing, sums node) {
+SHARED void settle_missing(split *best, tally missing, tally node) {
     if (!missing.h) best->missing_left = best->left.h >= node.h - best->left.h;
 }
 
 // Ties go to the lower column, then the lower bin.
 SHARED bool split_beats(const split *a, const split *b) {
     if (a->score != b->score) return a->score > b->score;
-    return a->column != b->column ? a->column < b->column : a->bin < b->bin;
-}
-
-// Before the learning rate.
-SHARED double leaf_value(double g, double h, double l1, double l2) {
-    const double size = shrunk(g, l1) / (h + l2);
-    return g > 0 ? -size : size;
+    if (a->column != b->column) return a->column < b->column;
+    return a->local != b->local ? a->local < b->local : a->bin < b->bin;
 }

@@ -1,14 +1,21 @@
 // The CPU's table of operations for growing trees.
 #include "tree/cpu/ops.h"
 
-const grow_ops grow_cpu = {.prepare = cpu_prepare_search,
+const grow_ops grow_cpu = {.prepare = cpu_prepare,
+                           .gather = cpu_gather,
                            .start = cpu_start,
-                           .build = cpu_build,
-                           .search = cpu_search,
+                           .plan = cpu_plan,
+                           .list = cpu_list,
+                           .build_tiles = cpu_build_tiles,
+                           .search_tiles = cpu_search_tiles,
+                           .build_entries = cpu_build_entries,
+                           .search_entries = cpu_search_entries,
+                           .search_categories = cpu_search_categories,
+                           .propose = cpu_propose,
                            .select = cpu_select,
                            .decide = cpu_decide,
                            .descend = cpu_descend,
-                           .plan = cpu_plan,
-                           .list = cpu_list,
+                           .prune = cpu_prune,
                            .value = cpu_value,
+                           .restore_monotony = cpu_restore_monotony,
                            .add = cpu_add};

@@ -1,21 +1,5 @@
-// Accepting splits, and moving and listing rows, on the CPU.
+// Moving rows to their nodes' children, and listing them by node, on the CPU.
 #include "tree/cpu/ops.h"
-#include "tree/level.h"
-
-void cpu_select(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++) {
-        const frontier edge = trees->frontiers[tree];
-        int32_t end = edge.end;
-        for (int32_t index = 0; index < edge.end - edge.begin; index++) {
-            const int winner = winner_of(trees, at, tree, index);
-            if (winner < 0) continue;
-            accept_split(trees, at, tree, edge.begin, index, winner, end);
-            end += 2;
-        }
-        trees->frontiers[tree] = (frontier){edge.end, end, 0};
-    }
-}
 
 static void decide_chunk(const growth trees, int64_t tree, int64_t top) {
     const route *routes = trees.routes + tree * trees.max_nodes;
@@ -25,9 +9,9 @@ static void decide_chunk(const growth trees, int64_t tree, int64_t top) {
         for (int64_t row = word * 32; row < min_i64(word * 32 + 32, end); row++) {
             const route way = routes[place_of(&trees, tree, row)];
             if (!way.mine) continue;
-            const uint8_t cell = *bin_cell(trees.by_column, row, way.column);
-            decisions |= (uint32_t)decision_of(way, cell) << row % 32;
-            missing |= (uint32_t)(cell == MISSING_BIN) << row % 32;
+            const verdict found = verdict_on_row(&trees, tree, row, way);
+            decisions |= (uint32_t)found.decision << row % 32;
+            missing |= (uint32_t)found.missing << row % 32;
         }
         decision_bits(&trees, tree)[word] = decisions;
         missing_bits(&trees, tree)[word] = missing;
@@ -42,24 +26,26 @@ static void descend_chunk(const growth trees, int64_t tree, int64_t top) {
     const route *routes = trees.routes + tree * trees.max_nodes;
     const frontier edge = trees.frontiers[tree];
     const uint32_t tallied = (uint32_t)min_i64(edge.end - edge.begin, TALLIED_NODES);
-    if (!tallied) return;
+    if (!tallied && !trees.following) return;
     uint32_t *counts = trees.counts + tree * trees.max_nodes + edge.begin;
-    uint32_t tally[TALLIED_NODES];
-    memset(tally, 0, tallied * sizeof *tally);
+    uint32_t near[TALLIED_NODES];
+    memset(near, 0, tallied * sizeof *near);
     for (int64_t row = top; row < chunk_end(&trees, top); row++) {
         const route way = routes[place_of(&trees, tree, row)];
         if (!way.left) continue;
-        const uint32_t child = trees.ranks > 1 ? child_by_bits(&trees, tree, row, way)
-                                               : child_by_bin(&trees, row, way);
+        const uint32_t child =
+            child_of(way, trees.ranks > 1 ? verdict_in_bits(&trees, tree, row)
+                                          : verdict_on_row(&trees, tree, row, way));
         set_place(&trees, tree, row, child);
+        if (trees.following || !is_active(&trees, tree, row)) continue;
         const uint32_t index = child - edge.begin;
         if (index < tallied)
-            tally[index]++;
+            near[index]++;
         else
             __atomic_fetch_add(&counts[index], 1, __ATOMIC_RELAXED);
     }
     for (uint32_t i = 0; i < tallied; i++)
-        if (tally[i]) __atomic_fetch_add(&counts[i], tally[i], __ATOMIC_RELAXED);
+        if (near[i]) __atomic_fetch_add(&counts[i], near[i], __ATOMIC_RELAXED);
 }
 
 void cpu_descend(const workspace *work) {
@@ -77,7 +63,7 @@ static void list_chunk(const growth trees, int64_t tree, int64_t top) {
     for (int64_t row = top; row < chunk_end(&trees, top); row++) {
         const uint32_t node = place_of(&trees, tree, row);
         picked[count] = (uint16_t)(row - top);
-        count += (node >= (uint32_t)edge.begin) &
+        count += (node >= (uint32_t)edge.begin) & is_active(&trees, tree, row) &
                  (__atomic_load_n(&cursors[node], __ATOMIC_RELAXED) != NOT_LISTED);
     }
     uint32_t next[TALLIED_NODES];
@@ -97,20 +83,6 @@ static void list_chunk(const growth trees, int64_t tree, int64_t top) {
                                 ? next[index]++
                                 : __atomic_fetch_add(&cursors[index], 1, __ATOMIC_RELAXED);
         trees.list[tree * trees.rows + at] = (listed_row){row, words[row]};
-    }
-}
-
-void cpu_plan(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++) {
-        frontier *edge = &trees->frontiers[tree];
-        edge->tasks = task_count(*edge, at);
-        uint32_t listed = 0;
-        for (int32_t index = 0; index < edge->tasks; index++) {
-            const task job = plan_task(trees, at, tree, edge->begin, index);
-            commit_task(trees, at, tree, index, job, listed);
-            listed += job.count;
-        }
     }
 }
 

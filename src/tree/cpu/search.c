@@ -1,79 +1,86 @@
-// Subtracting histograms and searching them for splits on the CPU.
-#include "tree/cpu/ops.h"
-#include "tree/level.h"
+// Subtracting tiles and searching them for thresholds on the CPU.
+#include "tree/search.h"
 
-stave_status cpu_prepare_search(workspace *work) {
-    const growth *trees = &work->trees;
-    work->search_parts = trees->tiles;
-    return DEVICE_ALLOCATE(work->dev, work, work->finalists, finalist_count(work));
+#include "tree/cpu/ops.h"
+
+stave_status cpu_prepare(workspace *work) {
+    work->final.tile_parts = work->trees.tiles;
+    return STAVE_OK;
 }
 
-static split search_tile(const growth *trees, const int64_t *lines, int64_t tile, sums node) {
-    const split_rules rules = trees->rules;
-    split best[TILE_COLUMNS] = {0};
-    if (!can_split(node, rules)) return best[0];
-    const int columns = (int)min_i64(TILE_COLUMNS, trees->columns - tile * TILE_COLUMNS);
-    for (int bin = 1; bin < tile_lines(trees, tile); bin++) {
+// `by` is a copy, so that the plain search is compiled with its rules as constants.
+static inline __attribute__((always_inline)) void search_lines(tile_view tile, int lines, judge by,
+                                                               uint32_t allowed,
+                                                               const column_facts *columns,
+                                                               split *best) {
+    for (int bin = 1; bin < lines; bin++) {
         // An empty bin repeats the splits of the one before, which win the tie.
         uint32_t filled = 0;
-        for (int c = 0; c < columns; c++)
-            filled |= (uint32_t)(sums_at(lines, bin, c).h != sums_at(lines, bin - 1, c).h) << c;
-        for (; filled; filled &= filled - 1) {
+        for (int c = 0; c < TILE_COLUMNS; c++)
+            filled |= (uint32_t)(tally_through(tile, bin, c).h != tally_through(tile, bin - 1, c).h)
+                      << c;
+        for (filled &= allowed; filled; filled &= filled - 1) {
             const int c = __builtin_ctz(filled);
-            consider_bin(&best[c], sums_at(lines, bin, c), sums_at(lines, MISSING_BIN, c), node,
-                         rules, bin);
+            by.monotone = columns[c].monotone;
+            consider_bin(&best[c], tally_through(tile, bin, c), tally_through(tile, MISSING_BIN, c),
+                         &by, bin);
+            raise_bar(&by, best[c].score);
         }
     }
-    int winner = 0;
-    for (int c = 1; c < columns; c++)
+}
+
+static split search_tile(const growth *trees, level at, int64_t tree, const task *job, int side,
+                         int64_t tile) {
+    const int32_t node = node_on(job, side);
+    judge by = judge_for(trees, tree, node, trees->rules);
+    if (!can_split(by.node, &by.rules)) return no_split();
+    column_facts columns[TILE_COLUMNS];
+    uint32_t allowed = 0;
+    for (int c = 0; c < TILE_COLUMNS; c++) {
+        const int32_t local = column_in_tiles(trees, tree, tile * TILE_COLUMNS + c);
+        if (local < 0) break;
+        columns[c] = trees->facts[local];
+        if (columns[c].set_start < 0 && may_split_on(trees, tree, at.depth, node, columns[c]))
+            allowed |= 1U << c;
+    }
+    if (!allowed) return no_split();
+    split best[TILE_COLUMNS] = {0};
+    tile_view view = tile_on(trees, tree, job, side, tile);
+    view.narrow = false;
+    // NOLINTNEXTLINE(bugprone-branch-clone): each copy is compiled for what its branch knows.
+    if (!view.rows && !by.rules.bounded && !by.rules.least_rows)
+        search_lines(view, tile_lines(trees, tile), by, allowed, columns, best);
+    else
+        search_lines(view, tile_lines(trees, tile), by, allowed, columns, best);
+    int winner = __builtin_ctz(allowed);
+    for (int c = winner + 1; c < TILE_COLUMNS; c++)
         if (best[c].score > best[winner].score) winner = c;
-    best[winner].column = (int32_t)(tile * TILE_COLUMNS + winner);
-    settle_missing(&best[winner], sums_at(lines, MISSING_BIN, winner), node);
+    finish_split(&best[winner], column_in_tiles(trees, tree, tile * TILE_COLUMNS + winner),
+                 columns[winner], tally_through(view, MISSING_BIN, winner), by.node);
     return best[winner];
+}
+
+static void subtract_tile(tile_view rest, tile_view built, int lines) {
+    for (int i = 0; i < lines * LINE_SUMS; i++) rest.lines[i] -= built.lines[i];
+    for (int i = 0; rest.rows && i < lines * TILE_COLUMNS; i++) rest.rows[i] -= built.rows[i];
 }
 
 static void search_task(const workspace *work, level at, int64_t tree, int64_t index,
                         int64_t tile) {
     const growth *trees = &work->trees;
-    if (index >= trees->frontiers[tree].tasks) return;
-    const task job = tasks_of(trees, tree)[index];
-    if (!job.count) return;
-    const int64_t *built = tile_of(trees, tree, slot_of_task(at, index), tile);
-    split *found =
-        work->finalists + finalists_at(trees, at, work->search_parts, tree, index) + tile;
-    found[0] = search_tile(trees, built, tile, node_of(trees, tree, job.node)->total);
-    if (job.sibling < 0) return;
-    const grown_node *sibling = node_of(trees, tree, job.sibling);
-    int64_t *rest = tile_of(trees, tree, sibling->slot, tile);
-    const int count = tile_lines(trees, tile) * LINE_SUMS;
-    for (int i = 0; i < count; i++) rest[i] -= built[i];
-    found[work->search_parts] = search_tile(trees, rest, tile, sibling->total);
-}
-
-static void propose_task(const workspace *work, level at, int64_t tree, int64_t index) {
-    const growth *trees = &work->trees;
-    const task job = tasks_of(trees, tree)[index];
-    const int64_t parts = work->search_parts;
-    const split *found = work->finalists + finalists_at(trees, at, parts, tree, index);
-    for (int side = 0; side < (job.sibling < 0 ? 1 : 2); side++, found += parts) {
-        split best = {0};
-        for (int64_t part = 0; job.count && part < parts; part++)
-            if (split_beats(&found[part], &best)) best = found[part];
-        propose(trees, at, tree, side ? job.sibling : job.node, best);
+    task job;
+    if (!find_task(trees, tree, index, &job)) return;
+    for (int side = 0; side <= at.subtract; side++) {
+        split *found = finalists_of(&work->final, seat_of(trees, at, tree, index, side)) + tile;
+        *found = no_split();
+        if (tile >= trees->tiles) continue;
+        if (side)
+            subtract_tile(tile_on(trees, tree, &job, 1, tile), tile_on(trees, tree, &job, 0, tile),
+                          tile_lines(trees, tile));
+        *found = search_tile(trees, at, tree, &job, side, tile);
     }
 }
 
-void cpu_search(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    int64_t end = at.first_task;
-    for (int tree = 0; tree < trees->trees; tree++)
-        end = max_i64(end, min_i64(at.end_task, trees->frontiers[tree].tasks));
-#pragma omp parallel for collapse(3) schedule(guided) num_threads(work->dev->threads)
-    for (int64_t tree = 0; tree < trees->trees; tree++)
-        for (int64_t index = at.first_task; index < end; index++)
-            for (int64_t tile = 0; tile < trees->tiles; tile++)
-                search_task(work, at, tree, index, tile);
-    for (int tree = 0; tree < trees->trees; tree++)
-        for (int64_t i = at.first_task; i < min_i64(end, trees->frontiers[tree].tasks); i++)
-            propose_task(work, at, tree, i);
+void cpu_search_tiles(const workspace *work, level at) {
+    for_each_task(work, at, work->final.tile_parts, search_task);
 }

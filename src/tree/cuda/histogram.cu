@@ -1,12 +1,14 @@
-// Building histograms on the GPU.
+// Building the tiles of histograms on the GPU.
 //
 // A block adds one tile of one stretch of the schedule into shared memory, laid out as the pool's
 // lines are but with 32-bit sums, so that each column has a bank to itself. Two lanes share a row,
 // 16 columns each. The 16 rows of a warp take their columns in different orders, so that at every
-// step the 32 lanes are in 32 different banks.
+// step the 32 lanes are in 32 different banks. Counts of rows, where needed, follow in lines of the
+// same length.
 #include "tree/cuda/ops.cuh"
 #include "tree/schedule.h"
 
+constexpr int SHORT_TILE_LINES = 72;
 constexpr int LINE_BYTES = LINE_SUMS * sizeof(int32_t);
 static_assert(LINE_BYTES == 256, "an address is made by placing a bin in its second byte");
 
@@ -28,7 +30,8 @@ struct lane_order {
         swap_pairs = turn & 8;
     }
 
-    __device__ void add(char *local, uint4 cells, uint32_t word) const {
+    template <bool COUNTED>
+    __device__ void add(char *local, char *counts, uint4 cells, uint32_t word) const {
         if (swap_words) cells = {cells.y, cells.x, cells.w, cells.z};
         if (swap_pairs) cells = {cells.z, cells.w, cells.x, cells.y};
         const uint32_t quads[4] = {cells.x, cells.y, cells.z, cells.w};
@@ -41,6 +44,7 @@ struct lane_order {
                 : "r"(quads[step / 4]), "r"(offsets[step / 4]), "r"(selectors[step % 4]));
             atomicAdd(reinterpret_cast<int *>(local + address), g);
             atomicAdd(reinterpret_cast<int *>(local + address) + TILE_COLUMNS, h);
+            if (COUNTED) atomicAdd(reinterpret_cast<int *>(counts + address), 1);
         }
     }
 };
@@ -52,11 +56,13 @@ struct row_source {
     const uint32_t *words; // NULL where the list's words serve
 };
 
-// The root's rows are not listed: a place in its list is a row. The next rows' places are fetched
-// while the present rows' bins are on their way.
-template <bool ROOT, int THREADS, int UNROLL>
-static __device__ void add_rows(char *local, const lane_order &order, row_source from, piece rows) {
+// The root's rows may not be listed: a place in its list is then a row. The next rows' places are
+// fetched while the present rows' bins are on their way.
+template <bool ROOT, bool COUNTED, int THREADS>
+static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
+                                piece rows) {
     constexpr uint32_t STEP = THREADS / 2;
+    constexpr int UNROLL = THREADS == 512 || THREADS == 128 ? 4 : 2; // rows in flight
     const auto fetch = [&](uint32_t at) {
         at = min(at, rows.end - 1);
         return ROOT ? listed_row{at, from.words[at]} : from.list[at];
@@ -78,20 +84,19 @@ static __device__ void add_rows(char *local, const lane_order &order, row_source
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++)
-            if (at + u * STEP < rows.end) order.add(local, cells[u], words[u]);
+            if (at + u * STEP < rows.end) order.add<COUNTED>(local, counts, cells[u], words[u]);
     }
 }
 
-// Stores or adds the tile's running sums, and clears it. A warp takes a band of lines, and a lane a
-// column.
-template <int THREADS>
-static __device__ void write_tile(int *local, int lines, int plane, bool store, int64_t *out) {
+// Hands the running sums of each line to `put`, and clears the tile. A warp takes a band of lines,
+// and a lane a column.
+template <int THREADS, typename Put>
+static __device__ void drain_tile(int *local, int lines, Put put) {
     constexpr int WARPS = THREADS / WARP;
     __shared__ int bands[WARPS][LINE_SUMS];
     const int warp = int(threadIdx.x) / WARP, lane = int(threadIdx.x) % WARP;
     const int band = (lines + WARPS - 1) / WARPS, top = warp * band, end = min(top + band, lines);
     local += lane;
-    out += lane;
     int g = 0, h = 0;
     __syncthreads();
 #pragma unroll 4
@@ -103,7 +108,8 @@ static __device__ void write_tile(int *local, int lines, int plane, bool store, 
     bands[warp][TILE_COLUMNS + lane] = h;
     __syncthreads();
     g = h = 0;
-    for (int above = 0; above < warp && top < end; above++) {
+#pragma unroll 4
+    for (int above = 0; above < (top < end ? warp : 0); above++) {
         g += bands[above][lane];
         h += bands[above][TILE_COLUMNS + lane];
     }
@@ -113,40 +119,71 @@ static __device__ void write_tile(int *local, int lines, int plane, bool store, 
         g += local[at];
         h += local[at + TILE_COLUMNS];
         local[at] = local[at + TILE_COLUMNS] = 0;
-        if (store) {
-            out[at] = g;
-            out[at + TILE_COLUMNS] = uint32_t(h);
-        } else {
-            atomic_add(out + at, int64_t(uint64_t(g) << plane * LIMB_BITS));
-            atomic_add(out + at + TILE_COLUMNS, int64_t(uint32_t(h)) << plane * LIMB_BITS);
-        }
+        put(line, lane, g, uint32_t(h));
     }
     __syncthreads();
 }
 
-template <bool ROOT, int THREADS, int UNROLL, int BLOCKS>
-static __global__ __launch_bounds__(THREADS, BLOCKS) void histogram_kernel(const growth trees,
-                                                                           level at,
-                                                                           schedule_shape shape) {
+template <int THREADS>
+static __device__ void write_sums(int *local, int lines, int plane, bool store, tile_view out) {
+    out.rows = nullptr;
+    drain_tile<THREADS>(local, lines, [&](int line, int lane, int g, uint32_t h) {
+        int64_t *wide = out.lines + line * LINE_SUMS;
+        auto *narrow = reinterpret_cast<uint32_t *>(wide);
+        if (store) {
+            store_through(out, line, lane, {g, h, 0});
+        } else if (out.narrow) {
+            atomicAdd(narrow + lane, uint32_t(g));
+            atomicAdd(narrow + TILE_COLUMNS + lane, h);
+        } else {
+            atomic_add(wide + lane, int64_t(uint64_t(g) << plane * LIMB_BITS));
+            atomic_add(wide + TILE_COLUMNS + lane, int64_t(h) << plane * LIMB_BITS);
+        }
+    });
+}
+
+// Every plane counts the rows again, and only the first count is kept.
+template <int THREADS>
+static __device__ void write_counts(int *counts, int lines, int plane, bool store, uint32_t *out) {
+    drain_tile<THREADS>(counts, lines, [&](int line, int lane, int rows, uint32_t) {
+        if (store)
+            out[line * TILE_COLUMNS + lane] = rows;
+        else if (!plane)
+            atomicAdd(out + line * TILE_COLUMNS + lane, uint32_t(rows));
+    });
+}
+
+template <bool ROOT, bool COUNTED, int THREADS>
+static __global__
+__launch_bounds__(THREADS, THREADS == 512 ? 1
+                           : THREADS == 128
+                               ? 6
+                               : 1024 / THREADS) void histogram_kernel(TREES, level at,
+                                                                       schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
     const int lines = tile_lines(&trees, tile);
-    for (int i = int(threadIdx.x); i < lines * LINE_SUMS; i += THREADS) local[i] = 0;
+    int *counts = local + lines * LINE_SUMS;
+    for (int i = int(threadIdx.x); i < lines * LINE_SUMS * (1 + COUNTED); i += THREADS)
+        local[i] = 0;
     const schedule plan = schedule_of(&trees, at, tree, shape);
     const lane_order order;
-    row_source from = {bin_cell(trees.by_row, 0, tile * TILE_COLUMNS + threadIdx.x % 2 * 16),
+    row_source from = {bin_cell(trees.by_row, 0, tile * TILE_COLUMNS + threadIdx.x % 2 * 16) +
+                           tree * trees.tree_stride,
                        uint32_t(trees.by_row.row_stride), trees.list + tree * trees.rows};
     __syncthreads();
     piece rows;
     for (int64_t i = first_task_in(&plan, stretch); piece_in(&plan, stretch, i, &rows); i++) {
-        int64_t *out = tile_of(&trees, tree, slot_of_task(at, i), tile);
+        const tile_view out = tile_on(&trees, tree, &plan.tasks[i], 0, tile);
         bool store = rows.end - rows.begin == plan.tasks[i].count;
         for (int plane = 0; plane < trees.planes; plane++)
             for (uint32_t begin = rows.begin; begin < rows.end; begin += LIMB_SUM_ROWS) {
                 from.words = ROOT || plane ? words_of(&trees, tree, plane) : nullptr;
-                add_rows<ROOT, THREADS, UNROLL>(reinterpret_cast<char *>(local), order, from,
-                                                {begin, min(rows.end, begin + LIMB_SUM_ROWS)});
-                write_tile<THREADS>(local, lines, plane, store, out);
+                add_rows<ROOT, COUNTED, THREADS>(reinterpret_cast<char *>(local),
+                                                 reinterpret_cast<char *>(counts), order, from,
+                                                 {begin, min(rows.end, begin + LIMB_SUM_ROWS)});
+                write_sums<THREADS>(local, lines, plane, store, out);
+                if (COUNTED) write_counts<THREADS>(counts, lines, plane, store, out.rows);
                 store = false;
             }
     }
@@ -154,27 +191,26 @@ static __global__ __launch_bounds__(THREADS, BLOCKS) void histogram_kernel(const
 
 // Clears the histograms that several stretches add to. The task that crosses the start of a
 // stretch is cleared by that stretch's blocks, unless it crosses the start before as well.
-static __global__ void clear_kernel(const growth trees, level at, schedule_shape shape) {
+static __global__ void clear_kernel(TREES, level at, schedule_shape shape) {
+    constexpr int LINE_QUADS = LINE_SUMS * sizeof(int64_t) / sizeof(uint4);
     const int stretch = int(blockIdx.y) + 1, tree = int(blockIdx.z);
     const schedule plan = schedule_of(&trees, at, tree, shape);
     const int64_t index = first_task_in(&plan, stretch);
     if (index >= plan.end) return;
     const int64_t before = stretch * plan.span - schedule_place(&plan, index);
     if (before <= 0 || before > plan.span) return;
-    auto *out = reinterpret_cast<uint4 *>(tile_of(&trees, tree, slot_of_task(at, index), 0));
-    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < trees.lines * (LINE_SUMS / 2);
-         i += int64_t(gridDim.x) * blockDim.x)
-        out[i] = {};
+    const tile_view all = tile_on(&trees, tree, &plan.tasks[index], 0, 0);
+    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < trees.lines * LINE_QUADS;
+         i += int64_t(gridDim.x) * blockDim.x) {
+        if (!all.narrow || i % LINE_QUADS < LINE_QUADS / 2)
+            reinterpret_cast<uint4 *>(all.lines)[i] = {};
+        if (all.rows) all.rows[i] = 0;
+    }
+    static_assert(LINE_QUADS == TILE_COLUMNS);
 }
 
-template <int THREADS, int UNROLL, int BLOCKS> static void build(const workspace *work, level at) {
-    const growth &trees = work->trees;
-    const auto kernel = at.depth ? histogram_kernel<false, THREADS, UNROLL, BLOCKS>
-                                 : histogram_kernel<true, THREADS, UNROLL, BLOCKS>;
-    const size_t shared = size_t(work->tallest_tile) * LINE_BYTES;
-    const int64_t resident = resident_blocks(work->dev, kernel, THREADS, shared);
-    const int64_t across = trees.tiles * trees.trees;
-    // The count of stretches, among the first few, that leaves least of the last wave idle.
+// The count of stretches, among the first few, that leaves least of the last wave idle.
+static int64_t count_stretches(int64_t resident, int64_t across) {
     int64_t stretches = 1;
     double best = 0;
     for (int waves = 1; waves <= 4; waves++) {
@@ -185,15 +221,30 @@ template <int THREADS, int UNROLL, int BLOCKS> static void build(const workspace
             stretches = count;
         }
     }
-    const schedule_shape shape = {stretches, 256 + 8 * trees.lines / trees.tiles};
+    return stretches;
+}
+
+template <bool COUNTED, int THREADS> static void build(const workspace *work, level at) {
+    const growth &trees = work->trees;
+    const auto kernel = at.listed ? histogram_kernel<false, COUNTED, THREADS>
+                                  : histogram_kernel<true, COUNTED, THREADS>;
+    const size_t shared = size_t(work->tallest_tile) * LINE_BYTES * (1 + COUNTED);
+    const int64_t resident = resident_blocks(work->dev, kernel, THREADS, shared);
+    const schedule_shape shape = {count_stretches(resident, trees.tiles * trees.trees),
+                                  256 + 8 * trees.lines / trees.tiles};
     const dim3 clearing(unsigned(min_i64(divide_up(trees.lines, 128), 128)),
-                        unsigned(stretches - 1), trees.trees);
+                        unsigned(shape.stretches - 1), trees.trees);
     launch(work->dev, "clearing histograms", clear_kernel, {clearing, 256}, trees, at, shape);
-    const dim3 grid(unsigned(trees.tiles), unsigned(stretches), trees.trees);
+    const dim3 grid(unsigned(trees.tiles), unsigned(shape.stretches), trees.trees);
     launch(work->dev, "building histograms", kernel, {grid, THREADS, shared}, trees, at, shape);
 }
 
-void cuda_build(const workspace *work, level at) {
-    if (!work->trees.tiles) return;
-    build<256, 4, 3>(work, at);
+// Tall tiles get few, large blocks, because shared memory is taken from the cache that gathers
+// rows.
+void cuda_build_tiles(const workspace *work, level at) {
+    const bool counted = work->trees.pool_rows;
+    if (work->tallest_tile > SHORT_TILE_LINES)
+        (counted ? build<true, 1024> : build<false, 1024>)(work, at);
+    else
+        (counted ? build<true, 256> : build<false, 256>)(work, at);
 }

@@ -1,6 +1,21 @@
 // The GPU's table of operations for growing trees.
 #include "tree/cuda/ops.cuh"
 
-const grow_ops grow_cuda = {cuda_prepare_search, cuda_start,  cuda_build,   cuda_search,
-                            cuda_select,         cuda_decide, cuda_descend, cuda_plan,
-                            cuda_list,           cuda_value,  cuda_add};
+const grow_ops grow_cuda = {cuda_prepare,
+                            cuda_gather,
+                            cuda_start,
+                            cuda_plan,
+                            cuda_list,
+                            cuda_build_tiles,
+                            cuda_search_tiles,
+                            cuda_build_entries,
+                            cuda_search_entries,
+                            cuda_search_categories,
+                            cuda_propose,
+                            cuda_select,
+                            cuda_decide,
+                            cuda_descend,
+                            cuda_prune,
+                            cuda_value,
+                            cuda_restore_monotony,
+                            cuda_add};

@@ -3,18 +3,29 @@
 
 #include "base/launch.cuh"
 #include "tree/grow_ops.h"
+#include "tree/rows.h"
 
+stave_status cuda_prepare(workspace *work);
+void cuda_gather(const workspace *work);
 void cuda_start(const workspace *work);
-void cuda_build(const workspace *work, level at);
-stave_status cuda_prepare_search(workspace *work);
-void cuda_search(const workspace *work, level at);
+void cuda_plan(const workspace *work, level at);
+void cuda_list(const workspace *work);
+void cuda_build_tiles(const workspace *work, level at);
+void cuda_search_tiles(const workspace *work, level at);
+void cuda_build_entries(const workspace *work, level at);
+void cuda_search_entries(const workspace *work, level at);
+void cuda_search_categories(const workspace *work, level at);
+void cuda_propose(const workspace *work, level at);
 void cuda_select(const workspace *work, level at);
 void cuda_decide(const workspace *work);
 void cuda_descend(const workspace *work);
-void cuda_plan(const workspace *work, level at);
-void cuda_list(const workspace *work);
+void cuda_prune(const workspace *work, int64_t nodes);
 void cuda_value(const workspace *work, int64_t nodes);
+void cuda_restore_monotony(const workspace *work);
 void cuda_add(const workspace *work, double *margins);
+
+// A kernel's first parameter. Its address can be taken without a copy being made.
+#define TREES const __grid_constant__ growth trees
 
 // In a pass over the rows, a block takes a chunk of one tree's at a time. A warp's lanes take
 // adjacent rows, and each thread has several rows in flight. A block keeps its own tallies, in
@@ -51,4 +62,32 @@ void launch_on_rows(const workspace *work, const char *what, void (*kernel)(grow
         max_i64(1, resident_blocks(work->dev, kernel, ROW_THREADS, 0) / trees.trees);
     const dim3 grid(blocks_for(chunks, divide_up(chunks, most)), trees.trees);
     launch(work->dev, what, kernel, {grid, ROW_THREADS}, trees, arguments...);
+}
+
+// Whether this lane holds the warp's best split, in the order of split_beats(). Exactly one does.
+inline __device__ bool wins_warp(const split &own) {
+    const uint64_t score = double_bits(own.score); // not negative, so its bits order as it does
+    const uint32_t ranks[] = {~uint32_t(score >> 32), ~uint32_t(score), uint32_t(own.column),
+                              uint32_t(own.local), own.bin};
+    bool ahead = true;
+#pragma unroll
+    for (const uint32_t rank : ranks)
+        ahead &= rank == __reduce_min_sync(ALL_LANES, ahead ? rank : UINT32_MAX);
+    return int(threadIdx.x) % WARP == __ffs(int(__ballot_sync(ALL_LANES, ahead))) - 1;
+}
+
+// Writes the best of the splits of a block's threads.
+template <int WARPS> __device__ void send_finalist(const split &own, split *out) {
+    __shared__ split leaders[WARPS];
+    __syncthreads();
+    if (wins_warp(own)) leaders[threadIdx.x / WARP] = own;
+    __syncthreads();
+    if (threadIdx.x >= WARP) return;
+    const split leader = leaders[threadIdx.x % WARPS];
+    if (wins_warp(leader)) *out = leader;
+}
+
+// The grid for kernels whose blocks each take one part of one task of the batch.
+inline dim3 parts_grid(const workspace *work, level at, int64_t parts) {
+    return {unsigned((at.end_task - at.first_task) * parts), unsigned(work->trees.trees)};
 }

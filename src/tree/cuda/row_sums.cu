@@ -1,5 +1,6 @@
 // The first and last passes over the rows of a tree on the GPU: into the root, and out of leaves.
 #include "tree/cuda/ops.cuh"
+#include "tree/leaves.h"
 #include "tree/level.h"
 
 static __device__ void add_shared(sums *total, sums part) {
@@ -18,28 +19,57 @@ static __device__ void load_gradients(const growth &trees, uint32_t top,
     }
 }
 
-static __global__ void root_kernel(const growth trees) {
+static __global__ void root_kernel(TREES) {
     start_tree(&trees, threadIdx.x);
 }
 
-static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(const growth trees) {
+static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
     const uint64_t key = rounding_key(&trees, blockIdx.y);
-    sums total = {};
+    tally total = {};
     FOR_EACH_CHUNK (trees) {
         gradient values[THREAD_ROWS];
         load_gradients(trees, top, values);
 #pragma unroll
-        for (int step = 0; step < THREAD_ROWS; step++)
-            if (const uint32_t row = row_in_chunk(top, step); row < trees.rows)
-                total = sums_plus(total, start_row(&trees, blockIdx.y, row, values[step], key));
+        for (int step = 0; step < THREAD_ROWS; step++) {
+            const uint32_t row = row_in_chunk(top, step);
+            const tally one =
+                row < trees.rows ? start_row(&trees, blockIdx.y, row, values[step], key) : tally{};
+            total = tally_plus(total, one);
+            if (!trees.some_idle) continue;
+            const uint32_t active = __ballot_sync(ALL_LANES, one.rows);
+            if (row < trees.rows && row % WARP == 0)
+                active_bits(&trees, blockIdx.y)[row / WARP] = active;
+        }
     }
-    total = {warp_sum(total.g), warp_sum(total.h)};
-    if (threadIdx.x % WARP == 0) add_shared(&node_of(&trees, blockIdx.y, 0)->total, total);
+    total = {warp_sum(total.g), warp_sum(total.h), warp_sum(total.rows)};
+    if (threadIdx.x % WARP || !total.rows) return;
+    tally *root = &node_of(&trees, blockIdx.y, 0)->total;
+    atomic_add(&root->g, total.g);
+    atomic_add(&root->h, total.h);
+    atomic_add(&root->rows, total.rows);
 }
 
 void cuda_start(const workspace *work) {
     launch(work->dev, "starting trees", root_kernel, {1, unsigned(work->trees.trees)}, work->trees);
     launch_on_rows(work, "rounding gradients", quantize_kernel);
+}
+
+static __global__ void prune_kernel(TREES) {
+    const int64_t node = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (node < trees.frontiers[blockIdx.y].end) prune_node(&trees, blockIdx.y, node);
+}
+
+static __global__ __launch_bounds__(ROW_THREADS) void stand_in_kernel(TREES) {
+    FOR_EACH_CHUNK (trees)
+        for (int step = 0; step < THREAD_ROWS; step++)
+            if (const uint32_t row = row_in_chunk(top, step); row < trees.rows)
+                move_to_stand_in(&trees, blockIdx.y, row);
+}
+
+void cuda_prune(const workspace *work, int64_t nodes) {
+    const dim3 grid(blocks_for(nodes, 128), work->trees.trees);
+    launch(work->dev, "pruning", prune_kernel, {grid, 128}, work->trees);
+    launch_on_rows(work, "moving pruned rows", stand_in_kernel);
 }
 
 // Shared memory has no fast 64-bit atomic, so a sum is two words and the carry is passed by hand.
@@ -58,7 +88,7 @@ struct split_tally {
     }
 };
 
-static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(const growth trees) {
+static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(TREES) {
     __shared__ split_tally g, h;
     const int tree = int(blockIdx.y);
     const uint32_t tallied = min(trees.frontiers[tree].end, TALLIED_NODES);
@@ -89,13 +119,12 @@ static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(const grow
             add_shared(&node_of(&trees, tree, node)->wide, {g.total(node), h.total(node)});
 }
 
-static __global__ void leaf_value_kernel(const growth trees) {
+static __global__ void leaf_value_kernel(TREES) {
     const int64_t node = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
     if (node < trees.frontiers[blockIdx.y].end) set_value(&trees, blockIdx.y, node);
 }
 
-static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(const growth trees,
-                                                                    double *margins) {
+static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(TREES, double *margins) {
     __shared__ float values[TALLIED_NODES];
     const grown_node *nodes = node_of(&trees, blockIdx.y, 0);
     const uint32_t near = min(trees.frontiers[blockIdx.y].end, TALLIED_NODES);
@@ -123,6 +152,16 @@ void cuda_value(const workspace *work, int64_t nodes) {
     launch_on_rows(work, "summing leaves", leaf_sum_kernel);
     const dim3 grid(blocks_for(nodes, 128), work->trees.trees);
     launch(work->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, work->trees);
+}
+
+// One thread takes a whole tree, which only renewed leaves under a constraint call for.
+static __global__ void monotony_kernel(TREES) {
+    restore_monotony(&trees, blockIdx.x);
+}
+
+void cuda_restore_monotony(const workspace *work) {
+    launch(work->dev, "restoring monotony", monotony_kernel, {unsigned(work->trees.trees), 1},
+           work->trees);
 }
 
 void cuda_add(const workspace *work, double *margins) {

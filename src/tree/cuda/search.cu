@@ -1,14 +1,14 @@
-// Subtracting histograms and searching them for splits on the GPU.
+// Subtracting tiles and searching them for thresholds on the GPU.
 //
-// Histograms hold running sums, so every line can be judged by itself. A warp takes a strip of one
+// Tiles hold running sums, so every line can be judged by itself. A warp takes a strip of one
 // tile's lines for both siblings of a task, and a lane takes a column. A block takes several strips
 // and sends its best split for each sibling to a final.
 #include <vector>
 
 #include "tree/cuda/ops.cuh"
-#include "tree/level.h"
+#include "tree/search.h"
 
-constexpr int WARPS = 8, STRIP_LINES = MAX_LINES / WARPS, UNROLL = 4;
+constexpr int WARPS = 8, STRIP_LINES = MAX_LINES / WARPS;
 
 // A tile's strips are in one block, because all need the parent's missing bin before one of them
 // overwrites it.
@@ -17,7 +17,7 @@ struct strip {
     int16_t begin, end; // lines after the missing bin's; none in a warp that only fills its block
 };
 
-stave_status cuda_prepare_search(workspace *work) {
+stave_status cuda_prepare(workspace *work) {
     std::vector<strip> strips;
     for (int32_t tile = 0; tile < work->trees.tiles; tile++) {
         const int lines = int(work->tile_start[tile + 1] - work->tile_start[tile]);
@@ -26,106 +26,137 @@ stave_status cuda_prepare_search(workspace *work) {
         for (int line = 1; line < lines; line += STRIP_LINES)
             strips.push_back({tile, int16_t(line), int16_t(min_i64(line + STRIP_LINES, lines))});
     }
-    work->search_parts = divide_up(int64_t(strips.size()), WARPS);
-    strips.resize(work->search_parts * WARPS);
-    TRY(DEVICE_ALLOCATE(work->dev, work, work->strips, int64_t(strips.size())));
-    device_copy(work->dev, work->strips, strips.data(), strips.size() * sizeof(strip));
-    return DEVICE_ALLOCATE(work->dev, work, work->finalists, finalist_count(work));
+    work->final.tile_parts = divide_up(int64_t(strips.size()), WARPS);
+    strips.resize(work->final.tile_parts * WARPS);
+    return UPLOAD(work, work->strips, strips.data(), int64_t(strips.size()));
 }
 
-// Whether this lane holds the warp's best split, in the order of split_beats(). Exactly one does.
-static __device__ bool wins_warp(const split &own) {
-    const uint64_t score = double_bits(own.score); // not negative, so its bits order as it does
-    bool ahead = uint32_t(score >> 32) == __reduce_max_sync(ALL_LANES, uint32_t(score >> 32));
-    ahead &= uint32_t(score) == __reduce_max_sync(ALL_LANES, ahead ? uint32_t(score) : 0);
-    const uint32_t place = uint32_t(own.column) << 8 | own.bin;
-    ahead &= place == __reduce_min_sync(ALL_LANES, ahead ? place : UINT32_MAX);
-    return int(threadIdx.x) % WARP == __ffs(int(__ballot_sync(ALL_LANES, ahead))) - 1;
+// Each kind of search is compiled without what it does not need.
+enum search_kind { PLAIN, COUNTED, BOUNDED };
+
+template <search_kind KIND> static __device__ split_rules rules_for(const growth &trees) {
+    split_rules rules = trees.rules;
+    rules.bounded = KIND == BOUNDED;
+    if (KIND == PLAIN) rules.least_rows = 0;
+    return rules;
 }
 
-static __device__ void store_sums(int64_t *tile, int bin, int lane, sums through) {
-    tile[bin * LINE_SUMS + lane] = through.g;
-    tile[bin * LINE_SUMS + TILE_COLUMNS + lane] = through.h;
+template <search_kind KIND> static __device__ tile_view view_for(tile_view tile) {
+    if (KIND == PLAIN) tile.rows = nullptr;
+    return tile;
 }
 
-template <bool SUBTRACT>
-static __global__ __launch_bounds__(WARPS *WARP, 2) void search_kernel(const growth trees, level at,
-                                                                       const strip *strips,
-                                                                       uint32_t parts,
-                                                                       split *finalists) {
-    constexpr int SIDES = SUBTRACT ? 2 : 1;
-    __shared__ split leaders[SIDES][WARPS];
-    const int tree = int(blockIdx.y), warp = int(threadIdx.x) / WARP,
-              lane = int(threadIdx.x) % WARP;
-    const int64_t index = at.first_task + blockIdx.x / parts, part = blockIdx.x % parts;
-    const strip lines = strips[part * WARPS + warp];
-    if (index >= trees.frontiers[tree].tasks) return;
-    const task job = tasks_of(&trees, tree)[index];
-    if (!job.count) return;
-    const grown_node *sibling = node_of(&trees, tree, SUBTRACT ? job.sibling : job.node);
-    const int64_t *built = tile_of(&trees, tree, slot_of_task(at, index), lines.tile);
-    int64_t *parent = tile_of(&trees, tree, sibling->slot, lines.tile);
-    const sums totals[2] = {node_of(&trees, tree, job.node)->total, sibling->total};
-    sums missing[2] = {sums_at(built, MISSING_BIN, lane)};
-    if (SUBTRACT) {
-        missing[1] = sums_minus(sums_at(parent, MISSING_BIN, lane), missing[0]);
-        __syncthreads();
-        if (!at.last && lines.begin == 1) store_sums(parent, MISSING_BIN, lane, missing[1]);
+// One lane's search of one node.
+struct quest {
+    judge by;
+    tally missing;
+    split best;
+    bool open; // the node may split on this lane's column
+
+    __device__ void try_line(tally through, int line) {
+        if (open) consider_bin(&best, through, missing, &by, line);
     }
-    split best[SIDES] = {};
+    // The high word of the warp's best score, less one, is a little below that score.
+    __device__ void share_bar() {
+        const int high = __reduce_max_sync(ALL_LANES, __double2hiint(best.score));
+        by.bar = fmax(by.bar, __hiloint2double(max(high - 1, 0), 0));
+    }
+};
+
+// The widths of the sums are constants here, so that the loads of several lines go out together.
+template <int SIDES, int UNROLL, bool BUILT_NARROW, bool PARENT_NARROW>
+static __device__ void search_strip(tile_view built, tile_view parent, tile_view sibling, bool keep,
+                                    strip lines, quest (&sides)[SIDES]) {
+    const int lane = int(threadIdx.x) % WARP;
+    built.narrow = BUILT_NARROW;
+    parent.narrow = PARENT_NARROW;
+    sibling.narrow |= PARENT_NARROW;
     for (int top = lines.begin; top < lines.end; top += UNROLL) {
-        sums own[UNROLL], both[UNROLL];
+        tally own[UNROLL], both[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
-            own[u] = sums_at(built, min(top + u, lines.end - 1), lane);
-            if (SUBTRACT) both[u] = sums_at(parent, min(top + u, lines.end - 1), lane);
+            own[u] = tally_through(built, min(top + u, lines.end - 1), lane);
+            if (SIDES == 2) both[u] = tally_through(parent, min(top + u, lines.end - 1), lane);
         }
+        __syncwarp(); // a narrow sibling overwrites other lanes' sums of a wide parent
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             if (top + u >= lines.end) break;
-            consider_bin(&best[0], own[u], missing[0], totals[0], trees.rules, top + u);
-            if constexpr (SUBTRACT) {
-                const sums rest = sums_minus(both[u], own[u]);
-                if (!at.last) store_sums(parent, top + u, lane, rest);
-                consider_bin(&best[1], rest, missing[1], totals[1], trees.rules, top + u);
+            sides[0].try_line(own[u], top + u);
+            if constexpr (SIDES == 2) {
+                const tally rest = tally_minus(both[u], own[u]);
+                if (keep) store_through(sibling, top + u, lane, rest);
+                sides[1].try_line(rest, top + u);
             }
         }
+#pragma unroll
+        for (quest &side : sides) side.share_bar();
     }
+}
+
+template <int SIDES, search_kind KIND, int UNROLL, int BLOCKS>
+static __global__ __launch_bounds__(WARPS *WARP, BLOCKS) void search_kernel(TREES, level at,
+                                                                            const strip *strips,
+                                                                            finals final) {
+    const int tree = int(blockIdx.y), lane = int(threadIdx.x) % WARP;
+    const uint32_t parts = uint32_t(final.tile_parts), part = blockIdx.x % parts;
+    const int64_t index = at.first_task + blockIdx.x / parts;
+    strip lines = strips[part * WARPS + threadIdx.x / WARP];
+    if (lines.tile >= trees.tiles) lines = {}; // this tree's sample is smaller than it might be
+    task job;
+    if (!find_task(&trees, tree, index, &job)) return;
+    const tile_view built = view_for<KIND>(tile_on(&trees, tree, &job, 0, lines.tile));
+    const tile_view sibling = view_for<KIND>(tile_on(&trees, tree, &job, 1, lines.tile));
+    const tile_view parent = view_for<KIND>(parent_tile(&trees, tree, &job, lines.tile));
+    const int32_t local =
+        lines.end ? column_in_tiles(&trees, tree, int64_t(lines.tile) * TILE_COLUMNS + lane) : -1;
+    const column_facts column = trees.facts[max(local, 0)];
+    quest sides[SIDES];
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
-        best[side].column = lines.tile * TILE_COLUMNS + lane;
-        settle_missing(&best[side], missing[side], totals[side]);
-        if (wins_warp(best[side])) leaders[side][warp] = best[side];
+        const int32_t node = node_on(&job, side);
+        sides[side] = {judge_for(&trees, tree, node, rules_for<KIND>(trees)),
+                       {},
+                       no_split(),
+                       local >= 0 && column.set_start < 0 &&
+                           may_split_on(&trees, tree, at.depth, node, column)};
+        sides[side].by.monotone = column.monotone;
     }
-    __syncthreads();
-    if (warp >= SIDES) return;
-    const split leader = leaders[warp][lane % WARPS];
-    if (wins_warp(leader))
-        finalists[finalists_at(&trees, at, parts, tree, index) + warp * parts + part] = leader;
+    if (lines.end) sides[0].missing = tally_through(built, MISSING_BIN, lane);
+    if constexpr (SIDES == 2) {
+        if (lines.end)
+            sides[1].missing =
+                tally_minus(tally_through(parent, MISSING_BIN, lane), sides[0].missing);
+        __syncthreads();
+        if (at.keep && lines.begin == 1)
+            store_through(sibling, MISSING_BIN, lane, sides[1].missing);
+    }
+    if (!built.narrow)
+        search_strip<SIDES, UNROLL / 2, false, false>(built, parent, sibling, at.keep, lines,
+                                                      sides);
+    else if (SIDES == 2 && !parent.narrow)
+        search_strip<SIDES, UNROLL / 2, true, false>(built, parent, sibling, at.keep, lines, sides);
+    else
+        search_strip<SIDES, UNROLL, true, true>(built, parent, sibling, at.keep, lines, sides);
+#pragma unroll
+    for (int side = 0; side < SIDES; side++) {
+        quest &own = sides[side];
+        finish_split(&own.best, local, column, own.missing, own.by.node);
+        send_finalist<WARPS>(own.best,
+                             finalists_of(&final, seat_of(&trees, at, tree, index, side)) + part);
+    }
 }
 
-// A block takes a task, a warp one of its nodes, and the lanes share that node's finalists.
-static __global__ void propose_kernel(const growth trees, level at, uint32_t parts,
-                                      const split *finalists) {
-    const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
-    const int64_t index = at.first_task + blockIdx.x;
-    if (index >= trees.frontiers[tree].tasks) return;
-    const task job = tasks_of(&trees, tree)[index];
-    finalists += finalists_at(&trees, at, parts, tree, index) + side * parts;
-    split best = {};
-    for (uint32_t part = threadIdx.x % WARP; job.count && part < parts; part += WARP)
-        if (const split other = finalists[part]; split_beats(&other, &best)) best = other;
-    if (wins_warp(best)) propose(&trees, at, tree, side ? job.sibling : job.node, best);
+template <int SIDES> static auto search_kernel_for(const growth &trees) {
+    return trees.rules.bounded ? search_kernel<SIDES, BOUNDED, 2, 1>
+           : trees.pool_rows   ? search_kernel<SIDES, COUNTED, 4, 2>
+                               : search_kernel<SIDES, PLAIN, 4, 2>;
 }
 
-void cuda_search(const workspace *work, level at) {
+void cuda_search_tiles(const workspace *work, level at) {
     const growth &trees = work->trees;
-    const auto tasks = unsigned(at.end_task - at.first_task), parts = unsigned(work->search_parts);
     launch(work->dev, "searching for splits",
-           at.subtract ? search_kernel<true> : search_kernel<false>,
-           {dim3(tasks * parts, trees.trees), WARPS * WARP}, trees, at, work->strips, parts,
-           work->finalists);
-    launch(work->dev, "proposing splits", propose_kernel,
-           {dim3(tasks, trees.trees), at.subtract ? 2U * WARP : WARP}, trees, at, parts,
-           work->finalists);
+           at.subtract ? search_kernel_for<2>(trees) : search_kernel_for<1>(trees),
+           {parts_grid(work, at, work->final.tile_parts), WARPS * WARP}, trees, at, work->strips,
+           work->final);
 }

@@ -1,0 +1,77 @@
+// Whether a node may split on a column, by sampling and by interaction constraints.
+#pragma once
+
+#include "tree/growth.h"
+
+// A sample is the columns that a keyed shuffle puts first. Any column's place in it can be worked
+// out alone, so no rank needs a list of the others' columns. The shuffle is a Feistel network,
+// applied again until the result is below `count`.
+enum { SHUFFLE_ROUNDS = 6 };
+
+SHARED int64_t shuffled(uint64_t key, int64_t count, int64_t index, bool backwards) {
+    int bits = 4;
+    while ((int64_t)1 << bits < count) bits++;
+    const uint64_t low = ((uint64_t)1 << bits / 2) - 1, high = ((uint64_t)1 << bits) - 1 - low;
+    uint64_t at = (uint64_t)index;
+    do {
+        for (int step = 0; step < SHUFFLE_ROUNDS; step++) {
+            const uint64_t round = (uint64_t)(backwards ? SHUFFLE_ROUNDS - 1 - step : step);
+            const uint64_t changed = round % 2 ? low : high;
+            at ^= random_draw(key, round << 32 | (at & ~changed)) & changed;
+        }
+    } while (at >= (uint64_t)count);
+    return (int64_t)at;
+}
+
+SHARED uint64_t tree_key(uint64_t seed, int64_t tree_in_model) {
+    return random_key(seed, RANDOM_COLUMNS, (uint64_t)tree_in_model);
+}
+
+// Counters below 2^35 are the shuffle's own.
+SHARED uint64_t child_key(uint64_t key, int side) {
+    return random_draw(key, ((uint64_t)1 << 40) + (uint64_t)side);
+}
+
+SHARED uint64_t level_key(uint64_t key, int depth) {
+    return random_draw(key, ((uint64_t)1 << 41) + (uint64_t)depth);
+}
+
+SHARED bool is_sampled(const growth *trees, int64_t tree, int depth, uint64_t node_key,
+                       int64_t place) {
+    const column_rules *choice = &trees->choice;
+    const uint64_t key = tree_key(trees->seed, trees->first_tree + tree);
+    const uint64_t keys[] = {key, level_key(key, depth), node_key};
+    const int64_t sizes[] = {choice->splittable, choice->of_tree, choice->of_level,
+                             choice->of_node};
+    for (int stage = 0; stage < 3; stage++) {
+        if (sizes[stage + 1] == sizes[stage]) continue;
+        place = shuffled(keys[stage], sizes[stage], place, false);
+        if (place >= sizes[stage + 1]) return false;
+    }
+    return true;
+}
+
+// Whether some group holds this column and all those above the node. Each is also a group alone.
+SHARED bool may_interact(const growth *trees, int64_t tree, int32_t node, int32_t column) {
+    const int64_t words = trees->choice.group_words;
+    for (int64_t word = 0; word < words; word++) {
+        uint64_t shared = trees->choice.groups[column * words + word];
+        bool alone = true;
+        for (int32_t at = node_of(trees, tree, node)->parent; at >= 0 && (shared || alone);) {
+            const grown_node *above = node_of(trees, tree, at);
+            shared &= trees->choice.groups[above->column * words + word];
+            alone &= above->column == column;
+            at = above->parent;
+        }
+        if (shared || alone) return true;
+    }
+    return !words;
+}
+
+SHARED bool may_split_on(const growth *trees, int64_t tree, int depth, int32_t node,
+                         column_facts column) {
+    return !trees->choice.restricted ||
+           (is_sampled(trees, tree, depth, node_of(trees, tree, node)->key,
+                       column.splittable_place) &&
+            may_interact(trees, tree, node, column.global));
+}

@@ -1,0 +1,162 @@
+// Reading --monotone and --interactions, in Stave's spelling, XGBoost's and LightGBM's.
+#include "tree/constraints.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/column_choice.h"
+
+typedef struct {
+    const shard *data;
+    column_names known;
+    constraints *out;
+    int64_t plain, named; // items of --monotone without a column, and with one
+    int64_t group;
+} parser;
+
+static char *trimmed(char *text) {
+    while (isspace((unsigned char)*text)) text++;
+    for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]);) text[--end] = 0;
+    return text;
+}
+
+// Takes off one pair of brackets of any kind.
+static char *unwrapped(char *text) {
+    text = trimmed(text);
+    const size_t length = strlen(text);
+    const char ends[] = {text[0], length > 1 ? text[length - 1] : '\0', '\0'};
+    if (strcmp(ends, "()") != 0 && strcmp(ends, "[]") != 0 && strcmp(ends, "{}") != 0) return text;
+    text[length - 1] = '\0';
+    return trimmed(text + 1);
+}
+
+// Python and JSON put quotes round a name.
+static stave_status find_column(const parser *reading, const char *option, char *name,
+                                int32_t *column) {
+    name = trimmed(name);
+    const size_t length = strlen(name);
+    if (length > 1 && (name[0] == '\'' || name[0] == '"') && name[length - 1] == name[0]) {
+        name[length - 1] = '\0';
+        name++;
+    }
+    return column_choose(&reading->known, option, name, column);
+}
+
+// Cuts the text at its next `mark` outside double quotes, and returns what follows, or NULL.
+static char *cut_at(char *text, char mark) {
+    for (bool quoted = false; *text; text++) {
+        quoted ^= *text == '"';
+        if (quoted || *text != mark) continue;
+        *text = '\0';
+        return text + 1;
+    }
+    return NULL;
+}
+
+static stave_status read_sign(const char *text, int8_t *sign) {
+    static const char *const SIGNS[] = {"-1", "0", "1", "+1"};
+    for (int i = 0; i < 4; i++) {
+        if (strcmp(text, SIGNS[i]) != 0) continue;
+        *sign = (int8_t)min_i64(i - 1, 1);
+        return STAVE_OK;
+    }
+    return FAIL(STAVE_ERROR_USAGE,
+                "--monotone: \"%.100s\" is not +1, 0 or -1; write it as in age:+1,debt:-1", text);
+}
+
+static stave_status take_monotone(parser *reading, char *item) {
+    char *colon = strrchr(item, ':');
+    int8_t sign = 0;
+    TRY(read_sign(trimmed(colon ? colon + 1 : item), &sign));
+    int32_t column = (int32_t)reading->plain;
+    if (colon) {
+        *colon = '\0';
+        reading->named++;
+        TRY(find_column(reading, "monotone", item, &column));
+        if (reading->out->monotone[column] && reading->out->monotone[column] != sign)
+            return FAIL(STAVE_ERROR_USAGE, "--monotone gives %.100s two directions", item);
+    } else if (reading->plain++ >= reading->known.columns) {
+        return STAVE_OK;
+    }
+    reading->out->monotone[column] = sign;
+    if (sign && reading->data->categories && reading->data->categories[column].count)
+        return FAIL(
+            STAVE_ERROR_USAGE, "--monotone: column %lld%s%.100s is categorical, so has no order",
+            (long long)column_file_index(&reading->known, column), reading->known.names ? ", " : "",
+            reading->known.names ? reading->known.names[column] : "");
+    return STAVE_OK;
+}
+
+static stave_status read_monotone(parser *reading, char *text) {
+    const int64_t columns = reading->known.columns;
+    text = unwrapped(text);
+    if (!*text) return STAVE_OK;
+    TRY(ALLOCATE(reading->out->monotone, columns));
+    for (char *next; text; text = next) {
+        next = cut_at(text, ',');
+        if (next || *trimmed(text)) TRY(take_monotone(reading, text));
+    }
+    if (reading->plain && reading->named)
+        return FAIL(STAVE_ERROR_USAGE, "--monotone mixes COLUMN:SIGN with signs alone");
+    if (reading->plain && reading->plain != columns)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--monotone has %lld signs for %lld features; give one a feature, or name the "
+                    "columns as in age:+1",
+                    (long long)reading->plain, (long long)columns);
+    return STAVE_OK;
+}
+
+static stave_status take_group(parser *reading, char *list) {
+    for (char *next; list; list = next) {
+        next = cut_at(list, ',');
+        if (!*trimmed(list)) continue;
+        int32_t column;
+        TRY(find_column(reading, "interactions", list, &column));
+        reading->out->groups[column * reading->out->group_words + reading->group / 64] |=
+            (uint64_t)1 << reading->group % 64;
+    }
+    reading->group++;
+    return STAVE_OK;
+}
+
+static stave_status read_interactions(parser *reading, char *text) {
+    text = trimmed(text);
+    const char *second = *text ? text + 1 + strspn(text + 1, " \t\r\n") : text;
+    if (*second == '[' || *second == ']' || *second == ')') text = unwrapped(text);
+    int64_t most = 0;
+    for (const char *at = text; *at; at++) most += *at == '[';
+    reading->out->group_words = divide_up(most, 64);
+    if (most) TRY(ALLOCATE(reading->out->groups, reading->known.columns * divide_up(most, 64)));
+    while (*text) {
+        char *rest = *text == '[' ? cut_at(text, ']') : NULL;
+        if (!rest)
+            return FAIL(
+                STAVE_ERROR_USAGE,
+                "--interactions must be groups in brackets, as in [a,b],[b,c], not \"%.100s\"",
+                text);
+        TRY(take_group(reading, text + 1));
+        text = rest + strspn(rest, ", \t\r\n");
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_option(parser *reading, const char *value,
+                                stave_status (*read)(parser *, char *)) {
+    if (!value) return STAVE_OK;
+    char *text;
+    TRY(host_copy_text(&text, value));
+    const stave_status status = read(reading, text);
+    free(text);
+    return status;
+}
+
+stave_status constraints_read(const shard *data, const stave_options *options, constraints *out) {
+    *out = (constraints){0};
+    parser reading = {
+        .data = data,
+        .known = {data->names, data->table_columns, data->dropped, data->dropped_count},
+        .out = out};
+    TRY(read_option(&reading, options->monotone, read_monotone));
+    return read_option(&reading, options->interactions, read_interactions);
+}

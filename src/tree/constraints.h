@@ -1,0 +1,14 @@
+// Reading --monotone and --interactions against a table's columns.
+#pragma once
+
+#include "data/shard.h"
+
+// Arrays are over the table's columns, and NULL where the option constrains nothing.
+typedef struct {
+    int8_t *monotone; // +1, 0 or -1
+    uint64_t *groups; // [columns][group_words]: a bit for each group that has the column
+    int64_t group_words;
+} constraints;
+
+// The caller frees both arrays, after a failure too.
+stave_status constraints_read(const shard *data, const stave_options *options, constraints *out);
