@@ -50,7 +50,7 @@ def latest_round(log):
 
 
 def interrupt_training(folder, how, device, comm, timeout):
-    """Signals rank 1 once round 3 has been reached, and checks that the job leaves nothing behind."""
+    """Signals rank 1 once round 3 is reached, and checks that the job leaves nothing behind."""
     work, log = folder / "work", folder / "log"
     work.mkdir()
     write_text(work / "table.csv", random_table(1, 2000, 6))

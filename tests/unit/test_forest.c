@@ -94,11 +94,11 @@ START_TEST(added_words_take_their_sorted_places_and_go_the_missing_way) {
     ASSERT_OK(forest_copy(model, &enlarged));
     ASSERT_OK(forest_add_categories(enlarged, more));
     const char *wanted[] = {"amber", "blue", "green", "red", "\xe9"};
-    ck_assert_int_eq(enlarged->categories[3].count, 5);
+    ck_assert_int_eq(stave_model_categories(enlarged, 3), 5);
     for (int code = 0; code < 5; code++) {
         const double earlier[] = {NAN, 0, NAN, 1, 2}, before[] = {0, 0, 0, earlier[code], 7};
-        const double after[] = {0, 0, 0, code, 7};
-        ck_assert_str_eq(enlarged->categories[3].words[code], wanted[code]);
+        double after[] = {0, 0, 0, 0, 7};
+        ck_assert_str_eq(stave_model_category(enlarged, 3, code, &after[3]), wanted[code]);
         assert_same_leaves(model, before, enlarged, after, 1);
     }
     forest_free(enlarged);

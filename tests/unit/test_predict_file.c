@@ -60,10 +60,48 @@ START_TEST(each_output_has_its_header) {
         {OBJECTIVE_LOGISTIC, 1, STAVE_OUTPUT_MARGIN, "prediction\n-0.75\n2.5\n"},
         {OBJECTIVE_SOFTMAX, 2, STAVE_OUTPUT_MARGIN, "class0,class1\n0.25,-1\n0.5,2\n"},
         {OBJECTIVE_SOFTMAX, 2, STAVE_OUTPUT_LEAF, "tree_0,tree_1\n1,1\n2,2\n"},
+        {OBJECTIVE_ONE_AGAINST_ALL, 2, STAVE_OUTPUT_MARGIN, "class0,class1\n0.25,-1\n0.5,2\n"},
+        {OBJECTIVE_CUSTOM, 2, STAVE_OUTPUT_VALUE, "output_0,output_1\n0.25,-1\n0.5,2\n"},
     };
     forest *model = two_stumps(cases[_i].objective, cases[_i].outputs);
     const char *text = written(model, two_rows(STAVE_WHOLE_TABLE), cases[_i].output);
     ck_assert_str_eq(text, cases[_i].text);
+}
+END_TEST
+
+static table *file_of(const char *text, const char *margin) {
+    const char *path = test_path("rows.csv");
+    put_file_text(path, text);
+    stave_options options = test_options();
+    if (margin) ASSERT_OK(options_set(&options, "margin", margin));
+    table *data;
+    ASSERT_OK(table_open(test_comm(), path, &options, &data));
+    options_clear(&options);
+    return data;
+}
+
+// The fixture's last tree: red gives 8; any other colour 32 in zone 7, and else 16.
+START_TEST(what_is_no_category_goes_the_missing_way) {
+    forest *model;
+    ASSERT_OK(forest_load(STAVE_FIXTURES "/model-version-1.json", &model));
+    for (int64_t i = 0; i < model->tree_start[3]; i++) model->nodes[i].value = 0;
+    model->names[2][3] = 'e'; // a header must be UTF-8
+    table *data = file_of("zone,colour,cafe,age\n7,red,0,0\n7,blue,0,0\n7,pink,0,0\n7,,0,0\n"
+                          "7,1,0,0\n7.0,Red,0,0\n,blue,0,0\n-7,blue,0,0\n1e39,blue,0,0\n"
+                          "7.5,blue,0,0\n",
+                          NULL);
+    const char *text = written(model, data, STAVE_OUTPUT_MARGIN);
+    ck_assert_str_eq(text,
+                     "prediction\n8.5\n32.5\n32.5\n32.5\n32.5\n32.5\n16.5\n16.5\n16.5\n16.5\n");
+}
+END_TEST
+
+START_TEST(a_column_of_margins_replaces_the_base_margin) {
+    forest *model = two_stumps(OBJECTIVE_SQUARED_ERROR, 1);
+    model->base_margin[0] = 100;
+    const char *text =
+        written(model, file_of("start,x\n10,1\n-1,2\n", "start"), STAVE_OUTPUT_VALUE);
+    ck_assert_str_eq(text, "prediction\n9.25\n1.5\n");
 }
 END_TEST
 
@@ -129,7 +167,9 @@ START_TEST(a_receiver_can_fail_the_prediction) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, each_output_has_its_header, 0, 4);
+    tcase_add_loop_test(tests, each_output_has_its_header, 0, 6);
+    tcase_add_test(tests, what_is_no_category_goes_the_missing_way);
+    tcase_add_test(tests, a_column_of_margins_replaces_the_base_margin);
     tcase_add_test(tests, a_users_text_stays_text);
     tcase_add_test(tests, many_rows_read_back_exactly_and_in_order);
     tcase_add_test(tests, a_refused_prediction_leaves_the_earlier_file);
