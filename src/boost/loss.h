@@ -95,14 +95,33 @@ SHARED loss_terms fair_terms(double error, double c) {
 
 // ---- Losses of a probability ----
 
-// The target is 0 or 1.
+// A target of 0 or 1 is seen by its own class's margin, so that neither probability loses digits.
+typedef struct {
+    double sign, own, odds; // of the less likely class
+} logistic_view;
+
+SHARED logistic_view view_logistic(double margin, double target) {
+    const double sign = target > 0 ? 1 : -1;
+    const logistic_view view = {sign, sign * margin, exact_exp(-fabs(sign * margin))};
+    return view;
+}
+
+// Without the loss.
+SHARED loss_terms logistic_slopes(logistic_view view) {
+    const double likelier = 1 / (1 + view.odds);
+    const double wrong = view.own < 0 ? likelier : view.odds * likelier;
+    const loss_terms terms = {0, -view.sign * wrong, view.odds * likelier * likelier};
+    return terms;
+}
+
+SHARED double logistic_loss(logistic_view view) {
+    return exact_log(1 + view.odds) + (view.own < 0 ? -view.own : 0);
+}
+
 SHARED loss_terms logistic_terms(double margin, double target) {
-    // By the margin for the row's own class, so that neither class's probability loses digits.
-    const double sign = target > 0 ? 1 : -1, own = sign * margin;
-    const double odds = exact_exp(-fabs(own)), likelier = 1 / (1 + odds);
-    const double wrong = own < 0 ? likelier : odds * likelier;
-    const loss_terms terms = {exact_log(1 + odds) + (own < 0 ? -own : 0), -sign * wrong,
-                              odds * likelier * likelier};
+    const logistic_view view = view_logistic(margin, target);
+    loss_terms terms = logistic_slopes(view);
+    terms.loss = logistic_loss(view);
     return terms;
 }
 
