@@ -5,10 +5,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/column_choice.h"
 
 typedef struct {
-    const shard *data;
+    const categories *lists;
     column_names known;
     constraints *out;
     int64_t plain, named; // items of --monotone without a column, and with one
@@ -80,7 +79,7 @@ static stave_status take_monotone(parser *reading, char *item) {
         return STAVE_OK;
     }
     reading->out->monotone[column] = sign;
-    if (sign && reading->data->categories && reading->data->categories[column].count)
+    if (sign && reading->lists && reading->lists[column].count)
         return FAIL(
             STAVE_ERROR_USAGE, "--monotone: column %lld%s%.100s is categorical, so has no order",
             (long long)column_file_index(&reading->known, column), reading->known.names ? ", " : "",
@@ -151,12 +150,10 @@ static stave_status read_option(parser *reading, const char *value,
     return status;
 }
 
-stave_status constraints_read(const shard *data, const stave_options *options, constraints *out) {
+stave_status constraints_read(column_names known, const categories *lists,
+                              const stave_options *options, constraints *out) {
     *out = (constraints){0};
-    parser reading = {
-        .data = data,
-        .known = {data->names, data->table_columns, data->dropped, data->dropped_count},
-        .out = out};
+    parser reading = {.lists = lists, .known = known, .out = out};
     TRY(read_option(&reading, options->monotone, read_monotone));
     return read_option(&reading, options->interactions, read_interactions);
 }

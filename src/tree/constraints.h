@@ -1,7 +1,9 @@
 // Reading --monotone and --interactions against a table's columns.
 #pragma once
 
-#include "data/shard.h"
+#include "base/options.h"
+#include "data/categories.h"
+#include "data/column_choice.h"
 
 // Arrays are over the table's columns, and NULL where the option constrains nothing.
 typedef struct {
@@ -10,5 +12,7 @@ typedef struct {
     int64_t group_words;
 } constraints;
 
-// The caller frees both arrays, after a failure too.
-stave_status constraints_read(const shard *data, const stave_options *options, constraints *out);
+// `lists` is NULL where no column is categorical. The caller frees both arrays, after a failure
+// too.
+stave_status constraints_read(column_names known, const categories *lists,
+                              const stave_options *options, constraints *out);

@@ -76,10 +76,7 @@ static stave_status lay_out_runs(workspace *work, const shard *data, drafts *dra
         }
         open->count++;
     }
-    int64_t entries = 0;
-    device_copy(work->dev, &entries, data->by_entry.row_start + data->rows, sizeof entries);
-    TRY(device_wait(work->dev));
-    work->row_entries = entries / data->rows;
+    work->row_entries = data->entry_count / data->rows;
     return UPLOAD(work, work->runs, draft->runs, work->final.runs);
 }
 
@@ -105,7 +102,10 @@ static stave_status lay_out_tiles(workspace *work, const shard *data, bool copie
 static stave_status lay_out(grower *trees, drafts *draft) {
     const shard *data = trees->data;
     column_rules *choice = &trees->work.trees.choice;
-    TRY(comm_agree(data->ranks, constraints_read(data, trees->options, &draft->asked)));
+    const column_names known = {data->names, data->table_columns, data->dropped,
+                                data->dropped_count};
+    TRY(comm_agree(data->ranks,
+                   constraints_read(known, data->categories, trees->options, &draft->asked)));
     TRY(set_rules(trees, &draft->asked));
     TRY(describe_columns(trees, draft));
     TRY(lay_out_runs(&trees->work, data, draft));
