@@ -9,6 +9,7 @@
 #include "boost/renewal.h"
 #include "boost/settings.h"
 #include "predict/predictor.h"
+#include "tree/constraints.h"
 #include "tree/split.h"
 
 enum { MOST_COPIES = 64, NODES_IN_COPIES = 1 << 14 };
@@ -19,7 +20,7 @@ typedef struct {
     const refit_ops *ops;
     settings chosen;
     forest *model;
-    int8_t *signs; // of each column's monotone constraint, or NULL
+    constraints rules;
     scored_rows rows;
     gradient_maker gradients;
     renewal quantiles;
@@ -69,6 +70,12 @@ static stave_status prepare(refitter *work, const forest *model, const table *so
     TRY(check_options(own));
     own->sampling = SAMPLING_UNIFORM; // a caller may pass the options that it trained with
     own->subsample = 1;
+    const shard columns = {.table_columns = model->columns,
+                           .names = model->names,
+                           .dropped = model->dropped,
+                           .dropped_count = model->dropped_count,
+                           .categories = model->categories};
+    TRY(constraints_read(&columns, own, &work->rules));
     TRY(forest_copy(model, &work->model));
     forest_keep_loss(work->model, own);
     TRY(scored_rows_open(&work->rows, data, model));
@@ -130,7 +137,7 @@ static stave_status move_leaves(refitter *work, const refit_pass *pass, int64_t 
         const double step = saturate(*rate * fmin(fmax(fresh, -limit), limit));
         nodes[node].value = saturate(kept * nodes[node].value + (1 - kept) * step);
     }
-    if (work->signs) TRY(refit_keep_monotone(nodes, pass->nodes, work->signs));
+    if (work->rules.monotone) TRY(refit_keep_monotone(nodes, pass->nodes, work->rules.monotone));
     for (int64_t node = 0; node < pass->nodes; node++) work->host_values[node] = nodes[node].value;
     return STAVE_OK;
 }
@@ -183,7 +190,8 @@ stave_status refit_model(const forest *model, table *source, const stave_options
     gradients_close(&work.gradients);
     scored_rows_close(&work.rows);
     settings_close(&work.chosen);
-    free(work.signs);
+    free(work.rules.monotone);
+    free(work.rules.groups);
     if (status) forest_free(work.model);
     *out = status ? NULL : work.model;
     return status;

@@ -173,8 +173,3 @@ stave_status trainer_model(trainer *run, forest **out) {
         forest_truncate(*out, run->best.round);
     return STAVE_OK;
 }
-
-__attribute__((weak)) stave_status grower_follow(grower *trees, const shard *other,
-                                                 double *margins) {
-    return FAIL(STAVE_ERROR_USAGE, "validation sets are not supported yet");
-}

@@ -15,6 +15,7 @@ TRAINING_CHANGES = {
     "max-bins": 16,
     "l2": 5,
     "l1": 2,
+    "alpha": 2,
     "min-child-weight": 20,
     "min-gain": 1,
     "seed": 1,
@@ -93,15 +94,15 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
     ("line", "message"),
     [
         ("", "a command is needed"),
-        ("trian --data t.csv", 'train or predict, not "trian"'),
+        ("trian --data t.csv", 'train, predict, eval or refit, not "trian"'),
         ("train --label y --model m.json", "needs --data"),
         ("train --data t.csv --label y", "needs --model"),
         ("predict --data t.csv --model m.json", "needs --out"),
         (TRAIN + "--max-dpeth 3", "did you mean --max-depth?"),
         (TRAIN + "--reprot r.json", "did you mean --report?"),
         (TRAIN + "--objective binary:logisitc", "did you mean binary:logistic?"),
-        (TRAIN + "--objective poisson", 'or multi:softprob, not "poisson"'),
-        (TRAIN + "--max-depth 31", 'from 1 to 30, not "31"'),
+        (TRAIN + "--objective cauchy", 'rank_xendcg or custom, not "cauchy"'),
+        (TRAIN + "--max-bins 1", 'from 2 to 65536, not "1"'),
         (TRAIN + "--rounds 2.5", "--rounds must be a whole number"),
         (TRAIN + "--learning-rate 0,1", 'above 0, not "0,1"'),
         (TRAIN + "--l2 -1", "--l2 must be a number, 0 or more"),
@@ -111,8 +112,16 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
         (TRAIN + "--report=", "--report is given an empty path"),
         (TRAIN + "--rounds 3 --n_estimators 4", '--rounds is given twice, as "3" and "4"'),
         (TRAIN + "--ignore x1 x2", 'unexpected "x2"'),
-        (TRAIN + "--subsample 0.5", "--subsample is not supported"),
-        (TRAIN + "--valid t.csv", "--valid is not supported"),
+        (TRAIN + "--booster dart", "--booster dart is not supported"),
+        (TRAIN + "--quantile 0.9", "--quantile has no effect unless"),
+        (TRAIN + "--early-stopping 5", "without a validation set"),
+        (TRAIN + "--metric acu", "did you mean auc?"),
+        (TRAIN + "--eval-at 3", "--eval-at has no effect"),
+        (TRAIN + "--group q", "--group has no effect without a ranking"),
+        (TRAIN + "--valid a --valid b --valid-weight-file w", "once for each --valid"),
+        (TRAIN + "--margin-file m --valid a", "--valid-margin-file must be given"),
+        (TRAIN + "--refit-decay 0.5", "--refit-decay has no effect on stave train"),
+        ("refit --data t.csv --label y --model m.json", "needs --out"),
         (TRAIN + "--split rows", "--split has no effect on stave train"),
         (TRAIN + "--report r-{rank}.json", "cannot have {rank}"),
         (PREDICT + "--eta 0.3", "--learning-rate has no effect on stave predict"),
@@ -131,13 +140,20 @@ def test_a_wrong_call_on_all_ranks_or_on_one_is_shown_once(stave, data):
     assert "rank 1" in message and "--rounds?" in message
 
 
+def test_ranks_that_differ_on_their_validation_sets_are_refused(stave, data):
+    message = stave.refuse_training(data, [[], ["--valid", data]], status=2, label="y")
+    assert "--valid, but it is 0 on rank 0 and 1 on rank 1" in message
+
+
 def test_help_has_examples_and_only_the_commands_own_options():
-    pages = {word: run(*word.split(), "--help") for word in ("", "train", "predict")}
+    words = ("", "train", "predict", "eval", "refit")
+    pages = {word: run(*word.split(), "--help") for word in words}
     for page in pages.values():
         assert page.returncode == 0 and "Examples:" in page.stdout and "mpirun -np" in page.stdout
         assert max(map(len, page.stdout.splitlines())) <= 80
-    whole, train, predict = (options_in(page.stdout) for page in pages.values())
-    assert whole == train | predict
+    whole, train, predict, evaluate, refit = (options_in(page.stdout) for page in pages.values())
+    assert whole == train | predict | evaluate | refit
+    assert "metric" in evaluate - refit and "refit-decay" in refit - train
     assert "rounds" in train - predict and "output" in predict - train
 
 
