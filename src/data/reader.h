@@ -151,6 +151,5 @@ stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64
 column_names table_column_names(const table *data);
 // A column's quoted name, or its index in the user's file.
 quotation table_quote_column(const table *data, int64_t column);
-void table_name_column(const table *data, int64_t column, char *text, size_t bytes);
 
 END_C

@@ -289,7 +289,3 @@ quotation table_quote_column(const table *data, int64_t column) {
     (void)snprintf(name.text, QUOTE_BYTES, "%" PRId64, column_file_index(&known, column));
     return name;
 }
-
-void table_name_column(const table *data, int64_t column, char *text, size_t bytes) {
-    (void)snprintf(text, bytes, "%s", table_quote_column(data, column).text);
-}

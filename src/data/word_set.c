@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_SLOTS = 16, ROOMY_SLOTS = 1024 };
+enum { FIRST_SLOTS = 16 };
 
 static inline uint64_t mix(uint64_t hash, uint64_t bytes) {
     hash = (hash ^ bytes) * 0x9e3779b97f4a7c15U;
@@ -65,8 +65,7 @@ static stave_status grow(word_set *set) {
 }
 
 stave_status word_set_add(word_set *set, const void *word, int64_t length, int32_t *number) {
-    // A small set is kept emptier, which costs little and saves most second probes.
-    if ((set->slot_count < ROOMY_SLOTS ? 8 : 2) * set->count >= set->slot_count) TRY(grow(set));
+    if (2 * set->count >= set->slot_count) TRY(grow(set));
     int32_t *slot = slot_of(set, word, length);
     if (!*slot) {
         TRY(RESERVE(set->ends, set->end_capacity, set->count + 1));

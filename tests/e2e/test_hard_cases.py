@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 
+from helpers import real_data
 from tables import BINARY, Table, random_table, write_parts, write_text
 
 SHORT = {"label": "y", "rounds": 4, "max_depth": 4}
@@ -74,6 +75,14 @@ def test_shards_that_are_all_constant_or_all_missing_give_the_same_bytes(stave):
     assert split_columns(alone) == {2, 3}
     assert stave.train(parts, 3, **SHORT).bytes == alone.bytes
     assert stave.predict(parts, alone, 3).bytes == stave.predict(whole, alone).bytes
+
+
+def test_ranks_whose_columns_are_all_sampled_away_give_the_same_bytes(stave):
+    table = random_table(3, 400, 3)
+    whole, parts = write_text(stave.folder / "t.csv", table), write_parts(stave.folder, table, 3)
+    alone = stave.train(whole, colsample=0.3, **SHORT)
+    assert all(len(set(tree["column"]) - {-1}) == 1 for tree in alone.model["trees"])
+    assert stave.train(parts, 3, colsample=0.3, **SHORT).bytes == alone.bytes
 
 
 def test_a_table_with_nothing_to_split_predicts_the_mean(stave):
@@ -171,3 +180,50 @@ def test_an_empty_cell_is_missing_and_not_zero(stave):
     (stave.folder / "t.csv").write_text("y,a,b\n1,,3\n1,,3\n5,0,3\n5,0,3\n")
     trained = stave.train("t.csv", label="y", rounds=1, learning_rate=1, l2=0)
     assert stave.predict("t.csv", trained).numbers[:, 0].tolist() == [1, 1, 5, 5]
+
+
+def test_a_spreadsheets_export_gives_the_same_bytes_as_a_clean_file(stave):
+    rows = [(i % 5 * 1.5, ["Köln", "a;\nb", "Bern"][i % 3], i / 8) for i in range(60)]
+    clean = "y,city,x\n" + "".join(f'{y},"{city}",{x}\n' for y, city, x in rows)
+    saved = "\ufeffSales in May;;;\r\n\r\n;y;city;x\r\n" + "".join(
+        f'{i};{y};"{city}";{x}\r\n;;;\r\n'.replace(".", ",") for i, (y, city, x) in enumerate(rows)
+    )
+    turned = "x,city\n" + "".join(f'{x},"{city}"\n' for _, city, x in rows)
+    for name, text in {"clean.csv": clean, "saved.csv": saved, "turned.csv": turned}.items():
+        (stave.folder / name).write_bytes(text.encode())
+    trained, other = stave.train("clean.csv", **SHORT), stave.train("saved.csv", **SHORT)
+    assert all(trained.model[key] == other.model[key] for key in ("trees", "categories", "names"))
+    assert stave.predict("turned.csv", other).bytes == stave.predict("clean.csv", trained).bytes
+
+
+def test_adults_test_file_is_refused_for_validation_with_its_unseen_label(stave):
+    train, test = real_data("adult/train.csv"), real_data("adult/test.csv")
+    message = stave.refuse_training(train, label=14, objective=BINARY, valid=test)
+    assert '"<=50K."' in message
+
+
+# ---- Categories ----
+
+
+@pytest.mark.parametrize("spelling", ["c{}", "{}"])
+def test_a_column_of_100_categories_on_the_last_rank_gives_the_same_bytes(stave, spelling):
+    random = np.random.RandomState(8)
+    x, codes = random.standard_normal((3000, 2)).round(2), random.randint(100, size=3000)
+    y = (x[:, 0] + 2 * random.standard_normal(100)[codes]).round(2)
+    lines = [["y,a", "b", "c"]]
+    lines += [[f"{y[i]},{x[i, 0]}", str(x[i, 1]), spelling.format(c)] for i, c in enumerate(codes)]
+    (stave.folder / "t.csv").write_text("".join(",".join(line) + "\n" for line in lines))
+    for rank in range(3):
+        (stave.folder / f"p{rank}.csv").write_text("".join(line[rank] + "\n" for line in lines))
+    alone = stave.train("t.csv", categorical="c", **SHORT)
+    assert 2 in split_columns(alone)
+    assert stave.train("p{rank}.csv", 3, categorical="c", **SHORT).bytes == alone.bytes
+    assert stave.predict("p{rank}.csv", alone, 3).bytes == stave.predict("t.csv", alone).bytes
+
+
+def test_values_that_are_no_category_go_the_way_of_a_gap(stave):
+    (stave.folder / "t.csv").write_text("y,c\n" + "0,0\n0,2\n4,1\n9,NA\n" * 200)
+    (stave.folder / "u.csv").write_text("c\n0\n1\n2\nNaN\n-1\n1e30\n1.5\n3\nword\n")
+    trained = stave.train("t.csv", label="y", categorical="c", rounds=60, learning_rate=0.5)
+    predicted = stave.predict("u.csv", trained).numbers[:, 0]
+    np.testing.assert_allclose(predicted, [0, 4, 0, 9, 9, 9, 9, 9, 9], atol=0.01)

@@ -82,8 +82,14 @@ static inline stave_status cell_word(cell *text, text_pool *scratch) {
 // next_cell(), but quicker for the usual record, and it may leave padding for trim_cell().
 static inline bool next_rough_cell(const dialect *form, const record *line, const char **at,
                                    cell *out) {
-    if (line->quoted || form->separator == ' ' || *at > line->end)
-        return next_cell(form, at, line->end, out);
+    if (line->quoted || form->separator == ' ' || *at > line->end) {
+        const char *next = *at; // copies, so that the caller's own can stay in registers
+        cell text = {next, next, false};
+        const bool found = next_cell(form, &next, line->end, &text);
+        *at = next;
+        *out = text;
+        return found;
+    }
     const char *end = memchr(*at, form->separator, (size_t)(line->end - *at));
     *out = (cell){*at + (**at == ' '), end ? end : line->end, false};
     *at = out->end + 1;

@@ -19,7 +19,7 @@ typedef struct {
     const text_reader *reader;
     const census *job;
     tally **tallies;
-    text_pool *scratch;
+    text_slot *slot;
     int64_t row;
     bool usable;
 } cursor;
@@ -32,34 +32,46 @@ static stave_status collect(const cursor *at, int64_t field, cell word, tally *c
     return word_set_add(&column->seen, word.begin, word.end - word.begin, NULL);
 }
 
-static stave_status count_cell(const cursor *at, int64_t place, cell text) {
-    double value = 0;
+// `*repeatable` is set if the same text again would only add one to `words` or `missing`.
+static stave_status count_new_cell(const cursor *at, int64_t place, cell text, cell_kind *kind,
+                                   bool *repeatable) {
+    TRY(cell_word(&text, &at->slot->scratch));
+    double value;
+    *kind = cell_value(&at->reader->form, text, &value);
+    const bool word = *kind == CELL_WORD, missing = *kind == CELL_MISSING;
     if (!at->tallies[place]) {
-        if (at->job->quick && at->job->count > MANY_COLUMNS &&
-            cell_value(&at->reader->form, text, &value) != CELL_WORD)
-            return STAVE_OK;
+        if (at->job->quick && at->job->count > MANY_COLUMNS && !word) return STAVE_OK;
         TRY(ALLOCATE(at->tallies[place], 1));
     }
     tally *column = at->tallies[place];
-    const bool keeps_numbers = at->job->keeps_numbers && at->job->keeps_numbers[place];
-    TRY(cell_word(&text, at->scratch));
-    // Looking a word up is quicker than finding that it is not a number.
-    const bool known = word_set_find(&column->seen, text.begin, text.end - text.begin) >= 0;
-    const cell_kind kind =
-        known && !keeps_numbers ? CELL_WORD : cell_value(&at->reader->form, text, &value);
-    if (!at->usable) {
-        column->waste += kind == CELL_WORD;
-        return STAVE_OK;
-    }
-    column->missing += kind == CELL_MISSING;
-    column->numbers += kind == CELL_NUMBER || kind == CELL_AMBIGUOUS;
-    column->inexact += kind == CELL_AMBIGUOUS || integer_merges(value);
-    if (kind == CELL_WORD && !column->words++) {
+    column->waste += word && !at->usable;
+    if (!at->usable) return STAVE_OK;
+    *repeatable = word || missing;
+    column->missing += missing;
+    column->numbers += !word && !missing;
+    column->inexact += *kind == CELL_AMBIGUOUS || integer_merges(value);
+    if (word && !column->words++) {
         column->first_row = at->row;
         column->first_word = quote_span(text.begin, text.end);
     }
-    const bool kept = kind == CELL_WORD || (keeps_numbers && kind != CELL_MISSING);
-    return kept && !known ? collect(at, at->job->fields[place], text, column) : STAVE_OK;
+    const bool kept = word || (!missing && at->job->keeps_numbers[place]);
+    return kept ? collect(at, at->job->fields[place], text, column) : STAVE_OK;
+}
+
+static inline stave_status count_cell(const cursor *at, int64_t place, cell text) {
+    memo_entry *entry = NULL;
+    if (at->usable && memo_find(at->slot->memo, place, text, &entry)) {
+        const bool word = entry->value == CELL_WORD;
+        at->tallies[place]->words += word;
+        at->tallies[place]->missing += !word;
+        return STAVE_OK;
+    }
+    cell_kind kind = CELL_NUMBER;
+    bool repeatable = false;
+    const stave_status status = count_new_cell(at, place, text, &kind, &repeatable);
+    if (entry) entry->value = kind;
+    if (entry && !repeatable) entry->tag = 0;
+    return status;
 }
 
 static stave_status count_record(const cursor *at, const record *line) {
@@ -75,10 +87,8 @@ static stave_status count_record(const cursor *at, const record *line) {
         }
         double value;
         if (skips_numbers && read_plain_cell(separator, mark, &next, line->end, &value)) continue;
-        const char *after = next;
         cell text;
-        if (!next_rough_cell(form, line, &after, &text)) return bytes_changed(&at->reader->file);
-        next = after;
+        if (!next_rough_cell(form, line, &next, &text)) return bytes_changed(&at->reader->file);
         TRY(count_cell(at, i, text));
     }
     return STAVE_OK;
@@ -100,7 +110,7 @@ static stave_status count_block(text_reader *reader, void *context, int64_t i) {
     const census *job = round->job;
     text_slot *slot = &reader->slots[i];
     const text_block *block = &reader->blocks[slot->block];
-    cursor at = {reader, job, round->tallies + i * job->count, &slot->scratch, block->row, true};
+    cursor at = {reader, job, round->tallies + i * job->count, slot, block->row, true};
     record line;
     for (const char *next = slot->text;
          at.row < block[1].row &&
@@ -177,6 +187,7 @@ stave_status census_take(text_reader *reader, census *job) {
     const int64_t slots = reader->slot_count;
     stave_status status = ALLOCATE(job->tallies, job->count);
     if (!status) status = ALLOCATE(round.tallies, slots * job->count);
+    if (!status) status = text_clear_memos(reader);
     status = team_settle(reader, status);
     for (int64_t block = 0; !status && block < reader->block_count;
          block += reader->team_size * slots) {

@@ -22,7 +22,7 @@ typedef struct {
     int64_t count;
     // Passes over plain numbers, and records that have only numerals, which are then not counted.
     bool quick;
-    const bool *keeps_numbers; // by place in `fields`, or NULL: numbers are collected as words
+    const bool *keeps_numbers; // by place in `fields`: numbers are collected as words
 
     tally **tallies; // the result, by place in `fields`; NULL where there is nothing to tell
 } census;

@@ -70,26 +70,35 @@ static stave_status note_unseen(const text_reader *reader, int64_t field, cell t
     return STAVE_OK;
 }
 
-static stave_status read_word(const text_reader *reader, int64_t field, cell text, conversion *out,
-                              double *value) {
-    TRY(cell_word(&text, out->scratch));
+static stave_status look_up_word(const text_reader *reader, int64_t field, cell text,
+                                 conversion *out, float *value) {
+    TRY(cell_word(&text, &out->slot->scratch));
     const int32_t code =
         word_set_find(&reader->base.lexicons[field], text.begin, text.end - text.begin);
     // A model's categories may be spelt as missing values usually are, but not as this run's are.
+    double number;
     const bool missing = (code < 0 || reader->form.missing) &&
-                         cell_value(&reader->form, text, value) == CELL_MISSING;
-    *value = code < 0 || missing ? NAN : (double)code;
+                         cell_value(&reader->form, text, &number) == CELL_MISSING;
+    *value = code < 0 || missing ? NAN : (float)code;
     return code < 0 && !missing ? note_unseen(reader, field, text, out) : STAVE_OK;
 }
 
-// Any cell that is not a plain number in a column of numbers.
-static stave_status read_other_cell(const text_reader *reader, const record *line, int64_t field,
-                                    const char **at, conversion *out, double *value) {
-    cell text;
-    if (!next_rough_cell(&reader->form, line, at, &text))
-        return FAIL(STAVE_ERROR_INPUT, ": the file changed while it was being read");
+static inline stave_status read_word(const text_reader *reader, int64_t field, cell text,
+                                     conversion *out, float *value) {
+    memo_entry *entry;
+    if (memo_find(out->slot->memo, field, text, &entry)) {
+        *value = entry->value;
+        return STAVE_OK;
+    }
+    const stave_status status = look_up_word(reader, field, text, out, value);
+    if (entry) entry->value = *value;
+    return status;
+}
+
+// Any other cell that is not a plain number.
+static stave_status read_other_cell(const text_reader *reader, int64_t field, cell text,
+                                    conversion *out, double *value) {
     const int column = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
-    if (column == COLUMN_WORDS) return read_word(reader, field, text, out, value);
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_NUMBER || kind == CELL_MISSING) return STAVE_OK;
     if (kind == CELL_WORD && column == COLUMN_NUMBERS_AND_WASTE) return STAVE_OK;
@@ -112,12 +121,17 @@ static stave_status convert_record(const text_reader *reader, const record *line
             field = picks.fields[i];
         }
         double value = 0;
-        if (!plain || (kinds && kinds[field] == COLUMN_WORDS) ||
-            !read_plain_cell(separator, mark, &at, end, &value)) {
-            const char *next = at; // copies, so that the loop's own stay in registers
-            double other = 0;
-            TRY(read_other_cell(reader, line, field, &next, out, &other));
-            at = next;
+        const bool words = kinds && kinds[field] == COLUMN_WORDS;
+        if (!plain || words || !read_plain_cell(separator, mark, &at, end, &value)) {
+            cell text;
+            if (!next_rough_cell(form, line, &at, &text))
+                return FAIL(STAVE_ERROR_INPUT, ": the file changed while it was being read");
+            if (words) {
+                TRY(read_word(reader, field, text, out, &values[i]));
+                continue;
+            }
+            double other = 0; // so that `value` stays in a register
+            TRY(read_other_cell(reader, field, text, out, &other));
             value = other;
         }
         values[i] = (float)value;

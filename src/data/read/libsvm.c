@@ -176,7 +176,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
         count += values[count] != 0;
     }
     rows->row_start[++rows->rows] = first + count;
-    return ascending ? STAVE_OK : sort_cells(columns, values, count, out->scratch);
+    return ascending ? STAVE_OK : sort_cells(columns, values, count, &out->slot->scratch);
 }
 
 const text_format libsvm_format = {is_row, survey_record, convert_record};

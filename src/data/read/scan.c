@@ -98,7 +98,7 @@ static stave_status convert_piece(text_reader *reader, void *context, int64_t i)
     sparse_rows cells = part->cells; // on this thread's stack, away from the others' cache lines
     conversion out = {.picks = &job->post.picks,
                       .sparse = &cells,
-                      .scratch = &reader->slots[i].scratch,
+                      .slot = &reader->slots[i],
                       .merged_field = INT64_MAX,
                       .unseen_field = INT64_MAX};
     cells.rows = 0;
@@ -149,6 +149,7 @@ static stave_status run_rounds(text_reader *reader, scan *job) {
     const pass *cells = job->cells;
     job->exchanges = reader->team_size > 1 && !cells->share_rows && cells->sink;
     TRY(exchange_open(&job->post, reader, cells, job->exchanges));
+    if (reader->base.kinds) TRY(text_clear_memos(reader));
     TRY(ALLOCATE(job->pieces, reader->slot_count));
     TRY(ALLOCATE(job->rank_rows, reader->team_size));
     while (job->next < cells->row_count) {

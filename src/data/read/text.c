@@ -61,12 +61,20 @@ stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t 
     return STAVE_OK;
 }
 
+stave_status text_clear_memos(text_reader *reader) {
+    for (int64_t i = 0; i < reader->slot_count; i++) {
+        free(reader->slots[i].memo);
+        TRY(ALLOCATE(reader->slots[i].memo, MEMO_ENTRIES));
+    }
+    return STAVE_OK;
+}
+
 stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block) {
     if (slot->block == block) return STAVE_OK;
     const int64_t offset = reader->blocks[block].offset;
     slot->block = -1;
     slot->size = reader->blocks[block + 1].offset - offset;
-    TRY(RESERVE(slot->text, slot->capacity, slot->size + 1));
+    TRY(RESERVE(slot->text, slot->capacity, slot->size + 1 + MEMO_BYTES));
     // A block that is converted in several pieces must not send gzip back to the start.
     const text_slot *twin = NULL;
     for (int64_t i = 0; reader->file.gzip && i < reader->slot_count; i++)
@@ -75,7 +83,7 @@ stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block
         memcpy(slot->text, twin->text, (size_t)slot->size);
     else
         TRY(bytes_read_again(&reader->file, offset, slot->size, slot->text));
-    slot->text[slot->size] = '\0';
+    memset(slot->text + slot->size, 0, 1 + MEMO_BYTES);
     slot->block = block;
     slot->next_row = slot->next_offset = 0;
     return STAVE_OK;
@@ -122,6 +130,7 @@ static void close_text(table_reader *base) {
     for (int64_t i = 0; reader->slots && i < reader->slot_count; i++) {
         free(reader->slots[i].text);
         free(reader->slots[i].scratch.bytes);
+        free(reader->slots[i].memo);
         free(reader->slots[i].margins);
     }
     free(reader->slots);

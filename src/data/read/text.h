@@ -6,7 +6,7 @@
 #pragma once
 
 #include "data/read/bytes.h"
-#include "data/read/cells.h"
+#include "data/read/memo.h"
 
 BEGIN_C
 
@@ -23,7 +23,8 @@ typedef struct {
     int64_t block;                 // whose text it holds, or -1
     int64_t next_row, next_offset; // where the last conversion in that block ended
     text_pool scratch;
-    cell *margins; // of the record being surveyed
+    memo_entry *memo; // of this pass
+    cell *margins;    // of the record being surveyed
     stave_status status;
     char message[MESSAGE_BYTES];
 } text_slot;
@@ -47,7 +48,7 @@ typedef struct {
     const field_picks *picks;
     float *dense;        // the next row, for delimited text
     sparse_rows *sparse; // to append to, for LibSVM
-    text_pool *scratch;
+    text_slot *slot;
     int64_t merged_field, unseen_field;
 } conversion;
 
@@ -116,6 +117,8 @@ typedef struct {
 
 // Runs the task on the first `count` slots, in parallel, and returns the earliest failure.
 stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count);
+// Gives each slot an empty memo.
+stave_status text_clear_memos(text_reader *reader);
 stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block);
 int64_t text_line_at(const text_reader *reader, const text_slot *slot, const char *at);
 // Says where a field is, to follow the file and line: `, column 3 "age"`.

@@ -81,7 +81,15 @@ static bool read_respelt(cell text, bool comma, double *value) {
     return is_whole_number(copy, end, value);
 }
 
+// Whether it starts with something that no number, "inf", "nan", "true" or "false" starts with.
+static bool starts_as_word(cell text) {
+    const char first = lower(*text.begin);
+    return first >= ':' && first <= 'z' && first != 'i' && first != 'n' && first != 't' &&
+           first != 'f';
+}
+
 static cell_kind read_number(const dialect *form, cell text, double *value) {
+    if (starts_as_word(text)) return CELL_WORD;
     if (is_whole_number(text.begin, text.end, value))
         return form->decimal == ',' && has_digit_groups(text, '.') ? CELL_AMBIGUOUS : CELL_NUMBER;
     if (read_respelt(text, form->decimal != '.', value))
