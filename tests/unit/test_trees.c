@@ -1,0 +1,171 @@
+// Each way of growing a tree, on shapes that reach its kernels. A model is checked against its raw
+// rows, and against what one CPU thread trains with a whole pool and other storage.
+// Ranks: 2
+#include <stdio.h>
+
+#include "boost/boost.h"
+#include "tables.h"
+
+typedef struct {
+    const char *options; // name=value, separated by spaces
+    int64_t rows, columns;
+    int classes;    // 0 for regression
+    int levels;     // distinct values a column; 0 for many
+    int categories; // in every third column
+    double zeros, gaps;
+    storage_wish storage;
+    int64_t least_leaves, most_leaves; // of the first tree
+} scenario;
+
+static const scenario SCENARIOS[] = {
+    {"grow=leaf max-leaves=50", 9000, 40, 3, .gaps = 0.1, .least_leaves = 50, .most_leaves = 50},
+    {"grow=leaf max-leaves=40 histogram-memory=1", 5000, 9, .least_leaves = 40, .most_leaves = 40},
+    {"max-leaves=11", 700, 5, 2, .least_leaves = 11, .most_leaves = 11},
+    {"grow=leaf min-leaf-rows=900", 150000, 4, .least_leaves = 31, .most_leaves = 31},
+    {"min-leaf-rows=25 subsample=0.6", 3000, 70, 0, 5, .least_leaves = 20},
+    {"min-leaf-rows=9 max-depth=4", 3000, 300, .zeros = 0.98, .storage = STORE_ENTRIES,
+     .least_leaves = 5},
+    {"subsample=0.3 max-depth=4", 250000, 3, 2, .gaps = 0.2, .least_leaves = 16},
+    {"monotone=0:1,3:-1 path-smoothing=5 max-leaf-step=0.5", 5000, 7, .least_leaves = 20},
+    {"monotone=0:-1 objective=l1 max-depth=4", 900, 4, .least_leaves = 8},
+    {"colsample=0.3 max-depth=4", 5000, 200, 3, .categories = 9, .least_leaves = 10},
+    {"colsample=0.5 colsample-level=0.9 colsample-node=0.7", 900, 80, .least_leaves = 20},
+    {"interactions=[0,1,2],[2,5,7,8] max-depth=4", 900, 40, .least_leaves = 10},
+    {"max-depth=4", 6000, 7, 2, .categories = 3, .gaps = 0.2, .least_leaves = 10},
+    {"max-depth=4 min-leaf-rows=3", 6000, 7, 3, .categories = 200, .gaps = 0.1, .least_leaves = 10},
+    {"max-depth=4 cat-max-left=900 histogram-memory=1", 20000, 4, .categories = 3000,
+     .least_leaves = 10},
+    {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16},
+    {"max-depth=4 max-bins=20000 monotone=0:1 subsample=0.9", 30000, 3, .least_leaves = 10},
+    {"max-depth=5 colsample=0.5 histogram-memory=0.5", 5000, 600, 3, 40, 20, 0.9, 0.01,
+     STORE_ENTRIES, .least_leaves = 5},
+};
+
+static made_table draw_table(const scenario *shape) {
+    made_table made = make_table(shape->rows, shape->columns);
+    made.storage = shape->storage;
+    if (shape->categories) ASSERT_OK(ALLOCATE(made.categorical, made.columns));
+    for (int64_t row = 0; row < made.rows; row++) {
+        double signal = 0.3 * uniform(3, row);
+        for (int64_t c = 0, at = row * made.columns; c < made.columns; c++, at++) {
+            const bool categorical = shape->categories && c % 3 == 0;
+            const int levels = categorical ? shape->categories : shape->levels;
+            double value = uniform(5, at) < shape->zeros ? 0 : uniform(1, at);
+            if (levels) value = floor(value * levels);
+            made.values[at] = uniform(2, at) < shape->gaps ? NAN : (float)value;
+            if (categorical) made.categorical[c] = true;
+            if (c < 8) signal += categorical ? uniform(6, (int64_t)value) : value / fmax(levels, 1);
+        }
+        made.labels[row] = shape->classes ? fmod(floor(signal), shape->classes) : signal;
+    }
+    return made;
+}
+
+static stave_options options_for(const scenario *shape) {
+    stave_options options = test_options();
+    options.objective = !shape->classes       ? OBJECTIVE_SQUARED_ERROR
+                        : shape->classes == 2 ? OBJECTIVE_LOGISTIC
+                                              : OBJECTIVE_SOFTMAX;
+    options.rounds = 2;
+    char name[40], value[60];
+    int length = 0;
+    for (const char *at = shape->options; sscanf(at, " %39[^=]=%59s%n", name, value, &length) == 2;
+         at += length)
+        ASSERT_OK(options_set(&options, name, value));
+    return options;
+}
+
+static int keep_metric(void *context, const stave_progress *progress) {
+    *(double *)context = progress->value;
+    return 0;
+}
+
+static forest *train(comm *ranks, const made_table *made, const stave_options *options,
+                     double *metric) {
+    shard *data = shard_of(ranks, made, options);
+    forest *model;
+    ASSERT_OK(boost_train(data, options, keep_metric, metric, &model));
+    shard_free(data);
+    return model;
+}
+
+static int64_t leaf_of(const forest *model, int64_t tree, const float *row) {
+    const forest_node *nodes = model->nodes + model->tree_start[tree], *node = nodes;
+    while (node->column >= 0) {
+        const float value = row[node->column];
+        bool left = value <= node->threshold;
+        if (forest_splits_by_set(model, node) && !isnan(value)) {
+            const categories *known = &model->categories[node->column];
+            left = set_has(model->sets + node->set,
+                           category_code(known->values, (int32_t)known->count, value));
+        }
+        node = nodes + node->left + !(isnan(value) ? node->missing_left : left);
+    }
+    return node - model->nodes;
+}
+
+// In a regression on all rows, a leaf's cover is its count of rows. The metric comes from the
+// trainer's own routing of rows, idle ones included.
+static void check_against_rows(const scenario *shape, const made_table *made,
+                               const stave_options *options, const forest *model, double metric) {
+    const int64_t nodes = model->tree_start[model->trees];
+    int64_t *rows, wrong = 0;
+    double loss = 0;
+    ASSERT_OK(ALLOCATE(rows, nodes));
+    for (int64_t row = 0; row < made->rows; row++) {
+        double error = model->base_margin[0] - (float)made->labels[row];
+        for (int64_t tree = 0; tree < model->trees; tree++) {
+            const int64_t leaf = leaf_of(model, tree, made->values + row * made->columns);
+            rows[leaf]++;
+            error += model->nodes[leaf].value;
+        }
+        loss += error * error / (double)made->rows;
+    }
+    for (int64_t i = 0; i < nodes; i++) {
+        if (model->nodes[i].column >= 0) continue;
+        const double counted = shape->classes ? (double)rows[i] : model->nodes[i].cover;
+        wrong += counted < (double)options->min_leaf_rows || counted > (double)rows[i];
+        wrong += options->subsample == 1 && counted != (double)rows[i];
+    }
+    free(rows);
+    ck_assert_msg(!wrong, "%s: %lld wrong leaves", shape->options, (long long)wrong);
+    if (options->objective == OBJECTIVE_SQUARED_ERROR)
+        ck_assert_double_eq_tol(metric, sqrt(loss), 1e-9);
+}
+
+START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
+    const scenario *shape = &SCENARIOS[_i];
+    made_table made = draw_table(shape);
+    stave_options options = options_for(shape);
+    double metric = 0, plain_metric = 1;
+    forest *model = train(test_comm(), &made, &options, &metric);
+    const int64_t leaves = (model->tree_start[1] + 1) / 2;
+    ck_assert_msg(leaves >= shape->least_leaves &&
+                      (!shape->most_leaves || leaves <= shape->most_leaves),
+                  "%s: %lld leaves", shape->options, (long long)leaves);
+    ASSERT_OK(forest_check(model));
+    check_against_rows(shape, &made, &options, model, metric);
+
+    options.device = WANT_CPU;
+    options.comm = WANT_ANY_TRANSPORT;
+    options.threads = 1;
+    options.histogram_memory = 0;
+    made.storage = made.storage == STORE_ENTRIES ? STORE_BYTES : STORE_ENTRIES;
+    comm *plain;
+    ASSERT_OK(comm_open(&options, &plain));
+    forest *expected = train(plain, &made, &options, &plain_metric);
+    comm_close(plain);
+    ck_assert_msg(forest_checksum(model) == forest_checksum(expected), "%s: the models differ",
+                  shape->options);
+    ck_assert_double_eq(metric, plain_metric);
+    forest_free(model);
+    forest_free(expected);
+    free_made(&made);
+    options_clear(&options);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, trees_fit_their_rows_and_equal_those_of_one_cpu_thread, 0,
+                        sizeof SCENARIOS / sizeof *SCENARIOS);
+}
