@@ -70,12 +70,9 @@ static stave_status prepare(refitter *work, const forest *model, const table *so
     TRY(check_options(own));
     own->sampling = SAMPLING_UNIFORM; // a caller may pass the options that it trained with
     own->subsample = 1;
-    const shard columns = {.table_columns = model->columns,
-                           .names = model->names,
-                           .dropped = model->dropped,
-                           .dropped_count = model->dropped_count,
-                           .categories = model->categories};
-    TRY(constraints_read(&columns, own, &work->rules));
+    const column_names columns = {model->names, model->columns, model->dropped,
+                                  model->dropped_count};
+    TRY(constraints_read(&columns, model->categories, own, &work->rules));
     TRY(forest_copy(model, &work->model));
     forest_keep_loss(work->model, own);
     TRY(scored_rows_open(&work->rows, data, model));

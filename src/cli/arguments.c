@@ -203,8 +203,6 @@ static void take(parser *state, const setting *given) {
                  command_name(command));
     } else if (!given->value[0] && same(option->argument, "FILE")) {
         complain(state->typed, line, "--%s is given an empty path", option->name);
-    } else if (line && same(option->name, "config")) {
-        complain(state->typed, line, "one file of options cannot name another");
     } else if (!option->argument[0] && !alike(given->value, "true")) {
         if (!alike(given->value, "false"))
             complain(state->typed, line, "%s must be true or false", option->name);
@@ -221,7 +219,9 @@ static void take_all(parser *state, int from_words) {
     for (int i = from_words; i < state->typed->count; i++) {
         bool overridden = false;
         for (int j = 0; j < from_words; j++) overridden |= same_option(state, &items[i], &items[j]);
-        if (!overridden)
+        if (state->meanings[i] && same(state->meanings[i]->name, "config"))
+            complain(state->typed, items[i].line, "one file of options cannot name another");
+        else if (!overridden)
             take(state, &items[i]);
         else if (state->meanings[i]) // for what its name implies, as num_leaves does
             (void)stave_options_set(state->options, items[i].name, items[i].value);
