@@ -194,7 +194,7 @@ START_TEST(an_outlier_in_a_callers_gradients_erases_no_others) {
     made_table made = draw_lesson(OBJECTIVE_LOGISTIC);
     float g[LESSON_ROWS], h[LESSON_ROWS];
     for (int64_t row = 0; row < made.rows; row++) {
-        made.values[row * made.columns] = row == 1;
+        made.values[row * made.columns] = (float)(row == 1);
         g[row] = row == 1 ? 1e11F : made.values[row * made.columns + 2] > 0.5F ? 1 : -1;
         h[row] = 1;
     }

@@ -95,7 +95,7 @@ START_TEST(the_version_1_fixture_predicts_as_it_always_has) {
     const stave_batch array = batch_of(cells[0], 4, 5);
     forest *model;
     predictor *scorer;
-    double got[4];
+    double got[4] = {0};
     ASSERT_OK(forest_load(FIXTURE, &model));
     stave_options options;
     options_init(&options);

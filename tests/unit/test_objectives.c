@@ -199,6 +199,38 @@ START_TEST(a_renewed_leaf_is_the_limited_median_times_the_learning_rate) {
 }
 END_TEST
 
+// After one whole step, three quarters of each leaf's weight has its label at or below the margin.
+START_TEST(renewal_puts_each_leaf_at_its_quantile_under_either_growth) {
+    stave_options options = lesson_options(OBJECTIVE_QUANTILE);
+    options.grow = _i;
+    options.max_depth = 6;
+    options.max_leaves = 12;
+    options.learning_rate = 1;
+    made_table made = draw_lesson(OBJECTIVE_QUANTILE);
+    shard *data = shard_of(test_comm(), &made, &options);
+    booster work;
+    ASSERT_OK(booster_open(&work, data, &options, NULL));
+    ASSERT_OK(booster_round(&work, NULL, NULL, NULL));
+    ck_assert_int_eq(work.model->tree_start[1], 23);
+    double margins[LESSON_ROWS];
+    device_copy(test_device(), margins, work.train.margins, sizeof margins);
+    ASSERT_OK(device_wait(test_device()));
+    for (int64_t probe = 0; probe < made.rows; probe += 10) {
+        double total = 0, below = 0, through = 0;
+        for (int64_t row = 0; row < made.rows; row++) {
+            const double weight = margins[row] == margins[probe] ? made.weights[row] : 0;
+            total += weight;
+            below += weight * (made.labels[row] < margins[row] - 1e-6);
+            through += weight * (made.labels[row] < margins[row] + 1e-6);
+        }
+        ck_assert(below <= 0.75 * total && 0.75 * total <= through);
+    }
+    booster_close(&work);
+    shard_free(data);
+    free_made(&made);
+}
+END_TEST
+
 static int keep_loss(void *context, const stave_progress *progress) {
     *(double *)context = progress->value;
     return 0;
@@ -241,7 +273,7 @@ START_TEST(one_huge_label_erases_no_other_rows) {
     options.l2 = 0;
     made_table made = make_table(5000, 2);
     for (int64_t row = 0; row < made.rows; row++) {
-        made.values[2 * row] = row == 0;
+        made.values[2 * row] = (float)(row == 0);
         made.values[2 * row + 1] = (float)(row % 10);
         made.labels[row] = row ? (double)(row % 10 + 1) : 1e7;
     }
@@ -274,6 +306,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, other_rows_labels_become_the_models_classes);
     tcase_add_test(tests, a_word_in_a_row_of_weight_zero_leaves_the_others_numbers);
     tcase_add_loop_test(tests, a_renewed_leaf_is_the_limited_median_times_the_learning_rate, 0, 2);
+    tcase_add_loop_test(tests, renewal_puts_each_leaf_at_its_quantile_under_either_growth, 0, 2);
     tcase_add_loop_test(tests, separable_classes_without_penalties_keep_finite_leaves, 0, 10);
     tcase_add_loop_test(tests, one_huge_label_erases_no_other_rows, 0, 4);
 }

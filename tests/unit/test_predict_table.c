@@ -54,7 +54,7 @@ static void *wanted_results(const forest *model, const table *data, const double
                             stave_output output) {
     double *results = plain_results(model, cells, data->rows, output);
     forest moved = *model;
-    double start[3];
+    double start[3] = {0};
     moved.base_margin = start;
     for (int64_t r = 0; data->margins && output != STAVE_OUTPUT_LEAF && r < data->rows; r++) {
         for (int64_t k = 0; k < model->outputs; k++) start[k] = data->margins[k * data->rows + r];

@@ -9,7 +9,7 @@ static gradient_rig draw_rig(int levels) {
     for (int64_t row = 0; row < ROWS; row++) {
         const int64_t size = levels ? row % levels + 1 : row * 7919 % ROWS + 1;
         rig.labels.values[row] = (double)(row % 2 ? size : -size);
-        rig.weights[row] = row % 5 > 0;
+        rig.weights[row] = (float)(row % 5 > 0);
     }
     return rig;
 }
