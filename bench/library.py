@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-VALUE, MARGIN = 0, 1
+VALUE, MARGIN, LEAF = range(3)
 
 
 class Batch(ctypes.Structure):
@@ -21,6 +21,8 @@ class Batch(ctypes.Structure):
         ("column_stride", c_int64),
         ("type", c_int),
         ("memory", c_int),
+        ("row_starts", c_void_p),
+        ("column_indices", c_void_p),
         ("reserved", c_int64 * 4),
     )
 
@@ -34,13 +36,20 @@ def address(array: Any) -> c_void_p:
 
 
 def batch_of(x: Any) -> Batch:
-    """Describes a row-major float32 array of NumPy's or CuPy's."""
+    """Describes a row-major float32 array of NumPy's or CuPy's, or a CSR array of SciPy's."""
     rows, columns = x.shape
+    if hasattr(x, "indptr"):
+        starts = x.indptr.astype(np.int64)
+        batch = Batch(
+            address(x.data), rows, columns, 0, 0, 0, 0, address(starts), address(x.indices)
+        )
+        batch.keeps = starts
+        return batch
     return Batch(address(x), rows, columns, columns, 1, 0, int(on_gpu(x)))
 
 
 class Stave:
-    """A job of one rank. It frees nothing but what `free` is given."""
+    """A job of one rank. It frees nothing but what `free` is given. Its peak memory only rises."""
 
     def __init__(self, path: Path, device: str) -> None:
         self.library = ctypes.CDLL(str(path))
@@ -72,7 +81,8 @@ class Stave:
         self.free(options=options)
 
     def bin(self, x: Any, labels: Any, settings: Mapping[str, object]) -> c_void_p:
-        table = self.make("table_from_batch", self.job, byref(batch_of(x)), None, 0)
+        batch = batch_of(x)
+        table = self.make("table_from_batch", self.job, byref(batch), None, 0)
         doubles = labels.astype(np.float64, copy=False)
         self.call("table_set_labels", table, address(doubles), c_int64(len(doubles)))
         with self.options(settings) as options:

@@ -3,7 +3,6 @@
 
 #include <limits.h>
 
-#include "base/clock.h"
 #include "boost/base_margin.h"
 
 static stave_status open_rows(booster *work, const booster_start *start) {
@@ -128,41 +127,4 @@ stave_status booster_complete(booster *work) {
 
 double booster_loss(const booster *work) {
     return gradients_loss(&work->gradients);
-}
-
-static stave_status run(booster *work, const shard *data, const stave_options *options,
-                        stave_progress_fn report, void *context) {
-    TRY(booster_open(work, data, options, NULL));
-    const objective_kind kind = options->objective;
-    const bool root = kind == OBJECTIVE_SQUARED_ERROR;
-    const char *metric = root                         ? "rmse"
-                         : kind == OBJECTIVE_LOGISTIC ? "logloss"
-                         : kind == OBJECTIVE_SOFTMAX  ? "mlogloss"
-                                                      : "loss";
-    const double start = clock_seconds();
-    for (int64_t round = 1; round <= options->rounds; round++) {
-        TRY(booster_round(work, NULL, NULL, NULL));
-        const double loss = booster_loss(work);
-        const stave_progress progress = {.round = round,
-                                         .rounds = options->rounds,
-                                         .metric = metric,
-                                         .value = root ? sqrt(loss) : loss,
-                                         .seconds = clock_seconds() - start};
-        if (report && report(context, &progress))
-            return FAIL(STAVE_ERROR_CALLER, "the progress callback stopped training at round %lld",
-                        (long long)round);
-    }
-    return booster_complete(work);
-}
-
-stave_status boost_train(const shard *data, const stave_options *options, stave_progress_fn report,
-                         void *context, forest **model) {
-    booster work;
-    // Announced before anything is freed, since freeing waits for collectives that may never end.
-    const stave_status status =
-        comm_announce(data->ranks, run(&work, data, options, report, context));
-    *model = status ? NULL : work.model;
-    if (!status) work.model = NULL;
-    booster_close(&work);
-    return status;
 }

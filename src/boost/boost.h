@@ -65,7 +65,3 @@ double booster_loss(const booster *work);
 static inline int64_t booster_rounds(const booster *work) {
     return work->model->trees / work->model->outputs;
 }
-
-// Collective. Trains a new model, which is the same on every rank. `report` may be NULL.
-stave_status boost_train(const shard *data, const stave_options *options, stave_progress_fn report,
-                         void *context, forest **model);

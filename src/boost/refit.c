@@ -72,7 +72,7 @@ static stave_status prepare(refitter *work, const forest *model, const table *so
     own->subsample = 1;
     const column_names columns = {model->names, model->columns, model->dropped,
                                   model->dropped_count};
-    TRY(constraints_read(&columns, model->categories, own, &work->rules));
+    TRY(constraints_read(columns, model->categories, own, &work->rules));
     TRY(forest_copy(model, &work->model));
     forest_keep_loss(work->model, own);
     TRY(scored_rows_open(&work->rows, data, model));

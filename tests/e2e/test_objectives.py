@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import peer, real_data
+from real_sets import REAL_SETS, ndcg, score
 
 ROWS, QUERY_ROWS, ROUNDS = 10_000, 20, 80
 
@@ -51,20 +52,9 @@ def one_against_all(p, y):
     return -np.log(np.where(np.arange(p.shape[1]) == y[:, None], p, 1 - p)).sum(axis=1)
 
 
-def ndcg(scores, labels, sizes, depth=10):
-    """One value a query. A query with no relevant row counts as 1."""
-    ends = np.cumsum(sizes)[:-1]
-    values = []
-    for score, gain in zip(np.split(scores, ends), np.split(2.0**labels - 1, ends), strict=True):
-        discount = 1 / np.log2(np.arange(min(depth, len(gain))) + 2)
-        ideal = np.sort(gain)[::-1][:depth] @ discount
-        found = gain[np.argsort(-score, kind="stable")][:depth] @ discount
-        values.append(found / ideal if ideal else 1)
-    return np.array(values)
-
-
 def ranking_loss(p, y):
-    return 1 / ndcg(p, y, [QUERY_ROWS] * (len(y) // QUERY_ROWS))
+    queries = zip(p.reshape(-1, QUERY_ROWS), y.reshape(-1, QUERY_ROWS), strict=True)
+    return 1 / np.array([ndcg(*query) for query in queries])
 
 
 # Labels, each row's loss, and options as Stave and as the other library spell them.
@@ -160,28 +150,8 @@ def test_one_huge_label_does_no_more_harm_than_in_xgboost(stave, objective, case
     assert loss_ratio(stave, x, y, loss, {"max_leaf_step": step}, {}, objective=objective) <= 1.01
 
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_car_insurance_meets_its_limit(stave, device):
-    train, test = real_data("car_insurance/train.csv"), real_data("car_insurance/test.csv")
-    trained = stave.train(
-        train, label="numclaims", ignore="clm,claimcst0", objective="count:poisson", device=device
-    )
-    labels = np.loadtxt(test, delimiter=",", skiprows=1, usecols=3)
-    deviance = poisson_deviance(stave.predict(test, trained).numbers[:, 0], labels).mean()
-    print(f"car_insurance: {deviance:.4f}")
-    assert deviance <= 0.385
-
-
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("objective", ["rank:ndcg", "rank_xendcg"])
-def test_rank_meets_its_limit(stave, objective, device):
-    train, test = real_data("rank/train.svm"), real_data("rank/test.svm")
-    trained = stave.train(train, objective=objective, device=device)
-    labels = np.array([float(line.split()[0]) for line in test.read_text().splitlines()])
-    sizes = np.loadtxt(real_data("rank/test.svm.query"), dtype=int)
-    value = ndcg(stave.predict(test, trained).numbers[:, 0], labels, sizes).mean()
-    print(f"rank, {objective}: {value:.4f}")
-    assert value >= 0.715
+def test_xe_ndcg_meets_lambdaranks_limit_on_real_queries(stave):
+    (data,) = (each for each in REAL_SETS if each.name == "rank")
+    train, test = real_data(data.file("train")), real_data(data.file("test"))
+    trained = stave.train(train, objective="rank_xendcg")
+    assert data.meets_limit(score(data, test, stave.predict(test, trained).numbers))

@@ -50,7 +50,7 @@ static inline shard *lesson_shard(comm *ranks, const made_table *made,
 static inline stave_status try_lesson(comm *ranks, const made_table *made,
                                       const stave_options *options, forest **model) {
     shard *data = lesson_shard(ranks, made, options);
-    const stave_status status = boost_train(data, options, NULL, NULL, model);
+    const stave_status status = stave_train(data, options, NULL, NULL, model);
     shard_free(data);
     return status;
 }

@@ -68,7 +68,7 @@ static forest *train(comm *ranks, const made_table *made, const stave_options *o
                      double *metric) {
     shard *data = shard_of(ranks, made, options);
     forest *model;
-    ASSERT_OK(boost_train(data, options, keep_metric, metric, &model));
+    ASSERT_OK(stave_train(data, options, keep_metric, metric, &model));
     shard_free(data);
     return model;
 }

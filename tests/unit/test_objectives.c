@@ -51,14 +51,14 @@ START_TEST(starting_margins_take_the_place_of_the_base_margin) {
     ASSERT_OK(ALLOCATE(data->margins, 2 * made.rows));
     for (int64_t row = 0; row < made.rows; row++) data->margins[row] = expected->base_margin[0];
     data->margin_outputs = 1;
-    ASSERT_OK(boost_train(data, &options, NULL, NULL, &model));
+    ASSERT_OK(stave_train(data, &options, NULL, NULL, &model));
     expected->base_margin[0] = 0;
     ck_assert_uint_eq(checksum_of(model), checksum_of(expected));
     options.base_score = 2;
-    ASSERT_FAILS(boost_train(data, &options, NULL, NULL, &model), STAVE_ERROR_USAGE,
+    ASSERT_FAILS(stave_train(data, &options, NULL, NULL, &model), STAVE_ERROR_USAGE,
                  "has starting margins");
     data->margin_outputs = 2;
-    ASSERT_FAILS(boost_train(data, &options, NULL, NULL, &model), STAVE_ERROR_INPUT,
+    ASSERT_FAILS(stave_train(data, &options, NULL, NULL, &model), STAVE_ERROR_INPUT,
                  "2 starting margins a row");
     shard_free(data);
     free_made(&made);
@@ -252,7 +252,7 @@ START_TEST(separable_classes_without_penalties_keep_finite_leaves) {
     shard *data = shard_of(test_comm(), &made, &options);
     forest *model;
     double loss = NAN;
-    ASSERT_OK(boost_train(data, &options, keep_loss, &loss, &model));
+    ASSERT_OK(stave_train(data, &options, keep_loss, &loss, &model));
     ASSERT_OK(forest_check(model));
     ck_assert_double_lt(fabs(loss), 1e-12);
     ck_assert_double_gt(model->nodes[model->tree_start[model->trees] - 1].cover, 0);

@@ -58,7 +58,7 @@ static forest *train_on(stream from, const stave_options *options, bool noise_la
     free(from.values);
     free(from.noise);
     forest *model;
-    ASSERT_OK(boost_train(data, options, NULL, NULL, &model));
+    ASSERT_OK(stave_train(data, options, NULL, NULL, &model));
     shard_free(data);
     return model;
 }

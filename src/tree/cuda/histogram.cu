@@ -62,7 +62,7 @@ template <bool ROOT, bool COUNTED, int THREADS>
 static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
                                 piece rows) {
     constexpr uint32_t STEP = THREADS / 2;
-    constexpr int UNROLL = THREADS == 512 || THREADS == 128 ? 4 : 2; // rows in flight
+    constexpr int UNROLL = 2; // rows in flight
     const auto fetch = [&](uint32_t at) {
         at = min(at, rows.end - 1);
         return ROOT ? listed_row{at, from.words[at]} : from.list[at];
@@ -154,12 +154,9 @@ static __device__ void write_counts(int *counts, int lines, int plane, bool stor
 }
 
 template <bool ROOT, bool COUNTED, int THREADS>
-static __global__
-__launch_bounds__(THREADS, THREADS == 512 ? 1
-                           : THREADS == 128
-                               ? 6
-                               : 1024 / THREADS) void histogram_kernel(TREES, level at,
-                                                                       schedule_shape shape) {
+static __global__ __launch_bounds__(THREADS,
+                                    1024 / THREADS) void histogram_kernel(TREES, level at,
+                                                                          schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
     const int lines = tile_lines(&trees, tile);

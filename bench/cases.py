@@ -1,0 +1,111 @@
+"""What the benchmark times: each case is a table and settings, in Stave's names."""
+
+import gzip
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import workloads
+from workloads import Floats
+
+Settings = Mapping[str, float | str]
+
+MAIN = ("tall", "dense", "holes", "multi", "wide")
+USUAL: Settings = {"rounds": 100, "max-depth": 8, "max-bins": 256}
+# LightGBM's default regularisation.
+LEAF_WISE: Settings = {
+    "grow": "leaf",
+    "max-leaves": 255,
+    "max-depth": 0,
+    "l2": 0,
+    "min-child-weight": 0.001,
+    "min-leaf-rows": 20,
+}
+SPARSE_SIDE, SPARSE_ROW_ENTRIES = 1_000_000, 100
+
+
+@dataclass(frozen=True)
+class Case:
+    table: str
+    variant: str = ""
+    changes: Settings = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.table}:{self.variant}" if self.variant else self.table
+
+    @property
+    def settings(self) -> Settings:
+        return {**USUAL, **self.changes}
+
+
+CASES = [
+    *(Case(table) for table in MAIN),
+    *(Case(table, "255-leaves", LEAF_WISE) for table in ("tall", "holes", "multi")),
+    *(Case(table, "colsample-0.1", {"colsample": 0.1}) for table in ("dense", "wide")),
+    Case("dense", "subsample-0.25", {"subsample": 0.25}),
+    *(
+        Case(table, f"{word}-{value}", {f"max-{word}": value})
+        for table in ("tall", "dense")
+        for word, value in (("depth", 6), ("depth", 12), ("bins", 64), ("bins", 1024))
+    ),
+    Case("skewed"),
+    Case("fashion"),
+    Case("sparse", changes={"rounds": 20, "max-depth": 6}),
+]
+
+
+@dataclass
+class Table:
+    x: Any  # float32, dense or CSR
+    y: Floats
+    test_x: Any
+    test_y: Floats
+    classes: int  # 0 means regression
+
+    def loss(self, predictions: Any) -> float:
+        """Test RMSE for regression, and else log loss."""
+        predictions = np.asarray(predictions, np.float64).reshape(len(self.test_y), -1)
+        if not self.classes:
+            return float(np.sqrt(np.mean((predictions[:, 0] - self.test_y) ** 2)))
+        if predictions.shape[1] == 1:
+            predictions = np.hstack([1 - predictions, predictions])
+        right = predictions[np.arange(len(predictions)), self.test_y.astype(int)]
+        return float(-np.mean(np.log(np.maximum(right, 1e-15))))
+
+
+def read_fashion(folder: Path, part: str) -> tuple[Floats, Floats]:
+    def after_header(name: str, header: int) -> Floats:
+        content = gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header).astype(np.float32)
+
+    return after_header("images-idx3", 16).reshape(-1, 784), after_header("labels-idx1", 8)
+
+
+def make_sparse(rows: int, seed: int) -> tuple[Any, Floats]:
+    """Like counts of words: a row has one entry in each of 100 bands of columns, which widen."""
+    from scipy.sparse import csr_matrix
+
+    rng = np.random.default_rng(seed)
+    edges = np.geomspace(1_000, SPARSE_SIDE + 1_000, SPARSE_ROW_ENTRIES + 1).round() - 1_000
+    shape = (rows, SPARSE_ROW_ENTRIES)
+    columns = rng.integers(edges[:-1], edges[1:], shape, dtype=np.int32)
+    counts = rng.integers(1, 5, shape, dtype=np.uint8).astype(np.float32)
+    effects = np.random.default_rng(7).standard_normal(SPARSE_SIDE, dtype=np.float32)
+    signal = (effects[columns[:, :2]] * counts[:, :2]).sum(axis=1)
+    labels = (signal + rng.standard_normal(rows) > 0).astype(np.float32)
+    starts = np.arange(rows + 1) * SPARSE_ROW_ENTRIES
+    return csr_matrix((counts.ravel(), columns.ravel(), starts), (rows, SPARSE_SIDE)), labels
+
+
+def make_table(name: str, scale: float, fashion: Path) -> Table:
+    if name == "fashion":
+        return Table(*read_fashion(fashion, "train"), *read_fashion(fashion, "t10k"), 10)
+    if name == "sparse":
+        rows = int(SPARSE_SIDE * scale)
+        return Table(*make_sparse(rows, 0), *make_sparse(rows // 10, 1), 2)
+    train, test = (workloads.make(name, part, scale) for part in ("train", "test"))
+    return Table(*train, *test, workloads.WORKLOADS[name].classes)
