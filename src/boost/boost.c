@@ -115,6 +115,8 @@ stave_status booster_round(booster *work, const caller_gradients *own, commit_fn
         TRY(comm_wait(work->data->ranks));
         TRY(grower_harvest(trees, work->model));
     }
+    for (int64_t tree = work->model->trees - outputs; tree < work->model->trees; tree++)
+        work->model->learning_rates[tree] = work->options->learning_rate;
     return STAVE_OK;
 }
 

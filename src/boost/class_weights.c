@@ -85,12 +85,7 @@ stave_status class_factors(const labelled_rows *data, const float *targets, cons
                            const stave_options *options, double **factors) {
     const char *list = options->class_weights;
     *factors = NULL;
-    if (options->positive_weight != 1 && model->objective != OBJECTIVE_LOGISTIC)
-        return FAIL(STAVE_ERROR_USAGE, "--positive-weight needs --objective binary:logistic");
     if (!list && options->positive_weight == 1) return STAVE_OK;
-    if (!model->class_count)
-        return FAIL(STAVE_ERROR_USAGE, "--%s needs a model with classes",
-                    list ? "class-weights" : "positive-weight");
     TRY(ALLOCATE(*factors, model->class_count));
     if (list)
         TRY(strcmp(list, "balanced") ? read_factors(list, model, *factors)

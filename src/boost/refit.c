@@ -71,7 +71,7 @@ static stave_status prepare(refitter *work, const forest *model, const table *so
     own->sampling = SAMPLING_UNIFORM; // a caller may pass the options that it trained with
     own->subsample = 1;
     const column_names columns = {model->names, model->columns, model->dropped,
-                                  model->dropped_count};
+                                  model->dropped_count, model->names != NULL};
     TRY(constraints_read(columns, model->categories, own, &work->rules));
     TRY(forest_copy(model, &work->model));
     forest_keep_loss(work->model, own);

@@ -152,6 +152,8 @@ stave_status targets_start_model(const shard *data, const stave_options *options
     forest_keep_loss(*model, options);
     TRY(host_copy_texts(&(*model)->names, data->names, data->table_columns));
     TRY(forest_add_categories(*model, data->categories));
+    // Names find the columns, so where the label lay in a file need not change the model.
+    if (data->names) return STAVE_OK;
     (*model)->dropped_count = data->dropped_count;
     return DUPLICATE((*model)->dropped, data->dropped, data->dropped_count);
 }

@@ -145,9 +145,6 @@ stave_status trainer_step(trainer *run, const caller_gradients *own) {
     TRY(make_ready(run));
     if (run->start == 0) run->start = clock_seconds();
     TRY(booster_round(&run->work, own, follow_trees, run));
-    forest *model = run->work.model;
-    for (int64_t tree = model->trees - model->outputs; tree < model->trees; tree++)
-        model->learning_rates[tree] = run->chosen.options.learning_rate;
     collect_results(run);
     if (run->chosen.options.early_stopping) TRY(weigh_round(run));
     note_position(run);

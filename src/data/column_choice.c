@@ -90,6 +90,9 @@ stave_status column_choose(const column_names *known, const char *option, const 
                            int32_t *feature) {
     const int64_t named = count_named(known, text, feature), index = column_index_in(text);
     if (named == 1) return STAVE_OK;
+    if (index >= 0 && known->names_only)
+        return FAIL(STAVE_ERROR_USAGE, "--%s: this model's columns go by name, not by index",
+                    option);
     if (index >= 0) return choose_by_index(known, option, index, feature);
     if (named)
         return FAIL(STAVE_ERROR_USAGE, "--%s: several columns are named %s; give an index", option,

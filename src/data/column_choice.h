@@ -1,6 +1,8 @@
 // Finds the feature that an option means by a name, or by an index into the user's file.
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/status.h"
 
 BEGIN_C
@@ -11,6 +13,7 @@ typedef struct {
     int64_t columns;
     const int64_t *dropped; // ascending: the file's columns that are not features
     int64_t dropped_count;
+    bool names_only; // the file's layout is not known, so an index would be a guess
 } column_names;
 
 // `text` is a name, or else an index from 0 that counts the label and the other dropped columns.

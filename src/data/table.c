@@ -279,7 +279,7 @@ void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t byt
 
 column_names table_column_names(const table *data) {
     return (column_names){data->names, data->columns, data->reader->dropped,
-                          data->reader->dropped_count};
+                          data->reader->dropped_count, false};
 }
 
 quotation table_quote_column(const table *data, int64_t column) {

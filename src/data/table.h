@@ -99,7 +99,7 @@ stave_status table_match_categories(table *data, int64_t columns, const categori
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found);
 
-// The list that a model trained on this table keeps as `dropped`. The table owns it.
+// The list that a model without names keeps as `dropped`. The table owns it.
 const int64_t *table_dropped_columns(const table *data, int64_t *count);
 
 // The ID column's name, or NULL if there is none. The same on every rank.

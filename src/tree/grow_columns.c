@@ -103,7 +103,7 @@ static stave_status lay_out(grower *trees, drafts *draft) {
     const shard *data = trees->data;
     column_rules *choice = &trees->work.trees.choice;
     const column_names known = {data->names, data->table_columns, data->dropped,
-                                data->dropped_count};
+                                data->dropped_count, false};
     TRY(comm_agree(data->ranks,
                    constraints_read(known, data->categories, trees->options, &draft->asked)));
     TRY(set_rules(trees, &draft->asked));

@@ -123,12 +123,12 @@ static const refusal REFUSALS[] = {
     {OBJECTIVE_LOGISTIC, 1, "base-score", "1", "--base-score is a probability"},
     {OBJECTIVE_POISSON, 1, "base-score", "0", "--base-score is a mean"},
     {OBJECTIVE_SOFTMAX, 1, "base-score", "0.5", "--base-score has no effect"},
-    {OBJECTIVE_SOFTMAX, 1, "positive-weight", "2", "--positive-weight needs"},
+    {OBJECTIVE_SOFTMAX, 1, "positive-weight", "2", "--positive-weight has no effect"},
     {OBJECTIVE_SOFTMAX, 1, "class-weights", "1:2,3:2", "\"3\", which is not a class"},
     {OBJECTIVE_SOFTMAX, 1, "class-weights", "1:2,1.0:2", "twice"},
     {OBJECTIVE_SOFTMAX, 1, "class-weights", "1:0", "above 0"},
     {OBJECTIVE_SOFTMAX, 1, "class-weights", "1,2,3", "a list such as"},
-    {OBJECTIVE_HUBER, 1, "class-weights", "balanced", "needs a model with classes"},
+    {OBJECTIVE_HUBER, 1, "class-weights", "balanced", "unless --objective has classes"},
     {OBJECTIVE_HUBER, 1, "goss-top", "0.9", "add up to less than 1"},
 };
 
