@@ -201,7 +201,8 @@ class CatBoost(Trainer):
         self.catboost = self.load("catboost")
 
     def takes(self, table: Table, settings: Settings) -> bool:
-        return set(settings) == {"rounds", "max-depth", "max-bins"}
+        plain = set(settings) == {"rounds", "max-depth", "max-bins"}
+        return plain and isinstance(table.x, np.ndarray)
 
     def bin(self, table: Table, settings: Settings) -> Any:
         pool = self.catboost.Pool(table.x, table.y)

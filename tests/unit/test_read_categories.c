@@ -194,7 +194,7 @@ END_TEST
 
 START_TEST(options_choose_features_by_name_or_by_their_place_in_the_file) {
     // The file's columns are y, a, id, "b,c", 1, a.
-    const column_names names = {(char *[]){"a", "b,c", "1", "a"}, 4, (int64_t[]){0, 2}, 2};
+    const column_names names = {(char *[]){"a", "b,c", "1", "a"}, 4, (int64_t[]){0, 2}, 2, false};
     int32_t *features, feature;
     int64_t count;
     ASSERT_OK(column_choose_list(&names, "o", "5, \"b,c\",1,3,", &features, &count));
