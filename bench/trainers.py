@@ -70,7 +70,7 @@ class StaveTrainer(Trainer):
         self.version = self.stave.version
 
     def bin(self, table: Table, settings: Settings) -> Owned:
-        shard = self.stave.bin(table.x, table.y, {"max-bins": settings["max-bins"]})
+        shard = self.stave.bin(table.x, table.y, {"objective": objective_of(table), **settings})
         return Owned(self.stave, "shard", shard)
 
     def boost(self, table: Table, bins: Owned, settings: Settings) -> Owned:

@@ -41,6 +41,7 @@ struct device {
     int ordinal;         // among the visible GPUs
     int multiprocessors; // of the GPU
     int sharers;         // ranks that draw on this device's memory, this one included
+    bool launches_early; // the GPU, and the code that was built for it, can overlap launches
     void *stream;        // a cudaStream_t
     char name[DEVICE_NAME_BYTES];
     int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE

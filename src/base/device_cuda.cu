@@ -84,6 +84,8 @@ stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]) {
     return STAVE_OK;
 }
 
+static __global__ void idle_kernel() {}
+
 stave_status device_open_cuda(device *dev) {
     static const device_ops ops = {allocate, release, copy, zero,      mark,     await,
                                    forget,   idle,    wait, available, activate, close_stream};
@@ -92,7 +94,10 @@ stave_status device_open_cuda(device *dev) {
     activate(dev);
     cuda_check(dev, cudaGetDeviceProperties(&properties, dev->ordinal), "opening it");
     cuda_check(dev, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening it");
+    cudaFuncAttributes built = {};
+    cuda_check(dev, cudaFuncGetAttributes(&built, idle_kernel), "finding code built for it");
     if (dev->fault[0]) return FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault);
+    dev->launches_early = built.ptxVersion >= 90;
     dev->ops = &ops;
     dev->stream = stream;
     dev->multiprocessors = properties.multiProcessorCount;

@@ -9,14 +9,17 @@
 // Routing reads one cell of each row. In a shard this narrow, that would cost as much as the
 // histograms do, so the bins are kept column by column as well.
 enum { NARROW_COLUMNS = 128 };
-// They are also kept so for trees that take few columns, if this many such copies would fit.
+// If this many copies would fit, one is also kept for trees that take few columns, and on a GPU
+// where it is small.
 enum { SPARE_COPIES = 3 };
+#define SMALL_COPY_BYTES ((int64_t)3 << 29)
 enum { TALL_ROWS = 1 << 16 };
 
 static stave_status copy_by_column(shard *data, bool wanted) {
     device *dev = comm_device(data->ranks);
     const int64_t stride = round_up(data->rows, COLUMN_PADDING), bytes = data->columns * stride;
     data->by_column = data->by_row;
+    wanted |= dev->kind == DEVICE_CUDA && bytes <= SMALL_COPY_BYTES;
     if (data->columns > NARROW_COLUMNS &&
         !(wanted && bytes * SPARE_COPIES <= device_available(dev)))
         return STAVE_OK;

@@ -39,7 +39,7 @@ typedef struct stave_shard {
 
     bin_matrix by_row; // on the GPU, rows are padded with MISSING_BIN to a multiple of 32
     // For reading one column: `by_row` itself, or a copy whose columns are padded with MISSING_BIN
-    // to a multiple of 128. It is a copy if the shard is narrow, or trees take few of its columns.
+    // to a multiple of 128. It is a copy if that costs little, or trees take few of its columns.
     bin_matrix by_column;
     entry_matrix by_entry; // all zeros where it has no columns
     int64_t entry_count;

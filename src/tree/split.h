@@ -138,6 +138,10 @@ SHARED double bounded_score(tally left, tally right, const judge *by) {
     return (score_at(left, lower, &by->rules) + score_at(right, upper, &by->rules)) - by->own;
 }
 
+SHARED double score_of(tally left, tally right, const judge *by) {
+    return by->rules.bounded ? bounded_score(left, right, by) : free_score(left, right, by);
+}
+
 // Zero unless the split is worth making. A gain within the scores' rounding error is no gain.
 SHARED double gain_of(double score, const judge *by) {
     const double gain = by->rules.bounded ? score : score - by->own;
@@ -159,8 +163,7 @@ SHARED void consider(split *best, tally left, const judge *by, int bin, bool mis
     const tally right = tally_minus(by->node, left);
     if (left.h < by->rules.least_h || right.h < by->rules.least_h) return;
     if (by->rules.least_rows && min_i64(left.rows, right.rows) < by->rules.least_rows) return;
-    const double score =
-        by->rules.bounded ? bounded_score(left, right, by) : free_score(left, right, by);
+    const double score = score_of(left, right, by);
     if (!(score > best->score)) return;
     best->left = left;
     best->score = score;

@@ -230,7 +230,8 @@ START_TEST(trees_that_take_few_columns_get_a_copy_by_column) {
     stave_options options = test_options();
     options.colsample = _i ? 0.4 : 0.5;
     shard *data = shard_of(test_comm(), &made, &options);
-    ck_assert_int_eq(data->by_column.cells != data->by_row.cells, _i);
+    ck_assert_int_eq(data->by_column.cells != data->by_row.cells,
+                     _i || test_device_kind() == DEVICE_CUDA);
     assert_binned(data, &made);
     shard_free(data);
     free_made(&made);

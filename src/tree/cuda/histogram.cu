@@ -8,7 +8,9 @@
 #include "tree/cuda/ops.cuh"
 #include "tree/schedule.h"
 
-constexpr int SHORT_TILE_LINES = 72;
+// Tall tiles get one large block to a multiprocessor, because shared memory is taken from the cache
+// that gathers rows.
+constexpr int SHORT_TILE_LINES = 72, TALL_THREADS = 512, SHORT_THREADS = 128;
 constexpr int LINE_BYTES = LINE_SUMS * sizeof(int32_t);
 static_assert(LINE_BYTES == 256, "an address is made by placing a bin in its second byte");
 
@@ -62,7 +64,7 @@ template <bool ROOT, bool COUNTED, int THREADS>
 static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
                                 piece rows) {
     constexpr uint32_t STEP = THREADS / 2;
-    constexpr int UNROLL = 2; // rows in flight
+    constexpr int UNROLL = 4; // rows in flight
     const auto fetch = [&](uint32_t at) {
         at = min(at, rows.end - 1);
         return ROOT ? listed_row{at, from.words[at]} : from.list[at];
@@ -154,11 +156,11 @@ static __device__ void write_counts(int *counts, int lines, int plane, bool stor
 }
 
 template <bool ROOT, bool COUNTED, int THREADS>
-static __global__ __launch_bounds__(THREADS,
-                                    1024 / THREADS) void histogram_kernel(TREES, level at,
-                                                                          schedule_shape shape) {
+static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) void histogram_kernel(
+    TREES, level at, schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
+    follow_previous();
     const int lines = tile_lines(&trees, tile);
     int *counts = local + lines * LINE_SUMS;
     for (int i = int(threadIdx.x); i < lines * LINE_SUMS * (1 + COUNTED); i += THREADS)
@@ -191,6 +193,7 @@ static __global__ __launch_bounds__(THREADS,
 static __global__ void clear_kernel(TREES, level at, schedule_shape shape) {
     constexpr int LINE_QUADS = LINE_SUMS * sizeof(int64_t) / sizeof(uint4);
     const int stretch = int(blockIdx.y) + 1, tree = int(blockIdx.z);
+    follow_previous();
     const schedule plan = schedule_of(&trees, at, tree, shape);
     const int64_t index = first_task_in(&plan, stretch);
     if (index >= plan.end) return;
@@ -231,17 +234,17 @@ template <bool COUNTED, int THREADS> static void build(const workspace *work, le
                                   256 + 8 * trees.lines / trees.tiles};
     const dim3 clearing(unsigned(min_i64(divide_up(trees.lines, 128), 128)),
                         unsigned(shape.stretches - 1), trees.trees);
-    launch(work->dev, "clearing histograms", clear_kernel, {clearing, 256}, trees, at, shape);
+    launch(work->dev, "clearing histograms", clear_kernel, {clearing, 256, 0, EARLY}, trees, at,
+           shape);
     const dim3 grid(unsigned(trees.tiles), unsigned(shape.stretches), trees.trees);
-    launch(work->dev, "building histograms", kernel, {grid, THREADS, shared}, trees, at, shape);
+    launch(work->dev, "building histograms", kernel, {grid, THREADS, shared, EARLY}, trees, at,
+           shape);
 }
 
-// Tall tiles get few, large blocks, because shared memory is taken from the cache that gathers
-// rows.
 void cuda_build_tiles(const workspace *work, level at) {
     const bool counted = work->trees.pool_rows;
     if (work->tallest_tile > SHORT_TILE_LINES)
-        (counted ? build<true, 1024> : build<false, 1024>)(work, at);
+        (counted ? build<true, TALL_THREADS> : build<false, TALL_THREADS>)(work, at);
     else
-        (counted ? build<true, 256> : build<false, 256>)(work, at);
+        (counted ? build<true, SHORT_THREADS> : build<false, SHORT_THREADS>)(work, at);
 }

@@ -21,6 +21,7 @@ static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
 static __global__ void propose_kernel(TREES, level at, finals final) {
     const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
     const int64_t index = at.first_task + blockIdx.x, seat = seat_of(&trees, at, tree, index, side);
+    follow_previous();
     if (index >= trees.frontiers[tree].tasks) return;
     const task job = tasks_of(&trees, tree)[index];
     const split *found = finalists_of(&final, seat);
@@ -32,12 +33,14 @@ static __global__ void propose_kernel(TREES, level at, finals final) {
 
 void cuda_propose(const workspace *work, level at) {
     launch(work->dev, "proposing splits", propose_kernel,
-           {parts_grid(work, at, 1), at.subtract ? 2U * WARP : WARP}, work->trees, at, work->final);
+           {parts_grid(work, at, 1), at.subtract ? 2U * WARP : WARP, 0, EARLY}, work->trees, at,
+           work->final);
 }
 
 // Here and in planning, a block takes a tree, a thread takes a node or a task, and a scan gives
 // each its place.
 static __global__ __launch_bounds__(THREADS) void select_kernel(TREES, level at) {
+    follow_previous();
     const int tree = int(blockIdx.x);
     const frontier edge = trees.frontiers[tree];
     uint32_t splits = 0;
@@ -59,11 +62,12 @@ static __global__ __launch_bounds__(THREADS) void select_kernel(TREES, level at)
 }
 
 void cuda_select(const workspace *work, level at) {
-    launch(work->dev, "selecting splits", select_kernel, {unsigned(work->trees.trees), THREADS},
-           work->trees, at);
+    launch(work->dev, "selecting splits", select_kernel,
+           {unsigned(work->trees.trees), THREADS, 0, EARLY}, work->trees, at);
 }
 
 static __global__ __launch_bounds__(THREADS) void plan_kernel(TREES, level at) {
+    follow_previous();
     const int tree = int(blockIdx.x);
     const frontier edge = trees.frontiers[tree];
     const int tasks = task_count(edge, at);
@@ -79,6 +83,6 @@ static __global__ __launch_bounds__(THREADS) void plan_kernel(TREES, level at) {
 }
 
 void cuda_plan(const workspace *work, level at) {
-    launch(work->dev, "planning a level", plan_kernel, {unsigned(work->trees.trees), THREADS},
-           work->trees, at);
+    launch(work->dev, "planning a level", plan_kernel,
+           {unsigned(work->trees.trees), THREADS, 0, EARLY}, work->trees, at);
 }

@@ -52,7 +52,7 @@ inline __device__ void load_places(const growth &trees, uint32_t top,
 #define FOR_EACH_CHUNK(trees)                                                                      \
     for (uint32_t top = blockIdx.x * CHUNK_ROWS; top < (trees).rows; top += gridDim.x * CHUNK_ROWS)
 
-// Launches no more blocks than run at once, so that their tallies serve many chunks.
+// Launches, EARLY, no more blocks than run at once, so that their tallies serve many chunks.
 template <typename... Parameters, typename... Arguments>
 void launch_on_rows(const workspace *work, const char *what, void (*kernel)(growth, Parameters...),
                     Arguments... arguments) {
@@ -61,7 +61,7 @@ void launch_on_rows(const workspace *work, const char *what, void (*kernel)(grow
     const int64_t most =
         max_i64(1, resident_blocks(work->dev, kernel, ROW_THREADS, 0) / trees.trees);
     const dim3 grid(blocks_for(chunks, divide_up(chunks, most)), trees.trees);
-    launch(work->dev, what, kernel, {grid, ROW_THREADS}, trees, arguments...);
+    launch(work->dev, what, kernel, {grid, ROW_THREADS, 0, EARLY}, trees, arguments...);
 }
 
 // Whether this lane holds the warp's best split, in the order of split_beats(). Exactly one does.

@@ -24,6 +24,7 @@ static __global__ void root_kernel(TREES) {
 }
 
 static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
+    follow_previous();
     const uint64_t key = rounding_key(&trees, blockIdx.y);
     tally total = {};
     FOR_EACH_CHUNK (trees) {
@@ -60,6 +61,7 @@ static __global__ void prune_kernel(TREES) {
 }
 
 static __global__ __launch_bounds__(ROW_THREADS) void stand_in_kernel(TREES) {
+    follow_previous();
     FOR_EACH_CHUNK (trees)
         for (int step = 0; step < THREAD_ROWS; step++)
             if (const uint32_t row = row_in_chunk(top, step); row < trees.rows)
@@ -90,6 +92,7 @@ struct split_tally {
 
 static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(TREES) {
     __shared__ split_tally g, h;
+    follow_previous();
     const int tree = int(blockIdx.y);
     const uint32_t tallied = min(trees.frontiers[tree].end, TALLIED_NODES);
     for (uint32_t node = threadIdx.x; node < tallied; node += ROW_THREADS) {
@@ -126,6 +129,7 @@ static __global__ void leaf_value_kernel(TREES) {
 
 static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(TREES, double *margins) {
     __shared__ float values[TALLIED_NODES];
+    follow_previous();
     const grown_node *nodes = node_of(&trees, blockIdx.y, 0);
     const uint32_t near = min(trees.frontiers[blockIdx.y].end, TALLIED_NODES);
     for (uint32_t node = threadIdx.x; node < near; node += ROW_THREADS)
