@@ -35,10 +35,12 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-# Static, so that the program runs on compute nodes that lack the package. Debian's archive cannot
-# go into a shared library, which therefore links the shared one.
+# Static, so that the program runs on compute nodes that lack the packages. Debian's archives cannot
+# go into a shared library, which therefore links the shared ones.
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 find_library(JANSSON_SHARED_LIBRARY jansson REQUIRED)
+find_library(SODIUM_LIBRARY NAMES libsodium.a sodium REQUIRED)
+find_library(SODIUM_SHARED_LIBRARY sodium REQUIRED)
 
 # Contraction would let the CPU and the GPU round one formula differently.
 set(host_flags -Wall -Wextra -Wshadow -Wno-unused-parameter -ffp-contract=off -fno-math-errno)
@@ -80,11 +82,13 @@ if(STAVE_CUDA)
   target_include_directories(stave_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   list(APPEND libraries CUDA::cudart_static ${NCCL_LIBRARY})
 endif()
-target_link_libraries(stave_core PUBLIC ${libraries} ${JANSSON_LIBRARY})
+include(cmake/parquet.cmake OPTIONAL)
+target_link_libraries(stave_core PUBLIC ${libraries} ${JANSSON_LIBRARY} ${SODIUM_LIBRARY})
 
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
-target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY})
+target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY}
+                                           ${SODIUM_SHARED_LIBRARY})
 target_include_directories(stave_shared INTERFACE include)
 target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
 set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${exports}

@@ -9,6 +9,8 @@
 // - No function prints or exits. After a failure, stave_last_error() names the cause.
 // - Pointers are to host memory and are not kept after the call, unless a comment says otherwise.
 // - A collective function that takes options first compares those that ranks must agree on.
+// - In a job opened with the option federated, each rank is a party: its tables, names and error
+//   messages stay with it, a model is its part, and only the label holder gets results and metrics.
 // - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
 #ifndef STAVE_H
 #define STAVE_H
@@ -60,7 +62,15 @@ stave_status stave_options_unset(stave_options *options, const char *name);
 void stave_options_free(stave_options *options);
 
 // The commands that take an option, as bits.
-enum { STAVE_FOR_TRAIN = 1, STAVE_FOR_PREDICT = 2, STAVE_FOR_EVAL = 4, STAVE_FOR_REFIT = 8 };
+enum {
+    STAVE_FOR_TRAIN = 1,
+    STAVE_FOR_PREDICT = 2,
+    STAVE_FOR_EVAL = 4,
+    STAVE_FOR_REFIT = 8,
+    STAVE_FOR_CONVERT = 16,
+    STAVE_FOR_INSPECT = 32,
+    STAVE_FOR_PLAN = 64
+};
 
 // What an option is, for help and reference pages. The library owns it for the life of the
 // process, and may add fields at its end. Text that does not apply is empty, never NULL.
@@ -89,7 +99,7 @@ void stave_option_values(const stave_option *option, char *text, size_t bytes);
 typedef struct stave_job stave_job;
 
 // Collective. Joins the ranks that the launcher started, or runs alone without one, and picks this
-// rank's device and the transport. Reads the options device, comm, threads and timeout.
+// rank's device and the transport. Reads the options federated, device, comm, threads and timeout.
 stave_status stave_job_open(const stave_options *options, stave_job **job);
 int stave_job_rank(const stave_job *job);
 int stave_job_ranks(const stave_job *job);
@@ -134,7 +144,8 @@ typedef struct {
     stave_traffic bits;        // decision and missing bit vectors
     int64_t peak_host_bytes;   // the whole process's largest resident size
     int64_t peak_device_bytes; // Stave's own GPU memory; 0 on the CPU
-    int64_t reserved[8];
+    stave_traffic gradients;   // sent by the label holder of a federated job
+    int64_t reserved[6];
 } stave_usage;
 
 // Collective. Fills in one stave_usage for each rank.
@@ -208,7 +219,12 @@ stave_status stave_table_set_margins(stave_table *table, const double *margins, 
 // lists.
 stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns, int64_t count);
 int64_t stave_table_rows(const stave_table *table);
-// Feature columns, over all ranks.
+// The rows of this rank's file, of which a join on IDs may have kept only some.
+int64_t stave_table_file_rows(const stave_table *table);
+// The rank whose rows a join followed, or -1 if there was none.
+int stave_table_lead(const stave_table *table);
+int stave_table_has_labels(const stave_table *table);
+// Feature columns, over all ranks; but a party has and numbers only its own.
 int64_t stave_table_columns(const stave_table *table);
 void stave_table_free(stave_table *table);
 
@@ -216,9 +232,18 @@ void stave_table_free(stave_table *table);
 
 typedef struct stave_model stave_model;
 
+// Reads Stave's format, XGBoost's JSON or LightGBM's text.
 stave_status stave_model_load(const char *path, stave_model **model);
 // The file appears whole or not at all.
 stave_status stave_model_save(const stave_model *model, const char *path);
+// The same in the format "stave", "xgboost" or "lightgbm".
+stave_status stave_model_export(const stave_model *model, const char *format, const char *path);
+// A copy with `rounds` rounds from `first_round` on, or with -1 all from there.
+stave_status stave_model_slice(const stave_model *model, int64_t first_round, int64_t rounds,
+                               stave_model **slice);
+// These two give text that the model owns, or NULL if there is none such.
+const char *stave_model_name(const stave_model *model, int64_t column);
+const char *stave_model_class(const stave_model *model, int64_t index);
 int64_t stave_model_columns(const stave_model *model);
 // Margins a row: one a class for softmax and one-against-all, any number for the objective
 // "custom", and else 1. A round adds one tree an output.
@@ -230,7 +255,25 @@ int64_t stave_model_categories(const stave_model *model, int64_t column);
 // value that stands for it in a batch.
 const char *stave_model_category(const stave_model *model, int64_t column, int64_t code,
                                  double *cell);
+// The number of parties if the model is one party's part, and else 0. Either pointer may be NULL.
+int stave_model_parties(const stave_model *model, int *rank, int *holder);
+// Makes one ordinary model of all the parts of a federated one, in rank order.
+stave_status stave_model_merge(const stave_model *const *parts, int count, stave_model **model);
 void stave_model_free(stave_model *model);
+
+// Totals over the splits on a column.
+typedef enum {
+    STAVE_IMPORTANCE_GAIN,
+    STAVE_IMPORTANCE_SPLITS,
+    STAVE_IMPORTANCE_COVER
+} stave_importance;
+
+// Fills one value a column.
+stave_status stave_model_importances(const stave_model *model, stave_importance kind,
+                                     double *values);
+// What `stave inspect` prints, for free(). Reads the options tree and format.
+stave_status stave_model_describe(const stave_model *model, const stave_options *options,
+                                  char **text);
 
 // ---- Training ----
 
@@ -240,7 +283,19 @@ typedef struct stave_shard stave_shard;
 // Collective. Reads the option max-bins. The table may be freed afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
+// Collective. Each rank writes its own file, which appears whole or not at all.
+stave_status stave_shard_save(const stave_shard *shard, const char *path);
+// Collective. Each rank reads the file that the same rank of as many wrote, on any device. Refuses
+// a max-bins that was set and differs.
+stave_status stave_shard_load(stave_job *job, const char *path, const stave_options *options,
+                              stave_shard **shard);
+int64_t stave_shard_rows(const stave_shard *shard);
+int64_t stave_shard_columns(const stave_shard *shard);
 void stave_shard_free(stave_shard *shard);
+
+// What `stave plan` prints, for free(): the memory, traffic and time of training with these
+// options. `table` is one of a job of one rank, or NULL to go by the option shape.
+stave_status stave_plan(stave_table *table, const stave_options *options, char **text);
 
 // Refuses options that could not take effect together, as training, evaluating and refitting do,
 // but before any table is read. `model` is the one to start from, or NULL.
@@ -258,7 +313,8 @@ typedef struct {
 } stave_metric;
 
 // The library owns this struct, and may add fields at its end. It is valid until the next call on
-// the trainer. All but `seconds` is the same on every rank.
+// the trainer. All but `seconds` is the same on every rank, except that a party without labels
+// has no metrics.
 typedef struct {
     int64_t round, rounds; // the model's rounds now, and after those that were asked for
     const char *metric;    // the objective's loss, or NULL for ranking and "custom"
@@ -326,6 +382,13 @@ stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_me
 // A copy of the model, the same on every rank, up to the best round. Training may go on.
 stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model);
 
+// Rank 0 writes a checkpoint, which appears whole or not at all, and also loads as a model.
+stave_status stave_trainer_save(stave_trainer *trainer, const char *path);
+// Goes on from rank 0's checkpoint if that exists, and sets `rounds` to its rounds, or else to -1.
+// The trainer has had no round, and has the data, sets and options of the one that saved it, but
+// for the option rounds.
+stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int64_t *rounds);
+
 // ---- Evaluating and refitting ----
 
 // The metric is valid during the call. Non-zero fails the evaluation on all ranks.
@@ -346,6 +409,8 @@ typedef enum {
     STAVE_OUTPUT_VALUE = 0,  // double, one an output: the margin through the objective's link
     STAVE_OUTPUT_MARGIN = 1, // double, one an output
     STAVE_OUTPUT_LEAF = 2,   // int32_t, one a tree: the node that the row ends in
+    // double: for each output, each column's TreeSHAP value, or each party's total, then the bias
+    STAVE_OUTPUT_CONTRIB = 3,
 } stave_output;
 
 // A model laid out on a job's device. The model must outlive it.
@@ -354,24 +419,46 @@ typedef struct stave_predictor stave_predictor;
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,
                                     stave_predictor **predictor);
 void stave_predictor_free(stave_predictor *predictor);
+// The number of one row's results.
+int64_t stave_predictor_width(const stave_predictor *predictor, stave_output output);
 
 // This rank alone scores a batch that has all the model's columns, in the model's order. `out` is
 // row-major and lies in the same memory as the batch. It is complete on return.
 stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
                                  stave_output output, void *out);
 
-// Receives `rows` rows of results, row-major, in input order. Non-zero fails the prediction.
+// Receives `rows` consecutive rows of results, row-major, in input order. Non-zero fails the
+// prediction.
 typedef int (*stave_results_fn)(void *context, int64_t first_row, int64_t rows,
                                 const void *results);
 
-// Collective. Scores a table and hands the results to rank 0's `receive`. Reads the options output
-// and split.
+// Collective. Scores a table and hands the results to rank 0's `receive`. Reads the options output,
+// split, where and allow-contrib.
 stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
                                  const stave_options *options, stave_results_fn receive,
                                  void *context);
 // Collective. The same, with rank 0 writing a CSV file that appears whole or not at all.
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
                                    const stave_options *options, const char *path);
+
+// ---- Selecting rows ----
+
+// The rows of an array whose value in one column passes a test.
+typedef struct stave_selection stave_selection;
+
+// Finds and counts them. `values` is [rows][width], in the memory of the job's device, as
+// stave_predict_batch() leaves it, and must outlive the selection. `test` is as in ">0.9", with
+// <, <=, >, >=, == or !=.
+stave_status stave_selection_create(stave_job *job, const double *values, int64_t rows,
+                                    int64_t width, int64_t column, const char *test,
+                                    stave_selection **selection);
+int64_t stave_selection_rows(const stave_selection *selection);
+// Copies a page of `count` selected rows, from the `first` of them on, in input order: their row
+// numbers, and their values as [count][width]. Either may be NULL. On a GPU, each is in device or
+// pinned host memory. They are complete on return.
+stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
+                                   int64_t *row_numbers, double *values);
+void stave_selection_free(stave_selection *selection);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

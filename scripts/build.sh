@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${STAVE_BUILD:-build}
 
-scripts/packages.sh build-essential cmake libjansson-dev libopenmpi-dev openmpi-bin zlib1g-dev
+scripts/packages.sh build-essential cmake libjansson-dev libopenmpi-dev libsodium-dev \
+    openmpi-bin zlib1g-dev
 cmake -S . -B "$build" "$@"
 cmake --build "$build" --parallel "$(nproc)"

@@ -54,6 +54,14 @@ if(TEST test_size)
   set_tests_properties(test_size test_size_cuda PROPERTIES RESOURCE_LOCK memory)
 endif()
 
+# The parts of the benchmark that reach inside the library.
+file(GLOB benchmarks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/*.c)
+foreach(source ${benchmarks})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} ${source})
+  target_link_libraries(bench_${name} PRIVATE stave_core)
+endforeach()
+
 # test_failures launches these, which it finds beside itself.
 add_executable(scenes scenes.c)
 target_link_libraries(scenes PRIVATE stave_core)

@@ -13,10 +13,17 @@ typedef struct {
     uint64_t checksum; // of a text option, which may be longer than `text`
 } option_value;
 
-static void record_values(const stave_options *options, option_value *values) {
+static bool is_compared(const comm *ranks, int agreement, bool one_table) {
+    if (comm_is_federated(ranks)) return agreement == AGREE_ALWAYS;
+    return agreement != AGREE_NEVER && (agreement != AGREE_ON_ONE_TABLE || one_table);
+}
+
+// An option that is not compared may be private to this rank, and is left blank.
+static void record_values(const comm *ranks, const stave_options *options, bool one_table,
+                          option_value *values) {
     for (int i = 0; i < option_count; i++) {
         const option_entry *entry = &option_table[i];
-        if (entry->about.ranks_agree == AGREE_NEVER) continue; // it may be private to this rank
+        if (!is_compared(ranks, entry->about.ranks_agree, one_table)) continue;
         option_format(entry, options, values[i].text, sizeof values[i].text);
         if (entry->type != OPTION_TEXT) continue;
         const char *whole = *(char *const *)((const char *)options + entry->offset);
@@ -24,15 +31,15 @@ static void record_values(const stave_options *options, option_value *values) {
     }
 }
 
-static stave_status find_difference(const option_value *first, const option_value *mine, int rank,
-                                    bool one_table) {
+static stave_status find_difference(const option_value *first, const option_value *mine,
+                                    const comm *ranks, bool one_table) {
     for (int i = 0; i < option_count; i++) {
         const stave_option *about = &option_table[i].about;
-        if (about->ranks_agree == AGREE_ON_ONE_TABLE && !one_table) continue;
+        if (!is_compared(ranks, about->ranks_agree, one_table)) continue;
         if (strcmp(first[i].text, mine[i].text) != 0 || first[i].checksum != mine[i].checksum)
             return FAIL(STAVE_ERROR_USAGE,
                         "the ranks must agree on --%s, but it is %s on rank 0 and %s on rank %d",
-                        about->name, first[i].text, mine[i].text, rank);
+                        about->name, first[i].text, mine[i].text, comm_rank(ranks));
     }
     return STAVE_OK;
 }
@@ -41,16 +48,18 @@ static stave_status compare_options(comm *ranks, const stave_options *options, b
     option_value *first;
     TRY(ALLOCATE(first, 2 * (int64_t)option_count));
     option_value *mine = first + option_count;
-    record_values(options, first);
-    record_values(options, mine);
+    record_values(ranks, options, one_table, first);
+    record_values(ranks, options, one_table, mine);
     stave_status status = comm_broadcast(ranks, first, option_count * (int64_t)sizeof *first, 0);
-    if (!status)
-        status = comm_agree(ranks, find_difference(first, mine, comm_rank(ranks), one_table));
+    if (!status) status = comm_agree(ranks, find_difference(first, mine, ranks, one_table));
     free(first);
     return status;
 }
 
 stave_status begin_collective(comm *ranks, const stave_options *options, bool one_table) {
     device_activate(comm_device(ranks));
+    if (options->federated && !comm_is_federated(ranks))
+        return comm_announce(ranks, FAIL(STAVE_ERROR_USAGE,
+                                         "the option federated must be set before the job opens"));
     return comm_announce(ranks, compare_options(ranks, options, one_table));
 }

@@ -80,6 +80,7 @@ stave_status stave_job_usage(stave_job *job, stave_usage *usage) {
     const stave_usage mine = {.setup = traffic_of(job, TRAFFIC_SETUP),
                               .splits = traffic_of(job, TRAFFIC_SPLITS),
                               .bits = traffic_of(job, TRAFFIC_BITS),
+                              .gradients = traffic_of(job, TRAFFIC_GRADIENTS),
                               .peak_host_bytes = process.ru_maxrss * 1024,
                               .peak_device_bytes = dev->kind == DEVICE_CUDA ? dev->peak_bytes : 0};
     return comm_announce(job, comm_allgather(job, &mine, sizeof mine, usage));

@@ -1,5 +1,6 @@
 // The public functions for models.
 #include <math.h>
+#include <strings.h>
 
 #include "api/checks.h"
 #include "model/forest.h"
@@ -15,6 +16,53 @@ stave_status stave_model_save(const stave_model *model, const char *path) {
     NEED(model);
     NEED(path);
     return forest_save(model, path);
+}
+
+stave_status stave_model_export(const stave_model *model, const char *format, const char *path) {
+    NEED(model);
+    NEED(format);
+    NEED(path);
+    if (!strcasecmp(format, "stave")) return forest_save(model, path);
+    if (!strcasecmp(format, "xgboost")) return forest_save_xgboost(model, path);
+    if (!strcasecmp(format, "lightgbm")) return forest_save_lightgbm(model, path);
+    return FAIL(STAVE_ERROR_USAGE, "the format must be stave, xgboost or lightgbm, not \"%.200s\"",
+                format);
+}
+
+stave_status stave_model_slice(const stave_model *model, int64_t first_round, int64_t rounds,
+                               stave_model **slice) {
+    NEED(slice);
+    *slice = NULL;
+    NEED(model);
+    return forest_slice(model, first_round, rounds, slice);
+}
+
+const char *stave_model_name(const stave_model *model, int64_t column) {
+    return column >= 0 && column < stave_model_columns(model) && model->names ? model->names[column]
+                                                                              : NULL;
+}
+
+const char *stave_model_class(const stave_model *model, int64_t index) {
+    return model && index >= 0 && index < model->class_count ? model->classes[index] : NULL;
+}
+
+stave_status stave_model_importances(const stave_model *model, stave_importance kind,
+                                     double *values) {
+    NEED(model);
+    NEED(values);
+    if ((unsigned)kind > STAVE_IMPORTANCE_COVER)
+        return FAIL(STAVE_ERROR_USAGE, "unknown importance %d", (int)kind);
+    forest_importances(model, kind, values);
+    return STAVE_OK;
+}
+
+stave_status stave_model_describe(const stave_model *model, const stave_options *options,
+                                  char **text) {
+    NEED(text);
+    *text = NULL;
+    NEED(model);
+    NEED(options);
+    return forest_describe(model, options, text);
 }
 
 int64_t stave_model_columns(const stave_model *model) {
@@ -39,6 +87,22 @@ const char *stave_model_category(const stave_model *model, int64_t column, int64
     const categories *list = known ? &model->categories[column] : NULL;
     if (cell) *cell = list ? list->values[code] : NAN;
     return list && list->words ? list->words[code] : NULL;
+}
+
+int stave_model_parties(const stave_model *model, int *rank, int *holder) {
+    const party_map map = model ? model->parties : (party_map){0};
+    if (rank) *rank = map.rank;
+    if (holder) *holder = map.holder;
+    return map.count;
+}
+
+stave_status stave_model_merge(const stave_model *const *parts, int count, stave_model **model) {
+    NEED(model);
+    *model = NULL;
+    NEED(parts);
+    if (count < 1) return FAIL(STAVE_ERROR_USAGE, "there are no parts to merge");
+    for (int party = 0; party < count; party++) NEED(parts[party]);
+    return forest_merge(parts, count, model);
 }
 
 void stave_model_free(stave_model *model) {

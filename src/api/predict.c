@@ -1,6 +1,7 @@
 // The public functions for prediction.
 #include "api/checks.h"
 #include "predict/predictor.h"
+#include "predict/select.h"
 
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,
                                     stave_predictor **predictor) {
@@ -18,6 +19,10 @@ void stave_predictor_free(stave_predictor *predictor) {
     predictor_free(predictor);
 }
 
+int64_t stave_predictor_width(const stave_predictor *predictor, stave_output output) {
+    return predictor ? predictor_width(predictor, output) : 0;
+}
+
 stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
                                  stave_output output, void *out) {
     NEED(predictor);
@@ -29,7 +34,7 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
 
 static stave_status begin_prediction(comm *ranks, const stave_table *table,
                                      const stave_options *options) {
-    if (table->ranks != ranks)
+    if (table_job(table) != ranks)
         return comm_announce(
             ranks, FAIL(STAVE_ERROR_USAGE, "the table and the predictor belong to different jobs"));
     return begin_collective(ranks, options, false);
@@ -42,7 +47,7 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
     comm *ranks = predictor_ranks(predictor);
     NEED_ON(ranks, table);
     NEED_ON(ranks, options);
-    if (comm_rank(ranks) == 0) NEED_ON(ranks, receive);
+    if (predictor_receives(predictor)) NEED_ON(ranks, receive);
     TRY(begin_prediction(ranks, table, options));
     return comm_announce(ranks, predict_table(predictor, table, options, receive, context));
 }
@@ -53,7 +58,38 @@ stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *tabl
     comm *ranks = predictor_ranks(predictor);
     NEED_ON(ranks, table);
     NEED_ON(ranks, options);
-    if (comm_rank(ranks) == 0) NEED_ON(ranks, path);
+    if (predictor_receives(predictor)) NEED_ON(ranks, path);
     TRY(begin_prediction(ranks, table, options));
     return comm_announce(ranks, predict_to_file(predictor, table, options, path));
+}
+
+stave_status stave_selection_create(stave_job *job, const double *values, int64_t rows,
+                                    int64_t width, int64_t column, const char *test,
+                                    stave_selection **selection) {
+    NEED(selection);
+    *selection = NULL;
+    NEED(job);
+    NEED(test);
+    if (rows) NEED(values);
+    device_activate(comm_device(job));
+    row_test wanted = {.column = column};
+    TRY(row_test_read(test, &wanted));
+    return selection_create(comm_device(job), (value_rows){values, rows, width}, wanted, selection);
+}
+
+int64_t stave_selection_rows(const stave_selection *selection) {
+    return selection ? selection->count : 0;
+}
+
+stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
+                                   int64_t *row_numbers, double *values) {
+    NEED(selection);
+    device_activate(selection->dev);
+    return selection_fetch(selection, first, count, row_numbers, values);
+}
+
+void stave_selection_free(stave_selection *selection) {
+    if (!selection) return;
+    device_activate(selection->dev);
+    selection_free(selection);
 }

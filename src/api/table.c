@@ -37,34 +37,46 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
 
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows) {
     NEED(table);
-    return comm_announce(table->ranks, table_set_labels(table, labels, rows));
+    return comm_announce(table_job(table), table_set_labels(table, labels, rows));
 }
 
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows) {
     NEED(table);
-    return comm_announce(table->ranks, table_set_weights(table, weights, rows));
+    return comm_announce(table_job(table), table_set_weights(table, weights, rows));
 }
 
 stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups) {
     NEED(table);
-    return comm_announce(table->ranks, table_set_groups(table, sizes, groups));
+    return comm_announce(table_job(table), table_set_groups(table, sizes, groups));
 }
 
 stave_status stave_table_set_margins(stave_table *table, const double *margins, int64_t rows,
                                      int64_t outputs) {
     NEED(table);
-    return comm_announce(table->ranks, table_set_margins(table, margins, rows, outputs));
+    return comm_announce(table_job(table), table_set_margins(table, margins, rows, outputs));
 }
 
 stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns,
                                          int64_t count) {
     NEED(table);
-    if (count) NEED_ON(table->ranks, columns);
-    return comm_announce(table->ranks, table_set_categorical(table, columns, count));
+    if (count) NEED_ON(table_job(table), columns);
+    return comm_announce(table_job(table), table_set_categorical(table, columns, count));
 }
 
 int64_t stave_table_rows(const stave_table *table) {
     return table ? table->rows : 0;
+}
+
+int64_t stave_table_file_rows(const stave_table *table) {
+    return table ? table->file_rows : 0;
+}
+
+int stave_table_lead(const stave_table *table) {
+    return table ? table->lead : -1;
+}
+
+int stave_table_has_labels(const stave_table *table) {
+    return table && table->labels.values;
 }
 
 int64_t stave_table_columns(const stave_table *table) {

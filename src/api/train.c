@@ -8,10 +8,10 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard) {
     if (shard) *shard = NULL;
     NEED(table);
-    NEED_ON(table->ranks, options);
-    NEED_ON(table->ranks, shard);
-    TRY(begin_collective(table->ranks, options, false));
-    return comm_announce(table->ranks, shard_build(table, options, shard));
+    NEED_ON(table_job(table), options);
+    NEED_ON(table_job(table), shard);
+    TRY(begin_collective(table_job(table), options, false));
+    return comm_announce(table_job(table), shard_build(table, options, shard));
 }
 
 void stave_shard_free(stave_shard *shard) {
@@ -47,9 +47,9 @@ stave_status stave_train(stave_shard *shard, const stave_options *options, stave
 stave_status stave_evaluate(const stave_model *model, stave_table *table,
                             const stave_options *options, stave_metric_fn receive, void *context) {
     NEED(table);
-    NEED_ON(table->ranks, model);
-    NEED_ON(table->ranks, options);
-    TRY(begin_collective(table->ranks, options, false));
+    NEED_ON(table_job(table), model);
+    NEED_ON(table_job(table), options);
+    TRY(begin_collective(table_job(table), options, false));
     return evaluate_model(model, table, options, receive, context);
 }
 
@@ -57,9 +57,12 @@ stave_status stave_refit(const stave_model *model, stave_table *table, const sta
                          stave_model **refitted) {
     if (refitted) *refitted = NULL;
     NEED(table);
-    NEED_ON(table->ranks, model);
-    NEED_ON(table->ranks, options);
-    NEED_ON(table->ranks, refitted);
-    TRY(begin_collective(table->ranks, options, false));
+    NEED_ON(table_job(table), model);
+    NEED_ON(table_job(table), options);
+    NEED_ON(table_job(table), refitted);
+    TRY(begin_collective(table_job(table), options, false));
+    TRY(comm_agree(table_job(table), forest_check_party(model, table_job(table))));
+    TRY(comm_agree(table_job(table), forest_check_whole(model, "refit")));
+    TRY(comm_agree(table_job(table), forest_check_own(model, "refit")));
     return refit_model(model, table, options, refitted);
 }

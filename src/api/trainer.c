@@ -38,11 +38,12 @@ stave_status stave_trainer_continue(const stave_model *model, stave_table *table
                                     const stave_options *options, stave_trainer **trainer) {
     if (trainer) *trainer = NULL;
     NEED(table);
-    NEED_ON(table->ranks, model);
-    NEED_ON(table->ranks, options);
-    NEED_ON(table->ranks, trainer);
-    TRY(begin_collective(table->ranks, options, false));
-    return keep_if_open(table->ranks, trainer_continue(model, table, options, trainer), trainer);
+    NEED_ON(table_job(table), model);
+    NEED_ON(table_job(table), options);
+    NEED_ON(table_job(table), trainer);
+    TRY(begin_collective(table_job(table), options, false));
+    return keep_if_open(table_job(table), trainer_continue(model, table, options, trainer),
+                        trainer);
 }
 
 void stave_trainer_free(stave_trainer *trainer) {
@@ -53,7 +54,7 @@ void stave_trainer_free(stave_trainer *trainer) {
 
 static stave_status begin_with_table(stave_trainer *trainer, const stave_table *table) {
     TRY(begin(trainer));
-    if (table->ranks == trainer->ranks) return STAVE_OK;
+    if (table_job(table) == trainer->ranks) return STAVE_OK;
     return finish(trainer,
                   FAIL(STAVE_ERROR_USAGE, "the table and the trainer belong to different jobs"));
 }
@@ -137,6 +138,7 @@ stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_me
         return FAIL(STAVE_ERROR_USAGE, "there is no set %lld: the last is %lld", (long long)set,
                     (long long)trainer->set_count);
     const scored_rows *rows = trainer_rows(trainer, set);
+    if (!rows->margins) return FAIL(STAVE_ERROR_USAGE, "only the label holder has margins");
     if (count != rows->outputs * rows->rows)
         return FAIL(STAVE_ERROR_USAGE, "the set has %lld margins, not %lld",
                     (long long)rows->outputs * rows->rows, (long long)count);

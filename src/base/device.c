@@ -65,6 +65,19 @@ stave_status device_allocate(device *dev, const void *owner, memory_kind kind, v
     return STAVE_OK;
 }
 
+stave_status device_upload(device *dev, const void *owner, void *pointer, const void *items,
+                           int64_t count, size_t size) {
+    void *copy;
+    TRY(device_allocate(dev, owner, MEMORY_DEVICE, (void *)&copy, count, size));
+    device_copy(dev, copy, items, (size_t)count * size);
+    memcpy(pointer, (const void *)&copy, sizeof copy);
+    return STAVE_OK;
+}
+
+bool device_reaches(device *dev, const void *memory) {
+    return !dev->ops->reaches || dev->ops->reaches(dev, memory);
+}
+
 void device_release(device *dev, const void *owner) {
     for (struct allocation **link = &dev->allocations; *link;) {
         struct allocation *entry = *link;

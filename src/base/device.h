@@ -32,6 +32,7 @@ typedef struct {
     int64_t (*available)(device *dev);
     void (*activate)(device *dev);
     void (*close)(device *dev);
+    bool (*reaches)(device *dev, const void *memory); // NULL if it reaches all
 } device_ops;
 
 struct device {
@@ -68,6 +69,14 @@ void device_release(device *dev, const void *owner);
 // This rank's share of the bytes that are still free.
 int64_t device_available(device *dev);
 
+// Allocates device memory, and queues a copy of a host array into it.
+stave_status device_upload(device *dev, const void *owner, void *pointer, const void *items,
+                           int64_t count, size_t size);
+// Whether kernels can use this address. On the CPU, they can use any.
+bool device_reaches(device *dev, const void *memory);
+
+#define DEVICE_UPLOAD(dev, owner, array, items, count)                                             \
+    device_upload(dev, owner, (void *)&(array), items, count, sizeof(__typeof__(*(items))))
 #define DEVICE_ALLOCATE(dev, owner, array, count)                                                  \
     device_allocate(dev, owner, MEMORY_DEVICE, &(array), count, sizeof(__typeof__(*(array))))
 #define PINNED_ALLOCATE(dev, owner, array, count)                                                  \

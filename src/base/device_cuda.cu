@@ -68,6 +68,13 @@ static void close_stream(device *dev) {
     (void)cudaStreamDestroy(stream_of(dev));
 }
 
+static bool reaches(device *dev, const void *memory) {
+    cudaPointerAttributes found = {};
+    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
+    if (found.type == cudaMemoryTypeDevice) return found.device == dev->ordinal;
+    return found.type != cudaMemoryTypeUnregistered;
+}
+
 int device_count_gpus(void) {
     int count = 0;
     const cudaError_t error = cudaGetDeviceCount(&count);
@@ -87,8 +94,9 @@ stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]) {
 static __global__ void idle_kernel() {}
 
 stave_status device_open_cuda(device *dev) {
-    static const device_ops ops = {allocate, release, copy, zero,      mark,     await,
-                                   forget,   idle,    wait, available, activate, close_stream};
+    static const device_ops ops = {allocate, release,      copy,   zero, mark,
+                                   await,    forget,       idle,   wait, available,
+                                   activate, close_stream, reaches};
     cudaDeviceProp properties = {};
     cudaStream_t stream = nullptr;
     activate(dev);

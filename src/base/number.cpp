@@ -34,3 +34,10 @@ int number_format_float(float value, char text[NUMBER_BYTES]) {
 int number_format_whole(int64_t value, char text[NUMBER_BYTES]) {
     return format(value, text);
 }
+
+int number_format_short(double value, char text[NUMBER_BYTES]) {
+    char *end =
+        std::to_chars(text, text + NUMBER_BYTES - 1, value, std::chars_format::general, 6).ptr;
+    *end = '\0';
+    return static_cast<int>(end - text);
+}

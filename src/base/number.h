@@ -15,5 +15,7 @@ const char *number_parse(const char *begin, const char *end, double *value);
 int number_format(double value, char text[NUMBER_BYTES]);
 int number_format_float(float value, char text[NUMBER_BYTES]);
 int number_format_whole(int64_t value, char text[NUMBER_BYTES]);
+// The same with six digits, for people.
+int number_format_short(double value, char text[NUMBER_BYTES]);
 
 END_C

@@ -8,6 +8,8 @@ enum {
     PREDICT = STAVE_FOR_PREDICT,
     EVAL = STAVE_FOR_EVAL,
     REFIT = STAVE_FOR_REFIT,
+    CONVERT = STAVE_FOR_CONVERT,
+    INSPECT = STAVE_FOR_INSPECT,
     FITTING = TRAIN | REFIT,
     LABELLED = FITTING | EVAL,
     ALL = LABELLED | PREDICT,
@@ -22,7 +24,8 @@ enum {
 static const char files[] = "Files", reading[] = "Reading a table", training[] = "Training",
                   shape[] = "The shape of trees", categories[] = "Categorical splits",
                   sampling[] = "Sampling", objective[] = "Objectives", evaluation[] = "Evaluation",
-                  predicting[] = "Prediction", job[] = "Ranks and devices";
+                  predicting[] = "Prediction", models[] = "Converting and describing",
+                  job[] = "Ranks and devices";
 
 static const char *const objectives[] = {
     [OBJECTIVE_SQUARED_ERROR] = "reg:squarederror reg:linear regression regression_l2 l2 mse "
@@ -54,9 +57,17 @@ static const char *const switches[] = {"no false 0", "yes true 1", NULL};
 static const char *const outputs[] = {[STAVE_OUTPUT_VALUE] = "value",
                                       [STAVE_OUTPUT_MARGIN] = "margin",
                                       [STAVE_OUTPUT_LEAF] = "leaf",
+                                      [STAVE_OUTPUT_CONTRIB] = "contrib contribs shap",
                                       NULL};
 static const char *const splits[] = {
     [SPLIT_AUTO] = "auto", [SPLIT_ROWS] = "rows", [SPLIT_COLUMNS] = "columns", NULL};
+static const char *const unmatched_rules[] = {[UNMATCHED_AUTO] = "auto",
+                                              [UNMATCHED_DROP] = "drop",
+                                              [UNMATCHED_ERROR] = "error",
+                                              [UNMATCHED_MISSING] = "missing",
+                                              NULL};
+static const char *const formats[] = {
+    [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_DOT] = "dot graphviz", NULL};
 static const char *const devices[] = {
     [WANT_ANY_DEVICE] = "auto", [WANT_CPU] = "cpu", [WANT_CUDA] = "cuda gpu", NULL};
 static const char *const transports[] = {
@@ -71,11 +82,12 @@ const option_entry option_table[] = {
       "file of columns.",
       ALL, AGREE_NEVER, true, NULL}},
     {.about = {"model", "", files, "FILE", "",
-      "The model that train writes and the other commands read.",
-      ALL, AGREE_NEVER, true, NULL}},
+      "The model that train writes and the other commands read. A party's part may have {rank} in "
+      "its path.",
+      ALL | CONVERT | INSPECT, AGREE_NEVER, true, NULL}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
-      "What to write: predict's CSV file, or refit's model.",
-      PREDICT | REFIT, AGREE_NEVER, true, NULL}},
+      "What to write: predict's CSV file, or the model of refit or convert.",
+      PREDICT | REFIT | CONVERT, AGREE_NEVER, true, NULL}},
     {.about = {"init-model", "xgb-model", files, "FILE", "",
       "A model to add --rounds more rounds to.",
       TRAIN, AGREE_NEVER, true, NULL}},
@@ -103,7 +115,7 @@ const option_entry option_table[] = {
       ALL, AGREE_NEVER, true, NULL}},
     {.about = {"quiet", "", files, "", "",
       "Print only warnings and errors.",
-      ALL, AGREE_NEVER, true, NULL}},
+      ALL | CONVERT, AGREE_NEVER, true, NULL}},
 
     {{"label", "label-column", reading, "COLUMN", "",
       "The column to learn, by name or by index from 0.",
@@ -130,8 +142,16 @@ const option_entry option_table[] = {
       "Each row's starting margins, a line a row.",
       ALL, AGREE_NEVER, false, NULL}, TEXT(margin_file)},
     {{"id", "", reading, "COLUMN", "",
-      "The column of row IDs. It is not a feature, and predict copies it to its output.",
+      "The column of row IDs, on which ranks' own files are joined. It is not a feature, and "
+      "predict copies it to its output.",
       ALL, AGREE_NEVER, false, NULL}, TEXT(id)},
+    {{"unmatched", "", reading, "WORD", "auto",
+      "What a join does with a row that another file lacks: drop it, fail, or take that file's "
+      "columns as missing. auto drops labelled rows, and fails for others.",
+      ALL, AGREE_ALWAYS, false, unmatched_rules}, CHOICE(unmatched)},
+    {{"lead", "", reading, "", "no",
+      "A join follows this rank's rows. By default the rank with the labels leads, or else rank 0.",
+      ALL, AGREE_NEVER, false, switches}, CHOICE(lead)},
     {{"ignore", "ignore-column ignore-feature blacklist", reading, "COLUMNS", "",
       "Columns to leave out, separated by commas.",
       ALL, AGREE_NEVER, false, NULL}, TEXT(ignore)},
@@ -160,8 +180,9 @@ const option_entry option_table[] = {
       "n-estimators num-boost-round num-round num-rounds nrounds num-iterations num-iteration "
       "num-trees num-tree n-iter max-iter",
       training, "N", "100",
-      "Boosting rounds. Each adds a tree, or one a class for softmax.",
-      TRAIN, AGREE_ALWAYS, false, NULL}, INTEGER(rounds, 0, INT32_MAX)},
+      "Boosting rounds. Each adds a tree, or one a class for softmax. A model that is read is cut to "
+      "this many, if it is given.",
+      TRAIN | PREDICT | EVAL | CONVERT, AGREE_ALWAYS, false, NULL}, INTEGER(rounds, 0, INT32_MAX)},
     {{"learning-rate", "eta shrinkage-rate", training, "X", "0.1",
       "The factor on each leaf value.",
       FITTING, AGREE_ALWAYS, false, NULL}, REAL(learning_rate, 0, INFINITY), .above_low = true},
@@ -219,11 +240,11 @@ const option_entry option_table[] = {
     {{"monotone", "monotone-constraints monotone-constraint monotonic-cst mc", shape, "LIST", "",
       "Columns with which the margin may only rise or fall, as in age:+1,debt:-1; or 1, 0 or -1 "
       "for every feature.",
-      FITTING, AGREE_ALWAYS, false, NULL}, TEXT(monotone)},
+      FITTING, AGREE_UNLESS_FEDERATED, false, NULL}, TEXT(monotone)},
     {{"interactions", "interaction-constraints", shape, "LIST", "",
       "Groups of columns, as in [a,b],[b,c]. The columns on a path all come from one group; a "
       "column in none is a group by itself.",
-      TRAIN, AGREE_ALWAYS, false, NULL}, TEXT(interactions)},
+      TRAIN, AGREE_UNLESS_FEDERATED, false, NULL}, TEXT(interactions)},
 
     {{"cat-one-hot", "max-cat-to-onehot", categories, "N", "4",
       "A column with at most this many categories is split one against the rest.",
@@ -283,7 +304,7 @@ const option_entry option_table[] = {
       FITTING, AGREE_ALWAYS, false, NULL}, INTEGER(rank_depth, 1, INT32_MAX)},
     {{"class-weights", "class-weight", objective, "LIST", "",
       "Factors on the classes' row weights, as in yes:5,no:1; or balanced.",
-      FITTING, AGREE_ALWAYS, false, NULL}, TEXT(class_weights)},
+      FITTING, AGREE_UNLESS_FEDERATED, false, NULL}, TEXT(class_weights)},
     {{"positive-weight", "scale-pos-weight", objective, "X", "1",
       "A factor on the row weights of the later of two classes.",
       FITTING, AGREE_ALWAYS, false, NULL}, REAL(positive_weight, 0, INFINITY), .above_low = true},
@@ -319,12 +340,37 @@ const option_entry option_table[] = {
       REFIT, AGREE_ALWAYS, false, NULL}, REAL(refit_decay, 0, 1)},
 
     {{"output", "", predicting, "WORD", "value",
-      "What to write: values or probabilities, margins before the link, or each tree's leaf.",
+      "What to write: values or probabilities, margins before the link, each tree's leaf, or each "
+      "column's contribution to the margin.",
       PREDICT, AGREE_ALWAYS, false, outputs}, CHOICE(output)},
     {{"split", "", predicting, "WORD", "auto",
       "How ranks divide the work. auto is rows for one table, and columns for one file a rank.",
       PREDICT, AGREE_ALWAYS, false, splits}, CHOICE(split)},
+    {{"where", "", predicting, "TEST", "",
+      "Keeps only the rows whose value or margin passes a test, such as prediction>0.9.",
+      PREDICT, AGREE_UNLESS_FEDERATED, false, NULL}, TEXT(where)},
+    {.about = {"first-round", "start-iteration start-iteration-predict", predicting, "N", "",
+      "Leaves out the model's rounds before this one, counted from 0.",
+      PREDICT | EVAL | CONVERT, AGREE_NEVER, true, NULL}},
+    {{"allow-contrib", "", predicting, "", "no",
+      "This party consents to --output contrib, which shows all parties every row's side of every "
+      "split.",
+      PREDICT, AGREE_NEVER, false, switches}, CHOICE(allow_contrib)},
 
+    {.about = {"to", "", models, "FORMAT", "",
+      "The format that convert writes: stave, xgboost or lightgbm. With {rank} in --model, it "
+      "first merges the parties' parts.",
+      CONVERT, AGREE_NEVER, true, NULL}},
+    {{"tree", "", models, "N", "auto",
+      "The tree to show, from 0. auto shows the summary and the importances.",
+      INSPECT, AGREE_NEVER, false, NULL}, INTEGER(tree, 0, INT32_MAX)},
+    {{"format", "", models, "WORD", "text",
+      "How to show it. dot is Graphviz's language, for a tree.",
+      INSPECT, AGREE_NEVER, false, formats}, CHOICE(format)},
+
+    {{"federated", "", job, "", "no",
+      "Each rank is a party, which keeps its file and its part of the model to itself.",
+      TRAIN | PREDICT | EVAL, AGREE_NEVER, false, switches}, CHOICE(federated)},
     {{"device", "device-type", job, "WORD", "auto",
       "Where this rank computes. auto takes a GPU if there is one; cuda never falls back.",
       ALL, AGREE_NEVER, false, devices}, CHOICE(device)},

@@ -13,7 +13,12 @@ typedef enum {
 } option_type;
 
 // When ranks compare an option: the values of stave_option.ranks_agree.
-typedef enum { AGREE_NEVER, AGREE_ALWAYS, AGREE_ON_ONE_TABLE } option_agreement;
+typedef enum {
+    AGREE_NEVER,
+    AGREE_ALWAYS,
+    AGREE_ON_ONE_TABLE,
+    AGREE_UNLESS_FEDERATED
+} option_agreement;
 
 typedef struct {
     stave_option about; // first, so that a pointer to it is a pointer to the entry

@@ -31,6 +31,8 @@ typedef enum { WANT_ANY_DEVICE, WANT_CPU, WANT_CUDA } device_wish;
 typedef enum { WANT_ANY_TRANSPORT, WANT_MPI, WANT_NCCL } transport_wish;
 typedef enum { TOGGLE_AUTO, TOGGLE_YES, TOGGLE_NO } toggle_wish;
 typedef enum { HEADER_INFER = TOGGLE_AUTO, HEADER_YES, HEADER_NO } header_wish;
+typedef enum { UNMATCHED_AUTO, UNMATCHED_DROP, UNMATCHED_ERROR, UNMATCHED_MISSING } unmatched_wish;
+typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT } text_format_wish;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_wish;
 
 enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
@@ -45,6 +47,8 @@ struct stave_options {
     char *missing;                        // comma-separated spellings of a missing value
     char *separator;                      // as typed
     int header;                           // a header_wish
+    int lead;
+    int unmatched; // an unmatched_wish
 
     // Training.
     int objective; // an objective_kind
@@ -82,8 +86,15 @@ struct stave_options {
     // Prediction.
     int output; // a stave_output
     int split;  // a split_wish
+    char *where;
+    int allow_contrib;
+
+    // Describing a model.
+    int64_t tree;
+    int format; // a text_format_wish
 
     // The job.
+    int federated;
     int device;      // a device_wish
     int comm;        // a transport_wish
     int64_t threads; // 0 takes this rank's share of the cores

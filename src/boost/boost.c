@@ -24,7 +24,19 @@ static stave_status open_rows(booster *work, const booster_start *start) {
     return STAVE_OK;
 }
 
+// Collective. Parties without labels learn the number of outputs, and nothing else of the classes.
+static stave_status open_parties(booster *work) {
+    const shard *data = work->data;
+    int64_t outputs = work->model ? work->model->outputs : 0;
+    TRY(comm_broadcast(data->ranks, &outputs, sizeof outputs, data->parties.holder));
+    if (!booster_lacks_labels(work)) return STAVE_OK;
+    if (!work->model) TRY(targets_start_model(data, work->options, outputs, &work->model));
+    work->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
+    return DEVICE_ALLOCATE(work->train.dev, &work->train, work->received, outputs * data->rows);
+}
+
 static stave_status open_gradients(booster *work) {
+    if (booster_lacks_labels(work)) return STAVE_OK;
     const labelled_rows *rows = LABELLED_ROWS(work->data);
     if (work->options->objective != (int)work->model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective must be that of the model that is continued");
@@ -46,7 +58,7 @@ static stave_status open_grower(booster *work, int max_spread) {
     const loss_rule rule = work->gradients.goal.rule;
     work->max_spread = max_spread;
     TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
-    if (!renews_leaves(rule.kind)) return STAVE_OK;
+    if (booster_lacks_labels(work) || !renews_leaves(rule.kind)) return STAVE_OK;
     return renewal_open(&work->leaves, LABELLED_ROWS(work->data), &work->train, rule,
                         work->trees.work.trees.max_nodes);
 }
@@ -56,7 +68,8 @@ stave_status booster_open(booster *work, const shard *data, const stave_options 
     const booster_start afresh = {0};
     if (!start) start = &afresh;
     *work = (booster){.data = data, .options = options, .model = start->model};
-    TRY(comm_agree(data->ranks, open_rows(work, start)));
+    TRY(comm_agree(data->ranks, booster_lacks_labels(work) ? STAVE_OK : open_rows(work, start)));
+    if (data->parties.count) TRY(open_parties(work));
     work->whole_trees = work->model->trees;
     return booster_retune(work, options);
 }
@@ -76,12 +89,14 @@ stave_status booster_retune(booster *work, const stave_options *options) {
     work->options = options;
     TRY(comm_agree(work->data->ranks, open_gradients(work)));
     forest_keep_loss(work->model, options);
-    TRY(open_grower(work, gradients_max_spread(&work->gradients)));
+    int64_t max_spread = booster_lacks_labels(work) ? 0 : gradients_max_spread(&work->gradients);
+    if (work->data->parties.count) TRY(comm_max_host(work->data->ranks, &max_spread, 1));
+    TRY(open_grower(work, (int)max_spread));
     return booster_refresh(work);
 }
 
 stave_status booster_refresh(booster *work) {
-    gradients_queue(&work->gradients, booster_rounds(work));
+    if (!booster_lacks_labels(work)) gradients_queue(&work->gradients, booster_rounds(work));
     return comm_wait(work->data->ranks);
 }
 
@@ -91,8 +106,38 @@ static stave_status take_gradients(booster *work, const caller_gradients *own) {
         return FAIL(STAVE_ERROR_USAGE,
                     "the objective custom needs the caller's gradients, through the C API");
     if (!own) return work->gradients.imported ? booster_refresh(work) : STAVE_OK;
-    TRY(gradients_import(&work->gradients, work->data->ranks, *own, booster_rounds(work)));
-    if (gradients_latest(&work->gradients).spread <= work->max_spread) return STAVE_OK;
+    return gradients_import(&work->gradients, comm_private(work->data->ranks), *own,
+                            booster_rounds(work));
+}
+
+// Collective. The others add zeros to the holder's gradients.
+static stave_status send_gradients(booster *work, round_gradients *round) {
+    comm *ranks = work->data->ranks;
+    int64_t about[] = {round->range.largest_g, round->range.largest_h, round->spread,
+                       round->some_idle};
+    TRY(comm_broadcast(ranks, about, sizeof about, work->data->parties.holder));
+    const int64_t count = work->train.outputs * work->train.rows;
+    if (work->received) {
+        const gradient_range range = {(uint32_t)about[0], (uint32_t)about[1], 0, 0};
+        *round = (round_gradients){work->received, range, (int)about[2], about[3]};
+        device_zero(work->train.dev, work->received, count * sizeof *work->received);
+    }
+    return comm_sum(ranks, (uint64_t *)round->values, count, TRAFFIC_GRADIENTS);
+}
+
+// Collective. Gives every rank the round's gradients, and the grower room for them.
+static stave_status start_round(booster *work, const caller_gradients *own,
+                                round_gradients *round) {
+    const bool federated = work->data->parties.count;
+    stave_status status = STAVE_OK;
+    if (!booster_lacks_labels(work))
+        status = take_gradients(work, own);
+    else if (own)
+        status = FAIL(STAVE_ERROR_USAGE, "only the label holder may give gradients");
+    TRY(federated ? comm_agree(work->data->ranks, status) : status);
+    *round = booster_lacks_labels(work) ? (round_gradients){0} : gradients_latest(&work->gradients);
+    if (federated) TRY(send_gradients(work, round));
+    if (round->spread <= work->max_spread) return STAVE_OK;
     TRY(close_grower(work));
     return open_grower(work, INT_MAX);
 }
@@ -100,17 +145,18 @@ static stave_status take_gradients(booster *work, const caller_gradients *own) {
 // The host waits once for each set of trees that grow side by side.
 stave_status booster_round(booster *work, const caller_gradients *own, commit_fn committed,
                            void *context) {
-    TRY(take_gradients(work, own));
+    round_gradients round;
+    TRY(start_round(work, own, &round));
     grower *trees = &work->trees;
-    const round_gradients round = gradients_latest(&work->gradients);
+    const bool labelled = !booster_lacks_labels(work);
     const int64_t outputs = work->model->outputs, next_round = booster_rounds(work) + 1;
-    const bool renewed = !own && renews_leaves(work->model->objective);
+    const bool renewed = labelled && !own && renews_leaves(work->model->objective);
     for (int64_t first = 0; first < outputs; first += trees->together) {
         const int count = (int)min_i64(trees->together, outputs - first);
         TRY(grower_grow(trees, &round, first, count, work->model->trees));
         if (renewed) renewal_apply(&work->leaves, &work->gradients, trees);
-        TRY(grower_commit(trees, renewed, work->train.margins + first * work->train.rows));
-        if (first + count == outputs) gradients_queue(&work->gradients, next_round);
+        TRY(grower_commit(trees, renewed, scored_margins(&work->train, first)));
+        if (labelled && first + count == outputs) gradients_queue(&work->gradients, next_round);
         if (committed) TRY(committed(context, work, first, count));
         TRY(comm_wait(work->data->ranks));
         TRY(grower_harvest(trees, work->model));

@@ -1,5 +1,6 @@
 // The boosting loop: gradients, trees and margins, a round at a time. Every rank holds all rows'
-// margins and computes the same gradients, so none are exchanged.
+// margins and computes the same gradients, so none are exchanged; but among parties, only the label
+// holder has margins, and it sends the gradients.
 //
 // Random draws are keyed on the number of rounds that the model has, so a model does not depend on
 // where its training was broken off. After a failure of a collective here, pass the status through
@@ -29,6 +30,7 @@ typedef struct {
     grower trees;
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
+    gradient *received; // on a party without labels: [outputs][rows], on the device
     renewal leaves;
     int max_spread;      // that the grower has room for
     int64_t whole_trees; // how many of the model's are the same on every rank
@@ -61,6 +63,10 @@ stave_status booster_complete(booster *work);
 // The mean of row_loss() at the present margins, by row weights without class weights. It costs
 // nothing. It is NaN for objectives that have no such loss.
 double booster_loss(const booster *work);
+
+static inline bool booster_lacks_labels(const booster *work) {
+    return party_lacks_labels(&work->data->parties);
+}
 
 static inline int64_t booster_rounds(const booster *work) {
     return work->model->trees / work->model->outputs;

@@ -13,9 +13,11 @@ typedef struct {
 
 static stave_status prepare(evaluation *work, const forest *model, const labelled_rows *data,
                             const stave_options *options) {
+    TRY(forest_check_party(model, comm_public(data->ranks)));
     TRY(settings_open(&work->chosen, options, model));
     if (!work->chosen.metrics.count)
         return FAIL(STAVE_ERROR_USAGE, "there is nothing to evaluate: name a --metric");
+    if (party_lacks_labels(&model->parties)) return STAVE_OK;
     TRY(scored_rows_open(&work->rows, data, model));
     return evaluator_open(&work->meter, &work->chosen.metrics, data, &work->rows, model->objective);
 }
@@ -33,18 +35,18 @@ static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, v
 
 static stave_status measure(evaluation *work, const forest *model, table *source,
                             const stave_options *options) {
-    TRY(comm_agree(source->ranks, prepare(work, model, LABELLED_ROWS(source), options)));
-    TRY(predict_margins_on_all(source->ranks, model, source, work->rows.margins));
-    evaluator_queue(&work->meter);
-    return comm_wait(source->ranks);
+    TRY(comm_agree(table_job(source), prepare(work, model, LABELLED_ROWS(source), options)));
+    TRY(predict_margins_on_all(table_job(source), model, source, work->rows.margins));
+    if (work->rows.margins) evaluator_queue(&work->meter);
+    return comm_wait(table_job(source));
 }
 
 stave_status evaluate_model(const forest *model, table *source, const stave_options *options,
                             stave_metric_fn receive, void *context) {
     evaluation work = {0};
     stave_status status = measure(&work, model, source, options);
-    if (!status) status = comm_agree(source->ranks, hand_over(&work.meter, receive, context));
-    status = comm_announce(source->ranks, status);
+    if (!status) status = comm_agree(table_job(source), hand_over(&work.meter, receive, context));
+    status = comm_announce(table_job(source), status);
     evaluator_close(&work.meter);
     scored_rows_close(&work.rows);
     settings_close(&work.chosen);

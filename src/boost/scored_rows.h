@@ -21,6 +21,10 @@ typedef struct {
 stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model);
 // Queues the setting of the margins to those starting ones again.
 void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, const forest *model);
+// The margins from one output on, or NULL if the rows have none.
+static inline double *scored_margins(const scored_rows *rows, int64_t output) {
+    return rows->margins ? rows->margins + output * rows->rows : NULL;
+}
 // Rows that are zeroed, or that failed to open, may be closed.
 void scored_rows_close(scored_rows *rows);
 

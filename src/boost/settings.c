@@ -59,13 +59,14 @@ stave_status settings_check_sets(const settings *chosen, int64_t validation_sets
 stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model) {
     const stave_options *options = &chosen->options;
     const int64_t wanted = options->num_class;
-    if (wanted != OPTION_AUTO && wanted != model->outputs && wanted != model->class_count)
+    if (wanted != OPTION_AUTO && !party_lacks_labels(&data->parties) && wanted != model->outputs &&
+        wanted != model->class_count)
         return FAIL(STAVE_ERROR_INPUT, "--num-class is %lld, but the %s %lld", (long long)wanted,
                     model->class_count ? "classes number" : "model's outputs number",
                     (long long)max_i64(model->class_count, model->outputs));
     static const char *const for_categories[] = {"cat-one-hot", "cat-max-left", "cat-smoothing",
                                                  "cat-l2"};
-    for (size_t i = 0; !data->categories && i < sizeof for_categories / sizeof(char *); i++) {
+    for (size_t i = 0; !data->any_categorical && i < sizeof for_categories / sizeof(char *); i++) {
         const option_entry *entry;
         char value[64];
         TRY(option_find(for_categories[i], &entry));

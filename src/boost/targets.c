@@ -137,7 +137,9 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
 stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
                                  forest **model) {
     const objective_kind kind = options->objective;
-    if (has_classes(kind)) {
+    if (party_lacks_labels(&data->parties)) {
+        TRY(forest_create(kind, outputs, data->table_columns, model));
+    } else if (has_classes(kind)) {
         const labelled_rows *rows = LABELLED_ROWS(data);
         label_view view;
         stave_status status = view_labels(rows, &view);
@@ -150,6 +152,7 @@ stave_status targets_start_model(const shard *data, const stave_options *options
                           model));
     }
     forest_keep_loss(*model, options);
+    TRY(party_map_copy(&(*model)->parties, &data->parties));
     TRY(host_copy_texts(&(*model)->names, data->names, data->table_columns));
     TRY(forest_add_categories(*model, data->categories));
     // Names find the columns, so where the label lay in a file need not change the model.

@@ -43,7 +43,8 @@ static inline int threads_for(const labelled_rows *data) {
 }
 
 // Makes a model with the labels' classes, no trees and base margins of zero. `outputs` is for the
-// objective "custom" alone. The caller frees the model even after a failure.
+// objective "custom", and for a party without labels. The caller frees the model even after a
+// failure.
 stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
                                  forest **model);
 // Fills one target a row. A label that the model's objective or classes do not allow is refused.

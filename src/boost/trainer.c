@@ -34,6 +34,10 @@ static int watched_index(const trainer *run) {
 // Opens each set's evaluator, and names the results.
 static stave_status open_meters(trainer *run) {
     const stave_options *options = &run->chosen.options;
+    if (booster_lacks_labels(&run->work)) {
+        run->progress = (stave_progress){.value = NAN};
+        return STAVE_OK;
+    }
     const bool has_loss =
         has_row_loss(options->objective) && metric_of_objective(options, &run->loss);
     run->progress = (stave_progress){.metric = has_loss ? run->loss.name : NULL, .value = NAN};
@@ -75,14 +79,17 @@ static void collect_results(trainer *run) {
 
 // ---- Early stopping ----
 
-// Collective. Rank 0's value decides for all. A tie keeps the earlier round.
+// Collective. One rank decides for all, and does not send the value. A tie keeps the earlier round.
 static stave_status weigh_round(trainer *run) {
     const int index = watched_index(run);
-    double value = evaluator_value(meter_of(run, run->set_count), index);
-    TRY(comm_broadcast(run->ranks, &value, sizeof value, 0));
+    const double value = booster_lacks_labels(&run->work)
+                             ? 0
+                             : evaluator_value(meter_of(run, run->set_count), index);
     best_round *best = &run->best;
     const bool rises = metric_rises(&run->chosen.metrics.items[index]);
-    if (best->known && !(rises ? value > best->value : value < best->value)) return STAVE_OK;
+    bool better = !best->known || (rises ? value > best->value : value < best->value);
+    TRY(comm_broadcast(run->ranks, &better, sizeof better, run->work.data->parties.holder));
+    if (!better) return STAVE_OK;
     best->known = true;
     best->round = booster_rounds(&run->work);
     best->value = value;
@@ -98,7 +105,7 @@ static stave_status watch(trainer *run) {
     run->best = (best_round){.set = run->set_count};
     (void)snprintf(run->best.metric, sizeof run->best.metric, "%s", name);
     if (!name[0] || !booster_rounds(&run->work)) return STAVE_OK;
-    evaluator_queue(meter_of(run, run->set_count));
+    if (!booster_lacks_labels(&run->work)) evaluator_queue(meter_of(run, run->set_count));
     TRY(comm_wait(run->ranks));
     return weigh_round(run);
 }
@@ -133,10 +140,9 @@ static stave_status follow_trees(void *context, booster *work, int64_t first_out
     trainer *run = context;
     for (int64_t i = 0; i < run->set_count; i++) {
         const validation *set = run->sets[i];
-        TRY(grower_follow(&work->trees, set->data,
-                          set->rows.margins + first_output * set->rows.rows));
+        TRY(grower_follow(&work->trees, set->data, scored_margins(&set->rows, first_output)));
     }
-    if (first_output + count < work->model->outputs) return STAVE_OK;
+    if (first_output + count < work->model->outputs || booster_lacks_labels(work)) return STAVE_OK;
     for (int64_t set = 0; set <= run->set_count; set++) evaluator_queue(meter_of(run, set));
     return STAVE_OK;
 }

@@ -96,15 +96,25 @@ static stave_status learn_from(trainer *run, table *source) {
     return STAVE_OK;
 }
 
+static stave_status check_may_go_on(const trainer *run, const forest *model) {
+    TRY(forest_check_own(model, "--init-model"));
+    if (!comm_is_federated(run->ranks)) return forest_check_whole(model, "--init-model");
+    return FAIL(STAVE_ERROR_USAGE,
+                "a federated job cannot go on from a model with other rows, since new categories "
+                "and columns would have to be settled between the parties");
+}
+
 stave_status trainer_continue(const forest *model, table *source, const stave_options *options,
                               trainer **out) {
-    TRY(trainer_open(source->ranks, options, model, out));
+    TRY(trainer_open(table_job(source), options, model, out));
+    TRY(comm_agree((*out)->ranks, check_may_go_on(*out, model)));
     TRY(forest_copy(model, &(*out)->work.model));
     return learn_from(*out, source);
 }
 
 stave_status trainer_set_table(trainer *run, table *source) {
     run->ready = false;
+    TRY(comm_agree(run->ranks, check_may_go_on(run, run->work.model)));
     TRY(booster_complete(&run->work));
     forest *model = run->work.model;
     run->work.model = NULL;
@@ -125,6 +135,7 @@ stave_status trainer_set_table(trainer *run, table *source) {
 // ---- Validation sets ----
 
 static stave_status open_rows(trainer *run, validation *set) {
+    if (booster_lacks_labels(&run->work)) return STAVE_OK;
     if (run->work.data->margins && !set->data->margins)
         return FAIL(STAVE_ERROR_INPUT, "the training rows have starting margins, and %s has none",
                     set->data->origin);

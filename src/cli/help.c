@@ -21,7 +21,9 @@ static const command_help COMMANDS[] = {
      "  stave train --config train.conf --init-model m.json --model more.json\n"
      "  mpirun -np 8 stave train --data wide.csv --label y --model m.json \\\n"
      "      --objective binary:logistic\n"
-     "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n"},
+     "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n"
+     "  mpirun -np 2 stave train --federated --data 'party-{rank}.csv' --id id \\\n"
+     "      --label y --model 'm-{rank}.json'\n"},
     {STAVE_FOR_PREDICT, "stave predict --data FILE --model FILE --out FILE [options]",
      "  stave predict --data new.csv --model m.json --out predictions.csv\n"
      "  mpirun -np 2 stave predict --data new.csv --model m.json --split columns \\\n"
@@ -59,7 +61,7 @@ static void print_wrapped(const char *text, int column) {
 
 static void print_option(const stave_option *option) {
     char values[TEXT_BYTES / 2], text[TEXT_BYTES];
-    stave_option_values(option, values, sizeof values);
+    stave_option_values(option, values, option->argument[0] ? sizeof values : 1);
     if (values[0])
         (void)snprintf(text, sizeof text, "%s Takes %s; the default is %s.", option->help, values,
                        option->default_value);
@@ -127,7 +129,7 @@ static void print_commands(int commands) {
 
 static void print_row(const stave_option *option) {
     char values[TEXT_BYTES];
-    stave_option_values(option, values, sizeof values);
+    stave_option_values(option, values, option->argument[0] ? sizeof values : 1);
     printf("| `--%s%s%s` | ", option->name, option->argument[0] ? " " : "", option->argument);
     print_commands(option->commands);
     printf("%s | %s", option->ranks_agree ? "; shared" : "", option->help);

@@ -54,6 +54,46 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
     return least[0] ? watch_start(&ranks->guard) : STAVE_OK;
 }
 
+// ---- Parties ----
+
+static stave_status compare_modes(comm *ranks) {
+    const int64_t command = ranks->size > 1 ? world_command() : 0;
+    int64_t most[] = {ranks->federated, !ranks->federated, command, -command};
+    TRY(comm_max_host(ranks, most, 4));
+    ranks->many_commands = most[2] != -most[3];
+    if (most[0] && most[1])
+        return comm_agree(
+            ranks, FAIL(STAVE_ERROR_USAGE, "some ranks were given --federated, and others not"));
+    if (!ranks->federated || ranks->size > 1) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "--federated needs a rank for each party, as mpirun -np 2 gives");
+}
+
+static stave_status open_private(comm *ranks) {
+    TRY(ALLOCATE(ranks->alone, 1));
+    ranks->alone->size = 1;
+    ranks->alone->dev = ranks->dev;
+    ranks->alone->descriptions = &ranks->descriptions[ranks->rank];
+    ranks->alone->whole = ranks;
+    return STAVE_OK;
+}
+
+bool comm_is_federated(const comm *ranks) {
+    return ranks->federated;
+}
+
+comm *comm_private(comm *ranks) {
+    return ranks->alone ? ranks->alone : ranks;
+}
+
+comm *comm_public(comm *ranks) {
+    return ranks->whole ? ranks->whole : ranks;
+}
+
+bool comm_has_one_command(const comm *ranks) {
+    return !ranks->many_commands;
+}
+
 // ---- Choosing devices ----
 
 static void hold_warnings(comm *ranks, const site *sites, const placement *places) {
@@ -98,6 +138,7 @@ static stave_status place(comm *ranks, const stave_options *options, site *sites
 // `group` holds the job's ranks, which may be any communicator's, or is MPI_COMM_NULL for one.
 static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *options) {
     if (group != MPI_COMM_NULL) TRY(join(ranks, group, options->timeout));
+    TRY(compare_modes(ranks));
     site *sites = NULL;
     placement *places = NULL;
     stave_status status = ALLOCATE(ranks->descriptions, ranks->size);
@@ -106,6 +147,7 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
     if (!status) status = place(ranks, options, sites, places);
     free(sites);
     free(places);
+    if (!status && ranks->federated) status = open_private(ranks);
     return status ? status : job_connect_devices(ranks);
 }
 
@@ -117,6 +159,7 @@ stave_status comm_open(const stave_options *options, comm **ranks) {
     comm *job;
     TRY(ALLOCATE(job, 1));
     job->size = 1;
+    job->federated = options->federated;
     watch_init(&job->guard);
     pthread_mutex_init(&job->nccl.lock, NULL);
     const stave_status status = comm_announce(job, open_over(job, world, options));
@@ -135,6 +178,7 @@ void comm_close(comm *ranks) {
     if (ranks->size > 1) world_count_job(-1);
     device_close(ranks->dev);
     free(ranks->descriptions);
+    free(ranks->alone);
     if (!tidy) return; // MPI may yet write to what is left
     for (int i = 0; i < CHANNELS && ranks->size > 1; i++) MPI_Comm_free(&ranks->channels[i]);
     free(ranks->outgoing);
@@ -183,6 +227,7 @@ void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
 }
 
 void comm_warn(const comm *ranks, const char *format, ...) {
+    if (ranks->whole) ranks = ranks->whole;
     if (!ranks->receive) return;
     char text[MESSAGE_BYTES];
     va_list arguments;

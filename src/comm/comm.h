@@ -11,9 +11,15 @@ BEGIN_C
 
 typedef struct stave_job comm;
 
-typedef enum { TRAFFIC_SETUP, TRAFFIC_SPLITS, TRAFFIC_BITS, TRAFFIC_KINDS } traffic_kind;
+typedef enum {
+    TRAFFIC_SETUP,
+    TRAFFIC_SPLITS,
+    TRAFFIC_BITS,
+    TRAFFIC_GRADIENTS,
+    TRAFFIC_KINDS
+} traffic_kind;
 
-// Collective. Reads the options device, comm, threads and timeout.
+// Collective. Reads the options federated, device, comm, threads and timeout.
 stave_status comm_open(const stave_options *options, comm **ranks);
 // Collective.
 void comm_close(comm *ranks);
@@ -21,6 +27,17 @@ void comm_close(comm *ranks);
 int comm_rank(const comm *ranks);
 int comm_size(const comm *ranks);
 device *comm_device(const comm *ranks);
+
+// Whether each rank is a party. A failure's message then stays on the rank where it arose, unless
+// it is the device's or the transport's.
+bool comm_is_federated(const comm *ranks);
+// A party's job of itself alone, on the same device, for work whose data must not leave it. It
+// lasts as long as the job. Where the job is not federated, this is the job itself.
+comm *comm_private(comm *ranks);
+// The reverse: the job that the caller opened.
+comm *comm_public(comm *ranks);
+// Whether the launcher gave all ranks one command line, and not each its own.
+bool comm_has_one_command(const comm *ranks);
 
 enum { HOST_NAME_BYTES = 128 };
 

@@ -32,8 +32,10 @@ void job_forget_failure(void) {
     *shown_elsewhere = '\0';
 }
 
+// Parties may not see each other's output, so each shows what it knows.
 static stave_status fail_with(const comm *ranks, const notice *news) {
-    const bool mine = news->speaker == ranks->rank || news->speaker == NOBODY;
+    if (ranks->secret.status) news = &ranks->secret;
+    const bool mine = news->speaker == ranks->rank || news->speaker == NOBODY || ranks->federated;
     (void)snprintf(shown_elsewhere, sizeof shown_elsewhere, "%s", mine ? "" : news->message);
     return FAIL(news->status, "%s", news->message);
 }
@@ -50,6 +52,16 @@ static notice with_rank(const notice *news) {
     (void)snprintf(named.message, sizeof named.message, "rank %d: %.*s", news->speaker,
                    MESSAGE_BYTES - 32, news->message);
     return named;
+}
+
+// The calling thread's latest failure, as other ranks may hear it.
+static notice public_notice(comm *ranks, stave_status status) {
+    const notice own = own_notice(ranks->rank, status);
+    if (!ranks->federated || status == STAVE_ERROR_COMM || status == STAVE_ERROR_DEVICE) return own;
+    ranks->secret = strncmp(own.message, "rank ", strlen("rank ")) ? with_rank(&own) : own;
+    return (notice){.speaker = ranks->rank,
+                    .status = status,
+                    .message = "that party failed, and the cause is in its own output"};
 }
 
 static ballot ballot_of(int speaker, const notice *own) {
@@ -104,10 +116,12 @@ static stave_status probe_agreement(comm *ranks, void *subject, bool *done) {
 
 stave_status comm_agree(comm *ranks, stave_status status) {
     if (ranks->size == 1) return status;
-    notice news = status ? own_notice(ranks->rank, status) : (notice){.speaker = NOBODY};
+    if (!ranks->announced) ranks->secret.status = STAVE_OK;
+    const notice own = status ? own_notice(ranks->rank, status) : (notice){.speaker = NOBODY};
+    notice news = status ? public_notice(ranks, status) : own;
     TRY(job_begin(ranks, TRAFFIC_SETUP, sizeof(ballot)));
     ballot tally = ballot_of(news.speaker, &news);
-    agreement pending = {.own = &news,
+    agreement pending = {.own = &own,
                          .deadline =
                              clock_seconds() + fmin(AGREEMENT_SECONDS, ranks->guard.patience / 2)};
     memcpy(ranks->outgoing, &tally, sizeof tally);
@@ -120,8 +134,9 @@ stave_status comm_agree(comm *ranks, stave_status status) {
 
     TRY(comm_broadcast(ranks, &news, sizeof news, (int)tally.speaker));
     if (!all_alike(&tally)) news = with_rank(&news);
-    memcpy(ranks->agreed, news.message, sizeof ranks->agreed);
-    return fail_with(ranks, &news);
+    status = fail_with(ranks, &news);
+    (void)snprintf(ranks->agreed, sizeof ranks->agreed, "%s", status_message());
+    return status;
 }
 
 // ---- The last collective ----
@@ -175,7 +190,7 @@ stave_status comm_announce(comm *ranks, stave_status status) {
     if (!status || ranks->size == 1 || message_holds(ranks->agreed)) return status;
     if (!ranks->announced) {
         ranks->announced = true;
-        const notice own = ranks->interrupted ? (notice){0} : own_notice(ranks->rank, status);
+        const notice own = ranks->interrupted ? (notice){0} : public_notice(ranks, status);
         settle(ranks, &own);
         ranks->outcome = watch_notice(&ranks->guard);
         if (ranks->counted && all_alike(&ranks->tally))

@@ -25,6 +25,10 @@ struct stave_job {
     rank_description *descriptions; // one a rank
     traffic accounts[TRAFFIC_KINDS];
 
+    bool federated, many_commands;
+    comm *alone, *whole; // a party's private job, and from that, the federated one
+    notice secret;       // this party's latest failure, which the others were not told
+
     stave_warning_fn receive;
     void *context;
     char held[HELD_WARNINGS][MESSAGE_BYTES]; // raised by comm_open(), before there is a receiver

@@ -61,6 +61,12 @@ stave_status world_join(MPI_Comm *world) {
     return STAVE_OK;
 }
 
+int world_command(void) {
+    int *number, known = 0;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void *)&number, &known);
+    return known ? *number : 0;
+}
+
 void world_count_job(int change) {
     open_jobs += change;
 }

@@ -9,6 +9,9 @@
 // initialised if there are others and the program has not done so, and is then finalised at exit.
 stave_status world_join(MPI_Comm *world);
 
+// Which of the launcher's command lines started this process, from 0.
+int world_command(void);
+
 // Counts the open jobs of several ranks. A process that exits with one open skips MPI_Finalize,
 // which would wait for ranks that are waiting for it; the launcher then ends them.
 void world_count_job(int change);

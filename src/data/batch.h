@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/status.h"
+#include "data/recoding.h"
 
 BEGIN_C
 
@@ -28,6 +29,10 @@ static inline int64_t batch_array_column(const batch *view, int64_t column) {
     return view->pick_columns ? view->pick_columns[column] - view->column_base : column;
 }
 
+static inline int64_t batch_cell_bytes(const stave_batch *array) {
+    return array->type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
 static inline double batch_array_value(const stave_batch *array, int64_t offset) {
     return array->type == STAVE_FLOAT32 ? ((const float *)array->values)[offset]
                                         : ((const double *)array->values)[offset];
@@ -42,6 +47,11 @@ static inline bool integer_merges(double value) {
 // Writes `rows` of the view's rows, from `first` on, as row-major float32 with `view->columns` a
 // row: the values as the trees see them, saturated, and NaN where missing.
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+
+// Like batch_read(), for a model with another library's rules. `order` gives each of the view's
+// columns' place in `how`. With `stored_done`, only absent entries are left to recode.
+void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
+                        const int32_t *order, bool stored_done, float *out);
 
 // The cells of some rows that are not zero as float32. It starts zeroed, and may be filled again.
 typedef struct {
@@ -62,6 +72,9 @@ void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, f
 
 // Makes room for this many rows and cells in all, and keeps what is there.
 stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entries);
+// Appends `rows` of another's rows, from `first` on.
+stave_status sparse_rows_append(sparse_rows *cells, const sparse_rows *from, int64_t first,
+                                int64_t rows);
 batch sparse_rows_view(const sparse_rows *cells, int64_t columns);
 void sparse_rows_clear(sparse_rows *cells);
 

@@ -40,16 +40,23 @@ static inline row_cursor open_row(const batch *view, int64_t row, int64_t merged
                         .merged = merged};
 }
 
-static inline bool next_entry(row_cursor *row) {
+// Takes the next stored cell, and says whether the view has its column.
+static inline bool next_cell_of(row_cursor *row, double *exact) {
     const batch *view = row->view;
     const stave_batch *array = &view->array;
+    int64_t offset = row->at++;
+    row->column = array->row_starts ? view_column(view, array->column_indices[offset]) : offset;
+    if (row->column < 0) return false;
+    if (!array->row_starts)
+        offset = row->row_offset + batch_array_column(view, offset) * array->column_stride;
+    *exact = batch_array_value(array, offset);
+    return true;
+}
+
+static inline bool next_entry(row_cursor *row) {
     while (row->at < row->end) {
-        int64_t offset = row->at++;
-        row->column = array->row_starts ? view_column(view, array->column_indices[offset]) : offset;
-        if (row->column < 0) continue;
-        if (!array->row_starts)
-            offset = row->row_offset + batch_array_column(view, offset) * array->column_stride;
-        const double exact = batch_array_value(array, offset);
+        double exact;
+        if (!next_cell_of(row, &exact)) continue;
         row->value = saturate(exact);
         if (row->column < row->merged && integer_merges(exact)) row->merged = row->column;
         if (row->value != 0) return true;
@@ -77,6 +84,23 @@ void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, f
         merged = min_i64(merged, row.merged);
     }
     if (view->merged) *view->merged = merged;
+}
+
+void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
+                        const int32_t *order, bool stored_done, float *out) {
+    const stave_batch *array = &view->array;
+#pragma omp parallel for num_threads(threads) if (rows * view->columns >= PARALLEL_CELLS)
+    for (int64_t r = 0; r < rows; r++) {
+        float *cells = out + r * view->columns;
+        for (int64_t c = 0; array->row_starts && c < view->columns; c++)
+            cells[c] = recode_absent(how, order[c]);
+        for (row_cursor row = open_row(view, first + r, 0); row.at < row.end;) {
+            double exact;
+            if (next_cell_of(&row, &exact))
+                cells[row.column] =
+                    stored_done ? (float)exact : recode(how, order[row.column], exact);
+        }
+    }
 }
 
 stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, int threads,
@@ -115,6 +139,18 @@ stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entri
     cells->row_start[0] = 0;
     TRY(RESERVE(cells->columns, cells->column_capacity, entries + 1));
     return RESERVE(cells->values, cells->value_capacity, entries + 1);
+}
+
+stave_status sparse_rows_append(sparse_rows *cells, const sparse_rows *from, int64_t first,
+                                int64_t rows) {
+    const int64_t *starts = from->row_start + first, count = starts[rows] - starts[0];
+    const int64_t before = cells->rows ? cells->row_start[cells->rows] : 0;
+    TRY(sparse_rows_reserve(cells, cells->rows + rows, before + count));
+    memcpy(cells->columns + before, from->columns + starts[0], count * sizeof *cells->columns);
+    memcpy(cells->values + before, from->values + starts[0], count * sizeof *cells->values);
+    for (int64_t r = 1; r <= rows; r++)
+        cells->row_start[++cells->rows] = before + starts[r] - starts[0];
+    return STAVE_OK;
 }
 
 batch sparse_rows_view(const sparse_rows *cells, int64_t columns) {

@@ -91,7 +91,7 @@ static stave_status cut_in_passes(sampler *work, const selection *all) {
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
     // A sample of every row is the table itself, which binning need not read again.
-    if (!source->sparse && !all->rows && comm_size(source->ranks) == 1)
+    if (count && !source->sparse && !all->rows && comm_size(source->ranks) == 1)
         TRY(feed_keep(work->input, all));
     if (!source->sparse) TRY(hold_sample(work, most));
     for (int64_t pass = 0; pass < passes; pass++) {

@@ -296,14 +296,27 @@ static stave_status keep_sets(search *job, const model_side *model) {
     return instruct_reader(job);
 }
 
+// Collective. A row of the file that a join left out counts as one of weight zero.
+static stave_status find_words(search *job, uint8_t *held) {
+    const table *data = job->data;
+    table_reader *reader = data->reader;
+    float *weights = NULL;
+    if (reader->order) TRY(ALLOCATE(weights, data->file_rows));
+    for (int64_t row = 0; reader->order && row < data->rows; row++)
+        if (reader->order[row] >= 0)
+            weights[reader->order[row]] = data->weights ? data->weights[row] : 1;
+    const stave_status status = reader->ops->find_words(reader, weights ? weights : data->weights,
+                                                        held, job->sets + data->first_held);
+    free(weights);
+    return status;
+}
+
 // Collective.
 static stave_status search_rows(search *job) {
     table *data = job->data;
     table_reader *reader = data->reader;
     uint8_t *held = job->kinds + data->first_held;
-    stave_status status = STAVE_OK;
-    if (reader->has_words)
-        status = reader->ops->find_words(reader, data->weights, held, job->sets + data->first_held);
+    const stave_status status = reader->has_words ? find_words(job, held) : STAVE_OK;
     for (int64_t c = 0; c < reader->feature_count; c++)
         if (held[c] == COLUMN_CATEGORICAL) held[c] = COLUMN_CODES;
     TRY(comm_agree(data->ranks, status ? status : instruct_reader(job)));

@@ -186,3 +186,29 @@ stave_status table_match_columns(table *data, int64_t columns, char *const *name
     const wanted model = {columns, names, used, dropped, dropped_count};
     return comm_agree(data->ranks, match(data, &model, found));
 }
+
+stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+                                     char *const *names, const bool *used, const int64_t *dropped,
+                                     int64_t dropped_count, int32_t *found) {
+    const column_span own = party_span(parties, columns);
+    memset(found, -1, (size_t)columns * sizeof *found);
+    if (parties->count && !own.count) return STAVE_OK;
+    return table_match_columns(data, own.count, names ? names + own.first : NULL, used + own.first,
+                               dropped, dropped_count, found + own.first);
+}
+
+stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
+                          bool *done) {
+    table_reader *reader = data->reader;
+    free((void *)reader->recoded.columns);
+    reader->recoded = (recodings){0};
+    *done = count && how.columns && reader->ops->line_of;
+    if (!*done) return STAVE_OK;
+    recoding *by_field;
+    TRY(ALLOCATE(by_field, reader->fields));
+    for (int64_t i = 0; i < count; i++)
+        if (columns[i] >= data->first_held && columns[i] < data->end_held)
+            by_field[reader->features[columns[i] - data->first_held]] = how.columns[i];
+    reader->recoded = (recodings){by_field, how.marks};
+    return STAVE_OK;
+}

@@ -77,6 +77,8 @@ void reader_free(table_reader *reader) {
     free(reader->id_name);
     free(reader->ids.bytes);
     free(reader->id_starts);
+    free(reader->order);
+    free((void *)reader->recoded.columns);
     free(reader->categorical);
     free(reader->numeric);
     free(reader->declared);

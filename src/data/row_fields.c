@@ -213,11 +213,17 @@ static stave_status copy_weights(table *data, const double *weights, int64_t row
     return STAVE_OK;
 }
 
+// A party cannot tell whether another passed them.
+static stave_status check_passed(const table *data, const void *values, const char *what) {
+    if (values || comm_is_federated(table_job(data))) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "no rank passed %s", what);
+}
+
 stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
     labels_clear(&data->labels);
     TRY(comm_agree(data->ranks, labels ? copy_labels(data, labels, rows) : STAVE_OK));
     TRY(table_share_labels(data));
-    return data->labels.values ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed labels");
+    return check_passed(data, data->labels.values, "labels");
 }
 
 stave_status table_set_weights(table *data, const double *weights, int64_t rows) {
@@ -226,7 +232,7 @@ stave_status table_set_weights(table *data, const double *weights, int64_t rows)
     data->weights = NULL;
     TRY(comm_agree(data->ranks, weights ? copy_weights(data, weights, rows) : STAVE_OK));
     TRY(table_share_weights(data));
-    return data->weights ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed weights");
+    return check_passed(data, data->weights, "weights");
 }
 
 stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
@@ -257,7 +263,7 @@ stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups)
     data->groups = data->group_start ? groups : 0;
     TRY(comm_agree(data->ranks, status));
     TRY(table_share_groups(data));
-    return data->group_start ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed queries");
+    return check_passed(data, data->group_start, "queries");
 }
 
 static stave_status copy_margins(table *data, const double *margins, int64_t rows,
@@ -288,5 +294,5 @@ stave_status table_set_margins(table *data, const double *margins, int64_t rows,
     data->margin_outputs = 0;
     TRY(comm_agree(data->ranks, margins ? copy_margins(data, margins, rows, outputs) : STAVE_OK));
     TRY(table_share_margins(data));
-    return data->margins ? STAVE_OK : FAIL(STAVE_ERROR_USAGE, "no rank passed margins");
+    return check_passed(data, data->margins, "margins");
 }

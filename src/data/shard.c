@@ -65,7 +65,7 @@ static stave_status copy_column_facts(shard *data, int64_t columns, char *const 
 static stave_status build(feed *input, const stave_options *options, storage_wish storage,
                           shard *data) {
     table *source = input->source;
-    if (!source->columns)
+    if (!source->columns && !comm_is_federated(table_job(source)))
         return comm_agree(source->ranks,
                           FAIL(STAVE_ERROR_INPUT, "%s has no feature columns", source->origin));
     TRY(table_find_categories(source));
@@ -92,6 +92,7 @@ static stave_status copy_layout(const shard *from, shard *data) {
     TRY(DUPLICATE(data->cuts, from->cuts, from->cut_total));
     TRY(DUPLICATE(data->common_bin, from->common_bin, count));
     TRY(DUPLICATE(data->splittable, from->splittable, from->splittable_count));
+    TRY(party_map_copy(&data->parties, &from->parties));
     TRY(DUPLICATE(data->splittable_place, from->splittable_place, count));
     return copy_column_facts(data, from->table_columns, from->names, from->categories,
                              from->dropped, from->dropped_count);
@@ -104,8 +105,9 @@ static stave_status match_columns(table *source, const shard *training, int32_t 
     TRY(ALLOCATE(*found, columns));
     TRY(ALLOCATE(used, columns));
     for (int64_t i = 0; i < training->splittable_count; i++) used[training->splittable[i]] = true;
-    const stave_status status = table_match_columns(
-        source, columns, training->names, used, training->dropped, training->dropped_count, *found);
+    const stave_status status =
+        table_match_own_columns(source, &training->parties, columns, training->names, used,
+                                training->dropped, training->dropped_count, *found);
     free(used);
     return status ? status : table_match_categories(source, columns, training->categories, *found);
 }
@@ -127,7 +129,18 @@ static stave_status start(table *source, bool needs_labels, feed *input, shard *
     return feed_open(input, source);
 }
 
+// Collective. Until now, a party has worked in private.
+static stave_status share_flags(shard *data) {
+    data->ranks = comm_public(data->ranks);
+    int64_t any[] = {data->any_missing, data->categories != NULL};
+    TRY(comm_max_host(data->ranks, any, 2));
+    data->any_missing = any[0];
+    data->any_categorical = any[1];
+    return STAVE_OK;
+}
+
 static stave_status finish(stave_status status, feed *input, shard **data) {
+    if (!status) status = share_flags(*data);
     feed_close(input);
     if (status) {
         shard_free(*data);
@@ -140,8 +153,13 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
                                 shard **out) {
     *out = NULL;
     feed input = {0};
-    stave_status status = start(source, options->objective != OBJECTIVE_CUSTOM, &input, out);
+    int holder = -1;
+    if (comm_is_federated(table_job(source))) TRY(shard_meet_parties(source, &holder));
+    const bool needs_labels = options->objective != OBJECTIVE_CUSTOM && holder < 0;
+    stave_status status = start(source, needs_labels, &input, out);
     if (!status) status = build(&input, options, storage, *out);
+    if (holder >= 0) status = comm_agree(table_job(source), status);
+    if (!status && holder >= 0) status = shard_join_parties(*out, holder);
     return finish(status, &input, out);
 }
 
@@ -153,11 +171,14 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     *out = NULL;
     feed input = {0};
     int32_t *found = NULL;
+    const party_map *parties = &training->parties;
+    if (parties->count) TRY(table_check_parties(source, parties->holder));
     stave_status status = match_columns(source, training, &found);
     if (!status) status = start(source, training->labels.values != NULL, &input, out);
     if (!status) status = copy_layout(training, *out);
     if (!status) status = shard_fill(&input, found, *out);
     if (!status) status = copy_by_column(*out, false);
+    if (parties->count) status = comm_agree(table_job(source), status);
     free(found);
     return finish(status, &input, out);
 }
@@ -173,6 +194,7 @@ void shard_free(shard *data) {
     free(data->splittable);
     free(data->splittable_place);
     free(data->origin);
+    free(data->parties.first_column);
     host_free_texts(data->names, data->table_columns);
     free(data->dropped);
     free(data->labels.values);

@@ -32,6 +32,8 @@ typedef struct stave_shard {
     uint16_t *common_bin;   // of each: where most of the sampled rows are
     int64_t max_bins;       // the option that it was built with
     bool any_missing;       // on any rank
+    bool any_categorical;
+    party_map parties;
 
     int32_t *splittable; // the table's columns that are on any rank, ascending
     int64_t splittable_count;
@@ -45,7 +47,8 @@ typedef struct stave_shard {
     int64_t entry_count;
 
     // Copied from the table, and the same on every rank. A shard that is built like another has
-    // that one's columns, names and categories.
+    // that one's columns, names and categories. A party has empty names and no categories for other
+    // parties' columns, its own file's `dropped`, and no labels unless it is the holder.
     char *origin;
     int64_t table_columns;
     char **names;

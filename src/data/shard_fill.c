@@ -166,7 +166,6 @@ static stave_status fill(filler *work, const int32_t *found) {
     device_copy(dev, &missing, work->missing, sizeof missing);
     TRY(device_wait(dev));
     missing |= work->entries.any_missing;
-    TRY(comm_max_host(data->ranks, &missing, 1));
     data->any_missing = missing;
     return STAVE_OK;
 }

@@ -92,7 +92,7 @@ static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int
                   .pick_columns = cells->field_count == array->columns ? NULL : cells->fields,
                   .column_places = cells->field_places,
                   .merged = &cells->merged_pick};
-    const int64_t size = array->type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
+    const int64_t size = batch_cell_bytes(array);
     if (array->row_starts)
         view.array.row_starts += first;
     else if (array->values && rows)
@@ -194,8 +194,11 @@ static stave_status describe(source_reader *reader, comm *ranks, stave_layout la
 
 static stave_status assemble(comm *ranks, stave_status status, source_reader *reader,
                              stave_layout layout, table **out) {
-    if (!status) status = describe(reader, ranks, layout);
-    return table_assemble(ranks, status, (table_reader *)reader, "the table",
+    comm *own = comm_private(ranks);
+    if (!status) status = describe(reader, own, layout);
+    if (!status && own != ranks && layout != STAVE_OWN_COLUMNS)
+        status = FAIL(STAVE_ERROR_USAGE, "a party's table must have the layout STAVE_OWN_COLUMNS");
+    return table_assemble(own, status, (table_reader *)reader, "the table",
                           status ? 0 : reader->rows, out);
 }
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/join/join.h"
 #include "data/quote.h"
-#include "data/reader.h"
 
 // What one rank's reader holds.
 typedef struct {
@@ -130,7 +130,12 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
         (void)comm_agree(ranks, status);
         return status;
     }
-    *data = (table){.ranks = ranks, .rows = rows, .sparse = reader->sparse, .reader = reader};
+    *data = (table){.ranks = ranks,
+                    .rows = rows,
+                    .sparse = reader->sparse,
+                    .file_rows = rows,
+                    .lead = -1,
+                    .reader = reader};
     data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
     status = host_copy_text(&data->origin, origin);
     if (!status) status = ALLOCATE(parts, comm_size(ranks));
@@ -229,7 +234,8 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
                  .merged_pick = INT64_MAX,
                  .merged_field = INT64_MAX,
                  .unseen_field = INT64_MAX};
-    if (!status) status = data->reader->ops->scan(data->reader, &walk);
+    table_reader *reader = data->reader;
+    if (!status) status = (reader->order ? scan_in_order : reader->ops->scan)(reader, &walk);
     free(fields);
     free(places);
     // The other ranks may be inside a collective of their sink, so a failure is announced.
@@ -255,6 +261,23 @@ const int64_t *table_dropped_columns(const table *data, int64_t *count) {
     return data->reader->dropped;
 }
 
+stave_status table_check_parties(const table *data, int holder) {
+    comm *job = table_job(data);
+    int64_t rows = data->rows;
+    TRY(comm_broadcast(job, &rows, sizeof rows, holder));
+    stave_status status = STAVE_OK;
+    if (rows != data->rows)
+        status = FAIL(STAVE_ERROR_INPUT,
+                      "%s has %" PRId64 " rows, but rank %d has %" PRId64
+                      "; without --id, parties must hold the same rows in the same order",
+                      data->origin, data->rows, holder, rows);
+    if (data->lead >= 0 && data->lead != holder)
+        status =
+            FAIL(STAVE_ERROR_USAGE, "rank %d is the label holder, so it must lead the join of %s",
+                 holder, data->origin);
+    return comm_agree(job, status);
+}
+
 const char *table_id_name(const table *data) {
     return data->reader->id_name;
 }
@@ -264,7 +287,8 @@ const char *table_id(const table *data, int64_t row) {
 }
 
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) {
-    reader_locate_row(data->reader, row, text, bytes);
+    const int64_t *order = data->reader->order;
+    reader_locate_row(data->reader, order && order[row] >= 0 ? order[row] : row, text, bytes);
 }
 
 void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes) {

@@ -1,12 +1,15 @@
 // A table as the ranks see it: its shape, its per-row fields, and passes over chosen cells.
 //
 // Feature columns are numbered from 0 over the whole job, without the label, weight, ID and ignored
-// columns. One file a rank numbers them in rank order.
+// columns. One file a rank numbers them in rank order. In a federated job, a table is one party's
+// alone: its `ranks` is the private job, and "every rank" below is that party.
 #pragma once
 
 #include "comm/comm.h"
 #include "data/batch.h"
 #include "data/categories.h"
+#include "data/parties.h"
+#include "data/recoding.h"
 
 BEGIN_C
 
@@ -36,6 +39,8 @@ typedef struct stave_table {
     int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
     double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
     int64_t margin_outputs;
+    int64_t file_rows; // of this rank's file, before any join
+    int lead;          // the rank whose rows a join followed, or -1 without one
     struct table_reader *reader;
 } table;
 
@@ -89,6 +94,12 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
 stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
                                  const int64_t *dropped, int64_t dropped_count, int32_t *found);
 
+// Collective. The same for a model that may be a party's part, whose arrays cover all parties'
+// columns. Those of other parties are not found.
+stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+                                     char *const *names, const bool *used, const int64_t *dropped,
+                                     int64_t dropped_count, int32_t *found);
+
 // These three are collective, and set `categories`, which passes then go by.
 // For training: finds the categories in the rows of positive weight, unless that has been done.
 stave_status table_find_categories(table *data);
@@ -99,8 +110,22 @@ stave_status table_match_categories(table *data, int64_t columns, const categori
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found);
 
+// Has a text table recode the values of `count` columns as it reads them, since it rounds them to
+// floats. `columns` are the table's, or -1; with a count of 0 it stops. `done` says whether it
+// will.
+stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
+                          bool *done);
+
 // The list that a model without names keeps as `dropped`. The table owns it.
 const int64_t *table_dropped_columns(const table *data, int64_t *count);
+
+static inline comm *table_job(const table *data) {
+    return comm_public(data->ranks);
+}
+
+// Collective over the federated job. Refuses parties that differ in rows, or whose join did not
+// follow the holder.
+stave_status table_check_parties(const table *data, int holder);
 
 // The ID column's name, or NULL if there is none. The same on every rank.
 const char *table_id_name(const table *data);

@@ -11,7 +11,8 @@
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
 static bool outputs_suit_objective(const forest *model) {
-    if (model->objective == OBJECTIVE_CUSTOM) return model->outputs >= 1 && !model->class_count;
+    if (model->objective == OBJECTIVE_CUSTOM || party_lacks_labels(&model->parties))
+        return model->outputs >= 1 && !model->class_count;
     if (has_output_a_class(model->objective))
         return model->outputs >= 1 && model->class_count == model->outputs;
     const int64_t most_classes = has_classes(model->objective) ? 2 : 0;

@@ -29,6 +29,8 @@ void forest_free(forest *model) {
     host_free_texts(model->names, model->columns);
     free(model->dropped);
     categories_free(model->categories, model->columns);
+    free(model->parties.first_column);
+    free(model->readings);
     free(model->sets);
     free(model->tree_start);
     free(model->learning_rates);
@@ -66,6 +68,8 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
     TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));
     TRY(categories_copy(&to->categories, from->categories, from->columns));
+    TRY(party_map_copy(&to->parties, &from->parties));
+    TRY(DUPLICATE(to->readings, from->readings, from->columns));
     TRY(DUPLICATE(to->sets, from->sets, to->set_words));
     return DUPLICATE(to->nodes, from->nodes, to->node_capacity);
 }
@@ -76,6 +80,7 @@ stave_status forest_copy(const forest *model, forest **out) {
     TRY(ALLOCATE(copy, 1));
     *copy = (forest){.objective = model->objective,
                      .parameter = model->parameter,
+                     .rules = model->rules,
                      .outputs = model->outputs,
                      .class_count = model->class_count,
                      .columns = model->columns,
@@ -92,6 +97,34 @@ stave_status forest_copy(const forest *model, forest **out) {
     else
         *out = copy;
     return status;
+}
+
+stave_status forest_slice(const forest *model, int64_t first, int64_t count, forest **out) {
+    const int64_t rounds = model->trees / model->outputs;
+    *out = NULL;
+    if (first < 0 || first > rounds || count > rounds - first)
+        return FAIL(STAVE_ERROR_USAGE, "the model has only %lld rounds, counted from 0",
+                    (long long)rounds);
+    TRY(forest_copy(model, out));
+    forest *part = *out;
+    if (count >= 0) forest_truncate(part, first + count);
+    const int64_t skipped = first * model->outputs, start = model->tree_start[skipped];
+    part->trees -= skipped;
+    for (int64_t t = 0; t <= part->trees; t++)
+        part->tree_start[t] = model->tree_start[skipped + t] - start;
+    for (int64_t t = 0; t < part->trees; t++)
+        part->learning_rates[t] = model->learning_rates[skipped + t];
+    for (int64_t i = 0; i < part->tree_start[part->trees]; i++)
+        part->nodes[i] = model->nodes[start + i];
+    return STAVE_OK;
+}
+
+stave_status forest_check_own(const forest *model, const char *use) {
+    if (model->rules == RULES_STAVE) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s trained this model, and %s needs one that Stave trained, since the two read "
+                "values differently",
+                model->rules == RULES_XGBOOST ? "XGBoost" : "LightGBM", use);
 }
 
 void forest_truncate(forest *model, int64_t rounds) {

@@ -3,17 +3,21 @@
 
 #include "base/options.h"
 #include "data/categories.h"
+#include "data/parties.h"
+#include "data/recoding.h"
 
 BEGIN_C
 
 typedef struct {
-    int32_t column;    // the feature that the node splits on, or -1 at a leaf
-    int32_t left;      // within the tree, and after this node; the right child follows it
-    float threshold;   // finite; a value that is at most this goes left. Unused with a set
-    float value;       // a leaf's addition to the margin; 0 at a split
-    double gain;       // of the split; 0 at a leaf
-    double cover;      // the sum of the hessians of the training rows that came here
-    int64_t set;       // at a categorical split, where its set starts in `sets`
+    int32_t column; // the feature that the node splits on, or -1 at a leaf
+    int32_t left;   // within the tree, and after this node; the right child follows it
+    double
+        threshold;  // a value up to this goes left; a float, under Stave's rules. Unused with a set
+    float value;    // a leaf's addition to the margin; 0 at a split
+    int32_t number; // what another library calls the leaf; unused under Stave's rules
+    double gain;    // of the split; 0 at a leaf
+    double cover;   // the sum of the hessians of the training rows that came here
+    int64_t set;    // at a categorical split, where its set starts in `sets`
     bool missing_left; // where a missing value goes
 } forest_node;
 
@@ -35,6 +39,13 @@ typedef struct stave_model {
     uint32_t *sets;
     int64_t set_words, set_capacity;
 
+    library_rules rules;
+    uint8_t *readings; // under another library's rules, each column's reading_rule; else NULL
+
+    // A party's part has every tree's shape, but names, categories and thresholds for its own
+    // columns alone. Only the holder's has classes, base margins and leaves' values.
+    party_map parties;
+
     int64_t trees;
     int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root
     forest_node *nodes;
@@ -47,6 +58,8 @@ stave_status forest_create(objective_kind objective, int64_t outputs, int64_t co
                            forest **out);
 void forest_free(forest *model);
 stave_status forest_copy(const forest *model, forest **out);
+// A copy with `count` rounds from `first` on, or all that there are, and the same base margins.
+stave_status forest_slice(const forest *model, int64_t first, int64_t count, forest **out);
 // Drops the trees after the first `rounds` of each output.
 void forest_truncate(forest *model, int64_t rounds);
 // Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
@@ -85,6 +98,12 @@ SHARED void set_add(uint32_t *set, int64_t code) {
     set[code / 32] |= 1U << code % 32;
 }
 
+// Swaps the two sides of a set of `count` categories.
+static inline void set_invert(uint32_t *set, int64_t count) {
+    for (int64_t w = 0; w * 32 < count; w++)
+        set[w] ^= UINT32_MAX >> (32 - min_i64(32, count - w * 32));
+}
+
 // Appends an empty set for a categorical column, and says where it starts. The sets move at the
 // next append. Bits past the last category must stay 0.
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set);
@@ -92,6 +111,17 @@ stave_status forest_add_set(forest *model, int64_t column, int64_t *set);
 // Codes and sets change, and predictions do not: at existing splits, an added category goes where a
 // missing value does. A failure leaves the model as it was.
 stave_status forest_add_categories(forest *model, const categories *more);
+
+// ---- Parts ----
+
+// A number that the parts of one model share, made of what all parties know.
+uint64_t forest_shape_digest(const forest *model);
+// Refuses a part that is not this rank's in this job, or a whole model in a federated job.
+stave_status forest_check_party(const forest *model, const comm *job);
+// Refuses a part, for `use`, such as "refit".
+stave_status forest_check_whole(const forest *model, const char *use);
+// Makes one ordinary model of all the parts, in rank order.
+stave_status forest_merge(const forest *const *parts, int count, forest **out);
 
 // ---- Checks and files ----
 
@@ -102,6 +132,21 @@ uint32_t forest_checksum(const forest *model);
 
 // The file appears whole or not at all. output_file_check() tries the path beforehand.
 stave_status forest_save(const forest *model, const char *path);
+// Reads Stave's format, XGBoost's JSON or LightGBM's text.
 stave_status forest_load(const char *path, forest **out);
+// The same from memory, which has a terminator after its `size` bytes, and which it may change.
+stave_status forest_parse(char *text, size_t size, forest **out);
+// Refuses a model that another library trained, for `use`.
+stave_status forest_check_own(const forest *model, const char *use);
+// These write a whole model of Stave's own for the other libraries.
+stave_status forest_save_xgboost(const forest *model, const char *path);
+stave_status forest_save_lightgbm(const forest *model, const char *path);
+
+// ---- Describing ----
+
+// One value a column.
+void forest_importances(const forest *model, stave_importance kind, double *values);
+// Reads the options tree and format. The caller frees the text.
+stave_status forest_describe(const forest *model, const stave_options *options, char **text);
 
 END_C

@@ -13,7 +13,10 @@ const field_format field_formats[NODE_FIELDS] = {
     [FIELD_VALUE] = {"value", NUMBER_FLOAT},
     [FIELD_GAIN] = {"gain", NUMBER_DOUBLE},
     [FIELD_COVER] = {"cover", NUMBER_DOUBLE},
+    [FIELD_NUMBER] = {"leaf_number", NUMBER_WHOLE},
 };
+
+const char *const rules_names[] = {"stave", "xgboost", "lightgbm"};
 
 double node_field_get(const forest *model, const forest_node *node, node_field field) {
     const bool split = node->column >= 0;
@@ -30,6 +33,8 @@ double node_field_get(const forest *model, const forest_node *node, node_field f
         return split ? 0 : node->value;
     case FIELD_GAIN:
         return split ? node->gain : 0;
+    case FIELD_NUMBER:
+        return split ? 0 : node->number;
     default:
         return node->cover;
     }
@@ -44,7 +49,7 @@ void node_field_set(forest_node *node, node_field field, double value) {
         node->left = (int32_t)value;
         break;
     case FIELD_THRESHOLD:
-        node->threshold = (float)value;
+        node->threshold = value;
         break;
     case FIELD_MISSING_LEFT:
         node->missing_left = value != 0;
@@ -54,6 +59,9 @@ void node_field_set(forest_node *node, node_field field, double value) {
         break;
     case FIELD_GAIN:
         node->gain = value;
+        break;
+    case FIELD_NUMBER:
+        node->number = (int32_t)value;
         break;
     default:
         node->cover = value;
@@ -117,7 +125,7 @@ static void add_tree(uLong *sum, const forest *model, int64_t tree) {
         double fields[NODE_FIELDS];
         for (int f = 0; f < NODE_FIELDS; f++)
             fields[f] = node_field_get(model, &nodes[i], (node_field)f);
-        add_bytes(sum, fields, sizeof fields);
+        add_bytes(sum, fields, format_fields(model) * sizeof *fields);
         if (forest_splits_by_set(model, &nodes[i]))
             add_bytes(sum, model->sets + nodes[i].set,
                       (size_t)forest_set_words(model, nodes[i].column) * sizeof *model->sets);
@@ -136,6 +144,18 @@ uint32_t forest_checksum(const forest *model) {
     add_number(&sum, (double)model->dropped_count);
     for (int64_t i = 0; i < model->dropped_count; i++) add_number(&sum, (double)model->dropped[i]);
     add_categories(&sum, model);
+    if (model->rules != RULES_STAVE) {
+        add_text(&sum, rules_names[model->rules]);
+        for (int64_t c = 0; c < model->columns; c++) add_number(&sum, model->readings[c]);
+    }
+    const party_map *map = &model->parties;
+    if (map->count) {
+        add_number(&sum, map->rank);
+        add_number(&sum, map->holder);
+        add_number(&sum, map->count);
+        for (int party = 1; party <= map->count; party++)
+            add_number(&sum, (double)map->first_column[party]);
+    }
     add_number(&sum, (double)model->trees);
     for (int64_t t = 0; t < model->trees; t++) add_tree(&sum, model, t);
     return (uint32_t)sum;

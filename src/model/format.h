@@ -1,7 +1,10 @@
 // What the model file's writer, reader and checksum share. docs/model-format.md describes the file.
 #pragma once
 
+#include <jansson.h>
+
 #include "base/number.h"
+#include "base/output_file.h"
 #include "model/forest.h"
 
 #define FORMAT_NAME "stave-model"
@@ -16,6 +19,7 @@ typedef enum {
     FIELD_VALUE,
     FIELD_GAIN,
     FIELD_COVER,
+    FIELD_NUMBER, // only under another library's rules
     NODE_FIELDS
 } node_field;
 
@@ -27,6 +31,29 @@ typedef struct {
 } field_format;
 
 extern const field_format field_formats[NODE_FIELDS];
+extern const char *const rules_names[]; // by library_rules
+
+static inline int format_fields(const forest *model) {
+    return model->rules == RULES_STAVE ? FIELD_NUMBER : NODE_FIELDS;
+}
+
+static inline number_kind format_kind(const forest *model, int field) {
+    const bool exact = field == FIELD_THRESHOLD && model->rules != RULES_STAVE;
+    return exact ? NUMBER_DOUBLE : field_formats[field].kind;
+}
+
+// Each reads a model that the caller frees, after a failure too.
+stave_status format_read_stave(const json_t *root, forest **model);
+stave_status format_read_xgboost(const json_t *root, forest **model);
+stave_status format_read_lightgbm(char *text, forest **model);
+// Every number is a real. Returns NULL, with a message, if the text is not JSON.
+json_t *format_parse_json(const char *text, size_t size);
+
+// These write JSON. A failed write is kept by the file, and reported when it is closed.
+void put(output_file *file, const char *text);
+// Item `index` of an array, or with 0 a number on its own.
+void put_number(output_file *file, int64_t index, double value, number_kind kind);
+stave_status put_texts(output_file *file, char *const *texts, int64_t count);
 
 // A field as the file holds it: zero where it does not apply to a node of this kind.
 double node_field_get(const forest *model, const forest_node *node, node_field field);

@@ -1,7 +1,4 @@
-// Reading a model file, and trusting nothing in it.
-#include <errno.h>
-#include <jansson.h>
-#include <locale.h>
+// Reading a model in Stave's format, and trusting nothing in it.
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
@@ -11,50 +8,7 @@
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
-enum { MODEL_KEYS = 12, TREE_KEYS = NODE_FIELDS + 2 };
-
-// ---- The file as JSON ----
-
-typedef struct {
-    FILE *stream;
-    bool started;
-    int error;
-} json_input;
-
-// Skips the byte-order mark that some editors add.
-static size_t read_more(void *buffer, size_t room, void *context) {
-    json_input *input = context;
-    size_t bytes = fread(buffer, 1, room, input->stream);
-    if (ferror(input->stream)) input->error = errno;
-    if (!input->started && bytes >= 3 && memcmp(buffer, "\xef\xbb\xbf", 3) == 0) {
-        bytes -= 3;
-        memmove(buffer, (char *)buffer + 3, bytes);
-    }
-    input->started = true;
-    return bytes;
-}
-
-// jansson reads numbers with strtod(), which follows the thread's locale.
-static json_t *parse_in_plain_locale(json_input *input, json_error_t *error) {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(plain);
-    json_t *root = json_load_callback(read_more, input,
-                                      JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, error);
-    uselocale(before);
-    if (plain) freelocale(plain);
-    return root;
-}
-
-static stave_status parse_file(const char *path, json_t **root) {
-    json_input input = {.stream = fopen(path, "re")};
-    if (!input.stream) return FAIL(STAVE_ERROR_IO, "%s", strerror(errno));
-    json_error_t error;
-    *root = parse_in_plain_locale(&input, &error);
-    (void)fclose(input.stream);
-    if (input.error) return FAIL(STAVE_ERROR_IO, "%s", strerror(input.error));
-    if (*root) return STAVE_OK;
-    return INVALID("it is cut short, damaged or not JSON (line %d, column %d: %s)", error.line,
-                   error.column, error.text);
-}
+enum { MODEL_KEYS = 12, OTHER_TREE_KEYS = 2 };
 
 // ---- Values ----
 
@@ -118,7 +72,8 @@ static stave_status read_texts(const json_t *array, const char *key, char ***tex
 static stave_status check_version(const json_t *root) {
     const char *format = json_string_value(json_object_get(root, "format"));
     if (!format || strcmp(format, FORMAT_NAME) != 0)
-        return INVALID("it is not a Stave model: \"format\" is not \"" FORMAT_NAME "\"");
+        return INVALID("it is not a Stave model, nor XGBoost's: \"format\" is not \"" FORMAT_NAME
+                       "\"");
     int64_t version;
     if (!read_whole(json_object_get(root, "version"), 1, INT32_MAX, &version))
         return bad_value("version");
@@ -204,6 +159,42 @@ static stave_status read_categories(const json_t *root, forest *model) {
     return STAVE_OK;
 }
 
+static stave_status read_rules(const json_t *root, forest *model) {
+    const char *name = json_string_value(json_object_get(root, "rules"));
+    for (library_rules rules = RULES_XGBOOST; name && rules <= RULES_LIGHTGBM; rules++)
+        if (strcmp(name, rules_names[rules]) == 0) model->rules = rules;
+    if (model->rules == RULES_STAVE) return STAVE_OK;
+    const json_t *array;
+    int64_t count, rule;
+    TRY(find_array(root, "readings", &array, &count));
+    if (count != model->columns || model->parties.count) return bad_value("readings");
+    TRY(ALLOCATE(model->readings, count));
+    for (int64_t c = 0; c < count; c++) {
+        if (!read_whole(json_array_get(array, c), 0, READING_RULES - 1, &rule))
+            return bad_value("readings");
+        model->readings[c] = (uint8_t)rule;
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_party(const json_t *party, forest *model) {
+    if (!party) return STAVE_OK;
+    const json_t *ends;
+    int64_t count, rank, holder, *first;
+    TRY(find_array(party, "column_ends", &ends, &count));
+    if (json_object_size(party) != 3 ||
+        !read_whole(json_object_get(party, "rank"), 0, count - 1, &rank) ||
+        !read_whole(json_object_get(party, "holder"), 0, count - 1, &holder))
+        return bad_value("party");
+    TRY(ALLOCATE(first, count + 1));
+    model->parties = (party_map){(int)count, (int)rank, (int)holder, first};
+    for (int64_t i = 0; i < count; i++)
+        if (!read_whole(json_array_get(ends, i), i + 1 < count ? first[i] : model->columns,
+                        model->columns, &first[i + 1]))
+            return bad_value("column_ends");
+    return STAVE_OK;
+}
+
 static stave_status read_set(const json_t *entry, forest *model, forest_node *node) {
     const bool left = json_object_get(entry, "left") != NULL;
     const json_t *codes = json_object_get(entry, left ? "left" : "right");
@@ -217,8 +208,7 @@ static stave_status read_set(const json_t *entry, forest *model, forest_node *no
             return bad_value("sets");
         set_add(set, code);
     }
-    for (int64_t w = 0; !left && w * 32 < count; w++)
-        set[w] ^= UINT32_MAX >> (32 - min_i64(32, count - w * 32));
+    if (!left) set_invert(set, count);
     return STAVE_OK;
 }
 
@@ -235,7 +225,7 @@ static stave_status read_sets(const json_t *tree, forest *model, forest_node *no
 
 static stave_status read_field(const json_t *tree, node_field field, const forest *model,
                                forest_node *nodes, int64_t count) {
-    const field_format format = field_formats[field];
+    const field_format format = {field_formats[field].key, format_kind(model, field)};
     const json_t *array;
     int64_t length;
     TRY(find_array(tree, format.key, &array, &length));
@@ -264,18 +254,22 @@ static stave_status read_tree(const json_t *tree, forest *model) {
     double *rate = &model->learning_rates[model->trees - 1];
     if (!read_number(json_object_get(tree, "learning_rate"), NUMBER_DOUBLE, rate))
         return bad_value("learning_rate");
-    for (int f = 0; f < NODE_FIELDS; f++) TRY(read_field(tree, (node_field)f, model, nodes, count));
+    for (int f = 0; f < format_fields(model); f++)
+        TRY(read_field(tree, (node_field)f, model, nodes, count));
     TRY(read_sets(tree, model, nodes, count));
-    return json_object_size(tree) == TREE_KEYS ? STAVE_OK : INVALID("it has an unknown key");
+    const size_t keys = format_fields(model) + OTHER_TREE_KEYS;
+    return json_object_size(tree) == keys ? STAVE_OK : INVALID("it has an unknown key");
 }
 
-static stave_status read_model(const json_t *root, forest **model) {
+stave_status format_read_stave(const json_t *root, forest **model) {
     TRY(check_version(root));
     TRY(create_model(root, model));
     TRY(read_parameters(root, *model));
     TRY(read_labelling(root, *model));
     TRY(read_categories(root, *model));
-    const json_t *trees;
+    const json_t *trees, *party = json_object_get(root, "party");
+    TRY(read_party(party, *model));
+    TRY(read_rules(root, *model));
     int64_t count, checksum;
     TRY(find_array(root, "trees", &trees, &count));
     for (int64_t t = 0; t < count; t++) {
@@ -284,21 +278,10 @@ static stave_status read_model(const json_t *root, forest **model) {
     }
     if (!read_whole(json_object_get(root, "checksum"), 0, UINT32_MAX, &checksum))
         return bad_value("checksum");
-    if (json_object_size(root) != MODEL_KEYS) return INVALID("it has an unknown key");
+    const size_t keys = MODEL_KEYS + (party != NULL) + 2 * ((*model)->rules != RULES_STAVE);
+    if (json_object_size(root) != keys) return INVALID("it has an unknown key");
     TRY(forest_check(*model));
     if (checksum != forest_checksum(*model))
         return INVALID("its checksum does not match, so it was altered after it was written");
     return STAVE_OK;
-}
-
-stave_status forest_load(const char *path, forest **out) {
-    json_t *root = NULL;
-    *out = NULL;
-    stave_status status = parse_file(path, &root);
-    if (!status) status = read_model(root, out);
-    json_decref(root);
-    if (!status) return STAVE_OK;
-    forest_free(*out);
-    *out = NULL;
-    return FAIL(status, "cannot load the model %s: %s", path, status_message());
 }

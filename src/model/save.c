@@ -1,4 +1,4 @@
-// Writing a model file. A failed write is kept by the file, and reported when it is closed.
+// Writing a model file.
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,12 +6,11 @@
 #include "base/output_file.h"
 #include "model/format.h"
 
-static void put(output_file *file, const char *text) {
+void put(output_file *file, const char *text) {
     (void)output_file_write(file, text, strlen(text));
 }
 
-// Writes item `index` of an array, or with 0 a number on its own.
-static void put_number(output_file *file, int64_t index, double value, number_kind kind) {
+void put_number(output_file *file, int64_t index, double value, number_kind kind) {
     char text[1 + NUMBER_BYTES] = ",";
     format_number(value, kind, text + 1);
     put(file, index ? text : text + 1);
@@ -38,7 +37,7 @@ static stave_status put_text(output_file *file, const char *text) {
     return STAVE_OK;
 }
 
-static stave_status put_texts(output_file *file, char *const *texts, int64_t count) {
+stave_status put_texts(output_file *file, char *const *texts, int64_t count) {
     put(file, "[");
     for (int64_t i = 0; i < count; i++) {
         if (i) put(file, ",");
@@ -91,13 +90,13 @@ static void put_tree(output_file *file, const forest *model, int64_t tree) {
     const int64_t count = model->tree_start[tree + 1] - model->tree_start[tree];
     put(file, "{\"learning_rate\":");
     put_number(file, 0, model->learning_rates[tree], NUMBER_DOUBLE);
-    for (int f = 0; f < NODE_FIELDS; f++) {
+    for (int f = 0; f < format_fields(model); f++) {
         put(file, ",\"");
         put(file, field_formats[f].key);
         put(file, "\":[");
         for (int64_t i = 0; i < count; i++)
             put_number(file, i, node_field_get(model, &nodes[i], (node_field)f),
-                       field_formats[f].kind);
+                       format_kind(model, f));
         put(file, "]");
     }
     put(file, ",\"sets\":[");
@@ -107,6 +106,26 @@ static void put_tree(output_file *file, const forest *model, int64_t tree) {
         put_set(file, model->sets + nodes[i].set, forest_category_count(model, nodes[i].column));
     }
     put(file, "]}");
+}
+
+static void put_rules(output_file *file, const forest *model) {
+    put(file, "\n\"rules\":\"");
+    put(file, rules_names[model->rules]);
+    put(file, "\",\n\"readings\":[");
+    for (int64_t c = 0; c < model->columns; c++)
+        put_number(file, c, model->readings[c], NUMBER_WHOLE);
+    put(file, "],");
+}
+
+static void put_party(output_file *file, const party_map *map) {
+    put(file, "\n\"party\":{\"rank\":");
+    put_number(file, 0, map->rank, NUMBER_WHOLE);
+    put(file, ",\"holder\":");
+    put_number(file, 0, map->holder, NUMBER_WHOLE);
+    put(file, ",\"column_ends\":[");
+    for (int party = 0; party < map->count; party++)
+        put_number(file, party, (double)map->first_column[party + 1], NUMBER_WHOLE);
+    put(file, "]},");
 }
 
 static stave_status put_model(output_file *file, const forest *model) {
@@ -132,7 +151,10 @@ static stave_status put_model(output_file *file, const forest *model) {
         put_number(file, i, (double)model->dropped[i], NUMBER_WHOLE);
     put(file, "],\n\"categories\":[");
     TRY(put_categories(file, model));
-    put(file, "],\n\"trees\":[");
+    put(file, "],");
+    if (model->rules != RULES_STAVE) put_rules(file, model);
+    if (model->parties.count) put_party(file, &model->parties);
+    put(file, "\n\"trees\":[");
     for (int64_t t = 0; t < model->trees; t++) {
         put(file, t ? ",\n" : "\n");
         put_tree(file, model, t);

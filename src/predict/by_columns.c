@@ -12,10 +12,10 @@ typedef struct {
     const table_request *request;
     slot_reader reader;
     descent batch;
-    int64_t batch_rows; // the same on every rank
-    int64_t done;       // rows of earlier batches
-    char *results;      // pinned, on rank 0
-    uint32_t *moved;    // pinned
+    int64_t batch_rows;   // the same on every rank
+    int64_t done;         // rows of earlier batches
+    result_buffer buffer; // on the rank that receives results
+    uint32_t *moved;      // pinned
 } column_pass;
 
 static bool owns_slot(const table_request *request, int64_t slot) {
@@ -35,6 +35,7 @@ static stave_status claim_slots(column_pass *pass, bool sparse) {
         columns[s] = owns_slot(request, s) ? request->table_column[s] : -1;
     const stave_status status =
         slot_reader_open(&pass->reader, request->scorer, columns, sparse, 0);
+    pass->reader.recoded = request->recoded;
     free(columns);
     return status;
 }
@@ -49,14 +50,13 @@ static stave_status prepare(column_pass *pass) {
     pass->batch_rows = max_i64(1, min_i64(most_rows, request->data->rows));
     TRY(comm_min_host(scorer->ranks, &pass->batch_rows, 1));
     const int64_t pairs = pass->batch_rows * trees;
-    TRY(scoring_open_buffers(scorer));
+    TRY(scoring_open_buffers(scorer, request->output));
     TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.at, pairs));
     TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.bits, 2 * divide_up(pairs, 64)));
     TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.moved, 1));
     TRY(PINNED_ALLOCATE(scorer->dev, pass, pass->moved, 1));
-    if (comm_rank(scorer->ranks) == 0)
-        TRY(PINNED_ALLOCATE(scorer->dev, pass, pass->results,
-                            pass->batch_rows * scoring_row_bytes(scorer, request->output)));
+    if (predictor_receives(scorer))
+        TRY(results_open(&pass->buffer, request, pass->batch_rows, pass->batch_rows));
     return claim_slots(pass, sparse);
 }
 
@@ -80,30 +80,39 @@ static stave_status descend_to_leaves(column_pass *pass) {
     return STAVE_OK;
 }
 
-// Takes the waiting rows down to their leaves, and delivers their results.
+// Waits for the batch that is on its way, if there is one.
+static stave_status deliver(column_pass *pass) {
+    const table_request *request = pass->request;
+    if (!pass->buffer.rows) return comm_wait(request->scorer->ranks);
+    result_rows rows;
+    TRY(results_fetch(&pass->buffer, &rows));
+    return rows.count ? request->receive(request->context, &rows) : STAVE_OK;
+}
+
+// Delivers the batch before, and queues the waiting rows' way down to their leaves.
 static stave_status score_waiting(column_pass *pass) {
     const table_request *request = pass->request;
     predictor *scorer = request->scorer;
-    device *dev = scorer->dev;
+    const bool receives = predictor_receives(scorer);
     descent *down = &pass->batch;
+    TRY(deliver(pass));
     TRY(slot_reader_send(&pass->reader, &down->cells));
     down->rows = down->cells.rows;
     down->pairs = down->rows * scorer->layout.trees;
     down->words = divide_up(down->pairs, 64);
-    TRY(descend_to_leaves(pass));
-    if (pass->results) {
-        const size_t bytes = (size_t)(down->rows * scoring_row_bytes(scorer, request->output));
-        const bool adding = request_margins(request, pass->done, down->rows, pass->results);
-        if (adding) device_copy(dev, scorer->results, pass->results, bytes);
-        scorer->ops->collect(dev, &scorer->layout, down,
+    const bool adding = receives && results_start(&pass->buffer, pass->done, down->rows);
+    pass->done += down->rows;
+    if (request->output == STAVE_OUTPUT_CONTRIB) {
+        TRY(scoring_contribute(scorer, scorer->ranks, &down->cells,
+                               receives ? scorer->results : NULL));
+    } else {
+        TRY(descend_to_leaves(pass));
+        if (!receives) return STAVE_OK;
+        scorer->ops->collect(scorer->dev, &scorer->layout, down,
                              scoring_result_kind(request->output, adding), scorer->results);
         scoring_link(scorer, request->output, down->rows, scorer->results);
-        device_copy(dev, pass->results, scorer->results, bytes);
     }
-    TRY(comm_wait(scorer->ranks));
-    if (pass->results)
-        TRY(request->receive(request->context, pass->done, down->rows, pass->results));
-    pass->done += down->rows;
+    if (receives) results_queue(&pass->buffer);
     return STAVE_OK;
 }
 
@@ -125,7 +134,11 @@ stave_status predict_by_columns(const table_request *request) {
     stave_status status = comm_agree(request->scorer->ranks, prepare(&pass));
     const selection cells = {.columns = pass.reader.columns, .column_count = pass.reader.count};
     if (!status) status = table_scan(request->data, &cells, take_rows, &pass);
+    if (!status) status = deliver(&pass);
+    // Freeing waits for the sums that are queued, which only a failure that is known can end.
+    status = comm_announce(request->scorer->ranks, status);
     slot_reader_close(&pass.reader);
+    results_close(&pass.buffer);
     device_release(request->scorer->dev, &pass);
     return status;
 }

@@ -1,4 +1,5 @@
-// Prediction with the rows divided: each rank walks its share, and rank 0 gathers the results.
+// Prediction with the rows divided: each rank walks its share, and rank 0 gathers the results. The
+// device works on one round while the host reads the next.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -7,62 +8,92 @@
 enum { ROUND_BYTES = 64 << 20 }; // of all ranks' results together
 
 typedef struct {
+    int64_t first, count;
+} share;
+
+typedef struct {
     const table_request *request;
     slot_reader reader;
-    int64_t row_bytes, delivered;
-    char *results;  // of this rank's share of a round, and on rank 0 of the whole round
-    int64_t *sizes; // three arrays with an item for each rank
+    result_buffer buffer; // of this rank's share of a round, and on rank 0 of the whole round
+    bool pending;
+    share *shares; // these have an item for each rank
+    int64_t *send, *receive;
 } row_pass;
 
-// Appends the other ranks' results to rank 0's. `rows` grows to count them.
-static stave_status gather(row_pass *pass, int64_t *rows) {
+// Appends the other ranks' items, of `size` bytes a row, to rank 0's.
+static stave_status gather(row_pass *pass, char *items, int64_t size) {
     comm *ranks = pass->request->scorer->ranks;
-    const int64_t size = comm_size(ranks), own_bytes = *rows * pass->row_bytes;
-    int64_t *shares = pass->sizes, *send = shares + size, *receive = send + size;
-    TRY(comm_allgather(ranks, rows, sizeof *rows, shares));
     const bool root = comm_rank(ranks) == 0;
-    send[0] = root ? 0 : own_bytes;
-    for (int64_t r = 1; root && r < size; r++) {
-        receive[r] = shares[r] * pass->row_bytes;
-        *rows += shares[r];
+    const int64_t own_bytes = pass->shares[comm_rank(ranks)].count * size;
+    pass->send[0] = root ? 0 : own_bytes;
+    for (int r = 1; root && r < comm_size(ranks); r++)
+        pass->receive[r] = pass->shares[r].count * size;
+    return comm_exchange(ranks, items, pass->send, items + own_bytes, pass->receive);
+}
+
+static stave_status deliver(row_pass *pass) {
+    const table_request *request = pass->request;
+    comm *ranks = request->scorer->ranks;
+    const int64_t row_bytes = scoring_row_bytes(request->scorer, request->output);
+    result_rows rows;
+    TRY(results_fetch(&pass->buffer, &rows));
+    TRY(comm_allgather(ranks, &(share){rows.first, rows.count}, sizeof(share), pass->shares));
+    TRY(gather(pass, pass->buffer.results, row_bytes));
+    if (rows.numbers) TRY(gather(pass, (char *)pass->buffer.numbers, sizeof *rows.numbers));
+    for (int r = 0; comm_rank(ranks) == 0 && r < comm_size(ranks); r++) {
+        rows.first = pass->shares[r].first;
+        rows.count = pass->shares[r].count;
+        if (rows.count) TRY(request->receive(request->context, &rows));
+        rows.results = (const char *)rows.results + rows.count * row_bytes;
+        if (rows.numbers) rows.numbers += rows.count;
     }
-    return comm_exchange(ranks, pass->results, send, pass->results + own_bytes, receive);
+    return STAVE_OK;
 }
 
 static stave_status score_share(void *context, const batch *view, int64_t first) {
     row_pass *pass = context;
-    const table_request *request = pass->request;
-    const bool adding = request_margins(request, first, view->rows, pass->results);
-    TRY(scoring_walk_view(&pass->reader, view, request->output, adding, pass->results));
-    int64_t rows = view->rows;
-    TRY(gather(pass, &rows));
-    if (comm_rank(request->scorer->ranks) || !rows) return STAVE_OK;
-    const int64_t first_row = pass->delivered;
-    pass->delivered += rows;
-    return request->receive(request->context, first_row, rows, pass->results);
+    predictor *scorer = pass->request->scorer;
+    if (view->rows) TRY(slot_reader_take(&pass->reader, view, 0, view->rows));
+    if (pass->pending) TRY(deliver(pass));
+    pass->pending = true;
+    const bool adding = results_start(&pass->buffer, first, view->rows);
+    if (!view->rows) return STAVE_OK;
+    cell_view cells;
+    TRY(slot_reader_send(&pass->reader, &cells));
+    scoring_queue(scorer, &cells, pass->request->output, adding, scorer->results);
+    results_queue(&pass->buffer);
+    return STAVE_OK;
 }
 
 static stave_status run(row_pass *pass) {
     const table_request *request = pass->request;
     predictor *scorer = request->scorer;
     const bool sparse = request->data->sparse && scoring_keeps_sparse(scorer);
-    const int64_t size = comm_size(scorer->ranks);
-    int64_t share = clamp_i64(ROUND_BYTES / max_i64(pass->row_bytes * size, 1), 1,
-                              scoring_piece_rows(scorer, request->output, sparse));
-    TRY(comm_min_host(scorer->ranks, &share, 1));
-    TRY(slot_reader_open(&pass->reader, scorer, request->table_column, sparse, share));
-    TRY(ALLOCATE(pass->results, share * pass->row_bytes * (comm_rank(scorer->ranks) ? 1 : size)));
-    TRY(ALLOCATE(pass->sizes, 3 * size));
+    const int64_t size = comm_size(scorer->ranks),
+                  row_bytes = scoring_row_bytes(scorer, request->output);
+    int64_t most = clamp_i64(ROUND_BYTES / max_i64(row_bytes * size, 1), 1,
+                             scoring_piece_rows(scorer, request->output, sparse));
+    most = clamp_i64(request->data->rows, 1, most);
+    TRY(comm_min_host(scorer->ranks, &most, 1));
+    TRY(scoring_open_buffers(scorer, request->output));
+    TRY(slot_reader_open(&pass->reader, scorer, request->table_column, sparse, most));
+    pass->reader.recoded = request->recoded;
+    TRY(results_open(&pass->buffer, request, most, most * (comm_rank(scorer->ranks) ? 1 : size)));
+    TRY(ALLOCATE(pass->shares, size));
+    TRY(ALLOCATE(pass->send, size));
+    TRY(ALLOCATE(pass->receive, size));
     const selection cells = {.columns = pass->reader.columns, .column_count = pass->reader.count};
-    return table_scan_share(request->data, &cells, share, score_share, pass);
+    TRY(table_scan_share(request->data, &cells, most, score_share, pass));
+    return pass->pending ? deliver(pass) : STAVE_OK;
 }
 
 stave_status predict_by_rows(const table_request *request) {
-    row_pass pass = {.request = request,
-                     .row_bytes = scoring_row_bytes(request->scorer, request->output)};
+    row_pass pass = {.request = request};
     const stave_status status = run(&pass);
     slot_reader_close(&pass.reader);
-    free(pass.results);
-    free(pass.sizes);
+    results_close(&pass.buffer);
+    free(pass.shares);
+    free(pass.send);
+    free(pass.receive);
     return status;
 }

@@ -12,7 +12,7 @@ enum { PART_CELLS = 1 << 14 }; // that a thread formats at a time
 
 // Consecutive lines of the file.
 typedef struct {
-    int64_t first, end; // rows
+    int64_t first, end; // among the rows in hand
     char *text;
     int64_t bytes, capacity;
 } part;
@@ -20,7 +20,9 @@ typedef struct {
 typedef struct {
     const table *data;
     const forest *model;
-    bool has_id, leaves, started;
+    stave_output output;
+    bool has_id, started;
+    bool numbered; // some rows are left out, so each says which it is
     int64_t width; // results a row
     output_file file;
     part *parts; // one a thread
@@ -59,9 +61,9 @@ static char *append_text(char *to, const char *text) {
     return to;
 }
 
-static char *append_result(char *to, const void *results, int64_t index, bool leaves) {
-    to += leaves ? number_format_whole(((const int32_t *)results)[index], to)
-                 : number_format(((const double *)results)[index], to);
+static char *append_result(char *to, const void *results, int64_t index, bool whole) {
+    to += whole ? number_format_whole(((const int32_t *)results)[index], to)
+                : number_format(((const double *)results)[index], to);
     *to++ = ',';
     return to;
 }
@@ -75,62 +77,87 @@ static char *end_line(const char *line, char *to) {
 
 // ---- Lines ----
 
-static const char *result_name(const csv_writer *writer, int64_t index, char spare[NUMBER_BYTES]) {
+// A contribution is named after its output, where there are several, and its column or party. The
+// caller frees the name, which is NULL if memory ran out.
+static char *contribution_name(const csv_writer *writer, int64_t index) {
     const forest *model = writer->model;
-    if (!writer->leaves && has_output_a_class(model->objective)) return model->classes[index];
-    if (!writer->leaves && model->outputs == 1) return "prediction";
-    (void)snprintf(spare, NUMBER_BYTES, writer->leaves ? "tree_%lld" : "output_%lld",
-                   (long long)index);
-    return spare;
+    const int64_t each = writer->width / model->outputs, item = index % each;
+    char output[NUMBER_BYTES], number[NUMBER_BYTES], *name;
+    (void)snprintf(number, sizeof number, model->parties.count ? "party_%lld" : "feature_%lld",
+                   (long long)item);
+    const char *column = item == each - 1                        ? "bias"
+                         : model->names && !model->parties.count ? model->names[item]
+                                                                 : number;
+    const bool several = model->outputs > 1;
+    const char *before = several ? output_name(model, index / each, output) : "";
+    return asprintf(&name, "%s%s%s", before, several ? ":" : "", column) < 0 ? NULL : name;
+}
+
+static stave_status add_name(part *line, const char *name) {
+    if (!name) return FAIL(STAVE_ERROR_MEMORY, "out of host memory for the header");
+    TRY(RESERVE(line->text, line->capacity, line->bytes + text_room(name)));
+    line->bytes = append_text(line->text + line->bytes, name) - line->text;
+    return STAVE_OK;
 }
 
 static stave_status write_header(csv_writer *writer) {
     part *line = &writer->parts[0];
     TRY(RESERVE(line->text, line->capacity, 1));
-    for (int64_t i = writer->has_id ? -1 : 0; i < writer->width; i++) {
-        char spare[NUMBER_BYTES];
-        const char *name = i < 0 ? table_id_name(writer->data) : result_name(writer, i, spare);
-        TRY(RESERVE(line->text, line->capacity, line->bytes + text_room(name)));
-        line->bytes = append_text(line->text + line->bytes, name) - line->text;
+    if (writer->has_id || writer->numbered)
+        TRY(add_name(line, writer->has_id ? table_id_name(writer->data) : "row"));
+    for (int64_t i = 0; i < writer->width; i++) {
+        char spare[NUMBER_BYTES], *made = NULL;
+        const char *name = spare;
+        if (writer->output == STAVE_OUTPUT_CONTRIB)
+            name = made = contribution_name(writer, i);
+        else if (writer->output == STAVE_OUTPUT_LEAF)
+            (void)snprintf(spare, sizeof spare, "tree_%lld", (long long)i);
+        else
+            name = output_name(writer->model, i, spare);
+        const stave_status status = add_name(line, name);
+        free(made);
+        TRY(status);
     }
     const char *end = end_line(line->text, line->text + line->bytes);
     return output_file_write(&writer->file, line->text, (size_t)(end - line->text));
 }
 
-static stave_status make_room(const csv_writer *writer, part *lines) {
-    int64_t room = (lines->end - lines->first) * (writer->width * NUMBER_BYTES + 1);
-    for (int64_t row = lines->first; writer->has_id && row < lines->end; row++)
-        room += text_room(table_id(writer->data, row));
+static stave_status make_room(const csv_writer *writer, const result_rows *rows, part *lines) {
+    int64_t room = (lines->end - lines->first) * ((writer->width + 1) * NUMBER_BYTES);
+    for (int64_t i = lines->first; writer->has_id && i < lines->end; i++)
+        room += text_room(table_id(writer->data, result_row_number(rows, i)));
     return RESERVE(lines->text, lines->capacity, room);
 }
 
-// `results` starts with those of `first_row`.
-static void format_part(const csv_writer *writer, part *lines, int64_t first_row,
-                        const void *results) {
+static void format_part(const csv_writer *writer, const result_rows *rows, part *lines) {
     char *to = lines->text;
-    for (int64_t row = lines->first; row < lines->end; row++) {
+    for (int64_t i = lines->first; i < lines->end; i++) {
         const char *line = to;
-        if (writer->has_id) to = append_text(to, table_id(writer->data, row));
-        for (int64_t i = 0; i < writer->width; i++)
-            to = append_result(to, results, (row - first_row) * writer->width + i, writer->leaves);
+        const int32_t row = (int32_t)result_row_number(rows, i);
+        if (writer->has_id)
+            to = append_text(to, table_id(writer->data, row));
+        else if (writer->numbered)
+            to = append_result(to, &row, 0, true);
+        for (int64_t k = 0; k < writer->width; k++)
+            to = append_result(to, rows->results, i * writer->width + k,
+                               writer->output == STAVE_OUTPUT_LEAF);
         to = end_line(line, to);
     }
     lines->bytes = to - lines->text;
 }
 
-static stave_status write_rows(csv_writer *writer, int64_t first_row, int64_t rows,
-                               const void *results) {
-    const int64_t part_rows = divide_up(PART_CELLS, writer->width + 1), end = first_row + rows;
-    for (int64_t row = first_row; row < end;) {
+static stave_status write_rows(csv_writer *writer, const result_rows *rows) {
+    const int64_t part_rows = divide_up(PART_CELLS, writer->width + 1);
+    for (int64_t next = 0; next < rows->count;) {
         int count = 0;
-        for (; count < writer->threads && row < end; count++) {
+        for (; count < writer->threads && next < rows->count; count++) {
             part *lines = &writer->parts[count];
-            lines->first = row;
-            lines->end = row = min_i64(row + part_rows, end);
-            TRY(make_room(writer, lines));
+            lines->first = next;
+            lines->end = next = min_i64(next + part_rows, rows->count);
+            TRY(make_room(writer, rows, lines));
         }
 #pragma omp parallel for num_threads(writer->threads) if (count > 1)
-        for (int i = 0; i < count; i++) format_part(writer, &writer->parts[i], first_row, results);
+        for (int i = 0; i < count; i++) format_part(writer, rows, &writer->parts[i]);
         for (const part *lines = writer->parts; lines < writer->parts + count; lines++)
             TRY(output_file_write(&writer->file, lines->text, (size_t)lines->bytes));
     }
@@ -146,20 +173,21 @@ static stave_status start_file(csv_writer *writer) {
     return write_header(writer);
 }
 
-static stave_status receive(void *context, int64_t first_row, int64_t rows, const void *results) {
+static stave_status receive(void *context, const result_rows *rows) {
     csv_writer *writer = context;
     TRY(start_file(writer));
-    return write_rows(writer, first_row, rows, results);
+    return write_rows(writer, rows);
 }
 
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path) {
-    const bool root = comm_rank(scorer->ranks) == 0, leaves = options->output == STAVE_OUTPUT_LEAF;
+    const bool root = predictor_receives(scorer);
     csv_writer writer = {.data = data,
                          .model = scorer->model,
                          .has_id = table_id_name(data) != NULL,
-                         .leaves = leaves,
-                         .width = leaves ? scorer->model->trees : scorer->model->outputs,
+                         .output = (stave_output)options->output,
+                         .numbered = options->where != NULL,
+                         .width = predictor_width(scorer, (stave_output)options->output),
                          .threads = scorer->dev->threads};
     TRY(ALLOCATE(writer.parts, writer.threads));
     stave_status status =

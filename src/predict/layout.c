@@ -11,7 +11,7 @@ typedef struct {
     slot_map *map;
     int32_t *node_depth; // by the model's node
     int32_t *tree_depth;
-    int64_t *root;
+    int32_t *leaf_number;
     tree_bundle *bundles;
     full_node *nodes;
     packed_node *packed;
@@ -74,20 +74,29 @@ static full_node leaf_at(int64_t index, float value) {
     return (full_node){.threshold = INFINITY, .link = (uint32_t)index * 2 + 1, .value = value};
 }
 
+// A recoded value is one more than the number of marks below it.
+static float threshold_of(const slot_map *map, const forest_node *node) {
+    const recoding *how =
+        map->recoded.columns ? &map->recoded.columns[map->slot[node->column]] : NULL;
+    if (!how || !how->count) return (float)node->threshold;
+    return (float)(1 + marks_below(map->recoded.marks + how->first, how->count, node->threshold));
+}
+
 // Returns the tree's depth.
 static int32_t append_tree(const forest *model, int64_t tree, draft *host) {
     const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
     int32_t *depth = host->node_depth + first, deepest = 0;
-    host->root[tree] = host->node_count;
+    host->map->root[tree] = host->node_count;
     for (int64_t i = 0; i < count; i++) {
         const forest_node *node = &model->nodes[first + i];
         full_node *to = &host->nodes[host->node_count++];
         if (node->column < 0) {
             *to = leaf_at(i, node->value);
+            if (host->leaf_number) host->leaf_number[to - host->nodes] = node->number;
             if (depth[i] > deepest) deepest = depth[i];
             continue;
         }
-        *to = (full_node){.threshold = node->threshold,
+        *to = (full_node){.threshold = threshold_of(host->map, node),
                           .link = (uint32_t)node->left * 2 + node->missing_left,
                           .slot = host->map->slot[node->column],
                           .column = node->column};
@@ -124,27 +133,17 @@ static stave_status bundle_trees(const forest *model, draft *host, forest_layout
     const int64_t room = nodes + bundles * (BUNDLE_TREES + 1);
     TRY(ALLOCATE(host->node_depth, nodes));
     TRY(ALLOCATE(host->tree_depth, model->trees));
-    TRY(ALLOCATE(host->root, model->trees));
+    TRY(ALLOCATE(host->map->root, model->trees));
     TRY(ALLOCATE(host->bundles, bundles));
     TRY(ALLOCATE(host->nodes, room));
+    if (model->rules != RULES_STAVE) TRY(ALLOCATE(host->leaf_number, room));
     for (int64_t k = 0; k < model->outputs; k++)
         for (int64_t b = 0; b < layout->output_bundles; b++)
             append_bundle(model, k, b, host, layout);
     return STAVE_OK;
 }
 
-// `pointer` is the address of the layout's pointer to set.
-static stave_status upload(device *dev, const forest_layout *owner, void *pointer,
-                           const void *items, int64_t count, size_t size) {
-    void *memory;
-    TRY(device_allocate(dev, owner, MEMORY_DEVICE, &memory, count, size));
-    device_copy(dev, memory, items, (size_t)count * size);
-    memcpy(pointer, &memory, sizeof memory);
-    return STAVE_OK;
-}
-
-#define UPLOAD(field, items, count)                                                                \
-    upload(dev, layout, &layout->field, items, count, sizeof *(items))
+#define UPLOAD(field, items, count) DEVICE_UPLOAD(dev, layout, layout->field, items, count)
 
 static stave_status upload_packed(device *dev, draft *host, forest_layout *layout) {
     TRY(ALLOCATE(host->packed, host->node_count));
@@ -161,7 +160,14 @@ static stave_status upload_packed(device *dev, draft *host, forest_layout *layou
 static stave_status build(device *dev, const forest *model, draft *host, forest_layout *layout) {
     TRY(number_slots(model, host->map, layout));
     TRY(prepare_sets(model, layout->slots, host));
+    int64_t marks = 0;
+    if (model->rules != RULES_STAVE) TRY(slot_map_recode(model, layout->slots, host->map, &marks));
     TRY(bundle_trees(model, host, layout));
+    if (model->rules != RULES_STAVE) {
+        TRY(UPLOAD(recoded.columns, host->map->recoded.columns, layout->slots));
+        TRY(UPLOAD(recoded.marks, host->map->recoded.marks, marks));
+        TRY(UPLOAD(leaf_number, host->leaf_number, host->node_count));
+    }
     layout->regular = !host->records && layout->depth <= REGULAR_DEPTH;
     if (host->records) {
         TRY(UPLOAD(sets.records, host->records, host->record_words));
@@ -169,7 +175,7 @@ static stave_status build(device *dev, const forest *model, draft *host, forest_
     }
     TRY(UPLOAD(base_margin, model->base_margin, model->outputs));
     TRY(UPLOAD(slot_column, host->map->column, layout->slots));
-    TRY(UPLOAD(root, host->root, model->trees));
+    TRY(UPLOAD(root, host->map->root, model->trees));
     TRY(UPLOAD(tree_depth, host->tree_depth, model->trees));
     TRY(UPLOAD(bundles, host->bundles, layout->output_bundles * model->outputs));
     TRY(UPLOAD(nodes, host->nodes, host->node_count));
@@ -189,9 +195,17 @@ stave_status layout_build(device *dev, const forest *model, forest_layout *layou
     free(host.first_category);
     free(host.node_depth);
     free(host.tree_depth);
-    free(host.root);
+    free(host.leaf_number);
     free(host.bundles);
     free(host.nodes);
     free(host.packed);
     return status;
+}
+
+void slot_map_clear(slot_map *map) {
+    free(map->column);
+    free(map->slot);
+    free(map->root);
+    free((void *)map->recoded.columns);
+    free((void *)map->recoded.marks);
 }

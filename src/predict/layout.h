@@ -74,16 +74,26 @@ typedef struct {
     const full_node *nodes;
     const packed_node *packed; // indexed as `nodes`; NULL on the CPU or past the limits
     set_tables sets;
+    // Under another library's rules: how each slot is read, and, indexed as `nodes`, leaves'
+    // numbers.
+    recodings recoded;
+    const int32_t *leaf_number;
 } forest_layout;
 
 // Host memory, from malloc.
 typedef struct {
     int32_t *column; // of each slot
     int32_t *slot;   // of each of the model's columns, or -1
+    int64_t *root;   // these are the layout's
+    recodings recoded;
 } slot_map;
 
 // The device memory belongs to `layout`, for device_release(), and the map's arrays to the caller,
 // even after a failure.
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout, slot_map *map);
+void slot_map_clear(slot_map *map);
+// Lists the marks of each slot of a model that has another library's rules, and counts them all.
+stave_status slot_map_recode(const forest *model, int64_t slots, slot_map *map,
+                             int64_t *marks_in_all);
 
 END_C

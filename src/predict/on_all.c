@@ -11,11 +11,12 @@ typedef struct {
     size_t size; // of an item
 } transposed;
 
-static stave_status transpose(void *context, int64_t first_row, int64_t rows, const void *results) {
+static stave_status transpose(void *context, const result_rows *rows) {
     const transposed *to = context;
-    for (int64_t r = 0; r < rows; r++)
+    const void *results = rows->results;
+    for (int64_t r = 0; r < rows->count; r++)
         for (int64_t i = 0; i < to->width; i++) {
-            const int64_t from = r * to->width + i, at = i * to->rows + first_row + r;
+            const int64_t from = r * to->width + i, at = i * to->rows + rows->first + r;
             if (to->size == sizeof(double))
                 ((double *)to->items)[at] = ((const double *)results)[from];
             else
@@ -37,8 +38,9 @@ static stave_status predict_on_all(comm *ranks, const forest *model, table *data
     if (!status) status = ALLOCATE(all.items, bytes);
     status = comm_agree(ranks, status);
     if (!status) status = predict_to_sink(scorer, data, &options, transpose, &all);
-    if (!status) status = comm_broadcast(ranks, all.items, bytes, 0);
-    if (!status) device_copy(comm_device(ranks), out, all.items, (size_t)bytes);
+    if (!status && !model->parties.count) status = comm_broadcast(ranks, all.items, bytes, 0);
+    if (!status && !party_lacks_labels(&model->parties))
+        device_copy(comm_device(ranks), out, all.items, (size_t)bytes);
     if (!status) status = comm_wait(ranks);
     free(all.items);
     predictor_free(scorer);

@@ -47,8 +47,6 @@ typedef struct {
 } descent;
 
 typedef struct {
-    // Whether the device can use this address.
-    bool (*reaches)(device *dev, const void *memory);
     // Walks every tree for every row. Returns the variant that ran.
     walk_variant (*walk)(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out);
@@ -61,6 +59,11 @@ typedef struct {
                     result_kind kind, void *out);
     // Turns margins into values, in place.
     void (*link)(device *dev, const forest_layout *layout, int64_t rows, double *margins);
+    // Gives leaves the numbers that another library has for them, in place.
+    void (*number_leaves)(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves);
+    // Copies any cells to [slots][rows], as the trees compare them.
+    void (*transpose)(device *dev, const forest_layout *layout, const cell_view *cells,
+                      float *by_slot);
 } predict_ops;
 
 const predict_ops *predict_cpu_ops(void);

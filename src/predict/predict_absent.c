@@ -1,6 +1,10 @@
 // Stands in for prediction on the GPU in a build without CUDA, where no such device can be opened.
-#include "predict/ops.h"
+#include "predict/contrib/contrib.h"
+#include "predict/select.h"
 
 const predict_ops *predict_cuda_ops(void) {
     return NULL;
 }
+
+const contrib_ops contrib_cuda = {0};
+const select_ops select_cuda = {0};

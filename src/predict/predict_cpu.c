@@ -8,10 +8,6 @@ enum {
     PARALLEL_STEPS = 4096, // less work than this is not worth waking threads for
 };
 
-static bool reaches(device *dev, const void *memory) {
-    return false;
-}
-
 // Each gets its own copy of the loops.
 typedef enum { ROWS_REGULAR, ROWS_IRREGULAR, ROWS_SPARSE } walk_form;
 
@@ -129,7 +125,21 @@ static void link_rows(device *dev, const forest_layout *layout, int64_t rows, do
         apply_link(layout->link, margins + row * layout->outputs, layout->outputs);
 }
 
+static void number_leaves(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves) {
+    for (int64_t i = 0; i < rows * layout->trees; i++) number_leaf(layout, i, leaves);
+}
+
+static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
+                      float *by_slot) {
+#pragma omp parallel for num_threads(dev->threads) if (cells->rows * layout->slots >=              \
+                                                       PARALLEL_STEPS)
+    for (int64_t row = 0; row < cells->rows; row++)
+        for (int64_t slot = 0; slot < layout->slots; slot++)
+            by_slot[slot * cells->rows + row] = slot_cell(layout, cells, row, slot);
+}
+
 const predict_ops *predict_cpu_ops(void) {
-    static const predict_ops ops = {reaches, walk, answer, descend, collect, link_rows};
+    static const predict_ops ops = {walk,      answer,        descend,  collect,
+                                    link_rows, number_leaves, transpose};
     return &ops;
 }

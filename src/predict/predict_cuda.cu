@@ -67,14 +67,32 @@ static void link_rows(device *dev, const forest_layout *layout, int64_t rows, do
            rows, margins);
 }
 
-static bool reaches(device *dev, const void *memory) {
-    cudaPointerAttributes found = {};
-    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
-    if (found.type == cudaMemoryTypeDevice) return found.device == dev->ordinal;
-    return found.type != cudaMemoryTypeUnregistered;
+// A lane does one row of one tree.
+static __global__ void number_each_leaf(forest_layout layout, int64_t count, int32_t *leaves) {
+    const int64_t i = thread_index();
+    if (i < count) number_leaf(&layout, i, leaves);
+}
+
+static void number_leaves(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves) {
+    const int64_t count = rows * layout->trees;
+    launch(dev, "numbering leaves", number_each_leaf, threads_for(count), *layout, count, leaves);
+}
+
+// A lane copies one cell, and a warp's are adjacent in the copy.
+static __global__ void transpose_cells(forest_layout layout, cell_view cells, float *by_slot) {
+    const int64_t i = thread_index();
+    if (i < cells.rows * layout.slots)
+        by_slot[i] = slot_cell(&layout, &cells, i % cells.rows, i / cells.rows);
+}
+
+static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
+                      float *by_slot) {
+    launch(dev, "transposing rows", transpose_cells, threads_for(cells->rows * layout->slots),
+           *layout, *cells, by_slot);
 }
 
 const predict_ops *predict_cuda_ops(void) {
-    static const predict_ops ops = {reaches, fused_walk, answer, descend, collect, link_rows};
+    static const predict_ops ops = {fused_walk, answer,        descend,  collect,
+                                    link_rows,  number_leaves, transpose};
     return &ops;
 }

@@ -1,4 +1,4 @@
-// A predictor's life, and scoring a batch on one rank.
+// A predictor's life, and scoring a piece of rows on its device.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -11,6 +11,7 @@ enum { GPU_DENSE_SLOTS = 64 }; // more zeros than this cost more to send than to
 stave_status predictor_create(comm *ranks, const forest *model, predictor **out) {
     *out = NULL;
     TRY(forest_check(model));
+    TRY(forest_check_party(model, ranks));
     predictor *scorer;
     TRY(ALLOCATE(scorer, 1));
     device *dev = comm_device(ranks);
@@ -35,8 +36,8 @@ void predictor_free(predictor *scorer) {
     device_release(scorer->dev, &scorer->sent);
     sparse_rows_clear(&scorer->read);
     sparse_rows_clear(&scorer->piece);
-    free(scorer->map.column);
-    free(scorer->map.slot);
+    device_release(scorer->dev, &scorer->contribs);
+    slot_map_clear(&scorer->map);
     free(scorer);
 }
 
@@ -44,38 +45,61 @@ comm *predictor_ranks(const predictor *scorer) {
     return scorer->ranks;
 }
 
+bool predictor_receives(const predictor *scorer) {
+    return comm_rank(scorer->ranks) == scorer->model->parties.holder;
+}
+
+int64_t predictor_width(const predictor *scorer, stave_output output) {
+    const forest *model = scorer->model;
+    if (output == STAVE_OUTPUT_CONTRIB)
+        return model->outputs *
+               (1 + (model->parties.count ? model->parties.count : model->columns));
+    return output == STAVE_OUTPUT_LEAF ? model->trees : model->outputs;
+}
+
 // ---- Pieces ----
 
 int64_t scoring_row_bytes(const predictor *scorer, stave_output output) {
-    return output == STAVE_OUTPUT_LEAF ? scorer->layout.trees * (int64_t)sizeof(int32_t)
-                                       : scorer->layout.outputs * (int64_t)sizeof(double);
+    return predictor_width(scorer, output) *
+           (int64_t)(output == STAVE_OUTPUT_LEAF ? sizeof(int32_t) : sizeof(double));
 }
 
 static int64_t cell_bytes(const predictor *scorer) {
     return scorer->layout.slots * (int64_t)sizeof(float);
 }
 
-// On the CPU, a dense row is the faster while writing it costs no more than walking it.
+// On the CPU, a dense row is the faster while writing it costs no more than walking it. A recoded
+// zero is not zero.
 bool scoring_keeps_sparse(const predictor *scorer) {
     const int64_t most =
         scorer->dev->kind == DEVICE_CUDA ? GPU_DENSE_SLOTS : 4 * scorer->layout.steps;
-    return scorer->always_sparse || scorer->layout.slots > most;
+    return !scorer->layout.recoded.columns &&
+           (scorer->always_sparse || scorer->layout.slots > most);
 }
 
 int64_t scoring_piece_rows(const predictor *scorer, stave_output output, bool sparse) {
     const int64_t widest = max_i64(sparse ? PIECE_BYTES / SPARSE_PIECE_ROWS : cell_bytes(scorer),
                                    scoring_row_bytes(scorer, output));
-    return clamp_i64(PIECE_BYTES / max_i64(widest, 1), 1, scorer->most_piece_rows);
+    const int64_t rows = clamp_i64(PIECE_BYTES / max_i64(widest, 1), 1, scorer->most_piece_rows);
+    return output == STAVE_OUTPUT_CONTRIB ? min_i64(rows, scorer->contribs.most_rows) : rows;
 }
 
-stave_status scoring_open_buffers(predictor *scorer) {
-    if (scorer->results) return STAVE_OK;
-    stage_close(&scorer->cells); // an earlier call may have got this far
+stave_status scoring_prepare(predictor *scorer, stave_output output) {
+    if (output != STAVE_OUTPUT_CONTRIB || scorer->contribs.sums) return STAVE_OK;
+    return contrib_plan_build(scorer->dev, scorer->model, &scorer->layout, &scorer->map,
+                              &scorer->contribs);
+}
+
+stave_status scoring_open_buffers(predictor *scorer, stave_output output) {
+    const int64_t bytes = max_i64(PIECE_BYTES, scoring_row_bytes(scorer, output));
+    if (scorer->result_bytes >= bytes) return STAVE_OK;
+    scorer->result_bytes = 0;
+    stage_close(&scorer->cells);
+    device_release(scorer->dev, scorer);
     TRY(stage_open(&scorer->cells, scorer->dev, max_i64(PIECE_BYTES, cell_bytes(scorer))));
-    const int64_t widest = max_i64(scoring_row_bytes(scorer, STAVE_OUTPUT_LEAF),
-                                   scoring_row_bytes(scorer, STAVE_OUTPUT_MARGIN));
-    return device_allocate(scorer->dev, scorer, MEMORY_DEVICE, &scorer->results,
-                           max_i64(PIECE_BYTES, widest), 1);
+    TRY(device_allocate(scorer->dev, scorer, MEMORY_DEVICE, &scorer->results, bytes, 1));
+    scorer->result_bytes = bytes;
+    return STAVE_OK;
 }
 
 result_kind scoring_result_kind(stave_output output, bool adding) {
@@ -85,84 +109,41 @@ result_kind scoring_result_kind(stave_output output, bool adding) {
 void scoring_link(const predictor *scorer, stave_output output, int64_t rows, void *results) {
     if (output == STAVE_OUTPUT_VALUE && scorer->layout.link != LINK_IDENTITY)
         scorer->ops->link(scorer->dev, &scorer->layout, rows, results);
+    if (output == STAVE_OUTPUT_LEAF && scorer->layout.leaf_number)
+        scorer->ops->number_leaves(scorer->dev, &scorer->layout, rows, results);
 }
 
-static void queue_walk(predictor *scorer, const cell_view *cells, stave_output output, bool adding,
-                       void *out) {
+// The ranks divide the walks, unless only the label holder knows the leaves.
+stave_status scoring_contribute(predictor *scorer, comm *ranks, const cell_view *cells,
+                                double *out) {
+    device *dev = scorer->dev;
+    const contrib_ops *ops = dev->kind == DEVICE_CUDA ? &contrib_cuda : &contrib_cpu;
+    const contrib_plan *plan = &scorer->contribs;
+    const bool divided = ranks && !scorer->model->parties.count;
+    const int64_t rank = divided ? comm_rank(ranks) : 0, size = divided ? comm_size(ranks) : 1;
+    const contrib_piece piece = {cells->rows, round_up(cells->rows, 64) / 32, cells->place,
+                                 plan->walk_count * rank / size,
+                                 plan->walk_count * (rank + 1) / size};
+    const int64_t sums = plan->outputs * plan->groups * piece.rows;
+    scorer->ops->transpose(dev, &scorer->layout, cells, plan->cells);
+    ops->take_sides(dev, &scorer->layout, plan, piece);
+    if (ranks)
+        TRY(comm_sum(ranks, (uint64_t *)plan->sides, plan->splits * piece.words / 2, TRAFFIC_BITS));
+    device_zero(dev, plan->sums, sums * sizeof *plan->sums);
+    ops->walk(dev, &scorer->layout, plan, piece);
+    if (divided) TRY(comm_sum(ranks, (uint64_t *)plan->sums, sums, TRAFFIC_SETUP));
+    if (out) ops->write(dev, plan, piece.rows, out);
+    return STAVE_OK;
+}
+
+void scoring_queue(predictor *scorer, const cell_view *cells, stave_output output, bool adding,
+                   void *out) {
+    if (output == STAVE_OUTPUT_CONTRIB) {
+        (void)scoring_contribute(scorer, NULL, cells, out); // only a collective fails
+        return;
+    }
     scorer->latest_variant =
         scorer->ops->walk(scorer->dev, &scorer->layout, cells, scorer->wanted_variant,
                           scoring_result_kind(output, adding), out);
     scoring_link(scorer, output, cells->rows, out);
-}
-
-stave_status scoring_walk_view(slot_reader *reader, const batch *view, stave_output output,
-                               bool adding, void *out) {
-    predictor *scorer = reader->scorer;
-    TRY(scoring_open_buffers(scorer));
-    const int64_t piece = scoring_piece_rows(scorer, output, reader->sparse);
-    const int64_t row_bytes = scoring_row_bytes(scorer, output);
-    // Each turn reads a piece while the device is busy with the one before, then fetches that one.
-    for (int64_t first = 0, queued = 0; first < view->rows || queued; first += queued) {
-        const int64_t rows = min_i64(piece, view->rows - first);
-        if (rows) TRY(slot_reader_take(reader, view, first, rows));
-        device_copy(scorer->dev, (char *)out + (first - queued) * row_bytes, scorer->results,
-                    (size_t)(queued * row_bytes));
-        queued = rows;
-        if (!rows) break;
-        cell_view cells;
-        TRY(slot_reader_send(reader, &cells));
-        if (adding)
-            device_copy(scorer->dev, scorer->results, (char *)out + first * row_bytes,
-                        (size_t)(rows * row_bytes));
-        queue_walk(scorer, &cells, output, adding, scorer->results);
-    }
-    return device_wait(scorer->dev);
-}
-
-// ---- Batches ----
-
-static stave_status check_batch(const predictor *scorer, const stave_batch *array) {
-    if (array->memory != STAVE_HOST && array->memory != STAVE_DEVICE)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown memory %d", (int)array->memory);
-    if (array->rows && array->columns != scorer->model->columns)
-        return FAIL(STAVE_ERROR_INPUT, "the batch has %lld columns, but the model needs %lld",
-                    (long long)array->columns, (long long)scorer->model->columns);
-    return batch_check(array);
-}
-
-static stave_status predict_in_place(predictor *scorer, const stave_batch *array,
-                                     stave_output output, void *out) {
-    device *dev = scorer->dev;
-    if (dev->kind != DEVICE_CUDA)
-        return FAIL(STAVE_ERROR_USAGE, "the batch is in GPU memory, but this rank runs on the CPU");
-    if ((array->columns && !scorer->ops->reaches(dev, array->values)) ||
-        !scorer->ops->reaches(dev, out))
-        return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
-                    dev->ordinal);
-    const cell_view cells = {.values = array->values,
-                             .rows = array->rows,
-                             .row_stride = array->row_stride,
-                             .column_stride = array->column_stride,
-                             .type = array->type};
-    queue_walk(scorer, &cells, output, false, out);
-    return device_wait(dev);
-}
-
-stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
-                           void *out) {
-    if (output != STAVE_OUTPUT_VALUE && output != STAVE_OUTPUT_MARGIN &&
-        output != STAVE_OUTPUT_LEAF)
-        return FAIL(STAVE_ERROR_USAGE, "unknown output %d", (int)output);
-    TRY(check_batch(scorer, array));
-    if (!array->rows || !scoring_row_bytes(scorer, output)) return STAVE_OK;
-    if (array->memory == STAVE_DEVICE) return predict_in_place(scorer, array, output, out);
-    slot_reader in_order = {.scorer = scorer,
-                            .sparse = array->row_starts && scoring_keeps_sparse(scorer),
-                            .count = scorer->layout.slots};
-    const batch view = {.array = *array,
-                        .rows = array->rows,
-                        .columns = scorer->layout.slots,
-                        .pick_columns = scorer->map.column,
-                        .column_places = scorer->map.slot};
-    return scoring_walk_view(&in_order, &view, output, false, out);
 }

@@ -15,19 +15,23 @@ typedef struct stave_predictor predictor;
 stave_status predictor_create(comm *ranks, const forest *model, predictor **out);
 void predictor_free(predictor *scorer);
 comm *predictor_ranks(const predictor *scorer);
+int64_t predictor_width(const predictor *scorer, stave_output output);
+// Whether this rank gets a table's results: rank 0, or among parties the label holder.
+bool predictor_receives(const predictor *scorer);
 
 // Not collective. Checks the batch and the output itself.
 stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
                            void *out);
 
-// Collective. Reads the options output and split. Only rank 0's `receive` is used.
+// Collective. Reads the options of prediction. Only the receiver's `receive` is used.
 stave_status predict_table(predictor *scorer, table *data, const stave_options *options,
                            stave_results_fn receive, void *context);
-// Collective. Only rank 0's `path` is used.
+// Collective. Only the receiver's `path` is used.
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path);
 
 // These two are collective, and give every rank all rows' results, in its device's memory.
+// Among parties, only the label holder gets them.
 // `margins` is [outputs][rows], and starts from the table's margins if it has any.
 stave_status predict_margins_on_all(comm *ranks, const forest *model, table *data, double *margins);
 // `leaves` is [trees][rows]: each row's node in `trees` trees, from `first_tree` on.

@@ -1,15 +1,20 @@
 // Starting a prediction over a table: agreeing on it, finding the columns, and choosing the split.
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "predict/scoring.h"
 
 static stave_status check_ranks_agree(const predictor *scorer, const stave_options *options) {
     if (comm_size(scorer->ranks) == 1) return STAVE_OK;
-    static const char *const faults[] = {"loaded a different model",
-                                         "has a different output option",
-                                         "has a different split option"};
-    const int64_t mine[] = {forest_checksum(scorer->model), options->output, options->split};
+    const forest *model = scorer->model;
+    const bool part = model->parties.count;
+    const char *const faults[] = {part ? "loaded a part of a different training"
+                                       : "loaded a different model",
+                                  "has a different output option", "has a different split option"};
+    const int64_t mine[] = {part ? (int64_t)forest_shape_digest(model) : forest_checksum(model),
+                            options->output, options->split};
     int64_t first[] = {mine[0], mine[1], mine[2]};
     TRY(comm_broadcast(scorer->ranks, first, sizeof first, 0));
     stave_status status = STAVE_OK;
@@ -24,11 +29,15 @@ static stave_status check_ranks_agree(const predictor *scorer, const stave_optio
 // table.
 static stave_status find_slots(const predictor *scorer, table *data, int32_t *found) {
     const forest *model = scorer->model;
+    // LightGBM writes the spaces in a name as underscores.
+    for (int64_t c = 0; model->rules == RULES_LIGHTGBM && data->names && c < data->columns; c++)
+        for (char *space = data->names[c]; (space = strchr(space, ' '));) *space = '_';
     bool *used;
     TRY(ALLOCATE(used, model->columns));
     for (int64_t s = 0; s < scorer->layout.slots; s++) used[scorer->map.column[s]] = true;
-    stave_status status = table_match_columns(data, model->columns, model->names, used,
-                                              model->dropped, model->dropped_count, found);
+    stave_status status =
+        table_match_own_columns(data, &model->parties, model->columns, model->names, used,
+                                model->dropped, model->dropped_count, found);
     free(used);
     if (!status) status = table_match_categories(data, model->columns, model->categories, found);
     for (int64_t s = 0; s < scorer->layout.slots; s++) found[s] = found[scorer->map.column[s]];
@@ -40,9 +49,21 @@ static stave_status check_request(const forest *model, const table *data,
     if (data->layout == STAVE_OWN_COLUMNS && options->split == SPLIT_ROWS)
         return FAIL(STAVE_ERROR_USAGE, "split=rows needs the whole table on every rank, but each "
                                        "rank has its own columns");
-    if (options->output == STAVE_OUTPUT_LEAF && (options->margin || options->margin_file))
-        return FAIL(STAVE_ERROR_USAGE, "%s has no effect on output=leaf",
-                    options->margin ? "margin" : "margin-file");
+    const bool contrib = options->output == STAVE_OUTPUT_CONTRIB;
+    const char *unused = options->margin            ? "margin"
+                         : options->margin_file     ? "margin-file"
+                         : options->where           ? "where"
+                         : contrib && data->margins ? "a starting margin"
+                                                    : NULL;
+    if (options->output > STAVE_OUTPUT_MARGIN && unused)
+        return FAIL(STAVE_ERROR_USAGE, "%s has no effect on output=%s", unused,
+                    contrib ? "contrib" : "leaf");
+    if (contrib && model->parties.count && !options->allow_contrib)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "contributions show all parties each row's side of every split, so every "
+                    "party must consent with --allow-contrib");
+    if (options->allow_contrib && !model->parties.count)
+        return FAIL(STAVE_ERROR_USAGE, "--allow-contrib has no effect without --federated");
     if (options->output != STAVE_OUTPUT_LEAF && data->margins &&
         data->margin_outputs != model->outputs)
         return FAIL(STAVE_ERROR_INPUT,
@@ -51,47 +72,89 @@ static stave_status check_request(const forest *model, const table *data,
     return STAVE_OK;
 }
 
-bool request_margins(const table_request *request, int64_t first, int64_t rows, void *out) {
-    const table *data = request->data;
-    if (!data->margins || request->output == STAVE_OUTPUT_LEAF) return false;
-    double *margins = out;
-    for (int64_t r = 0; r < rows; r++)
-        for (int64_t k = 0; k < data->margin_outputs; k++)
-            *margins++ = data->margins[k * data->rows + first + r];
-    return true;
+const char *output_name(const forest *model, int64_t output, char spare[NUMBER_BYTES]) {
+    if (has_output_a_class(model->objective)) return model->classes[output];
+    if (model->outputs == 1) return "prediction";
+    (void)snprintf(spare, NUMBER_BYTES, "output_%lld", (long long)output);
+    return spare;
+}
+
+// A class's name may itself hold a sign, as "<=50K" does.
+static stave_status read_where(const forest *model, const char *text, row_test *test) {
+    char spare[NUMBER_BYTES];
+    text += strspn(text, " ");
+    for (test->column = 0; test->column < model->outputs; test->column++) {
+        const char *name = output_name(model, test->column, spare);
+        if (!strncmp(text, name, strlen(name)) && !row_test_read(text + strlen(name), test))
+            return STAVE_OK;
+    }
+    return FAIL(STAVE_ERROR_USAGE,
+                "--where must be a result's name, such as %s, then <, <=, >, >=, == or !=, then a "
+                "number, and not %s",
+                quote_text(output_name(model, 0, spare)).text, quote_text(text).text);
+}
+
+// Collective.
+static stave_status start_request(table_request *request, const stave_options *options,
+                                  row_test *test) {
+    predictor *scorer = request->scorer;
+    const forest *model = scorer->model;
+    TRY(check_ranks_agree(scorer, options));
+    stave_status status = check_request(model, request->data, options);
+    if (options->where && !party_lacks_labels(&model->parties)) request->where = test;
+    if (!status && request->where) status = read_where(model, options->where, test);
+    if (!status) status = scoring_prepare(scorer, request->output);
+    TRY(comm_agree(scorer->ranks, status));
+    return model->parties.count ? table_check_parties(request->data, model->parties.holder)
+                                : STAVE_OK;
 }
 
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context) {
-    TRY(check_ranks_agree(scorer, options));
-    TRY(comm_agree(scorer->ranks, check_request(scorer->model, data, options)));
+    table_request request = {scorer, data, (stave_output)options->output, .receive = receive,
+                             .context = context};
+    row_test test;
+    TRY(start_request(&request, options, &test));
     const bool own_columns = data->layout == STAVE_OWN_COLUMNS;
     const bool by_columns = (own_columns || options->split == SPLIT_COLUMNS) &&
                             (comm_size(scorer->ranks) > 1 || scorer->bits_on_one_rank);
     int32_t *found;
     TRY(ALLOCATE(found, scorer->model->columns));
-    const table_request request = {scorer, data,    (stave_output)options->output,
-                                   found,  receive, context};
+    request.table_column = found;
     stave_status status = find_slots(scorer, data, found);
+    if (!status)
+        status =
+            table_recode(data, scorer->map.recoded, found, scorer->layout.slots, &request.recoded);
+    if (scorer->model->parties.count) status = comm_agree(scorer->ranks, status);
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);
+    (void)table_recode(data, scorer->map.recoded, NULL, 0, &request.recoded);
     free(found);
-    // No rank may report success before rank 0 has delivered the last rows.
+    // No rank may report success before the last rows are delivered.
     return status ? status : comm_agree(scorer->ranks, STAVE_OK);
 }
 
 typedef struct {
     stave_results_fn receive;
     void *context;
+    int64_t row_bytes;
 } callback;
 
-static stave_status call_back(void *context, int64_t first_row, int64_t rows, const void *results) {
+// The caller gets each run of consecutive rows.
+static stave_status call_back(void *context, const result_rows *rows) {
     const callback *caller = context;
-    const int code = caller->receive(caller->context, first_row, rows, results);
-    return code ? FAIL(STAVE_ERROR_CALLER, "the receiver of results returned %d", code) : STAVE_OK;
+    for (int64_t begin = 0, end; begin < rows->count; begin = end) {
+        end = rows->numbers ? begin + 1 : rows->count;
+        while (end < rows->count && rows->numbers[end] == rows->numbers[end - 1] + 1) end++;
+        const int code =
+            caller->receive(caller->context, result_row_number(rows, begin), end - begin,
+                            (const char *)rows->results + begin * caller->row_bytes);
+        if (code) return FAIL(STAVE_ERROR_CALLER, "the receiver of results returned %d", code);
+    }
+    return STAVE_OK;
 }
 
 stave_status predict_table(predictor *scorer, table *data, const stave_options *options,
                            stave_results_fn receive, void *context) {
-    callback caller = {receive, context};
+    callback caller = {receive, context, scoring_row_bytes(scorer, (stave_output)options->output)};
     return predict_to_sink(scorer, data, options, call_back, &caller);
 }

@@ -1,9 +1,11 @@
 // The inside of a predictor, and the steps that its ways of scoring share.
 #pragma once
 
+#include "base/number.h"
 #include "base/stage.h"
-#include "predict/ops.h"
+#include "predict/contrib/contrib.h"
 #include "predict/predictor.h"
+#include "predict/select.h"
 
 struct stave_predictor {
     comm *ranks;
@@ -12,10 +14,12 @@ struct stave_predictor {
     const forest *model;
     forest_layout layout;
     slot_map map;
+    contrib_plan contribs; // the first call that needs it builds it
 
     // Host rows go through these in pieces. The first call that needs them allocates them.
     stage cells;
-    void *results;                 // device memory
+    void *results; // device memory
+    int64_t result_bytes;
     sparse_rows read, piece, sent; // the last is a GPU's copy of the piece
 
     // Tests set these to reach every path with small tables.
@@ -30,10 +34,19 @@ int64_t scoring_row_bytes(const predictor *scorer, stave_output output);
 bool scoring_keeps_sparse(const predictor *scorer);
 // The rows of one piece. It depends on the model and the arguments alone.
 int64_t scoring_piece_rows(const predictor *scorer, stave_output output, bool sparse);
-stave_status scoring_open_buffers(predictor *scorer);
+// Builds what this output needs of the model. It comes before the others here.
+stave_status scoring_prepare(predictor *scorer, stave_output output);
+stave_status scoring_open_buffers(predictor *scorer, stave_output output);
 result_kind scoring_result_kind(stave_output output, bool adding);
-// Queues the link, if this output has one, on results in device memory.
+// Queues the link, or the numbering of leaves, if this output has one, on results in device memory.
 void scoring_link(const predictor *scorer, stave_output output, int64_t rows, void *results);
+// Queues the scoring of a piece that has every slot. With `adding`, `out` holds starting margins.
+void scoring_queue(predictor *scorer, const cell_view *cells, stave_output output, bool adding,
+                   void *out);
+// Queues a piece's contributions. With `ranks`, it is collective: each has some of the slots, and
+// `out` is NULL on those that do not receive results.
+stave_status scoring_contribute(predictor *scorer, comm *ranks, const cell_view *cells,
+                                double *out);
 
 // Gathers a piece of rows from the columns of a table that hold some of the slots.
 typedef struct {
@@ -44,6 +57,8 @@ typedef struct {
     int32_t *place;        // where each slot is among them, or -1; NULL if they are the slots
     int32_t *device_place; // a copy, unless the host puts the cells in slot order,
     float *unordered;      // for which this has room for a piece
+    int32_t *slots;        // under another library's rules, the slot of each of the columns
+    bool recoded;          // the table's reader has done that
     int64_t waiting;       // rows taken and not yet sent
 } slot_reader;
 
@@ -57,18 +72,25 @@ stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t fi
 // Sends the piece to the device. The cells are good for work queued before the next take.
 stave_status slot_reader_send(slot_reader *reader, cell_view *cells);
 
-// Scores host rows that have every slot with the fused walk, into host memory. With `adding`, that
-// holds the rows' starting margins.
-stave_status scoring_walk_view(slot_reader *reader, const batch *view, stave_output output,
-                               bool adding, void *out);
+// Some rows' results on the host, in input order.
+typedef struct {
+    int64_t first, count;
+    const int64_t *numbers; // of each row, less `first`; NULL if they are consecutive
+    const void *results;
+} result_rows;
 
-// As stave_results_fn, but it fails with a status and a message of its own.
-typedef stave_status (*results_sink)(void *context, int64_t first_row, int64_t rows,
-                                     const void *results);
+static inline int64_t result_row_number(const result_rows *rows, int64_t index) {
+    return rows->first + (rows->numbers ? rows->numbers[index] : index);
+}
+
+typedef stave_status (*results_sink)(void *context, const result_rows *rows);
 
 // Collective. As predict_table().
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context);
+
+// What an output's values or margins are called: a class, "prediction" or "output_3".
+const char *output_name(const forest *model, int64_t output, char spare[NUMBER_BYTES]);
 
 // One prediction over a table.
 typedef struct {
@@ -76,12 +98,32 @@ typedef struct {
     table *data;
     stave_output output;
     const int32_t *table_column; // of each slot
+    bool recoded;                // the table's reader does that
+    const row_test *where;       // or NULL
     results_sink receive;
     void *context;
 } table_request;
 
-// Writes some rows' starting margins, row-major, and says whether the request has any.
-bool request_margins(const table_request *request, int64_t first, int64_t rows, void *out);
+// Pinned memory for a piece's results, and what selects among them.
+typedef struct {
+    const table_request *request;
+    char *results;
+    int64_t *numbers; // NULL without a test
+    row_selection *chosen;
+    int64_t first, rows; // of the piece on its way
+} result_buffer;
+
+// It has room for `held` rows, and takes `most` at a time. Close it even after a failure.
+stave_status results_open(result_buffer *buffer, const table_request *request, int64_t most,
+                          int64_t held);
+void results_close(result_buffer *buffer);
+// Queues the copying of a piece's starting margins to the predictor's results, if the table has
+// any.
+bool results_start(result_buffer *buffer, int64_t first, int64_t rows);
+// Once the piece's results are queued, queues their way back, as far as that needs no wait.
+void results_queue(result_buffer *buffer);
+// Waits for them, and keeps the rows that pass the test.
+stave_status results_fetch(result_buffer *buffer, result_rows *rows);
 
 // Collective. Each rank scores some of the rows.
 stave_status predict_by_rows(const table_request *request);

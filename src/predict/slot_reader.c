@@ -17,13 +17,19 @@ stave_status slot_reader_open(slot_reader *reader, predictor *scorer, const int3
     TRY(ALLOCATE(reader->columns, slots));
     for (int64_t s = 0; s < slots; s++)
         if (columns[s] >= 0) reader->columns[reader->count++] = columns[s];
-    qsort(reader->columns, (size_t)reader->count, size, compare_columns);
+    bool ascending = true;
+    for (int64_t i = 1; i < reader->count; i++)
+        ascending &= reader->columns[i - 1] < reader->columns[i];
+    if (!ascending) qsort(reader->columns, (size_t)reader->count, size, compare_columns);
+    if (scorer->layout.recoded.columns) TRY(ALLOCATE(reader->slots, slots));
+    for (int32_t s = 0; reader->slots && s < slots; s++) reader->slots[s] = s;
     if (memcmp(reader->columns, columns, bytes) == 0) return STAVE_OK;
     TRY(ALLOCATE(reader->place, slots));
     for (int64_t s = 0; s < slots; s++) {
         const int32_t *found =
             bsearch(&columns[s], reader->columns, (size_t)reader->count, size, compare_columns);
         reader->place[s] = found ? (int32_t)(found - reader->columns) : -1;
+        if (found && reader->slots) reader->slots[reader->place[s]] = (int32_t)s;
     }
     if (ordered_rows && !sparse) return ALLOCATE(reader->unordered, ordered_rows * slots);
     TRY(DEVICE_ALLOCATE(scorer->dev, &reader->device_place, reader->device_place, slots));
@@ -35,6 +41,7 @@ void slot_reader_close(slot_reader *reader) {
     if (reader->device_place) device_release(reader->scorer->dev, &reader->device_place);
     free(reader->columns);
     free(reader->place);
+    free(reader->slots);
     free(reader->unordered);
 }
 
@@ -42,7 +49,12 @@ static void take_dense(const slot_reader *reader, const batch *view, int64_t fir
     const int64_t count = reader->count;
     const int threads = reader->scorer->dev->threads;
     float *out = (float *)stage_buffer(&reader->scorer->cells) + reader->waiting * count;
-    batch_read(view, first, rows, threads, reader->unordered ? reader->unordered : out);
+    float *read = reader->unordered ? reader->unordered : out;
+    if (reader->slots)
+        batch_read_recoded(view, first, rows, threads, reader->scorer->map.recoded, reader->slots,
+                           reader->recoded, read);
+    else
+        batch_read(view, first, rows, threads, read);
     if (!reader->unordered) return;
 #pragma omp parallel for num_threads(threads)
     for (int64_t r = 0; r < rows; r++)
@@ -55,15 +67,7 @@ static stave_status take_sparse(const slot_reader *reader, const batch *view, in
     predictor *scorer = reader->scorer;
     sparse_rows *piece = &scorer->piece, *read = reader->waiting ? &scorer->read : piece;
     TRY(batch_read_sparse(view, first, rows, scorer->dev->threads, read));
-    if (read == piece) return STAVE_OK;
-    const int64_t before = piece->row_start[piece->rows], added = read->row_start[rows];
-    TRY(sparse_rows_reserve(piece, piece->rows + rows, before + added));
-    for (int64_t r = 1; r <= rows; r++)
-        piece->row_start[piece->rows + r] = before + read->row_start[r];
-    memcpy(piece->columns + before, read->columns, (size_t)added * sizeof *read->columns);
-    memcpy(piece->values + before, read->values, (size_t)added * sizeof *read->values);
-    piece->rows += rows;
-    return STAVE_OK;
+    return read == piece ? STAVE_OK : sparse_rows_append(piece, read, 0, rows);
 }
 
 stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t first, int64_t rows) {

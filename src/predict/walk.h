@@ -46,6 +46,26 @@ SHARED float sparse_cell(const cell_view *cells, int64_t row, int32_t place) {
     return count && cells->columns[at] == place ? ((const float *)cells->values)[at] : 0;
 }
 
+// Any view's cell. Those that are by slot have been recoded already. Another rank's is zero.
+SHARED float slot_cell(const forest_layout *layout, const cell_view *cells, int64_t row,
+                       int64_t slot) {
+    const int32_t place = !cells->by_slot ? layout->slot_column[slot]
+                          : cells->place  ? cells->place[slot]
+                                          : (int32_t)slot;
+    if (place < 0) return 0;
+    if (cells->row_start) return sparse_cell(cells, row, place);
+    const int64_t at = row * cells->row_stride + place * cells->column_stride;
+    const double value = cells->type == STAVE_FLOAT32 ? ((const float *)cells->values)[at]
+                                                      : ((const double *)cells->values)[at];
+    return layout->recoded.columns && !cells->by_slot ? recode(layout->recoded, slot, value)
+                                                      : saturate(value);
+}
+
+// `leaves` is [rows][trees].
+SHARED void number_leaf(const forest_layout *layout, int64_t at, int32_t *leaves) {
+    leaves[at] = layout->leaf_number[layout->root[at % layout->trees] + leaves[at]];
+}
+
 // The next node of a row of sparse cells.
 SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row, full_node node) {
     const float cell = is_leaf(node) ? 0 : sparse_cell(cells, row, place_of(cells, node));

@@ -13,7 +13,10 @@ typedef struct {
     constraints *out;
     int64_t plain, named; // items of --monotone without a column, and with one
     int64_t group;
+    party_list *listed; // of a party, whose options may name other parties' columns
 } parser;
+
+enum { FOREIGN = -1 };
 
 static char *trimmed(char *text) {
     while (isspace((unsigned char)*text)) text++;
@@ -40,7 +43,10 @@ static stave_status find_column(const parser *reading, const char *option, char 
         name[length - 1] = '\0';
         name++;
     }
-    return column_choose(&reading->known, option, name, column);
+    const stave_status status = column_choose(&reading->known, option, name, column);
+    if (!reading->listed) return status;
+    if (status) *column = FOREIGN;
+    return party_list_add(reading->listed, name, !status);
 }
 
 // Cuts the text at its next `mark` outside double quotes, and returns what follows, or NULL.
@@ -74,12 +80,14 @@ static stave_status take_monotone(parser *reading, char *item) {
         *colon = '\0';
         reading->named++;
         TRY(find_column(reading, "monotone", item, &column));
+        if (column == FOREIGN) return STAVE_OK;
         if (reading->out->monotone[column] && reading->out->monotone[column] != sign)
             return FAIL(STAVE_ERROR_USAGE, "--monotone gives %.100s two directions", item);
     } else if (reading->plain++ >= reading->known.columns) {
         return STAVE_OK;
     }
     reading->out->monotone[column] = sign;
+    reading->out->any_monotone |= sign != 0;
     if (sign && reading->lists && reading->lists[column].count)
         return FAIL(
             STAVE_ERROR_USAGE, "--monotone: column %lld%s%.100s is categorical, so has no order",
@@ -113,6 +121,7 @@ static stave_status take_group(parser *reading, char *list) {
         if (!*trimmed(list)) continue;
         int32_t column;
         TRY(find_column(reading, "interactions", list, &column));
+        if (column == FOREIGN) continue;
         reading->out->groups[column * reading->out->group_words + reading->group / 64] |=
             (uint64_t)1 << reading->group % 64;
     }
@@ -157,4 +166,45 @@ stave_status constraints_read(column_names known, const categories *lists,
     parser reading = {.lists = lists, .known = known, .out = out};
     TRY(read_option(&reading, options->monotone, read_monotone));
     return read_option(&reading, options->interactions, read_interactions);
+}
+
+// Collective. Puts a party's own constraints in arrays over all the columns.
+static stave_status pool_constraints(const shard *data, const constraints *own, constraints *out) {
+    const int64_t columns = data->table_columns;
+    const column_span span = party_span(&data->parties, columns);
+    int64_t most[] = {own->any_monotone, own->group_words};
+    TRY(comm_max_host(data->ranks, most, 2));
+    out->any_monotone = most[0];
+    const int64_t words = out->group_words = most[1];
+    TRY(ALLOCATE(out->monotone, columns));
+    if (own->monotone) memcpy(out->monotone + span.first, own->monotone, (size_t)span.count);
+    if (!words) return STAVE_OK;
+    TRY(ALLOCATE(out->groups, columns * words));
+    for (int64_t c = 0; c < span.count; c++)
+        for (int64_t w = 0; w < own->group_words; w++)
+            out->groups[(span.first + c) * words + w] = own->groups[c * own->group_words + w];
+    return comm_sum_host(data->ranks, (int64_t *)out->groups, columns * words);
+}
+
+stave_status constraints_for_shard(const shard *data, const stave_options *options,
+                                   constraints *out) {
+    const column_span span = party_span(&data->parties, data->table_columns);
+    const column_names known = {data->names ? data->names + span.first : NULL, span.count,
+                                data->dropped, data->dropped_count, false};
+    const categories *lists = data->categories ? data->categories + span.first : NULL;
+    if (!data->parties.count)
+        return comm_agree(data->ranks, constraints_read(known, lists, options, out));
+    constraints own = *out = (constraints){0};
+    party_list listed = {0};
+    parser reading = {.lists = lists, .known = known, .out = &own, .listed = &listed};
+    stave_status status = party_list_settle(
+        data->ranks, read_option(&reading, options->monotone, read_monotone), "monotone", &listed);
+    if (!status)
+        status = party_list_settle(data->ranks,
+                                   read_option(&reading, options->interactions, read_interactions),
+                                   "interactions", &listed);
+    if (!status) status = pool_constraints(data, &own, out);
+    free(own.monotone);
+    free(own.groups);
+    return status;
 }

@@ -36,6 +36,6 @@ stave_status grower_follow(grower *trees, const shard *other, double *margins) {
     state->bits = trees->follower.bits;
     device_zero(view.dev, state->places, state->trees * state->rows * place_bytes(state));
     for (int depth = 0; depth < trees->depth; depth++) TRY(route_rows(trees, &view));
-    trees->ops->add(&view, margins);
+    if (margins) trees->ops->add(&view, margins);
     return STAVE_OK;
 }

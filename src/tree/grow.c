@@ -152,7 +152,7 @@ stave_status grower_grow(grower *trees, const round_gradients *round, int64_t fi
 stave_status grower_commit(grower *trees, bool renewed, double *margins) {
     const growth *state = &trees->work.trees;
     if (renewed && trees->monotone) trees->ops->restore_monotony(&trees->work);
-    trees->ops->add(&trees->work, margins);
+    if (margins) trees->ops->add(&trees->work, margins);
     TRY(fetch_trees(trees));
     sample_draw(&trees->sample, state, trees->data, state->first_tree + state->trees,
                 trees->together);

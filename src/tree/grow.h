@@ -56,14 +56,16 @@ void grower_close(grower *trees);
 stave_status grower_grow(grower *trees, const round_gradients *round, int64_t first_output,
                          int count, int64_t first_tree);
 // Queues the addition of those trees to `margins` ([count][rows]), and their copying to the host.
-// `renewed` says that the caller has put other values in the leaves.
+// `renewed` says that the caller has put other values in the leaves. A party without labels has no
+// margins, and passes NULL here and below.
 stave_status grower_commit(grower *trees, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
 // of other rows, whose shard was made by shard_build_like().
 stave_status grower_follow(grower *trees, const shard *other, double *margins);
 // After a wait, appends those trees. A threshold or set is zero unless this rank owns its column.
 stave_status grower_harvest(grower *trees, forest *model);
-// Collective. Gives every rank the thresholds and sets of the trees harvested since the last call.
+// Collective. Gives every rank the thresholds and sets of the trees harvested since the last call,
+// unless the ranks are parties.
 stave_status grower_share_thresholds(grower *trees, forest *model);
 
 // ---- Within this folder ----

@@ -28,8 +28,7 @@ static stave_status set_rules(grower *trees, const constraints *asked) {
     choice->of_node = share_of(choice->of_level, options->colsample_node);
     choice->group_words = asked->group_words;
     choice->restricted = choice->of_node < choice->splittable || choice->group_words;
-    for (int64_t c = 0; asked->monotone && c < trees->data->table_columns; c++)
-        trees->monotone |= asked->monotone[c] != 0;
+    trees->monotone = asked->any_monotone;
     return UPLOAD(work, choice->groups, asked->groups,
                   trees->data->table_columns * asked->group_words);
 }
@@ -102,10 +101,7 @@ static stave_status lay_out_tiles(workspace *work, const shard *data, bool copie
 static stave_status lay_out(grower *trees, drafts *draft) {
     const shard *data = trees->data;
     column_rules *choice = &trees->work.trees.choice;
-    const column_names known = {data->names, data->table_columns, data->dropped,
-                                data->dropped_count, false};
-    TRY(comm_agree(data->ranks,
-                   constraints_read(known, data->categories, trees->options, &draft->asked)));
+    TRY(constraints_for_shard(data, trees->options, &draft->asked));
     TRY(set_rules(trees, &draft->asked));
     TRY(describe_columns(trees, draft));
     TRY(lay_out_runs(&trees->work, data, draft));

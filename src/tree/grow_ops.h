@@ -35,11 +35,9 @@ SHARED split *finalists_of(const finals *final, int64_t seat) {
     return final->splits + seat * final->parts;
 }
 
-// Points `*pointer` at a copy of a host array in device memory, which the workspace owns.
-stave_status workspace_upload(workspace *work, void *pointer, const void *items, int64_t count,
-                              size_t size);
+// Points `array` at the workspace's own copy of a host array, unless that is empty.
 #define UPLOAD(work, array, items, count)                                                          \
-    workspace_upload(work, (void *)&(array), items, count, sizeof *(items))
+    ((count) > 0 ? DEVICE_UPLOAD((work)->dev, work, array, items, count) : STAVE_OK)
 
 typedef struct {
     // Sets final.tile_parts, and allocates what else it needs with the workspace as the owner.

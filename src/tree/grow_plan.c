@@ -138,16 +138,6 @@ static stave_status allocate_pool(workspace *work, bool counted) {
     return DEVICE_ALLOCATE(work->dev, work, work->final.splits, 2 * slots * work->final.parts);
 }
 
-stave_status workspace_upload(workspace *work, void *pointer, const void *items, int64_t count,
-                              size_t size) {
-    if (!count) return STAVE_OK;
-    void *copy;
-    TRY(device_allocate(work->dev, work, MEMORY_DEVICE, (void *)&copy, count, size));
-    device_copy(work->dev, copy, items, count * size);
-    memcpy(pointer, (const void *)&copy, sizeof copy);
-    return STAVE_OK;
-}
-
 stave_status grower_reserve(grower *trees, int64_t nodes) {
     if (nodes <= trees->node_room) return STAVE_OK;
     device *dev = trees->work.dev;

@@ -42,7 +42,7 @@ static stave_status harvest_tree(const grower *trees, int tree, forest *model) {
             nodes[numbered++].left = left + 1;
             TRY(harvest_split(trees, at, model, node));
         } else {
-            node->value = grown->value;
+            node->value = party_lacks_labels(&trees->data->parties) ? 0 : grown->value;
             node->cover = (double)grown->wide.h / trees->work.trees.wide_scale.h;
         }
     }
@@ -68,8 +68,10 @@ static int64_t pack_tests(forest *model, int64_t first, uint32_t *words, bool ba
         if (node->column < 0) continue;
         const bool by_set = forest_splits_by_set(model, node);
         const int64_t length = by_set ? forest_set_words(model, node->column) : 1;
-        void *own = by_set ? (void *)(model->sets + node->set) : (void *)&node->threshold;
+        float threshold = (float)node->threshold;
+        void *own = by_set ? (void *)(model->sets + node->set) : (void *)&threshold;
         if (words) memcpy(back ? own : words + count, back ? words + count : own, length * 4);
+        node->threshold = threshold;
         count += length;
     }
     return count;
@@ -78,7 +80,7 @@ static int64_t pack_tests(forest *model, int64_t first, uint32_t *words, bool ba
 stave_status grower_share_thresholds(grower *trees, forest *model) {
     const int64_t first = model->tree_start[max_i64(0, model->trees - trees->unshared_trees)];
     trees->unshared_trees = 0;
-    if (comm_size(trees->data->ranks) == 1) return STAVE_OK;
+    if (comm_size(trees->data->ranks) == 1 || trees->data->parties.count) return STAVE_OK;
     const int64_t pairs = divide_up(pack_tests(model, first, NULL, false), 2);
     int64_t *words;
     TRY(ALLOCATE(words, pairs));

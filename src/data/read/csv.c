@@ -111,6 +111,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
     const char separator = form->separator, mark = decimal_mark(form);
     const bool plain = allows_plain_cells(form);
     const uint8_t *kinds = reader->base.kinds;
+    const recodings recoded = reader->base.recoded;
     const field_picks picks = *out->picks;
     float *const values = out->dense;
     out->dense += picks.count;
@@ -134,6 +135,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
             TRY(read_other_cell(reader, field, text, out, &other));
             value = other;
         }
+        if (recoded.columns) value = recode(recoded, field, value);
         values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
         values[i] = saturate(value);

@@ -36,6 +36,9 @@ static inline bool reader_is_text(const table_reader *reader) {
 // Grows a bare reader into a zeroed struct of `size` bytes that starts with it.
 stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops);
 
+// Collective over the federated job. Takes out of the options the columns that are other parties'.
+stave_status sift_party_options(comm *job, const table_reader *reader, stave_options *options);
+
 // What the options make of one rank's fields.
 typedef struct {
     int64_t roles[ROLES];

@@ -169,11 +169,13 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (!plain && cell_value(&reader->form, token, &value) >= CELL_WORD)
             return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 ": %s is not a number", field,
                         quote_span(token.begin, token.end).text);
+        const bool recoded = reader->base.recoded.columns; // then a zero is not an absent entry
+        if (recoded) value = recode(reader->base.recoded, field, value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
         columns[count] = out->picks->place_of[field];
         values[count] = saturate(value);
         ascending = ascending && (!count || columns[count - 1] < columns[count]);
-        count += values[count] != 0;
+        count += recoded || values[count] != 0;
     }
     rows->row_start[++rows->rows] = first + count;
     return ascending ? STAVE_OK : sort_cells(columns, values, count, &out->slot->scratch);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/join/join.h"
 #include "data/read/formats.h"
 #include "data/read/npy_header.h"
 
@@ -13,8 +14,10 @@
 enum { FINGERPRINT_BYTES = 4096 };
 
 typedef struct {
-    comm *ranks;
-    const stave_options *options;
+    comm *ranks, *all;      // the first is private to a party
+    stave_options *options; // a copy
+    join_outcome join;
+    int64_t file_rows;
     int64_t block_bytes;
     table_reader *reader;
     field_plan plan;
@@ -65,7 +68,7 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = ranks;
     (*out)->shared = use.shared;
-    TRY(expand_rank(pattern, comm_rank(ranks), &(*out)->path));
+    TRY(expand_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
     byte_file file = {0};
     const stave_status status = open_format(out, &file, options, use);
     bytes_close(&file);
@@ -85,6 +88,9 @@ static stave_status check_options(const opening *job) {
                        : options->margin && options->margin_file ? "margin"
                                                                  : NULL;
     if (both) return FAIL(STAVE_ERROR_USAGE, "give --%s or --%s-file, not both", both, both);
+    const bool may_join = !job->reader->shared && options->id;
+    if (options->unmatched && !may_join)
+        return FAIL(STAVE_ERROR_USAGE, "--unmatched has no effect without --id and a file a rank");
     // With one file a rank, another rank's may be text.
     const bool side_files = has_side_files(options);
     const char *unused = options->missing                               ? "missing"
@@ -166,16 +172,20 @@ static stave_status exclude_copies(opening *job) {
 
 // Collective.
 static stave_status read_rows(opening *job, const char *path) {
-    const file_use use = {.shared = !strstr(path, RANK_MARK), .block_bytes = job->block_bytes};
+    const bool federated = comm_is_federated(job->all);
+    const file_use use = {.shared = !strstr(path, RANK_MARK) && !federated,
+                          .block_bytes = job->block_bytes};
     stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
     if (!status) status = check_options(job);
-    const stave_status agreed = comm_agree(job->ranks, status);
+    const stave_status agreed = comm_agree(job->all, status);
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;
-    TRY(check_same_file(job));
-    TRY(plan_fields(reader, reader->shared ? reader->path : path, job->options, &job->plan));
+    TRY(federated ? sift_party_options(job->all, reader, job->options) : check_same_file(job));
+    const char *origin = reader->shared || federated ? reader->path : path;
+    const stave_status planned = plan_fields(reader, origin, job->options, &job->plan);
+    TRY(federated ? comm_agree(job->all, planned) : planned);
     if (reader->shared) TRY(check_same_plan(job));
-    TRY(comm_agree(job->ranks, reader->ops->survey(reader, job->plan.roles, &job->facts)));
+    TRY(comm_agree(job->all, reader->ops->survey(reader, job->plan.roles, &job->facts)));
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
 }
 
@@ -189,9 +199,20 @@ static stave_status finish_reader(opening *job) {
     if (job->options->categorical)
         TRY(host_copy_text(&reader->categorical, job->options->categorical));
     if (job->options->numeric) TRY(host_copy_text(&reader->numeric, job->options->numeric));
-    reader->ids = job->facts.ids;
-    job->facts.ids = (text_pool){0};
     return reader_set_features(reader, reader->open_ended ? NULL : job->plan.excluded);
+}
+
+// Collective.
+static stave_status prepare_reader(opening *job, const char *path) {
+    TRY(read_rows(job, path));
+    TRY(comm_agree(job->all, finish_reader(job)));
+    job->file_rows = job->facts.rows;
+    if (!job->reader->shared && comm_size(job->all) > 1)
+        TRY(join_rows(job->all, job->reader, job->options, job->plan.roles[ROLE_ID] != NO_FIELD,
+                      &job->facts, &job->join));
+    job->reader->ids = job->facts.ids;
+    job->facts.ids = (text_pool){0};
+    return STAVE_OK;
 }
 
 // Collective.
@@ -208,7 +229,10 @@ static stave_status share_row_fields(opening *job, table *data) {
     const table_reader *reader = data->reader;
     int64_t apart = !reader->shared || has_side_files(job->options);
     TRY(comm_max_host(job->ranks, &apart, 1));
-    const int64_t id = job->plan.roles[ROLE_ID];
+    data->file_rows = job->file_rows;
+    data->lead = job->join.joined ? job->join.lead : -1;
+    const bool follows = job->join.joined && comm_rank(job->all) != job->join.lead;
+    const int64_t id = follows ? NO_FIELD : job->plan.roles[ROLE_ID];
     const bool named = id != NO_FIELD && reader->names && *reader->names[id];
     TRY(table_share_ids(data, named ? reader->names[id] : id != NO_FIELD ? "id" : NULL));
     TRY(table_share_groups(data));
@@ -220,18 +244,21 @@ static stave_status share_row_fields(opening *job, table *data) {
 
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
                                   int64_t block_bytes, table **out) {
-    opening job = {.ranks = ranks, .options = options, .block_bytes = block_bytes};
+    stave_options own;
+    opening job = {comm_private(ranks), ranks, &own, .block_bytes = block_bytes};
     table *data = NULL;
-    stave_status status = read_rows(&job, path);
+    stave_status status = options_copy(&own, options);
+    if (!status) status = prepare_reader(&job, path);
     if (status) {
         reader_free(job.reader);
     } else {
-        status = finish_reader(&job);
-        status = table_assemble(ranks, status, job.reader, path, job.facts.rows, &data);
+        const char *origin = comm_is_federated(ranks) ? job.reader->path : path;
+        status = table_assemble(job.ranks, status, job.reader, origin, job.facts.rows, &data);
     }
     if (!status) status = share_row_fields(&job, data);
     row_facts_clear(&job.facts);
     free(job.plan.excluded);
+    options_clear(&own);
     if (status) table_free(data);
     *out = status ? NULL : data;
     return status;

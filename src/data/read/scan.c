@@ -116,15 +116,8 @@ static stave_status join_pieces(scan *job) {
     sparse_rows *all = &job->sparse;
     all->rows = 0;
     TRY(sparse_rows_reserve(all, 0, 0));
-    for (int64_t i = 0; i < job->piece_count; i++) {
-        const sparse_rows *part = &job->pieces[i].cells;
-        const int64_t before = all->row_start[all->rows], count = part->row_start[part->rows];
-        TRY(sparse_rows_reserve(all, all->rows + part->rows, before + count));
-        memcpy(all->columns + before, part->columns, (size_t)count * sizeof *all->columns);
-        memcpy(all->values + before, part->values, (size_t)count * sizeof *all->values);
-        for (int64_t r = 1; r <= part->rows; r++)
-            all->row_start[++all->rows] = before + part->row_start[r];
-    }
+    for (int64_t i = 0; i < job->piece_count; i++)
+        TRY(sparse_rows_append(all, &job->pieces[i].cells, 0, job->pieces[i].cells.rows));
     return STAVE_OK;
 }
 

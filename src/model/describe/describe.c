@@ -1,0 +1,44 @@
+// Choosing what to describe, and the spellings that descriptions share.
+#include "model/describe/describe.h"
+
+#include <stdlib.h>
+
+numeral short_number(double value) {
+    numeral number;
+    number_format_short(value, number.text);
+    return number;
+}
+
+quotation describe_column(const forest *model, int64_t column) {
+    const party_map *map = &model->parties;
+    quotation name;
+    if (map->count && party_of_column(map, column) != map->rank)
+        (void)snprintf(name.text, QUOTE_BYTES, "a column of party %d",
+                       party_of_column(map, column));
+    else if (model->names)
+        name = quote_text(model->names[column]);
+    else
+        (void)snprintf(name.text, QUOTE_BYTES, "feature %lld",
+                       (long long)(column - party_span(map, 0).first));
+    return name;
+}
+
+stave_status forest_describe(const forest *model, const stave_options *options, char **text) {
+    const bool of_tree = options->tree != OPTION_AUTO;
+    if (options->format == (of_tree ? FORMAT_JSON : FORMAT_DOT))
+        return FAIL(STAVE_ERROR_USAGE,
+                    of_tree ? "--tree takes --format text or dot; the model file has it as JSON"
+                            : "--format dot needs a --tree");
+    size_t size;
+    FILE *out = open_memstream(text, &size);
+    stave_status status = STAVE_OK;
+    if (out)
+        status = of_tree ? describe_tree(out, model, options->tree, options->format == FORMAT_DOT)
+                         : describe_summary(out, model, options->format == FORMAT_JSON);
+    if (!out || fclose(out))
+        status = FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description");
+    if (!status) return STAVE_OK;
+    free(*text);
+    *text = NULL;
+    return status;
+}

@@ -1,0 +1,153 @@
+// A model's summary and importances, as text or JSON.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/describe/describe.h"
+
+enum { IMPORTANCES = 3 };
+static const char *const importance_names[IMPORTANCES] = {"gain", "splits", "cover"};
+
+typedef struct {
+    int64_t column;
+    double totals[IMPORTANCES];
+} importance;
+
+typedef struct {
+    const forest *model;
+    int64_t leaves, splits, depth;
+    importance *used; // this rank's columns that have a split, by falling gain
+    int64_t used_count;
+    int64_t *party_splits;
+} summary;
+
+void forest_importances(const forest *model, stave_importance kind, double *values) {
+    memset(values, 0, (size_t)model->columns * sizeof *values);
+    for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
+        const forest_node *node = &model->nodes[i];
+        const double amounts[IMPORTANCES] = {node->gain, 1, node->cover};
+        if (node->column >= 0) values[node->column] += amounts[kind];
+    }
+}
+
+static int compare_gains(const void *a, const void *b) {
+    const importance *x = a, *y = b;
+    if (x->totals[0] != y->totals[0]) return x->totals[0] < y->totals[0] ? 1 : -1;
+    return x->column < y->column ? -1 : 1;
+}
+
+static stave_status rank_columns(summary *about) {
+    const forest *model = about->model;
+    const column_span own = party_span(&model->parties, model->columns);
+    TRY(ALLOCATE(about->party_splits, model->parties.count));
+    TRY(ALLOCATE(about->used, min_i64(own.count, about->splits)));
+    double *values;
+    TRY(ALLOCATE(values, IMPORTANCES * model->columns));
+    for (int kind = 0; kind < IMPORTANCES; kind++)
+        forest_importances(model, (stave_importance)kind, values + kind * model->columns);
+    for (int64_t c = 0; c < model->columns; c++) {
+        const double *first = values + c, splits = first[model->columns];
+        if (model->parties.count)
+            about->party_splits[party_of_column(&model->parties, c)] += (int64_t)splits;
+        if (splits > 0 && c >= own.first && c < own.first + own.count)
+            about->used[about->used_count++] =
+                (importance){c, {*first, splits, first[2 * model->columns]}};
+    }
+    free(values);
+    qsort(about->used, (size_t)about->used_count, sizeof *about->used, compare_gains);
+    return STAVE_OK;
+}
+
+static stave_status measure(summary *about) {
+    const forest *model = about->model;
+    int32_t *depths;
+    TRY(ALLOCATE(depths, model->tree_start[model->trees]));
+    for (int64_t t = 0; t < model->trees; t++)
+        for (int64_t i = model->tree_start[t]; i < model->tree_start[t + 1]; i++) {
+            const int64_t left = model->tree_start[t] + model->nodes[i].left;
+            if (model->nodes[i].column >= 0) depths[left] = depths[left + 1] = depths[i] + 1;
+            about->leaves += model->nodes[i].column < 0;
+            about->depth = max_i64(about->depth, depths[i]);
+        }
+    free(depths);
+    about->splits = model->tree_start[model->trees] - about->leaves;
+    return rank_columns(about);
+}
+
+static void print_text(FILE *out, const summary *about) {
+    const forest *model = about->model;
+    const party_map *map = &model->parties;
+    (void)fprintf(out,
+                  "objective  %s\ntrained by %s\ncolumns    %lld\nrounds     %lld\n"
+                  "trees      %lld\nleaves     %lld\ndepth      %lld\n",
+                  format_objective(model->objective), rules_names[model->rules],
+                  (long long)model->columns, (long long)(model->trees / model->outputs),
+                  (long long)model->trees, (long long)about->leaves, (long long)about->depth);
+    for (int64_t k = 0; k < model->class_count; k++)
+        (void)fprintf(out, "%s%s%s", k ? " " : "classes    ", quote_text(model->classes[k]).text,
+                      k + 1 < model->class_count ? "" : "\n");
+    for (int party = 0; party < map->count; party++)
+        (void)fprintf(out, "party %-4d %lld splits, %s%%%s%s\n", party,
+                      (long long)about->party_splits[party],
+                      short_number(round(1e3 * (double)about->party_splits[party] /
+                                         (double)max_i64(about->splits, 1)) /
+                                   10)
+                          .text,
+                      party == map->holder ? ", the label holder" : "",
+                      party == map->rank ? ", this part" : "");
+    (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
+    for (const importance *next = about->used; next < about->used + about->used_count; next++)
+        (void)fprintf(out, "%12s %9lld %12s  %s\n", short_number(next->totals[0]).text,
+                      (long long)next->totals[1], short_number(next->totals[2]).text,
+                      describe_column(model, next->column).text);
+}
+
+// Jansson's builders accept NULL and pass the failure on. Text that is not UTF-8 becomes null.
+static stave_status print_json(FILE *out, const summary *about) {
+    const forest *model = about->model;
+    json_t *classes = json_array(), *columns = json_array(), *parties = json_array();
+    int failed = 0;
+    for (int64_t k = 0; k < model->class_count; k++) {
+        json_t *name = json_string(model->classes[k]);
+        failed |= json_array_append_new(classes, name ? name : json_null());
+    }
+    for (const importance *next = about->used; next < about->used + about->used_count; next++)
+        failed |= json_array_append_new(
+            columns, json_pack("{sI so? sf sI sf}", "column", (json_int_t)next->column, "name",
+                               model->names ? json_string(model->names[next->column]) : NULL,
+                               importance_names[0], next->totals[0], importance_names[1],
+                               (json_int_t)next->totals[1], importance_names[2], next->totals[2]));
+    for (int party = 0; party < model->parties.count; party++)
+        failed |= json_array_append_new(
+            parties,
+            json_pack("{sI sf sb sb}", "splits", (json_int_t)about->party_splits[party], "share",
+                      (double)about->party_splits[party] / (double)max_i64(about->splits, 1),
+                      "holder", party == model->parties.holder, "this_part",
+                      party == model->parties.rank));
+    // clang-format off
+    json_t *all = json_pack("{ss ss sI sI sI sI sI so so so}",
+        "objective", format_objective(model->objective),
+        "trained_by", rules_names[model->rules],
+        "columns", (json_int_t)model->columns,
+        "rounds", (json_int_t)(model->trees / model->outputs),
+        "trees", (json_int_t)model->trees,
+        "leaves", (json_int_t)about->leaves,
+        "depth", (json_int_t)about->depth,
+        "classes", classes,
+        "parties", parties,
+        "importances", columns);
+    // clang-format on
+    failed |= json_dumpf(all, out, JSON_INDENT(2)) || fputc('\n', out) == EOF;
+    json_decref(all);
+    return failed ? FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description") : STAVE_OK;
+}
+
+stave_status describe_summary(FILE *out, const forest *model, bool as_json) {
+    summary about = {.model = model};
+    stave_status status = measure(&about);
+    if (!status && as_json) status = print_json(out, &about);
+    if (!status && !as_json) print_text(out, &about);
+    free(about.used);
+    free(about.party_splits);
+    return status;
+}

@@ -1,0 +1,109 @@
+// The parts of a federated model: telling whether they belong together, and merging them.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "model/forest.h"
+
+uint64_t forest_shape_digest(const forest *model) {
+    const party_map *map = &model->parties;
+    uint64_t digest = random_draw(random_draw(model->objective, model->outputs), map->holder);
+    for (int party = 1; party <= map->count; party++)
+        digest = random_draw(digest, map->first_column[party]);
+    for (int64_t t = 0; t < model->trees; t++)
+        digest = random_draw(digest, double_bits(model->learning_rates[t]));
+    for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
+        const forest_node *node = &model->nodes[i];
+        const uint64_t fields[] = {node->column, node->left, node->missing_left,
+                                   double_bits(node->gain), double_bits(node->cover)};
+        for (size_t f = 0; f < sizeof fields / sizeof *fields; f++)
+            digest = random_draw(digest, fields[f]);
+    }
+    return digest;
+}
+
+static stave_status check_place(const party_map *map, int rank, int count) {
+    if (!map->count)
+        return FAIL(STAVE_ERROR_INPUT, "the model is a whole one, and not a party's part");
+    if (map->rank == rank && map->count == count) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "the model is the part of rank %d of %d, but was given to rank %d of %d", map->rank,
+                map->count, rank, count);
+}
+
+stave_status forest_check_party(const forest *model, const comm *job) {
+    if (comm_is_federated(job)) return check_place(&model->parties, comm_rank(job), comm_size(job));
+    return forest_check_whole(model, "a job without --federated");
+}
+
+stave_status forest_check_whole(const forest *model, const char *use) {
+    if (!model->parties.count) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "the model is one party's part, and %s needs a whole model; stave convert merges "
+                "the parts",
+                use);
+}
+
+static stave_status check_parts(const forest *const *parts, int count) {
+    for (int party = 0; party < count; party++) {
+        TRY(check_place(&parts[party]->parties, party, count));
+        if (forest_shape_digest(parts[party]) != forest_shape_digest(parts[0]) ||
+            parts[party]->tree_start[parts[party]->trees] != parts[0]->tree_start[parts[0]->trees])
+            return FAIL(STAVE_ERROR_INPUT, "parts 0 and %d are from different trainings", party);
+    }
+    return STAVE_OK;
+}
+
+// The model has names only if every party that has columns named them.
+static stave_status merge_columns(const forest *const *parts, int count, forest *whole) {
+    bool named = true;
+    for (int party = 0; party < count; party++)
+        named &= parts[party]->names || !party_span(&parts[party]->parties, 0).count;
+    host_free_texts(whole->names, whole->columns);
+    categories_free(whole->categories, whole->columns);
+    whole->names = NULL;
+    whole->categories = NULL;
+    whole->dropped_count = 0;
+    if (named) TRY(ALLOCATE(whole->names, whole->columns));
+    for (int64_t c = 0; c < whole->columns; c++) {
+        const forest *owner = parts[party_of_column(&parts[0]->parties, c)];
+        if (named) TRY(host_copy_text(&whole->names[c], owner->names[c]));
+        if (!forest_category_count(owner, c)) continue;
+        if (!whole->categories) TRY(ALLOCATE(whole->categories, whole->columns));
+        TRY(categories_copy_column(&whole->categories[c], &owner->categories[c]));
+    }
+    return STAVE_OK;
+}
+
+static stave_status merge_splits(const forest *const *parts, forest *whole) {
+    whole->set_words = 0;
+    for (int64_t i = 0; i < whole->tree_start[whole->trees]; i++) {
+        forest_node *node = &whole->nodes[i];
+        if (node->column < 0) continue;
+        const forest *owner = parts[party_of_column(&parts[0]->parties, node->column)];
+        *node = owner->nodes[i];
+        if (!forest_splits_by_set(whole, node)) continue;
+        TRY(forest_add_set(whole, node->column, &node->set));
+        memcpy(whole->sets + node->set, owner->sets + owner->nodes[i].set,
+               forest_set_words(whole, node->column) * sizeof *whole->sets);
+    }
+    return STAVE_OK;
+}
+
+stave_status forest_merge(const forest *const *parts, int count, forest **out) {
+    *out = NULL;
+    TRY(check_parts(parts, count));
+    forest *whole;
+    TRY(forest_copy(parts[parts[0]->parties.holder], &whole));
+    free(whole->parties.first_column);
+    whole->parties = (party_map){0};
+    stave_status status = merge_columns(parts, count, whole);
+    if (!status) status = merge_splits(parts, whole);
+    if (status)
+        forest_free(whole);
+    else
+        *out = whole;
+    return status;
+}

@@ -1,0 +1,230 @@
+// Reading a model that LightGBM saved as text: a header and then each tree, as key=value lines.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/peers/draft.h"
+#include "model/peers/lightgbm.h"
+
+const char *const lightgbm_objectives[OBJECTIVE_KINDS] = {
+    [OBJECTIVE_SQUARED_ERROR] = "regression",
+    [OBJECTIVE_LOGISTIC] = "binary",
+    [OBJECTIVE_SOFTMAX] = "multiclass",
+    [OBJECTIVE_ABSOLUTE_ERROR] = "regression_l1",
+    [OBJECTIVE_HUBER] = "huber",
+    [OBJECTIVE_PSEUDO_HUBER] = "huber",
+    [OBJECTIVE_FAIR] = "fair",
+    [OBJECTIVE_QUANTILE] = "quantile",
+    [OBJECTIVE_MAPE] = "mape",
+    [OBJECTIVE_POISSON] = "poisson",
+    [OBJECTIVE_GAMMA] = "gamma",
+    [OBJECTIVE_TWEEDIE] = "tweedie",
+    [OBJECTIVE_CROSS_ENTROPY] = "cross_entropy",
+    [OBJECTIVE_ONE_AGAINST_ALL] = "multiclassova",
+    [OBJECTIVE_LAMBDARANK] = "lambdarank",
+    [OBJECTIVE_XENDCG] = "rank_xendcg",
+    [OBJECTIVE_CUSTOM] = "custom"};
+
+// Lines, each with a terminator in place of its line break.
+typedef struct {
+    const char *begin, *end;
+} section;
+
+// The first line that starts so, or the section's end.
+static const char *find_line(section lines, const char *start) {
+    while (lines.begin < lines.end && strncmp(lines.begin, start, strlen(start)) != 0)
+        lines.begin += strlen(lines.begin) + 1;
+    return lines.begin < lines.end ? lines.begin : lines.end;
+}
+
+// What follows `key` in its line, which is empty if there is none.
+static const char *value_of(section lines, const char *key) {
+    const char *line = find_line(lines, key);
+    return line < lines.end ? line + strlen(key) : "";
+}
+
+// NaN if there is none.
+static double next_number(const char **text) {
+    double value = NAN;
+    *text += strspn(*text, " ,");
+    const char *end = number_parse(*text, *text + strcspn(*text, " ,]"), &value);
+    if (end) *text = end;
+    return end ? value : NAN;
+}
+
+static int64_t next_whole(const char **text) {
+    const double value = next_number(text);
+    return fabs(value) <= UINT32_MAX ? (int64_t)value : -(int64_t)UINT32_MAX;
+}
+
+static int64_t whole_of(section lines, const char *key) {
+    const char *text = value_of(lines, key);
+    return next_whole(&text);
+}
+
+// ---- The header, and what follows the trees ----
+
+static stave_status find_objective(const char *text, objective_kind *kind) {
+    *kind = OBJECTIVE_CUSTOM;
+    const size_t length = strcspn(text, " ");
+    if (!length) return STAVE_OK;
+    const char *slope = strstr(text, "sigmoid:");
+    if (slope) slope += strlen("sigmoid:");
+    const bool plain = !strstr(text, " sqrt") && (!slope || next_number(&slope) == 1);
+    for (*kind = 0; plain && *kind < OBJECTIVE_KINDS; (*kind)++)
+        if (!strncmp(lightgbm_objectives[*kind], text, length) &&
+            !lightgbm_objectives[*kind][length])
+            return STAVE_OK;
+    return UNSUPPORTED("LightGBM's objective %s", quote_text(text).text);
+}
+
+// LightGBM makes up names where the table had none.
+static stave_status read_names(const char *text, forest *model) {
+    if (!strncmp(text, "Column_0", strlen("Column_0")) || !*text) return STAVE_OK;
+    TRY(ALLOCATE(model->names, model->columns));
+    for (int64_t c = 0; c < model->columns; c++) {
+        const size_t length = strcspn(text, " ");
+        if (!length) return INVALID("it has too few feature_names");
+        TRY(ALLOCATE(model->names[c], (int64_t)length + 1));
+        memcpy(model->names[c], text, length);
+        text += length + (text[length] == ' ');
+    }
+    return STAVE_OK;
+}
+
+static stave_status open_model(draft *work, section header, section tail) {
+    objective_kind kind;
+    TRY(find_objective(value_of(header, "objective="), &kind));
+    if (find_line(header, "average_output") < header.end)
+        return UNSUPPORTED("LightGBM's random forests (average_output)");
+    TRY(draft_open(work, RULES_LIGHTGBM, kind, whole_of(header, "num_tree_per_iteration="),
+                   whole_of(header, "max_feature_idx=") + 1));
+    const char *key = kind == OBJECTIVE_HUBER || kind == OBJECTIVE_QUANTILE ? "[alpha: "
+                      : kind == OBJECTIVE_FAIR                              ? "[fair_c: "
+                      : kind == OBJECTIVE_TWEEDIE ? "[tweedie_variance_power: "
+                                                  : NULL;
+    const char *parameter = key ? value_of(tail, key) : "";
+    if (*parameter) work->model->parameter = next_number(&parameter);
+    return read_names(value_of(header, "feature_names="), work->model);
+}
+
+// Python's package lists the categories of a frame's columns, in the order of those columns.
+static stave_status read_dictionaries(draft *work, section tail) {
+    const char *text = value_of(tail, "pandas_categorical:");
+    if (!*text) return STAVE_OK;
+    json_t *lists = format_parse_json(text, strlen(text));
+    if (!lists) return INVALID("pandas_categorical: %s", status_message());
+    const char *columns = value_of(tail, "[categorical_feature: ");
+    stave_status status = STAVE_OK;
+    for (size_t i = 0; !status && i < json_array_size(lists); i++) {
+        const int64_t column = next_whole(&columns);
+        if (column < 0 || (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0))
+            status = UNSUPPORTED("a categorical_feature other than a frame's unordered categories");
+        else
+            status = draft_add_dictionary(work, column, json_incref(json_array_get(lists, i)));
+    }
+    json_decref(lists);
+    return status;
+}
+
+// ---- Trees ----
+
+// The next item of each of a tree's lines.
+typedef struct {
+    const char *column, *gain, *threshold, *kind, *children[2], *count, *boundaries, *words;
+    int64_t splits, sets, boundary;
+    uint8_t *plain; // by column: some split reads zero as a number
+} tree_lines;
+
+// Splits have their sets in order.
+static stave_status read_set(draft *work, tree_lines *next, draft_node *to) {
+    const int64_t end = next_whole(&next->boundaries);
+    if (to->node.threshold != (double)next->sets++) return INVALID("its sets are out of order");
+    for (int64_t w = 0; next->boundary < end; w++, next->boundary++) {
+        const int64_t word = next_whole(&next->words);
+        if (word < 0) return INVALID("its cat_threshold is damaged");
+        for (uint32_t bits = (uint32_t)word; bits; bits &= bits - 1)
+            TRY(draft_add_code(work, to, w * 32 + __builtin_ctz(bits)));
+    }
+    to->by_set = to->set_goes_left = true;
+    to->node.threshold = 0;
+    return end < 0 ? INVALID("its cat_boundaries are damaged") : STAVE_OK;
+}
+
+static stave_status read_split(draft *work, tree_lines *next, draft_node *to) {
+    const int64_t column = next_whole(&next->column), kind = next_whole(&next->kind);
+    const double threshold = next_number(&next->threshold);
+    if (column < 0 || column >= work->model->columns || kind < 0 || isnan(threshold))
+        return INVALID("a split is damaged");
+    to->node = (forest_node){.column = (int32_t)column,
+                             .threshold = fmax(-DBL_MAX, fmin(threshold, DBL_MAX)),
+                             .gain = next_number(&next->gain),
+                             .cover = next_number(&next->count)};
+    for (int side = 0; side < 2; side++) { // a leaf is written as the complement of its number
+        const int64_t child = next_whole(&next->children[side]);
+        to->children[side] = child < 0 ? next->splits + ~child : child;
+    }
+    if (kind & SPLIT_BY_SET) return read_set(work, next, to);
+    const int64_t missing = kind & MISSING_MASK;
+    to->node.missing_left = missing ? (kind & SPLIT_DEFAULT_LEFT) != 0 : threshold >= 0;
+    if (missing == MISSING_ZERO) work->model->readings[column] = READ_ZERO_AS_MISSING;
+    next->plain[column] |= missing == MISSING_NAN;
+    if (next->plain[column] && work->model->readings[column] == READ_ZERO_AS_MISSING)
+        return UNSUPPORTED("a column whose zeros are missing at only some splits");
+    return STAVE_OK;
+}
+
+static stave_status read_tree(draft *work, section lines, uint8_t *plain) {
+    if (whole_of(lines, "is_linear=") > 0) return UNSUPPORTED("LightGBM's linear trees");
+    const int64_t leaves = whole_of(lines, "num_leaves=");
+    const char *values = value_of(lines, "leaf_value="), *counts = value_of(lines, "leaf_count=");
+    if (leaves < 1 || leaves > (int64_t)strlen(values)) return INVALID("its leaves are damaged");
+    tree_lines next = {value_of(lines, "split_feature="),
+                       value_of(lines, "split_gain="),
+                       value_of(lines, "threshold="),
+                       value_of(lines, "decision_type="),
+                       {value_of(lines, "left_child="), value_of(lines, "right_child=")},
+                       value_of(lines, "internal_count="),
+                       value_of(lines, "cat_boundaries="),
+                       value_of(lines, "cat_threshold="),
+                       .splits = leaves - 1};
+    next.plain = plain;
+    (void)next_whole(&next.boundaries);
+    draft_node *nodes;
+    TRY(draft_add_tree(work, 2 * leaves - 1, &nodes));
+    for (int64_t i = 0; i < next.splits; i++) TRY(read_split(work, &next, &nodes[i]));
+    for (int32_t leaf = 0; leaf < leaves; leaf++)
+        nodes[next.splits + leaf].node = (forest_node){.column = -1,
+                                                       .value = saturate(next_number(&values)),
+                                                       .number = leaf,
+                                                       .cover = *counts ? next_number(&counts) : 0};
+    return STAVE_OK;
+}
+
+static stave_status read_sections(draft *work, section all, uint8_t **plain) {
+    const section tail = {find_line(all, "end of trees"), all.end};
+    if (tail.begin == all.end) return INVALID("it is cut short, or is not a LightGBM model");
+    section tree = {all.begin, find_line((section){all.begin, tail.begin}, "Tree=")};
+    TRY(open_model(work, tree, tail));
+    TRY(read_dictionaries(work, tail));
+    TRY(ALLOCATE(*plain, work->model->columns));
+    while (tree.end < tail.begin) {
+        tree.begin = tree.end + strlen(tree.end) + 1;
+        tree.end = find_line((section){tree.begin, tail.begin}, "Tree=");
+        const long long number = work->trees;
+        const stave_status status = read_tree(work, tree, *plain);
+        if (status) return FAIL(status, "tree %lld: %s", number, status_message());
+    }
+    return STAVE_OK;
+}
+
+stave_status format_read_lightgbm(char *text, forest **model) {
+    const section all = {text, text + strlen(text)};
+    for (; *text; text++)
+        if (*text == '\n' || *text == '\r') *text = '\0';
+    draft work = {0};
+    uint8_t *plain = NULL;
+    const stave_status status = read_sections(&work, all, &plain);
+    free(plain);
+    return draft_finish(&work, status, model);
+}

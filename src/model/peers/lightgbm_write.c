@@ -1,0 +1,197 @@
+// Writing a model as LightGBM's text.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/link.h"
+#include "model/peers/draft.h"
+#include "model/peers/lightgbm.h"
+
+// LightGBM weighs contributions by counts of rows, which are written in proportion to the covers.
+#define ROOT_COUNT 1e9
+
+typedef struct {
+    output_file *file;
+    const forest *model;
+    int64_t tree, count;
+    const forest_node *nodes;
+    int32_t *numbers; // of a split, or the complement of a leaf's
+    int32_t *sets;    // the number of a split's set
+} writer;
+
+static void put_line(output_file *file, const char *key, double value) {
+    put(file, key);
+    put_number(file, 0, value, NUMBER_WHOLE);
+    put(file, "\n");
+}
+
+static void put_item(output_file *file, int64_t index, double value) {
+    if (index) put(file, " ");
+    put_number(file, 0, value,
+               value == floor(value) && fabs(value) < 0x1p53 ? NUMBER_WHOLE : NUMBER_DOUBLE);
+}
+
+// The largest double that rounds to a float no larger than the threshold.
+static double widest_threshold(float threshold) {
+    if (threshold == FLT_MAX) return INFINITY;
+    const double middle = ((double)threshold + nextafterf(threshold, INFINITY)) / 2;
+    const double widest = (float)middle == threshold ? middle : nextafter(middle, -INFINITY);
+    return threshold == 0 ? 0 : widest;
+}
+
+typedef enum { COLUMN, GAIN, THRESHOLD, KIND, LEFT, RIGHT, VALUE, WEIGHT, COUNT } item_kind;
+
+// Missing values go right at a set, so its children may change places.
+static double item_of(const writer *out, int64_t i, item_kind kind) {
+    const forest_node *node = &out->nodes[i];
+    const bool by_set = forest_splits_by_set(out->model, node);
+    switch (kind) {
+    case COLUMN:
+        return node->column;
+    case GAIN:
+        return node->gain;
+    case THRESHOLD:
+        return by_set ? out->sets[i] : widest_threshold((float)node->threshold);
+    case KIND:
+        return MISSING_NAN | (by_set ? SPLIT_BY_SET : node->missing_left * SPLIT_DEFAULT_LEFT);
+    case LEFT:
+    case RIGHT:
+        return out->numbers[node->left + ((kind == RIGHT) != (by_set && node->missing_left))];
+    case VALUE:
+        return node->column < 0 ? peer_leaf(out->model, out->tree, node) : 0;
+    case WEIGHT:
+        return node->cover;
+    default:
+        return node->cover > 0 ? fmax(1, round(node->cover / out->nodes->cover * ROOT_COUNT)) : 1;
+    }
+}
+
+static void put_items(const writer *out, const char *key, bool leaves, item_kind kind) {
+    put(out->file, key);
+    for (int64_t i = 0, written = 0; i < out->count; i++)
+        if ((out->nodes[i].column < 0) == leaves)
+            put_item(out->file, written++, item_of(out, i, kind));
+    put(out->file, "\n");
+}
+
+static int64_t set_words(const forest *model, const forest_node *node) {
+    return peer_code(model, node->column, forest_category_count(model, node->column) - 1) / 32 + 1;
+}
+
+static void put_sets(const writer *out) {
+    const forest *model = out->model;
+    const forest_node *end = out->nodes + out->count;
+    int64_t words = 0;
+    put(out->file, "cat_boundaries=0");
+    for (const forest_node *node = out->nodes; node < end; node++)
+        if (forest_splits_by_set(model, node))
+            put_item(out->file, 1, (double)(words += set_words(model, node)));
+    put(out->file, "\ncat_threshold=");
+    words = 0;
+    for (const forest_node *node = out->nodes; node < end; node++) {
+        const int64_t count = forest_category_count(model, node->column);
+        for (int64_t w = 0, code = 0; count && w < set_words(model, node); w++) {
+            uint32_t word = 0;
+            for (; code < count && peer_code(model, node->column, code) / 32 == w; code++)
+                word |= (uint32_t)peer_set_has(model, node, code)
+                        << peer_code(model, node->column, code) % 32;
+            put_item(out->file, words++, word);
+        }
+    }
+    put(out->file, "\n");
+}
+
+static void put_tree(const writer *out) {
+    static const char *const keys[] = {"split_feature=", "split_gain=", "threshold=",
+                                       "decision_type=", "left_child=", "right_child="};
+    int32_t leaves = 0, splits = 0, sets = 0;
+    for (int64_t i = 0; i < out->count; i++) {
+        out->numbers[i] = out->nodes[i].column < 0 ? ~leaves++ : splits++;
+        out->sets[i] = sets;
+        sets += forest_splits_by_set(out->model, &out->nodes[i]);
+    }
+    put_line(out->file, "\nTree=", (double)out->tree);
+    put_line(out->file, "num_leaves=", leaves);
+    put_line(out->file, "num_cat=", sets);
+    for (item_kind kind = COLUMN; kind <= RIGHT; kind++) put_items(out, keys[kind], false, kind);
+    put_items(out, "leaf_value=", true, VALUE);
+    put_items(out, "leaf_weight=", true, WEIGHT);
+    put_items(out, "leaf_count=", true, COUNT);
+    put_items(out, "internal_value=", false, VALUE);
+    put_items(out, "internal_weight=", false, WEIGHT);
+    put_items(out, "internal_count=", false, COUNT);
+    if (sets) put_sets(out);
+    put(out->file, "is_linear=0\nshrinkage=1\n\n");
+}
+
+// Names are separated by spaces, so LightGBM itself writes those within a name as "_".
+static void put_name(output_file *file, const forest *model, int64_t column) {
+    if (column) put(file, " ");
+    const char *name = model->names ? model->names[column] : "";
+    if (!*name) put(file, "Column_");
+    if (!*name) put_number(file, 0, (double)column, NUMBER_WHOLE);
+    for (; *name; name++)
+        (void)output_file_write(file, (unsigned char)*name <= ' ' ? "_" : name, 1);
+}
+
+static void put_header(output_file *file, const forest *model) {
+    put_line(file, "tree\nversion=v4\nnum_class=", (double)model->outputs);
+    put_line(file, "num_tree_per_iteration=", (double)model->outputs);
+    put_line(file, "label_index=0\nmax_feature_idx=", (double)model->columns - 1);
+    put(file, "objective=");
+    put(file, lightgbm_objectives[model->objective]);
+    if (has_output_a_class(model->objective)) {
+        put(file, " num_class:");
+        put_number(file, 0, (double)model->outputs, NUMBER_WHOLE);
+    }
+    if (has_classes(model->objective) && model->objective != OBJECTIVE_SOFTMAX)
+        put(file, " sigmoid:1");
+    put(file, "\nfeature_names=");
+    for (int64_t c = 0; c < model->columns; c++) put_name(file, model, c);
+    put(file, "\nfeature_infos=none");
+    for (int64_t c = 1; c < model->columns; c++) put(file, " none");
+    put(file, "\n");
+}
+
+// With these, Python's package codes a frame's words itself. Numbers are their own codes, which a
+// frame's are not, so a model that has any gets no lists.
+static stave_status put_dictionaries(output_file *file, const forest *model) {
+    bool words = model->categories;
+    for (int64_t c = 0; words && c < model->columns; c++)
+        words = model->categories[c].words || !model->categories[c].count;
+    if (!words) return STAVE_OK;
+    put(file, "\nparameters:\n[categorical_feature: ");
+    for (int64_t c = 0, written = 0; c < model->columns; c++)
+        if (model->categories[c].count) put_number(file, written++, (double)c, NUMBER_WHOLE);
+    put(file, "]\n\nend of parameters\n\npandas_categorical:[");
+    for (int64_t c = 0, written = 0; c < model->columns; c++) {
+        if (!model->categories[c].count) continue;
+        if (written++) put(file, ",");
+        TRY(put_texts(file, model->categories[c].words, model->categories[c].count));
+    }
+    put(file, "]\n");
+    return STAVE_OK;
+}
+
+static stave_status put_model(output_file *file, const forest *model) {
+    const int64_t nodes = model->tree_start[model->trees];
+    writer out = {.file = file, .model = model};
+    TRY(ALLOCATE(out.numbers, 2 * nodes));
+    out.sets = out.numbers + nodes;
+    put_header(file, model);
+    for (; out.tree < model->trees; out.tree++) {
+        out.nodes = model->nodes + model->tree_start[out.tree];
+        out.count = model->tree_start[out.tree + 1] - model->tree_start[out.tree];
+        put_tree(&out);
+    }
+    free(out.numbers);
+    put(file, "\nend of trees\n");
+    return put_dictionaries(file, model);
+}
+
+stave_status forest_save_lightgbm(const forest *model, const char *path) {
+    TRY(peer_check_model(model));
+    output_file file;
+    TRY(output_file_open(&file, path));
+    return output_file_close(&file, put_model(&file, model));
+}

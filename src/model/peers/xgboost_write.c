@@ -1,0 +1,208 @@
+// Writing a model as XGBoost's JSON. Nodes keep their numbers.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/link.h"
+#include "model/peers/draft.h"
+
+typedef struct {
+    output_file *file;
+    const forest *model;
+    int64_t tree, count;
+    const forest_node *nodes;
+    int32_t *parents;
+} writer;
+
+// XGBoost takes 1 for a whole number, and then refuses it among floats.
+static void put_float(output_file *file, int64_t index, double value) {
+    char text[NUMBER_BYTES];
+    format_number(saturate(value), NUMBER_FLOAT, text);
+    if (index) put(file, ",");
+    put(file, text);
+    if (!strpbrk(text, ".e")) put(file, ".0");
+}
+
+static void put_parameter(output_file *file, const char *before, double value) {
+    put(file, before);
+    put(file, "\"");
+    put_number(file, 0, value, value == floor(value) ? NUMBER_WHOLE : NUMBER_DOUBLE);
+    put(file, "\"");
+}
+
+// The floats come first.
+typedef enum {
+    WEIGHT,
+    GAIN,
+    CONDITION,
+    COVER,
+    DEFAULT,
+    LEFT,
+    RIGHT,
+    PARENT,
+    COLUMN,
+    TYPE,
+    ITEMS
+} item_kind;
+
+// Unknown categories go left at a set, so its children may change places.
+static double item_of(const writer *out, int64_t i, item_kind kind) {
+    const forest_node *node = &out->nodes[i];
+    const bool leaf = node->column < 0, by_set = forest_splits_by_set(out->model, node);
+    const double value = leaf ? peer_leaf(out->model, out->tree, node) : 0;
+    switch (kind) {
+    case WEIGHT:
+        return value;
+    case GAIN:
+        return node->gain;
+    case CONDITION:
+        return leaf || by_set ? value : nextafterf((float)node->threshold, INFINITY);
+    case COVER:
+        return node->cover;
+    case DEFAULT:
+        return by_set || node->missing_left;
+    case LEFT:
+    case RIGHT:
+        return leaf ? -1 : node->left + ((kind == RIGHT) != (by_set && !node->missing_left));
+    case PARENT:
+        return i ? out->parents[i] : INT32_MAX;
+    case COLUMN:
+        return leaf ? 0 : node->column;
+    default:
+        return by_set;
+    }
+}
+
+static void put_sets(const writer *out) {
+    static const char *const keys[] = {"\"categories\":[", "\"categories_nodes\":[",
+                                       "\"categories_segments\":[", "\"categories_sizes\":["};
+    for (int list = 0; list < 4; list++) {
+        put(out->file, keys[list]);
+        for (int64_t i = 0, sets = 0, codes = 0; i < out->count; i++) {
+            const forest_node *node = &out->nodes[i];
+            const int64_t count = forest_category_count(out->model, node->column), first = codes;
+            for (int64_t code = 0; code < count; code++) {
+                if (!peer_set_has(out->model, node, code)) continue;
+                if (!list)
+                    put_number(out->file, codes, (double)peer_code(out->model, node->column, code),
+                               NUMBER_WHOLE);
+                codes++;
+            }
+            const int64_t items[] = {0, i, first, codes - first};
+            if (count && list) put_number(out->file, sets++, (double)items[list], NUMBER_WHOLE);
+        }
+        put(out->file, "],");
+    }
+}
+
+static void put_tree(const writer *out) {
+    static const char *const keys[ITEMS] = {
+        "base_weights",  "loss_changes",   "split_conditions", "sum_hessian",   "default_left",
+        "left_children", "right_children", "parents",          "split_indices", "split_type"};
+    output_file *file = out->file;
+    for (int32_t i = 0; i < out->count; i++)
+        if (out->nodes[i].column >= 0)
+            out->parents[out->nodes[i].left] = out->parents[out->nodes[i].left + 1] = i;
+    put(file, out->tree ? ",\n{" : "\n{");
+    for (item_kind kind = 0; kind < ITEMS; kind++) {
+        put(file, "\"");
+        put(file, keys[kind]);
+        put(file, "\":[");
+        for (int64_t i = 0; i < out->count; i++)
+            if (kind <= COVER)
+                put_float(file, i, item_of(out, i, kind));
+            else
+                put_number(file, i, item_of(out, i, kind), NUMBER_WHOLE);
+        put(file, "],");
+    }
+    put_sets(out);
+    put(file, "\"id\":");
+    put_number(file, 0, (double)out->tree, NUMBER_WHOLE);
+    put_parameter(file, ",\"tree_param\":{\"num_deleted\":\"0\",\"num_feature\":",
+                  (double)out->model->columns);
+    put_parameter(file, ",\"num_nodes\":", (double)out->count);
+    put(file, ",\"size_leaf_vector\":\"1\"}}");
+}
+
+// An objective that XGBoost lacks is written as one with the same link.
+static void put_objective(output_file *file, const forest *model) {
+    const objective_kind kind = model->objective;
+    put(file, "\"objective\":{\"name\":");
+    if (kind == OBJECTIVE_SOFTMAX)
+        put_parameter(file, "\"multi:softprob\",\"softmax_multiclass_param\":{\"num_class\":",
+                      (double)model->outputs);
+    else if (kind == OBJECTIVE_TWEEDIE)
+        put_parameter(file,
+                      "\"reg:tweedie\",\"tweedie_regression_param\":{\"tweedie_variance_power\":",
+                      model->parameter);
+    else if (kind == OBJECTIVE_POISSON)
+        put_parameter(file,
+                      "\"count:poisson\",\"poisson_regression_param\":{\"max_delta_step\":", 0.7);
+    else if (kind == OBJECTIVE_LAMBDARANK || kind == OBJECTIVE_XENDCG)
+        put(file, "\"rank:ndcg\",\"lambdarank_param\":{");
+    else {
+        put(file, kind == OBJECTIVE_GAMMA           ? "\"reg:gamma\""
+                  : kind == OBJECTIVE_CROSS_ENTROPY ? "\"reg:logistic\""
+                  : link_of(kind) == LINK_SIGMOID   ? "\"binary:logistic\""
+                                                    : "\"reg:squarederror\"");
+        put_parameter(file, ",\"reg_loss_param\":{\"scale_pos_weight\":", 1);
+    }
+    put(file, "}}");
+}
+
+static stave_status put_features(output_file *file, const forest *model) {
+    put(file, "\"attributes\":{},\"feature_names\":");
+    TRY(put_texts(file, model->names, model->names ? model->columns : 0));
+    put(file, ",\"feature_types\":[");
+    for (int64_t c = 0; model->categories && c < model->columns; c++) {
+        if (c) put(file, ",");
+        put(file, model->categories[c].count ? "\"c\"" : "\"float\"");
+    }
+    put(file, "],");
+    return STAVE_OK;
+}
+
+static stave_status put_booster(output_file *file, const forest *model) {
+    writer out = {.file = file, .model = model};
+    TRY(ALLOCATE(out.parents, model->tree_start[model->trees]));
+    put(file, "\"gradient_booster\":{\"model\":{\"gbtree_model_param\":{");
+    put_parameter(file, "\"num_parallel_tree\":\"1\",\"num_trees\":", (double)model->trees);
+    put(file, "},\"iteration_indptr\":[");
+    for (int64_t t = 0; t <= model->trees; t += model->outputs)
+        put_number(file, t, (double)t, NUMBER_WHOLE);
+    put(file, "],\"tree_info\":[");
+    for (int64_t t = 0; t < model->trees; t++)
+        put_number(file, t, (double)(t % model->outputs), NUMBER_WHOLE);
+    put(file, "],\"trees\":[");
+    for (; out.tree < model->trees; out.tree++) {
+        out.nodes = model->nodes + model->tree_start[out.tree];
+        out.count = model->tree_start[out.tree + 1] - model->tree_start[out.tree];
+        put_tree(&out);
+    }
+    free(out.parents);
+    put(file, "]},\"name\":\"gbtree\"},\n");
+    return STAVE_OK;
+}
+
+static stave_status put_model(output_file *file, const forest *model) {
+    const link_kind link = link_of(model->objective);
+    const double outputs = (double)model->outputs;
+    put(file, "{\"learner\":{");
+    TRY(put_features(file, model));
+    TRY(put_booster(file, model));
+    put_parameter(file, "\"learner_model_param\":{\"base_score\":", link_value(link, 0));
+    put_parameter(
+        file, ",\"boost_from_average\":\"0\",\"num_class\":", link == LINK_SOFTMAX ? outputs : 0);
+    put_parameter(file, ",\"num_feature\":", (double)model->columns);
+    put_parameter(file, ",\"num_target\":", link == LINK_SOFTMAX ? 1 : outputs);
+    put(file, "},");
+    put_objective(file, model);
+    put(file, "},\"version\":[2,1,0]}\n");
+    return STAVE_OK;
+}
+
+stave_status forest_save_xgboost(const forest *model, const char *path) {
+    TRY(peer_check_model(model));
+    output_file file;
+    TRY(output_file_open(&file, path));
+    return output_file_close(&file, put_model(&file, model));
+}

@@ -1,0 +1,87 @@
+// Scoring a caller's batch on one rank, from host or device memory.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "predict/scoring.h"
+
+static stave_status check_batch(const predictor *scorer, const stave_batch *array) {
+    if (array->memory != STAVE_HOST && array->memory != STAVE_DEVICE)
+        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown memory %d", (int)array->memory);
+    if (array->rows && array->columns != scorer->model->columns)
+        return FAIL(STAVE_ERROR_INPUT, "the batch has %lld columns, but the model needs %lld",
+                    (long long)array->columns, (long long)scorer->model->columns);
+    return batch_check(array);
+}
+
+// The fused walk takes a whole batch as it lies. Recoding and contributions go in pieces.
+static stave_status predict_in_place(predictor *scorer, const stave_batch *array,
+                                     stave_output output, char *out) {
+    device *dev = scorer->dev;
+    if (dev->kind != DEVICE_CUDA)
+        return FAIL(STAVE_ERROR_USAGE, "the batch is in GPU memory, but this rank runs on the CPU");
+    if ((array->columns && !device_reaches(dev, array->values)) || !device_reaches(dev, out))
+        return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
+                    dev->ordinal);
+    const bool recodes = scorer->layout.recoded.columns && output != STAVE_OUTPUT_CONTRIB;
+    if (recodes) TRY(scoring_open_buffers(scorer, output));
+    const int64_t piece = output == STAVE_OUTPUT_CONTRIB ? scorer->contribs.most_rows
+                          : recodes                      ? scoring_piece_rows(scorer, output, false)
+                                                         : array->rows;
+    for (int64_t first = 0; first < array->rows; first += piece) {
+        const int64_t rows = min_i64(piece, array->rows - first);
+        cell_view cells = {(const char *)array->values +
+                               first * array->row_stride * batch_cell_bytes(array),
+                           rows, array->row_stride, array->column_stride, .type = array->type};
+        if (recodes) {
+            scorer->ops->transpose(dev, &scorer->layout, &cells, scorer->cells.landing);
+            cells =
+                (cell_view){scorer->cells.landing, rows, 1, rows, STAVE_FLOAT32, .by_slot = true};
+        }
+        scoring_queue(scorer, &cells, output, false,
+                      out + first * scoring_row_bytes(scorer, output));
+    }
+    return device_wait(dev);
+}
+
+// Each turn reads a piece while the device is busy with the one before, then fetches that one.
+static stave_status predict_in_pieces(slot_reader *reader, const batch *view, stave_output output,
+                                      char *out) {
+    predictor *scorer = reader->scorer;
+    TRY(scoring_open_buffers(scorer, output));
+    const int64_t piece = scoring_piece_rows(scorer, output, reader->sparse);
+    const int64_t row_bytes = scoring_row_bytes(scorer, output);
+    for (int64_t first = 0, queued = 0; first < view->rows || queued; first += queued) {
+        const int64_t rows = min_i64(piece, view->rows - first);
+        if (rows) TRY(slot_reader_take(reader, view, first, rows));
+        device_copy(scorer->dev, out + (first - queued) * row_bytes, scorer->results,
+                    (size_t)(queued * row_bytes));
+        queued = rows;
+        if (!rows) break;
+        cell_view cells;
+        TRY(slot_reader_send(reader, &cells));
+        scoring_queue(scorer, &cells, output, false, scorer->results);
+    }
+    return device_wait(scorer->dev);
+}
+
+stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
+                           void *out) {
+    if ((unsigned)output > STAVE_OUTPUT_CONTRIB)
+        return FAIL(STAVE_ERROR_USAGE, "unknown output %d", (int)output);
+    TRY(forest_check_whole(scorer->model, "scoring a batch"));
+    TRY(check_batch(scorer, array));
+    if (!array->rows || !scoring_row_bytes(scorer, output)) return STAVE_OK;
+    TRY(scoring_prepare(scorer, output));
+    if (array->memory == STAVE_DEVICE) return predict_in_place(scorer, array, output, out);
+    const batch view = {.array = *array,
+                        .rows = array->rows,
+                        .columns = scorer->layout.slots,
+                        .pick_columns = scorer->map.column,
+                        .column_places = scorer->map.slot};
+    slot_reader reader;
+    stave_status status = slot_reader_open(&reader, scorer, scorer->map.column,
+                                           array->row_starts && scoring_keeps_sparse(scorer), 0);
+    if (!status) status = predict_in_pieces(&reader, &view, output, out);
+    slot_reader_close(&reader);
+    return status;
+}
