@@ -221,6 +221,7 @@ stave_status stave_table_set_categorical(stave_table *table, const int64_t *colu
 int64_t stave_table_rows(const stave_table *table);
 // The rows of this rank's file, of which a join on IDs may have kept only some.
 int64_t stave_table_file_rows(const stave_table *table);
+int64_t stave_table_matched_rows(const stave_table *table);
 // The rank whose rows a join followed, or -1 if there was none.
 int stave_table_lead(const stave_table *table);
 int stave_table_has_labels(const stave_table *table);
@@ -372,6 +373,8 @@ typedef struct {
 // `progress` may be NULL.
 stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *own,
                                 const stave_progress **progress);
+// Where training stands. Before the first round, its metrics have no values.
+stave_status stave_trainer_progress(stave_trainer *trainer, const stave_progress **progress);
 // Adds rounds until training has finished. `report` may be NULL.
 stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context);
 

@@ -71,6 +71,10 @@ int64_t stave_table_file_rows(const stave_table *table) {
     return table ? table->file_rows : 0;
 }
 
+int64_t stave_table_matched_rows(const stave_table *table) {
+    return table ? table->matched_rows : 0;
+}
+
 int stave_table_lead(const stave_table *table) {
     return table ? table->lead : -1;
 }

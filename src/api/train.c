@@ -1,6 +1,7 @@
 // The public functions for binning, training in one call, evaluating and refitting.
 #include "api/checks.h"
 #include "boost/evaluate.h"
+#include "boost/plan/plan.h"
 #include "boost/refit.h"
 #include "boost/settings.h"
 
@@ -12,6 +13,40 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
     NEED_ON(table_job(table), shard);
     TRY(begin_collective(table_job(table), options, false));
     return comm_announce(table_job(table), shard_build(table, options, shard));
+}
+
+stave_status stave_shard_save(const stave_shard *shard, const char *path) {
+    NEED(shard);
+    NEED_ON(shard->ranks, path);
+    device_activate(comm_device(shard->ranks));
+    return comm_announce(shard->ranks, shard_save(shard, path));
+}
+
+stave_status stave_shard_load(stave_job *job, const char *path, const stave_options *options,
+                              stave_shard **shard) {
+    if (shard) *shard = NULL;
+    NEED(job);
+    NEED_ON(job, path);
+    NEED_ON(job, options);
+    NEED_ON(job, shard);
+    TRY(begin_collective(job, options, false));
+    return comm_announce(job, shard_load(job, path, options, shard));
+}
+
+int64_t stave_shard_rows(const stave_shard *shard) {
+    return shard ? shard->rows : 0;
+}
+
+int64_t stave_shard_columns(const stave_shard *shard) {
+    return shard ? shard->table_columns : 0;
+}
+
+stave_status stave_plan(stave_table *table, const stave_options *options, char **text) {
+    NEED(text);
+    *text = NULL;
+    NEED(options);
+    if (table) device_activate(comm_device(table->ranks));
+    return plan_describe(table, options, text);
 }
 
 void stave_shard_free(stave_shard *shard) {

@@ -122,6 +122,14 @@ stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *o
     return STAVE_OK;
 }
 
+stave_status stave_trainer_progress(stave_trainer *trainer, const stave_progress **progress) {
+    NEED(trainer);
+    NEED_ON(trainer->ranks, progress);
+    *progress = &trainer->progress;
+    TRY(begin(trainer));
+    return finish(trainer, trainer_make_ready(trainer));
+}
+
 stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context) {
     NEED(trainer);
     TRY(begin(trainer));
@@ -152,4 +160,19 @@ stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model) {
     NEED_ON(trainer->ranks, model);
     TRY(begin(trainer));
     return finish(trainer, trainer_model(trainer, model));
+}
+
+stave_status stave_trainer_save(stave_trainer *trainer, const char *path) {
+    NEED(trainer);
+    if (comm_rank(trainer->ranks) == 0) NEED_ON(trainer->ranks, path);
+    TRY(begin(trainer));
+    return finish(trainer, trainer_save(trainer, path));
+}
+
+stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int64_t *rounds) {
+    NEED(trainer);
+    if (comm_rank(trainer->ranks) == 0) NEED_ON(trainer->ranks, path);
+    NEED_ON(trainer->ranks, rounds);
+    TRY(begin(trainer));
+    return finish(trainer, trainer_resume(trainer, path, rounds));
 }

@@ -42,9 +42,11 @@ struct device {
     int ordinal;         // among the visible GPUs
     int multiprocessors; // of the GPU
     int sharers;         // ranks that draw on this device's memory, this one included
+    bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
     void *stream;        // a cudaStream_t
     char name[DEVICE_NAME_BYTES];
+    int64_t counted_bytes;          // the memory of a device that only counts
     int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE
     struct allocation *allocations;
     char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
@@ -56,6 +58,8 @@ stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]);
 
 // `ordinal` is ignored for the CPU.
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);
+// A device that only counts what is asked of it, as if it had `bytes` of memory.
+stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev);
 void device_close(device *dev);
 // Makes the device current on the calling thread.
 void device_activate(device *dev);

@@ -38,7 +38,6 @@ const peer_rule peer_rules[] = {
     REFUSE("device device-type", "cuda:0 cuda:1 cuda:2 cuda:3 cuda:4 cuda:5 cuda:6 cuda:7 gpu:0",
            "write --device cuda, and choose the card with CUDA_VISIBLE_DEVICES"),
     REFUSE("learner", NULL, "give the flat parameters that training took, not a saved configuration"),
-    REFUSE("checkpoint checkpoint-every resume", NULL, "this version lacks it"),
 
     ONLY("booster boosting boosting-type boost", "gbtree gbdt gbrt",
          "Stave boosts plain trees, with no DART, linear booster or random forest"),

@@ -93,6 +93,12 @@ struct stave_options {
     int64_t tree;
     int format; // a text_format_wish
 
+    // Planning.
+    char *shape;
+    int64_t node_ranks;
+    double rank_memory, cell_rate, memory_rate, call_overhead;
+    double node_latency, node_bandwidth, network_latency, network_bandwidth;
+
     // The job.
     int federated;
     int device;      // a device_wish

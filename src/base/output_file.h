@@ -26,6 +26,9 @@ stave_status output_file_write(output_file *file, const void *data, size_t bytes
 // `status`, or its own failure. A zeroed file may be closed.
 stave_status output_file_close(output_file *file, stave_status status);
 
+// Copies a path with each "{rank}" in it filled in. The caller frees it, after a failure too.
+stave_status path_for_rank(const char *pattern, int rank, char **path);
+
 // Fails as output_file_open() would, and changes nothing: for use before long work.
 stave_status output_file_check(const char *path);
 

@@ -110,7 +110,7 @@ static stave_status watch(trainer *run) {
     return weigh_round(run);
 }
 
-static void note_position(trainer *run) {
+void trainer_note_position(trainer *run) {
     stave_progress *progress = &run->progress;
     const stave_options *options = &run->chosen.options;
     progress->round = booster_rounds(&run->work);
@@ -123,15 +123,14 @@ static void note_position(trainer *run) {
 
 // ---- Rounds ----
 
-// Collective. Catches up with any change of options or rows.
-static stave_status make_ready(trainer *run) {
+stave_status trainer_make_ready(trainer *run) {
     if (run->ready) return STAVE_OK;
     stave_status status = settings_check_sets(&run->chosen, run->set_count);
     if (!status) status = settings_check_data(&run->chosen, run->work.data, run->work.model);
     if (!status) status = open_meters(run);
     TRY(comm_agree(run->ranks, status));
     TRY(watch(run));
-    note_position(run);
+    trainer_note_position(run);
     run->ready = true;
     return STAVE_OK;
 }
@@ -148,18 +147,18 @@ static stave_status follow_trees(void *context, booster *work, int64_t first_out
 }
 
 stave_status trainer_step(trainer *run, const caller_gradients *own) {
-    TRY(make_ready(run));
+    TRY(trainer_make_ready(run));
     if (run->start == 0) run->start = clock_seconds();
     TRY(booster_round(&run->work, own, follow_trees, run));
     collect_results(run);
     if (run->chosen.options.early_stopping) TRY(weigh_round(run));
-    note_position(run);
+    trainer_note_position(run);
     run->progress.seconds = clock_seconds() - run->start;
     return STAVE_OK;
 }
 
 stave_status trainer_run(trainer *run, stave_progress_fn report, void *context) {
-    TRY(make_ready(run));
+    TRY(trainer_make_ready(run));
     while (!run->progress.finished) {
         TRY(trainer_step(run, NULL));
         if (report && report(context, &run->progress))

@@ -9,8 +9,9 @@
 #include "boost/settings.h"
 
 typedef struct {
-    table *source; // the caller's
-    shard *data;   // binned as the training rows are
+    table *source;   // the caller's
+    shard *data;     // binned as the training rows are
+    uint64_t digest; // of that, or 0 until a checkpoint needs it
     scored_rows rows;
     evaluator meter;
 } validation;
@@ -38,8 +39,10 @@ typedef struct stave_trainer {
     stave_metric *results;
     stave_progress progress;
     best_round best;
-    int64_t first_round; // the rounds that the model came with
-    double start;        // of the first round; 0 before it
+    int64_t first_round;     // the rounds that the model came with
+    uint32_t first_checksum; // of the model that it came with, or 0
+    uint64_t digest;         // of the training rows, or 0 until a checkpoint needs it
+    double start;            // of the first round; 0 before it
     bool failed;
 } trainer;
 
@@ -48,6 +51,16 @@ typedef struct stave_trainer {
 stave_status trainer_step(trainer *run, const caller_gradients *own);
 stave_status trainer_run(trainer *run, stave_progress_fn report, void *context);
 stave_status trainer_model(trainer *run, forest **out);
+
+// Collective. Catches up with any change of options or rows.
+stave_status trainer_make_ready(trainer *run);
+// Brings the progress up to date with the model.
+void trainer_note_position(trainer *run);
+
+// ---- checkpoint.c ----
+
+stave_status trainer_save(trainer *run, const char *path);
+stave_status trainer_resume(trainer *run, const char *path, int64_t *rounds);
 
 // ---- trainer_inputs.c: the options and the rows ----
 

@@ -11,6 +11,7 @@ static stave_status trainer_open(comm *ranks, const stave_options *options, cons
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = ranks;
     (*out)->first_round = model ? model->trees / model->outputs : 0;
+    (*out)->first_checksum = model ? forest_checksum(model) : 0;
     return comm_agree(ranks, settings_open(&(*out)->chosen, options, model));
 }
 
@@ -122,11 +123,13 @@ stave_status trainer_set_table(trainer *run, table *source) {
     run->work = (booster){.model = model};
     shard_free(run->own_data);
     run->own_data = NULL;
+    run->digest = 0;
     TRY(learn_from(run, source));
     for (int64_t i = 0; i < run->set_count; i++) {
         validation *set = run->sets[i];
         shard_free(set->data);
         set->data = NULL;
+        set->digest = 0;
         TRY(shard_build_like(set->source, run->own_data, &set->data));
     }
     return STAVE_OK;

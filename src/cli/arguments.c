@@ -1,24 +1,14 @@
 // Parses the command line by the library's table of options.
-#include "cli/arguments.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const COMMANDS[] = {"train", "predict", "eval", "refit"}; // by their bits
-static const char command_list[] = "train, predict, eval or refit";
+#include "cli/parser.h"
 
-typedef struct {
-    arguments *call;
-    setting_list *typed;
-    stave_options *options;
-    const stave_option *meanings[MOST_SETTINGS]; // NULL for a name that is not in the table
-    const setting *taken[MOST_SETTINGS];
-    int taken_count;
-    int listed[TABLE_FILES]; // validation files of each kind
-    char metrics[COMPLAINT_BYTES];
-} parser;
+static const char *const COMMANDS[] = {"train",   "predict", "eval", "refit",
+                                       "convert", "inspect", "plan"}; // by their bits
+static const char command_list[] = "train, predict, eval, refit, convert, inspect or plan";
 
 const char *command_name(int command) {
     return COMMANDS[__builtin_ctz((unsigned)command)];
@@ -129,7 +119,7 @@ static bool same_option(const parser *state, const setting *a, const setting *b)
     return option ? option == meaning_of(state, b) : alike(a->name, b->name);
 }
 
-static const char *value_of(const parser *state, const char *name) {
+const char *parser_value(const parser *state, const char *name) {
     for (int i = 0; i < state->taken_count; i++) {
         const stave_option *option = meaning_of(state, state->taken[i]);
         if (option && same(option->name, name)) return state->taken[i]->value;
@@ -229,49 +219,6 @@ static void take_all(parser *state, int from_words) {
     for (int i = 0; i < from_words; i++) take(state, &items[i]);
 }
 
-// ---- The call ----
-
-static const char *output_path(parser *state, const char *name, bool required) {
-    const char *path = value_of(state, name);
-    if (!path && required)
-        complain(state->typed, 0, "stave %s needs --%s FILE", command_name(state->call->command),
-                 name);
-    if (path && strstr(path, "{rank}"))
-        complain(state->typed, 0, "--%s is one file for the whole job, so it cannot have {rank}",
-                 name);
-    return path;
-}
-
-static void collect_tables(parser *state) {
-    arguments *call = state->call;
-    call->sets = state->listed[FILE_DATA];
-    for (int kind = 0; kind < TABLE_FILES; kind++) {
-        call->tables[0][kind] = value_of(state, table_file_option(0, kind));
-        const bool needed = call->tables[0][kind] && (kind == FILE_LABELS || kind == FILE_MARGINS);
-        if ((needed || state->listed[kind]) && state->listed[kind] != call->sets)
-            complain(state->typed, 0, "--%s must be given once for each --valid",
-                     table_file_option(1, kind));
-    }
-    if (!call->tables[0][FILE_DATA])
-        complain(state->typed, 0, "stave %s needs --data FILE", command_name(call->command));
-}
-
-static void collect(parser *state) {
-    arguments *call = state->call;
-    collect_tables(state);
-    call->model = output_path(state, "model", true);
-    call->out = output_path(state, "out", call->command & (STAVE_FOR_PREDICT | STAVE_FOR_REFIT));
-    call->report = output_path(state, "report", false);
-    call->init_model = output_path(state, "init-model", false);
-    call->config = state->typed->file;
-    call->quiet |= value_of(state, "quiet") != NULL;
-    call->weighted = value_of(state, "weight") || call->tables[0][FILE_WEIGHTS];
-    // Progress then has a metric for ranking too.
-    const char *train_metric = value_of(state, "train-metric");
-    if (!call->sets && (!train_metric || alike(train_metric, "auto")))
-        (void)stave_options_set(state->options, "train-metric", "yes");
-}
-
 void arguments_parse(int count, char **words, arguments *call, stave_options *options) {
     *call = (arguments){.wanted = ACTION_RUN};
     parser state = {.call = call, .typed = &call->typed, .options = options};
@@ -279,9 +226,9 @@ void arguments_parse(int count, char **words, arguments *call, stave_options *op
     const int from_words = call->typed.count;
     if (call->typed.file && call->wanted == ACTION_RUN) setting_list_read_file(&call->typed);
     take_all(&state, from_words);
-    if (call->command) collect(&state);
+    if (call->command) parser_collect(&state);
     // Starting a GPU only to report a mistake would take seconds.
-    if (call->typed.complaint[0] && !value_of(&state, "comm"))
+    if (call->typed.complaint[0] && !parser_value(&state, "comm"))
         (void)stave_options_set(options, "device", "cpu");
 }
 

@@ -1,6 +1,8 @@
 // The command line and its file of options, parsed.
 #pragma once
 
+#include <limits.h>
+
 #include "cli/setting_list.h"
 
 typedef enum { ACTION_RUN, ACTION_HELP, ACTION_OPTIONS_PAGE, ACTION_VERSION } action;
@@ -14,9 +16,13 @@ typedef struct {
     action wanted;
     int command; // a STAVE_FOR_* bit, or 0 if none was named
     const char *model, *out, *report, *init_model, *config;
+    const char *checkpoint, *save_shard, *load_shard, *to;
+    int64_t checkpoint_every;
+    int64_t first_round, rounds;                    // of a model that is read; -1 rounds are all
     const char *tables[1 + MOST_SETS][TABLE_FILES]; // --data, and then each validation set
     int sets;
-    bool quiet, weighted;
+    bool quiet, weighted, federated, resume;
+    const char *device; // as it was typed
     setting_list typed;
 } arguments;
 
@@ -25,6 +31,8 @@ typedef struct {
 void arguments_parse(int count, char **words, arguments *call, stave_options *options);
 void arguments_free(arguments *call);
 
+// Copies a path with each "{rank}" in it filled in.
+void fill_in_rank(const char *pattern, int rank, char path[PATH_MAX]);
 const char *command_name(int command);
 // The option that names a file of the training rows (set 0) or of a validation set.
 const char *table_file_option(int set, int kind);

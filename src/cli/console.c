@@ -54,7 +54,7 @@ void console_say(console *screen, const char *format, ...) {
 }
 
 void console_note(console *screen, const char *format, ...) {
-    if (screen->rank || screen->quiet) return;
+    if (screen->silent || screen->quiet) return;
     va_list values;
     va_start(values, format);
     write_line(screen, format, values);
@@ -104,7 +104,7 @@ static void format_metrics(const console *screen, const stave_progress *progress
 }
 
 void console_progress(console *screen, const stave_progress *progress) {
-    if (screen->rank || screen->quiet) return;
+    if (screen->silent || screen->quiet) return;
     const bool first = screen->rounds_seen++ == 0, last = progress->finished, redraw = can_redraw();
     // A log gets a line a second at first, slowing to a line a minute.
     const double pause = redraw ? 0.1 : fmin(fmax(progress->seconds / 4, 1), 60);

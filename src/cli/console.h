@@ -7,7 +7,7 @@
 
 // It starts zeroed.
 typedef struct {
-    int rank;
+    bool silent; // another rank speaks for the job
     bool quiet;
     bool line_open;    // a progress line waits on a terminal to be written over
     double last_shown; // the seconds of the latest progress line
@@ -19,7 +19,7 @@ enum { SET_NAME_BYTES = 32 };
 
 // Prints a line on this rank. Control characters in it are written as escapes.
 void console_say(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
-// The same on rank 0 alone, unless it is quiet.
+// The same, unless the console is silent or quiet.
 void console_note(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // A stave_warning_fn, whose context is the console.
 void console_warn(void *screen, const char *message);

@@ -35,6 +35,13 @@ static const command_help COMMANDS[] = {
      "  stave refit --data june.csv --label y --model m.json --out june.json\n"
      "  mpirun -np 2 stave refit --data june.csv --label y --model m.json \\\n"
      "      --refit-decay 0.5 --out june.json\n"},
+    {STAVE_FOR_CONVERT, "stave convert --model FILE --to stave|xgboost|lightgbm --out FILE",
+     "  stave convert --model m.json --to lightgbm --out m.txt\n"
+     "  stave convert --model 'm-{rank}.json' --to stave --out merged.json\n"},
+    {STAVE_FOR_INSPECT, "stave inspect --model FILE [--tree N] [--format text|json|dot]",
+     "  stave inspect --model m.json --tree 0 --format dot\n"},
+    {STAVE_FOR_PLAN, "stave plan (--data FILE | --shape ROWSxCOLUMNS) [options]",
+     "  stave plan --shape 2000000x16000 --max-depth 8 --rounds 1000\n"},
 };
 enum {
     COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS,
@@ -119,8 +126,7 @@ static void print_spans(const char *list, const char *prefix) {
 
 static void print_commands(int commands) {
     const char *joint = "";
-    if (commands == EVERY_COMMAND) printf("all");
-    for (int i = 0; commands != EVERY_COMMAND && i < COMMAND_COUNT; i++) {
+    for (int i = 0; i < COMMAND_COUNT; i++) {
         if (!(COMMANDS[i].command & commands)) continue;
         printf("%s%s", joint, command_name(COMMANDS[i].command));
         joint = ", ";

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/local.h"
 
 enum { EXIT_WRONG_CALL = 2 };
 
@@ -17,16 +18,22 @@ static int print_information(const arguments *call) {
     return EXIT_FAILURE;
 }
 
+static int exit_status_of(stave_status status) {
+    return status == STAVE_ERROR_USAGE ? EXIT_WRONG_CALL : status ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static int run_job(const arguments *call, stave_options *options) {
     console screen = {.quiet = call->quiet, .sets = call->sets};
     const stave_status parsed = call->typed.complaint[0] ? STAVE_ERROR_USAGE : STAVE_OK;
+    if (!parsed && call->command & LOCAL_COMMANDS)
+        return exit_status_of(local_run(call, options, &screen));
     stave_job *job;
     stave_status status = stave_job_open(options, &job);
     const bool complaint_unshared = status && parsed;
     if (!status) status = stave_job_agree(job, parsed, call->typed.complaint);
     const bool wrong_call = complaint_unshared || (job && status == STAVE_ERROR_USAGE);
     if (!status) {
-        screen.rank = stave_job_rank(job);
+        screen.silent = stave_job_rank(job) != 0;
         stave_job_on_warning(job, console_warn, &screen);
         status = command_run(job, call, options, &screen);
     }
@@ -36,8 +43,7 @@ static int run_job(const arguments *call, stave_options *options) {
         if (wrong_call) console_say(&screen, "See stave --help.");
     }
     stave_job_close(job);
-    if (wrong_call || status == STAVE_ERROR_USAGE) return EXIT_WRONG_CALL;
-    return status ? EXIT_FAILURE : EXIT_SUCCESS;
+    return wrong_call ? EXIT_WRONG_CALL : exit_status_of(status);
 }
 
 int main(int argc, char **argv) {

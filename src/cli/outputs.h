@@ -1,7 +1,13 @@
-// Checks a call's output paths before the work starts.
+// Checks on a command's output files, made before any long work.
 #pragma once
 
 #include "cli/arguments.h"
 
-// Collective. Refuses an output that rank 0 cannot write, or that is one of the call's other files.
-stave_status outputs_check(stave_job *job, const arguments *call);
+// Checks the files that are this rank's own, and with `writes` those of the whole job.
+stave_status outputs_check_own(const arguments *call, int rank, int ranks, bool writes,
+                               char message[COMPLAINT_BYTES]);
+// Collective. The same on every rank.
+stave_status outputs_check(stave_job *job, const arguments *call, bool writes);
+// Collective. Whether another party would write the same file, found without comparing paths.
+// `pattern` may be NULL.
+stave_status outputs_find_shared(stave_job *job, const char *pattern, bool *shared);

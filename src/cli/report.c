@@ -32,8 +32,9 @@ static json_t *describe_kind(stave_traffic kind) {
 }
 
 static json_t *describe_traffic(const stave_usage *usage) {
-    return json_pack("{so so so}", "setup", describe_kind(usage->setup), "splits",
-                     describe_kind(usage->splits), "bits", describe_kind(usage->bits));
+    return json_pack("{so so so so}", "setup", describe_kind(usage->setup), "splits",
+                     describe_kind(usage->splits), "bits", describe_kind(usage->bits), "gradients",
+                     describe_kind(usage->gradients));
 }
 
 static json_t *describe_rank(const stave_job *job, int rank, const stave_usage *usage) {
@@ -85,7 +86,7 @@ static char *compose(const stave_job *job, const run_figures *figures, const sta
 
 static stave_status save(stave_job *job, const run_figures *figures, const stave_usage *usage,
                          const char *path) {
-    if (stave_job_rank(job) || !path) return stave_job_agree(job, STAVE_OK, NULL);
+    if (!path) return stave_job_agree(job, STAVE_OK, NULL);
     char *text = compose(job, figures, usage);
     if (!text) return stave_job_agree(job, STAVE_ERROR_MEMORY, no_memory);
     const size_t length = strlen(text);

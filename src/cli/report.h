@@ -17,5 +17,5 @@ typedef struct {
 int figures_add_set(run_figures *figures, const char *path, int64_t rows);
 int figures_add_metric(run_figures *figures, const stave_metric *metric);
 
-// Collective. Rank 0 writes the report, unless its `path` is NULL.
+// Collective. Each rank whose `path` is not NULL writes a report.
 stave_status report_write(stave_job *job, const run_figures *figures, const char *path);

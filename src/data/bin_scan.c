@@ -70,12 +70,16 @@ static void keep_piece(void *context, piece part) {
                 part.rows * part.width * sizeof *part.values);
 }
 
+bool feed_would_keep(device *dev, int64_t cells) {
+    const int64_t room =
+        dev->kind == DEVICE_CUDA ? device_available(dev) / KEPT_SHARE : KEPT_HOST_BYTES;
+    return cells * (int64_t)sizeof(float) <= room;
+}
+
 stave_status feed_keep(feed *input, const selection *all) {
     device *dev = input->dev;
     const int64_t cells = all->row_count * all->column_count;
-    const int64_t room =
-        dev->kind == DEVICE_CUDA ? device_available(dev) / KEPT_SHARE : KEPT_HOST_BYTES;
-    if (cells * (int64_t)sizeof *input->kept > room) return STAVE_OK;
+    if (!feed_would_keep(dev, cells)) return STAVE_OK;
     TRY(DEVICE_ALLOCATE(dev, &input->kept, input->kept, cells));
     return feed_scan(input, all, &(piece_handler){all->column_count, NULL, keep_piece, input});
 }

@@ -10,6 +10,13 @@ BEGIN_C
 
 enum { COLUMN_PADDING = 128 }; // the columns of a copy are a multiple of this long
 
+enum { SORT_KEYS = 1 << 25 }; // that a GPU sorts at once, which bounds its spare memory
+
+// A GPU fetches 64 bytes at a time, so rows do not straddle more of those than they must.
+static inline int64_t gpu_row_stride(int64_t columns) {
+    return round_up(columns, columns <= 32 ? 32 : 64);
+}
+
 // A sample of some columns, in device memory.
 typedef struct {
     uint32_t *keys; // [columns][shape.rows]
@@ -97,6 +104,7 @@ typedef struct {
 stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler);
 // On one rank. Sets `kept`, which saves later passes, if the device has room to spare.
 stave_status feed_keep(feed *input, const selection *all);
+bool feed_would_keep(device *dev, int64_t cells);
 // Hands over the kept values, each row from `column` on.
 void feed_replay(const feed *input, int64_t column, piece_sink use, void *context);
 // Reads the next rows of a view: one at least, `most_rows` at most, and about a piece of cells.

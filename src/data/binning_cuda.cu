@@ -8,12 +8,6 @@
 
 constexpr int WARPS = 8;
 constexpr int BIN_BLOCK_ROWS = 256;
-constexpr int64_t SORT_KEYS = 1 << 25; // sorted at once, which bounds the sort's spare memory
-
-// Memory is fetched 64 bytes at a time, so rows do not straddle more of those than they must.
-static int64_t row_stride(int64_t columns) {
-    return round_up(columns, columns <= WARP ? WARP : 2 * WARP);
-}
 
 // A block turns a square of 32 rows and columns over in shared memory, so that lanes read along a
 // row and write along a column.
@@ -150,4 +144,4 @@ static void transpose(device *dev, const shard *data) {
            data->by_column, data->rows, data->columns);
 }
 
-const binning_ops binning_cuda = {row_stride, collect, find_cuts, bin, transpose};
+const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose};

@@ -18,6 +18,24 @@ typedef struct {
     column_summary *summaries;
 } sampler;
 
+static int64_t sample_rows(int64_t usable, int64_t bins) {
+    return min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_A_BIN * bins));
+}
+
+static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
+    return max_i64(1, divide_up(sampled * columns * 4, max_i64(SAMPLE_BYTES, rows * columns)));
+}
+
+int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
+                           int64_t *kept) {
+    const int64_t sampled = sample_rows(rows, max_bins), cells = rows * columns;
+    const int64_t most = divide_up(columns, sample_passes(rows, sampled, columns));
+    *kept = alone && sampled == rows && feed_would_keep(dev, cells) ? 4 * cells : 0;
+    const int64_t spare =
+        dev->kind == DEVICE_CUDA ? min_i64(most * sampled, SORT_KEYS) : sampled * dev->threads;
+    return *kept + 4 * (most * (sampled + min_i64(sampled, max_bins)) + spare);
+}
+
 // Divides the rows that have any weight into equal stretches, and draws one row from each.
 static stave_status choose_rows(const table *source, sample_shape *shape, int64_t **rows) {
     const float *weights = source->weights;
@@ -26,7 +44,7 @@ static stave_status choose_rows(const table *source, sample_shape *shape, int64_
     if (!usable)
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", source->origin,
                     source->rows ? " with a weight above zero" : "");
-    const int64_t count = min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_A_BIN * shape->bins));
+    const int64_t count = sample_rows(usable, shape->bins);
     shape->rows = (int)count;
     shape->partial = count < usable;
     if (count == source->rows) return STAVE_OK;
@@ -86,8 +104,7 @@ static stave_status hold_sample(sampler *work, int64_t columns) {
 static stave_status cut_in_passes(sampler *work, const selection *all) {
     const table *source = work->input->source;
     const int64_t count = all->column_count;
-    const int64_t room = max_i64(SAMPLE_BYTES, source->rows * count);
-    int64_t passes = source->sparse ? 1 : max_i64(1, divide_up(all->row_count * count * 4, room));
+    int64_t passes = source->sparse ? 1 : sample_passes(source->rows, all->row_count, count);
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
     // A sample of every row is the table itself, which binning need not read again.

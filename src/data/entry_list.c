@@ -124,18 +124,8 @@ stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *spa
     return STAVE_OK;
 }
 
-// `pointer` is the address of the pointer to set.
-static stave_status upload(shard *data, void *pointer, const void *items, int64_t count,
-                           size_t size) {
-    device *dev = comm_device(data->ranks);
-    void *copy = NULL;
-    TRY(device_allocate(dev, data, MEMORY_DEVICE, &copy, count, size));
-    device_copy(dev, copy, items, (size_t)count * size);
-    memcpy(pointer, &copy, sizeof copy);
-    return STAVE_OK;
-}
-
-#define UPLOAD(data, array, items, count) upload(data, &(array), items, count, sizeof *(array))
+#define UPLOAD(data, array, items, count)                                                          \
+    DEVICE_UPLOAD(comm_device((data)->ranks), data, array, items, count)
 
 stave_status entry_list_finish(const entry_list *list, shard *data) {
     entry_matrix *matrix = &data->by_entry;

@@ -15,14 +15,17 @@ enum { SPARE_COPIES = 3 };
 #define SMALL_COPY_BYTES ((int64_t)3 << 29)
 enum { TALL_ROWS = 1 << 16 };
 
-static stave_status copy_by_column(shard *data, bool wanted) {
+bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns) {
+    const int64_t bytes = columns * round_up(rows, COLUMN_PADDING);
+    const bool wanted = samples_columns || (dev->kind == DEVICE_CUDA && bytes <= SMALL_COPY_BYTES);
+    return columns <= NARROW_COLUMNS || (wanted && bytes * SPARE_COPIES <= device_available(dev));
+}
+
+stave_status shard_copy_by_column(shard *data, bool samples_columns) {
     device *dev = comm_device(data->ranks);
     const int64_t stride = round_up(data->rows, COLUMN_PADDING), bytes = data->columns * stride;
     data->by_column = data->by_row;
-    wanted |= dev->kind == DEVICE_CUDA && bytes <= SMALL_COPY_BYTES;
-    if (data->columns > NARROW_COLUMNS &&
-        !(wanted && bytes * SPARE_COPIES <= device_available(dev)))
-        return STAVE_OK;
+    if (!shard_keeps_copy(dev, data->rows, data->columns, samples_columns)) return STAVE_OK;
     data->by_column = (bin_matrix){NULL, 1, stride};
     TRY(DEVICE_ALLOCATE(dev, data, data->by_column.cells, bytes));
     binning_for(dev)->transpose(dev, data);
@@ -62,8 +65,8 @@ static stave_status copy_column_facts(shard *data, int64_t columns, char *const 
     return DUPLICATE(data->dropped, dropped, dropped_count);
 }
 
-static stave_status build(feed *input, const stave_options *options, storage_wish storage,
-                          shard *data) {
+static stave_status outline(feed *input, const stave_options *options, storage_wish storage,
+                            shard *data) {
     table *source = input->source;
     if (!source->columns && !comm_is_federated(table_job(source)))
         return comm_agree(source->ranks,
@@ -74,9 +77,7 @@ static stave_status build(feed *input, const stave_options *options, storage_wis
     data->max_bins = options->max_bins;
     TRY(copy_column_facts(data, source->columns, source->names, source->categories, dropped,
                           dropped_count));
-    TRY(shard_take_columns(input, storage, data));
-    TRY(shard_fill(input, NULL, data));
-    return copy_by_column(data, options->colsample < 0.5);
+    return shard_take_columns(input, storage, data);
 }
 
 static stave_status copy_layout(const shard *from, shard *data) {
@@ -157,7 +158,9 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
     if (comm_is_federated(table_job(source))) TRY(shard_meet_parties(source, &holder));
     const bool needs_labels = options->objective != OBJECTIVE_CUSTOM && holder < 0;
     stave_status status = start(source, needs_labels, &input, out);
-    if (!status) status = build(&input, options, storage, *out);
+    if (!status) status = outline(&input, options, storage, *out);
+    if (!status) status = shard_fill(&input, NULL, *out);
+    if (!status) status = shard_copy_by_column(*out, options_sample_columns(options));
     if (holder >= 0) status = comm_agree(table_job(source), status);
     if (!status && holder >= 0) status = shard_join_parties(*out, holder);
     return finish(status, &input, out);
@@ -165,6 +168,14 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
 
 stave_status shard_build(table *source, const stave_options *options, shard **out) {
     return shard_build_stored(source, options, STORE_AUTO, out);
+}
+
+stave_status shard_outline(table *source, const stave_options *options, shard **out) {
+    *out = NULL;
+    feed input = {0};
+    stave_status status = start(source, false, &input, out);
+    if (!status) status = outline(&input, options, STORE_AUTO, *out);
+    return finish(status, &input, out);
 }
 
 stave_status shard_build_like(table *source, const shard *training, shard **out) {
@@ -177,7 +188,7 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     if (!status) status = start(source, training->labels.values != NULL, &input, out);
     if (!status) status = copy_layout(training, *out);
     if (!status) status = shard_fill(&input, found, *out);
-    if (!status) status = copy_by_column(*out, false);
+    if (!status) status = shard_copy_by_column(*out, false);
     if (parties->count) status = comm_agree(table_job(source), status);
     free(found);
     return finish(status, &input, out);

@@ -7,6 +7,8 @@
 
 BEGIN_C
 
+enum { MOST_PARTS = 8 }; // columns of bytes that one column may become
+
 // Bins in device memory. Cell (r, c) is cells[r * row_stride + c * column_stride].
 typedef struct {
     uint8_t *cells;
@@ -81,6 +83,28 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
 // Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);
+// Collective. Fills in all that a shard says of its columns, with an estimate of its entries, and
+// reads no more than that takes. It has no bins.
+stave_status shard_outline(table *source, const stave_options *options, shard **out);
 void shard_free(shard *data);
+// Whether bins of this shape are kept column by column as well.
+bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);
+// Fills `by_column`, once `by_row` is whole.
+stave_status shard_copy_by_column(shard *data, bool samples_columns);
+// The device memory that finding the cuts of so many columns takes, of which `kept` stays until the
+// bins are made.
+int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
+                           int64_t *kept);
+
+// Collective. A hash of the bins, cuts, names and per-row fields, whatever the ranks and devices.
+stave_status shard_digest(const shard *data, uint64_t *digest);
+// Collective. As stave_shard_save() and stave_shard_load().
+stave_status shard_save(const shard *data, const char *pattern);
+stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
+                        shard **out);
+
+static inline bool options_sample_columns(const stave_options *options) {
+    return options->colsample < 0.5;
+}
 
 END_C

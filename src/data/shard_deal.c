@@ -6,7 +6,6 @@
 
 // A tree spends about as long on a bin of a column, or on an entry, as on this many byte cells.
 enum { BIN_COST = 256, ENTRY_COST = 32 };
-enum { MOST_PARTS = 8 }; // columns of bytes that one column may become
 // Entries have a cost of their own in each level, so rare columns go there only if they are this
 // many, and one for every few other columns.
 enum { LEAST_RARE = 64, OTHERS_A_RARE = 4 };
@@ -63,10 +62,13 @@ static int64_t parts_of(const dealer *deal, int64_t column) {
     return !(rare && deal->rare_in_entries);
 }
 
+static int64_t likely_entries(const dealer *deal, int64_t column) {
+    return deal->source->rows * deal->summaries[column].uncommon / deal->found.shape.rows;
+}
+
 static int64_t work_of(const dealer *deal, int64_t column) {
     const int64_t rows = deal->source->rows, parts = parts_of(deal, column);
-    const int64_t entries = rows * deal->summaries[column].uncommon / deal->found.shape.rows;
-    return (parts ? parts * rows : ENTRY_COST * entries) +
+    return (parts ? parts * rows : ENTRY_COST * likely_entries(deal, column)) +
            (int64_t)BIN_COST * (cuts_of(deal, column) + 2);
 }
 
@@ -145,6 +147,7 @@ static stave_status lay_out_columns(const dealer *deal) {
         const int64_t column = data->splittable[i];
         const int64_t parts = parts_of(deal, column), cuts = cuts_of(deal, column);
         if (!parts) describe(deal, next_entry++, i, start, cuts);
+        if (!parts) data->entry_count += likely_entries(deal, column);
         for (int64_t done = 0; done < parts * BYTE_CUTS; done += BYTE_CUTS)
             describe(deal, next_byte++, i, start + done, min_i64(BYTE_CUTS, cuts - done));
         start += stored_cuts(deal, column);

@@ -134,8 +134,11 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
                     .rows = rows,
                     .sparse = reader->sparse,
                     .file_rows = rows,
+                    .matched_rows = rows,
                     .lead = -1,
                     .reader = reader};
+    for (int64_t row = 0; reader->order && row < rows; row++)
+        data->matched_rows -= reader->order[row] < 0;
     data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
     status = host_copy_text(&data->origin, origin);
     if (!status) status = ALLOCATE(parts, comm_size(ranks));

@@ -39,8 +39,8 @@ typedef struct stave_table {
     int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
     double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
     int64_t margin_outputs;
-    int64_t file_rows; // of this rank's file, before any join
-    int lead;          // the rank whose rows a join followed, or -1 without one
+    int64_t file_rows, matched_rows; // of this rank's file, and those that a join kept
+    int lead;                        // the rank whose rows a join followed, or -1 without one
     struct table_reader *reader;
 } table;
 

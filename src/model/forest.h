@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "base/output_file.h"
 #include "data/categories.h"
 #include "data/parties.h"
 #include "data/recoding.h"
@@ -132,6 +133,10 @@ uint32_t forest_checksum(const forest *model);
 
 // The file appears whole or not at all. output_file_check() tries the path beforehand.
 stave_status forest_save(const forest *model, const char *path);
+// Writes the same text into an open file.
+stave_status forest_write(output_file *file, const forest *model);
+// What follows a model in a checkpoint, after a zero byte.
+#define CHECKPOINT_MAGIC "stave-checkpoint"
 // Reads Stave's format, XGBoost's JSON or LightGBM's text.
 stave_status forest_load(const char *path, forest **out);
 // The same from memory, which has a terminator after its `size` bytes, and which it may change.

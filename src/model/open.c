@@ -63,6 +63,8 @@ static stave_status parse(char *text, size_t size, forest **model) {
 
 stave_status forest_parse(char *text, size_t size, forest **out) {
     *out = NULL;
+    const size_t length = strlen(text);
+    if (length < size && starts_with(text + length + 1, CHECKPOINT_MAGIC)) size = length;
     const stave_status status = parse(text, size, out);
     if (!status) return STAVE_OK;
     forest_free(*out);

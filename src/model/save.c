@@ -128,7 +128,7 @@ static void put_party(output_file *file, const party_map *map) {
     put(file, "]},");
 }
 
-static stave_status put_model(output_file *file, const forest *model) {
+stave_status forest_write(output_file *file, const forest *model) {
     put(file, "{\n\"format\":\"" FORMAT_NAME "\",\n\"version\":");
     put_number(file, 0, FORMAT_VERSION, NUMBER_WHOLE);
     put(file, ",\n\"checksum\":");
@@ -168,5 +168,5 @@ stave_status forest_save(const forest *model, const char *path) {
     if (status) return FAIL(status, "cannot save the model to %s: %s", path, status_message());
     output_file file;
     TRY(output_file_open(&file, path));
-    return output_file_close(&file, put_model(&file, model));
+    return output_file_close(&file, forest_write(&file, model));
 }

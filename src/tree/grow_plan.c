@@ -156,7 +156,7 @@ stave_status grower_open(grower *trees, const shard *data, const stave_options *
                          int64_t outputs, int max_spread) {
     device *dev = comm_device(data->ranks);
     *trees = (grower){.work.dev = dev, .data = data, .options = options};
-    trees->ops = dev->kind == DEVICE_CUDA ? &grow_cuda : &grow_cpu;
+    trees->ops = dev->kind == DEVICE_CUDA && !dev->counts_only ? &grow_cuda : &grow_cpu;
     workspace *work = &trees->work;
     work->trees =
         (growth){.rows = data->rows,

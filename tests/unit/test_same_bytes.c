@@ -4,7 +4,7 @@
 // Ranks: 2 3
 #include <zlib.h>
 
-#include "comm/job.h"
+#include "comm/lone.h"
 #include "drawn_jobs.h"
 #include "predict/predictor.h"
 
@@ -224,10 +224,9 @@ static outcome solve(comm *ranks, problem *task, const manner *how) {
 // A job of this process alone, on one CPU thread, though MPI may be running.
 static comm *open_lone_job(void) {
     comm *job;
-    ASSERT_OK(ALLOCATE(job, 1));
-    job->size = 1;
-    ASSERT_OK(ALLOCATE(job->descriptions, 1));
-    ASSERT_OK(device_open(DEVICE_CPU, 0, 1, &job->dev));
+    device *dev;
+    ASSERT_OK(device_open(DEVICE_CPU, 0, 1, &dev));
+    ASSERT_OK(comm_open_lone(dev, &job));
     return job;
 }
 

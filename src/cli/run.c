@@ -1,0 +1,126 @@
+// Loading and saving a command's models and tables.
+#include "cli/run.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/local.h"
+#include "cli/outputs.h"
+
+double lap(run *work) {
+    const struct timespec start = work->lap_start;
+    clock_gettime(CLOCK_MONOTONIC, &work->lap_start);
+    return (double)(work->lap_start.tv_sec - start.tv_sec) +
+           1e-9 * (double)(work->lap_start.tv_nsec - start.tv_nsec);
+}
+
+const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+stave_status share(run *work, stave_status status) {
+    return stave_job_agree(work->job, status, stave_last_error());
+}
+
+// Collective. The label holder speaks for a federated job, and writes its results.
+static stave_status take_role(run *work, bool holds) {
+    work->writes = holds;
+    work->screen->silent = !holds;
+    const bool lacks_out = holds && work->call->command == STAVE_FOR_PREDICT && !work->call->out;
+    TRY(stave_job_agree(work->job, lacks_out ? STAVE_ERROR_USAGE : STAVE_OK,
+                        "the label holder needs --out FILE"));
+    return outputs_check(work->job, work->call, holds);
+}
+
+stave_status load_model(run *work, const char *pattern) {
+    char path[PATH_MAX];
+    fill_in_rank(pattern, stave_job_rank(work->job), path);
+    stave_status status = stave_model_load(path, &work->given);
+    if (!status) status = keep_rounds(work->call, &work->given);
+    TRY(share(work, status));
+    if (work->call->federated) {
+        // Making a predictor refuses a part that is not this party's.
+        TRY(share(work, stave_predictor_create(work->job, work->given, &work->predictor)));
+        int rank, holder;
+        stave_model_parties(work->given, &rank, &holder);
+        TRY(share(work, stave_options_set(work->options, "lead", rank == holder ? "yes" : "no")));
+        TRY(take_role(work, rank == holder));
+    }
+    work->figures.trees = stave_model_trees(work->given);
+    work->figures.rounds = work->figures.trees / stave_model_outputs(work->given);
+    return STAVE_OK;
+}
+
+stave_status save_model(run *work, const char *pattern) {
+    char path[PATH_MAX];
+    fill_in_rank(pattern, stave_job_rank(work->job), path);
+    const int64_t trees = work->figures.trees = stave_model_trees(work->made);
+    work->figures.rounds = trees / stave_model_outputs(work->made);
+    const bool writes = work->writes || work->call->federated;
+    TRY(share(work, writes ? stave_model_save(work->made, path) : STAVE_OK));
+    if (writes && !work->call->quiet)
+        console_say(work->screen, "wrote %s: %lld tree%s", path, (long long)trees, plural(trees));
+    return STAVE_OK;
+}
+
+// Points the options at the files that go with one table.
+static stave_status choose_files(run *work, int set) {
+    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
+        const char *name = table_file_option(0, kind), *path = work->call->tables[set][kind];
+        TRY(path ? stave_options_set(work->options, name, path)
+                 : stave_options_unset(work->options, name));
+    }
+    return STAVE_OK;
+}
+
+// LightGBM reads FILE.weight unasked.
+static void warn_of_weights(run *work, int set) {
+    const char *const *files = work->call->tables[set];
+    const bool unweighted = set ? !files[FILE_WEIGHTS] : !work->call->weighted;
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s.weight", files[FILE_DATA]);
+    if (unweighted && work->call->command != STAVE_FOR_PREDICT && !work->screen->silent &&
+        !access(path, R_OK))
+        console_say(work->screen, "stave: warning: %s is read only if --%s names it", path,
+                    table_file_option(set, FILE_WEIGHTS));
+}
+
+stave_status open_table(run *work, int set) {
+    const char *path = work->call->tables[set][FILE_DATA];
+    TRY(share(work, choose_files(work, set)));
+    TRY(stave_table_open(work->job, path, work->options, &work->tables[set]));
+    run_figures *figures = &work->figures;
+    figures->load_s += lap(work);
+    const int64_t rows = stave_table_rows(work->tables[set]);
+    const int64_t columns = stave_table_columns(work->tables[set]);
+    char name[SET_NAME_BYTES] = "";
+    if (set) console_name_set(work->screen, set, name);
+    const bool federated = work->call->federated, joined = stave_table_lead(work->tables[set]) >= 0;
+    if (federated && !set && !work->given)
+        TRY(take_role(work, stave_table_has_labels(work->tables[0])));
+    char own[PATH_MAX];
+    fill_in_rank(path, stave_job_rank(work->job), own);
+    if (!work->call->quiet && (federated || work->writes))
+        console_say(work->screen, "%s%s%s: %lld row%s, %lld column%s", name, set ? " is " : "",
+                    federated ? own : path, (long long)rows, plural(rows), (long long)columns,
+                    plural(columns));
+    if (joined && !work->call->quiet)
+        console_say(work->screen, "%s: %lld of its %lld rows matched by ID", own,
+                    (long long)stave_table_matched_rows(work->tables[set]),
+                    (long long)stave_table_file_rows(work->tables[set]));
+    warn_of_weights(work, set);
+    if (!set) {
+        figures->rows = rows;
+        figures->columns = columns;
+    }
+    const bool failed = set && figures_add_set(figures, path, rows);
+    return stave_job_agree(work->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK, "out of host memory");
+}
+
+stave_status open_inputs(run *work, const char *model_path) {
+    if (model_path) TRY(load_model(work, model_path));
+    TRY(share(work, stave_options_check(work->options, work->given, work->call->sets)));
+    for (int set = work->call->load_shard ? 1 : 0; set <= work->call->sets; set++)
+        TRY(open_table(work, set));
+    return share(work, choose_files(work, 0));
+}
