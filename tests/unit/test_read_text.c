@@ -197,7 +197,11 @@ START_TEST(files_of_one_rank_each_share_the_label_and_must_agree) {
     check_text(read_back(path, WITH(Y, "id", "id"), 5), "1: 2;0: 3;");
     if (!last) return;
     own_file("p", rank == 1 ? "id,y,a\nm,1,2\nk,0,3\n" : "id,y,b\nk,1,2\nm,0,3\n");
-    check_text(read_back(path, WITH(Y, "id", "id"), 5), "!p-1 line 2: the ID is \"m\"");
+    check_text(read_back(path, WITH(Y, "id", "id"), 5), "!p-1 line 3: the label differs");
+    // Rows in another order are joined, and one that a file lacks is dropped.
+    own_file("p", rank ? "id,a\nz,9\nm,3\nk,2\n" : "id,y,b\nk,1,2\nq,1,7\nm,0,3\n");
+    check_text(read_back(path, WITH(Y, "id", "id"), 5), "1: 2;0: 3;");
+    check_text(read_back(path, WITH(Y, "id", "id", "unmatched", "error"), 5), "!\"q\" at ");
     own_file("p", rank == 1 ? "y,a\n1,2\n1,3\n" : "y,b\n1,2\n0,3\n");
     check_text(read_back(path, WITH(Y), 5), "!p-1 line 3: the label differs from rank 0's");
     own_file("p", rank == 1 ? "a\n2\nx\n3\n" : "y,b\n1,2\n0,3\n0,4\n");

@@ -30,6 +30,7 @@ stave_status read_side_files(const table_reader *reader, const stave_options *op
 stave_status text_open(table_reader **out, byte_file *file, const stave_options *options,
                        int64_t block_bytes);
 stave_status npy_open(table_reader **out, byte_file *file, bool one_column);
+stave_status parquet_open(table_reader **out, byte_file *file, const stave_options *options);
 static inline bool reader_is_text(const table_reader *reader) {
     return reader->ops->line_of != NULL;
 }

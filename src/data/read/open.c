@@ -49,6 +49,12 @@ static stave_status expand_rank(const char *pattern, int rank, char **path) {
     return status;
 }
 
+// A table of text may start with these letters too, but no Thrift structure follows them there.
+static bool is_parquet(const unsigned char *start, int64_t size) {
+    return size > 4 && memcmp(start, "PAR1", 4) == 0 &&
+           (start[4] == 0x15 || memchr(start, '\0', (size_t)size));
+}
+
 // The format is told by content, not by name.
 static stave_status open_format(table_reader **out, byte_file *file, const stave_options *options,
                                 file_use use) {
@@ -58,6 +64,7 @@ static stave_status open_format(table_reader **out, byte_file *file, const stave
     TRY(bytes_read(file, 0, sizeof start, start, &got));
     (*out)->fingerprint[0] = file->opened.st_size;
     (*out)->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
+    if (is_parquet(start, got)) return parquet_open(out, file, options);
     return got >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0
                ? npy_open(out, file, use.one_column)
                : text_open(out, file, options, use.block_bytes);
@@ -93,14 +100,14 @@ static stave_status check_options(const opening *job) {
         return FAIL(STAVE_ERROR_USAGE, "--unmatched has no effect without --id and a file a rank");
     // With one file a rank, another rank's may be text.
     const bool side_files = has_side_files(options);
-    const char *unused = options->missing                               ? "missing"
+    const char *unused = options->missing && !job->reader->has_words    ? "missing"
                          : !job->reader->shared                         ? NULL
                          : options->separator                           ? "separator"
                          : options->header == HEADER_YES && !side_files ? "header"
                                                                         : NULL;
     if (reader_is_text(job->reader) || !unused) return STAVE_OK;
-    return FAIL(STAVE_ERROR_USAGE, "--%s is for text, and %s is a .npy file", unused,
-                job->reader->path);
+    return FAIL(STAVE_ERROR_USAGE, "--%s is for text, and %s is a %s file", unused,
+                job->reader->path, job->reader->has_words ? "Parquet" : ".npy");
 }
 
 // Collective. Ranks that share a file must see the same one, and read it in the same way.

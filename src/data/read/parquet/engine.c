@@ -1,0 +1,137 @@
+// Loads DuckDB's C library when it is first needed, and streams the results of queries.
+#include "data/read/parquet/engine.h"
+
+#include <dlfcn.h>
+#include <duckdb.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+// clang-format off
+#define FUNCTIONS(X)                                                                               \
+    X(create_config) X(set_config) X(destroy_config) X(open_ext) X(close) X(connect) X(disconnect) \
+    X(free) X(prepare) X(prepare_error) X(destroy_prepare) X(execute_prepared_streaming)           \
+    X(result_error) X(destroy_result) X(column_count) X(stream_fetch_chunk) X(destroy_data_chunk)  \
+    X(data_chunk_get_size) X(data_chunk_get_vector) X(vector_get_data) X(vector_get_validity)
+// clang-format on
+
+struct engine {
+#define DECLARE(name) __typeof__(duckdb_##name) *(name);
+    FUNCTIONS(DECLARE)
+#undef DECLARE
+    const char *path;
+    duckdb_database database;
+    duckdb_connection connection;
+};
+
+static stave_status cannot_load(const engine *duck) {
+    return FAIL(STAVE_ERROR_IO,
+                "%s is a Parquet file, which needs DuckDB's library (%s); set STAVE_DUCKDB to the "
+                "path of libduckdb.so",
+                duck->path, dlerror());
+}
+
+// The library stays loaded for the life of the process.
+static stave_status load(engine *duck) {
+    const char *chosen = secure_getenv("STAVE_DUCKDB");
+    void *library = dlopen(chosen ? chosen : STAVE_DUCKDB, RTLD_NOW | RTLD_LOCAL);
+    if (!library && !chosen) library = dlopen("libduckdb.so", RTLD_NOW | RTLD_LOCAL);
+    if (!library) return cannot_load(duck);
+#define FIND(name)                                                                                 \
+    duck->name = dlsym(library, "duckdb_" #name);                                                  \
+    if (!duck->name) return cannot_load(duck);
+    FUNCTIONS(FIND)
+#undef FIND
+    return STAVE_OK;
+}
+
+// The later lines of DuckDB's messages quote the query, which means nothing to the user.
+static stave_status refuse(const engine *duck, const char *message) {
+    if (!message) message = "no reason given";
+    return FAIL(STAVE_ERROR_INPUT, "cannot read %s as Parquet; DuckDB says: %.*s", duck->path,
+                (int)strcspn(message, "\n"), message);
+}
+
+static stave_status start(engine *duck, duckdb_config config) {
+    // It must fetch nothing, write nothing, and leave the cores to the ranks.
+    static const char *const settings[][2] = {{"autoinstall_known_extensions", "false"},
+                                              {"autoload_known_extensions", "false"},
+                                              {"preserve_insertion_order", "true"},
+                                              {"temp_directory", ""},
+                                              {"threads", "1"}};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        if (duck->set_config(config, settings[i][0], settings[i][1]))
+            return FAIL(STAVE_ERROR_IO, "this DuckDB refuses the setting %s", settings[i][0]);
+    char *message = NULL;
+    const bool failed = duck->open_ext(NULL, &duck->database, config, &message) ||
+                        duck->connect(duck->database, &duck->connection);
+    const stave_status status = failed ? refuse(duck, message) : STAVE_OK;
+    duck->free(message);
+    return status;
+}
+
+static stave_status ignore(void *context, const engine_column *columns, int64_t rows) {
+    return STAVE_OK;
+}
+
+stave_status engine_open(const char *path, engine **out) {
+    TRY(ALLOCATE(*out, 1));
+    engine *duck = *out;
+    duck->path = path;
+    TRY(load(duck));
+    duckdb_config config;
+    if (duck->create_config(&config)) return FAIL(STAVE_ERROR_MEMORY, "cannot start DuckDB");
+    const stave_status status = start(duck, config);
+    duck->destroy_config(&config);
+    // From release 1.3 on it would keep the file's bytes in memory. Earlier ones refuse this.
+    if (!status) (void)engine_query(duck, "SET enable_external_file_cache = false", ignore, NULL);
+    return status;
+}
+
+void engine_close(engine *duck) {
+    if (duck && duck->connection) duck->disconnect(&duck->connection);
+    if (duck && duck->database) duck->close(&duck->database);
+    free(duck);
+}
+
+static stave_status stream(engine *duck, duckdb_result *result, engine_sink sink, void *context) {
+    const idx_t count = duck->column_count(result);
+    engine_column *columns;
+    TRY(ALLOCATE(columns, (int64_t)count));
+    stave_status status = STAVE_OK;
+    for (duckdb_data_chunk chunk; !status && (chunk = duck->stream_fetch_chunk(*result));) {
+        for (idx_t c = 0; c < count; c++) {
+            duckdb_vector vector = duck->data_chunk_get_vector(chunk, c);
+            columns[c] =
+                (engine_column){duck->vector_get_data(vector), duck->vector_get_validity(vector)};
+        }
+        status = sink(context, columns, (int64_t)duck->data_chunk_get_size(chunk));
+        duck->destroy_data_chunk(&chunk);
+    }
+    free(columns);
+    const char *message = duck->result_error(result);
+    return !status && message ? refuse(duck, message) : status;
+}
+
+stave_status engine_query(engine *duck, const char *sql, engine_sink sink, void *context) {
+    duckdb_prepared_statement statement = NULL;
+    duckdb_result result = {0};
+    stave_status status;
+    if (duck->prepare(duck->connection, sql, &statement))
+        status = refuse(duck, duck->prepare_error(statement));
+    else if (duck->execute_prepared_streaming(statement, &result))
+        status = refuse(duck, duck->result_error(&result));
+    else
+        status = stream(duck, &result, sink, context);
+    duck->destroy_result(&result);
+    duck->destroy_prepare(&statement);
+    return status;
+}
+
+cell engine_text(engine_column column, int64_t row) {
+    const duckdb_string_t *text = (const duckdb_string_t *)column.values + row;
+    const uint32_t length = engine_is_null(column, row) ? 0 : text->value.inlined.length;
+    const char *begin = length <= sizeof text->value.inlined.inlined ? text->value.inlined.inlined
+                                                                     : text->value.pointer.ptr;
+    return (cell){begin, begin + length, false};
+}

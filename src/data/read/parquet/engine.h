@@ -1,0 +1,37 @@
+// Queries of DuckDB, whose results come a chunk of rows at a time.
+#pragma once
+
+#include "data/read/cells.h"
+
+BEGIN_C
+
+typedef struct engine engine;
+
+// Some rows of one column of a result, which is of type DOUBLE or VARCHAR.
+typedef struct {
+    const void *values;
+    const uint64_t *present; // a bit a row, or NULL if none is null
+} engine_column;
+
+// The columns are valid during the call.
+typedef stave_status (*engine_sink)(void *context, const engine_column *columns, int64_t rows);
+
+// `path` is for messages, and must outlive the engine. The caller closes it, after a failure too.
+stave_status engine_open(const char *path, engine **out);
+void engine_close(engine *database);
+// Gives the rows in order, on the calling thread.
+stave_status engine_query(engine *database, const char *sql, engine_sink sink, void *context);
+
+static inline bool engine_is_null(engine_column column, int64_t row) {
+    return column.present && !(column.present[row / 64] >> (row % 64) & 1);
+}
+
+// NaN for a null.
+static inline double engine_number(engine_column column, int64_t row) {
+    return engine_is_null(column, row) ? NAN : ((const double *)column.values)[row];
+}
+
+// Empty for a null. It has no terminator.
+cell engine_text(engine_column column, int64_t row);
+
+END_C
