@@ -116,6 +116,10 @@ bool is_dressed_number(cell text);
 bool cell_is_utf8(cell text);
 // The decimal mark that a cell proves its file to use, or 0.
 char cell_decimal_mark(cell text);
+// Whether it has the form of 1,234 or 12,345,678, with `mark` for the comma.
+bool has_digit_groups(cell text, char mark);
+// Whether the first cell that is not empty says "Total" or the like.
+bool record_names_total(const dialect *form, const record *line);
 // Why a cell that is neither a number nor missing cannot be read, to follow its quoted text.
 const char *cell_complaint(cell text, cell_kind kind);
 

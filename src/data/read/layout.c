@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/quote.h"
 #include "data/read/sample.h"
 #include "data/read/text.h"
 
@@ -91,6 +92,27 @@ static char infer_decimal_mark(const dialect *form, const sampled_record *record
             commas += mark == ',';
         }
     return (char)(commas > points ? ',' : points ? '.' : 0);
+}
+
+// Where commas are not separators, a table of whole numbers may have points between thousands.
+static void warn_of_points(const text_reader *reader, const sampled_record *records,
+                           int64_t count) {
+    const dialect *form = &reader->form;
+    const table_reader *base = &reader->base;
+    if (form->decimal || form->separator == ',' || (base->shared && comm_rank(base->ranks))) return;
+    cell text;
+    for (int64_t i = 0; i < count; i++)
+        for (const char *at = records[i].line.begin;
+             next_cell(form, &at, records[i].line.end, &text);) {
+            double value;
+            if (!has_digit_groups(text, '.') || cell_value(form, text, &value) != CELL_NUMBER)
+                continue;
+            comm_warn(base->ranks,
+                      "%s: the point in %s is taken as decimal, but in the first rows every point "
+                      "could group thousands; if so, save the table without thousands separators",
+                      base->path, quote_span(text.begin, text.end).text);
+            return;
+        }
 }
 
 // Reads the line "sep=;" that Excel honours.
@@ -198,6 +220,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
                     path, first->cells, MAX_COLUMNS);
     reader->base.fields = reader->cells = first->cells;
     form->decimal = infer_decimal_mark(form, first, count);
+    warn_of_points(reader, first, count);
     header_verdict header = {.present = options->header == HEADER_YES};
     if (first->line.fault)
         return FAIL(STAVE_ERROR_INPUT, "%s, in its first row: %s", path, first->line.fault);

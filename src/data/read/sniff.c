@@ -20,7 +20,6 @@ static stave_status refuse_other_formats(const char *path, const text_pool *head
         {"\xfe\xff", "UTF-16 text"},
         {"PK\x03\x04", "a zip archive, as an .xlsx or .npz file is"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook"},
-        {"PAR1\x15", "a Parquet file"},
         {"BZh91AY", "compressed by bzip2"},
         {"\xfd\x37zXZ", "compressed by xz"},
         {"\x28\xb5\x2f\xfd", "compressed by zstd"},

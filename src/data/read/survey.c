@@ -17,6 +17,7 @@ typedef struct {
     int64_t last_query;                  // its place in the list
     int64_t skipped, first_skipped_line; // records that might have been rows of missing values
     int64_t first_word_line;             // or 0
+    int64_t total_line;                  // of the last row if it seems to hold totals, or 0
     quotation first_word;
     text_pool lists[LISTS]; // between ranks, the contents follow the struct
 } findings;
@@ -124,11 +125,16 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
         reader->base.has_words && only_numerals(&reader->form, slot->text, slot->text + slot->size);
     stave_status status =
         slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.margin_count);
-    record line;
+    record line, last_row = {0};
     const char *at = slot->text;
-    while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line))
+    while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line)) {
+        const int64_t before = found.rows;
         status = text_blame(reader, slot, &line,
                             note_record(reader, slot, &line, job->as_words, &found));
+        if (found.rows > before) last_row = line;
+    }
+    if (found.rows && record_names_total(&reader->form, &last_row))
+        found.total_line = text_line_at(reader, slot, last_row.begin);
     job->of_slot[i] = found;
     return status;
 }
@@ -155,6 +161,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
     reader->blocks[block + 1].row = all->rows;
     all->fields = max_i64(all->fields, found.fields);
     all->last_filled |= found.last_filled;
+    if (found.rows) all->total_line = found.total_line;
     if (!all->skipped) all->first_skipped_line = found.first_skipped_line;
     all->skipped += found.skipped;
     if (!all->first_word_line) {
@@ -225,6 +232,11 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
                   "%" PRId64 "; to keep a row without values, write %s in it",
                   base->path, all->skipped, all->first_skipped_line,
                   base->open_ended ? "0:0" : "NA");
+    if (all->total_line && reader->team_rank == 0)
+        comm_warn(base->ranks,
+                  "%s line %" PRId64 " seems to hold totals, but is read as a row like the others; "
+                  "if it is not one, remove it",
+                  base->path, all->total_line);
     if (!all->first_word_line) return STAVE_OK;
     (void)snprintf(facts->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
                    all->first_word.text, base->path, all->first_word_line);

@@ -55,8 +55,18 @@ static bool spells_missing(const dialect *form, cell text) {
     return false;
 }
 
-// Whether it has the form of 1,234 or 12,345,678, with `mark` for the comma.
-static bool has_digit_groups(cell text, char mark) {
+bool record_names_total(const dialect *form, const record *line) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum"};
+    cell text = {0};
+    for (const char *at = line->begin; text.begin == text.end;)
+        if (!next_cell(form, &at, line->end, &text)) return false;
+    text.end -= text.end[-1] == ':';
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (spells(text, words[i])) return true;
+    return false;
+}
+
+bool has_digit_groups(cell text, char mark) {
     const char *at = text.begin + (text.begin < text.end && strchr("+-", *text.begin));
     const char *const first = at;
     while (at < text.end && is_digit(*at)) at++;
