@@ -115,7 +115,8 @@ static void keep_distinct(categories *list) {
 
 static stave_status list_categories(const draft *work, int64_t *capacities) {
     forest *model = work->model;
-    for (const draft_node *from = work->nodes; from < work->nodes + work->node_count; from++) {
+    for (int64_t i = 0; i < work->node_count; i++) {
+        const draft_node *from = &work->nodes[i];
         const int32_t column = from->node.column;
         if (column < 0 || !from->by_set) continue;
         if (!model->categories) TRY(ALLOCATE(model->categories, model->columns));

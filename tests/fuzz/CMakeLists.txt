@@ -1,0 +1,24 @@
+# The libFuzzer targets, as a project of their own for Clang. scripts/fuzz.sh builds and runs them.
+cmake_minimum_required(VERSION 3.22)
+project(StaveFuzz LANGUAGES C CXX)
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(STAVE_CUDA OFF CACHE BOOL "")
+set(STAVE_PARQUET OFF CACHE STRING "")
+set(CMAKE_BUILD_TYPE Fuzz CACHE STRING "")
+set(checks -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_compile_options(${checks} -fsanitize=fuzzer-no-link -gline-tables-only)
+add_link_options(${checks} -fsanitize=fuzzer)
+add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
+
+# No parser needs the layers that train, and leaving them out halves the build.
+get_target_property(sources stave_core SOURCES)
+list(FILTER sources INCLUDE REGEX "/src/(base|comm|data|model|predict)/")
+set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
+
+foreach(target model table config options)
+  add_executable(fuzz_${target} fuzz_${target}.c)
+  target_compile_definitions(fuzz_${target} PRIVATE _GNU_SOURCE)
+  target_link_libraries(fuzz_${target} PRIVATE stave_core)
+endforeach()
+target_sources(fuzz_config PRIVATE ../../src/cli/config.c ../../src/cli/setting_list.c)
