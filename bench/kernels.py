@@ -77,7 +77,9 @@ def count_work(trees: list[tuple[list[int], Any]], table: Table, settings: Setti
         work["Histograms"] += rows * columns
         work["Split search"] += histogram_bytes(rows)
         work["Listing rows"] += 2 * rows * (deepest - 1)  # places
-        work["Gradients"] += (8 + 4 + 8 + 8 + 4 + 2) * rows  # margin, label, pair twice, word, place
+        work["Gradients"] += (
+            8 + 4 + 8 + 8 + 4 + 2
+        ) * rows  # margin, label, pair twice, word, place
         work["Leaves and margins"] += (8 + 2 + 2 + 16) * rows  # pair, place twice, margin twice
         depths = [0] * len(left)
         for node in np.flatnonzero(left):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-VALUE, MARGIN, LEAF = range(3)
+VALUE, MARGIN, LEAF, CONTRIB = range(4)
 
 
 class Batch(ctypes.Structure):

@@ -39,7 +39,8 @@ def main_table(run: dict[str, Any], lines: list[tuple[str, str, float, int]]) ->
 def variants_table(run: dict[str, Any]) -> str:
     def both(figures: dict[str, Any]) -> str:
         loss = f" ({figures['loss']:.4f})" if "loss" in figures else ""
-        return cell(figures, "boost_s") + loss
+        peak = f", {figures['peak_bytes'] / 1e9:.1f} GB" if "peak_bytes" in figures else ""
+        return cell(figures, "boost_s") + loss + peak
 
     rows = [
         [f"`{name}`", *(both(by_trainer.get(who, {})) for who in run["versions"])]
@@ -95,6 +96,7 @@ def write_page(results: dict[str, Any], page: Path) -> None:
     if run := results.get("cuda"):
         lines = [boosting, loss, ("Host array to bins, s", "bin_s", 1.0, 2)]
         lines += [("Predicting, ms", "predict_s", 1e3, 1), ("Whole command, s", "command_s", 1, 1)]
+        lines += [("Contributions, ms", "contrib_s", 1e3, 1)]
         lines += [("Peak GPU memory, GB", "peak_bytes", 1e-9, 1)]
         tables["main"] = main_table(run, lines)
         tables["variants"] = variants_table(run)

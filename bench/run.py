@@ -27,7 +27,8 @@ from trainers import TRAINERS, StaveTrainer, Trainer, objective_of
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
-PEER_PATIENCE = 3.0  # seconds, after which a peer's step is not repeated
+EXPLAINED_ROWS, EXPLAINED_CELLS = 20_000, 20_000_000  # at most, for contributions
+PEER_PATIENCE = 1.0  # seconds, after which a peer's step is not repeated
 
 
 def timed(step: Callable[[], Any], patience: float = np.inf) -> tuple[Any, float]:
@@ -82,6 +83,10 @@ def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Name
     if score := trainer.scorer(table, model, rows):
         score()
         figures["predict_s"] = timed(score)[1]
+    few = rows[: min(EXPLAINED_ROWS, EXPLAINED_CELLS // rows.shape[1])]
+    if explain := trainer.explainer(table, model, few):
+        explain()
+        figures["contrib_s"] = timed(explain, patience)[1]
     if not isinstance(trainer, StaveTrainer):
         return figures
     figures |= time_command(table, case, arguments)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cases import Settings, Table
-from library import MARGIN, VALUE, Stave
+from library import CONTRIB, MARGIN, VALUE, Stave
 
 RATE = 0.1
 
@@ -47,6 +47,10 @@ class Trainer:
     def test(self, table: Table, model: Any) -> Any:
         """Values or probabilities for the test rows."""
         raise NotImplementedError
+
+    def explainer(self, table: Table, model: Any, rows: Any) -> Callable[[], object] | None:
+        """A call that finds the contributions of rows that are on the GPU, if there is one."""
+        return None
 
     def scorer(self, table: Table, model: Any, rows: Any) -> Callable[[], object] | None:
         """A call that finds the margins of rows that are on the GPU, if there is one."""
@@ -94,6 +98,18 @@ class StaveTrainer(Trainer):
         predictor = self.predictor(model)
         return lambda: self.stave.predict(predictor.handle, rows, MARGIN, out)
 
+    def explainer(self, table: Table, model: Owned, rows: Any) -> Callable[[], object]:
+        import cupy
+
+        out = cupy.empty((len(rows), table.classes if table.classes > 2 else 1, rows.shape[1] + 1))
+        predictor = self.predictor(model)
+
+        def explain() -> object:
+            self.stave.predict(predictor.handle, rows, CONTRIB, out)
+            return out.astype(np.float32).get()  # XGBoost's results are float32, on the host
+
+        return explain
+
 
 class XGBoost(Trainer):
     def __init__(self, device: str, build: Path) -> None:
@@ -129,6 +145,10 @@ class XGBoost(Trainer):
 
     def scorer(self, table: Table, model: Any, rows: Any) -> Callable[[], object]:
         return lambda: model.inplace_predict(rows, predict_type="margin").device.synchronize()
+
+    def explainer(self, table: Table, model: Any, rows: Any) -> Callable[[], object]:
+        matrix = self.xgboost.DMatrix(rows)
+        return lambda: model.predict(matrix, pred_contribs=True)
 
 
 class LightGBM(Trainer):

@@ -70,7 +70,7 @@ static stave_status find_splits(const grower *trees, level at) {
 
 stave_status route_rows(const grower *trees, const workspace *work) {
     const growth *state = &work->trees;
-    if (state->ranks > 1) {
+    if (state->by_bits) {
         const int64_t vectors = (int64_t)state->trees * (state->any_missing ? 2 : 1);
         trees->ops->decide(work);
         TRY(comm_sum(trees->data->ranks, (uint64_t *)state->bits, vectors * state->bit_words / 2,

@@ -168,6 +168,7 @@ stave_status grower_open(grower *trees, const shard *data, const stave_options *
                  .rank = comm_rank(data->ranks),
                  .ranks = comm_size(data->ranks),
                  .any_missing = data->any_missing,
+                 .by_bits = comm_size(data->ranks) > 1,
                  .bit_words = round_up(data->rows, 64) / 32,
                  .l1 = options->l1,
                  .l2 = options->l2,

@@ -91,6 +91,7 @@ typedef struct {
     const column_facts *facts; // one for each of the shard's columns, for all trees
     int rank, ranks;
     bool any_missing, any_indirect;
+    bool by_bits; // rows move by the bit vectors, as they must on several ranks
 
     // Histograms are built from the shard's own rows, or from each tree's copy of its sample.
     bin_matrix by_row;

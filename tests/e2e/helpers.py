@@ -34,10 +34,10 @@ def flags(**options):
     return words
 
 
-def command_line(words, ranks=None):
+def command_line(words, ranks=None, wrapper=()):
     """`ranks` is None for no mpirun, a count, or a list of each rank's further words."""
     words = [str(word) for word in words]
-    program = [*WRAPPER, str(PROGRAM), *words]
+    program = [*wrapper, *WRAPPER, str(PROGRAM), *words]
     if ranks is None:
         return program
     if "nccl" in words:
@@ -89,9 +89,9 @@ def execute(line, cwd=None, env=None, **keywords):
     return subprocess.CompletedProcess(line, process.returncode, out, err)
 
 
-def run(*words, ranks=None, **keywords):
+def run(*words, ranks=None, wrapper=(), **keywords):
     """Runs stave with exactly these words."""
-    return execute(command_line(words, ranks), **keywords)
+    return execute(command_line(words, ranks, wrapper), **keywords)
 
 
 def error_of(result, status=1):

@@ -1,4 +1,7 @@
-// Writing a model as XGBoost's JSON. Nodes keep their numbers.
+// Writing a model as XGBoost's JSON.
+//
+// XGBoost sends unknown categories left, so where Stave sends them right, a split's two children
+// change places. All other nodes keep their numbers.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -10,7 +13,7 @@ typedef struct {
     const forest *model;
     int64_t tree, count;
     const forest_node *nodes;
-    int32_t *parents;
+    int32_t *parents, *sources; // of each place: its parent's place, and the node that goes there
 } writer;
 
 // XGBoost takes 1 for a whole number, and then refuses it among floats.
@@ -44,9 +47,8 @@ typedef enum {
     ITEMS
 } item_kind;
 
-// Unknown categories go left at a set, so its children may change places.
 static double item_of(const writer *out, int64_t i, item_kind kind) {
-    const forest_node *node = &out->nodes[i];
+    const forest_node *node = &out->nodes[out->sources[i]];
     const bool leaf = node->column < 0, by_set = forest_splits_by_set(out->model, node);
     const double value = leaf ? peer_leaf(out->model, out->tree, node) : 0;
     switch (kind) {
@@ -62,7 +64,7 @@ static double item_of(const writer *out, int64_t i, item_kind kind) {
         return by_set || node->missing_left;
     case LEFT:
     case RIGHT:
-        return leaf ? -1 : node->left + ((kind == RIGHT) != (by_set && !node->missing_left));
+        return leaf ? -1 : node->left + (kind == RIGHT);
     case PARENT:
         return i ? out->parents[i] : INT32_MAX;
     case COLUMN:
@@ -78,7 +80,7 @@ static void put_sets(const writer *out) {
     for (int list = 0; list < 4; list++) {
         put(out->file, keys[list]);
         for (int64_t i = 0, sets = 0, codes = 0; i < out->count; i++) {
-            const forest_node *node = &out->nodes[i];
+            const forest_node *node = &out->nodes[out->sources[i]];
             const int64_t count = forest_category_count(out->model, node->column), first = codes;
             for (int64_t code = 0; code < count; code++) {
                 if (!peer_set_has(out->model, node, code)) continue;
@@ -99,9 +101,15 @@ static void put_tree(const writer *out) {
         "base_weights",  "loss_changes",   "split_conditions", "sum_hessian",   "default_left",
         "left_children", "right_children", "parents",          "split_indices", "split_type"};
     output_file *file = out->file;
-    for (int32_t i = 0; i < out->count; i++)
-        if (out->nodes[i].column >= 0)
-            out->parents[out->nodes[i].left] = out->parents[out->nodes[i].left + 1] = i;
+    out->sources[0] = 0;
+    for (int32_t i = 0; i < out->count; i++) {
+        const forest_node *node = &out->nodes[i];
+        const bool swaps = forest_splits_by_set(out->model, node) && !node->missing_left;
+        for (int side = 0; node->column >= 0 && side < 2; side++) {
+            out->sources[node->left + side] = node->left + (side != swaps);
+            out->parents[node->left + side] = out->sources[i]; // a swap is its own reverse
+        }
+    }
     put(file, out->tree ? ",\n{" : "\n{");
     for (item_kind kind = 0; kind < ITEMS; kind++) {
         put(file, "\"");
@@ -163,7 +171,8 @@ static stave_status put_features(output_file *file, const forest *model) {
 
 static stave_status put_booster(output_file *file, const forest *model) {
     writer out = {.file = file, .model = model};
-    TRY(ALLOCATE(out.parents, model->tree_start[model->trees]));
+    TRY(ALLOCATE(out.parents, 2 * model->tree_start[model->trees]));
+    out.sources = out.parents + model->tree_start[model->trees];
     put(file, "\"gradient_booster\":{\"model\":{\"gbtree_model_param\":{");
     put_parameter(file, "\"num_parallel_tree\":\"1\",\"num_trees\":", (double)model->trees);
     put(file, "},\"iteration_indptr\":[");

@@ -95,7 +95,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(TREES) {
 
 void cuda_descend(const workspace *work) {
     launch_on_rows(work, "moving rows",
-                   work->trees.ranks > 1           ? descend_kernel<true, false>
+                   work->trees.by_bits             ? descend_kernel<true, false>
                    : reads_indirectly(work->trees) ? descend_kernel<false, true>
                                                    : descend_kernel<false, false>);
 }

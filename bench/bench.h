@@ -1,0 +1,43 @@
+// What the benchmark's C programs share. Each opens a job of one rank, on a GPU if there is one.
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "comm/comm.h"
+
+static inline void must(stave_status status) {
+    if (!status) return;
+    (void)fprintf(stderr, "%s\n", status_message());
+    exit(EXIT_FAILURE);
+}
+
+// The first argument scales the rows.
+static inline int64_t scaled_rows(int argc, char **argv, int64_t rows) {
+    return max_i64(64, (int64_t)((argc > 1 ? strtod(argv[1], NULL) : 1) * (double)rows));
+}
+
+// Between -1 and 1.
+static inline float *random_values(int64_t count) {
+    float *values;
+    must(ALLOCATE(values, count));
+#pragma omp parallel for
+    for (int64_t i = 0; i < count; i++) values[i] = (float)(int32_t)random_draw(1, i) * 0x1p-31F;
+    return values;
+}
+
+// Sets `seconds` to the median of three runs of the statement, after one to warm up.
+#define TIME(seconds, dev, statement)                                                              \
+    do {                                                                                           \
+        double laps[4];                                                                            \
+        for (int lap = 0; lap < 4; lap++) {                                                        \
+            const double start = clock_seconds();                                                  \
+            statement;                                                                             \
+            must(device_wait(dev));                                                                \
+            laps[lap] = clock_seconds() - start;                                                   \
+        }                                                                                          \
+        (seconds) = fmax(fmin(laps[1], laps[2]), fmin(fmax(laps[1], laps[2]), laps[3]));           \
+    } while (0)

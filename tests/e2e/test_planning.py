@@ -1,0 +1,78 @@
+"""A plan's figures beside a real run's, and shards that are saved and loaded."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+from helpers import error_of, flags, real_data, run
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def plan(folder, **options):
+    result = run("plan", *flags(format="json", **options), cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("rows", "columns", "ranks"), [(3_000_000, 16, 1), (150_000, 400, 2)])
+def test_planned_memory_and_traffic_are_near_the_measured(stave, device, rows, columns, ranks):
+    if device == "cpu" and "sanitize" in os.environ.get("STAVE_CC", ""):
+        pytest.skip("the sanitizers' own memory is in the peak")
+    x = np.random.default_rng(0).random((rows, columns), np.float32)
+    x[0] = np.nan
+    np.save(stave.folder / "x.npy", x)
+    np.save(stave.folder / "y.npy", x[:, :8].sum(axis=1, where=x[:, :8] > 0))
+    options = {"rounds": 2, "device": device}
+    report = stave.train("x.npy", ranks, label_file="y.npy", **options).report
+    for source in ({"data": "x.npy"}, {"shape": f"{rows}x{columns}"}):
+        planned = plan(stave.folder, **source, **options)["plans"][ranks - 1]
+        for key in ("peak_host_bytes", "peak_device_bytes"):
+            measured = max(rank[key] for rank in report["devices"])
+            assert planned[key] == pytest.approx(measured, rel=0.1), (key, source)
+        sums = [report["exchanged"][kind] for kind in ("splits", "bits")]
+        assert planned["collectives"] == sum(kind["calls"] for kind in sums)
+        assert planned["exchanged_bytes"] == pytest.approx(sum(k["bytes"] for k in sums), rel=0.01)
+
+
+def test_a_plan_finds_the_fewest_ranks_and_says_when_more_will_not_help(tmp_path):
+    wide = plan(tmp_path, shape="20000000x16000")
+    assert wide["fewest_ranks"] == 4 and [each["fits"] for each in wide["plans"][:3]] == [0, 0, 1]
+    assert plan(tmp_path, shape="20000000x16000", gpu_memory=40)["fewest_ranks"] == 9
+    slow = plan(tmp_path, shape="20000000x16000", network_bandwidth=1)
+    assert slow["plans"][3] == wide["plans"][3]
+    assert slow["plans"][4]["boost_s"] > wide["plans"][4]["boost_s"]
+    assert "More ranks than 1 will not help" in run("plan", "--shape=1e7x28").stdout
+    assert "ROWSxCOLUMNS" in error_of(run("plan", "--shape=28"), 2)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("name", "label"), [("basehock/train.csv.gz", "label"), ("adult/train.csv", 14)]
+)
+def test_a_saved_shard_trains_the_same_model_on_any_device(stave, device, name, label):
+    data, options = real_data(name), {"objective": "binary", "rounds": 3, "colsample": 0.4}
+    saved = stave.attempt("train", 2, data=data, label=label, save_shard="s-{rank}", device=device)
+    assert saved.returncode == 0, saved.stderr
+    wanted = stave.train(data, label=label, **options)
+    for loader in {"cpu", device}:
+        loaded = stave.train(None, 2, load_shard="s-{rank}", device=loader, **options)
+        assert loaded.bytes == wanted.bytes
+
+
+def test_shards_that_do_not_suit_the_job_are_refused(stave):
+    for stem, bins in (("a", 16), ("b", 32)):
+        options = {"label": 0, "max_bins": bins, "save_shard": stem + "-{rank}"}
+        stave.attempt("train", 2, data=real_data("higgs/train.tsv"), **options)
+    assert "rank 0 of 2 saved it" in stave.refuse_training(None, load_shard="a-0")
+    assert "binned with 16" in stave.refuse_training(None, 2, 2, load_shard="a-{rank}", max_bins=9)
+    assert "--weight cannot" in stave.refuse_training(None, 2, 2, load_shard="a-{rank}", weight=1)
+    (stave.folder / "a-1").write_bytes((stave.folder / "b-1").read_bytes())
+    assert "not saved together" in stave.refuse_training(None, 2, load_shard="a-{rank}")
+    content = bytearray((stave.folder / "b-1").read_bytes())
+    content[-100] ^= 1
+    (stave.folder / "b-1").write_bytes(content)
+    assert "damaged" in stave.refuse_training(None, 2, load_shard="b-{rank}")
