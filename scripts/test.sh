@@ -4,8 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/packages.sh check libsubunit-dev locales pkg-config python3-numpy python3-pytest \
-    python3-sklearn
+scripts/packages.sh check iproute2 libsubunit-dev locales pkg-config python3-numpy \
+    python3-pytest python3-sklearn
 scripts/peers.sh || echo "Without XGBoost and LightGBM, the comparisons with them will be skipped."
+scripts/slurm.sh || echo "Without Slurm, the tests of jobs/ will be skipped."
 scripts/build.sh -DSTAVE_TESTS=ON "$@"
 ctest --test-dir "${STAVE_BUILD:-build}" --output-on-failure --no-tests=error --parallel "$(nproc)"

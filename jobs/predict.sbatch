@@ -1,0 +1,16 @@
+#!/bin/bash
+# Scores a table.
+#     sbatch --ntasks=4 jobs/predict.sbatch --data new.csv --model m.json --out predictions.csv
+# The arguments are those of stave predict. docs/clusters.md has the rest.
+#SBATCH --job-name=stave-predict
+#SBATCH --output=%x-%j.log
+#SBATCH --ntasks=1
+#SBATCH --gpus-per-task=1
+#SBATCH --cpus-per-task=8
+#SBATCH --time=01:00:00
+set -euo pipefail
+# shellcheck source=jobs/launch.sh
+source "${STAVE_HOME:=${SLURM_SUBMIT_DIR:-.}}/jobs/launch.sh"
+
+choose_launch "$SLURM_NTASKS"
+exec "${launch[@]}" predict "$@"

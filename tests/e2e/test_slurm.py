@@ -1,0 +1,176 @@
+"""The scripts of jobs/, submitted to a real Slurm."""
+
+import json
+import shlex
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from helpers import PROGRAM, flags
+from hosts import skip_under_sanitizers
+from processes import wait_until
+from slurm import running_slurm
+from tables import random_table, write_parts, write_text
+
+ODD_NAME = "a $(table); 'of' *.csv"
+OPTIONS = {"data": ODD_NAME, "label": "y", "device": "cpu", "rounds": 5}
+LAUNCHERS = ["srun", "mpirun"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    skip_under_sanitizers()
+    # The path of a socket must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, running_slurm(Path(folder)) as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def slurm(cluster, tmp_path):
+    write_text(tmp_path / ODD_NAME, random_table(1, 500, 8))
+    yield cluster
+    cluster.run("scancel", "--partition=all")
+
+
+def wrapped(folder, script):
+    """A program that runs this shell script on each rank, and then Stave."""
+    path = folder / "wrapper"
+    path.write_text(f'#!/bin/sh\n{script}\nexec {shlex.quote(str(PROGRAM))} "$@"\n')
+    path.chmod(0o755)
+    return str(path)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_two_nodes_train_and_predict_as_one_rank_does(slurm, stave, launcher):
+    folder = stave.folder
+    record = 'echo "$SLURMD_NODENAME $CUDA_VISIBLE_DEVICES" >>seen'
+    env = {"STAVE_LAUNCHER": launcher, "STAVE_BIN": wrapped(folder, record)}
+    words = flags(**OPTIONS, model="m.json", report="r.json")
+    slurm.submit(folder, "train.sbatch", ["--ntasks=4"], words, **env).finish()
+    alone = stave.train(**OPTIONS)
+    assert (folder / "m.json").read_bytes() == alone.bytes
+    assert json.loads((folder / "r.json").read_text())["ranks"] == 4
+    # There is a card for each task, and a node's tasks see each other's.
+    assert sorted((folder / "seen").read_text().splitlines()) == ["n1 0,1"] * 2 + ["n2 0,1"] * 2
+
+    words = flags(data=ODD_NAME, model="m.json", out="p.csv", device="cpu")
+    slurm.submit(folder, "predict.sbatch", ["--ntasks=2"], words, **env).finish()
+    assert (folder / "p.csv").read_bytes() == stave.predict(ODD_NAME, alone).bytes
+
+
+def test_mpirun_is_refused_where_ranks_would_share_a_card(slurm, tmp_path):
+    job = slurm.submit(tmp_path, "predict.sbatch", ["--ntasks=3"], [], STAVE_LAUNCHER="mpirun")
+    assert "pass --ntasks-per-node" in job.finish(2)
+
+
+def test_a_job_may_ask_for_no_gpus(slurm, stave):
+    request = ["--ntasks=5", "--gpus-per-task=0", "--cpus-per-task=2"]
+    words = flags(**OPTIONS, model="m.json")
+    log = slurm.submit(stave.folder, "train.sbatch", request, words, OMP_NUM_THREADS="").finish()
+    assert log.count("CPU, 2 threads") == 5
+    assert (stave.folder / "m.json").read_bytes() == stave.train(**OPTIONS).bytes
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_warned_job_saves_requeues_itself_and_ends_with_the_same_bytes(slurm, stave, launcher):
+    folder = stave.folder
+    # The first run could never finish. The second is asked for ten rounds more than were saved.
+    (folder / "rounds.conf").write_text("rounds = 1000000\n")
+    options = OPTIONS | {"rounds": None, "config": "rounds.conf", "subsample": 0.7}
+    own = {"checkpoint": "my checkpoint"} if launcher == "mpirun" else {}
+    words = flags(**options, **own, model="m.json", checkpoint_every=1000000)
+    job = slurm.submit(folder, "train.sbatch", ["--ntasks=4"], words, STAVE_LAUNCHER=launcher)
+    job.wait_until(lambda: "round 1/" in job.log)
+    slurm.run("scancel", "--batch", "--signal=USR1", job.number)  # as Slurm does before the limit
+    job.wait_until(lambda: "requeueing" in job.log)
+    saved = int(job.log.split("stopped by a signal after round ")[1].split(";")[0])
+    (folder / "rounds.conf").write_text(f"rounds = {saved + 10}\n")
+    assert (folder / own.get("checkpoint", f"stave-{job.number}.checkpoint")).exists()
+
+    log = job.finish()
+    assert job["Restarts"] == "1"
+    assert log.count("round 1/") == 1 and f"round {saved + 1}/{saved + 10}" in log
+    assert (folder / "m.json").read_bytes() == stave.train(**options).bytes
+
+
+def test_a_job_that_is_warned_before_it_saved_a_round_is_not_requeued(slurm, tmp_path):
+    loading = wrapped(tmp_path, "touch loading; exec sleep 600")
+    words = flags(**OPTIONS, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", [], words, STAVE_BIN=loading)
+    job.wait_until((tmp_path / "loading").exists)
+    slurm.run("scancel", "--batch", "--signal=USR1", job.number)
+    assert "time ran out before a round was saved" in job.finish(1)
+    assert job["Restarts"] == "0"
+
+
+def test_a_cancelled_job_leaves_no_process_and_is_not_requeued(slurm, tmp_path):
+    words = flags(**OPTIONS | {"rounds": 1000000}, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", ["--ntasks=3"], words)
+    job.wait_until(lambda: "round 1/" in job.log)
+    slurm.run("scancel", job.number)
+    job.wait_until(lambda: job["JobState"] == "CANCELLED")
+    wait_until(lambda: PROGRAM.name not in slurm.host.running())
+    assert job["Restarts"] == "0" and not (tmp_path / "m.json").exists()
+
+
+def test_a_failed_job_has_staves_message_and_status_and_is_not_requeued(slurm, tmp_path):
+    words = flags(**OPTIONS | {"data": "absent.csv"}, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", ["--ntasks=3"], words)
+    log = job.finish(1)
+    assert log.count("stave: error: ") == 1 and "absent.csv" in log
+    assert job["Restarts"] == "0"
+
+
+def test_tasks_that_mpi_cannot_join_are_refused(slurm, tmp_path):
+    words = flags(**OPTIONS, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", ["--ntasks=2"], words, STAVE_MPI="none")
+    job.wait_until(lambda: job["JobState"] == "FAILED")
+    assert "srun" in job.log and not (tmp_path / "m.json").exists()
+
+
+def test_parties_on_two_nodes_predict_as_the_pooled_table_does(slurm, stave):
+    folder = stave.folder
+    write_parts(folder, random_table(1, 500, 8), 2)
+    for rank in range(2):
+        header, *rows = (folder / f"of2-{rank}.csv").read_text().splitlines()
+        lines = [f"id,{header}", *(f"{1000 + at},{row}" for at, row in enumerate(rows))]
+        (folder / f"party-{rank}.csv").write_text("\n".join(lines) + "\n")
+    shared = flags(data="party-{rank}.csv", id="id", model="m-{rank}.json", device="cpu")
+    for words in (["train", "--label", "y", "--rounds", 5], ["predict", "--out", "p.csv"]):
+        slurm.submit(folder, "federated.sbatch", ["--nodes=2"], [*words, *shared]).finish()
+    assert (folder / "m-0.json").read_bytes() != (folder / "m-1.json").read_bytes()
+    pooled = stave.predict(ODD_NAME, stave.train(**OPTIONS)).numbers[:, 0]
+    assert np.array_equal(np.loadtxt(folder / "p.csv", delimiter=",", skiprows=1)[:, 1], pooled)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_scaling_study_leaves_a_table_and_a_plot(slurm, tmp_path, launcher):
+    words = ["my study", *flags(**OPTIONS)]
+    slurm.submit(
+        tmp_path, "scaling.sbatch", ["--ntasks=4"], words, STAVE_LAUNCHER=launcher
+    ).finish()
+    study = tmp_path / "my study"
+    rows = [line.split("|") for line in (study / "scaling.md").read_text().splitlines()[4:]]
+    assert [int(row[1]) for row in rows] == [1, 2, 4]
+    times = [json.loads((study / f"report-{n}.json").read_text())["boost_s"] for n in (1, 4)]
+    assert rows[2][6].strip() == f"{times[0] / times[1]:.2f}"
+    assert rows[2][7].strip() == f"{times[0] / times[1] / 4:.0%}"
+    assert len(ElementTree.parse(study / "scaling.svg").findall("{*}circle")) == 3
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--l2 5", "the model on 2 ranks differs from the one on 1"),
+        ("--weight absent", "the run on 2 of 2 tasks failed"),
+    ],
+)
+def test_a_scaling_study_fails_if_a_model_differs_or_a_run_fails(slurm, tmp_path, option, message):
+    program = wrapped(tmp_path, f'[ "$SLURM_STEP_NUM_TASKS" = 1 ] || set -- "$@" {option}')
+    words = ["study", *flags(**OPTIONS)]
+    job = slurm.submit(tmp_path, "scaling.sbatch", ["--ntasks=2"], words, STAVE_BIN=program)
+    assert message in job.finish(1)
+    assert not list(tmp_path.glob("study/scaling.*"))
