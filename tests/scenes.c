@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "comm/comm.h"
+#include "comm/job.h"
 
 enum { ROUNDS = 6, FATEFUL_ROUND = 3, WORDS = 1000 };
 
@@ -47,6 +47,10 @@ static stave_status act(comm *ranks) {
     if (playing("agreeing-alone")) return comm_agree(ranks, FAIL(STAVE_ERROR_IO, "no such file"));
     if (playing("out-of-step")) return comm_agree(ranks, STAVE_OK);
     if (playing("slow")) rest(1.2 * options.timeout);
+    if (playing("severed")) { // NCCL's connections drop, but the rank lives
+        nccl_end(&ranks->nccl);
+        rest(options.timeout);
+    }
     if (playing("killed")) (void)raise(SIGKILL);
     if (playing("stopped") || playing("stopped-without-threads")) (void)raise(SIGSTOP);
     return STAVE_OK;

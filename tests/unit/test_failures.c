@@ -225,6 +225,13 @@ START_TEST(ranks_that_all_wait_for_each_other_give_up) {
 }
 END_TEST
 
+START_TEST(a_broken_nccl_connection_ends_the_job) {
+    play("severed");
+    ASSERT_SAID("finished on", 0);
+    assert_failed(1, "NCCL failed: ");
+}
+END_TEST
+
 START_TEST(a_rank_that_closes_the_job_early_is_named) {
     play("gone");
     ASSERT_SAID("finished on", 0);
@@ -238,6 +245,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_killed_rank_ends_the_job);
     tcase_add_test(tests, a_stopped_rank_is_named_within_the_timeout);
     tcase_add_test(tests, ranks_that_all_wait_for_each_other_give_up);
+    if (on_gpu()) tcase_add_test(tests, a_broken_nccl_connection_ends_the_job);
     if (on_gpu()) return; // the rest do not depend on the device
     tcase_add_test(tests, a_lone_process_does_not_start_mpi);
     tcase_add_test(tests, one_of_several_tasks_never_works_alone);
