@@ -70,15 +70,15 @@ static double run(comm *job, stream from, const double *labels, const stave_opti
     const double work = (training->progress.seconds - warm) / ROUNDS;
     const int64_t bytes =
         DEPTH * round_up(from.rows, 64) / 8 + ((1 << DEPTH) - 1) * (int64_t)sizeof(split) * ranks;
-    const double sums = plan_exchange_seconds(options, ranks, (int64_t)2 * DEPTH, bytes);
+    const double summing = plan_exchange_seconds(options, ranks, (int64_t)2 * DEPTH, bytes);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("| %d | %.1f | %.2f | %.2f | %.2f | %.2f | %.0f%% | %.4f |\n", ranks, binning,
-           (double)dev->peak_bytes / 1e9, (double)usage.ru_maxrss / 1e6, work * 1e3, sums * 1e3,
-           alone > 0 ? 100 * alone / ranks / (work + sums) : 100, training->progress.value);
+           (double)dev->peak_bytes / 1e9, (double)usage.ru_maxrss / 1e6, work * 1e3, summing * 1e3,
+           alone > 0 ? 100 * alone / ranks / (work + summing) : 100, training->progress.value);
     trainer_free(training);
     shard_free(data);
-    return work + sums;
+    return work + summing;
 }
 
 int main(int argc, char **argv) {

@@ -124,7 +124,7 @@ const option_entry option_table[] = {
       "Saves the training every so many rounds, at the end, and on SIGTERM or SIGUSR1, which then "
       "stop it.",
       TRAIN_ONLY, AGREE_NEVER, true, NULL}},
-    {.about = {"checkpoint-every", "snapshot-freq save-period", saving, "N", "100",
+    {.about = {"checkpoint-every", "", saving, "N", "100",
       "Rounds between checkpoints.",
       TRAIN_ONLY, AGREE_NEVER, true, NULL}},
     {.about = {"resume", "", saving, "", "",

@@ -94,7 +94,7 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
     ("line", "message"),
     [
         ("", "a command is needed"),
-        ("trian --data t.csv", 'train, predict, eval or refit, not "trian"'),
+        ("trian --data t.csv", 'train, predict, eval, refit, convert, inspect or plan, not "trian"'),
         ("train --label y --model m.json", "needs --data"),
         ("train --data t.csv --label y", "needs --model"),
         ("predict --data t.csv --model m.json", "needs --out"),
@@ -125,7 +125,7 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
         (TRAIN + "--split rows", "--split has no effect on stave train"),
         (TRAIN + "--report r-{rank}.json", "cannot have {rank}"),
         (PREDICT + "--eta 0.3", "--learning-rate has no effect on stave predict"),
-        (PREDICT + "--output contrib", "--output contrib is not supported"),
+        (PREDICT + "--output all", "--output must be"),
     ],
 )
 def test_a_wrong_call_is_named_and_exits_with_2(tmp_path, line, message):
@@ -152,7 +152,7 @@ def test_help_has_examples_and_only_the_commands_own_options():
         assert page.returncode == 0 and "Examples:" in page.stdout and "mpirun -np" in page.stdout
         assert max(map(len, page.stdout.splitlines())) <= 80
     whole, train, predict, evaluate, refit = (options_in(page.stdout) for page in pages.values())
-    assert whole == train | predict | evaluate | refit
+    assert whole > train | predict | evaluate | refit
     assert "metric" in evaluate - refit and "refit-decay" in refit - train
     assert "rounds" in train - predict and "output" in predict - train
 

@@ -56,7 +56,8 @@ def test_reports_have_times_traffic_memory_and_metrics(stave, data):
     report = trained.report
     assert (report["rows"], report["columns"], report["trees"], report["ranks"]) == (300, 5, 7, 2)
     assert min(report["load_s"], report["prepare_s"], report["boost_s"]) > 0 == report["predict_s"]
-    assert all(kind["calls"] > 0 and kind["bytes"] > 0 for kind in report["exchanged"].values())
+    used = {name for name, kind in report["exchanged"].items() if kind["calls"] and kind["bytes"]}
+    assert used == {"setup", "splits", "bits"}
     assert set(report["exchanged"]) == {"setup", "splits", "bits"}
     assert [rank["peak_host_bytes"] > 1e6 for rank in report["devices"]] == [True, True]
     errors = report["metrics"]["rmse"]

@@ -159,9 +159,11 @@ START_TEST(traffic_is_counted_by_kind_and_is_zero_on_one_rank) {
     device_zero(test_device(), words, 10 * sizeof *words);
     ASSERT_OK(comm_sum(ranks, words, 3, TRAFFIC_SPLITS));
     ASSERT_OK(comm_sum(ranks, words, 10, TRAFFIC_BITS));
+    ASSERT_OK(comm_sum(ranks, words, 2, TRAFFIC_GRADIENTS));
     ASSERT_OK(comm_wait(ranks));
     ASSERT_OK(comm_sum_host(ranks, &value, 1));
-    const int64_t bytes[] = {[TRAFFIC_SETUP] = 8, [TRAFFIC_SPLITS] = 24, [TRAFFIC_BITS] = 80};
+    const int64_t bytes[] = {
+        [TRAFFIC_SETUP] = 8, [TRAFFIC_SPLITS] = 24, [TRAFFIC_BITS] = 80, [TRAFFIC_GRADIENTS] = 16};
     for (int kind = 0; kind < TRAFFIC_KINDS; kind++) {
         const traffic after = comm_traffic(ranks, kind);
         ck_assert_int_eq(after.calls, all_ranks() > 1 ? before[kind].calls + 1 : 0);

@@ -4,7 +4,8 @@
 
 // These choose what is read, reported or run where. Their own tests show them at work.
 static const char other_jobs[] =
-    "label weight group margin label-file weight-file group-file margin-file id ignore categorical "
+    "unmatched lead federated label weight group margin label-file weight-file group-file "
+    "margin-file id ignore categorical "
     "numeric header separator missing num-class train-metric histogram-memory output split device "
     "comm threads timeout";
 
@@ -33,7 +34,7 @@ static bool has_another_job(const stave_option *option) {
     char word[WORD_BYTES];
     for (int64_t i = 0; i < count_words(other_jobs); i++)
         if (!strcmp(word_at(other_jobs, i, word), option->name)) return true;
-    return option->command_line;
+    return option->command_line || !(option->commands & (STAVE_FOR_TRAIN | STAVE_FOR_REFIT));
 }
 
 // Leaves out what the file merely records of the options.

@@ -34,8 +34,8 @@ static void descend_chunk(const growth trees, int64_t tree, int64_t top) {
         const route way = routes[place_of(&trees, tree, row)];
         if (!way.left) continue;
         const uint32_t child =
-            child_of(way, trees.ranks > 1 ? verdict_in_bits(&trees, tree, row)
-                                          : verdict_on_row(&trees, tree, row, way));
+            child_of(way, trees.by_bits ? verdict_in_bits(&trees, tree, row)
+                                        : verdict_on_row(&trees, tree, row, way));
         set_place(&trees, tree, row, child);
         if (trees.following || !is_active(&trees, tree, row)) continue;
         const uint32_t index = child - edge.begin;
