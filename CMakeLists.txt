@@ -1,5 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(Stave VERSION 0.1.0 LANGUAGES C CXX)
+project(Stave VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Gradient-boosted trees, trained and served over column shards")
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+  if(STAVE_LIBRARY)
+    return()
+  endif()
+endif()
 
 include(CheckLanguage)
 check_language(CUDA)
@@ -62,8 +70,13 @@ add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp src/*.cu)
 list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$")
 if(STAVE_CUDA)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # Ampere and Ada, Hopper, and Blackwell if nvcc knows it. Later cards compile the last one's PTX.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-arch OUTPUT_VARIABLE known)
     set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+    if(known MATCHES "compute_100")
+      set(CMAKE_CUDA_ARCHITECTURES 80-real 90-real 100)
+    endif()
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
@@ -89,7 +102,7 @@ set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
 target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY}
                                            ${SODIUM_SHARED_LIBRARY})
-target_include_directories(stave_shared INTERFACE include)
+target_include_directories(stave_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
 set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${exports}
                                               LINKER_LANGUAGE CXX)
@@ -97,6 +110,15 @@ set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${e
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(stave ${cli_sources})
 target_link_libraries(stave PRIVATE stave_core)
+
+# What is installed finds MPI, NCCL and the like where the build found them.
+set_target_properties(stave stave_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD)
+  install(TARGETS stave_shared LIBRARY DESTINATION stave)
+  set_target_properties(stave PROPERTIES EXCLUDE_FROM_ALL ON)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(STAVE_TESTS)
   enable_testing()

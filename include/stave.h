@@ -11,6 +11,9 @@
 // - A collective function that takes options first compares those that ranks must agree on.
 // - In a job opened with the option federated, each rank is a party: its tables, names and error
 //   messages stay with it, a model is its part, and only the label holder gets results and metrics.
+// - Any number of threads may use one model, and create, use and free predictors of one job at
+// once.
+//   A job's collective functions are for one thread at a time.
 // - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
 #ifndef STAVE_H
 #define STAVE_H
@@ -101,6 +104,11 @@ typedef struct stave_job stave_job;
 // Collective. Joins the ranks that the launcher started, or runs alone without one, and picks this
 // rank's device and the transport. Reads the options federated, device, comm, threads and timeout.
 stave_status stave_job_open(const stave_options *options, stave_job **job);
+// Collective over the caller's own communicator, which the job duplicates. `communicator` is the
+// address of an MPI_Comm, and the caller starts and ends MPI. With NULL this process works alone,
+// under a launcher too, and MPI is not touched.
+stave_status stave_job_open_on(const void *communicator, const stave_options *options,
+                               stave_job **job);
 int stave_job_rank(const stave_job *job);
 int stave_job_ranks(const stave_job *job);
 // Collective.
@@ -153,7 +161,7 @@ stave_status stave_job_usage(stave_job *job, stave_usage *usage);
 
 // ---- Tables ----
 
-typedef enum { STAVE_FLOAT32 = 0, STAVE_FLOAT64 = 1 } stave_type;
+typedef enum { STAVE_FLOAT32 = 0, STAVE_FLOAT64 = 1, STAVE_UINT8 = 2, STAVE_INT8 = 3 } stave_type;
 typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 
 // Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
@@ -161,18 +169,23 @@ typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 // of a categorical column is the category's number, or what stave_model_category() gives for its
 // word; any other value counts as missing.
 //
-// A batch with `row_starts` is sparse (CSR), has no strides and lies in host memory. Row r has
-// values[i] in column column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the
-// other columns.
+// A batch with `row_starts` is sparse (CSR) and has no strides. Row r has values[i] in column
+// column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the other columns. One
+// with `column_starts` (CSC) is the same with rows and columns exchanged.
+//
+// STAVE_DEVICE memory is that of the rank's GPU, and work that writes it must be complete. A sparse
+// batch is copied to the host if it is there, and copied as CSR if it is CSC.
 typedef struct {
     const void *values;
     int64_t rows, columns;
     int64_t row_stride, column_stride; // in cells
     stave_type type;
-    stave_memory memory;           // only stave_predict_batch() takes STAVE_DEVICE
+    stave_memory memory;           // of all the batch's arrays
     const int64_t *row_starts;     // one more than the rows
     const int32_t *column_indices; // ascending within a row, with none repeated
-    int64_t reserved[4];           // zero
+    const int64_t *column_starts;
+    const int32_t *row_indices;
+    int64_t reserved[2]; // zero
 } stave_batch;
 
 // A caller's own reader. Stave reads it several times, and each pass must give the same rows. The
@@ -207,9 +220,19 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
 stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
                                     const char *const *names, stave_layout layout,
                                     stave_table **table);
+struct ArrowArrayStream;
+// Collective. A table whose features are the columns of a stream of Arrow's C interface: integers,
+// floats, booleans, strings and dictionaries of those. The last two are categorical, and a null is
+// missing. It reads and releases the stream, after a failure too, and holds the record batches,
+// uncopied, until the table is freed.
+stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
+                                    stave_layout layout, stave_table **table);
 // Collective. One value a row, copied. At least one rank passes them; the others may pass NULL.
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
+// Collective, and likewise. Labels as UTF-8 words, which name the classes as those in a file do.
+stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,
+                                         int64_t rows);
 // Collective, and likewise. The number of rows in each query; a query's rows are adjacent.
 stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups);
 // Collective, and likewise. Each row's starting margins, row-major, in place of a model's own.
@@ -218,6 +241,18 @@ stave_status stave_table_set_margins(stave_table *table, const double *margins, 
 // Collective. The columns, numbered over all ranks, whose values are categories: all that any rank
 // lists.
 stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns, int64_t count);
+
+// The categories of a column in which the cell k stands for words[k]. Any other cell is missing, as
+// is an empty word. Their order, and words that no row has, make no difference to a model.
+typedef struct {
+    int64_t column;           // among those of this rank's batches
+    const char *const *words; // UTF-8
+    int64_t count;
+} stave_words;
+
+// Collective, with each rank's own lists or none, which are copied. They replace any earlier ones.
+// The table must be of a caller's dense batches.
+stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count);
 int64_t stave_table_rows(const stave_table *table);
 // The rows of this rank's file, of which a join on IDs may have kept only some.
 int64_t stave_table_file_rows(const stave_table *table);
@@ -416,7 +451,8 @@ typedef enum {
     STAVE_OUTPUT_CONTRIB = 3,
 } stave_output;
 
-// A model laid out on a job's device. The model must outlive it.
+// A model laid out on a job's device. The model must outlive it. Threads that share one take turns,
+// as all do on a GPU; on the CPU, those with one each run side by side.
 typedef struct stave_predictor stave_predictor;
 
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,

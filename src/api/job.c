@@ -10,6 +10,14 @@ stave_status stave_job_open(const stave_options *options, stave_job **job) {
     return comm_open(options, job);
 }
 
+stave_status stave_job_open_on(const void *communicator, const stave_options *options,
+                               stave_job **job) {
+    NEED(job);
+    *job = NULL;
+    NEED(options);
+    return comm_open_on(communicator, options, job);
+}
+
 int stave_job_rank(const stave_job *job) {
     return job ? comm_rank(job) : 0;
 }

@@ -1,7 +1,14 @@
 // The public functions for prediction.
 #include "api/checks.h"
-#include "predict/predictor.h"
+#include "predict/scoring.h"
 #include "predict/select.h"
+
+// A kernel's limit on shared memory is set before each launch and holds for the whole process, so
+// on GPUs all threads take turns.
+static pthread_mutex_t *turn_of(stave_predictor *scorer) {
+    static pthread_mutex_t gpus = PTHREAD_MUTEX_INITIALIZER;
+    return scorer->dev->kind == DEVICE_CUDA ? &gpus : &scorer->turn;
+}
 
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,
                                     stave_predictor **predictor) {
@@ -29,7 +36,10 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
     NEED(batch);
     if (batch->rows) NEED(out);
     device_activate(comm_device(predictor_ranks(predictor)));
-    return predict_batch(predictor, batch, output, out);
+    pthread_mutex_lock(turn_of(predictor));
+    const stave_status status = predict_batch(predictor, batch, output, out);
+    pthread_mutex_unlock(turn_of(predictor));
+    return status;
 }
 
 static stave_status begin_prediction(comm *ranks, const stave_table *table,

@@ -22,6 +22,7 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
     NEED(job);
     NEED_ON(job, source);
     NEED_ON(job, table);
+    device_activate(comm_device(job));
     return comm_announce(job, table_from_source(job, source, layout, table));
 }
 
@@ -32,7 +33,29 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
     NEED(job);
     NEED_ON(job, batch);
     NEED_ON(job, table);
+    device_activate(comm_device(job));
     return comm_announce(job, table_from_batch(job, batch, names, layout, table));
+}
+
+stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
+                                    stave_layout layout, stave_table **table) {
+    if (table) *table = NULL;
+    NEED(job);
+    NEED_ON(job, stream);
+    NEED_ON(job, table);
+    return comm_announce(job, table_from_arrow(job, stream, layout, table));
+}
+
+stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count) {
+    NEED(table);
+    if (count) NEED_ON(table_job(table), lists);
+    return comm_announce(table_job(table), table_set_words(table, lists, count));
+}
+
+stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,
+                                         int64_t rows) {
+    NEED(table);
+    return comm_announce(table_job(table), table_set_label_words(table, labels, rows));
 }
 
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows) {

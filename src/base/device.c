@@ -1,6 +1,7 @@
 // The part of a device that both kinds share: the ledger of allocations, and kept failures.
 #include "base/device.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,9 @@ struct allocation {
     memory_kind kind;
     int64_t bytes;
 };
+
+// Threads with a predictor each share a device. Nothing waits while it holds this.
+static pthread_mutex_t ledgers = PTHREAD_MUTEX_INITIALIZER;
 
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev) {
     TRY(ALLOCATE(*dev, 1));
@@ -58,10 +62,12 @@ stave_status device_allocate(device *dev, const void *owner, memory_kind kind, v
     }
     entry->owner = owner;
     entry->kind = kind;
+    pthread_mutex_lock(&ledgers);
     entry->next = dev->allocations;
     dev->allocations = entry;
     if (kind == MEMORY_DEVICE) dev->held_bytes += entry->bytes;
     dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
+    pthread_mutex_unlock(&ledgers);
     return STAVE_OK;
 }
 
@@ -79,6 +85,8 @@ bool device_reaches(device *dev, const void *memory) {
 }
 
 void device_release(device *dev, const void *owner) {
+    struct allocation *released = NULL;
+    pthread_mutex_lock(&ledgers);
     for (struct allocation **link = &dev->allocations; *link;) {
         struct allocation *entry = *link;
         if (entry->owner != owner) {
@@ -86,9 +94,15 @@ void device_release(device *dev, const void *owner) {
             continue;
         }
         *link = entry->next;
-        dev->ops->release(dev, entry->kind, entry->memory);
         if (entry->kind == MEMORY_DEVICE) dev->held_bytes -= entry->bytes;
-        free(entry);
+        entry->next = released;
+        released = entry;
+    }
+    pthread_mutex_unlock(&ledgers);
+    for (struct allocation *next; released; released = next) {
+        next = released->next;
+        dev->ops->release(dev, released->kind, released->memory);
+        free(released);
     }
 }
 

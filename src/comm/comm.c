@@ -151,18 +151,14 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
     return status ? status : job_connect_devices(ranks);
 }
 
-stave_status comm_open(const stave_options *options, comm **ranks) {
-    *ranks = NULL;
-    job_forget_failure();
-    MPI_Comm world;
-    TRY(world_join(&world));
+static stave_status create(MPI_Comm group, const stave_options *options, comm **ranks) {
     comm *job;
     TRY(ALLOCATE(job, 1));
     job->size = 1;
     job->federated = options->federated;
     watch_init(&job->guard);
     pthread_mutex_init(&job->nccl.lock, NULL);
-    const stave_status status = comm_announce(job, open_over(job, world, options));
+    const stave_status status = comm_announce(job, open_over(job, group, options));
     if (status) {
         comm_close(job);
         return status;
@@ -170,6 +166,22 @@ stave_status comm_open(const stave_options *options, comm **ranks) {
     memset(job->accounts, 0, sizeof job->accounts);
     *ranks = job;
     return STAVE_OK;
+}
+
+stave_status comm_open(const stave_options *options, comm **ranks) {
+    *ranks = NULL;
+    job_forget_failure();
+    MPI_Comm world;
+    TRY(world_join(&world));
+    return create(world, options, ranks);
+}
+
+stave_status comm_open_on(const void *communicator, const stave_options *options, comm **ranks) {
+    *ranks = NULL;
+    job_forget_failure();
+    MPI_Comm group;
+    TRY(world_adopt(communicator, &group));
+    return create(group, options, ranks);
 }
 
 void comm_close(comm *ranks) {

@@ -21,6 +21,8 @@ typedef enum {
 
 // Collective. Reads the options federated, device, comm, threads and timeout.
 stave_status comm_open(const stave_options *options, comm **ranks);
+// The same over the MPI_Comm at this address, or alone for NULL.
+stave_status comm_open_on(const void *communicator, const stave_options *options, comm **ranks);
 // Collective.
 void comm_close(comm *ranks);
 

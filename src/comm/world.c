@@ -61,6 +61,24 @@ stave_status world_join(MPI_Comm *world) {
     return STAVE_OK;
 }
 
+stave_status world_adopt(const void *communicator, MPI_Comm *group) {
+    *group = MPI_COMM_NULL;
+    if (!communicator) return STAVE_OK;
+    int started, finalized, between_groups, size;
+    TRY(mpi_status(MPI_Initialized(&started)));
+    TRY(mpi_status(MPI_Finalized(&finalized)));
+    if (!started || finalized)
+        return FAIL(STAVE_ERROR_USAGE, "a communicator was passed, but the MPI library that Stave "
+                                       "was built with is not running in this process");
+    MPI_Comm given = *(const MPI_Comm *)communicator;
+    if (given == MPI_COMM_NULL) return FAIL(STAVE_ERROR_USAGE, "the communicator is MPI_COMM_NULL");
+    TRY(mpi_status(MPI_Comm_test_inter(given, &between_groups)));
+    if (between_groups) return FAIL(STAVE_ERROR_USAGE, "a job cannot run on an intercommunicator");
+    TRY(mpi_status(MPI_Comm_size(given, &size)));
+    if (size > 1) *group = given;
+    return STAVE_OK;
+}
+
 int world_command(void) {
     int *number, known = 0;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void *)&number, &known);

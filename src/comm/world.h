@@ -9,6 +9,9 @@
 // initialised if there are others and the program has not done so, and is then finalised at exit.
 stave_status world_join(MPI_Comm *world);
 
+// The caller's own communicator, from its address, or MPI_COMM_NULL for NULL or a single rank.
+stave_status world_adopt(const void *communicator, MPI_Comm *group);
+
 // Which of the launcher's command lines started this process, from 0.
 int world_command(void);
 

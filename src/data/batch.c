@@ -28,12 +28,16 @@ static int64_t column_offset(const batch *view, int64_t column) {
 // Rounds without saturating, so that the loops are plain copies. What is too large is infinite.
 static inline float cell_at(const stave_batch *array, int64_t offset) {
     return array->type == STAVE_FLOAT32 ? ((const float *)array->values)[offset]
-                                        : (float)((const double *)array->values)[offset];
+                                        : (float)batch_array_value(array, offset);
 }
 
 static void copy_run(const stave_batch *array, int64_t offset, int64_t count, float *out) {
     if (array->type == STAVE_FLOAT32) {
         memcpy(out, (const float *)array->values + offset, (size_t)count * sizeof *out);
+        return;
+    }
+    if (array->type != STAVE_FLOAT64) {
+        for (int64_t i = 0; i < count; i++) out[i] = cell_at(array, offset + i);
         return;
     }
     const double *values = (const double *)array->values + offset;

@@ -8,6 +8,14 @@
 
 BEGIN_C
 
+// What the cells of an array's columns of words stand for.
+typedef struct {
+    const int64_t *starts; // in `codes`, of each column and of the end; NULL if no column has words
+    const float *codes;    // each word's category, NaN if it is empty, or UNSEEN_WORD
+} word_codes;
+
+enum { UNSEEN_WORD = -1 };
+
 // A view of some rows and columns of a host array, dense or sparse. Its cell (r, c) is the array's
 // (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
 typedef struct {
@@ -19,27 +27,34 @@ typedef struct {
     const int32_t *column_places;
     int64_t row_base, column_base;
     int64_t *merged; // if set, batch_read() lowers it to the first column where integers merge
+    // Only batch_gather() takes a view that has words or lies in device memory.
+    word_codes words;
+    int64_t *unseen; // if set, it is lowered to the first array column with an UNSEEN_WORD
 } batch;
 
-static inline int64_t batch_array_row(const batch *view, int64_t row) {
+SHARED int64_t batch_array_row(const batch *view, int64_t row) {
     return view->pick_rows ? view->pick_rows[row] - view->row_base : row;
 }
 
-static inline int64_t batch_array_column(const batch *view, int64_t column) {
+SHARED int64_t batch_array_column(const batch *view, int64_t column) {
     return view->pick_columns ? view->pick_columns[column] - view->column_base : column;
 }
 
 static inline int64_t batch_cell_bytes(const stave_batch *array) {
-    return array->type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
+    return array->type == STAVE_FLOAT32   ? sizeof(float)
+           : array->type == STAVE_FLOAT64 ? sizeof(double)
+                                          : 1;
 }
 
-static inline double batch_array_value(const stave_batch *array, int64_t offset) {
-    return array->type == STAVE_FLOAT32 ? ((const float *)array->values)[offset]
-                                        : ((const double *)array->values)[offset];
+SHARED double batch_array_value(const stave_batch *array, int64_t offset) {
+    if (array->type == STAVE_FLOAT32) return ((const float *)array->values)[offset];
+    if (array->type == STAVE_FLOAT64) return ((const double *)array->values)[offset];
+    if (array->type == STAVE_UINT8) return ((const uint8_t *)array->values)[offset];
+    return ((const int8_t *)array->values)[offset];
 }
 
 // Whether `value` is an integer that float32 cannot tell from one of its neighbours.
-static inline bool integer_merges(double value) {
+SHARED bool integer_merges(double value) {
     return fabs(value) > 0x1p24 && fabs(value) <= 0x1p64 && (double)(float)value != value &&
            value == floor(value);
 }

@@ -1,5 +1,7 @@
 // Passing a table's values through the device, a piece at a time.
 #include "data/binning.h"
+#include "data/gather.h"
+#include "data/reader.h"
 
 enum { PIECE_CELLS = 4 << 20, PIECE_ROWS = 1 << 20 }; // at most
 // Pinning memory costs far more than filling it, so a small table goes in this many small pieces.
@@ -39,8 +41,23 @@ static void send_piece(feeder *work) {
     work->filled = 0;
 }
 
+static stave_status feed_from_device(feeder *work, const batch *view) {
+    const piece_handler *handler = work->handler;
+    send_piece(work);
+    for (int64_t done = 0; handler->use && view->columns && done < view->rows;) {
+        const int64_t rows = min_i64(view->rows - done, work->capacity);
+        float *values = work->buffers->landing;
+        TRY(batch_gather(work->buffers->dev, view, done, rows, STAVE_FLOAT32, values));
+        handler->use(handler->context, (piece){values, work->first, rows, handler->width});
+        work->first += rows;
+        done += rows;
+    }
+    return STAVE_OK;
+}
+
 static stave_status feed_batch(void *context, const batch *view, int64_t first) {
     feeder *work = context;
+    if (view->array.memory == STAVE_DEVICE) return feed_from_device(work, view);
     const piece_handler *handler = work->handler;
     for (int64_t done = 0; view->columns && done < view->rows;) {
         const int64_t rows = min_i64(view->rows - done, work->capacity - work->filled);
@@ -59,7 +76,10 @@ static stave_status feed_batch(void *context, const batch *view, int64_t first) 
 stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler) {
     feeder work = {.buffers = &input->buffers, .handler = handler, .capacity = PIECE_ROWS};
     if (handler->width) work.capacity = min_i64(PIECE_ROWS, input->cells / handler->width);
-    TRY(table_scan(input->source, cells, feed_batch, &work));
+    input->source->reader->sink_on_device = !handler->read;
+    const stave_status status = table_scan(input->source, cells, feed_batch, &work);
+    input->source->reader->sink_on_device = false;
+    TRY(status);
     send_piece(&work);
     return STAVE_OK;
 }

@@ -94,7 +94,8 @@ typedef void (*piece_sink)(void *context, piece part);
 
 typedef struct {
     int64_t width;
-    // Writes a view's rows, from `first` on, to host memory. NULL reads every column.
+    // Writes a view's rows, from `first` on, to host memory. NULL reads every column, and
+    // leaves values that are on the device there.
     stave_status (*read)(void *context, const batch *view, int64_t first, int64_t rows, float *out);
     piece_sink use; // with NULL, they stay on the host
     void *context;

@@ -111,8 +111,9 @@ struct table_reader {
     char *id_name;
     text_pool ids;
     int64_t *id_starts;
-    int64_t *order;    // after a join, the file's row for each of the table's, or -1; else NULL
-    recodings recoded; // by field; the reader owns `columns`
+    int64_t *order;      // after a join, the file's row for each of the table's, or -1; else NULL
+    recodings recoded;   // by field; the reader owns `columns`
+    bool sink_on_device; // the present pass's sink takes views of device memory
     bool warned_of_merging;
     // By field, or NULL: its column_kind, and the words of COLUMN_WORDS, numbered by their codes.
     uint8_t *kinds;

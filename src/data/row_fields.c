@@ -1,12 +1,13 @@
 // Labels, weights, queries, margins and IDs: those that some ranks hold reach the others, and
 // copies must agree.
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
-#include "data/reader.h"
+#include "data/word_set.h"
 
 // Collective. Finds the lowest rank that has something, or -1.
 static stave_status find_holder(comm *ranks, bool has, int *holder) {
@@ -222,6 +223,47 @@ static stave_status check_passed(const table *data, const void *values, const ch
 stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
     labels_clear(&data->labels);
     TRY(comm_agree(data->ranks, labels ? copy_labels(data, labels, rows) : STAVE_OK));
+    TRY(table_share_labels(data));
+    return check_passed(data, data->labels.values, "labels");
+}
+
+static stave_status list_label_words(const char *const *labels, int64_t rows, word_set *seen) {
+    for (int64_t row = 0; row < rows; row++) {
+        const size_t length = labels[row] ? strlen(labels[row]) : 0;
+        if (!length || !is_utf8(labels[row], length))
+            return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the label is %s", row,
+                        length ? "not UTF-8" : "missing");
+        TRY(word_set_add(seen, labels[row], (int64_t)length, NULL));
+    }
+    return STAVE_OK;
+}
+
+static stave_status copy_label_words(table *data, const char *const *labels, int64_t rows) {
+    if (rows != data->rows)
+        return FAIL(STAVE_ERROR_USAGE, "there are %" PRId64 " labels for %" PRId64 " rows", rows,
+                    data->rows);
+    table_labels *kept = &data->labels;
+    word_set seen = {0};
+    stave_status status = list_label_words(labels, rows, &seen);
+    if (!status) {
+        kept->word_count = seen.count;
+        status = word_set_sorted(&seen, &kept->words);
+    }
+    word_set_clear(&seen);
+    TRY(status);
+    TRY(ALLOCATE(kept->values, rows));
+    const categories sorted = {.count = kept->word_count, .words = kept->words};
+    for (int64_t row = 0; row < rows; row++)
+        kept->values[row] = categories_find_word(&sorted, labels[row]);
+    if (rows)
+        (void)snprintf(kept->first_word_place, PLACE_BYTES, "words such as %s",
+                       quote_text(kept->words[kept->word_count - 1]).text);
+    return STAVE_OK;
+}
+
+stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows) {
+    labels_clear(&data->labels);
+    TRY(comm_agree(data->ranks, labels ? copy_label_words(data, labels, rows) : STAVE_OK));
     TRY(table_share_labels(data));
     return check_passed(data, data->labels.values, "labels");
 }

@@ -102,7 +102,6 @@ static stave_status read_dense(void *context, const batch *view, int64_t first, 
                                float *out) {
     filler *work = context;
     batch_read(view, first, rows, work->input->dev->threads, out);
-    if (!work->data->by_entry.columns) return STAVE_OK;
     return entry_list_add(&work->entries, (piece){out, 0, rows, work->width}, NULL);
 }
 
@@ -155,7 +154,9 @@ static stave_status fill(filler *work, const int32_t *found) {
 
     const selection cells = {work->selected, work->selected_count, NULL, data->rows};
     const piece_handler handler = {work->width,
-                                   work->width == work->selected_count ? read_dense : read_sparse,
+                                   !data->by_entry.columns               ? NULL
+                                   : work->width == work->selected_count ? read_dense
+                                                                         : read_sparse,
                                    data->columns ? bin_piece : NULL, work};
     if (work->replay)
         feed_replay(work->input, 0, bin_piece, work);

@@ -1,87 +1,32 @@
-// Tables over a caller's own array or reader. Their batches are views, never copies.
+// Tables over a caller's own array or reader. Their batches are views wherever they can be.
+#include "data/source.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/reader.h"
+#include "data/gather.h"
 
-typedef struct {
-    table_reader base;
-    stave_source source;
-    int64_t rows;
-    stave_batch array; // of a table of one batch, which is then its own source
-    bool array_given;
-} source_reader;
-
-static stave_status check_sparse(const stave_batch *array) {
-    const int64_t *starts = array->row_starts;
-    if (array->memory != STAVE_HOST)
-        return FAIL(STAVE_ERROR_USAGE, "a sparse batch must be in host memory");
-    if (array->row_stride || array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has both row starts and strides");
-    for (int64_t r = 0; r < array->rows; r++)
-        if (starts[r] < 0 || starts[r + 1] < starts[r])
-            return FAIL(STAVE_ERROR_INPUT,
-                        "row %" PRId64 " of a sparse batch starts at %" PRId64
-                        " and ends at %" PRId64,
-                        r, starts[r], starts[r + 1]);
-    if (starts[array->rows] > starts[0] && (!array->values || !array->column_indices))
-        return FAIL(STAVE_ERROR_USAGE, "a sparse batch lacks its values or its column indices");
-    for (int64_t r = 0; r < array->rows; r++)
-        for (int64_t i = starts[r], last = -1; i < starts[r + 1]; i++) {
-            const int64_t column = array->column_indices[i];
-            if (column <= last || column >= array->columns)
-                return FAIL(STAVE_ERROR_INPUT,
-                            "row %" PRId64 " of a sparse batch has the column index %" PRId64
-                            ", but indices must rise within a row and lie from 0 to %" PRId64,
-                            r, column, array->columns - 1);
-            last = column;
-        }
-    return STAVE_OK;
-}
-
-stave_status batch_check(const stave_batch *array) {
-    if (array->rows < 0 || array->rows > MAX_ROWS)
-        return FAIL(STAVE_ERROR_INPUT, "a batch has %" PRId64 " rows, and the limit is %" PRId64,
-                    array->rows, MAX_ROWS);
-    if (!array->rows) return STAVE_OK;
-    const int64_t columns = array->columns;
-    if (array->type != STAVE_FLOAT32 && array->type != STAVE_FLOAT64)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown type %d", (int)array->type);
-    for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
-        if (array->reserved[i])
-            return FAIL(STAVE_ERROR_USAGE, "a batch's reserved fields must be zero");
-    if (array->row_starts) return check_sparse(array);
-    if (array->column_indices)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has column indices, but no row starts");
-    if (columns && !array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
-    if (columns && (array->rows > 1 || columns > 1) && !array->row_stride && !array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
-    return STAVE_OK;
-}
-
-static stave_status check_batch(const stave_batch *array, int64_t columns) {
-    TRY(batch_check(array));
-    if (!array->rows) return STAVE_OK;
-    if (array->columns != columns)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "a batch has %" PRId64 " columns, but its source has %" PRId64, array->columns,
-                    columns);
-    if (array->memory != STAVE_HOST)
-        return FAIL(STAVE_ERROR_USAGE, "a table's batches must be in host memory");
-    return STAVE_OK;
-}
+enum { RELAYED_CELLS = 1 << 20 }; // a piece that is copied for a sink on the host
 
 static stave_status rewind_source(const stave_source *source) {
     const int code = source->rewind(source->context);
     return code ? FAIL(STAVE_ERROR_CALLER, "the source's rewind() returned %d", code) : STAVE_OK;
 }
 
-static stave_status next_batch(const stave_source *source, stave_batch *array) {
+static stave_status next_batch(source_reader *reader, stave_batch *array) {
+    const stave_source *source = &reader->source;
     *array = (stave_batch){0};
     const int code = source->next(source->context, array);
     if (code) return FAIL(STAVE_ERROR_CALLER, "the source's next() returned %d", code);
-    return check_batch(array, source->columns);
+    TRY(batch_accept(comm_device(reader->base.ranks), array, &reader->copy));
+    if (array->rows && array->columns != source->columns)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a batch has %" PRId64 " columns, but its source has %" PRId64, array->columns,
+                    source->columns);
+    if (array->rows && array->row_starts && reader->words)
+        return FAIL(STAVE_ERROR_USAGE, "a table with words must have dense batches");
+    return STAVE_OK;
 }
 
 // A view of the selected fields in some of an array's rows.
@@ -101,17 +46,46 @@ static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int
     return view;
 }
 
-static stave_status deliver(pass *cells, const stave_batch *array, int64_t first_row) {
+// Hands a view to the sink, as copies on the host if the sink cannot read it as it is. A share of a
+// round is small, and stays in one piece.
+static stave_status relay(source_reader *reader, pass *cells, batch view, int64_t first) {
+    view.words = reader->codes;
+    view.unseen = &cells->unseen_field;
+    if (view.array.memory == STAVE_DEVICE ? reader->base.sink_on_device : !view.words.starts)
+        return cells->sink(cells->context, &view, first);
+    const int64_t most =
+        cells->share_rows ? view.rows : divide_up(RELAYED_CELLS, max_i64(view.columns, 1));
+    int64_t done = 0;
+    do {
+        const int64_t rows = min_i64(most, view.rows - done);
+        TRY(RESERVE(reader->relayed, reader->relayed_capacity, rows * view.columns + 1));
+        TRY(batch_fetch(comm_device(reader->base.ranks), &view, done, rows, reader->relayed));
+        const stave_batch array = {.values = reader->relayed,
+                                   .rows = rows,
+                                   .columns = view.columns,
+                                   .row_stride = view.columns,
+                                   .column_stride = 1,
+                                   .type = STAVE_FLOAT64};
+        const batch copy = {.array = array, .rows = rows, .columns = view.columns};
+        TRY(cells->sink(cells->context, &copy, first + done));
+        done += rows;
+    } while (done < view.rows);
+    return STAVE_OK;
+}
+
+static stave_status deliver(source_reader *reader, pass *cells, const stave_batch *array,
+                            int64_t first_row) {
     const int64_t first = pass_rows_before(cells, first_row);
     batch view = view_rows(cells, array, 0, array->rows);
     view.rows = pass_rows_before(cells, first_row + array->rows) - first;
     view.pick_rows = cells->rows ? cells->rows + first : NULL;
     view.row_base = first_row;
-    return view.rows ? cells->sink(cells->context, &view, first) : STAVE_OK;
+    return view.rows ? relay(reader, cells, view, first) : STAVE_OK;
 }
 
-static stave_status deliver_shares(comm *ranks, pass *cells, const stave_batch *array,
+static stave_status deliver_shares(source_reader *reader, pass *cells, const stave_batch *array,
                                    int64_t first_row) {
+    comm *ranks = reader->base.ranks;
     // The ranks' rounds line up only if their sources cut the rows alike.
     int64_t extremes[2] = {array->rows, -array->rows};
     TRY(comm_max_host(ranks, extremes, 2));
@@ -123,41 +97,57 @@ static stave_status deliver_shares(comm *ranks, pass *cells, const stave_batch *
         const int64_t rows = min_i64(array->rows - done, cells->share_rows * size);
         const int64_t first = done + rows * rank / size, end = done + rows * (rank + 1) / size;
         const batch view = view_rows(cells, array, first, end - first);
-        TRY(cells->sink(cells->context, &view, first_row + first));
+        TRY(relay(reader, cells, view, first_row + first));
         done += rows;
     }
     return STAVE_OK;
 }
 
-static stave_status scan_source(table_reader *base, pass *cells) {
-    source_reader *reader = (source_reader *)base;
+stave_status source_walk(source_reader *reader, pass *cells) {
     TRY(rewind_source(&reader->source));
     for (int64_t row = 0;;) {
         stave_batch array;
-        TRY(next_batch(&reader->source, &array));
+        TRY(next_batch(reader, &array));
         if (!array.rows && row == reader->rows) return STAVE_OK;
         if (!array.rows || row + array.rows > reader->rows)
             return FAIL(STAVE_ERROR_INPUT,
                         "the source should have %" PRId64 " rows, but a pass gave %s%" PRId64,
                         reader->rows, array.rows ? "at least " : "", row + array.rows);
-        TRY(cells->share_rows ? deliver_shares(base->ranks, cells, &array, row)
-                              : deliver(cells, &array, row));
+        TRY(cells->share_rows ? deliver_shares(reader, cells, &array, row)
+                              : deliver(reader, cells, &array, row));
         row += array.rows;
     }
 }
 
-static const reader_ops source_ops = {.scan = scan_source};
+static stave_status scan_source(table_reader *base, pass *cells) {
+    source_reader *reader = (source_reader *)base;
+    stave_status status = source_code_words(reader, cells);
+    if (!status) status = source_walk(reader, cells);
+    source_forget_codes(reader);
+    return status;
+}
+
+static void close_source(table_reader *base) {
+    source_reader *reader = (source_reader *)base;
+    source_forget_words(reader);
+    sparse_copy_clear(&reader->copy);
+    free(reader->relayed);
+    if (reader->release) reader->release(reader->source.context);
+}
+
+const reader_ops source_ops = {
+    .scan = scan_source, .find_words = source_find_words, .close = close_source};
 
 // Also learns from the first batch whether the table is sparse.
 static stave_status count_rows(source_reader *reader) {
     reader->rows = reader->source.rows;
     stave_batch array;
     TRY(rewind_source(&reader->source));
-    TRY(next_batch(&reader->source, &array));
+    TRY(next_batch(reader, &array));
     reader->base.sparse = array.row_starts != NULL;
     while (!reader->source.rows && array.rows && reader->rows <= MAX_ROWS) {
         reader->rows += array.rows;
-        TRY(next_batch(&reader->source, &array));
+        TRY(next_batch(reader, &array));
     }
     if (reader->rows < 0 || reader->rows > MAX_ROWS)
         return FAIL(STAVE_ERROR_INPUT, "the table has %" PRId64 " rows, and the limit is %" PRId64,
@@ -202,12 +192,18 @@ static stave_status assemble(comm *ranks, stave_status status, source_reader *re
                           status ? 0 : reader->rows, out);
 }
 
+stave_status table_adopt_source(comm *ranks, stave_status status, const stave_source *source,
+                                void (*release)(void *context), stave_layout layout, table **out) {
+    source_reader *reader = NULL;
+    if (!status) status = ALLOCATE(reader, 1);
+    if (!status) *reader = (source_reader){.source = *source, .release = release};
+    if (status && release) release(source->context);
+    return assemble(ranks, status, reader, layout, out);
+}
+
 stave_status table_from_source(comm *ranks, const stave_source *source, stave_layout layout,
                                table **out) {
-    source_reader *reader = NULL;
-    const stave_status status = ALLOCATE(reader, 1);
-    if (!status) reader->source = *source;
-    return assemble(ranks, status, reader, layout, out);
+    return table_adopt_source(ranks, STAVE_OK, source, NULL, layout, out);
 }
 
 static int rewind_array(void *context) {
@@ -225,9 +221,11 @@ static int next_array(void *context, stave_batch *array) {
 stave_status table_from_batch(comm *ranks, const stave_batch *array, const char *const *names,
                               stave_layout layout, table **out) {
     source_reader *reader = NULL;
-    const stave_status status = ALLOCATE(reader, 1);
+    stave_status status = ALLOCATE(reader, 1);
     if (!status) {
+        reader->base.ops = &source_ops;
         reader->array = *array;
+        status = batch_accept(comm_device(ranks), &reader->array, &reader->copy);
         reader->source = (stave_source){.context = reader,
                                         .rewind = rewind_array,
                                         .next = next_array,

@@ -62,6 +62,10 @@ stave_status table_from_source(comm *ranks, const stave_source *source, stave_la
                                table **out);
 stave_status table_from_batch(comm *ranks, const stave_batch *array, const char *const *names,
                               stave_layout layout, table **out);
+stave_status table_from_arrow(comm *ranks, struct ArrowArrayStream *stream, stave_layout layout,
+                              table **out);
+stave_status table_set_words(table *data, const stave_words *lists, int64_t count);
+stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows);
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
 // Collective. As with those two, a rank may pass NULL. `sizes` has the rows of each query, and
@@ -71,8 +75,6 @@ stave_status table_set_margins(table *data, const double *margins, int64_t rows,
 // Collective. The categorical columns are all that any rank lists, as numbered over the whole job.
 stave_status table_set_categorical(table *data, const int64_t *columns, int64_t count);
 void table_free(table *data);
-// Checks the fields of a caller's batch that mean the same for every use of it.
-stave_status batch_check(const stave_batch *array);
 
 // Collective. One pass. A rank that selects no columns still gets its batches, with no cells.
 // The sink may call collectives if it does so at row counts that all ranks agree on, such as after

@@ -1,27 +1,18 @@
 // Scoring a caller's batch on one rank, from host or device memory.
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "predict/scoring.h"
 
-static stave_status check_batch(const predictor *scorer, const stave_batch *array) {
-    if (array->memory != STAVE_HOST && array->memory != STAVE_DEVICE)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has the unknown memory %d", (int)array->memory);
-    if (array->rows && array->columns != scorer->model->columns)
-        return FAIL(STAVE_ERROR_INPUT, "the batch has %lld columns, but the model needs %lld",
-                    (long long)array->columns, (long long)scorer->model->columns);
-    return batch_check(array);
-}
+#include "base/memory.h"
+#include "data/batch_input.h"
+#include "data/gather.h"
+
+enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU
 
 // The fused walk takes a whole batch as it lies. Recoding and contributions go in pieces.
 static stave_status predict_in_place(predictor *scorer, const stave_batch *array,
                                      stave_output output, char *out) {
     device *dev = scorer->dev;
-    if (dev->kind != DEVICE_CUDA)
-        return FAIL(STAVE_ERROR_USAGE, "the batch is in GPU memory, but this rank runs on the CPU");
-    if ((array->columns && !device_reaches(dev, array->values)) || !device_reaches(dev, out))
-        return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
-                    dev->ordinal);
     const bool recodes = scorer->layout.recoded.columns && output != STAVE_OUTPUT_CONTRIB;
     if (recodes) TRY(scoring_open_buffers(scorer, output));
     const int64_t piece = output == STAVE_OUTPUT_CONTRIB ? scorer->contribs.most_rows
@@ -41,6 +32,27 @@ static stave_status predict_in_place(predictor *scorer, const stave_batch *array
                       out + first * scoring_row_bytes(scorer, output));
     }
     return device_wait(dev);
+}
+
+// The walks read floats, so bytes are widened first.
+static stave_status predict_widened(predictor *scorer, const stave_batch *array,
+                                    stave_output output, char *out) {
+    const batch view = {.array = *array, .rows = array->rows, .columns = array->columns};
+    const int64_t most = min_i64(view.rows, divide_up(WIDENED_CELLS, max_i64(view.columns, 1)));
+    float *cells;
+    TRY(DEVICE_ALLOCATE(scorer->dev, &view, cells, most * view.columns));
+    stave_batch piece = {
+        .values = cells, .columns = view.columns, .row_stride = view.columns, .column_stride = 1};
+    stave_status status = STAVE_OK;
+    for (int64_t first = 0; !status && first < view.rows; first += most) {
+        piece.rows = min_i64(most, view.rows - first);
+        status = batch_gather(scorer->dev, &view, first, piece.rows, STAVE_FLOAT32, cells);
+        if (!status)
+            status = predict_in_place(scorer, &piece, output,
+                                      out + first * scoring_row_bytes(scorer, output));
+    }
+    device_release(scorer->dev, &view);
+    return status;
 }
 
 // Each turn reads a piece while the device is busy with the one before, then fetches that one.
@@ -64,15 +76,13 @@ static stave_status predict_in_pieces(slot_reader *reader, const batch *view, st
     return device_wait(scorer->dev);
 }
 
-stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
-                           void *out) {
-    if ((unsigned)output > STAVE_OUTPUT_CONTRIB)
-        return FAIL(STAVE_ERROR_USAGE, "unknown output %d", (int)output);
-    TRY(forest_check_whole(scorer->model, "scoring a batch"));
-    TRY(check_batch(scorer, array));
+static stave_status predict_accepted(predictor *scorer, const stave_batch *array,
+                                     stave_output output, void *out) {
     if (!array->rows || !scoring_row_bytes(scorer, output)) return STAVE_OK;
     TRY(scoring_prepare(scorer, output));
-    if (array->memory == STAVE_DEVICE) return predict_in_place(scorer, array, output, out);
+    if (array->memory == STAVE_DEVICE)
+        return batch_cell_bytes(array) == 1 ? predict_widened(scorer, array, output, out)
+                                            : predict_in_place(scorer, array, output, out);
     const batch view = {.array = *array,
                         .rows = array->rows,
                         .columns = scorer->layout.slots,
@@ -83,5 +93,24 @@ stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_ou
                                            array->row_starts && scoring_keeps_sparse(scorer), 0);
     if (!status) status = predict_in_pieces(&reader, &view, output, out);
     slot_reader_close(&reader);
+    return status;
+}
+
+stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
+                           void *out) {
+    if ((unsigned)output > STAVE_OUTPUT_CONTRIB)
+        return FAIL(STAVE_ERROR_USAGE, "unknown output %d", (int)output);
+    TRY(forest_check_whole(scorer->model, "scoring a batch"));
+    if (array->rows && array->columns != scorer->model->columns)
+        return FAIL(STAVE_ERROR_INPUT, "the batch has %lld columns, but the model needs %lld",
+                    (long long)array->columns, (long long)scorer->model->columns);
+    if (array->rows && array->memory == STAVE_DEVICE && !device_reaches(scorer->dev, out))
+        return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
+                    scorer->dev->ordinal);
+    stave_batch accepted = *array;
+    sparse_copy copy = {0};
+    stave_status status = batch_accept(scorer->dev, &accepted, &copy);
+    if (!status) status = predict_accepted(scorer, &accepted, output, out);
+    sparse_copy_clear(&copy);
     return status;
 }

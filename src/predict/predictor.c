@@ -15,7 +15,8 @@ stave_status predictor_create(comm *ranks, const forest *model, predictor **out)
     predictor *scorer;
     TRY(ALLOCATE(scorer, 1));
     device *dev = comm_device(ranks);
-    *scorer = (predictor){.ranks = ranks,
+    *scorer = (predictor){.turn = PTHREAD_MUTEX_INITIALIZER,
+                          .ranks = ranks,
                           .dev = dev,
                           .ops = dev->kind == DEVICE_CUDA ? predict_cuda_ops() : predict_cpu_ops(),
                           .model = model,

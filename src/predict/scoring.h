@@ -1,6 +1,8 @@
 // The inside of a predictor, and the steps that its ways of scoring share.
 #pragma once
 
+#include <pthread.h>
+
 #include "base/number.h"
 #include "base/stage.h"
 #include "predict/contrib/contrib.h"
@@ -8,6 +10,7 @@
 #include "predict/select.h"
 
 struct stave_predictor {
+    pthread_mutex_t turn; // of the threads that share it on the CPU
     comm *ranks;
     device *dev;
     const predict_ops *ops;

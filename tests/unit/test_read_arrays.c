@@ -1,6 +1,7 @@
 // LibSVM files, .npy files and callers' batches give the right cells in every kind of pass.
 // Ranks: 3
 #include "base/random.h"
+#include "data/batch_input.h"
 #include "read_back.h"
 
 enum { ROWS = 150, COLUMNS = 12 };
@@ -166,14 +167,17 @@ END_TEST
 START_TEST(a_malformed_csr_batch_is_refused) {
     stave_batch array = {
         .values = (float[]){1, 2}, .rows = 1, .columns = 3, .row_starts = (int64_t[]){0, 2}};
-    ASSERT_FAILS(batch_check(&array), STAVE_ERROR_USAGE, "lacks its values or its column indices");
+    ASSERT_FAILS(batch_accept(test_device(), &array, &(sparse_copy){0}), STAVE_ERROR_USAGE,
+                 "lacks its values or its column indices");
     static const int32_t bad[][2] = {{1, 1}, {2, 0}, {-1, 0}, {0, 3}};
     for (int i = 0; i < 4; i++) {
         array.column_indices = bad[i];
-        ASSERT_FAILS(batch_check(&array), STAVE_ERROR_INPUT, "indices must rise");
+        ASSERT_FAILS(batch_accept(test_device(), &array, &(sparse_copy){0}), STAVE_ERROR_INPUT,
+                     "indices must rise");
     }
     array.row_starts = (int64_t[]){2, 0};
-    ASSERT_FAILS(batch_check(&array), STAVE_ERROR_INPUT, "starts at 2 and ends at 0");
+    ASSERT_FAILS(batch_accept(test_device(), &array, &(sparse_copy){0}), STAVE_ERROR_INPUT,
+                 "starts at 2 and ends at 0");
 }
 END_TEST
 
