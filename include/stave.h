@@ -467,7 +467,7 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
                                  stave_output output, void *out);
 
 // Receives `rows` consecutive rows of results, row-major, in input order. Non-zero fails the
-// prediction.
+// prediction. It must not use the predictor.
 typedef int (*stave_results_fn)(void *context, int64_t first_row, int64_t rows,
                                 const void *results);
 

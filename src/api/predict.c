@@ -4,10 +4,22 @@
 #include "predict/select.h"
 
 // A kernel's limit on shared memory is set before each launch and holds for the whole process, so
-// on GPUs all threads take turns.
-static pthread_mutex_t *turn_of(stave_predictor *scorer) {
-    static pthread_mutex_t gpus = PTHREAD_MUTEX_INITIALIZER;
-    return scorer->dev->kind == DEVICE_CUDA ? &gpus : &scorer->turn;
+// on GPUs all threads take turns; but for one that waits for other ranks, which could deadlock.
+static pthread_mutex_t gpus = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static bool holds_gpus(const stave_predictor *scorer, bool collective) {
+    return scorer->dev->kind == DEVICE_CUDA && !(collective && comm_size(scorer->ranks) > 1);
+}
+
+static void take_turn(stave_predictor *scorer, bool collective) {
+    pthread_mutex_lock(&scorer->turn);
+    if (holds_gpus(scorer, collective)) pthread_mutex_lock(&gpus);
+}
+
+static stave_status end_turn(stave_predictor *scorer, bool collective, stave_status status) {
+    if (holds_gpus(scorer, collective)) pthread_mutex_unlock(&gpus);
+    pthread_mutex_unlock(&scorer->turn);
+    return collective ? comm_announce(scorer->ranks, status) : status;
 }
 
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,
@@ -36,10 +48,8 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
     NEED(batch);
     if (batch->rows) NEED(out);
     device_activate(comm_device(predictor_ranks(predictor)));
-    pthread_mutex_lock(turn_of(predictor));
-    const stave_status status = predict_batch(predictor, batch, output, out);
-    pthread_mutex_unlock(turn_of(predictor));
-    return status;
+    take_turn(predictor, false);
+    return end_turn(predictor, false, predict_batch(predictor, batch, output, out));
 }
 
 static stave_status begin_prediction(comm *ranks, const stave_table *table,
@@ -59,7 +69,8 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
     NEED_ON(ranks, options);
     if (predictor_receives(predictor)) NEED_ON(ranks, receive);
     TRY(begin_prediction(ranks, table, options));
-    return comm_announce(ranks, predict_table(predictor, table, options, receive, context));
+    take_turn(predictor, true);
+    return end_turn(predictor, true, predict_table(predictor, table, options, receive, context));
 }
 
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
@@ -70,7 +81,8 @@ stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *tabl
     NEED_ON(ranks, options);
     if (predictor_receives(predictor)) NEED_ON(ranks, path);
     TRY(begin_prediction(ranks, table, options));
-    return comm_announce(ranks, predict_to_file(predictor, table, options, path));
+    take_turn(predictor, true);
+    return end_turn(predictor, true, predict_to_file(predictor, table, options, path));
 }
 
 stave_status stave_selection_create(stave_job *job, const double *values, int64_t rows,

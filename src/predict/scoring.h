@@ -10,7 +10,7 @@
 #include "predict/select.h"
 
 struct stave_predictor {
-    pthread_mutex_t turn; // of the threads that share it on the CPU
+    pthread_mutex_t turn; // of the threads that share it
     comm *ranks;
     device *dev;
     const predict_ops *ops;
