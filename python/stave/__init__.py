@@ -1,0 +1,35 @@
+"""Gradient-boosted trees, trained and served over column shards."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._dataset import Dataset
+from ._library import InputError, StaveError, StaveWarning, library
+from ._model import Model
+from ._plots import plot_importances, plot_learning_curve
+from ._training import Progress, train
+
+if TYPE_CHECKING:
+    from ._estimators import StaveClassifier as StaveClassifier
+    from ._estimators import StaveRanker as StaveRanker
+    from ._estimators import StaveRegressor as StaveRegressor
+
+__version__: str = library.stave_version().decode()
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Model",
+    "Progress",
+    "StaveError",
+    "StaveWarning",
+    "plot_importances",
+    "plot_learning_curve",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators are imported on first use, since only they need scikit-learn."""
+    if name in ("StaveClassifier", "StaveRanker", "StaveRegressor"):
+        return getattr(import_module("._estimators", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

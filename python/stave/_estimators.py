@@ -1,0 +1,251 @@
+"""scikit-learn's interface to training."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from ._arrays import is_arrow, is_frame, on_gpu, to_host
+from ._dataset import Dataset
+from ._job import Options
+from ._library import InputError
+from ._training import Callback, Objective, train
+
+Fitted = TypeVar("Fitted", bound="_Estimator")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Estimator(BaseEstimator):
+    """The parameters are the options of those names, and None leaves one at its default. `options`
+    takes any others, and `objective` may be a function, as in `train`."""
+
+    objective: str | Objective | None = None
+    n_estimators: int | None = None
+    learning_rate: float | None = None
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    max_bins: int | None = None
+    min_child_weight: float | None = None
+    reg_lambda: float | None = None
+    reg_alpha: float | None = None
+    subsample: float | None = None
+    colsample_bytree: float | None = None
+    eval_metric: str | Sequence[str] | None = None
+    early_stopping_rounds: int | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
+    device: str | None = None
+    options: Mapping[str, Any] | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the gain."""
+        check_is_fitted(self)
+        gains: NDArray[np.float64] = self.model_.importances()
+        return gains / (gains.sum() or 1)
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        if is_arrow(X) or on_gpu(X):
+            return X  # the library checks these where they lie
+        if is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        X = to_host(X) if hasattr(X, "detach") else X
+        return validate_data(
+            self, X, reset=reset, accept_sparse=["csr", "csc"], ensure_all_finite=False
+        )
+
+    def _labels(self, y: Any) -> NDArray[Any]:
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        y = check_array(to_host(y), ensure_2d=False, dtype=None, input_name="y")
+        return np.asarray(column_or_1d(y, warn=True))
+
+    def _settings(self) -> dict[str, Any]:
+        settings = {k: v for k, v in self.get_params(deep=False).items() if v is not None}
+        if callable(self.objective):
+            del settings["objective"]
+        if not isinstance(self.random_state, numbers.Integral | None):
+            settings["random_state"] = check_random_state(self.random_state).randint(2**31)
+        if self.n_jobs is not None:
+            settings["n_jobs"] = max(self.n_jobs, 0)
+        others = settings.pop("options", {})
+        return {**settings, **others}
+
+    def _fit(
+        self: Fitted,
+        data: Dataset,
+        valid: Sequence[Dataset],
+        defaults: Mapping[str, Any],
+        callbacks: Sequence[Callback],
+        comm: Any,
+    ) -> Fitted:
+        settings = self._settings()
+        if "objective" not in Options(settings).given:
+            settings |= defaults
+        own = self.objective if callable(self.objective) else None
+        self.model_ = train(
+            settings, data, valid=valid, objective=own, callbacks=callbacks, comm=comm
+        )
+        if is_arrow(data.data) or on_gpu(data.data):
+            self.n_features_in_ = self.model_.columns if comm is None else data.data.shape[1]
+            if hasattr(self, "feature_names_in_"):
+                delattr(self, "feature_names_in_")
+        return self
+
+    def _predict(self, X: Any, output: Any, comm: Any) -> Any:
+        check_is_fitted(self)
+        given = Options(self._settings()).given
+        names = ("device", "threads") + (() if comm is None else ("comm", "timeout", "federated"))
+        options = {name: given.get(name) for name in names}
+        return self.model_.predict(self._features(X, False), output, options=options, comm=comm)
+
+
+class StaveRegressor(RegressorMixin, _Estimator):
+    """Boosted trees for amounts. `model_` is the fitted Model."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Sequence[tuple[Any, Any]] = (),
+        callbacks: Sequence[Callback] = (),
+        comm: Any = None,
+    ) -> "StaveRegressor":
+        data = Dataset(self._features(X, True), self._labels(y), weight=sample_weight)
+        valid = [Dataset(self._features(rows, False), labels) for rows, labels in eval_set]
+        return self._fit(data, valid, {}, callbacks, comm)
+
+    def predict(self, X: Any, *, comm: Any = None) -> Any:
+        return self._predict(X, "value", comm)
+
+
+class StaveClassifier(ClassifierMixin, _Estimator):
+    """Boosted trees for classes. `model_` is the fitted Model.
+
+    A function as the objective gets each row's place in `classes_`, and its margins are taken
+    through the logistic function for two classes, and else through softmax.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Sequence[tuple[Any, Any]] = (),
+        callbacks: Sequence[Callback] = (),
+        comm: Any = None,
+    ) -> "StaveClassifier":
+        X, y = self._features(X, True), self._labels(y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        count = len(self.classes_)
+        if count < 2:
+            raise InputError("a classifier needs two classes, but y has one class")
+        defaults: dict[str, Any] = {"objective": "binary" if count == 2 else "multiclass"}
+        if callable(self.objective):
+            defaults = {"num_class": count if count > 2 else None}
+        data = Dataset(X, self._coded(y), weight=sample_weight)
+        valid = [
+            Dataset(self._features(rows, False), self._coded(self._labels(labels)))
+            for rows, labels in eval_set
+        ]
+        return self._fit(data, valid, defaults, callbacks, comm)
+
+    def _coded(self, y: NDArray[Any]) -> NDArray[Any]:
+        return np.searchsorted(self.classes_, y) if callable(self.objective) else y
+
+    def _places(self) -> list[int]:
+        """Of the model's classes in `classes_`, which also has those whose rows had no weight."""
+        if not self.model_.classes:
+            return list(range(len(self.classes_)))
+        places = {str(label): k for k, label in enumerate(self.classes_)}
+        if all(name in places for name in self.model_.classes):
+            return [places[name] for name in self.model_.classes]
+        by_value = {float(label): k for k, label in enumerate(self.classes_)}
+        return [by_value[float(name)] for name in self.model_.classes]
+
+    def predict_proba(self, X: Any, *, comm: Any = None) -> Any:
+        """[rows, classes], on the GPU if X is."""
+        values = self._predict(X, "value", comm)
+        if values is None:
+            return None
+        values = values.reshape(len(values), self.model_.outputs)
+        if callable(self.objective):
+            values = _link(values)
+        places = self._places()
+        shares = values[:, [0] * len(self.classes_)] * 0
+        if self.model_.outputs == 1:
+            shares[:, places[0]], shares[:, places[1]] = 1 - values[:, 0], values[:, 0]
+        else:
+            shares[:, places] = values / values.sum(1)[:, None]
+        return shares
+
+    def predict(self, X: Any, *, comm: Any = None) -> Any:
+        shares = self.predict_proba(X, comm=comm)
+        return None if shares is None else self.classes_[to_host(shares.argmax(1))]
+
+
+def _link(margins: Any) -> Any:
+    """The logistic function, or softmax before its division, by operators that all arrays have."""
+    if margins.shape[1] == 1:
+        return 1 / (1 + np.e ** -margins.clip(-700, 700))
+    top = margins.amax(1) if hasattr(margins, "amax") else margins.max(1)
+    return np.e ** (margins - top[:, None])
+
+
+class StaveRanker(_Estimator):
+    """Boosted trees that order the rows of each query. `model_` is the fitted Model."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        eval_set: Sequence[tuple[Any, Any, Any]] = (),
+        callbacks: Sequence[Callback] = (),
+        comm: Any = None,
+    ) -> "StaveRanker":
+        """Give `group`, the number of rows in each query, or `qid`, each row's query. A validation
+        set is (X, y, queries), with its queries given in the same way."""
+        if (group is None) == (qid is None):
+            raise InputError("a ranker needs either group or qid")
+        sizes = _query_sizes if group is None else to_host
+        X, queries = self._features(X, True), sizes(qid if group is None else group)
+        data = Dataset(X, self._labels(y), weight=sample_weight, group=queries)
+        valid = [Dataset(self._features(rows, False), y, group=sizes(q)) for rows, y, q in eval_set]
+        defaults = {} if callable(self.objective) else {"objective": "rank:ndcg"}
+        return self._fit(data, valid, defaults, callbacks, comm)
+
+    def predict(self, X: Any, *, comm: Any = None) -> Any:
+        return self._predict(X, "value", comm)
+
+
+def _query_sizes(value: Any) -> NDArray[Any]:
+    qid = to_host(value)
+    starts = np.flatnonzero(np.r_[True, qid[1:] != qid[:-1]])
+    if len(starts) != len(np.unique(qid)):
+        raise InputError("the rows of each query must be adjacent; sort them by qid")
+    return np.diff(starts, append=len(qid))

@@ -1,0 +1,184 @@
+"""stave.h in ctypes: its structs, its functions, and its failures as exceptions."""
+
+import ctypes
+import os
+from collections.abc import Iterable
+from ctypes import POINTER, Structure, c_char_p, c_double, c_int, c_int64, c_void_p
+from pathlib import Path
+from typing import Any
+
+HOST, DEVICE = 0, 1
+WHOLE_TABLE, OWN_COLUMNS = 0, 1
+ERROR_CALLER = 7
+
+
+class StaveError(RuntimeError):
+    """A failure in the library, or on another rank."""
+
+
+class InputError(StaveError, ValueError):
+    """An option, a table or a model that cannot be used as it is."""
+
+
+class FileError(StaveError, OSError):
+    """A file that cannot be read or written."""
+
+
+class StaveWarning(UserWarning):
+    """A warning from the library."""
+
+
+class Batch(Structure):
+    _fields_ = [
+        ("values", c_void_p),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("row_stride", c_int64),
+        ("column_stride", c_int64),
+        ("type", c_int),
+        ("memory", c_int),
+        ("row_starts", c_void_p),
+        ("column_indices", c_void_p),
+        ("column_starts", c_void_p),
+        ("row_indices", c_void_p),
+        ("reserved", c_int64 * 2),
+    ]
+
+
+class Words(Structure):
+    _fields_ = [("column", c_int64), ("words", POINTER(c_char_p)), ("count", c_int64)]
+
+
+class Gradients(Structure):
+    _fields_ = [
+        ("gradients", c_void_p),
+        ("hessians", c_void_p),
+        ("rows", c_int64),
+        ("outputs", c_int64),
+        ("type", c_int),
+        ("memory", c_int),
+        ("row_major", c_int),
+        ("reserved", c_int64 * 4),
+    ]
+
+
+class Metric(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("value", c_double),
+        ("set", c_int64),
+        ("higher_is_better", c_int),
+        ("watched", c_int),
+        ("reserved", c_int64 * 4),
+    ]
+
+
+class RoundReport(Structure):
+    _fields_ = [
+        ("round", c_int64),
+        ("rounds", c_int64),
+        ("metric", c_char_p),
+        ("value", c_double),
+        ("seconds", c_double),
+        ("metrics", POINTER(Metric)),
+        ("metric_count", c_int64),
+        ("best_round", c_int64),
+        ("finished", c_int),
+    ]
+
+
+WarningReceiver = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+ResultsReceiver = ctypes.CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
+
+# Each function's result and arguments, a letter each.
+_TYPES = {"v": None, "i": c_int, "l": c_int64, "s": c_char_p, "p": c_void_p}
+_FUNCTIONS = {
+    "last_error": "s:",
+    "version": "s:",
+    "options_create": "i:p",
+    "options_set": "i:pss",
+    "options_free": "v:p",
+    "option_find": "i:sp",
+    "job_open_on": "i:ppp",
+    "job_close": "v:p",
+    "job_on_warning": "v:ppp",
+    "job_agree": "i:pis",
+    "table_open": "i:pspp",
+    "table_from_batch": "i:pppip",
+    "table_from_arrow": "i:ppip",
+    "table_set_labels": "i:ppl",
+    "table_set_label_words": "i:ppl",
+    "table_set_weights": "i:ppl",
+    "table_set_groups": "i:ppl",
+    "table_set_margins": "i:ppll",
+    "table_set_categorical": "i:ppl",
+    "table_set_words": "i:ppl",
+    "table_rows": "l:p",
+    "table_free": "v:p",
+    "model_load": "i:sp",
+    "model_export": "i:pss",
+    "model_slice": "i:pllp",
+    "model_name": "s:pl",
+    "model_class": "s:pl",
+    "model_columns": "l:p",
+    "model_outputs": "l:p",
+    "model_trees": "l:p",
+    "model_parties": "i:ppp",
+    "model_merge": "i:pip",
+    "model_importances": "i:pip",
+    "model_free": "v:p",
+    "shard_build": "i:ppp",
+    "shard_free": "v:p",
+    "trainer_create": "i:ppp",
+    "trainer_continue": "i:pppp",
+    "trainer_add_validation": "i:pp",
+    "trainer_step": "i:ppp",
+    "trainer_margins": "i:plipl",
+    "trainer_model": "i:pp",
+    "trainer_free": "v:p",
+    "predictor_create": "i:ppp",
+    "predictor_width": "l:pi",
+    "predictor_free": "v:p",
+    "predict_batch": "i:ppip",
+    "predict_table": "i:ppppp",
+}
+
+
+def _load() -> ctypes.CDLL:
+    path = os.environ.get("STAVE_LIBRARY") or Path(__file__).with_name("libstave.so")
+    try:
+        loaded = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise ImportError(f"cannot load Stave's library: {error}") from None
+    for name, signature in _FUNCTIONS.items():
+        function = getattr(loaded, "stave_" + name)
+        function.restype = _TYPES[signature[0]]
+        function.argtypes = [_TYPES[letter] for letter in signature[2:]]
+    return loaded
+
+
+library = _load()
+
+
+def check(status: int) -> None:
+    if status:
+        kind = {1: InputError, 2: InputError, 3: FileError}.get(status, StaveError)
+        raise kind(library.stave_last_error().decode(errors="replace"))
+
+
+def create(function: Any, *arguments: Any) -> c_void_p:
+    """Calls a function whose last argument receives an object."""
+    made = c_void_p()
+    check(function(*arguments, ctypes.byref(made)))
+    return made
+
+
+def encode(text: str) -> bytes:
+    if "\0" in text:
+        raise InputError(f"{text!r} has a NUL in it")
+    return text.encode(errors="surrogateescape")
+
+
+def texts(words: Iterable[str]) -> "ctypes.Array[c_char_p]":
+    encoded = [encode(word) for word in words]
+    return (c_char_p * len(encoded))(*encoded)

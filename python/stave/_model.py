@@ -1,0 +1,162 @@
+"""A trained model: its files, what it says of itself, and its predictions."""
+
+import ctypes
+import itertools
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._dataset import as_dataset
+from ._job import Job, Options
+from ._library import InputError, check, create, encode, library
+from ._scoring import Scorer
+
+Importance = Literal["gain", "splits", "cover"]
+History = dict[str, dict[str, list[float]]]
+
+
+class Model:
+    """Trees that never change, which any number of threads may use. `train` and `load` make one.
+
+    history: each metric's value after each round, as in history["valid_1"]["auc"]. A pickle keeps
+        it, and a model file does not.
+    """
+
+    def __init__(self, handle: ctypes.c_void_p, history: History | None = None) -> None:
+        self._as_parameter_ = handle
+        self.history: History = history or {}
+        self._scorers: dict[tuple[str | None, ...], Scorer] = {}
+        self._opening = threading.Lock()
+        self._owner = ExitStack()
+        self._owner.callback(library.stave_model_free, handle)
+        # At exit, other threads may still be predicting.
+        weakref.finalize(self, self._owner.close).atexit = False
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Model":
+        """Reads Stave's format, XGBoost's JSON or LightGBM's text."""
+        return Model(create(library.stave_model_load, os.fsencode(path)))
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        format: Literal["stave", "xgboost", "lightgbm"] = "stave",
+    ) -> None:
+        """The file appears whole or not at all."""
+        check(library.stave_model_export(self, encode(format), os.fsencode(path)))
+
+    @staticmethod
+    def from_bytes(content: bytes, history: History | None = None) -> "Model":
+        """As `load`, from a file's content."""
+        with tempfile.TemporaryDirectory(prefix="stave-") as folder:
+            (path := Path(folder, "model")).write_bytes(content)
+            return Model(create(library.stave_model_load, os.fsencode(path)), history)
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        with tempfile.TemporaryDirectory(prefix="stave-") as folder:
+            self.save(path := Path(folder, "model"))
+            return path.read_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(), self.history)
+
+    def __repr__(self) -> str:
+        return f"<stave.Model: {self.rounds} rounds, {self.columns} columns>"
+
+    @staticmethod
+    def merge(parts: Sequence["Model"]) -> "Model":
+        """One ordinary model of all the parts of a federated one, in rank order."""
+        handles = (ctypes.c_void_p * len(parts))(*(part._as_parameter_ for part in parts))
+        return Model(create(library.stave_model_merge, handles, len(parts)))
+
+    def slice(self, first_round: int = 0, rounds: int = -1) -> "Model":
+        """A copy with `rounds` rounds from `first_round` on, or with -1 all from there."""
+        return Model(create(library.stave_model_slice, self, first_round, rounds))
+
+    @property
+    def columns(self) -> int:
+        return int(library.stave_model_columns(self))
+
+    @property
+    def outputs(self) -> int:
+        return int(library.stave_model_outputs(self))
+
+    @property
+    def rounds(self) -> int:
+        return int(library.stave_model_trees(self)) // self.outputs
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns; empty if the training table had none."""
+        return self._texts(library.stave_model_name)
+
+    @property
+    def classes(self) -> list[str]:
+        """In the order of the outputs. With two, a prediction is the second's probability."""
+        return self._texts(library.stave_model_class)
+
+    def _texts(self, item: Any) -> list[str]:
+        found = itertools.takewhile(
+            lambda text: text is not None, (item(self, i) for i in itertools.count())
+        )
+        return [text.decode(errors="surrogateescape") for text in found]
+
+    def importances(self, kind: Importance = "gain") -> NDArray[np.float64]:
+        """Each column's total over the splits on it."""
+        kinds = ("gain", "splits", "cover")
+        if kind not in kinds:
+            raise InputError(f"the importance must be gain, splits or cover, not {kind!r}")
+        values = np.zeros(self.columns)
+        check(library.stave_model_importances(self, kinds.index(kind), values.ctypes.data))
+        return values
+
+    def predict(
+        self,
+        data: Any,
+        output: Literal["value", "margin", "leaf", "contrib"] = "value",
+        *,
+        options: Mapping[str, Any] | None = None,
+        comm: Any = None,
+    ) -> Any:
+        """Scores a Dataset, or anything that one takes as its data.
+
+        The result is [rows], or [rows, outputs] if there are several; [rows, trees] for "leaf"; and
+        for "contrib" has a last axis of each column's TreeSHAP value and then the bias. It is on
+        the GPU if the data is. With `comm` this is collective and every rank gets the result,
+        except that of parties only the label holder does, and the others None.
+        """
+        rows, chosen = as_dataset(data), Options(options)
+        chosen.set("output", output)
+        if "where" in chosen.given:
+            raise InputError("where is for the command line; select from the result instead")
+        if comm is None:
+            out = self._scorer(chosen).score(rows, output, chosen, True)
+        else:
+            holder = ctypes.c_int()
+            library.stave_model_parties(self, None, ctypes.byref(holder))
+            with Job(chosen, comm) as job:
+                scorer = Scorer(job, self._as_parameter_)
+                out = scorer.score(rows, output, chosen, comm.rank == holder.value)
+        if out is None or output == "leaf":
+            return out
+        if output != "contrib":
+            return out[:, 0] if self.outputs == 1 else out
+        width = out.shape[1] // self.outputs
+        return out if self.outputs == 1 else out.reshape(len(out), self.outputs, width)
+
+    def _scorer(self, options: Options) -> Scorer:
+        key = options.given.get("device"), options.given.get("threads")
+        with self._opening:
+            if key not in self._scorers:
+                job = self._owner.enter_context(Job(options))
+                self._scorers[key] = Scorer(job, self._as_parameter_)
+            return self._scorers[key]

@@ -1,0 +1,49 @@
+"""Plots of a model, with Matplotlib. Each takes a model or a fitted estimator, and returns axes."""
+
+from typing import Any
+
+import numpy as np
+
+from ._library import InputError
+from ._model import Importance, Model
+
+
+def _model_of(subject: Any) -> Model:
+    return subject if isinstance(subject, Model) else subject.model_
+
+
+def _axes(ax: Any) -> Any:
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def plot_learning_curve(model: Any, metric: str | None = None, *, ax: Any = None) -> Any:
+    """A metric by round, on each set that has it. By default, the last set's last metric."""
+    history = _model_of(model).history
+    names = [name for metrics in history.values() for name in metrics]
+    metric = metric or (names[-1] if names else None)
+    if metric is None or metric not in names:
+        raise InputError(f"the model's history has {sorted(set(names)) or 'nothing'} to plot")
+    ax = _axes(ax)
+    for rows, metrics in history.items():
+        if metric in metrics:
+            ax.plot(np.arange(1, len(metrics[metric]) + 1), metrics[metric], label=rows)
+    ax.set(xlabel="Round", ylabel=metric)
+    ax.legend()
+    return ax
+
+
+def plot_importances(
+    model: Any, kind: Importance = "gain", *, top: int = 20, ax: Any = None
+) -> Any:
+    """Bars for the `top` most important columns, the greatest uppermost."""
+    trees = _model_of(model)
+    values, names = trees.importances(kind), trees.names
+    shown = np.argsort(-values, kind="stable")[:top][::-1]
+    ax = _axes(ax)
+    ax.barh(
+        range(len(shown)), values[shown], tick_label=[names[c] if names else str(c) for c in shown]
+    )
+    ax.set(xlabel=f"Total {kind}")
+    return ax

@@ -1,0 +1,61 @@
+"""A model laid out on a job's device, and the two ways to score rows with it."""
+
+import ctypes
+import threading
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
+from ._dataset import Dataset, kind_of, open_table
+from ._job import Job, Options, held_interrupts
+from ._library import ResultsReceiver, check, create, library
+
+OUTPUTS = ("value", "margin", "leaf", "contrib")
+
+
+class Scorer:
+    """The job frees it. Any thread may use it."""
+
+    def __init__(self, job: Job, model: ctypes.c_void_p) -> None:
+        self._job = job
+        self._predictor = create(library.stave_predictor_create, job, model)
+        job.callback(library.stave_predictor_free, self._predictor)
+        self._collective = threading.Lock()
+
+    def score(self, rows: Dataset, output: str, options: Options, receives: bool) -> Any:
+        """One row of results for each of `rows`, or None on a rank that does not receive them."""
+        kind = OUTPUTS.index(output)
+        width = library.stave_predictor_width(self._predictor, kind)
+        dtype = "int32" if output == "leaf" else "float64"
+        by_position = (
+            kind_of(rows.data) == "array" and not is_frame(rows.data) and rows.names is None
+        )
+        if self._job.comm is None and by_position and rows.margin is None:
+            cells = cells_of(rows.data)
+            out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
+            batch = ctypes.byref(cells.batch)
+            check(library.stave_predict_batch(self._predictor, batch, kind, address(out)))
+            return out
+        with self._collective, ExitStack() as owner:
+            table = open_table(self._job, owner, rows, options)
+            out = np.empty((library.stave_table_rows(table) if receives else 0, width), dtype)
+            self._fill(table, options, out)
+        if self._job.comm is not None and not self._job.federated:
+            out, receives = self._job.gather(out if receives else None)[0], True
+        if receives and on_gpu(rows.data):
+            out, host = empty_beside(rows.data, out.shape, dtype), out
+            out.set(host) if hasattr(out, "set") else out.copy_(out.new_tensor(host))
+        return out if receives else None
+
+    def _fill(self, table: ctypes.c_void_p, options: Options, out: Any) -> None:
+        start, row_bytes = address(out), out.shape[1] * out.itemsize
+        with held_interrupts() as interrupts:
+
+            def receive(_: int, first: int, count: int, results: int) -> int:
+                ctypes.memmove(start + first * row_bytes, results, count * row_bytes)
+                return len(interrupts)
+
+            arguments = self._predictor, table, options, ResultsReceiver(receive), None
+            self._job.call(library.stave_predict_table, *arguments)

@@ -1,0 +1,132 @@
+"""Training, round by round, so that callbacks and Ctrl-C have their turn."""
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from ctypes import c_void_p
+from dataclasses import dataclass
+from typing import Any
+
+from ._arrays import address, doubles, empty_beside, on_gpu
+from ._dataset import Dataset, as_dataset, open_table
+from ._job import Job, Options
+from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
+from ._model import History, Model
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where training stands after a round."""
+
+    round: int  # the model's rounds now
+    rounds: int  # and after those that were asked for
+    best_round: int  # the rounds that early stopping would keep
+    seconds: float
+    metrics: dict[str, dict[str, float]]  # by set ("train", "valid_1" and so on), then by name
+
+
+Callback = Callable[[Progress], bool | None]
+Objective = Callable[[Any, Any], tuple[Any, Any]]
+
+
+def _progress(report: RoundReport) -> Progress:
+    metrics: dict[str, dict[str, float]] = {}
+    for metric in report.metrics[: report.metric_count]:
+        rows = f"valid_{metric.set}" if metric.set else "train"
+        metrics.setdefault(rows, {})[metric.name.decode()] = metric.value
+    return Progress(report.round, report.rounds, report.best_round, report.seconds, metrics)
+
+
+class _Trainer:
+    """The job frees it."""
+
+    def __init__(self, job: Job, data: Dataset, options: Options, start: Model | None) -> None:
+        self.job, self.data = job, data
+        free = library.stave_trainer_free
+        self.validation = job.enter_context(ExitStack())  # those tables outlive the trainer
+        with ExitStack() as reading:
+            table = open_table(job, reading, data, options)
+            self.rows = library.stave_table_rows(table)
+            if start is not None:
+                self.handle = job.make(
+                    job, free, library.stave_trainer_continue, start, table, options
+                )
+                return
+            shard = job.make(
+                job, library.stave_shard_free, library.stave_shard_build, table, options
+            )
+        self.handle = job.make(job, free, library.stave_trainer_create, shard, options)
+
+    def model(self, history: History | None = None) -> Model:
+        made = c_void_p()
+        self.job.call(library.stave_trainer_model, self.handle, ctypes.byref(made))
+        return Model(made, history)
+
+    def step(self, own: Any = None) -> RoundReport:
+        report = ctypes.POINTER(RoundReport)()
+        self.job.call(library.stave_trainer_step, self.handle, own, ctypes.byref(report))
+        return report.contents
+
+    def step_with(self, objective: Objective, outputs: int) -> RoundReport:
+        margins = empty_beside(self.data.data, (outputs, self.rows), "float64")
+        memory = DEVICE if on_gpu(margins) else HOST
+        check(
+            library.stave_trainer_margins(
+                self.handle, 0, memory, address(margins), outputs * self.rows
+            )
+        )
+        margins = margins[0] if outputs == 1 else margins.T
+        first, second = map(doubles, objective(self.data.label, margins))
+        if not tuple(first.shape) == tuple(second.shape) == tuple(margins.shape):
+            raise InputError(
+                f"the objective gave the shapes {tuple(first.shape)} and {tuple(second.shape)} "
+                f"for margins of the shape {tuple(margins.shape)}"
+            )
+        if on_gpu(first) != on_gpu(second):
+            raise InputError("the objective's gradients and hessians must lie in the same memory")
+        memory = DEVICE if on_gpu(first) else HOST
+        own = Gradients(
+            address(first), address(second), self.rows, outputs, type=1, memory=memory, row_major=1
+        )
+        return self.step(ctypes.byref(own))
+
+
+def train(
+    options: Mapping[str, Any] | None,
+    data: Any,
+    *,
+    valid: Sequence[Any] = (),
+    objective: Objective | None = None,
+    callbacks: Sequence[Callback] = (),
+    init_model: Model | None = None,
+    comm: Any = None,
+) -> Model:
+    """Trains a model.
+
+    options: the command line's, under any of their names.
+    data, valid: each a Dataset, or the path of a file.
+    objective: takes the labels and the margins, and returns the gradients and the hessians.
+    callbacks: called after each round. If one returns True, on any rank, training stops.
+    init_model: a model to add rounds to.
+    comm: an mpi4py communicator, on which this is collective. Without it, the process works alone.
+    """
+    chosen = Options(options)
+    if objective is not None and init_model is None and "objective" not in chosen.given:
+        chosen.set("objective", "custom")
+    history: History = {}
+    with Job(chosen, comm) as job:
+        trainer = _Trainer(job, as_dataset(data), chosen, init_model)
+        for rows in valid:
+            table = open_table(job, trainer.validation, as_dataset(rows), chosen)
+            job.call(library.stave_trainer_add_validation, trainer.handle, table)
+        outputs = trainer.model().outputs if objective is not None else 0
+        finished = float(chosen.given.get("rounds", 1)) == 0
+        while not finished:
+            report = trainer.step() if objective is None else trainer.step_with(objective, outputs)
+            progress = _progress(report)
+            for name, metrics in progress.metrics.items():
+                for metric, value in metrics.items():
+                    history.setdefault(name, {}).setdefault(metric, []).append(value)
+            stops = [bool(callback(progress)) for callback in callbacks]
+            finished = any(job.gather(bool(report.finished) or any(stops)))
+        return trainer.model(history)

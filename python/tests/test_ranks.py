@@ -1,0 +1,61 @@
+"""Training and predicting under mpirun, on the CPU and on a GPU."""
+
+import pandas as pd
+import pytest
+
+START = """
+import sys
+import numpy as np, pandas as pd, pyarrow as pa, pytest, stave
+from mpi4py import MPI
+from stave import Dataset
+comm, rank = MPI.COMM_WORLD, MPI.COMM_WORLD.rank
+sys.excepthook = lambda *raised: (sys.__excepthook__(*raised), comm.Abort(1))
+table, labels = pd.read_pickle("frame.pickle")
+own = table.iloc[:, :3] if rank == 0 else table.iloc[:, 3:]
+device = {"device": sys.argv[1]}
+options = {"objective": "multiclass", "rounds": 5, **device}
+alone = stave.train(options, Dataset(table, labels))
+expected = alone.predict(table)
+"""
+SCENES = {
+    "own_columns_give_the_model_of_one_process": """
+for form in (own, pa.Table.from_pandas(own)):
+    data = Dataset(form, labels if rank == 1 else None)
+    model = stave.train(options, data, valid=[data], comm=comm)
+    assert model.to_bytes() == alone.to_bytes()
+    assert (model.predict(form, options=device, comm=comm) == expected).all()
+whole = Dataset(table, labels, whole=True)
+assert stave.train(options, whole, comm=comm).to_bytes() == alone.to_bytes()
+assert (alone.predict(whole, options=device, comm=comm) == expected).all()
+fitted = stave.StaveClassifier(n_estimators=5, **device).fit(own, labels, comm=comm)
+assert np.allclose(fitted.predict_proba(own, comm=comm), expected)
+""",
+    "one_ranks_callback_stops_or_fails_all": """
+data = Dataset(own, labels)
+stop = [lambda at: at.round == 2] * rank
+assert stave.train(options, data, callbacks=stop, comm=comm).rounds == 2
+with pytest.raises(ZeroDivisionError if rank else stave.StaveError, match="division by zero"):
+    stave.train(options, data, callbacks=[lambda at: 1 / 0] * rank, comm=comm)
+with pytest.raises(stave.StaveError, match="two dimensions"):
+    stave.train(options, Dataset(np.ones(3) if rank else own, labels), comm=comm)
+with pytest.raises(stave.InputError, match="same rows"):
+    stave.train(options, Dataset(own[rank:], labels[rank:]), comm=comm)
+with pytest.raises(stave.InputError, match="MPI_COMM_NULL"):
+    stave.train(options, data, comm=MPI.COMM_NULL)
+""",
+    "parties_keep_their_parts_and_only_the_holder_gets_results": """
+party = {"federated": True, **device}
+part = stave.train(options | party, Dataset(own, labels if rank == 1 else None), comm=comm)
+assert (b"Oslo" in part.to_bytes()) == (rank == 0)
+result = part.predict(own, options=party, comm=comm)
+assert (result == expected).all() if rank == 1 else result is None
+assert stave.Model.merge(comm.allgather(part)).to_bytes() == alone.to_bytes()
+""",
+}
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("scene", SCENES)
+def test_on_two_ranks(scene, device, frame, script, tmp_path):
+    pd.to_pickle(frame, tmp_path / "frame.pickle")
+    assert script(START + SCENES[scene] + "print(end='.')", device, ranks=2) == ".."

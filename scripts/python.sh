@@ -1,0 +1,34 @@
+#!/bin/bash
+# Builds a wheel for the CPU, installs it in a fresh environment and tests it there; then installs
+# the latest commit from its git URL. It needs the program, to compare models with: that in build, or
+# in the folder that STAVE_BUILD names. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$(realpath "${STAVE_BUILD:-build}")
+work=$build/python
+
+scripts/packages.sh git python3-venv
+rm -rf "$work/venv" "$work/wheels" "$work/from-git"
+/usr/bin/python3 -m venv "$work/venv"
+python=$work/venv/bin/python
+pip=("$python" -m pip --quiet --disable-pip-version-check)
+export OMP_WAIT_POLICY=passive
+
+echo "== the wheel"
+CMAKE_ARGS="-DSTAVE_CUDA=OFF" SKBUILD_BUILD_DIR=$work/objects \
+    "${pip[@]}" wheel --no-deps --wheel-dir "$work/wheels" .
+wheels=("$work"/wheels/stave_boost-*.whl)
+"${pip[@]}" install --no-compile "${wheels[0]}[test]"
+STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
+
+echo "== the git URL, with the library that was just built"
+STAVE_LIBRARY=$work/objects/libstave.so \
+    "${pip[@]}" install --no-deps --target "$work/from-git" "git+file://$PWD"
+cd "$work/from-git"
+"$python" -c '
+import os, stave
+assert stave.__file__.startswith(os.getcwd()), stave.__file__
+x = [[0], [1]] * 20
+model = stave.train({}, stave.Dataset(x, [3, 5] * 20))
+assert model.predict(x[:2]).round(2).tolist() == [3, 5]
+print("It trains and predicts.")'
