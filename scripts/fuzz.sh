@@ -22,6 +22,9 @@ cmake --build $build --parallel "$(nproc)"
 rm -rf $build/seeds $build/short
 /usr/bin/python3 -B tests/fuzz/seeds.py $build/seeds
 
+# A huge allocation fails, which is quicker than making it, and tries the paths that clean up.
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=32
+export UBSAN_OPTIONS=print_stacktrace=1
 for format in "${formats[@]}"; do
     if (($#)); then
         corpus=$build/corpus/$format length=(-max_total_time="$1")
@@ -30,7 +33,7 @@ for format in "${formats[@]}"; do
     fi
     mkdir -p "$corpus"
     log=$build/$format.log
-    if ! UBSAN_OPTIONS=print_stacktrace=1 "$build/fuzz_${targets[$format]}" "${length[@]}" \
+    if ! "$build/fuzz_${targets[$format]}" "${length[@]}" \
         -max_len=8192 -timeout=20 -rss_limit_mb=1536 -print_funcs=0 \
         -artifact_prefix="$build/$format-" "$corpus" "$build/seeds/$format" 2>"$log"; then
         grep -v '^#[0-9]' "$log" | tail -n 80

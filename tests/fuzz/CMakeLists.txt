@@ -15,6 +15,9 @@ add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
 get_target_property(sources stave_core SOURCES)
 list(FILTER sources INCLUDE REGEX "/src/(base|comm|data|model|predict)/")
 set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
+# Tracing its loops would take most of the time of the targets that set options.
+set_source_files_properties(../../src/base/spelling.c TARGET_DIRECTORY stave_core PROPERTIES
+                            COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 
 foreach(target model table config options)
   add_executable(fuzz_${target} fuzz_${target}.c)

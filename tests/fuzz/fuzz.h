@@ -36,13 +36,15 @@ static inline const char *fuzz_file(const uint8_t *bytes, size_t size) {
     return path;
 }
 
+// Options are set once, since that takes longer than reading a small input.
 static inline comm *fuzz_job(void) {
-    stave_options options;
-    options_init(&options);
+    static stave_options options;
+    if (!options.threads) {
+        options_init(&options);
+        require(!options_set(&options, "device", "cpu") && !options_set(&options, "threads", "1"),
+                "the options are valid");
+    }
     comm *job = NULL;
-    require(!options_set(&options, "device", "cpu") && !options_set(&options, "threads", "1") &&
-                !comm_open(&options, &job),
-            "a job opens");
-    options_clear(&options);
+    require(!comm_open(&options, &job), "a job opens");
     return job;
 }

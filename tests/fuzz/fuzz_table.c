@@ -53,15 +53,23 @@ static int64_t read_all(const char *path, const stave_options *options, int64_t 
     return status ? -1 : (int64_t)sum;
 }
 
+static const stave_options *options_for(size_t size) {
+    enum { LISTS = sizeof settings / sizeof *settings };
+    static stave_options options[LISTS];
+    static bool ready;
+    for (int i = 0; !ready && i < LISTS; i++) {
+        options_init(&options[i]);
+        for (const char *const *word = settings[i]; *word; word += 2)
+            require(!options_set(&options[i], word[0], word[1]), "the option is valid");
+    }
+    ready = true;
+    return &options[size % LISTS];
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    stave_options options;
-    options_init(&options);
-    for (const char *const *word = settings[size % (sizeof settings / sizeof *settings)]; *word;
-         word += 2)
-        require(!options_set(&options, word[0], word[1]), "the option is valid");
+    const stave_options *options = options_for(size);
     const char *path = fuzz_file(bytes, size);
-    require(read_all(path, &options, 23) == read_all(path, &options, 1 << 14),
+    require(read_all(path, options, 23) == read_all(path, options, 1 << 14),
             "small and large blocks give the same table");
-    options_clear(&options);
     return 0;
 }
