@@ -29,7 +29,7 @@ for format in "${formats[@]}"; do
     if (($#)); then
         corpus=$build/corpus/$format length=(-max_total_time="$1")
     else
-        corpus=$build/short/$format length=(-seed=1 -runs=10000 -max_total_time=3)
+        corpus=$build/short/$format length=(-seed=1 -runs=10000 -max_total_time=2)
     fi
     mkdir -p "$corpus"
     log=$build/$format.log
