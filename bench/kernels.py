@@ -30,15 +30,19 @@ GROUPS = {
 
 
 def kernel_seconds(trainer: StaveTrainer, table: Table, bins: Owned, settings: Settings) -> Any:
-    """Seconds by the kernel's name."""
+    """Seconds by the kernel's name, without the time that it waited behind the one before."""
+    from torch.autograd import DeviceType
     from torch.profiler import ProfilerActivity, profile
 
     with profile(activities=[ProfilerActivity.CUDA]) as trace:
         trainer.boost(table, bins, settings)
     seconds: Counter[str] = Counter()
-    for event in trace.key_averages():
-        name = re.search(r"(\w+)_kernel", event.key)
-        seconds[name[1] if name else "copies"] += event.device_time_total / 1e6
+    events = [event for event in trace.events() if event.device_type == DeviceType.CUDA]
+    done = 0.0
+    for event in sorted(events, key=lambda event: event.time_range.end):
+        name, span = re.search(r"(\w+)_kernel", event.name), event.time_range
+        seconds[name[1] if name else "copies"] += (span.end - max(span.start, done)) / 1e6
+        done = span.end
     return seconds
 
 

@@ -8,5 +8,6 @@ scripts/packages.sh check iproute2 libsubunit-dev locales pkg-config python3-num
     python3-pytest python3-sklearn
 scripts/peers.sh || echo "Without XGBoost and LightGBM, the comparisons with them will be skipped."
 scripts/slurm.sh || echo "Without Slurm, the tests of jobs/ will be skipped."
+scripts/parquet.sh --tests || echo "Without DuckDB, the Parquet tests will be skipped."
 scripts/build.sh -DSTAVE_TESTS=ON "$@"
 ctest --test-dir "${STAVE_BUILD:-build}" --output-on-failure --no-tests=error --parallel "$(nproc)"

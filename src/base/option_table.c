@@ -412,7 +412,7 @@ const option_entry option_table[] = {
     {{"node-bandwidth", "", planning, "X", "450",
       "GB/s each way within a node.",
       PLAN, AGREE_NEVER, false, NULL}, REAL(node_bandwidth, 0, 1e6), .above_low = true},
-    {{"network-latency", "", planning, "X", "14",
+    {{"network-latency", "", planning, "X", "9.6",
       "Microseconds a hop between nodes.",
       PLAN, AGREE_NEVER, false, NULL}, REAL(network_latency, 0, 1e6)},
     {{"network-bandwidth", "", planning, "X", "50",

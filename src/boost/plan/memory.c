@@ -11,7 +11,7 @@
 enum {
     PROCESS_BYTES = 9 << 20,
     MPI_BYTES = 10 << 20,
-    CUDA_HOST_BYTES = 300 << 20,
+    CUDA_HOST_BYTES = 120 << 20,
     CUDA_CONTEXT_BYTES = 600 << 20
 };
 enum { STAGE_BYTES = 16 << 20 }; // at most, for each buffer that values pass through

@@ -2,28 +2,57 @@
 #include "tree/cuda/ops.cuh"
 #include "tree/histogram.h"
 
-// A thread takes a row of one tile, and a warp's loads of a column are adjacent where the source
-// lies column by column.
-static __global__ __launch_bounds__(ROW_THREADS) void gather_kernel(TREES) {
-    __shared__ int32_t columns[TILE_COLUMNS];
-    const int64_t tile = blockIdx.x % trees.tiles, tree = blockIdx.y;
-    const int64_t row = blockIdx.x / trees.tiles * ROW_THREADS + threadIdx.x;
-    if (threadIdx.x < TILE_COLUMNS)
-        columns[threadIdx.x] = column_in_tiles(&trees, tree, tile * TILE_COLUMNS + threadIdx.x);
-    __syncthreads();
-    if (row >= trees.rows) return;
-    uint32_t quads[TILE_COLUMNS / 4] = {};
+constexpr int THREAD_COLUMNS = 16, BLOCK_COLUMNS = 64, QUAD = 4;
+constexpr int ACROSS = BLOCK_COLUMNS / THREAD_COLUMNS, BLOCK_ROWS = ROW_THREADS / ACROSS * QUAD;
+
+// Four rows of a column. A copy by column has them in one word, and is padded.
+template <bool BY_COLUMN>
+static __device__ uint32_t load_quad(const growth &trees, int64_t top, int32_t column) {
+    if (BY_COLUMN)
+        return *reinterpret_cast<const uint32_t *>(bin_cell(trees.by_column, top, column));
+    uint32_t quad = 0;
 #pragma unroll
-    for (int c = 0; c < TILE_COLUMNS; c++) // padding repeats column 0, and is never searched
-        quads[c / 4] |= uint32_t(*bin_cell(trees.by_column, row, max(columns[c], 0))) << c % 4 * 8;
-    auto *out = reinterpret_cast<uint4 *>(bin_cell(trees.by_row, row, tile * TILE_COLUMNS) +
-                                          tree * trees.tree_stride);
-    out[0] = {quads[0], quads[1], quads[2], quads[3]};
-    out[1] = {quads[4], quads[5], quads[6], quads[7]};
+    for (int r = 0; r < QUAD; r++)
+        quad |= uint32_t(*bin_cell(trees.by_column, min_i64(top + r, trees.rows - 1), column))
+                << r * 8;
+    return quad;
+}
+
+// A thread turns over four rows of 16 columns, so that a warp reads and writes whole sectors.
+template <bool BY_COLUMN>
+static __global__ __launch_bounds__(ROW_THREADS) void gather_kernel(TREES, uint32_t across) {
+    __shared__ int32_t columns[BLOCK_COLUMNS];
+    const int64_t left = int64_t(blockIdx.x % across) * BLOCK_COLUMNS, tree = blockIdx.y;
+    const int64_t top =
+        int64_t(blockIdx.x / across) * BLOCK_ROWS + int64_t(threadIdx.x / ACROSS) * QUAD;
+    const int first = int(threadIdx.x) % ACROSS * THREAD_COLUMNS;
+    if (threadIdx.x < BLOCK_COLUMNS) // padding repeats column 0, and is never searched
+        columns[threadIdx.x] = max(column_in_tiles(&trees, tree, left + threadIdx.x), 0);
+    __syncthreads();
+    if (top >= trees.rows || left + first >= trees.tiles * TILE_COLUMNS) return;
+    uint32_t quads[THREAD_COLUMNS];
+#pragma unroll
+    for (int c = 0; c < THREAD_COLUMNS; c++)
+        quads[c] = load_quad<BY_COLUMN>(trees, top, columns[first + c]);
+#pragma unroll
+    for (int r = 0; r < QUAD; r++) {
+        const auto word = [&](int c) {
+            const uint32_t pair = 0x40 + 0x11 * r; // byte r of each of two words
+            return __byte_perm(__byte_perm(quads[c], quads[c + 1], pair),
+                               __byte_perm(quads[c + 2], quads[c + 3], pair), 0x5410);
+        };
+        if (top + r < trees.rows)
+            *reinterpret_cast<uint4 *>(bin_cell(trees.by_row, top + r, left + first) +
+                                       tree * trees.tree_stride) = {word(0), word(4), word(8),
+                                                                    word(12)};
+    }
 }
 
 void cuda_gather(const workspace *work) {
     const growth &trees = work->trees;
-    const dim3 grid(blocks_for(trees.rows, ROW_THREADS) * unsigned(trees.tiles), trees.trees);
-    launch(work->dev, "copying sampled columns", gather_kernel, {grid, ROW_THREADS}, trees);
+    const uint32_t across = blocks_for(trees.tiles * TILE_COLUMNS, BLOCK_COLUMNS);
+    launch(work->dev, "copying sampled columns",
+           trees.by_column.row_stride == 1 ? gather_kernel<true> : gather_kernel<false>,
+           {dim3(blocks_for(trees.rows, BLOCK_ROWS) * across, trees.trees), ROW_THREADS}, trees,
+           across);
 }

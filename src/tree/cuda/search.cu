@@ -145,6 +145,14 @@ static __device__ family family_of(const growth &trees, const task &job, int til
     return tiles;
 }
 
+// A lane asks for its line ahead of time, so that the whole strip is on its way at once.
+static __device__ void prefetch_strip(tile_view tile, strip lines) {
+    const int line = lines.begin + int(threadIdx.x) % WARP;
+    const auto *bytes = reinterpret_cast<const char *>(tile.lines + int64_t(line) * LINE_SUMS);
+    for (int at = 0; line < lines.end && at < LINE_SUMS * (tile.narrow ? 4 : 8); at += 128)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(bytes + at));
+}
+
 // Sets each lane's best grades, and subtracts for the sibling if it is to be kept.
 template <search_kind KIND, int SIDES>
 static __device__ void grade_task(const growth &trees, level at, const task &job, strip lines,
@@ -152,6 +160,8 @@ static __device__ void grade_task(const growth &trees, level at, const task &job
     constexpr int UNROLL = KIND == PLAIN ? 8 : KIND == COUNTED ? 4 : 2;
     const int tree = int(blockIdx.y), lane = int(threadIdx.x) % WARP;
     const family tiles = family_of<KIND>(trees, job, lines.tile);
+    prefetch_strip(tiles.built, lines);
+    if (SIDES == 2) prefetch_strip(tiles.parent, lines);
     const int32_t local =
         lines.end ? column_in_tiles(&trees, tree, int64_t(lines.tile) * TILE_COLUMNS + lane) : -1;
     const column_facts column = trees.facts[max(local, 0)];
