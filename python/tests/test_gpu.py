@@ -49,6 +49,13 @@ def test_a_dense_array_trains_and_is_scored_where_it_lies(numbers, library, dtyp
     )
 
 
+def test_columns_in_another_order_are_found_by_name(numbers):
+    x, y = numbers
+    model = stave.train(ON_GPU, Dataset(x, y, names=list("abcdef")))
+    backwards = Dataset(to_gpu(x, "cupy")[:, ::-1], names=list("fedcba"))
+    np.testing.assert_array_equal(to_numpy(model.predict(backwards)), model.predict(x))
+
+
 @pytest.mark.parametrize("form", ["csr_matrix", "csc_matrix"])
 def test_cupys_sparse_matrices_train_and_are_scored(numbers, form):
     import cupyx.scipy.sparse

@@ -54,6 +54,22 @@ assert stave.Model.merge(comm.allgather(part)).to_bytes() == alone.to_bytes()
 }
 
 
+ON_THE_GPU = """
+import cupy
+x, y = np.random.default_rng(0).random((500, 6)), np.arange(500) % 3
+mine = cupy.asarray(x)[:, 3 * rank : 3 * rank + 3]
+model = stave.train(options, Dataset(mine, y), comm=comm)
+assert model.to_bytes() == stave.train(options, Dataset(x, y)).to_bytes()
+assert (model.predict(mine, comm=comm).get() == model.predict(x)).all()
+"""
+
+
+@pytest.mark.gpu
+def test_two_ranks_pass_their_own_columns_in_gpu_memory(frame, script, tmp_path):
+    pd.to_pickle(frame, tmp_path / "frame.pickle")
+    assert script(START + ON_THE_GPU + "print(end='.')", "cuda", ranks=2) == ".."
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("scene", SCENES)
 def test_on_two_ranks(scene, device, frame, script, tmp_path):

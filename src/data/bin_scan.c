@@ -1,7 +1,6 @@
 // Passing a table's values through the device, a piece at a time.
 #include "data/binning.h"
 #include "data/gather.h"
-#include "data/reader.h"
 
 enum { PIECE_CELLS = 4 << 20, PIECE_ROWS = 1 << 20 }; // at most
 // Pinning memory costs far more than filling it, so a small table goes in this many small pieces.
@@ -76,9 +75,9 @@ static stave_status feed_batch(void *context, const batch *view, int64_t first) 
 stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler) {
     feeder work = {.buffers = &input->buffers, .handler = handler, .capacity = PIECE_ROWS};
     if (handler->width) work.capacity = min_i64(PIECE_ROWS, input->cells / handler->width);
-    input->source->reader->sink_on_device = !handler->read;
+    table_allow_device_views(input->source, !handler->read);
     const stave_status status = table_scan(input->source, cells, feed_batch, &work);
-    input->source->reader->sink_on_device = false;
+    table_allow_device_views(input->source, false);
     TRY(status);
     send_piece(&work);
     return STAVE_OK;

@@ -103,6 +103,10 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
     return STAVE_OK;
 }
 
+void table_allow_device_views(table *data, bool allowed) {
+    data->reader->sink_on_device = allowed;
+}
+
 stave_status source_walk(source_reader *reader, pass *cells) {
     TRY(rewind_source(&reader->source));
     for (int64_t row = 0;;) {

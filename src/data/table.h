@@ -81,6 +81,9 @@ void table_free(table *data);
 // every 4,096 rows: a reader that has collectives of its own cuts batches alike on all ranks.
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context);
 
+// While this is allowed, sinks get a caller's dense device memory as it lies, for batch_gather().
+void table_allow_device_views(table *data, bool allowed);
+
 // Collective. One pass over a whole table that divides the rows between the ranks, which all select
 // the same columns, and every row. It goes in rounds. In each, every rank's sink is called exactly
 // once, with at most `most_rows` rows and perhaps none, so it may call collectives. `first` is the

@@ -1,11 +1,10 @@
 // Scoring a caller's batch on one rank, from host or device memory.
 #include <stdlib.h>
 
-#include "predict/scoring.h"
-
 #include "base/memory.h"
 #include "data/batch_input.h"
 #include "data/gather.h"
+#include "predict/scoring.h"
 
 enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU
 

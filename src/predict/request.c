@@ -126,7 +126,9 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
         status =
             table_recode(data, scorer->map.recoded, found, scorer->layout.slots, &request.recoded);
     if (scorer->model->parties.count) status = comm_agree(scorer->ranks, status);
+    table_allow_device_views(data, !data->sparse && !scorer->layout.recoded.columns);
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);
+    table_allow_device_views(data, false);
     (void)table_recode(data, scorer->map.recoded, NULL, 0, &request.recoded);
     free(found);
     // No rank may report success before the last rows are delivered.

@@ -63,6 +63,7 @@ typedef struct {
     int32_t *slots;        // under another library's rules, the slot of each of the columns
     bool recoded;          // the table's reader has done that
     int64_t waiting;       // rows taken and not yet sent
+    int64_t landed;        // the first of those, which are on the device already
 } slot_reader;
 
 // `columns` has each slot's column in the table, all different, or -1 for a slot not to read. With

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/gather.h"
 #include "predict/scoring.h"
 
 static int compare_columns(const void *a, const void *b) {
@@ -62,6 +63,36 @@ static void take_dense(const slot_reader *reader, const batch *view, int64_t fir
             out[r * count + i] = reader->unordered[r * count + reader->place[i]];
 }
 
+// Sends the rows that wait on the host, in a piece that has others from the device.
+static stave_status land_waiting(slot_reader *reader) {
+    stage *cells = &reader->scorer->cells;
+    const int64_t at = reader->landed * reader->count;
+    const int64_t count = reader->waiting * reader->count - at;
+    reader->landed = reader->waiting;
+    if (!count) return STAVE_OK;
+    device_copy(cells->dev, (float *)cells->landing + at, (float *)stage_buffer(cells) + at,
+                count * sizeof(float));
+    return device_wait(cells->dev);
+}
+
+static stave_status take_from_device(slot_reader *reader, batch view, int64_t first, int64_t rows) {
+    TRY(land_waiting(reader));
+    int32_t *in_order = NULL;
+    if (reader->unordered) {
+        TRY(ALLOCATE(in_order, reader->count));
+        for (int64_t i = 0; i < reader->count; i++)
+            in_order[i] = (int32_t)(batch_array_column(&view, reader->place[i]) + view.column_base);
+        view.pick_columns = in_order;
+        view.merged = NULL; // it would name the wrong column
+    }
+    float *out = (float *)reader->scorer->cells.landing + reader->landed * reader->count;
+    const stave_status status =
+        batch_gather(reader->scorer->dev, &view, first, rows, STAVE_FLOAT32, out);
+    reader->landed += rows;
+    free(in_order);
+    return status;
+}
+
 static stave_status take_sparse(const slot_reader *reader, const batch *view, int64_t first,
                                 int64_t rows) {
     predictor *scorer = reader->scorer;
@@ -71,7 +102,9 @@ static stave_status take_sparse(const slot_reader *reader, const batch *view, in
 }
 
 stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
-    if (reader->sparse)
+    if (view->array.memory == STAVE_DEVICE)
+        TRY(take_from_device(reader, *view, first, rows));
+    else if (reader->sparse)
         TRY(take_sparse(reader, view, first, rows));
     else
         take_dense(reader, view, first, rows);
@@ -104,12 +137,15 @@ stave_status slot_reader_send(slot_reader *reader, cell_view *cells) {
                          .type = STAVE_FLOAT32,
                          .by_slot = true,
                          .place = reader->device_place};
-    reader->waiting = 0;
+    const bool landed = reader->landed > 0;
+    if (landed) TRY(land_waiting(reader));
+    reader->waiting = reader->landed = 0;
     if (!reader->sparse) {
         cells->row_stride = reader->count;
         cells->column_stride = 1;
-        cells->values =
-            stage_send(&scorer->cells, cells->rows * reader->count * (int64_t)sizeof(float));
+        cells->values = landed ? scorer->cells.landing
+                               : stage_send(&scorer->cells,
+                                            cells->rows * reader->count * (int64_t)sizeof(float));
         return STAVE_OK;
     }
     const bool on_gpu = scorer->dev->kind == DEVICE_CUDA;

@@ -73,10 +73,10 @@ SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row
 }
 
 // What this rank says of one pair: nothing, unless it owns the node's column.
-SHARED split_answer answer_pair(const forest_layout *layout, const descent *batch, uint32_t pair) {
-    const uint32_t tree = pair / (uint32_t)batch->rows, row = pair % (uint32_t)batch->rows;
-    const full_node node = layout->nodes[layout->root[tree] + batch->at[pair]];
-    const cell_view *cells = &batch->cells;
+SHARED split_answer answer_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
+    const uint32_t tree = pair / (uint32_t)down->rows, row = pair % (uint32_t)down->rows;
+    const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
+    const cell_view *cells = &down->cells;
     const int32_t place = is_leaf(node) ? -1 : place_of(cells, node);
     const split_answer silence = {false, false};
     if (place < 0) return silence;
@@ -87,27 +87,27 @@ SHARED split_answer answer_pair(const forest_layout *layout, const descent *batc
 }
 
 // Says whether the pair moved.
-SHARED bool descend_pair(const forest_layout *layout, const descent *batch, uint32_t pair) {
-    const uint32_t tree = pair / (uint32_t)batch->rows;
-    const full_node node = layout->nodes[layout->root[tree] + batch->at[pair]];
+SHARED bool descend_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
+    const uint32_t tree = pair / (uint32_t)down->rows;
+    const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
     if (is_leaf(node)) return false;
-    const uint64_t *word = batch->bits + pair / 64, bit = (uint64_t)1 << pair % 64;
-    const split_answer answer = {(word[0] & bit) != 0, (word[batch->words] & bit) != 0};
-    batch->at[pair] = follow_link(node.link, answer);
+    const uint64_t *word = down->bits + pair / 64, bit = (uint64_t)1 << pair % 64;
+    const split_answer answer = {(word[0] & bit) != 0, (word[down->words] & bit) != 0};
+    down->at[pair] = follow_link(node.link, answer);
     return true;
 }
 
 // Writes a row's result number `item`: a tree's leaf, or an output's margin.
-SHARED void collect_item(const forest_layout *layout, const descent *batch, int64_t row,
+SHARED void collect_item(const forest_layout *layout, const descent *down, int64_t row,
                          int64_t item, result_kind kind, void *out) {
-    const uint32_t *at = batch->at + row;
+    const uint32_t *at = down->at + row;
     if (kind == RESULT_LEAVES) {
-        ((int32_t *)out)[row * layout->trees + item] = (int32_t)at[item * batch->rows];
+        ((int32_t *)out)[row * layout->trees + item] = (int32_t)at[item * down->rows];
         return;
     }
     double *margin = (double *)out + row * layout->outputs + item;
     double sum = kind == RESULT_ADDED ? *margin : layout->base_margin[item];
     for (int64_t t = item; t < layout->trees; t += layout->outputs)
-        sum += layout->nodes[layout->root[t] + at[t * batch->rows]].value;
+        sum += layout->nodes[layout->root[t] + at[t * down->rows]].value;
     *margin = sum;
 }

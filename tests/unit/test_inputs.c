@@ -113,10 +113,13 @@ static int keep_results(void *context, int64_t first, int64_t rows, const void *
 
 // Frees the table.
 static void assert_table_scores(stave_predictor *scorer, stave_table *data) {
-    const stave_options options = test_options();
-    memset(got, 0, sizeof got);
-    ASSERT_OK(stave_predict_table(scorer, data, &options, keep_results, NULL));
-    if (!comm_rank(test_comm())) ck_assert_mem_eq(got, expected, sizeof got);
+    stave_options options = test_options();
+    for (int by_columns = 0; by_columns < 2; by_columns++) {
+        options.split = by_columns ? SPLIT_COLUMNS : SPLIT_ROWS;
+        memset(got, 0, sizeof got);
+        ASSERT_OK(stave_predict_table(scorer, data, &options, keep_results, NULL));
+        if (!comm_rank(test_comm())) ck_assert_mem_eq(got, expected, sizeof got);
+    }
     stave_table_free(data);
 }
 
@@ -164,6 +167,10 @@ START_TEST(a_sources_batches_may_differ_in_order_type_and_memory) {
     stave_table *data;
     ASSERT_OK(stave_table_from_source(test_comm(), &source, STAVE_WHOLE_TABLE, &data));
     stave_model *model = trained_on(data);
+    stave_predictor *scorer = scoring_plain(model);
+    ASSERT_OK(stave_table_from_source(test_comm(), &source, STAVE_WHOLE_TABLE, &data));
+    assert_table_scores(scorer, data);
+    stave_predictor_free(scorer);
     assert_same_and_free(model, trained_on(table_of(plain())));
 }
 
