@@ -7,14 +7,16 @@ import warnings
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from ctypes import c_char_p, c_void_p
+from ctypes import c_void_p
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ._library import (
+    COMMANDS,
     ERROR_CALLER,
     InputError,
+    Option,
     StaveWarning,
     WarningReceiver,
     check,
@@ -37,6 +39,11 @@ def _spell(value: Any) -> str:
     return str(value)
 
 
+def _about(name: str) -> Option:
+    found = create(library.stave_option_find, encode(name))
+    return ctypes.cast(found, ctypes.POINTER(Option)).contents
+
+
 class Options:
     """The library's options. `given` has those that were set, as text, under their main names."""
 
@@ -49,22 +56,39 @@ class Options:
                 self.set(name, _spell(value))
 
     def set(self, name: str, text: str) -> None:
-        option = create(library.stave_option_find, encode(name))
-        main_name = ctypes.cast(option, ctypes.POINTER(c_char_p))[0].decode()
+        main_name = _about(name).name.decode()
         if self.given.setdefault(main_name, text) != text:
             raise InputError(f"{main_name} is given as both {self.given[main_name]} and {text}")
         check(library.stave_options_set(self, encode(name), encode(text)))
+
+    def refuse_idle(self, command: str, reads_files: bool) -> None:
+        """Refuses an option that would have no effect."""
+        for name in self.given:
+            option = _about(name)
+            if not option.commands & COMMANDS[command]:
+                raise InputError(f"the option {name} is not one of {command}'s")
+            if not reads_files and option.group == _about("label").group:
+                raise InputError(f"the option {name} is for files; for other data, see Dataset")
+
+
+class _Interrupts(list[int]):
+    """A signal handler that only takes note."""
+
+    def __call__(self, number: int, frame: Any) -> None:
+        self.append(number)
 
 
 @contextmanager
 def held_interrupts() -> Iterator[list[int]]:
     """Keeps Ctrl-C until the end, and shows it in the list: ctypes drops a callback's exception."""
-    seen: list[int] = []
-    before = signal.getsignal(signal.SIGINT)
+    seen, before = _Interrupts(), signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(before):
         yield seen
         return
-    signal.signal(signal.SIGINT, lambda number, _: seen.append(number))
+    if isinstance(before, _Interrupts):
+        yield before
+        return
+    signal.signal(signal.SIGINT, seen)
     try:
         yield seen
     finally:

@@ -10,6 +10,7 @@ from typing import Any
 HOST, DEVICE = 0, 1
 WHOLE_TABLE, OWN_COLUMNS = 0, 1
 ERROR_CALLER = 7
+COMMANDS = {"train": 1, "predict": 2}
 
 
 class StaveError(RuntimeError):
@@ -42,6 +43,18 @@ class Batch(Structure):
         ("column_starts", c_void_p),
         ("row_indices", c_void_p),
         ("reserved", c_int64 * 2),
+    ]
+
+
+class Option(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("aliases", c_char_p),
+        ("group", c_char_p),
+        ("argument", c_char_p),
+        ("default_value", c_char_p),
+        ("help", c_char_p),
+        ("commands", c_int),
     ]
 
 

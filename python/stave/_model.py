@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import as_dataset
+from ._dataset import as_dataset, kind_of
 from ._job import Job, Options
 from ._library import InputError, check, create, encode, library
 from ._scoring import Scorer
@@ -136,6 +136,7 @@ class Model:
         """
         rows, chosen = as_dataset(data), Options(options)
         chosen.set("output", output)
+        chosen.refuse_idle("predict", kind_of(rows.data) == "file")
         if "where" in chosen.given:
             raise InputError("where is for the command line; select from the result instead")
         if comm is None:

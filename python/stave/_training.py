@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import address, doubles, empty_beside, on_gpu
-from ._dataset import Dataset, as_dataset, open_table
+from ._dataset import Dataset, as_dataset, kind_of, open_table
 from ._job import Job, Options
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
 from ._model import History, Model
@@ -110,14 +110,15 @@ def train(
     init_model: a model to add rounds to.
     comm: an mpi4py communicator, on which this is collective. Without it, the process works alone.
     """
-    chosen = Options(options)
+    chosen, tables = Options(options), [as_dataset(rows) for rows in (data, *valid)]
+    chosen.refuse_idle("train", any(kind_of(rows.data) == "file" for rows in tables))
     if objective is not None and init_model is None and "objective" not in chosen.given:
         chosen.set("objective", "custom")
     history: History = {}
     with Job(chosen, comm) as job:
-        trainer = _Trainer(job, as_dataset(data), chosen, init_model)
-        for rows in valid:
-            table = open_table(job, trainer.validation, as_dataset(rows), chosen)
+        trainer = _Trainer(job, tables[0], chosen, init_model)
+        for rows in tables[1:]:
+            table = open_table(job, trainer.validation, rows, chosen)
             job.call(library.stave_trainer_add_validation, trainer.handle, table)
         outputs = trainer.model().outputs if objective is not None else 0
         finished = float(chosen.given.get("rounds", 1)) == 0

@@ -119,6 +119,7 @@ def test_words_are_refused_where_the_model_has_numbers(frame):
     model = stave.train(FEW, Dataset(table, labels == "low"))
     with pytest.raises(stave.InputError, match='"dear", where the model has numbers'):
         model.predict(table.assign(price="dear"))
+    np.testing.assert_array_equal(model.predict(table), model.slice().predict(table))
 
 
 def test_arrow_memory_is_given_back_and_a_streams_failure_is_shown():

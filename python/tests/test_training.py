@@ -21,6 +21,10 @@ def test_options_take_pythons_values_and_are_checked_by_the_library(numbers):
     assert stave.train({"rounds": 0}, data).rounds == 0
     with pytest.raises(ValueError, match="max_dept"):
         stave.train({"max_dept": 3}, data)
+    with pytest.raises(ValueError, match="categorical is for files"):
+        stave.train({"categorical": [0]}, data)
+    with pytest.raises(ValueError, match="max-depth is not one of predict's"):
+        stave.train({"rounds": 1}, data).predict(data, options={"max_depth": 2})
     with pytest.raises(ValueError, match="both 1 and 2"):
         stave.train({"rounds": 1, "n_estimators": 2}, data)
 
@@ -78,8 +82,16 @@ try:
     stave.train({"rounds": 10**9}, data)
 except KeyboardInterrupt:
     print("interrupted, and then", stave.train({"rounds": 2}, data).rounds)
+
+model = stave.train({"rounds": 300, "device": "cpu"}, data)
+many = stave.Dataset(np.broadcast_to(x[0], (10**8, 5)), names=list("abcde"))
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    model.predict(many, options={"device": "cpu"})
+except KeyboardInterrupt:
+    print("interrupted, and then", len(model.predict(x, options={"device": "cpu"})))
 """
 
 
-def test_ctrl_c_ends_training_and_leaves_the_package_usable(script):
-    assert script(INTERRUPTED) == "interrupted, and then 2\n"
+def test_ctrl_c_ends_training_or_a_tables_prediction_and_leaves_the_package_usable(script):
+    assert script(INTERRUPTED) == "interrupted, and then 2\ninterrupted, and then 2000\n"

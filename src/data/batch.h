@@ -41,9 +41,7 @@ SHARED int64_t batch_array_column(const batch *view, int64_t column) {
 }
 
 static inline int64_t batch_cell_bytes(const stave_batch *array) {
-    return array->type == STAVE_FLOAT32   ? sizeof(float)
-           : array->type == STAVE_FLOAT64 ? sizeof(double)
-                                          : 1;
+    return array->type == STAVE_FLOAT32 ? 4 : array->type == STAVE_FLOAT64 ? 8 : 1;
 }
 
 SHARED double batch_array_value(const stave_batch *array, int64_t offset) {

@@ -64,7 +64,7 @@ static stave_status check_starts(const lines *all) {
 }
 
 static stave_status check_indices(const lines *all) {
-    for (int64_t line = 0; line < all->count; line++)
+    for (int64_t line = 0; all->indices && line < all->count; line++)
         for (int64_t i = all->starts[line], last = -1; i < all->starts[line + 1]; i++) {
             const int64_t index = all->indices[i];
             if (index <= last || index >= all->length)
