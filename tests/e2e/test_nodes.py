@@ -26,7 +26,8 @@ class Cluster:
     def __init__(self, folder, switch, nodes):
         self.folder, self.switch, self.nodes = folder, switch, nodes
         self.work, self.scratch = folder / "work", folder / "scratch"
-        switch.run("ip", "link", "add", "switch", "up", "type", "bridge")
+        # A bridge with no address of its own borrows a port's, and loses it when that is cut off.
+        switch.run("ip", "link", "add", "switch", "address", "2:0:0:0:0:1", "up", "type", "bridge")
         switch.run("ip", "address", "add", "192.0.2.100/24", "dev", "switch")
         for node in nodes:
             cable = ["type", "veth", "peer", "name", "eth0", "netns", node.keeper.pid]
