@@ -138,7 +138,8 @@ def test_with_keepalives_a_node_that_is_cut_off_ends_mpirun_and_all_its_processe
     line, env = cluster.launch("train", data=cluster.deal(), model="m.json", **endless)
     env |= {f"OMPI_MCA_oob_tcp_keepalive_{name}": "1" for name in ("time", "intvl", "probes")}
     with started(line, env=env) as job:
-        job.wait_until(lambda: "round 1/" in job.log)
+        # TCP sends no keepalive while data is in flight, so the launch's traffic must be over.
+        job.wait_until(lambda: job.log.count("round ") >= 2)
         cluster.cut_off("birch")
         result = job.finish(timeout)
     assert result.returncode != 0
