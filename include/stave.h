@@ -209,8 +209,8 @@ typedef enum {
 
 typedef struct stave_table stave_table;
 
-// Collective. Opens a CSV, TSV, LibSVM or .npy file; "{rank}" in the path makes it one file a rank.
-// Reads the options that describe a file (label, weight, header and so on).
+// Collective. Opens a CSV, TSV, LibSVM, Parquet or .npy file; "{rank}" in the path makes it one
+// file a rank. Reads the options that describe a file (label, weight, header and so on).
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table);
 // Collective. The source's context must outlive the table.

@@ -395,10 +395,11 @@ const option_entry option_table[] = {
       "GB of a rank's card, or of the host for a CPU rank.",
       PLAN, AGREE_NEVER, false, NULL}, REAL(rank_memory, 0, 1e6), .above_low = true},
     {{"cell-rate", "", planning, "X", "1500",
-      "Billions of cells a second that a rank adds to histograms.",
+      "Billions of cells a second that a rank adds to histograms. On CPUs the default is 1.5 a "
+      "thread.",
       PLAN, AGREE_NEVER, false, NULL}, REAL(cell_rate, 0, 1e6), .above_low = true},
     {{"memory-rate", "", planning, "X", "1500",
-      "GB/s of a rank's other passes.",
+      "GB/s of a rank's other passes. On CPUs the default is 5 a thread.",
       PLAN, AGREE_NEVER, false, NULL}, REAL(memory_rate, 0, 1e6), .above_low = true},
     {{"node-ranks", "", planning, "N", "8",
       "Ranks in a node.",

@@ -58,6 +58,10 @@ static void collect_tables(parser *state) {
     const bool reads_table =
         !(call->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN));
     (void)needed(state, "data", reads_table && !parser_value(state, "load-shard"));
+    const char *data = call->tables[0][FILE_DATA];
+    if (call->command == STAVE_FOR_PLAN && data && strstr(data, "{rank}"))
+        complain(state->typed, 0,
+                 "stave plan reads one whole table; for one file a rank, give their --shape");
 }
 
 static void refuse_with(parser *state, const char *name, const char *other) {

@@ -60,7 +60,8 @@ static stave_status run_with_checkpoints(run *work) {
     sigaction(SIGUSR1, &handling, NULL);
     const stave_progress *progress;
     TRY(stave_trainer_progress(work->trainer, &progress));
-    for (bool finished = progress->finished; !finished;) {
+    if (progress->finished) return stave_trainer_save(work->trainer, call->checkpoint);
+    for (bool finished = false; !finished;) {
         TRY(stave_trainer_step(work->trainer, NULL, &progress));
         const int64_t round = progress->round;
         finished = progress->finished;

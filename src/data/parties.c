@@ -24,7 +24,7 @@ stave_status parties_find_holder(comm *job, bool claims, int *holder) {
     if (ends[0] < 0 || ends[0] == -ends[1]) return STAVE_OK;
     return comm_agree(job, FAIL(STAVE_ERROR_USAGE,
                                 "ranks %d and %d both have labels or --lead, but one party must; "
-                                "give each its own arguments, with mpirun's colon form",
+                                "give --label or --lead yes to it alone, with mpirun's colon form",
                                 (int)-ends[1], *holder));
 }
 
@@ -51,15 +51,28 @@ static stave_status share_finds(comm *job, party_list *list) {
     return status;
 }
 
+// Lists are private, so parties whose lists differ, as files of options may, cannot tell that they
+// do. A misspelt item then passes for another party's.
+static void warn_of_others(const comm *job, const char *option, const party_list *list,
+                           int64_t first, int64_t count) {
+    comm_warn(job, "--%s: rank %d has no column %s, and leaves %lld of %lld items to other parties",
+              option, comm_rank(job), list->items[first].text, (long long)count,
+              (long long)list->count);
+}
+
 stave_status party_list_settle(comm *job, stave_status status, const char *option,
                                party_list *list) {
     const bool common = comm_has_one_command(job);
     status = comm_agree(job, status);
+    int64_t lacked = 0, first = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        if (!list->found[i] && !lacked++) first = i;
     if (!status && common) status = share_finds(job, list);
     for (int64_t i = 0; !status && i < list->count; i++)
         if (!list->found[i])
             status = FAIL(STAVE_ERROR_USAGE, "--%s: %s column %s", option,
                           common ? "no party has a" : "this party has no", list->items[i].text);
+    if (!status && lacked) warn_of_others(job, option, list, first, lacked);
     free(list->found);
     free(list->items);
     *list = (party_list){0};

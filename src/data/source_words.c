@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/read/cells.h"
 #include "data/source.h"
 #include "data/word_set.h"
 
@@ -99,6 +100,13 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     return status;
 }
 
+// A model from a file, or from another library, has its words without the spaces round them.
+static int32_t find_word(const word_set *known, const char *word) {
+    const cell whole = {.begin = word, .end = word + strlen(word)}, trimmed = trim_cell(whole);
+    const int32_t code = word_set_find(known, word, whole.end - word);
+    return code >= 0 ? code : word_set_find(known, trimmed.begin, trimmed.end - trimmed.begin);
+}
+
 static stave_status code_field(const source_reader *reader, int32_t field, float *codes) {
     const table_reader *base = &reader->base;
     const word_list *list = &reader->words[field];
@@ -111,7 +119,7 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
                 STAVE_ERROR_INPUT,
                 "column %d of the batches has words, such as %s, where the model has numbers",
                 field, quote_text(word).text);
-        const int32_t code = word_set_find(&base->lexicons[field], word, (int64_t)strlen(word));
+        const int32_t code = find_word(&base->lexicons[field], word);
         codes[k] = (float)(code < 0 ? UNSEEN_WORD : code);
     }
     return STAVE_OK;

@@ -102,7 +102,7 @@ stave_status forest_copy(const forest *model, forest **out) {
 stave_status forest_slice(const forest *model, int64_t first, int64_t count, forest **out) {
     const int64_t rounds = model->trees / model->outputs;
     *out = NULL;
-    if (first < 0 || first > rounds || count > rounds - first)
+    if (first < 0 || (first && first >= rounds) || count > rounds - first)
         return FAIL(STAVE_ERROR_USAGE, "the model has only %lld rounds, counted from 0",
                     (long long)rounds);
     TRY(forest_copy(model, out));

@@ -122,7 +122,9 @@ def test_an_absent_id_is_an_error_with_the_count_or_is_scored_as_missing(stave):
     _, filled = write_parties(stave.folder, "filled", [first, second], 1)
     whole = stave.train(joined, id="id", **options)
     wanted = stave.predict(filled, whole, id="id")
-    assert parties.predict(data, unmatched="missing").bytes == wanted.bytes
+    scored = parties.predict(data, unmatched="missing")
+    assert scored.bytes == wanted.bytes
+    assert "t-1.csv: 540 of its 600 rows matched" in scored.stderr
     scores = parties.attempt("eval", data=data, label="y", metric="auc")
     alone = stave.attempt("eval", data=joined, label="y", metric="auc", model=whole.path)
     assert scores.stdout == alone.stdout != ""
@@ -143,6 +145,16 @@ def test_only_the_holder_has_leaves_and_inspect_shows_each_partys_share(stave):
     assert {column["name"] for column in about["importances"]} <= set(RIGHT)
     assert sum(column["splits"] for column in about["importances"]) == about["parties"][0]["splits"]
     assert sum(party["share"] for party in about["parties"]) == pytest.approx(1)
+
+
+def test_what_a_party_takes_on_trust_is_said(stave):
+    first, second = cut(made_rows(1), RIGHT, ["y", *LEFT])
+    data, _ = write_parties(stave.folder, "t", [first, second], 1)
+    said = Parties(stave.folder, 2).train(data, id=None, label="y", ignore="id,x0", rounds=1).stderr
+    assert said.count("so its rows are matched by their place") == 2
+    assert 'rank 0 has no column "x0", and leaves 1 of 2 items' in said
+    write_rows(stave.folder / "t-0.csv", [row[1:] for row in first])
+    assert "t-0.csv has no --id column" in stave.train(data, 2, id="id", label="y", rounds=1).stderr
 
 
 def test_parts_that_do_not_belong_are_refused(stave):
@@ -168,6 +180,11 @@ def test_parts_that_do_not_belong_are_refused(stave):
     [
         (lambda rows: [*rows, rows[1]], {}, "is a duplicate of that at t-0.csv line 2"),
         (lambda rows: [rows[0], *(["z" + r[0], *r[1:]] for r in rows[1:])], {}, "overlap is empty"),
+        (
+            lambda rows: [rows[0], *(["z" + r[0], *r[1:]] for r in rows[1:])],
+            {"unmatched": "missing"},
+            "overlap is empty",
+        ),
         (lambda rows: [["id", "y", *rows[0][2:]], *rows[1:]], {}, "both have labels"),
         (list, {"model": "m.json"}, "put {rank} in --model"),
         (list, {"monotone": "x0:+1,x9:+1"}, 'no party has a column "x9"'),

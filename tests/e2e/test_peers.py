@@ -183,10 +183,11 @@ def test_an_absent_entry_is_missing_to_xgboost_and_zero_to_lightgbm(stave):
 
 def test_a_frames_categories_are_found_by_their_words(stave):
     pandas, random = peer("pandas"), np.random.default_rng(0)
-    words = pandas.Categorical(random.choice(["z", "a", "m"], 400), categories=["z", "a", "m"])
+    kinds = [" z", "a", "?"]
+    words = pandas.Categorical(random.choice(kinds, 400), categories=kinds)
     sizes = pandas.Categorical(random.choice([30, 10, 20], 400))
     frame = pandas.DataFrame({"a b": random.normal(size=400), "word": words, "size": sizes})
-    y = frame["a b"] + 2 * (words == "a") + 3 * (sizes == 20)
+    y = frame["a b"] + 2 * (words == " z") - (words == "?") + 3 * (sizes == 20)
     frame.to_csv(stave.folder / "t.csv", index=False)
     for name, model in (
         ("x.json", peer("xgboost").XGBRegressor(n_estimators=5, enable_categorical=True)),
@@ -195,6 +196,39 @@ def test_a_frames_categories_are_found_by_their_words(stave):
         getattr(model.fit(frame, y), "booster_", model).save_model(stave.folder / name)
         got = stave.predict("t.csv", Output(stave.folder / name, {}, "")).numbers.ravel()
         np.testing.assert_allclose(got, model.predict(frame), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("first", "chosen", "message"),
+    [
+        (["a", " a", "b"], "auto", "differ only in the spaces"),
+        ([2**24, 2**24 + 1, 5], "auto", "one number in float32"),
+        (list("abcdef"), ["second", "third"], "other than a frame's"),
+        (list("ab"), ["second", "third"], "other than a frame's"),
+    ],
+)
+def test_a_frames_categories_that_could_be_mistaken_are_refused(stave, first, chosen, message):
+    pandas, random = peer("pandas"), np.random.default_rng(0)
+    columns = {"first": first, "second": list("xyz"), "third": [0, 1, 2]}
+    frame = pandas.DataFrame({name: random.choice(of, 600) for name, of in columns.items()})
+    y = sum(frame[name] == of[0] for name, of in columns.items())
+    frame = frame.astype({"first": "category", "second": "category"})
+    model = peer("lightgbm").LGBMRegressor(n_estimators=5, verbose=-1)
+    model.fit(frame, y, categorical_feature=chosen).booster_.save_model(stave.folder / "l.txt")
+    assert message in error_of(run("inspect", "--model=l.txt", cwd=stave.folder))
+
+
+def test_names_pass_between_the_libraries_where_they_can(stave):
+    lines = ["Column_0x,a<b,y", *(f"{i % 5},{i % 7},{i % 5 + i % 7}" for i in range(99))]
+    (stave.folder / "t.csv").write_text("\n".join(lines))
+    model = stave.train("t.csv", label="y", rounds=2)
+    for name in ("xgboost", "lightgbm"):
+        run("convert", "--model", model.path, "--to", name, "--out", f"{name}.json", cwd=stave.folder)
+    booster = peer("xgboost").Booster(model_file=stave.folder / "xgboost.json")
+    got = booster.predict(peer("xgboost").DMatrix(np.array([[1, 1]])))
+    assert got == pytest.approx(stave.predict("t.csv", model).numbers[1])
+    run("convert", "--model=lightgbm.json", "--to=stave", "--out=back.json", cwd=stave.folder)
+    assert json.loads((stave.folder / "back.json").read_text())["names"] == ["Column_0x", "a<b"]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,24 @@ def test_a_plan_finds_the_fewest_ranks_and_says_when_more_will_not_help(tmp_path
     assert slow["plans"][4]["boost_s"] > wide["plans"][4]["boost_s"]
     assert "More ranks than 1 will not help" in run("plan", "--shape=1e7x28").stdout
     assert "ROWSxCOLUMNS" in error_of(run("plan", "--shape=28"), 2)
+    assert "give their --shape" in error_of(run("plan", "--data=t-{rank}.csv"), 2)
+
+
+def test_a_plan_for_cpus_has_their_rates(tmp_path):
+    def rate(**options):
+        return plan(tmp_path, shape="1000x10", **options)["inputs"]["cell-rate"]
+
+    assert rate(device="cpu", threads=8) == 8 * rate(device="cpu") < rate() / 10
+    assert rate(device="cpu", cell_rate=7) == 7
+
+
+def test_a_checkpoint_from_the_table_resumes_from_its_saved_shard(stave):
+    np.save(stave.folder / "x.npy", np.random.default_rng(0).random((500, 4), np.float32))
+    table = {"label": 0, "max_bins": 16}
+    stave.train("x.npy", rounds=0, checkpoint="c", save_shard="s", **table)
+    resumed = stave.train(None, load_shard="s", rounds=3, checkpoint="c", resume=True)
+    assert "resuming after round 0" in resumed.stderr
+    assert resumed.bytes == stave.train("x.npy", rounds=3, **table).bytes
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -110,7 +110,7 @@ static void assert_succeeded(int jobs) {
 
 static void assert_failed(int status, const char *message) {
     ASSERT_SAID(message, 1);
-    ASSERT_SAID("error: ", 1);
+    ASSERT_SAID("\nerror: ", 1); // NCCL's own words may have "error: " too
     ck_assert_int_eq(outcome.status, status);
     ck_assert_double_lt(outcome.seconds, timeout_seconds() + LAUNCHER_SECONDS);
 }

@@ -12,7 +12,8 @@
 #include "model/describe/describe.h"
 #include "model/link.h"
 
-enum { DOUBLINGS = 11 };               // 1 to 1,024 ranks
+enum { DOUBLINGS = 11 }; // 1 to 1,024 ranks
+static const double THREAD_CELL_RATE = 1.5, THREAD_MEMORY_RATE = 5;
 static const double WORTHWHILE = 1.25; // the least speed-up for which to double the ranks
 
 typedef struct {
@@ -180,6 +181,16 @@ static stave_status print_report(const report *all, char **text) {
     return failed ? FAIL(STAVE_ERROR_MEMORY, "out of host memory for the plan") : STAVE_OK;
 }
 
+// The options' own defaults are a GPU's. The copy shares their texts.
+static stave_options with_rates(const stave_options *options) {
+    stave_options rated = *options;
+    const double threads = (double)max_i64(1, options->threads);
+    if (options->device != WANT_CPU) return rated;
+    if (!options_given(options, "cell-rate")) rated.cell_rate = THREAD_CELL_RATE * threads;
+    if (!options_given(options, "memory-rate")) rated.memory_rate = THREAD_MEMORY_RATE * threads;
+    return rated;
+}
+
 stave_status plan_describe(table *source, const stave_options *options, char **text) {
     if (!source == !options->shape)
         return FAIL(STAVE_ERROR_USAGE, "a plan needs either --data or --shape");
@@ -192,7 +203,8 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
     stave_status status =
         source ? shard_outline(source, options, &read) : outline_shape(options, &shaped);
     if (read) read->any_missing = true; // only a full pass could tell
-    report all = {.job = {options, read ? read : &shaped, 0, !source, source && source->sparse,
+    const stave_options rated = with_rates(options);
+    report all = {.job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse,
                           options->device == WANT_CPU ? DEVICE_CPU : DEVICE_CUDA}};
     if (!status) status = make_plans(&all);
     if (!status) status = print_report(&all, text);

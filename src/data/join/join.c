@@ -12,6 +12,7 @@ typedef struct {
     table_reader *reader;
     row_facts *facts;
     int unmatched; // an unmatched_wish, other than auto
+    int64_t partial;
     word_set ids;
     id_match match;
     int64_t *rows, *send, *receive; // one a rank
@@ -75,6 +76,8 @@ static stave_status choose_rows(joiner *work, int64_t *joined) {
     }
     if (matched < rows && work->unmatched == UNMATCHED_ERROR)
         return refuse_unmatched(work, rows - matched);
+    if (!matched && work->facts->labels.values) *joined = 0; // there is nothing to learn from
+    work->partial = *joined - matched;
     TRY(ALLOCATE(work->sent, *joined * comm_size(work->job)));
     int32_t *next = work->sent;
     for (int rank = 0; rank < comm_size(work->job); rank++) {
@@ -157,6 +160,9 @@ static stave_status decide(joiner *work, const stave_options *options, bool has_
                                          : UNMATCHED_ERROR;
     if (federated && any[0] && any[1])
         return comm_agree(job, FAIL(STAVE_ERROR_USAGE, "every party needs --id, or none"));
+    if (!has_ids && (federated || any[0]))
+        comm_warn(job, "%s has no --id column, so its rows are matched by their place in the file",
+                  work->reader->path);
     return comm_allgather(job, &facts->rows, sizeof facts->rows, work->rows);
 }
 
@@ -169,6 +175,7 @@ stave_status join_rows(comm *job, table_reader *reader, const stave_options *opt
     work.receive = work.send + size;
     stave_status status = decide(&work, options, has_ids, outcome);
     if (!status && outcome->joined) status = run_join(&work, outcome->lead);
+    outcome->partial = work.partial;
     word_set_clear(&work.ids);
     free(work.match.places);
     free(work.match.listed);

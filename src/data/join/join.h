@@ -9,7 +9,8 @@ BEGIN_C
 // What the ranks know of a join once it is done.
 typedef struct {
     int lead;
-    bool joined; // if not, rows are matched by their place in the files
+    bool joined;     // if not, rows are matched by their place in the files
+    int64_t partial; // on the lead, the rows that it kept though another rank lacks them
 } join_outcome;
 
 // Collective over `job`. If every rank has IDs, and they are not simply the same, this sets the

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/output_file.h"
 #include "data/join/join.h"
 #include "data/read/formats.h"
 #include "data/read/npy_header.h"
@@ -34,21 +35,6 @@ stave_status reader_extend(table_reader **reader, size_t size, const reader_ops 
     return STAVE_OK;
 }
 
-static stave_status expand_rank(const char *pattern, int rank, char **path) {
-    char number[16];
-    const int length = snprintf(number, sizeof number, "%d", rank);
-    text_pool text = {0};
-    stave_status status = STAVE_OK;
-    for (const char *mark; !status && (mark = strstr(pattern, RANK_MARK));
-         pattern = mark + strlen(RANK_MARK)) {
-        status = pool_append(&text, pattern, mark - pattern);
-        if (!status) status = pool_append(&text, number, length);
-    }
-    if (!status) status = pool_add_text(&text, pattern, (int64_t)strlen(pattern));
-    *path = text.bytes;
-    return status;
-}
-
 // A table of text may start with these letters too, but no Thrift structure follows them there.
 static bool is_parquet(const unsigned char *start, int64_t size) {
     return size > 4 && memcmp(start, "PAR1", 4) == 0 &&
@@ -75,7 +61,7 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = ranks;
     (*out)->shared = use.shared;
-    TRY(expand_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
+    TRY(path_for_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
     byte_file file = {0};
     const stave_status status = open_format(out, &file, options, use);
     bytes_close(&file);
@@ -237,6 +223,7 @@ static stave_status share_row_fields(opening *job, table *data) {
     int64_t apart = !reader->shared || has_side_files(job->options);
     TRY(comm_max_host(job->ranks, &apart, 1));
     data->file_rows = job->file_rows;
+    data->matched_rows -= job->join.partial;
     data->lead = job->join.joined ? job->join.lead : -1;
     const bool follows = job->join.joined && comm_rank(job->all) != job->join.lead;
     const int64_t id = follows ? NO_FIELD : job->plan.roles[ROLE_ID];

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/read/cells.h"
 #include "data/table.h"
 #include "model/link.h"
 
@@ -60,6 +61,14 @@ stave_status draft_add_dictionary(draft *work, int64_t column, json_t *values) {
     return FAIL(STAVE_ERROR_MEMORY, "out of host memory for the categories");
 }
 
+// A frame keeps the spaces round a word, and Stave's readers drop them.
+static stave_status trim_word(json_t *word) {
+    const char *text = json_string_value(word);
+    const cell kept = trim_cell((cell){.begin = text, .end = text + json_string_length(word)});
+    if (!json_string_setn(word, kept.begin, (size_t)(kept.end - kept.begin))) return STAVE_OK;
+    return FAIL(STAVE_ERROR_MEMORY, "out of host memory for the categories");
+}
+
 static const json_t *dictionary_of(const draft *work, int64_t column) {
     char key[NUMBER_BYTES];
     number_format_whole(column, key);
@@ -76,6 +85,18 @@ static int compare_floats(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
+static stave_status check_distinct(const categories *list) {
+    for (int64_t i = 1; i < list->count; i++) {
+        if (list->words && strcmp(list->words[i - 1], list->words[i]) == 0)
+            return UNSUPPORTED("categories that differ only in the spaces round them, as %s does",
+                               quote_text(list->words[i]).text);
+        if (list->values[i - 1] == list->values[i])
+            return UNSUPPORTED("categories that are one number in float32, as those near %.9g are",
+                               list->values[i]);
+    }
+    return STAVE_OK;
+}
+
 static stave_status take_dictionary(const json_t *values, categories *list) {
     const bool words = !json_is_number(json_array_get(values, 0));
     list->count = (int64_t)json_array_size(values);
@@ -83,15 +104,16 @@ static stave_status take_dictionary(const json_t *values, categories *list) {
     TRY(ALLOCATE(list->values, list->count));
     if (words) TRY(ALLOCATE(list->words, list->count));
     for (int64_t i = 0; i < list->count; i++) {
-        const json_t *value = json_array_get(values, i);
+        json_t *value = json_array_get(values, i);
         if (words ? !json_is_string(value) : !json_is_number(value))
             return UNSUPPORTED("categories that are not all words, or all numbers");
         list->values[i] = words ? (float)i : saturate(json_number_value(value));
+        if (words) TRY(trim_word(value));
         if (words) TRY(host_copy_text(&list->words[i], json_string_value(value)));
     }
     if (words) qsort((void *)list->words, (size_t)list->count, sizeof(char *), compare_words);
     qsort(list->values, (size_t)list->count, sizeof(float), compare_floats);
-    return STAVE_OK;
+    return check_distinct(list);
 }
 
 // Without a dictionary, a column's categories are the codes in its sets, and one for all others.

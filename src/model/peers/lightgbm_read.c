@@ -1,4 +1,5 @@
 // Reading a model that LightGBM saved as text: a header and then each tree, as key=value lines.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,8 +80,18 @@ static stave_status find_objective(const char *text, objective_kind *kind) {
 }
 
 // LightGBM makes up names where the table had none.
+static bool names_are_made_up(const char *text) {
+    static const char stem[] = "Column_";
+    for (int64_t column = 0; *text; column++, text += *text == ' ') {
+        if (strncmp(text, stem, strlen(stem)) != 0) return false;
+        text += strlen(stem);
+        if (next_whole(&text) != column) return false;
+    }
+    return true;
+}
+
 static stave_status read_names(const char *text, forest *model) {
-    if (!strncmp(text, "Column_0", strlen("Column_0")) || !*text) return STAVE_OK;
+    if (!*text || names_are_made_up(text)) return STAVE_OK;
     TRY(ALLOCATE(model->names, model->columns));
     for (int64_t c = 0; c < model->columns; c++) {
         const size_t length = strcspn(text, " ");
@@ -108,20 +119,46 @@ static stave_status open_model(draft *work, section header, section tail) {
     return read_names(value_of(header, "feature_names="), work->model);
 }
 
+// The highest code that training met in a column, by its item in feature_infos, or -1.
+static int64_t highest_code(const char *infos, int64_t column) {
+    for (; column > 0 && *infos; column--) {
+        infos += strcspn(infos, " ");
+        infos += *infos == ' ';
+    }
+    int64_t highest = -1;
+    for (char *end; *infos && *infos != ' '; infos = end + (*end == ':')) {
+        highest = max_i64(highest, strtoll(infos, &end, 10));
+        if (end == infos) break;
+    }
+    return highest;
+}
+
+// The file does not say whose list it is. It is not this column's if it lacks one of its codes, or
+// if it has more and suits a column that was taken as numbers.
+static bool list_suits(const char *infos, int64_t column, int64_t size) {
+    char as_numbers[2 * NUMBER_BYTES];
+    (void)snprintf(as_numbers, sizeof as_numbers, "[0:%lld]", (long long)size - 1);
+    const int64_t highest = highest_code(infos, column);
+    return highest < 0 || highest == size - 1 || (highest < size && !strstr(infos, as_numbers));
+}
+
 // Python's package lists the categories of a frame's columns, in the order of those columns.
-static stave_status read_dictionaries(draft *work, section tail) {
+static stave_status read_dictionaries(draft *work, section header, section tail) {
     const char *text = value_of(tail, "pandas_categorical:");
     if (!*text) return STAVE_OK;
     json_t *lists = format_parse_json(text, strlen(text));
     if (!lists) return INVALID("pandas_categorical: %s", status_message());
     const char *columns = value_of(tail, "[categorical_feature: ");
+    const char *infos = value_of(header, "feature_infos=");
     stave_status status = STAVE_OK;
     for (size_t i = 0; !status && i < json_array_size(lists); i++) {
         const int64_t column = next_whole(&columns);
-        if (column < 0 || (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0))
+        json_t *list = json_array_get(lists, i);
+        if (column < 0 || (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0) ||
+            !list_suits(infos, column, (int64_t)json_array_size(list)))
             status = UNSUPPORTED("a categorical_feature other than a frame's unordered categories");
         else
-            status = draft_add_dictionary(work, column, json_incref(json_array_get(lists, i)));
+            status = draft_add_dictionary(work, column, json_incref(list));
     }
     json_decref(lists);
     return status;
@@ -206,7 +243,7 @@ static stave_status read_sections(draft *work, section all, uint8_t **plain) {
     if (tail.begin == all.end) return INVALID("it is cut short, or is not a LightGBM model");
     section tree = {all.begin, find_line((section){all.begin, tail.begin}, "Tree=")};
     TRY(open_model(work, tree, tail));
-    TRY(read_dictionaries(work, tail));
+    TRY(read_dictionaries(work, tree, tail));
     TRY(ALLOCATE(*plain, work->model->columns));
     while (tree.end < tail.begin) {
         tree.begin = tree.end + strlen(tree.end) + 1;

@@ -3,8 +3,10 @@
 // XGBoost sends unknown categories left, so where Stave sends them right, a split's two children
 // change places. All other nodes keep their numbers.
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "data/word_set.h"
 #include "model/link.h"
 #include "model/peers/draft.h"
 
@@ -157,9 +159,24 @@ static void put_objective(output_file *file, const forest *model) {
     put(file, "}}");
 }
 
+// XGBoost could be given no table that matches names which repeat, or have these signs.
+static stave_status names_suit(const forest *model, bool *suit) {
+    word_set seen = {0};
+    stave_status status = STAVE_OK;
+    *suit = model->names;
+    for (int64_t c = 0; !status && *suit && c < model->columns; c++) {
+        status = word_set_add(&seen, model->names[c], (int64_t)strlen(model->names[c]), NULL);
+        *suit = seen.count == c + 1 && !strpbrk(model->names[c], "[]<");
+    }
+    word_set_clear(&seen);
+    return status;
+}
+
 static stave_status put_features(output_file *file, const forest *model) {
+    bool named;
+    TRY(names_suit(model, &named));
     put(file, "\"attributes\":{},\"feature_names\":");
-    TRY(put_texts(file, model->names, model->names ? model->columns : 0));
+    TRY(put_texts(file, model->names, named ? model->columns : 0));
     put(file, ",\"feature_types\":[");
     for (int64_t c = 0; model->categories && c < model->columns; c++) {
         if (c) put(file, ",");
