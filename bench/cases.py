@@ -92,7 +92,8 @@ def make_sparse(rows: int, seed: int) -> tuple[Any, Floats]:
     rng = np.random.default_rng(seed)
     edges = np.geomspace(1_000, SPARSE_SIDE + 1_000, SPARSE_ROW_ENTRIES + 1).round() - 1_000
     shape = (rows, SPARSE_ROW_ENTRIES)
-    columns = rng.integers(edges[:-1], edges[1:], shape, dtype=np.int32)
+    bands = edges.astype(np.int32)
+    columns = rng.integers(bands[:-1], bands[1:], shape, dtype=np.int32)
     counts = rng.integers(1, 5, shape, dtype=np.uint8).astype(np.float32)
     effects = np.random.default_rng(7).standard_normal(SPARSE_SIDE, dtype=np.float32)
     signal = (effects[columns[:, :2]] * counts[:, :2]).sum(axis=1)

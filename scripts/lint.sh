@@ -13,18 +13,18 @@ tools=$build/lint-venv
 
 # sources PATTERN: the project's files whose paths end so, separated by NULs.
 sources() {
-    find .ci bench include scripts src tests -type f -regextype egrep -regex ".*($1)" -print0
+    find .ci bench include jobs python scripts src tests -type f -regextype egrep -regex ".*($1)" -print0
 }
 
 echo "== layers"
 "$tools/bin/python" scripts/check_layers.py
 echo "== shellcheck"
-sources '\.sh|\.ci/run' | xargs -0 shellcheck
+sources '\.sh|\.sbatch|\.ci/run' | xargs -0 shellcheck --external-sources
 echo "== ruff"
 "$tools/bin/ruff" check .
 "$tools/bin/ruff" format --check .
 echo "== mypy"
-"$tools/bin/mypy" bench scripts
+"$tools/bin/mypy" bench scripts python/stave jobs tests/fuzz
 echo "== clang-format"
 sources '\.(c|h|cpp|cu|cuh)' | xargs -0 clang-format-14 --dry-run --Werror
 echo "== clang-tidy"

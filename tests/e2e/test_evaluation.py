@@ -82,7 +82,9 @@ def test_early_stopping_is_one_decision_with_one_file_a_rank(stave):
 
     (stave.folder / "valid").mkdir()
     valid = write_parts(stave.folder / "valid", rows, 3, label_rank=2)
-    parts = write_parts(stave.folder, random_table(3, 800, 5, BINARY, weights=True).rows(slice(500)), 3)
+    parts = write_parts(
+        stave.folder, random_table(3, 800, 5, BINARY, weights=True).rows(slice(500)), 3
+    )
     for data, sets in ((parts, valid), (train, test)):
         shared = stave.train(data, 3, valid=sets, **stopping)
         assert shared.model["trees"] == alone.model["trees"]
@@ -135,7 +137,9 @@ def test_training_goes_on_with_new_categories_and_refuses_other_columns(stave):
     same = stave.train(after, label="y", rounds=0, init_model=first.path)
     assert stave.predict(before, same).bytes == stave.predict(before, first).bytes
     more = stave.train(after, label="y", rounds=10, eta=0.3, init_model=first.path, valid=before)
-    assert evaluate(stave, after, more, label="y")["rmse"] == more.report["metrics"]["rmse"][-1] < 1.2
+    assert (
+        evaluate(stave, after, more, label="y")["rmse"] == more.report["metrics"]["rmse"][-1] < 1.2
+    )
     watched = more.report["validation"][0]["metrics"]["rmse"][-1]
     assert evaluate(stave, before, more, label="y")["rmse"] == watched
     after.write_text("y,x,colour\n1,2,red\n2,3,tan\n")

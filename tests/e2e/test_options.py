@@ -94,7 +94,10 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
     ("line", "message"),
     [
         ("", "a command is needed"),
-        ("trian --data t.csv", 'train, predict, eval, refit, convert, inspect or plan, not "trian"'),
+        (
+            "trian --data t.csv",
+            'train, predict, eval, refit, convert, inspect or plan, not "trian"',
+        ),
         ("train --label y --model m.json", "needs --data"),
         ("train --data t.csv --label y", "needs --model"),
         ("predict --data t.csv --model m.json", "needs --out"),

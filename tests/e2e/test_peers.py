@@ -223,7 +223,16 @@ def test_names_pass_between_the_libraries_where_they_can(stave):
     (stave.folder / "t.csv").write_text("\n".join(lines))
     model = stave.train("t.csv", label="y", rounds=2)
     for name in ("xgboost", "lightgbm"):
-        run("convert", "--model", model.path, "--to", name, "--out", f"{name}.json", cwd=stave.folder)
+        run(
+            "convert",
+            "--model",
+            model.path,
+            "--to",
+            name,
+            "--out",
+            f"{name}.json",
+            cwd=stave.folder,
+        )
     booster = peer("xgboost").Booster(model_file=stave.folder / "xgboost.json")
     got = booster.predict(peer("xgboost").DMatrix(np.array([[1, 1]])))
     assert got == pytest.approx(stave.predict("t.csv", model).numbers[1])
