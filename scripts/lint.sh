@@ -33,8 +33,9 @@ sources '\.(c|cpp)' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-14 --quiet -p "$bui
 if nvcc=$(command -v nvcc); then
     # Older releases cannot read CUDA 13's headers. The host pass parses the kernels too.
     scripts/packages.sh clang-tidy-22
+    toolkit=$(dirname "$(realpath "$nvcc")")/..
     sources '\.cu' | xargs -0 -P "$(nproc)" -I FILE clang-tidy-22 --quiet FILE -- -xcuda \
-        --cuda-host-only --cuda-path="$(dirname "$(realpath "$nvcc")")/.." \
+        --cuda-host-only --cuda-path="$toolkit" -isystem "$toolkit/include/cccl" \
         -Wno-unknown-cuda-version -std=c++17 -Iinclude -Isrc
 else
     echo "There is no nvcc, so clang-tidy left out the CUDA sources."

@@ -31,8 +31,8 @@ static const char files[] = "Files", reading[] = "Reading a table", training[] =
                   job[] = "Ranks and devices";
 
 static const char *const objectives[] = {
-    [OBJECTIVE_SQUARED_ERROR] = "reg:squarederror reg:linear regression regression_l2 l2 mse "
-                                "mean_squared_error l2_root rmse root_mean_squared_error",
+    [OBJECTIVE_SQUARED_ERROR] = ("reg:squarederror reg:linear regression regression_l2 l2 mse "
+                                 "mean_squared_error l2_root rmse root_mean_squared_error"),
     [OBJECTIVE_LOGISTIC] = "binary:logistic binary",
     [OBJECTIVE_SOFTMAX] = "multi:softprob multi:softmax multiclass softmax",
     [OBJECTIVE_ABSOLUTE_ERROR] = "reg:absoluteerror regression_l1 l1 mae mean_absolute_error",

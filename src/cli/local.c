@@ -22,7 +22,7 @@ static stave_status load_part(const char *pattern, int rank, stave_model **part)
 }
 
 static stave_status merge_parts(const char *pattern, int count, stave_model **model) {
-    stave_model **parts = (stave_model **)calloc((size_t)count, sizeof *parts);
+    stave_model **parts = (stave_model **)calloc((size_t)count, sizeof(stave_model *));
     if (!parts) return STAVE_ERROR_MEMORY;
     stave_status status = STAVE_OK;
     for (int rank = 0; !status && rank < count; rank++)

@@ -90,6 +90,7 @@ static __global__ void bin_kernel(piece part, const byte_rule *rules, int64_t co
     const byte_rule mine = column < columns ? rules[column] : byte_rule{};
     const bin_rule rule = mine.rule;
     for (int i = int(threadIdx.y); i < rule.count && !rule.categorical; i += WARPS)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without marks, the count is 0.
         near[i][lane] = rule.marks[i];
     __syncthreads();
     const int64_t top = int64_t(blockIdx.y) * BIN_BLOCK_ROWS;

@@ -132,6 +132,7 @@ static stave_status start(table *source, bool needs_labels, feed *input, shard *
 
 // Collective. Until now, a party has worked in private.
 static stave_status share_flags(shard *data) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): comm_agree() never clears a failure.
     data->ranks = comm_public(data->ranks);
     int64_t any[] = {data->any_missing, data->categories != NULL};
     TRY(comm_max_host(data->ranks, any, 2));

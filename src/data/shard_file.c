@@ -65,7 +65,7 @@ static stave_status code_columns(binary_file *file, shard *data) {
     TRY(BINARY(file, categorical));
     data->any_categorical = categorical;
     if (categorical && !file->out) TRY(ALLOCATE(data->categories, data->table_columns));
-    for (int64_t c = 0; categorical && c < data->table_columns; c++) {
+    for (int64_t c = 0; data->categories && c < data->table_columns; c++) {
         categories *list = &data->categories[c];
         TRY(BINARY(file, list->count));
         TRY(BINARY_ARRAY(file, list->values, list->count));

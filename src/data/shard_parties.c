@@ -14,7 +14,8 @@ static stave_status share_idle_rows(table *source, int holder) {
     double *used;
     TRY(ALLOCATE(used, source->rows));
     const bool holds = comm_rank(job) == holder;
-    for (int64_t row = 0; holds && row < source->rows; row++) used[row] = source->weights[row] > 0;
+    if (holds && source->weights)
+        for (int64_t row = 0; row < source->rows; row++) used[row] = source->weights[row] > 0;
     stave_status status = comm_broadcast(job, used, source->rows * (int64_t)sizeof *used, holder);
     if (!status && !holds) status = table_set_weights(source, used, source->rows);
     free(used);

@@ -43,6 +43,7 @@ static stave_status check_parts(const table *data, const part *parts, int count)
 
 static stave_status list_names(const table_reader *reader, text_pool *names) {
     for (int64_t c = 0; c < reader->feature_count; c++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every rank with features has names.
         const char *name = reader->names[reader->features[c]];
         if (!is_utf8(name, strlen(name)))
             return FAIL(STAVE_ERROR_INPUT,

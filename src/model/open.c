@@ -74,14 +74,15 @@ stave_status forest_parse(char *text, size_t size, forest **out) {
 
 // It stops early in a file that is no model, which may be a huge table.
 static stave_status read_file(FILE *stream, char **text, int64_t *size) {
-    for (int64_t capacity = 0; !feof(stream);) {
+    int64_t capacity = 0;
+    do {
         TRY(RESERVE(*text, capacity, *size + CHUNK_BYTES + 1));
         *size += (int64_t)fread(*text + *size, 1, CHUNK_BYTES, stream);
         if (ferror(stream)) return FAIL(STAVE_ERROR_IO, "%s", strerror(errno));
         (*text)[*size] = '\0';
         const char *start = first_word(*text);
         if (*start != '{' && !starts_with(start, "tree\n") && !starts_with(start, "tree\r")) break;
-    }
+    } while (!feof(stream));
     return STAVE_OK;
 }
 

@@ -8,6 +8,9 @@
 #include "predict/fused.cuh"
 #include "predict/walk.h"
 
+// Offsets within a tile are small, and 32-bit arithmetic spares registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
+
 // ---- Tuning ----
 
 constexpr int MAX_THREADS = 512;
@@ -43,12 +46,12 @@ template <typename Cell>
 static __device__ void stage_cells(const forest_layout &layout, const cell_view &cells,
                                    const Cell *first_row, int rows, const tile_shape &tile,
                                    float *staged) {
-    const int slots = static_cast<int>(layout.slots), lane = threadIdx.x % WARP;
+    const int slots = static_cast<int>(layout.slots), lane = int(threadIdx.x % WARP);
     const int slot_lanes = 1 << tile.slot_lanes_log2, row_lanes = WARP >> tile.slot_lanes_log2;
     const int patch_rows = row_lanes * STAGING_LOADS;
     const int across = (slots + slot_lanes - 1) >> tile.slot_lanes_log2;
     const int patches = across * ((rows + patch_rows - 1) / patch_rows);
-    for (int patch = threadIdx.x / WARP; patch < patches; patch += blockDim.x / WARP) {
+    for (int patch = int(threadIdx.x / WARP); patch < patches; patch += int(blockDim.x / WARP)) {
         const int slot = patch % across * slot_lanes + (lane & (slot_lanes - 1));
         const int top = patch / across * patch_rows + (lane >> tile.slot_lanes_log2);
         if (slot >= slots) continue;
@@ -83,7 +86,7 @@ static __device__ void stage_bundle(const forest_layout &layout, char *shared, i
     packed_node *to = bundle_buffer(layout, shared, index);
     const int count = static_cast<int>(bundle.end - bundle.root[0]);
 #pragma unroll 1
-    for (int i = 2 * threadIdx.x; i < count; i += 2 * blockDim.x)
+    for (int i = int(2 * threadIdx.x); i < count; i += int(2 * blockDim.x))
         __pipeline_memcpy_async(to + i, from + i, 2 * sizeof *to);
     __pipeline_commit();
 }
@@ -225,7 +228,7 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2)
     const bool leaves = kind == RESULT_LEAVES;
     const int64_t first_row = static_cast<int64_t>(blockIdx.x) * tile.rows;
     const int rows = static_cast<int>(min_i64(tile.rows, cells.rows - first_row));
-    const int row = threadIdx.x % tile.rows, group = threadIdx.x / tile.rows;
+    const int row = int(threadIdx.x % tile.rows), group = int(threadIdx.x / tile.rows);
     const bool sums = !leaves && group == 0 && row < rows;
     const Cell *source = static_cast<const Cell *>(cells.values) + first_row * cells.row_stride;
     float *staged = reinterpret_cast<float *>(shared + tile.cells_at);
@@ -300,9 +303,9 @@ static bool is_row_major(const cell_view &cells) {
 
 static walk_plan plan_narrow(const forest_layout &layout, const cell_view &cells, int shared_limit,
                              int64_t least_tiles) {
-    const int64_t tree_bytes = 2 * layout.largest_bundle * sizeof(packed_node);
+    const int64_t tree_bytes = 2 * layout.largest_bundle * int64_t(sizeof(packed_node));
     for (int rows = MAX_THREADS; rows >= NARROW_MIN_ROWS; rows /= 2) {
-        const int64_t bytes = tree_bytes + (layout.slots + 1) * rows * sizeof(float);
+        const int64_t bytes = tree_bytes + (layout.slots + 1) * rows * int64_t(sizeof(float));
         if (bytes > shared_limit || divide_up(cells.rows, rows) < least_tiles) continue;
         const int slot_lanes_log2 = is_row_major(cells) ? 3 : 0;
         return {
@@ -323,7 +326,7 @@ static tile_shape group_threads(const forest_layout &layout, int64_t most_rows) 
 
 static walk_plan plan_wide(const forest_layout &layout, const cell_view &cells, int shared_limit) {
     const int64_t row_stride = (layout.slots + 1) | 1; // odd, to spread a slot over the banks
-    const int64_t row_bytes = row_stride * sizeof(float);
+    const int64_t row_bytes = row_stride * int64_t(sizeof(float));
     const int64_t fitting = (min_i64(shared_limit, WIDE_TILE_BYTES) - PASSING_BYTES) / row_bytes;
     if (fitting < WIDE_MIN_ROWS) return {};
     tile_shape tile = group_threads(layout, min_i64(fitting, cells.rows));
@@ -385,3 +388,5 @@ walk_variant fused_walk(device *dev, const forest_layout *layout, const cell_vie
     launch(dev, "walking trees", kernel, shape, *layout, *cells, plan.tile, kind, out);
     return plan.variant;
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -60,7 +60,7 @@ static __global__ __launch_bounds__(THREADS) void copy_kernel(const Item *from, 
 template <typename Item>
 static void copy_items(device *dev, value_rows from, const int64_t *rows, int64_t count,
                        double *out) {
-    const int64_t width = from.width / int64_t(sizeof(Item) / sizeof(double));
+    const int64_t width = from.width * int64_t(sizeof(double)) / int64_t(sizeof(Item));
     unsigned lanes = 1;
     while (lanes < WARP && lanes < width) lanes *= 2;
     const dim3 block(lanes, THREADS / lanes);

@@ -28,7 +28,7 @@ static char *trimmed(char *text) {
 static char *unwrapped(char *text) {
     text = trimmed(text);
     const size_t length = strlen(text);
-    const char ends[] = {text[0], length > 1 ? text[length - 1] : '\0', '\0'};
+    const char ends[] = {text[0], text[length > 1 ? length - 1 : length], '\0'};
     if (strcmp(ends, "()") != 0 && strcmp(ends, "[]") != 0 && strcmp(ends, "{}") != 0) return text;
     text[length - 1] = '\0';
     return trimmed(text + 1);

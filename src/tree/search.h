@@ -59,6 +59,7 @@ enum { NEAR_KEYS = 2048 }; // so many keys are sorted in fast memory
 SHARED void unpack_bin(tile_view tile, int lane, int bin, sums *bins, uint32_t *rows) {
     tally own = tally_through(tile, bin, lane);
     if (bin) own = tally_minus(own, tally_through(tile, bin - 1, lane));
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a tile's column has MAX_LINES at most.
     bins[bin].g = own.g;
     bins[bin].h = own.h;
     rows[bin] = (uint32_t)own.rows;

@@ -157,7 +157,7 @@ def test_help_has_examples_and_only_the_commands_own_options():
     whole, train, predict, evaluate, refit = (options_in(page.stdout) for page in pages.values())
     assert whole > train | predict | evaluate | refit
     assert "metric" in evaluate - refit and "refit-decay" in refit - train
-    assert "rounds" in train - predict and "output" in predict - train
+    assert "max-depth" in train - predict and "output" in predict - train
 
 
 def test_version_is_the_projects():

@@ -58,7 +58,7 @@ def test_reports_have_times_traffic_memory_and_metrics(stave, data):
     assert min(report["load_s"], report["prepare_s"], report["boost_s"]) > 0 == report["predict_s"]
     used = {name for name, kind in report["exchanged"].items() if kind["calls"] and kind["bytes"]}
     assert used == {"setup", "splits", "bits"}
-    assert set(report["exchanged"]) == {"setup", "splits", "bits"}
+    assert set(report["exchanged"]) == used | {"gradients"}
     assert [rank["peak_host_bytes"] > 1e6 for rank in report["devices"]] == [True, True]
     errors = report["metrics"]["rmse"]
     assert len(errors) == 7 and errors == sorted(errors, reverse=True)

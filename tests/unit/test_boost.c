@@ -92,7 +92,7 @@ typedef struct {
 static double replay_row(const forest *model, const float *row, double label, double weight,
                          leaf_sums *leaves) {
     const int64_t outputs = model->outputs;
-    double margins[8], predicted[8];
+    double margins[8] = {0}, predicted[8] = {0};
     memcpy(margins, model->base_margin, outputs * sizeof *margins);
     for (int64_t first = 0;; first += outputs) {
         double sum = outputs == 1;

@@ -116,7 +116,7 @@ static void assert_pages(const row_selection *chosen, const double *values, cons
     const int64_t width = chosen->from.width;
     double *pinned, *on_card;
     int64_t numbers[PAGE];
-    ASSERT_OK(PINNED_ALLOCATE(dev, dev, pinned, 2 * PAGE * width + 1));
+    ASSERT_OK(PINNED_ALLOCATE(dev, dev, pinned, 2 * width * PAGE + 1));
     ASSERT_OK(DEVICE_ALLOCATE(dev, dev, on_card, PAGE * width + 1));
     double *direct = pinned + offset, *copied = direct + PAGE * width;
     for (int64_t first = 0; first < chosen->count; first += PAGE) {

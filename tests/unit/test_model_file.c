@@ -20,7 +20,7 @@ static void assert_same_nodes(const forest *a, const forest *b) {
     for (int64_t i = 0; i < a->tree_start[a->trees]; i++) {
         const forest_node x = a->nodes[i], y = b->nodes[i];
         differing += x.column != y.column || x.left != y.left || x.missing_left != y.missing_left ||
-                     float_bits(x.threshold) != float_bits(y.threshold) ||
+                     double_bits(x.threshold) != double_bits(y.threshold) ||
                      float_bits(x.value) != float_bits(y.value) || x.gain != y.gain ||
                      x.cover != y.cover;
     }

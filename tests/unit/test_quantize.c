@@ -36,7 +36,7 @@ START_TEST(limbs_add_up_to_the_integers_even_at_the_limits) {
     for (int i = -500; i <= 500; i++) {
         const float value = largest * ((float)i / 500);
         const sums whole = round_at_random((gradient){value, fabsf(value)}, scale, 7, i);
-        uint32_t words[MAX_PLANES];
+        uint32_t words[MAX_PLANES] = {0};
         store_limbs(whole, planes, words, 1);
         sums rebuilt = {0, 0};
         for (int plane = planes - 1; plane >= 0; plane--)

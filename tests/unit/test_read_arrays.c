@@ -316,7 +316,8 @@ START_TEST(one_rank_sets_queries_and_margins_for_all) {
     ck_assert(data->groups == 2 && data->group_start[1] == 1 && data->group_start[2] == 3);
     ASSERT_OK(table_set_margins(data, last ? (double[]){1, 2, 3, 4, 5, 6} : NULL, 3, 2));
     ck_assert_int_eq(data->margin_outputs, 2);
-    ck_assert_mem_eq(data->margins, ((double[]){1, 3, 5, 2, 4, 6}), 6 * sizeof(double));
+    const double by_output[] = {1, 3, 5, 2, 4, 6};
+    for (int i = 0; i < 6; i++) ck_assert_double_eq(data->margins[i], by_output[i]);
     ASSERT_FAILS(table_set_groups(data, (int64_t[]){1, 1}, 2), STAVE_ERROR_INPUT, "add up to 2");
     ASSERT_FAILS(table_set_margins(data, (double[]){1, NAN, 3}, 3, 1), STAVE_ERROR_INPUT,
                  "row 1: the margin");

@@ -199,7 +199,7 @@ START_TEST(options_choose_features_by_name_or_by_their_place_in_the_file) {
     int64_t count;
     ASSERT_OK(column_choose_list(&names, "o", "5, \"b,c\",1,3,", &features, &count));
     ck_assert_int_eq(count, 4);
-    ck_assert_mem_eq(features, ((int32_t[]){3, 1, 2, 1}), 4 * sizeof *features);
+    ck_assert(features[0] == 3 && features[1] == 1 && features[2] == 2 && features[3] == 1);
     free(features);
     ck_assert_int_eq(column_file_index(&names, 1), 3);
     ASSERT_FAILS(column_choose(&names, "o", "a", &feature), STAVE_ERROR_USAGE,

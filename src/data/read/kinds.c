@@ -36,6 +36,7 @@ static cell word_at(const word_set *set, int64_t number) {
 
 static stave_status refuse_stray(const inquiry *job, int64_t place) {
     const char *quoted = job->count.tallies[place]->first_word.text;
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a column with words has a tally.
     const cell word = {quoted + 1, quoted + strlen(quoted) - 1, false};
     return refuse_word(job, place, cell_complaint(word, CELL_WORD));
 }

@@ -166,10 +166,12 @@ static stave_status fill_set(const draft *work, const draft_node *from, forest_n
         const int32_t code = work->codes[from->first_code + i];
         const json_t *value = json_array_get(dictionary, code);
         if (dictionary && !value) return INVALID("a set has a category that its column lacks");
-        set_add(set, list->words
-                         ? categories_find_word(list, json_string_value(value))
-                         : category_code(list->values, (int32_t)list->count,
-                                         value ? saturate(json_number_value(value)) : (float)code));
+        const float number = value ? saturate(json_number_value(value)) : (float)code;
+        const int64_t place = list->words
+                                  ? categories_find_word(list, json_string_value(value))
+                                  : category_code(list->values, (int32_t)list->count, number);
+        if (place < 0) return INVALID("a set has a category that its column lacks");
+        set_add(set, place);
     }
     if (!from->set_goes_left) set_invert(set, list->count);
     return STAVE_OK;

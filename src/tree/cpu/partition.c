@@ -70,6 +70,7 @@ static void list_chunk(const growth trees, int64_t tree, int64_t top) {
     memset(next, 0, tallied * sizeof *next);
     cursors += edge.begin;
     for (int i = 0; i < count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): count grew by 0 or 1.
         const uint32_t index = place_of(&trees, tree, top + picked[i]) - edge.begin;
         if (index < tallied) next[index]++;
     }

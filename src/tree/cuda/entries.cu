@@ -30,7 +30,7 @@ static __global__ void entry_rows_kernel(TREES, level at, uint32_t lanes) {
     const entry_matrix &matrix = trees.by_entry;
     const uint32_t lane = threadIdx.x % lanes;
     for (int64_t i = rows.begin + thread / lanes; i < rows.end;
-         i += gridDim.x * (THREADS / lanes)) {
+         i += int64_t(gridDim.x) * (THREADS / lanes)) {
         const int64_t row = at.listed ? trees.list[tree * trees.rows + i].row : i;
         const int32_t slot = node_of(&trees, tree, place_of(&trees, tree, row))->slot;
         const int64_t first = entries_at(&trees, tree, slot), end = matrix.row_start[row + 1];

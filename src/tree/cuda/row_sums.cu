@@ -37,7 +37,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
                 row < trees.rows ? start_row(&trees, blockIdx.y, row, values[step], key) : tally{};
             total = tally_plus(total, one);
             if (!trees.some_idle) continue;
-            const uint32_t active = __ballot_sync(ALL_LANES, one.rows);
+            const uint32_t active = __ballot_sync(ALL_LANES, one.rows != 0);
             if (row < trees.rows && row % WARP == 0)
                 active_bits(&trees, blockIdx.y)[row / WARP] = active;
         }
