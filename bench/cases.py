@@ -43,6 +43,8 @@ class Case:
 
 
 CASES = [
+    # It is first because its peak memory is the whole process's.
+    Case("sparse", changes={"rounds": 20, "max-depth": 6}),
     *(Case(table) for table in MAIN),
     *(Case(table, "255-leaves", LEAF_WISE) for table in ("tall", "holes", "multi")),
     *(Case(table, "colsample-0.1", {"colsample": 0.1}) for table in ("dense", "wide")),
@@ -54,7 +56,6 @@ CASES = [
     ),
     Case("skewed"),
     Case("fashion"),
-    Case("sparse", changes={"rounds": 20, "max-depth": 6}),
 ]
 
 

@@ -35,7 +35,9 @@ static int next_batch(void *context, stave_batch *out) {
     return 0;
 }
 
-static forest *train_on(stream from, const stave_options *options, bool noise_labels) {
+// `boosting_bytes` gets the most device memory that was held beside the shard.
+static forest *train_on(stream from, const stave_options *options, bool noise_labels,
+                        int64_t *boosting_bytes) {
     double *labels;
     ASSERT_OK(ALLOCATE(labels, from.rows));
     ASSERT_OK(ALLOCATE(from.values, BATCH_CELLS));
@@ -58,7 +60,10 @@ static forest *train_on(stream from, const stave_options *options, bool noise_la
     free(from.values);
     free(from.noise);
     forest *model;
+    device *dev = test_device();
+    const int64_t held = dev->peak_bytes = dev->held_bytes;
     ASSERT_OK(stave_train(data, options, NULL, NULL, &model));
+    *boosting_bytes = dev->peak_bytes - held;
     shard_free(data);
     return model;
 }
@@ -72,7 +77,8 @@ START_TEST(the_signal_in_the_last_column_and_rows_is_found) {
     options.rounds = 1;
     options.max_depth = 2;
     options.learning_rate = 1;
-    forest *model = train_on(shape, &options, false);
+    int64_t bytes;
+    forest *model = train_on(shape, &options, false, &bytes);
     const forest_node *root = model->nodes, *marked = &model->nodes[root->left + 1];
     ck_assert_int_eq(root->column, shape.columns - 1);
     ck_assert_double_eq(marked->cover, (double)(shape.rows - shape.marked));
@@ -87,10 +93,10 @@ START_TEST(a_deep_tree_on_a_wide_table_keeps_to_its_histogram_memory) {
     options.rounds = 1;
     options.max_depth = 12;
     options.histogram_memory = 200;
-    test_device()->peak_bytes = 0;
-    forest *model = train_on((stream){.rows = 20000, .columns = 20000}, &options, true);
+    int64_t bytes;
+    forest *model = train_on((stream){.rows = 20000, .columns = 20000}, &options, true, &bytes);
     ck_assert_int_gt(model->tree_start[1], 50);
-    ck_assert_int_lt(test_device()->peak_bytes, (int64_t)700 << 20); // the bins are 400 MB
+    ck_assert_int_lt(bytes, (int64_t)300 << 20);
     forest_free(model);
 }
 END_TEST
