@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times the work that only CPUs do: reading CSV, and matching two parties' IDs."""
+"""Times the work that only CPUs do: reading CSV, matching IDs, and boosting on CPU ranks."""
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,14 +14,18 @@ import numpy as np
 import workloads
 
 ROOT = Path(__file__).resolve().parent.parent
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", "2"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np"]
+
+
+def train(folder: Path, launch: list[str], *options: str) -> Any:
+    """Returns the report."""
+    line = [*launch, "train", "--device=cpu", "--quiet", "--report=report.json", *options]
+    subprocess.run(line, cwd=folder, check=True)
+    return json.loads((folder / "report.json").read_text(encoding="utf-8"))
 
 
 def load(folder: Path, launch: list[str], *options: str) -> Any:
-    """The report of a training of no rounds."""
-    line = [*launch, "train", "--label=y", "--rounds=0", "--device=cpu", "--quiet", *options]
-    subprocess.run([*line, "--report=report.json"], cwd=folder, check=True)
-    return json.loads((folder / "report.json").read_text(encoding="utf-8"))
+    return train(folder, launch, "--label=y", "--rounds=0", *options)
 
 
 def time_csv(folder: Path, program: str, scale: float) -> None:
@@ -39,10 +44,32 @@ def time_matching(folder: Path, program: str, scale: float) -> None:
         rows = np.column_stack([rng.permutation(count) + rank * count // 10, np.arange(count) % 2])
         np.savetxt(folder / f"party-{rank}.csv", rows, "%d", ",", header=f"id,{name}", comments="")
     for how in (["--model=m.json"], ["--model=m-{rank}.json", "--federated"]):
-        report = load(folder, [*MPIRUN, program], "--data=party-{rank}.csv", "--id=id", *how)
+        report = load(folder, [*MPIRUN, "2", program], "--data=party-{rank}.csv", "--id=id", *how)
         manner = "in private" if "--federated" in how else "openly"
         threads = report["devices"][0]["threads"]
         print(f"{count} IDs a party, {manner}, threads {threads}: {report['load_s']:.1f} s")
+
+
+def time_ranks(folder: Path, program: str, scale: float) -> None:
+    """Ranks of one thread share a table's columns (strong), or each bring as many (weak)."""
+    x, y = workloads.make("dense", scale=0.25 * scale)
+    np.save(folder / "y.npy", y)
+    options = ["--label-file=y.npy", "--model=m.json", "--threads=1", "--rounds=20"]
+
+    def seconds(ranks: int, data: str) -> float:
+        launch = [*MPIRUN, str(ranks), program]
+        runs = [train(folder, launch, f"--data={data}", "--max-depth=8", *options) for _ in "123"]
+        return float(np.median([report["boost_s"] for report in runs]))
+
+    np.save(folder / "x.npy", x)
+    alone = seconds(1, "x.npy")
+    print(f"{x.shape[0]} x {x.shape[1]} on one CPU rank: {alone:.1f} s")
+    for power in range(1, len(os.sched_getaffinity(0)).bit_length()):
+        ranks = 1 << power
+        np.save(folder / "wider.npy", np.tile(x, ranks))  # copies, so that the trees are the same
+        strong, weak = seconds(ranks, "x.npy"), seconds(ranks, "wider.npy")
+        print(f"{ranks} ranks, strong: {strong:.1f} s, {alone / ranks / strong:.0%} efficient")
+        print(f"{ranks} ranks, weak: {weak:.1f} s, {alone / weak:.0%} efficient")
 
 
 def main() -> None:
@@ -50,7 +77,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="fraction of the rows")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     arguments = parser.parse_args()
-    for step in (time_csv, time_matching):
+    for step in (time_csv, time_matching, time_ranks):
         with tempfile.TemporaryDirectory() as folder:
             step(Path(folder), str(arguments.build.resolve() / "stave"), arguments.scale)
 

@@ -42,12 +42,12 @@ def variants_table(run: dict[str, Any]) -> str:
         peak = f", {figures['peak_bytes'] / 1e9:.1f} GB" if "peak_bytes" in figures else ""
         return cell(figures, "boost_s") + loss + peak
 
+    cases = {name: found for name, found in run["cases"].items() if name not in MAIN}
+    timed = [who for who in run["versions"] if any(who in found for found in cases.values())]
     rows = [
-        [f"`{name}`", *(both(by_trainer.get(who, {})) for who in run["versions"])]
-        for name, by_trainer in run["cases"].items()
-        if name not in MAIN
+        [f"`{name}`", *(both(cases[name].get(who, {})) for who in timed)] for name in sorted(cases)
     ]
-    return markdown(["Seconds (test loss)", *run["versions"]], rows)
+    return markdown(["Seconds (test loss)", *timed], rows)
 
 
 def kernels_table(cases: Cases) -> str:
