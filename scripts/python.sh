@@ -21,6 +21,11 @@ wheels=("$work"/wheels/stave_boost-*.whl)
 "${pip[@]}" install --no-compile "${wheels[0]}[test]"
 STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
 
+echo "== the program's models beside pandas, Treelite and SHAP, which this environment can hold"
+scripts/peers.sh
+"${pip[@]}" install --no-compile shap==0.51.0 treelite==4.8.1
+STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peers.py -k "treelite or frames"
+
 echo "== the git URL, with the library that was just built"
 STAVE_LIBRARY=$work/objects/libstave.so \
     "${pip[@]}" install --no-deps --target "$work/from-git" "git+file://$PWD"

@@ -81,8 +81,8 @@ static const char *const transports[] = {
 // clang-format off
 const option_entry option_table[] = {
     {.about = {"data", "train train-data train-data-file data-filename", files, "FILE", "",
-      "The table: CSV, TSV, LibSVM or .npy. With {rank} in the path, each rank reads its own "
-      "file of columns.",
+      "The table: CSV, TSV, LibSVM, Parquet or .npy. With {rank} in the path, each rank reads "
+      "its own file of columns.",
       ALL, AGREE_NEVER, true, NULL}},
     {.about = {"model", "", files, "FILE", "",
       "The model that train writes and the other commands read. A party's part may have {rank} in "

@@ -68,8 +68,9 @@ static stave_status read_factors(const char *list, const forest *model, double *
         const quotation quoted = quote_span(name, name_end);
         const int64_t k = targets_class_named(model, name, name_end);
         if (k < 0)
-            return FAIL(STAVE_ERROR_USAGE, "--class-weights names %s, which is not a class",
-                        quoted.text);
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--class-weights names %s, which is not a class, as %s is", quoted.text,
+                        quote_text(model->classes[model->class_count - 1]).text);
         if (factors[k] > 0)
             return FAIL(STAVE_ERROR_USAGE, "--class-weights names %s twice", quoted.text);
         if (!(factor >= FLT_MIN && factor <= FLT_MAX))

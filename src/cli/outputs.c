@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -60,8 +61,23 @@ static int list_files(const arguments *call, named_file *files, int *count) {
     return train ? 5 : 4;
 }
 
+// Whether a name for predictions promises something other than a CSV file.
+static bool misleads(const char *path) {
+    static const char *const endings[] = {".gz", ".npy", ".parquet", ".xlsx"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcasecmp(ending, endings[i]) == 0) return true;
+    return strcmp(path, "-") == 0;
+}
+
 stave_status outputs_check_own(const arguments *call, int rank, int ranks, bool writes,
                                char message[COMPLAINT_BYTES]) {
+    if (call->command == STAVE_FOR_PREDICT && call->out && misleads(call->out)) {
+        (void)snprintf(message, COMPLAINT_BYTES,
+                       "--out %.1000s: predictions are plain CSV; name a .csv file, or /dev/stdout",
+                       call->out);
+        return STAVE_ERROR_USAGE;
+    }
     named_file files[8 + (1 + MOST_SETS) * TABLE_FILES];
     int count;
     const int outputs = list_files(call, files, &count);

@@ -6,13 +6,19 @@
 
 #include "base/memory.h"
 
-static int compare_word(const void *word, const void *item) {
-    return strcmp(word, *(char *const *)item);
+int compare_category_values(const void *a, const void *b) {
+    const float x = *(const float *)a, y = *(const float *)b;
+    return (x > y) - (x < y);
+}
+
+int compare_category_words(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 int32_t categories_find_word(const categories *column, const char *word) {
     if (!column->words) return NO_CATEGORY;
-    char **hit = bsearch(word, column->words, (size_t)column->count, sizeof *hit, compare_word);
+    char **hit =
+        bsearch(&word, column->words, (size_t)column->count, sizeof *hit, compare_category_words);
     return hit ? (int32_t)(hit - column->words) : NO_CATEGORY;
 }
 
@@ -23,7 +29,7 @@ stave_status categories_copy_column(categories *copy, const categories *from) {
     return host_copy_texts(&copy->words, from->words, from->count);
 }
 
-void categories_clear_column(categories *column) {
+static void clear_column(categories *column) {
     free(column->values);
     host_free_texts(column->words, column->count);
     *column = (categories){0};
@@ -38,6 +44,6 @@ stave_status categories_copy(categories **copy, const categories *from, int64_t 
 }
 
 void categories_free(categories *all, int64_t columns) {
-    for (int64_t c = 0; all && c < columns; c++) categories_clear_column(&all[c]);
+    for (int64_t c = 0; all && c < columns; c++) clear_column(&all[c]);
     free(all);
 }

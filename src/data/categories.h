@@ -24,6 +24,10 @@ SHARED int32_t category_code(const float *values, int32_t count, float value) {
     return count && values[at] == value ? at : NO_CATEGORY;
 }
 
+// The orders of `values` and `words`, for qsort().
+int compare_category_values(const void *a, const void *b);
+int compare_category_words(const void *a, const void *b);
+
 // A word's code, or NO_CATEGORY.
 int32_t categories_find_word(const categories *column, const char *word);
 
@@ -33,8 +37,7 @@ stave_status categories_copy(categories **copy, const categories *from, int64_t 
 // Frees such an array, which may be NULL.
 void categories_free(categories *all, int64_t columns);
 
-// The same for one column, which is left empty by clearing.
+// Copies one column.
 stave_status categories_copy_column(categories *copy, const categories *from);
-void categories_clear_column(categories *column);
 
 END_C

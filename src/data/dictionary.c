@@ -267,11 +267,6 @@ static stave_status share_sets(search *job) {
     return status;
 }
 
-static int compare_floats(const void *a, const void *b) {
-    const float x = *(const float *)a, y = *(const float *)b;
-    return (x > y) - (x < y);
-}
-
 static stave_status sort_set(const word_set *set, bool words, categories *out) {
     out->count = set->count;
     TRY(ALLOCATE(out->values, set->count));
@@ -280,7 +275,7 @@ static stave_status sort_set(const word_set *set, bool words, categories *out) {
         if (!words) memcpy(&out->values[k], word_set_at(set, k, NULL), sizeof(float));
     }
     if (words) return word_set_sorted(set, &out->words);
-    qsort(out->values, (size_t)set->count, sizeof(float), compare_floats);
+    qsort(out->values, (size_t)set->count, sizeof(float), compare_category_values);
     return STAVE_OK;
 }
 

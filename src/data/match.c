@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "data/quote.h"
 #include "data/reader.h"
+#include "data/word_set.h"
 
 // The model's side of a match.
 typedef struct {
@@ -134,12 +135,27 @@ static stave_status settle_spare_field(table *data, const wanted *model) {
     return widen(data, data->reader->fields + 1);
 }
 
+// Names that are numbers, such as years or wavelengths, pass for a row.
+static bool starts_with_names(const table_reader *reader, const wanted *model) {
+    if (!reader->first_row || !model->names) return false;
+    int64_t found = 0;
+    for (int64_t i = 0; i < model->columns; i++)
+        found += word_set_find(reader->first_row, model->names[i],
+                               (int64_t)strlen(model->names[i])) >= 0;
+    return 2 * found > reader->fields;
+}
+
 static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
     const table_reader *reader = data->reader;
     if (reader->guessed_header)
         return FAIL(STAVE_ERROR_INPUT,
                     "%s: line 1 of the table may be a header or a row of words, and the model has "
                     "no column names to tell by; pass --header yes or --header no",
+                    reader->path);
+    if (starts_with_names(reader, model))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: line 1 of the table has the model's column names, so it may be a header "
+                    "or a row; pass --header yes or --header no",
                     reader->path);
     const bool open_ended = reader->open_ended && (reader->shared || comm_size(data->ranks) == 1);
     if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));

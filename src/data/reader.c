@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/word_set.h"
 
 stave_status pool_append(text_pool *pool, const void *bytes, int64_t size) {
     if (size <= 0) return STAVE_OK;
@@ -69,6 +70,8 @@ void reader_free(table_reader *reader) {
     if (!reader) return;
     if (reader->ops && reader->ops->close) reader->ops->close(reader);
     host_free_texts(reader->names, reader->fields);
+    if (reader->first_row) word_set_clear(reader->first_row);
+    free(reader->first_row);
     free(reader->path);
     free(reader->margin_fields);
     free(reader->features);

@@ -100,6 +100,7 @@ struct table_reader {
     bool open_ended;     // the label is no field, and fields past the last are zero
     bool has_words;      // its cells are text, and can be words
     bool guessed_header; // no number or option shows that the first line is not a row
+    word_set *first_row; // its cells, if it was inferred not to be a header
     bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
 
     // The table fills these in.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/categories.h"
 
 enum { FIRST_SLOTS = 16 };
 
@@ -81,15 +82,11 @@ int32_t word_set_find(const word_set *set, const void *word, int64_t length) {
     return set->count ? *slot_of(set, word, length) - 1 : -1;
 }
 
-static int compare_words(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 stave_status word_set_sorted(const word_set *set, char ***words) {
     TRY(ALLOCATE(*words, set->count));
     for (int64_t i = 0; i < set->count; i++)
         TRY(host_copy_text(&(*words)[i], word_set_at(set, i, NULL)));
-    qsort(*words, (size_t)set->count, sizeof **words, compare_words);
+    qsort(*words, (size_t)set->count, sizeof **words, compare_category_words);
     return STAVE_OK;
 }
 

@@ -99,11 +99,28 @@ START_TEST(each_rank_of_the_job_has_a_placement) {
 }
 END_TEST
 
+START_TEST(selected_rows_are_counted_and_then_fetched_in_pages) {
+    const double values[][2] = {{1, 0.95}, {2, 0.1}, {3, 0.9}, {4, 0.99}, {5, 1}};
+    stave_selection *chosen;
+    ASSERT_OK(stave_selection_create(job, *values, 5, 2, 1, ">0.9", &chosen));
+    ck_assert_int_eq(stave_selection_rows(chosen), 3);
+    int64_t rows[2];
+    double page[2][2];
+    ASSERT_OK(stave_selection_fetch(chosen, 1, 2, rows, *page));
+    ck_assert(rows[0] == 3 && rows[1] == 4 && page[0][1] == 0.99 && page[1][0] == 5);
+    ck_assert_int_eq(stave_selection_fetch(chosen, 2, 2, rows, NULL), STAVE_ERROR_USAGE);
+    stave_selection_free(chosen);
+    ck_assert_int_eq(stave_selection_create(job, *values, 5, 2, 2, ">0", &chosen),
+                     STAVE_ERROR_USAGE);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, open_job, close_job);
     tcase_add_test(tests, null_handles_are_refused_by_name_or_ignored_when_freed);
     tcase_add_test(tests, a_null_argument_on_one_rank_fails_all_ranks);
     tcase_add_test(tests, a_callers_own_failure_reaches_all_ranks_and_one_shows_it);
     tcase_add_test(tests, options_are_compared_again_before_training);
+    tcase_add_test(tests, selected_rows_are_counted_and_then_fetched_in_pages);
     tcase_add_test(tests, each_rank_of_the_job_has_a_placement);
 }

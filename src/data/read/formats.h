@@ -50,7 +50,7 @@ typedef struct {
 // Collective. It also sets the reader's margin fields.
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan);
-// Whether the first field is the row index that pandas and R write without a name.
-bool has_index_field(const table_reader *reader);
+// The number of leading fields that are row indexes, which pandas and R write without a name.
+int64_t index_fields(const table_reader *reader);
 
 END_C

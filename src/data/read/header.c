@@ -5,11 +5,14 @@
 #include "data/quote.h"
 #include "data/read/sample.h"
 
+// With fewer rows below it, no number is out of place. Years are labels, but 1, 2, 3 may be a row.
+enum { ROWS_FOR_A_RANGE = 8, LEAST_COUNTED_LABEL = 100 };
+
 // A cell of the first record, and what lies below it.
 typedef struct {
     cell top;
     cell_kind kind;
-    double value;
+    double value, least, most;
     int32_t numbers, fractions, words, repeats;
 } column_profile;
 
@@ -17,8 +20,10 @@ typedef struct {
 typedef struct {
     int64_t words, numbers;
     int64_t words_over_numbers, repeated_words, numbers_over_fractions;
-    bool counting; // its numbers go up by one, as 0, 1, 2 or years do
-    double first_number;
+    bool counting;        // its numbers go up by one, as 0, 1, 2 or years do
+    int64_t rises, falls; // from one of its numbers to the next
+    int64_t far_numbers;  // that lie further from the numbers below than those do from each other
+    double first_number, last_number;
     cell odd_word; // the first of the words over numbers
 } evidence;
 
@@ -38,11 +43,17 @@ static void profile_columns(const dialect *form, const sampled_record *records, 
             const cell_kind kind = cell_value(form, text, &value);
             column_profile *column = &columns[c];
             if (i == 0) {
-                *column = (column_profile){.top = trim_cell(text), .kind = kind, .value = value};
+                *column = (column_profile){.top = trim_cell(text),
+                                           .kind = kind,
+                                           .value = value,
+                                           .least = INFINITY,
+                                           .most = -INFINITY};
                 continue;
             }
             column->numbers += kind == CELL_NUMBER || kind == CELL_AMBIGUOUS;
             column->fractions += kind == CELL_NUMBER && value != floor(value);
+            if (kind == CELL_NUMBER) column->least = fmin(column->least, value);
+            if (kind == CELL_NUMBER) column->most = fmax(column->most, value);
             column->words += kind == CELL_WORD;
             column->repeats += same_text(trim_cell(text), column->top);
         }
@@ -53,6 +64,12 @@ static bool is_plain_integer(cell text) {
     for (const char *at = text.begin; at < text.end; at++)
         if (!is_digit(*at)) return false;
     return true;
+}
+
+static bool is_far(const column_profile *column) {
+    const double span = column->most - column->least;
+    return column->numbers >= ROWS_FOR_A_RANGE && span >= 0 &&
+           (column->value > column->most + span || column->value < column->least - span);
 }
 
 static evidence weigh(const column_profile *columns, int64_t count) {
@@ -67,6 +84,10 @@ static evidence weigh(const column_profile *columns, int64_t count) {
             if (!seen.numbers) seen.first_number = column->value;
             seen.counting = seen.counting && is_plain_integer(column->top) &&
                             column->value == seen.first_number + (double)seen.numbers;
+            seen.rises += seen.numbers && column->value > seen.last_number;
+            seen.falls += seen.numbers && column->value < seen.last_number;
+            seen.far_numbers += is_far(column);
+            seen.last_number = column->value;
             seen.numbers++;
             seen.numbers_over_fractions += 2 * column->fractions > column->numbers;
         }
@@ -86,6 +107,14 @@ static bool names_a_column(const stave_options *options, const column_profile *c
                 same_text(columns[c].top, (cell){names[i], names[i] + strlen(names[i]), false}))
                 return true;
     return false;
+}
+
+// Whether its numbers are in order and unlike a row's, as years or wavelengths are.
+static bool looks_like_a_scale(const evidence *seen) {
+    const bool ordered = max_i64(seen->rises, seen->falls) == seen->numbers - 1;
+    return seen->numbers > 2 && ordered && !seen->repeated_words &&
+           (2 * seen->far_numbers > seen->numbers ||
+            (seen->counting && seen->first_number >= LEAST_COUNTED_LABEL));
 }
 
 static stave_status decide(const evidence *seen, bool starts_empty, const char *path,
@@ -110,6 +139,11 @@ static stave_status decide(const evidence *seen, bool starts_empty, const char *
             "--header yes or --header no",
             path);
     }
+    if (looks_like_a_scale(seen))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: the numbers on line 1 of the table are in order, like years, so it may be "
+                    "a header or a row; pass --header yes or --header no",
+                    path);
     *header = seen->words && !seen->numbers && !seen->repeated_words;
     return STAVE_OK;
 }

@@ -41,6 +41,30 @@ static stave_status refuse_stray(const inquiry *job, int64_t place) {
     return refuse_word(job, place, cell_complaint(word, CELL_WORD));
 }
 
+// As in "10 kg" or "R$ 10".
+static bool is_number_and_word(const dialect *form, cell text) {
+    const char *space = memchr(text.begin, ' ', (size_t)(text.end - text.begin));
+    if (!space || memchr(space + 1, ' ', (size_t)(text.end - space - 1))) return false;
+    double value;
+    return (cell_value(form, (cell){text.begin, space, false}, &value) == CELL_WORD) !=
+           (cell_value(form, (cell){space + 1, text.end, false}, &value) == CELL_WORD);
+}
+
+// A few such words are labels, like "Zone 3". Many are more likely amounts.
+static void warn_of_units(const inquiry *job, int64_t place) {
+    enum { MANY_WORDS = 20 };
+    const tally *column = job->count.tallies[place];
+    int64_t amounts = 0;
+    for (int64_t i = 0; i < column->seen.count; i++)
+        amounts += is_number_and_word(&job->reader->form, word_at(&column->seen, i));
+    if (amounts < MANY_WORDS || 2 * amounts <= column->seen.count || job->reader->team_rank) return;
+    comm_warn(job->reader->base.ranks,
+              "%s%s: cells such as %s are taken as categories; if they are amounts, remove the "
+              "unit, and if not, name the column in --categorical",
+              job->reader->base.path, text_place_field(job->reader, job->fields[place]).text,
+              column->first_word.text);
+}
+
 // Words that are mostly numbers, plain or dressed, are quantities that categories would misread.
 static stave_status check_words(const inquiry *job, int64_t place) {
     const word_set *seen = &job->count.tallies[place]->seen;
@@ -51,7 +75,9 @@ static stave_status check_words(const inquiry *job, int64_t place) {
         numbers +=
             cell_value(&job->reader->form, word, &value) != CELL_WORD || is_dressed_number(word);
     }
-    return 2 * numbers > seen->count ? refuse_stray(job, place) : STAVE_OK;
+    if (2 * numbers > seen->count) return refuse_stray(job, place);
+    warn_of_units(job, place);
+    return STAVE_OK;
 }
 
 // Settles a column's kind, or leaves it for the next census.

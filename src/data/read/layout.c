@@ -6,10 +6,11 @@
 #include "data/quote.h"
 #include "data/read/sample.h"
 #include "data/read/text.h"
+#include "data/word_set.h"
 
 enum { MOST_TITLE_LINES = 32 };
 
-sampled_record sample_record(const dialect *form, record line) {
+static sampled_record sample_record(const dialect *form, record line) {
     sampled_record result = {.line = line};
     cell text;
     for (const char *at = line.begin; next_cell(form, &at, line.end, &text);) {
@@ -180,6 +181,50 @@ static void adopt_comment(const dialect *form, record comment, const stave_optio
     rows->records[0] = one;
 }
 
+// Where the table starts, if the lines from `at` to `body` end in rows that only look like
+// comments, as those do that start with #N/A or a colour.
+static const char *first_hashed_row(const dialect *form, const char *at, const char *body,
+                                    const stave_options *options, const sample *rows) {
+    const bool headless = options->header == HEADER_NO;
+    if (options->header == HEADER_YES || (!headless && is_all_names(&rows->records[0])))
+        return body;
+    const char *first = NULL;
+    for (record line; next_record(form, &at, body, &line);) {
+        if (record_is_blank(form, &line, false)) continue;
+        const sampled_record one = sample_record(form, line);
+        const bool row = !line.fault && line.begin[1] != ' ' && has_usual_width(rows, &one) &&
+                         (one.numbers || headless);
+        first = !row ? NULL : first ? first : line.begin;
+    }
+    return first ? first : body;
+}
+
+// Samples the table, and moves `*at` to it.
+static void find_table(dialect *form, const stave_options *options, const char **at,
+                       const char *end, sample *rows) {
+    const char *start = *at;
+    record comment = skip_comments(at, end);
+    const bool all_hashed = *at == end && comment.begin && comment.begin[1] != ' ';
+    const char *sampled = all_hashed ? start : *at;
+    if (!form->separator) form->separator = infer_separator(*form, sampled, end, rows);
+    take_sample(form, sampled, end, rows);
+    const char *body = rows->count ? first_hashed_row(form, start, *at, options, rows) : *at;
+    if (body != sampled) take_sample(form, body, end, rows);
+    if (body != *at) comment = skip_comments(&start, body);
+    *at = body;
+    adopt_comment(form, comment, options, end, rows);
+}
+
+static stave_status keep_first_row(text_reader *reader, record line) {
+    TRY(ALLOCATE(reader->base.first_row, 1));
+    cell text;
+    for (const char *at = line.begin; next_cell(&reader->form, &at, line.end, &text);) {
+        text = trim_cell(text);
+        TRY(word_set_add(reader->base.first_row, text.begin, text.end - text.begin, NULL));
+    }
+    return STAVE_OK;
+}
+
 static stave_status read_names(text_reader *reader, const sampled_record *records, int64_t count) {
     // A trailing separator may be on the header, on the rows, or on both.
     int64_t reach = 0, longer = 0;
@@ -207,10 +252,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     dialect *form = &reader->form;
     const char *path = reader->base.path;
     read_separator_line(form, at, end);
-    const record comment = skip_comments(at, end);
-    if (!form->separator) form->separator = infer_separator(*form, *at, end, rows);
-    take_sample(form, *at, end, rows);
-    adopt_comment(form, comment, options, end, rows);
+    find_table(form, options, at, end, rows);
     if (!rows->count) return FAIL(STAVE_ERROR_INPUT, "%s is empty", path);
 
     const sampled_record *first = rows->records + skip_titles(rows, options);
@@ -228,7 +270,8 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
         TRY(infer_header(form, first, count, options, path, &header));
     reader->base.guessed_header = header.guessed;
     if (header.present || first->line.begin < *at) *at = first->line.begin;
-    if (!header.present) return STAVE_OK;
+    if (!header.present)
+        return options->header == HEADER_INFER ? keep_first_row(reader, first->line) : STAVE_OK;
     record line;
     next_record(form, at, end, &line);
     return read_names(reader, first, count);

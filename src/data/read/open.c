@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/output_file.h"
@@ -84,6 +85,8 @@ static stave_status check_options(const opening *job) {
     const bool may_join = !job->reader->shared && options->id;
     if (options->unmatched && !may_join)
         return FAIL(STAVE_ERROR_USAGE, "--unmatched has no effect without --id and a file a rank");
+    if (options->lead && job->reader->shared)
+        return FAIL(STAVE_ERROR_USAGE, "--lead has no effect without a file a rank");
     // With one file a rank, another rank's may be text.
     const bool side_files = has_side_files(options);
     const char *unused = options->missing && !job->reader->has_words    ? "missing"
@@ -163,6 +166,17 @@ static stave_status exclude_copies(opening *job) {
     return STAVE_OK;
 }
 
+static stave_status warn_of_unread_file(const opening *job, const char *pattern) {
+    const int ranks = comm_size(job->all);
+    if (!strstr(pattern, RANK_MARK) || comm_rank(job->all) != ranks - 1) return STAVE_OK;
+    char *next;
+    TRY(path_for_rank(pattern, ranks, &next));
+    if (!access(next, F_OK))
+        comm_warn(job->ranks, "%s is not read, since the job has no rank %d", next, ranks);
+    free(next);
+    return STAVE_OK;
+}
+
 // Collective.
 static stave_status read_rows(opening *job, const char *path) {
     const bool federated = comm_is_federated(job->all);
@@ -170,6 +184,7 @@ static stave_status read_rows(opening *job, const char *path) {
                           .block_bytes = job->block_bytes};
     stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
     if (!status) status = check_options(job);
+    if (!status) status = warn_of_unread_file(job, path);
     const stave_status agreed = comm_agree(job->all, status);
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;

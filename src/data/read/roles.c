@@ -34,9 +34,19 @@ typedef struct {
     field_plan *plan;
 } catalogue;
 
-bool has_index_field(const table_reader *reader) {
-    return reader->names && reader->fields > 1 &&
-           (!*reader->names[0] || strcmp(reader->names[0], "Unnamed: 0") == 0);
+// Each time that pandas reads and saves a table it adds an index: "Unnamed: 0.1", "Unnamed: 0".
+static bool is_saved_index(const char *name) {
+    static const char stem[] = "Unnamed: 0";
+    return strncmp(name, stem, strlen(stem)) == 0 &&
+           (!name[strlen(stem)] || name[strlen(stem)] == '.');
+}
+
+int64_t index_fields(const table_reader *reader) {
+    int64_t count = 0;
+    while (reader->names && count + 1 < reader->fields &&
+           (is_saved_index(reader->names[count]) || (!count && !*reader->names[0])))
+        count++;
+    return count;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -198,7 +208,7 @@ static stave_status resolve_all(catalogue *all, const stave_options *options) {
     const table_reader *reader = all->reader;
     const char *const texts[ROLES] = {options->label, options->weight, options->id, options->group};
     TRY(ALLOCATE(all->plan->excluded, reader->fields));
-    if (has_index_field(reader)) all->plan->excluded[0] = true;
+    for (int64_t field = index_fields(reader); field--;) all->plan->excluded[field] = true;
     // LibSVM's queries are in no field, so this only asks for them.
     if (reader->open_ended && !options->group && !options->group_file)
         all->plan->roles[ROLE_GROUP] = 0;

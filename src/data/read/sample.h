@@ -20,8 +20,6 @@ typedef struct {
     int64_t cells, reach; // of a usual row
 } sample;
 
-sampled_record sample_record(const dialect *form, record line);
-
 typedef struct {
     bool present;
     bool guessed; // all that speaks for it is that its words do not come again below it

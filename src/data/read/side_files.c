@@ -36,7 +36,7 @@ static stave_status read_column(side *file, const char *path, int role, const ch
     TRY(open_side(file, path, file->header));
     table_reader *reader = file->reader;
     int64_t roles[ROLES] = NO_ROLES;
-    roles[role] = has_index_field(reader);
+    roles[role] = index_fields(reader);
     if (reader->fields != roles[role] + 1)
         return FAIL(STAVE_ERROR_INPUT, "%s must hold one %s a line, but has %" PRId64 " columns",
                     reader->path, what, reader->fields);
@@ -108,11 +108,11 @@ static stave_status read_sizes_beside(side *file) {
 static stave_status survey_margins(side *file, const char *path, int header) {
     TRY(open_side(file, path, header));
     table_reader *reader = file->reader;
-    if (reader->open_ended || reader->fields == has_index_field(reader))
+    if (reader->open_ended || reader->fields == index_fields(reader))
         return FAIL(STAVE_ERROR_INPUT, "%s must hold a column of margins for each output",
                     reader->path);
     TRY(ALLOCATE(reader->margin_fields, reader->fields));
-    for (int64_t field = has_index_field(reader); field < reader->fields; field++)
+    for (int64_t field = index_fields(reader); field < reader->fields; field++)
         reader->margin_fields[reader->margin_count++] = field;
     const int64_t roles[ROLES] = NO_ROLES;
     TRY(reader->ops->survey(reader, roles, &file->found));

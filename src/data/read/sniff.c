@@ -29,9 +29,10 @@ static stave_status refuse_other_formats(const char *path, const text_pool *head
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (starts_with(head, others[i].magic)) name = others[i].name;
     if (!name) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT,
-                "%s is %s; save it as UTF-8 CSV, TSV or LibSVM, plain or gzip, or as .npy", path,
-                name);
+    return FAIL(
+        STAVE_ERROR_INPUT,
+        "%s is %s; save it as UTF-8 CSV, TSV or LibSVM, plain or gzip, or as Parquet or .npy", path,
+        name);
 }
 
 // Counts whole lines that are neither empty nor comments, and finds the end of the last line.

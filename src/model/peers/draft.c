@@ -77,14 +77,6 @@ static const json_t *dictionary_of(const draft *work, int64_t column) {
 
 // ---- Categories ----
 
-static int compare_words(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static int compare_floats(const void *a, const void *b) {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 static stave_status check_distinct(const categories *list) {
     for (int64_t i = 1; i < list->count; i++) {
         if (list->words && strcmp(list->words[i - 1], list->words[i]) == 0)
@@ -111,8 +103,9 @@ static stave_status take_dictionary(const json_t *values, categories *list) {
         if (words) TRY(trim_word(value));
         if (words) TRY(host_copy_text(&list->words[i], json_string_value(value)));
     }
-    if (words) qsort((void *)list->words, (size_t)list->count, sizeof(char *), compare_words);
-    qsort(list->values, (size_t)list->count, sizeof(float), compare_floats);
+    if (words)
+        qsort((void *)list->words, (size_t)list->count, sizeof(char *), compare_category_words);
+    qsort(list->values, (size_t)list->count, sizeof(float), compare_category_values);
     return check_distinct(list);
 }
 
@@ -128,7 +121,7 @@ static stave_status take_codes(const draft *work, const draft_node *from, int64_
 }
 
 static void keep_distinct(categories *list) {
-    qsort(list->values, (size_t)list->count, sizeof(float), compare_floats);
+    qsort(list->values, (size_t)list->count, sizeof(float), compare_category_values);
     int64_t kept = 1;
     for (int64_t i = 1; i < list->count; i++)
         if (list->values[i] != list->values[kept - 1]) list->values[kept++] = list->values[i];
