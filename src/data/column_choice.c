@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/spelling.h"
@@ -57,10 +58,11 @@ stave_status column_unknown(char *const *names, int64_t count, const char *name)
 }
 
 // Returns how many features have this name, and sets `*feature` to one of them.
-static int64_t count_named(const column_names *known, const char *name, int32_t *feature) {
+static int64_t count_named(const column_names *known, const char *name,
+                           int (*compare)(const char *, const char *), int32_t *feature) {
     int64_t count = 0;
     for (int64_t c = 0; known->names && c < known->columns; c++) {
-        if (strcmp(known->names[c], name) != 0) continue;
+        if (compare(known->names[c], name) != 0) continue;
         *feature = (int32_t)c;
         count++;
     }
@@ -88,8 +90,9 @@ static stave_status choose_by_index(const column_names *known, const char *optio
 
 stave_status column_choose(const column_names *known, const char *option, const char *text,
                            int32_t *feature) {
-    const int64_t named = count_named(known, text, feature), index = column_index_in(text);
+    const int64_t named = count_named(known, text, strcmp, feature), index = column_index_in(text);
     if (named == 1) return STAVE_OK;
+    if (!named && index < 0 && count_named(known, text, strcasecmp, feature) == 1) return STAVE_OK;
     if (index >= 0 && known->names_only)
         return FAIL(STAVE_ERROR_USAGE, "--%s: this model's columns go by name, not by index",
                     option);
@@ -120,7 +123,7 @@ stave_status column_choose_list(const column_names *known, const char *option, c
                                 int32_t **features, int64_t *count) {
     choices chosen = {.known = known, .option = option};
     int32_t feature;
-    const stave_status status = count_named(known, list, &feature)
+    const stave_status status = count_named(known, list, strcmp, &feature)
                                     ? add_choice(&chosen, list)
                                     : column_list_each(list, add_choice, &chosen);
     *features = chosen.features;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
@@ -22,8 +23,14 @@ typedef struct {
     int32_t column;
 } entry;
 
+static int compare_caseless(const void *a, const void *b) {
+    return strcasecmp(((const entry *)a)->name, ((const entry *)b)->name);
+}
+
+// Names that differ only in letter case come together.
 static int compare_entries(const void *a, const void *b) {
-    return strcmp(((const entry *)a)->name, ((const entry *)b)->name);
+    const int order = compare_caseless(a, b);
+    return order ? order : strcmp(((const entry *)a)->name, ((const entry *)b)->name);
 }
 
 static stave_status sort_names(char *const *names, int64_t count, entry **sorted) {
@@ -33,12 +40,24 @@ static stave_status sort_names(char *const *names, int64_t count, entry **sorted
     return STAVE_OK;
 }
 
-static const entry *look_up(const entry *sorted, int64_t count, const char *name, bool *repeated) {
+static const entry *search(const entry *sorted, int64_t count, const char *name,
+                           int (*compare)(const void *, const void *), bool *repeated) {
     const entry key = {name, 0};
-    const entry *hit = bsearch(&key, sorted, (size_t)count, sizeof key, compare_entries);
-    *repeated = hit && ((hit > sorted && compare_entries(hit - 1, hit) == 0) ||
-                        (hit + 1 < sorted + count && compare_entries(hit + 1, hit) == 0));
+    const entry *hit = bsearch(&key, sorted, (size_t)count, sizeof key, compare);
+    *repeated = hit && ((hit > sorted && compare(hit - 1, hit) == 0) ||
+                        (hit + 1 < sorted + count && compare(hit + 1, hit) == 0));
     return hit;
+}
+
+static const entry *look_up(const entry *sorted, int64_t count, const char *name, bool *repeated) {
+    return search(sorted, count, name, compare_entries, repeated);
+}
+
+// The only entry that has the name in any letter case, or NULL.
+static const entry *look_up_caseless(const entry *sorted, int64_t count, const char *name) {
+    bool repeated;
+    const entry *hit = search(sorted, count, name, compare_caseless, &repeated);
+    return repeated ? NULL : hit;
 }
 
 // Only their order tells columns of one name apart, so it must be exactly the model's.
@@ -67,12 +86,20 @@ static stave_status match_in_order(const table *data, const wanted *model, const
 static stave_status match_sorted(const table *data, const wanted *model, const entry *in_table,
                                  const entry *in_model, int32_t *found) {
     const char *absent = NULL, *repeated = NULL;
-    int64_t absent_count = 0;
+    int64_t absent_count = 0, recased = 0;
     for (int64_t i = 0; i < model->columns; i++) {
         if (!model->used[i]) continue;
         bool twice_in_table, twice_in_model;
         const entry *hit = look_up(in_table, data->columns, model->names[i], &twice_in_table);
         look_up(in_model, model->columns, model->names[i], &twice_in_model);
+        if (!hit && look_up_caseless(in_model, model->columns, model->names[i])) {
+            hit = look_up_caseless(in_table, data->columns, model->names[i]);
+            if (hit && !recased++ && comm_rank(data->ranks) == 0)
+                comm_warn(data->ranks,
+                          "%s: names are matched in any letter case, such as %s to the model's %s",
+                          data->origin, quote_text(hit->name).text,
+                          quote_text(model->names[i]).text);
+        }
         if (hit) found[i] = hit->column;
         if (!hit && !absent_count++) absent = model->names[i];
         if (!repeated && (twice_in_table || twice_in_model)) repeated = model->names[i];

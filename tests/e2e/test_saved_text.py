@@ -81,3 +81,20 @@ def test_predictions_are_not_written_under_another_formats_name(stave, name):
     model = stave.train(data, label="y", rounds=1)
     refused = stave.attempt("predict", data=data, model=model.path, out=name)
     assert "plain CSV" in error_of(refused, 2)
+
+
+def test_names_may_differ_in_letter_case_where_only_one_fits(stave):
+    def saved(header):
+        return write_numbers(stave.folder / f"{header}.csv", header, 3)
+
+    options = {"label": "y", "monotone": "age:+1", "rounds": 2}
+    model, capitals = (stave.train(saved(h), **options) for h in ("y,age,b", "Y,Age,B"))
+    assert capitals.model["trees"] == model.model["trees"]
+    recased = stave.predict(saved("Y,Age,B"), model)
+    assert recased.bytes == stave.predict(saved("y,age,b"), model).bytes
+    assert recased.stderr.count("in any letter case") == 1
+    assert "no column" in stave.refuse_training(saved("Age,AGE,b"), status=2, label="age")
+    both = stave.train(saved("y,b,B"), label="y", rounds=2)
+    for header, trained in (("AGE,Age,b", model), ("y,age,B", both)):
+        refused = stave.attempt("predict", data=saved(header), model=trained.path, out="p.csv")
+        assert "which the model needs" in error_of(refused)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "data/column_choice.h"
@@ -107,6 +108,17 @@ static int64_t find_name(const catalogue *all, const char *name) {
     return low < all->named_count && strcmp(all->named[low].name, name) == 0 ? low : -1;
 }
 
+// The same for the name in another letter case, if the fields spell it in just one way.
+static int64_t find_caseless(const catalogue *all, const char *name) {
+    int64_t first = -1;
+    for (int64_t i = 0; i < all->named_count; i++) {
+        if (strcasecmp(all->named[i].name, name) != 0) continue;
+        if (first < 0) first = i;
+        if (strcmp(all->named[i].name, all->named[first].name) != 0) return -1;
+    }
+    return first;
+}
+
 static stave_status unknown_name(const catalogue *all, int role, const char *name) {
     char **names;
     TRY(ALLOCATE(names, all->named_count));
@@ -166,8 +178,10 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
 }
 
 static stave_status resolve(catalogue *all, int role, const char *text) {
-    const int64_t index = column_index_in(text), first = find_name(all, text);
+    const int64_t index = column_index_in(text);
     const bool digits = index >= 0;
+    int64_t first = find_name(all, text);
+    if (first < 0 && !digits) first = find_caseless(all, text);
     if (first < 0) return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
     const comm *ranks = all->reader->ranks;
     if (digits && index < all->count && all->named[first].field != index && comm_rank(ranks) == 0)
