@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds a wheel for the CPU, installs it in a fresh environment and tests it there; then installs
-# the latest commit from its git URL. It needs the program, to compare models with: that in build, or
-# in the folder that STAVE_BUILD names. Arguments go to pytest.
+# the latest commit from its git URL. The tests that need pandas, Treelite or SHAP run there too. It
+# needs the program: that in build, or in the folder that STAVE_BUILD names. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$(realpath "${STAVE_BUILD:-build}")

@@ -207,7 +207,6 @@ static inline void free_sparse(const stave_batch *array) {
 
 static inline void assert_same_bytes(const void *got, const void *wanted, int64_t bytes) {
     int64_t same = 0;
-    if (bytes && memcmp(got, wanted, bytes) == 0) return;
     while (same < bytes && memcmp((const char *)got + same, (const char *)wanted + same, 1) == 0)
         same++;
     ck_assert_msg(same == bytes, "byte %lld of %lld differs", (long long)same, (long long)bytes);

@@ -61,9 +61,11 @@ static forest *train_on(stream from, const stave_options *options, bool noise_la
     free(from.noise);
     forest *model;
     device *dev = test_device();
-    const int64_t held = dev->peak_bytes = dev->held_bytes;
+    const int64_t binning_peak = dev->peak_bytes, held = dev->held_bytes;
+    dev->peak_bytes = held;
     ASSERT_OK(stave_train(data, options, NULL, NULL, &model));
     *boosting_bytes = dev->peak_bytes - held;
+    dev->peak_bytes = max_i64(dev->peak_bytes, binning_peak);
     shard_free(data);
     return model;
 }
@@ -93,10 +95,14 @@ START_TEST(a_deep_tree_on_a_wide_table_keeps_to_its_histogram_memory) {
     options.rounds = 1;
     options.max_depth = 12;
     options.histogram_memory = 200;
+    test_device()->peak_bytes = 0;
     int64_t bytes;
     forest *model = train_on((stream){.rows = 20000, .columns = 20000}, &options, true, &bytes);
     ck_assert_int_gt(model->tree_start[1], 50);
     ck_assert_int_lt(bytes, (int64_t)300 << 20);
+    // A GPU with room to spare also keeps this table's floats while it bins them.
+    if (test_device_kind() == DEVICE_CPU)
+        ck_assert_int_lt(test_device()->peak_bytes, (int64_t)700 << 20); // the bins are 400 MB
     forest_free(model);
 }
 END_TEST

@@ -52,8 +52,10 @@ static void profile_columns(const dialect *form, const sampled_record *records, 
             }
             column->numbers += kind == CELL_NUMBER || kind == CELL_AMBIGUOUS;
             column->fractions += kind == CELL_NUMBER && value != floor(value);
-            if (kind == CELL_NUMBER) column->least = fmin(column->least, value);
-            if (kind == CELL_NUMBER) column->most = fmax(column->most, value);
+            if (kind == CELL_NUMBER) {
+                column->least = fmin(column->least, value);
+                column->most = fmax(column->most, value);
+            }
             column->words += kind == CELL_WORD;
             column->repeats += same_text(trim_cell(text), column->top);
         }

@@ -53,11 +53,12 @@ static bool is_number_and_word(const dialect *form, cell text) {
 // A few such words are labels, like "Zone 3". Many are more likely amounts.
 static void warn_of_units(const inquiry *job, int64_t place) {
     enum { MANY_WORDS = 20 };
+    if (job->reader->team_rank) return;
     const tally *column = job->count.tallies[place];
     int64_t amounts = 0;
     for (int64_t i = 0; i < column->seen.count; i++)
         amounts += is_number_and_word(&job->reader->form, word_at(&column->seen, i));
-    if (amounts < MANY_WORDS || 2 * amounts <= column->seen.count || job->reader->team_rank) return;
+    if (amounts < MANY_WORDS || 2 * amounts <= column->seen.count) return;
     comm_warn(job->reader->base.ranks,
               "%s%s: cells such as %s are taken as categories; if they are amounts, remove the "
               "unit, and if not, name the column in --categorical",
