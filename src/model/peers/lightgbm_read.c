@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/word_set.h"
 #include "model/peers/draft.h"
 #include "model/peers/lightgbm.h"
 
@@ -119,27 +120,37 @@ static stave_status open_model(draft *work, section header, section tail) {
     return read_names(value_of(header, "feature_names="), work->model);
 }
 
-// The highest code that training met in a column, by its item in feature_infos, or -1.
-static int64_t highest_code(const char *infos, int64_t column) {
-    for (; column > 0 && *infos; column--) {
-        infos += strcspn(infos, " ");
-        infos += *infos == ' ';
+// What feature_infos says of the values that training met.
+typedef struct {
+    int64_t *highest_code; // of each column, or -1
+    word_set ranges;       // of the columns of numbers, such as "[0:4]"
+} column_infos;
+
+static stave_status read_infos(const char *text, int64_t columns, column_infos *infos) {
+    TRY(ALLOCATE(infos->highest_code, columns));
+    for (int64_t c = 0; c < columns; c++) {
+        const char *const stop = text + strcspn(text, " ");
+        if (*text == '[') TRY(word_set_add(&infos->ranges, text, stop - text, NULL));
+        int64_t highest = -1;
+        for (char *end; text < stop; text = end + (*end == ':')) {
+            const int64_t code = strtoll(text, &end, 10);
+            if (end == text) break;
+            highest = max_i64(highest, code);
+        }
+        infos->highest_code[c] = highest;
+        text = stop + (*stop == ' ');
     }
-    int64_t highest = -1;
-    for (char *end; *infos && *infos != ' '; infos = end + (*end == ':')) {
-        highest = max_i64(highest, strtoll(infos, &end, 10));
-        if (end == infos) break;
-    }
-    return highest;
+    return STAVE_OK;
 }
 
 // The file does not say whose list it is. It is not this column's if it lacks one of its codes, or
 // if it has more and suits a column that was taken as numbers.
-static bool list_suits(const char *infos, int64_t column, int64_t size) {
-    char as_numbers[2 * NUMBER_BYTES];
-    (void)snprintf(as_numbers, sizeof as_numbers, "[0:%lld]", (long long)size - 1);
-    const int64_t highest = highest_code(infos, column);
-    return highest < 0 || highest == size - 1 || (highest < size && !strstr(infos, as_numbers));
+static bool list_suits(const column_infos *infos, int64_t column, int64_t size) {
+    char range[2 * NUMBER_BYTES];
+    const int length = snprintf(range, sizeof range, "[0:%lld]", (long long)size - 1);
+    const int64_t highest = infos->highest_code[column];
+    return highest < 0 || highest == size - 1 ||
+           (highest < size && word_set_find(&infos->ranges, range, length) < 0);
 }
 
 // Python's package lists the categories of a frame's columns, in the order of those columns.
@@ -149,17 +160,23 @@ static stave_status read_dictionaries(draft *work, section header, section tail)
     json_t *lists = format_parse_json(text, strlen(text));
     if (!lists) return INVALID("pandas_categorical: %s", status_message());
     const char *columns = value_of(tail, "[categorical_feature: ");
-    const char *infos = value_of(header, "feature_infos=");
-    stave_status status = STAVE_OK;
-    for (size_t i = 0; !status && i < json_array_size(lists); i++) {
+    const int64_t width = work->model->columns;
+    column_infos infos = {0};
+    stave_status status = json_array_size(lists)
+                              ? read_infos(value_of(header, "feature_infos="), width, &infos)
+                              : STAVE_OK;
+    for (size_t i = 0; !status && infos.highest_code && i < json_array_size(lists); i++) {
         const int64_t column = next_whole(&columns);
         json_t *list = json_array_get(lists, i);
-        if (column < 0 || (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0) ||
-            !list_suits(infos, column, (int64_t)json_array_size(list)))
+        if (column < 0 || column >= width ||
+            (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0) ||
+            !list_suits(&infos, column, (int64_t)json_array_size(list)))
             status = UNSUPPORTED("a categorical_feature other than a frame's unordered categories");
         else
             status = draft_add_dictionary(work, column, json_incref(list));
     }
+    free(infos.highest_code);
+    word_set_clear(&infos.ranges);
     json_decref(lists);
     return status;
 }
