@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/row_ids.h"
 #include "data/word_set.h"
 
 stave_status pool_append(text_pool *pool, const void *bytes, int64_t size) {
@@ -79,7 +80,7 @@ void reader_free(table_reader *reader) {
     free(reader->dropped);
     free(reader->id_name);
     free(reader->ids.bytes);
-    free(reader->id_starts);
+    row_ids_forget(reader);
     free(reader->order);
     free((void *)reader->recoded.columns);
     free(reader->categorical);

@@ -3,6 +3,8 @@
 // A field is a column of one rank's file or array, counted with the label and the like.
 #pragma once
 
+#include <stdio.h>
+
 #include "data/column_choice.h"
 #include "data/quote.h"
 #include "data/table.h"
@@ -111,7 +113,7 @@ struct table_reader {
     int64_t *dropped, dropped_count; // over all ranks' fields, side by side
     char *id_name;
     text_pool ids;
-    int64_t *id_starts;
+    FILE *spilled_ids;   // those that come before `ids`, or NULL
     int64_t *order;      // after a join, the file's row for each of the table's, or -1; else NULL
     recodings recoded;   // by field; the reader owns `columns`
     bool sink_on_device; // the present pass's sink takes views of device memory

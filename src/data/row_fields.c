@@ -158,16 +158,6 @@ static stave_status compare_ids(const table *data, const char *theirs, int holde
     return STAVE_OK;
 }
 
-static stave_status index_ids(table *data) {
-    table_reader *reader = data->reader;
-    TRY(ALLOCATE(reader->id_starts, data->rows));
-    for (int64_t row = 0, start = 0; row < data->rows; row++) {
-        reader->id_starts[row] = start;
-        start += (int64_t)strlen(reader->ids.bytes + start) + 1;
-    }
-    return STAVE_OK;
-}
-
 stave_status table_share_ids(table *data, const char *name) {
     comm *ranks = data->ranks;
     table_reader *reader = data->reader;
@@ -184,7 +174,6 @@ stave_status table_share_ids(table *data, const char *name) {
         reader->ids = (text_pool){.bytes = comm_rank(ranks) == 0 ? theirs : NULL};
         if (comm_rank(ranks) != 0) free(theirs);
     }
-    if (!status && comm_rank(ranks) == 0) status = index_ids(data);
     return comm_agree(ranks, status);
 }
 

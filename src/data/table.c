@@ -286,10 +286,6 @@ const char *table_id_name(const table *data) {
     return data->reader->id_name;
 }
 
-const char *table_id(const table *data, int64_t row) {
-    return data->reader->ids.bytes + data->reader->id_starts[row];
-}
-
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) {
     const int64_t *order = data->reader->order;
     reader_locate_row(data->reader, order && order[row] >= 0 ? order[row] : row, text, bytes);

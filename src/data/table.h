@@ -134,8 +134,6 @@ stave_status table_check_parties(const table *data, int holder);
 
 // The ID column's name, or NULL if there is none. The same on every rank.
 const char *table_id_name(const table *data);
-// On rank 0, a row's ID as it was written.
-const char *table_id(const table *data, int64_t row);
 
 // Says where a row is, for a message: "train.csv line 12", or "row 11".
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes);

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/output_file.h"
+#include "base/write_behind.h"
+#include "data/row_ids.h"
 #include "predict/scoring.h"
 
 enum { PART_CELLS = 1 << 14 }; // that a thread formats at a time
@@ -15,6 +16,7 @@ typedef struct {
     int64_t first, end; // among the rows in hand
     char *text;
     int64_t bytes, capacity;
+    text_pool ids;
 } part;
 
 typedef struct {
@@ -25,6 +27,8 @@ typedef struct {
     bool numbered; // some rows are left out, so each says which it is
     int64_t width; // results a row
     output_file file;
+    write_behind out;
+    id_cursor ids;
     part *parts; // one a thread
     int threads;
 } csv_writer;
@@ -119,25 +123,33 @@ static stave_status write_header(csv_writer *writer) {
         TRY(status);
     }
     const char *end = end_line(line->text, line->text + line->bytes);
-    return output_file_write(&writer->file, line->text, (size_t)(end - line->text));
+    return write_behind_add(&writer->out, line->text, end - line->text);
 }
 
-static stave_status make_room(const csv_writer *writer, const result_rows *rows, part *lines) {
+// Fetches the part's IDs, and makes room for its lines.
+static stave_status prepare_part(csv_writer *writer, const result_rows *rows, part *lines) {
     int64_t room = (lines->end - lines->first) * ((writer->width + 1) * NUMBER_BYTES);
-    for (int64_t i = lines->first; writer->has_id && i < lines->end; i++)
-        room += text_room(table_id(writer->data, result_row_number(rows, i)));
+    lines->ids.size = 0;
+    for (int64_t i = lines->first; writer->has_id && i < lines->end; i++) {
+        const int64_t at = lines->ids.size;
+        TRY(id_cursor_append(&writer->ids, result_row_number(rows, i), &lines->ids));
+        room += text_room(lines->ids.bytes + at);
+    }
     return RESERVE(lines->text, lines->capacity, room);
 }
 
 static void format_part(const csv_writer *writer, const result_rows *rows, part *lines) {
     char *to = lines->text;
+    const char *id = lines->ids.bytes;
     for (int64_t i = lines->first; i < lines->end; i++) {
         const char *line = to;
         const int32_t row = (int32_t)result_row_number(rows, i);
-        if (writer->has_id)
-            to = append_text(to, table_id(writer->data, row));
-        else if (writer->numbered)
+        if (writer->has_id) {
+            to = append_text(to, id);
+            id += strlen(id) + 1;
+        } else if (writer->numbered) {
             to = append_result(to, &row, 0, true);
+        }
         for (int64_t k = 0; k < writer->width; k++)
             to = append_result(to, rows->results, i * writer->width + k,
                                writer->output == STAVE_OUTPUT_LEAF);
@@ -154,12 +166,12 @@ static stave_status write_rows(csv_writer *writer, const result_rows *rows) {
             part *lines = &writer->parts[count];
             lines->first = next;
             lines->end = next = min_i64(next + part_rows, rows->count);
-            TRY(make_room(writer, rows, lines));
+            TRY(prepare_part(writer, rows, lines));
         }
 #pragma omp parallel for num_threads(writer->threads) if (count > 1)
         for (int i = 0; i < count; i++) format_part(writer, rows, &writer->parts[i]);
         for (const part *lines = writer->parts; lines < writer->parts + count; lines++)
-            TRY(output_file_write(&writer->file, lines->text, (size_t)lines->bytes));
+            TRY(write_behind_add(&writer->out, lines->text, lines->bytes));
     }
     return STAVE_OK;
 }
@@ -179,6 +191,10 @@ static stave_status receive(void *context, const result_rows *rows) {
     return write_rows(writer, rows);
 }
 
+static stave_status close_file(csv_writer *writer, stave_status status) {
+    return output_file_close(&writer->file, write_behind_close(&writer->out, status));
+}
+
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path) {
     const bool root = predictor_receives(scorer);
@@ -188,17 +204,23 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
                          .output = (stave_output)options->output,
                          .numbered = options->where != NULL,
                          .width = predictor_width(scorer, (stave_output)options->output),
+                         .out = {.file = &writer.file},
+                         .ids = {.data = data},
                          .threads = scorer->dev->threads};
     TRY(ALLOCATE(writer.parts, writer.threads));
     stave_status status =
         comm_agree(scorer->ranks, root ? output_file_open(&writer.file, path) : STAVE_OK);
     if (!status) status = predict_to_sink(scorer, data, options, receive, &writer);
     if (status)
-        (void)output_file_close(&writer.file, status);
+        (void)close_file(&writer, status);
     else
-        status = comm_agree(scorer->ranks,
-                            root ? output_file_close(&writer.file, start_file(&writer)) : STAVE_OK);
-    for (int i = 0; i < writer.threads; i++) free(writer.parts[i].text);
+        status =
+            comm_agree(scorer->ranks, root ? close_file(&writer, start_file(&writer)) : STAVE_OK);
+    for (int i = 0; i < writer.threads; i++) {
+        free(writer.parts[i].text);
+        free(writer.parts[i].ids.bytes);
+    }
+    id_cursor_clear(&writer.ids);
     free(writer.parts);
     return status;
 }

@@ -189,3 +189,12 @@ def test_a_node_without_the_library_says_what_is_missing(stave):
 def test_text_that_starts_as_parquet_does_is_text(stave):
     (stave.folder / "genes.csv").write_text("PAR1,y\n1,2\n3,4\n")
     assert stave.train("genes.csv", label="y").model["names"] == ["PAR1"]
+
+
+def test_ids_that_outgrow_memory_stay_with_their_rows(stave):
+    ids = [f"{row:09}" * 60 for row in range(20_000)]
+    data = write_parquet(stave.folder / "t.parquet", {"key": ids, "a": np.arange(len(ids)) % 2})
+    (stave.folder / "t.csv").write_text("y,a\n0,0\n1,1\n")
+    model = stave.train("t.csv", label="y", rounds=1)
+    kept = stave.predict(data, model, 2, id="key", where="prediction>0.5")
+    assert [line.split(",")[0] for line in kept.path.read_text().splitlines()[1:]] == ids[1::2]

@@ -9,6 +9,7 @@
 #include "data/read/formats.h"
 #include "data/read/npy_header.h"
 #include "data/read/queries.h"
+#include "data/row_ids.h"
 
 enum {
     WINDOW_CELLS = 1 << 22,
@@ -134,7 +135,7 @@ static stave_status scan_npy(table_reader *base, pass *cells) {
 
 // A pass over the field of one role, or of one margin.
 typedef struct {
-    const npy_reader *reader;
+    npy_reader *reader;
     int64_t role; // past ROLES for the margins
     row_facts *facts;
     text_pool queries;
@@ -183,7 +184,7 @@ static stave_status keep_role(void *context, const batch *view, int64_t first) {
                                                                  batch_array_column(view, 0));
         TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
     }
-    return STAVE_OK;
+    return row_ids_spill(&job->reader->base, &job->facts->ids);
 }
 
 static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {

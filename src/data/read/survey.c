@@ -8,6 +8,7 @@
 #include "data/quote.h"
 #include "data/read/queries.h"
 #include "data/read/text.h"
+#include "data/row_ids.h"
 
 enum { LIST_LABELS, LIST_WORDS, LIST_WEIGHTS, LIST_IDS, LIST_QUERIES, LIST_MARGINS, LISTS };
 
@@ -184,7 +185,8 @@ static stave_status survey_round(text_reader *reader, survey *job, int64_t block
     for (const char *at = message.bytes; !status && at && at < message.bytes + message.size;)
         status = unpack(reader, block++, &at, &job->all);
     free(message.bytes);
-    return status;
+    TRY(status);
+    return team_settle(reader, row_ids_spill(&reader->base, &job->all.lists[LIST_IDS]));
 }
 
 static void clear_findings(findings *found) {
@@ -198,6 +200,7 @@ static stave_status survey_blocks(text_reader *reader, survey *job) {
         block += reader->team_size * reader->slot_count;
         if (job->all.first_word_line && !job->as_words) { // one word makes words of all labels
             clear_findings(&job->all);
+            row_ids_forget(&reader->base);
             job->as_words = true;
             block = 0;
         }

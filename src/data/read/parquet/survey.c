@@ -7,10 +7,12 @@
 #include "data/read/parquet/parquet.h"
 #include "data/read/queries.h"
 #include "data/read/text.h"
+#include "data/row_ids.h"
 
 // A pass over the field of one role, or of one margin.
 typedef struct {
     int64_t role; // past ROLES for the margins
+    table_reader *reader;
     row_facts *facts;
     text_pool queries, label_texts;
     int64_t last_query;
@@ -75,9 +77,9 @@ static stave_status take_cell(survey *job, const parquet_strip *strip, int64_t r
 
 static stave_status take_strip(void *context, const parquet_strip *strip, int64_t first_row,
                                int64_t rows) {
-    for (int64_t row = first_row; row < first_row + rows; row++)
-        TRY(take_cell(context, strip, row));
-    return STAVE_OK;
+    survey *job = context;
+    for (int64_t row = first_row; row < first_row + rows; row++) TRY(take_cell(job, strip, row));
+    return row_ids_spill(job->reader, &job->facts->ids);
 }
 
 static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES], survey *job) {
@@ -104,7 +106,7 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
 }
 
 stave_status parquet_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
-    survey job = {.facts = facts};
+    survey job = {.reader = base, .facts = facts};
     const stave_status status = read_roles((parquet_reader *)base, roles, &job);
     free(job.queries.bytes);
     free(job.label_texts.bytes);
