@@ -87,5 +87,6 @@ foreach(source ${e2e_tests})
   string(REPLACE test_ e2e_ name ${name})
   add_e2e_test(${name} ${source} "not gpu")
 endforeach()
+set_tests_properties(e2e_slurm PROPERTIES COST 100) # it is long, and would otherwise end last, alone
 add_e2e_test(e2e_cuda ${CMAKE_CURRENT_SOURCE_DIR}/e2e gpu)
 set_tests_properties(e2e_cuda PROPERTIES LABELS gpu)
