@@ -20,7 +20,8 @@ def write_long(path, rows):
 
 
 def columns_of(result):
-    return list(zip(*(line.split(",") for line in result.path.read_text().splitlines()[1:])))
+    lines = result.path.read_text().splitlines()[1:]
+    return list(zip(*(line.split(",") for line in lines), strict=True))
 
 
 @pytest.fixture
