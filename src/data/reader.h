@@ -28,6 +28,13 @@ stave_status pool_add_text(text_pool *pool, const char *text, int64_t length);
 
 typedef struct word_set word_set;
 
+// IDs in a temporary file: see data/row_ids.h.
+typedef struct {
+    FILE *file; // or NULL
+    int64_t bytes;
+    bool failed; // it takes no more
+} id_spill;
+
 // What a column holds. The first two are wishes, which its cells then settle.
 typedef enum {
     COLUMN_UNKNOWN,
@@ -113,10 +120,10 @@ struct table_reader {
     int64_t *dropped, dropped_count; // over all ranks' fields, side by side
     char *id_name;
     text_pool ids;
-    FILE *spilled_ids;   // those that come before `ids`, or NULL
-    int64_t *order;      // after a join, the file's row for each of the table's, or -1; else NULL
-    recodings recoded;   // by field; the reader owns `columns`
-    bool sink_on_device; // the present pass's sink takes views of device memory
+    id_spill spilled_ids; // those that come before `ids`
+    int64_t *order;       // after a join, the file's row for each of the table's, or -1; else NULL
+    recodings recoded;    // by field; the reader owns `columns`
+    bool sink_on_device;  // the present pass's sink takes views of device memory
     bool warned_of_merging;
     // By field, or NULL: its column_kind, and the words of COLUMN_WORDS, numbered by their codes.
     uint8_t *kinds;

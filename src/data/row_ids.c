@@ -10,59 +10,64 @@
 
 enum { HELD_BYTES = 8 << 20 };
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static stave_status cannot_keep(const table_reader *reader) {
-    return FAIL(STAVE_ERROR_IO, "cannot keep the IDs of %s in %s: %s; TMPDIR names another folder",
-                reader->path, temporary_folder(), strerror(errno));
-}
-
 // The file has no name, so that nothing is left of it however the process ends.
-static stave_status open_spill(table_reader *reader) {
+static FILE *open_nameless(const char *folder) {
     char name[PATH_MAX];
-    (void)snprintf(name, sizeof name, "%s/stave-ids-XXXXXX", temporary_folder());
+    (void)snprintf(name, sizeof name, "%s/stave-ids-XXXXXX", folder);
     const int descriptor = mkostemp(name, O_CLOEXEC);
-    if (descriptor < 0) return cannot_keep(reader);
+    if (descriptor < 0) return NULL;
     unlink(name);
-    reader->spilled_ids = fdopen(descriptor, "w+");
-    const stave_status status = reader->spilled_ids ? STAVE_OK : cannot_keep(reader);
-    if (status) close(descriptor);
-    return status;
+    FILE *file = fdopen(descriptor, "r");
+    if (!file) close(descriptor);
+    return file;
 }
 
-stave_status row_ids_spill(table_reader *reader, text_pool *ids) {
-    if (!reader->shared || ids->size < HELD_BYTES) return STAVE_OK;
-    const size_t bytes = (size_t)ids->size;
-    ids->size = 0;
-    if (comm_rank(reader->ranks) != 0) return STAVE_OK;
-    if (!reader->spilled_ids) TRY(open_spill(reader));
-    if (fwrite(ids->bytes, 1, bytes, reader->spilled_ids) != bytes || fflush(reader->spilled_ids))
-        return cannot_keep(reader);
-    return STAVE_OK;
+// It writes past the stream, so that what was spilled stays readable after a failure.
+static bool append_all(id_spill *spill, const text_pool *ids) {
+    for (int64_t at = 0, wrote; at < ids->size; at += wrote) {
+        wrote = pwrite(fileno(spill->file), ids->bytes + at, (size_t)(ids->size - at),
+                       spill->bytes + at);
+        if (wrote <= 0) return false;
+    }
+    spill->bytes += ids->size;
+    return true;
+}
+
+void row_ids_spill(table_reader *reader, text_pool *ids) {
+    id_spill *spill = &reader->spilled_ids;
+    if (!reader->shared || ids->size < HELD_BYTES || spill->failed) return;
+    if (comm_rank(reader->ranks) == 0) {
+        const char *folder = getenv("TMPDIR");
+        if (!folder || !*folder) folder = "/tmp";
+        if (!spill->file) spill->file = open_nameless(folder);
+        spill->failed = !spill->file || !append_all(spill, ids);
+        if (spill->failed)
+            comm_warn(reader->ranks, "%s: its IDs stay in memory, since %s cannot take them: %s",
+                      reader->path, folder, strerror(errno));
+    }
+    if (!spill->failed) ids->size = 0;
 }
 
 void row_ids_forget(table_reader *reader) {
-    if (reader->spilled_ids) (void)fclose(reader->spilled_ids);
-    reader->spilled_ids = NULL;
+    if (reader->spilled_ids.file) (void)fclose(reader->spilled_ids.file);
+    reader->spilled_ids = (id_spill){.failed = reader->spilled_ids.failed};
 }
 
 // The spilled IDs come first, and then those that were left in memory.
 static stave_status next_id(id_cursor *cursor, const char **id) {
     const table_reader *reader = cursor->data->reader;
-    FILE *file = reader->spilled_ids;
-    if (file && !cursor->row && fseek(file, 0, SEEK_SET)) return cannot_keep(reader);
-    cursor->row++;
-    if (file && !cursor->held_at) {
-        const bool read = getdelim(&cursor->text, &cursor->capacity, '\0', file) > 0;
+    const id_spill *spill = &reader->spilled_ids;
+    if (cursor->at >= spill->bytes) {
+        *id = reader->ids.bytes + (cursor->at - spill->bytes);
+    } else if ((cursor->at || !fseek(spill->file, 0, SEEK_SET)) &&
+               getdelim(&cursor->text, &cursor->capacity, '\0', spill->file) > 0) {
         *id = cursor->text;
-        if (read) return STAVE_OK;
-        if (!feof(file)) return cannot_keep(reader);
+    } else {
+        return FAIL(STAVE_ERROR_IO, "cannot read back the IDs of %s from their temporary file: %s",
+                    reader->path, strerror(errno));
     }
-    *id = reader->ids.bytes + cursor->held_at;
-    cursor->held_at += (int64_t)strlen(*id) + 1;
+    cursor->at += (int64_t)strlen(*id) + 1;
+    cursor->row++;
     return STAVE_OK;
 }
 

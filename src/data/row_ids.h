@@ -8,15 +8,16 @@
 
 BEGIN_C
 
-// For a survey, after it has added to `ids`. Empties them if they have grown large.
-stave_status row_ids_spill(table_reader *reader, text_pool *ids);
+// For a survey, after it has added to `ids`. Empties them if they have grown large, or warns that
+// the file cannot take them.
+void row_ids_spill(table_reader *reader, text_pool *ids);
 // Drops those that were spilled.
 void row_ids_forget(table_reader *reader);
 
 // Goes through a table's IDs, once. It starts zeroed but for `data`.
 typedef struct {
     const table *data;
-    int64_t row, held_at; // of the next ID, and its place among those in memory
+    int64_t row, at; // of the next ID, and the bytes of all before it
     char *text;
     size_t capacity;
 } id_cursor;

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import error_of
+from helpers import run
 
 ROWS = 150_000  # of IDs of 128 bytes: two spills, and a rest
 
@@ -67,10 +67,18 @@ def test_memory_does_not_follow_the_ids(stave, model, monkeypatch):
     assert peaks[1] - peaks[0] < 3 * ROWS * 128 / 4
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_a_temporary_folder_that_is_missing_is_named(stave, model, monkeypatch, ranks):
+@pytest.mark.parametrize(
+    ("wrapper", "cause"),
+    [
+        (["env", "TMPDIR=absent"], "No such file"),
+        (["prlimit", "--fsize=12000000"], "File too large"),
+    ],
+)
+def test_ids_that_the_temporary_folder_cannot_take_stay_in_memory(stave, model, wrapper, cause):
     data = write_long(stave.folder / "long.csv", ROWS)
-    monkeypatch.setenv("TMPDIR", str(stave.folder / "absent"))
-    result = stave.attempt("predict", ranks, data=data, model=model.path, id="key", out="p.csv")
-    assert "absent: No such file or directory; TMPDIR names" in error_of(result)
-    assert not (stave.folder / "p.csv").exists()
+    words = ["--data", data, "--model", model.path, "--id=key", "--threads=1", "--out=/dev/stdout"]
+    result = run("predict", *words, wrapper=wrapper, cwd=stave.folder)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count(f"cannot take them: {cause}") == 1
+    ids = [line.split(",")[0] for line in result.stdout.splitlines()[1:]]
+    assert ids == list(map(id_of, range(ROWS)))

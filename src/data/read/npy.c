@@ -184,7 +184,8 @@ static stave_status keep_role(void *context, const batch *view, int64_t first) {
                                                                  batch_array_column(view, 0));
         TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
     }
-    return row_ids_spill(&job->reader->base, &job->facts->ids);
+    row_ids_spill(&job->reader->base, &job->facts->ids);
+    return STAVE_OK;
 }
 
 static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {

@@ -185,8 +185,8 @@ static stave_status survey_round(text_reader *reader, survey *job, int64_t block
     for (const char *at = message.bytes; !status && at && at < message.bytes + message.size;)
         status = unpack(reader, block++, &at, &job->all);
     free(message.bytes);
-    TRY(status);
-    return team_settle(reader, row_ids_spill(&reader->base, &job->all.lists[LIST_IDS]));
+    row_ids_spill(&reader->base, &job->all.lists[LIST_IDS]);
+    return status;
 }
 
 static void clear_findings(findings *found) {

@@ -79,7 +79,8 @@ static stave_status take_strip(void *context, const parquet_strip *strip, int64_
                                int64_t rows) {
     survey *job = context;
     for (int64_t row = first_row; row < first_row + rows; row++) TRY(take_cell(job, strip, row));
-    return row_ids_spill(job->reader, &job->facts->ids);
+    row_ids_spill(job->reader, &job->facts->ids);
+    return STAVE_OK;
 }
 
 static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES], survey *job) {
