@@ -31,6 +31,9 @@ comm *test_comm(void) {
     if (!job) {
         const stave_options options = test_options();
         ASSERT_OK(comm_open(&options, &job));
+        // Grids are then sized for a smaller card, whose fewer blocks each loop more often.
+        const char *fewer = getenv("STAVE_TEST_MULTIPROCESSORS");
+        if (fewer) comm_device(job)->multiprocessors = (int)strtol(fewer, NULL, 10);
     }
     return job;
 }
