@@ -32,7 +32,7 @@ def write_tables(folder):
         write_parties(folder, stem, cut(rows, ["y", *names[:4]], names[4:]), 0)
 
 
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands_of, PAGES)], ids=lambda page: page.name)
 def test_a_pages_commands_succeed(stave, page):
     write_tables(stave.folder)
     stave.train("train.csv", label="y", objective=BINARY).path.rename(stave.folder / "m.json")
