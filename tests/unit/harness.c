@@ -14,6 +14,21 @@ static char folder[] = "/tmp/stave-test-XXXXXX";
 static char **paths;
 static int64_t path_count, path_capacity;
 
+void test_range(const char *variable, int64_t *first, int64_t *count) {
+    char *chosen = getenv(variable);
+    if (!chosen) return;
+    *first = strtoll(chosen, &chosen, 10);
+    *count = *chosen ? strtoll(chosen + 1, NULL, 10) : 1;
+}
+
+void add_chosen_cases(TCase *tests, const TTest *test, int begin, int end) {
+    static int64_t number;
+    int64_t first = 0, count = INT32_MAX;
+    test_range("STAVE_CASES", &first, &count);
+    for (int i = begin; i < end; i++, number++)
+        if (number >= first && number - first < count) _tcase_add_test(tests, test, 0, 0, i, i + 1);
+}
+
 device_kind test_device_kind(void) {
     return back_end;
 }
@@ -74,7 +89,7 @@ int main(int argc, char **argv) {
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_NOFORK); // CUDA, MPI and OpenMP do not survive a fork
     srunner_run_all(runner, CK_ENV);
-    const int failed = srunner_ntests_failed(runner);
+    const bool failed = srunner_ntests_failed(runner) || !srunner_ntests_run(runner);
     srunner_free(runner);
     // The other ranks may be in a collective that a failed test left, so let the launcher end them.
     if (job && (!failed || comm_size(job) == 1)) comm_close(job);

@@ -14,6 +14,16 @@ enum { EXIT_SKIPPED = 77 };
 // Each program defines this, and adds its tests.
 void add_tests(TCase *tests);
 
+// Where the variable is set, to FIRST,COUNT or to FIRST alone for one, it replaces these two.
+void test_range(const char *variable, int64_t *first, int64_t *count);
+
+// These take the place of Check's, so that STAVE_CASES can choose among a program's cases.
+void add_chosen_cases(TCase *tests, const TTest *test, int begin, int end);
+#undef tcase_add_loop_test
+#undef tcase_add_test
+#define tcase_add_loop_test add_chosen_cases
+#define tcase_add_test(tests, test) add_chosen_cases(tests, test, 0, 1)
+
 // The back end under test.
 device_kind test_device_kind(void);
 // The default options, with the back end and the transport under test.

@@ -266,9 +266,7 @@ static int64_t usual_draws(comm *ranks) {
 START_TEST(drawn_problems_give_the_bytes_of_one_cpu_thread) {
     comm *ranks = test_comm(), *lone = open_lone_job();
     int64_t first = (comm_size(ranks) - 1) * (int64_t)1000, count = usual_draws(ranks), useful = 0;
-    char *chosen = getenv("STAVE_DRAWS");
-    if (chosen) first = strtoll(chosen, &chosen, 10);
-    if (chosen) count = *chosen ? strtoll(chosen + 1, NULL, 10) : 1;
+    test_range("STAVE_DRAWS", &first, &count);
     for (int64_t number = first; number < first + count; number++)
         useful += check_draw(lone, number) > 0;
     comm_close(lone);
