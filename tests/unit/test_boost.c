@@ -24,7 +24,7 @@ static const scenario SCENARIOS[] = {
     {"short tiles, with no copy by column", 4500, 700, 0, 5, .levels = 3, .least_nodes = 60},
     {"mixed tiles, with no copy by column", 700, 300, 3, 4, .levels = -1, .least_nodes = 15},
     {"a pool that runs out", 8000, 40, 3, 5, .gaps = 0.3, .pool_mib = 0.8, .least_nodes = 50},
-    {"more nodes than are tallied", 40000, 6, 0, 18, .least_nodes = 20000},
+    {"more nodes than are tallied", 40000, 6, 0, 18, .levels = 16, .least_nodes = 20000},
 };
 
 static made_table draw_table(const scenario *shape) {
