@@ -134,6 +134,11 @@ struct table_reader {
     bool categories_found;             // the table's categories are those for training on it
 };
 
+// The IDs of a shared file are for rank 0 alone.
+static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
+    return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
+}
+
 void reader_free(table_reader *reader);
 // table_locate_row(), before there is a table.
 void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes);

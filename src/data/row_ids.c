@@ -36,16 +36,15 @@ static bool append_all(id_spill *spill, const text_pool *ids) {
 void row_ids_spill(table_reader *reader, text_pool *ids) {
     id_spill *spill = &reader->spilled_ids;
     if (!reader->shared || ids->size < HELD_BYTES || spill->failed) return;
-    if (comm_rank(reader->ranks) == 0) {
-        const char *folder = getenv("TMPDIR");
-        if (!folder || !*folder) folder = "/tmp";
-        if (!spill->file) spill->file = open_nameless(folder);
-        spill->failed = !spill->file || !append_all(spill, ids);
-        if (spill->failed)
-            comm_warn(reader->ranks, "%s: its IDs stay in memory, since %s cannot take them: %s",
-                      reader->path, folder, strerror(errno));
-    }
-    if (!spill->failed) ids->size = 0;
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder) folder = "/tmp";
+    if (!spill->file) spill->file = open_nameless(folder);
+    spill->failed = !spill->file || !append_all(spill, ids);
+    if (spill->failed)
+        comm_warn(reader->ranks, "%s: its IDs stay in memory, since %s cannot take them: %s",
+                  reader->path, folder, strerror(errno));
+    else
+        ids->size = 0;
 }
 
 void row_ids_forget(table_reader *reader) {

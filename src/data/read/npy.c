@@ -148,6 +148,7 @@ static stave_status keep_name(role_pass *job, double value, int64_t row) {
     if (fabs(value) >= 0x1p53 && job->reader->array.kind != 'f')
         return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s is too large to keep exactly",
                     path, row, what);
+    if (!reader_keeps_role(&job->reader->base, job->role)) return STAVE_OK;
     const int length = fabs(value) < 0x1p53 && value == floor(value)
                            ? number_format_whole((int64_t)value, text)
                            : number_format(value, text);

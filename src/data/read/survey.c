@@ -153,7 +153,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
     memcpy(&found, *at, sizeof found);
     *at += sizeof found;
     for (int list = 0; list < LISTS; list++) {
-        if (list != LIST_IDS || reader->team_rank == 0)
+        if (list != LIST_IDS || reader_keeps_role(&reader->base, ROLE_ID))
             TRY(pool_append(&all->lists[list], *at, found.lists[list].size));
         *at += found.lists[list].size;
     }

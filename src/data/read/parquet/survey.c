@@ -95,8 +95,7 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
         const int32_t field = (int32_t)(job->role < ROLES ? roles[job->role]
                                                           : base->margin_fields[job->role - ROLES]);
         const bool as_text = job->role == ROLE_ID || job->role == ROLE_GROUP;
-        const bool for_rank_0 = job->role == ROLE_ID && base->shared;
-        if (field == NO_FIELD || (for_rank_0 && comm_rank(base->ranks))) continue;
+        if (field == NO_FIELD || !reader_keeps_role(base, job->role)) continue;
         TRY(parquet_read(reader, &field, &as_text, 1, take_strip, job));
     }
     TRY(queries_find_starts(base, &job->queries, facts));
