@@ -2,7 +2,8 @@
 
 STAVE_BIN       the program (default build/stave)
 STAVE_DATA      the real data sets (default ../shared/data, beside the checkout)
-STAVE_WRAPPER   a command, such as compute-sanitizer, to put before the program on each rank
+STAVE_WRAPPER   a command, such as a profiler, to put before the program on each rank
+STAVE_SANITIZER the tool of compute-sanitizer that the tests run under, if any
 """
 
 import json
@@ -20,9 +21,10 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("STAVE_BIN", ROOT / "build/stave")).resolve()
 DATA = Path(os.environ.get("STAVE_DATA", ROOT.parent / "shared/data")).resolve()
 WRAPPER = shlex.split(os.environ.get("STAVE_WRAPPER", ""))
+SANITIZER = os.environ.get("STAVE_SANITIZER")
 SHARED_CARD = ROOT / "tests/shared_card.sh"
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-SECONDS = 900 if WRAPPER else 180
+SECONDS = 900 if WRAPPER or SANITIZER else 180
 
 
 def flags(**options):

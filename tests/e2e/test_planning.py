@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from helpers import error_of, flags, real_data, run
+from helpers import SANITIZER, error_of, flags, real_data, run
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -28,9 +28,11 @@ def test_planned_memory_and_traffic_are_near_the_measured(stave, device, rows, c
     np.save(stave.folder / "y.npy", x[:, :8].sum(axis=1, where=x[:, :8] > 0))
     options = {"rounds": 2, "device": device}
     report = stave.train("x.npy", ranks, label_file="y.npy", **options).report
+    # compute-sanitizer's own memory is in the host's peak.
+    peaks = ["peak_device_bytes"] if SANITIZER else ["peak_host_bytes", "peak_device_bytes"]
     for source in ({"data": "x.npy"}, {"shape": f"{rows}x{columns}"}):
         planned = plan(stave.folder, **source, **options)["plans"][ranks - 1]
-        for key in ("peak_host_bytes", "peak_device_bytes"):
+        for key in peaks:
             measured = max(rank[key] for rank in report["devices"])
             assert planned[key] == pytest.approx(measured, rel=0.1), (key, source)
         sums = [report["exchanged"][kind] for kind in ("splits", "bits")]

@@ -251,11 +251,15 @@ START_TEST(threads_share_a_model_a_job_and_a_predictor) {
     const int64_t held = test_device()->held_bytes;
     pthread_t threads[THREADS];
     client clients[THREADS];
+    // Racecheck hangs when these threads overlap. The races that it seeks are within a block.
+    const char *tool = getenv("STAVE_SANITIZER");
+    const bool in_turn = tool && strcmp(tool, "racecheck") == 0;
     for (int i = 0; i < THREADS; i++) {
         clients[i] = (client){model, scorer, (int64_t)i * TURN_ROWS, 0};
         ck_assert(!pthread_create(&threads[i], NULL, serve, &clients[i]));
+        if (in_turn) pthread_join(threads[i], NULL);
     }
-    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    for (int i = 0; i < THREADS && !in_turn; i++) pthread_join(threads[i], NULL);
     for (int i = 0; i < THREADS; i++) ck_assert_int_eq(clients[i].faults, 0);
     ck_assert_int_eq(test_device()->held_bytes, held);
     stave_predictor_free(scorer);
