@@ -7,9 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from helpers import SECONDS, mpi_environment
+from helpers import SANITIZER, SECONDS, mpi_environment
 
-LAUNCHER_SECONDS = 5  # for mpirun to end the processes, on a busy machine
+# For mpirun to end the processes, on a busy machine. Only native runs are held to a tight time.
+LAUNCHER_SECONDS = 300 if SANITIZER else 5
 
 
 def wait_until(condition, seconds=SECONDS, explain=str):

@@ -13,8 +13,6 @@
 #include "harness.h"
 
 enum { RANKS = 3 };
-// Open MPI gives processes a second or two between asking them to end and killing them.
-static const double LAUNCHER_SECONDS = 3;
 
 static struct {
     int status;
@@ -28,6 +26,12 @@ static bool on_gpu(void) {
 
 static int timeout_seconds(void) {
     return on_gpu() ? 6 : 2;
+}
+
+// Open MPI gives processes a second or two between asking them to end and killing them. Only
+// native runs are held to a tight time: a sanitizer makes each start of NCCL take most of a minute.
+static int launcher_seconds(void) {
+    return getenv("STAVE_SANITIZER") ? 300 : 3;
 }
 
 static int occurrences(const char *text) {
@@ -51,7 +55,7 @@ static bool is_running(long process) {
 }
 
 static void assert_no_process_is_left(void) {
-    const double deadline = clock_seconds() + LAUNCHER_SECONDS;
+    const double deadline = clock_seconds() + launcher_seconds();
     for (const char *at = outcome.text; (at = strstr(at, "process ")); at++) {
         const long process = strtol(at + strlen("process "), NULL, 10);
         while (is_running(process) && clock_seconds() < deadline) usleep(10000);
@@ -91,8 +95,9 @@ static void launch(const char *launcher, const char *scene) {
     setenv("OMPI_MCA_pml", "ob1", 1);                         // probing for fast networks is slow
     char command[512];
     (void)snprintf(command, sizeof command,
-                   "ASAN_OPTIONS=detect_leaks=0 timeout 100 %s ./scenes %s %s %s %d", launcher,
-                   scene, on_gpu() ? "cuda" : "cpu", on_gpu() ? "nccl" : "mpi", timeout_seconds());
+                   "ASAN_OPTIONS=detect_leaks=0 timeout %d %s ./scenes %s %s %s %d",
+                   100 + launcher_seconds(), launcher, scene, on_gpu() ? "cuda" : "cpu",
+                   on_gpu() ? "nccl" : "mpi", timeout_seconds());
     run(command);
 }
 
@@ -112,7 +117,7 @@ static void assert_failed(int status, const char *message) {
     ASSERT_SAID(message, 1);
     ASSERT_SAID("\nerror: ", 1); // NCCL's own words may have "error: " too
     ck_assert_int_eq(outcome.status, status);
-    ck_assert_double_lt(outcome.seconds, timeout_seconds() + LAUNCHER_SECONDS);
+    ck_assert_double_lt(outcome.seconds, timeout_seconds() + launcher_seconds());
 }
 
 static void assert_failed_tidily(int status, const char *message) {
@@ -202,7 +207,7 @@ START_TEST(a_killed_rank_ends_the_job) {
     ck_assert_int_gt(occurrences("rank 1"), 0);
     ASSERT_SAID("finished on", 0);
     ck_assert_int_ne(outcome.status, 0);
-    ck_assert_double_lt(outcome.seconds, timeout_seconds() + LAUNCHER_SECONDS);
+    ck_assert_double_lt(outcome.seconds, timeout_seconds() + launcher_seconds());
 }
 END_TEST
 
