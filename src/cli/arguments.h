@@ -22,7 +22,7 @@ typedef struct {
     const char *tables[1 + MOST_SETS][TABLE_FILES]; // --data, and then each validation set
     int sets;
     bool quiet, weighted, federated, resume;
-    const char *device; // as it was typed
+    const char *device, *timeout; // as they were typed
     setting_list typed;
 } arguments;
 

@@ -112,6 +112,7 @@ void parser_collect(parser *state) {
     call->rounds = command == STAVE_FOR_TRAIN ? -1 : count_of(state, "rounds", 0, -1);
     call->config = state->typed->file;
     call->device = parser_value(state, "device");
+    call->timeout = parser_value(state, "timeout");
     call->quiet |= parser_value(state, "quiet") != NULL;
     call->weighted = parser_value(state, "weight") || call->tables[0][FILE_WEIGHTS];
     // Progress then has a metric for ranking too.

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/local.h"
+#include "cli/start.h"
 
 enum { EXIT_WRONG_CALL = 2 };
 
@@ -28,7 +29,7 @@ static int run_job(const arguments *call, stave_options *options) {
     if (!parsed && call->command & LOCAL_COMMANDS)
         return exit_status_of(local_run(call, options, &screen));
     stave_job *job;
-    stave_status status = stave_job_open(options, &job);
+    stave_status status = start_job(call, options, &screen, &job);
     const bool complaint_unshared = status && parsed;
     if (!status) status = stave_job_agree(job, parsed, call->typed.complaint);
     const bool wrong_call = complaint_unshared || (job && status == STAVE_ERROR_USAGE);

@@ -75,6 +75,20 @@ def test_a_stopped_rank_ends_the_job_within_the_timeout(work, device, comm, time
     assert message.startswith("rank 1 on ") and "stopped answering" in message
 
 
+def test_a_rank_that_is_late_to_start_draws_a_warning_and_is_waited_for(stave):
+    data = write_text(stave.folder / "t.csv", random_table(1, 200, 6))
+    line = training([[], []], rounds=3, timeout=3)
+    second = line.index(":") + 3
+    line[second:second] = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "sh"]
+    with started(line, stave.folder) as job:
+        job.wait_until(lambda: "warning: the job has not started after 3 s" in job.log)
+        (stave.folder / "go").touch()
+        assert job.finish().returncode == 0, job.log
+    prompt = stave.train(data, 2, label="y", rounds=3)
+    assert (stave.folder / "m.json").read_bytes() == prompt.bytes
+    assert "not started" not in prompt.stderr
+
+
 def test_a_model_that_does_not_fit_the_disk_leaves_the_earlier_one(work, small_disk):
     model = small_disk / "m.json"
     model.write_text("earlier")
@@ -137,7 +151,7 @@ def test_an_nccl_error_on_one_rank_ends_the_job_and_is_named(work):
     second = line.index(":") + 1
     line[second:second] = ["-x", "NCCL_NET=absent"]
     with started(line, work) as job:
-        assert "NCCL failed: " in error_of(job.finish(30))
+        assert "NCCL failed: " in error_of(job.finish(25 + LAUNCHER_SECONDS))
 
 
 @pytest.mark.gpu
