@@ -4,11 +4,14 @@ Options that are not listed here, such as --launch-count=500, go to compute-sani
 """
 
 import argparse
+import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +23,19 @@ NCCL_PROBE = re.compile(
     r".*Saved host backtrace.*\n.* in libcuda\.so.*\n.* in libnccl\.so.*\n"
     r"(?:.*Host Frame.*\n)*=+ \n"
 )
+
+RUNNING: list[subprocess.Popen[bytes]] = []
+STARTING = threading.RLock()
+
+
+def end_all(number: int, _frame: object) -> None:
+    """The tests have sessions of their own, which a signal to this script does not reach."""
+    STARTING.acquire()
+    for process in RUNNING:
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+    os._exit(128 + number)
 
 
 def gpu_tests(build: Path, pattern: str) -> list[dict[str, Any]]:
@@ -56,8 +72,8 @@ def check(test: dict[str, Any], sanitizer: list[str], logs: Path) -> bool:
     report, output = logs / f"{test['name']}.report", logs / f"{test['name']}.out"
     report.write_text("")
     start = time.monotonic()
-    with output.open("w") as out:
-        status = subprocess.call(
+    with output.open("w") as out, STARTING:
+        process = subprocess.Popen(
             [*sanitizer, "--log-file", str(report), *test["command"]],
             cwd=properties["WORKING_DIRECTORY"],
             env=os.environ | environment,
@@ -66,6 +82,8 @@ def check(test: dict[str, Any], sanitizer: list[str], logs: Path) -> bool:
             stderr=out,
             start_new_session=True,  # a sanitizer that is ended takes its process group with it
         )
+        RUNNING.append(process)
+    status = process.wait()
     clean = status == 0 and is_clean(report.read_text())
     verdict = "clean" if clean else f"FAILED, with status {status}: see {report} and {output}"
     print(f"{test['name']} ({time.monotonic() - start:.0f} s): {verdict}", flush=True)
@@ -90,6 +108,8 @@ def main() -> int:
     sanitizer += ["--max-connections=1000", "--print-limit=1000"]  # a test starts many processes
     if arguments.tool == "racecheck":
         sanitizer += [f"--kernel-name=kne={k}" for k in shared_memory_kernels(arguments.build)]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end_all)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         clean = sum(pool.map(lambda test: check(test, sanitizer, logs), tests))
     print(f"{clean} of {len(tests)} are clean under", arguments.tool, *further)

@@ -1,11 +1,13 @@
 """The verdicts of scripts/check_kernels.py, with stand-ins for NVIDIA's tools."""
 
 import os
+import signal
 import sys
 
 import pytest
 
 from helpers import ROOT, execute
+from processes import LAUNCHER_SECONDS, started, state_and_parent, wait_until
 
 SANITIZER = """#!/bin/bash
 echo "$@" >"$HERE/call"
@@ -41,9 +43,8 @@ def missing_kernel(caller):
 PROBES = missing_kernel("libnccl.so.2") * 2
 
 
-def check(folder, findings, *words, status=0, architecture=90):
-    """The one GPU test ends with `status`, if it is given its environment."""
-    test = f"test $OWN$STAVE_REQUIRE_GPU$STAVE_SANITIZER = own1{words[0]} && exit {status}"
+def prepare(folder, findings, words, test, architecture=90):
+    """The script's command line and environment, for a build whose one GPU test is `test`."""
     (folder / "CTestTestfile.cmake").write_text(
         f'add_test(on_gpu sh -c "{test}")\nadd_test(on_cpu false)\n'
         "set_tests_properties(on_gpu PROPERTIES LABELS gpu ENVIRONMENT OWN=own)\n"
@@ -55,7 +56,14 @@ def check(folder, findings, *words, status=0, architecture=90):
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
     line = [sys.executable, str(ROOT / "scripts/check_kernels.py"), *words, "--build", str(folder)]
-    return execute(line, env={"HERE": str(folder), "PATH": f"{folder}:{os.environ['PATH']}"})
+    return line, {"HERE": str(folder), "PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+def check(folder, findings, *words, status=0, architecture=90):
+    """The test ends with `status`, if it is given its environment."""
+    test = f"test $OWN$STAVE_REQUIRE_GPU$STAVE_SANITIZER = own1{words[0]} && exit {status}"
+    line, env = prepare(folder, findings, words, test, architecture)
+    return execute(line, env=env)
 
 
 @pytest.mark.parametrize(
@@ -103,3 +111,15 @@ def test_a_limit_reaches_the_sanitizer_and_shows_in_the_verdict(tmp_path):
     result = check(tmp_path, NO_HAZARD, "racecheck", "--launch-count=50")
     assert "--launch-count=50" in (tmp_path / "call").read_text().split()
     assert result.stdout.endswith("1 of 1 are clean under racecheck --launch-count=50\n")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)
+def test_a_signal_ends_the_running_tests_too(tmp_path, how):
+    test = "echo $$ >new && mv new pid && exec sleep 60"
+    line, env = prepare(tmp_path, NO_ERROR, ["memcheck"], test)
+    with started(line, env=env) as job:
+        job.wait_until((tmp_path / "pid").exists)
+        job.signal(0, how)
+        assert job.finish(LAUNCHER_SECONDS).returncode == 128 + how
+    sleeper = int((tmp_path / "pid").read_text())
+    wait_until(lambda: state_and_parent(sleeper)[0] in (None, "Z"), LAUNCHER_SECONDS)
