@@ -1,5 +1,7 @@
 // Delimited text as people save it is read right, or refused with the cause and the place.
 // Ranks: 3
+#include <zlib.h>
+
 #include "base/random.h"
 #include "data/read/cells.h"
 #include "read_back.h"

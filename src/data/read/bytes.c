@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { GZIP_BUFFER_BYTES = 1 << 18 };
+#include "data/read/gzip.h"
 
 static stave_status cannot_read(const char *path) {
     return FAIL(STAVE_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
@@ -28,35 +28,22 @@ stave_status bytes_open(byte_file *file, const char *path) {
     char magic[2] = {0};
     int64_t got;
     TRY(bytes_read(file, 0, sizeof magic, magic, &got));
-    if (memcmp(magic, "\x1f\x8b", sizeof magic) != 0) return STAVE_OK;
-    file->gzip = gzdopen(descriptor, "rb");
-    if (!file->gzip) return FAIL(STAVE_ERROR_MEMORY, "out of host memory to inflate %s", path);
-    gzbuffer(file->gzip, GZIP_BUFFER_BYTES);
-    return STAVE_OK;
+    return memcmp(magic, "\x1f\x8b", sizeof magic) == 0 ? gzip_open(file) : STAVE_OK;
 }
 
 void bytes_close(byte_file *file) {
-    if (file->gzip)
-        gzclose(file->gzip);
-    else if (file->path)
-        close(file->descriptor);
+    gzip_close(file->gzip);
+    if (file->path) close(file->descriptor);
     *file = (byte_file){0};
 }
 
-static stave_status read_gzip(byte_file *file, int64_t offset, int64_t count, void *out,
-                              int64_t *got) {
-    const bool placed = gzseek(file->gzip, offset, SEEK_SET) >= 0;
-    *got = placed ? (int64_t)gzfread(out, 1, (size_t)count, file->gzip) : 0;
-    int code;
-    gzerror(file->gzip, &code);
-    if (code == Z_OK && placed) return STAVE_OK;
-    if (code == Z_OK || code == Z_ERRNO) return cannot_read(file->path);
-    return FAIL(STAVE_ERROR_INPUT, "%s: the gzip data is %s", file->path,
-                code == Z_BUF_ERROR ? "cut short" : "damaged");
+stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got) {
+    return file->gzip ? gzip_read(file, offset, count, out, got)
+                      : bytes_read_stored(file, offset, count, out, got);
 }
 
-stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got) {
-    if (file->gzip) return read_gzip(file, offset, count, out, got);
+stave_status bytes_read_stored(const byte_file *file, int64_t offset, int64_t count, void *out,
+                               int64_t *got) {
     for (*got = 0; *got < count;) {
         const ssize_t size =
             pread(file->descriptor, (char *)out + *got, (size_t)(count - *got), offset + *got);

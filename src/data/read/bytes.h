@@ -2,16 +2,17 @@
 #pragma once
 
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "base/status.h"
 
 BEGIN_C
 
+typedef struct gzip_stream gzip_stream;
+
 typedef struct {
     const char *path; // not owned; NULL once closed
     int descriptor;
-    gzFile gzip; // or NULL
+    gzip_stream *gzip; // or NULL
     struct stat opened;
 } byte_file;
 
@@ -22,7 +23,10 @@ void bytes_close(byte_file *file);
 // Reads `count` bytes, or fewer at the end. Threads may read a plain file at once. A gzip file
 // takes one thread, and going back in it costs inflating it again from the start.
 stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got);
-// The same for bytes that an earlier pass saw.
+// The same for the bytes as they are stored, whatever they are.
+stave_status bytes_read_stored(const byte_file *file, int64_t offset, int64_t count, void *out,
+                               int64_t *got);
+// bytes_read() for bytes that an earlier pass saw.
 stave_status bytes_read_again(byte_file *file, int64_t offset, int64_t count, void *out);
 
 // Fails if the file has been written to since it was opened.
