@@ -38,6 +38,11 @@ static inline bool is_digit(char c) {
 // `begin`.
 bool opens_cell(const dialect *form, const char *begin, const char *at, bool at_start);
 
+static inline const char *skip_byte_order_marks(const char *at) {
+    while (at[0] == '\xef' && at[1] == '\xbb' && at[2] == '\xbf') at += 3;
+    return at;
+}
+
 // CRLF counts once.
 int64_t count_line_breaks(const char *begin, const char *end);
 

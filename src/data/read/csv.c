@@ -26,9 +26,12 @@ static stave_status check_width(const text_reader *reader, const record *line) {
     char *const *names = reader->base.names;
     status_set_message(": the row has %" PRId64 " cell%s, but the %s has %" PRId64, count,
                        count == 1 ? "" : "s", names ? "header" : "first row", reader->cells);
+    const bool named_row = names && count == reader->cells + 1 && *line->begin == '"';
     if (count > reader->cells)
-        return FAIL(STAVE_ERROR_INPUT, "%s; column %" PRId64 " is one too many", status_message(),
-                    reader->cells);
+        return FAIL(STAVE_ERROR_INPUT, "%s; column %" PRId64 " is one too many%s", status_message(),
+                    reader->cells,
+                    named_row ? "; if the first holds R's row names, save with row.names = FALSE"
+                              : "");
     return FAIL(STAVE_ERROR_INPUT, "%s; it ends before column %" PRId64 "%s%s", status_message(),
                 count, names ? " " : "", names ? quote_text(names[count]).text : "");
 }

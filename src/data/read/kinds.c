@@ -41,8 +41,21 @@ static stave_status refuse_stray(const inquiry *job, int64_t place) {
     return refuse_word(job, place, cell_complaint(word, CELL_WORD));
 }
 
-// As in "10 kg" or "R$ 10".
+// As in "10kg" or "R$10". Letters before digits, as in "A10", make a code.
+static bool is_number_in_unit(cell text) {
+    const char *at = text.begin;
+    while (at < text.end && !is_digit(*at)) at++;
+    const bool priced = at > text.begin && at[-1] == '$';
+    if (at == text.end || (!priced && at > text.begin + (*text.begin == '-'))) return false;
+    while (at < text.end && (is_digit(*at) || *at == '.' || *at == ',')) at++;
+    if (at == text.end) return priced;
+    while (at < text.end && !is_digit(*at)) at++;
+    return at == text.end;
+}
+
+// The same, or as in "10 m2" or "EUR 10".
 static bool is_number_and_word(const dialect *form, cell text) {
+    if (is_number_in_unit(text)) return true;
     const char *space = memchr(text.begin, ' ', (size_t)(text.end - text.begin));
     if (!space || memchr(space + 1, ' ', (size_t)(text.end - space - 1))) return false;
     double value;

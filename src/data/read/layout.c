@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/quote.h"
-#include "data/read/sample.h"
-#include "data/read/text.h"
+#include "data/read/doubts.h"
 #include "data/word_set.h"
 
 enum { MOST_TITLE_LINES = 32 };
@@ -95,27 +93,6 @@ static char infer_decimal_mark(const dialect *form, const sampled_record *record
     return (char)(commas > points ? ',' : points ? '.' : 0);
 }
 
-// Where commas are not separators, a table of whole numbers may have points between thousands.
-static void warn_of_points(const text_reader *reader, const sampled_record *records,
-                           int64_t count) {
-    const dialect *form = &reader->form;
-    const table_reader *base = &reader->base;
-    if (form->decimal || form->separator == ',' || (base->shared && comm_rank(base->ranks))) return;
-    cell text;
-    for (int64_t i = 0; i < count; i++)
-        for (const char *at = records[i].line.begin;
-             next_cell(form, &at, records[i].line.end, &text);) {
-            double value;
-            if (!has_digit_groups(text, '.') || cell_value(form, text, &value) != CELL_NUMBER)
-                continue;
-            comm_warn(base->ranks,
-                      "%s: the point in %s is taken as decimal, but in the first rows every point "
-                      "could group thousands; if so, save the table without thousands separators",
-                      base->path, quote_span(text.begin, text.end).text);
-            return;
-        }
-}
-
 // Reads the line "sep=;" that Excel honours.
 static void read_separator_line(dialect *form, const char **at, const char *end) {
     const char *text = *at + (**at == '"');
@@ -164,21 +141,39 @@ static int64_t skip_titles(const sample *rows, const stave_options *options) {
     return 0;
 }
 
+// Whether names in a comment are the header, and not the names that start the sample: an option
+// calls a column by one of the former, or the latter come again in the rows.
+static stave_status heads_words(const dialect *form, const sampled_record *comment,
+                                const sample *rows, const stave_options *options, bool *heads) {
+    header_verdict above, below; // neither is in question, as both records are all names
+    TRY(infer_header(form, comment, 1, options, "", &above));
+    TRY(infer_header(form, rows->records, rows->count, options, "", &below));
+    *heads = !below.present || (below.guessed && above.present && !above.guessed);
+    return STAVE_OK;
+}
+
 // A comment as wide as the table, above rows that have no header, is the header as NumPy writes it,
 // or a first row that starts with #.
-static void adopt_comment(const dialect *form, record comment, const stave_options *options,
-                          const char *end, sample *rows) {
-    if (!comment.begin || (rows->count && is_all_names(&rows->records[0]))) return;
+static stave_status adopt_comment(const dialect *form, record comment, const stave_options *options,
+                                  const char *end, sample *rows) {
+    if (!comment.begin) return STAVE_OK;
     const char *at = comment.begin + (comment.begin[1] == ' ' ? 2 : 0);
     record line;
-    if (!next_record(form, &at, end, &line) || line.fault || line.end > comment.end) return;
+    if (!next_record(form, &at, end, &line) || line.fault || line.end > comment.end)
+        return STAVE_OK;
     const sampled_record one = sample_record(form, line);
-    if (!has_usual_width(rows, &one)) return;
+    if (!has_usual_width(rows, &one)) return STAVE_OK;
     const bool spaced = line.begin != comment.begin, names = is_all_names(&one);
-    if (names ? options->header == HEADER_NO : spaced && options->header != HEADER_YES) return;
+    bool adopted = names ? options->header != HEADER_NO : !spaced || options->header == HEADER_YES;
+    if (adopted && rows->count && is_all_names(&rows->records[0])) {
+        adopted = false;
+        if (names) TRY(heads_words(form, &one, rows, options, &adopted));
+    }
+    if (!adopted) return STAVE_OK;
     rows->count = min_i64(rows->count + 1, SAMPLE_RECORDS);
     memmove(rows->records + 1, rows->records, (size_t)(rows->count - 1) * sizeof one);
     rows->records[0] = one;
+    return STAVE_OK;
 }
 
 // Where the table starts, if the lines from `at` to `body` end in rows that only look like
@@ -200,8 +195,8 @@ static const char *first_hashed_row(const dialect *form, const char *at, const c
 }
 
 // Samples the table, and moves `*at` to it.
-static void find_table(dialect *form, const stave_options *options, const char **at,
-                       const char *end, sample *rows) {
+static stave_status find_table(dialect *form, const stave_options *options, const char **at,
+                               const char *end, sample *rows) {
     const char *start = *at;
     record comment = skip_comments(at, end);
     const bool all_hashed = *at == end && comment.begin && comment.begin[1] != ' ';
@@ -212,7 +207,7 @@ static void find_table(dialect *form, const stave_options *options, const char *
     if (body != sampled) take_sample(form, body, end, rows);
     if (body != *at) comment = skip_comments(&start, body);
     *at = body;
-    adopt_comment(form, comment, options, end, rows);
+    return adopt_comment(form, comment, options, end, rows);
 }
 
 static stave_status keep_first_row(text_reader *reader, record line) {
@@ -252,7 +247,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     dialect *form = &reader->form;
     const char *path = reader->base.path;
     read_separator_line(form, at, end);
-    find_table(form, options, at, end, rows);
+    TRY(find_table(form, options, at, end, rows));
     if (!rows->count) return FAIL(STAVE_ERROR_INPUT, "%s is empty", path);
 
     const sampled_record *first = rows->records + skip_titles(rows, options);
@@ -262,7 +257,6 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
                     path, first->cells, MAX_COLUMNS);
     reader->base.fields = reader->cells = first->cells;
     form->decimal = infer_decimal_mark(form, first, count);
-    warn_of_points(reader, first, count);
     header_verdict header = {.present = options->header == HEADER_YES};
     if (first->line.fault)
         return FAIL(STAVE_ERROR_INPUT, "%s, in its first row: %s", path, first->line.fault);
@@ -270,11 +264,21 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
         TRY(infer_header(form, first, count, options, path, &header));
     reader->base.guessed_header = header.guessed;
     if (header.present || first->line.begin < *at) *at = first->line.begin;
-    if (!header.present)
-        return options->header == HEADER_INFER ? keep_first_row(reader, first->line) : STAVE_OK;
-    record line;
-    next_record(form, at, end, &line);
-    return read_names(reader, first, count);
+    if (header.guessed && (options->label || options->label_file) && reader->team_rank == 0)
+        comm_warn(reader->base.ranks,
+                  "%s: line 1 of the table is taken as a header, but may be a row of words; to "
+                  "settle it, pass --header yes or --header no",
+                  path);
+    if (header.present) {
+        record line;
+        next_record(form, at, end, &line);
+        if (is_all_names(first))
+            TRY(pool_append(&reader->header, line.begin, line.end - line.begin));
+        TRY(read_names(reader, first, count));
+    } else if (options->header == HEADER_INFER) {
+        TRY(keep_first_row(reader, first->line));
+    }
+    return doubts_watch_columns(reader, first + header.present, count - header.present);
 }
 
 stave_status csv_sniff(text_reader *reader, const stave_options *options, const char **at,

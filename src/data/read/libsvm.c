@@ -47,22 +47,30 @@ static bool has_separator(cell token) {
     return holds(token, ',') || holds(token, ';') || holds(token, '|');
 }
 
-bool libsvm_recognise(const char *begin, const char *end, bool *labelled) {
+static bool is_time_of_day(cell token) {
+    const int64_t hours = split_entry(&token);
+    return hours >= 0 && hours <= 24 && token.end - token.begin == 2 && is_digit(token.begin[0]) &&
+           token.begin[0] < '6' && is_digit(token.begin[1]);
+}
+
+bool libsvm_recognise(const char *begin, const char *end, libsvm_traits *traits) {
     const dialect form = {.separator = ' '};
-    int64_t rows = 0, entries = 0, others = 0;
+    int64_t rows = 0, entries = 0, others = 0, times = 0;
     record line;
     while (rows < RECOGNISED_RECORDS && next_record(&form, &begin, end, &line)) {
         cell token;
         int64_t count = 0;
         for (const char *at = line.begin; next_token(&at, line.end, &token); count++) {
+            times += is_time_of_day(token);
             const bool entry = is_query(token) || (split_entry(&token) >= 0 && !holds(token, ':'));
-            if (!rows && !count) *labelled = !entry;
+            if (!rows && !count) traits->labelled = !entry;
             entries += entry && !has_separator(token);
             others += has_separator(token) || (count && !entry);
         }
         if (others && !entries) return false; // a header, or a row of a delimited table
         rows += count > 0 && entries;
     }
+    traits->like_times = times == entries;
     return entries > 2 * others;
 }
 

@@ -1,7 +1,7 @@
 // Tells, sixteen bytes at a time, that some text has no cell that could be a word.
 #include "data/read/cells.h"
 
-enum { LANES = 16 };
+enum { LANES = 16, LOOK_BACK = 3 };
 
 typedef signed char bytes __attribute__((vector_size(LANES)));
 
@@ -24,13 +24,15 @@ static inline bytes borders(const alphabet *known, bytes text) {
     return (text == known->separator) | (text == '\n') | (text == '\r');
 }
 
-// Judges each byte from `at` on by its two neighbours.
+// Judges each byte from `at` on by its neighbours.
 static inline bool all_fit(const alphabet *known, const char *at) {
     const bytes before = load(at - 1), c = load(at), after = load(at + 1);
     const bytes follows_digit = digits(before), leads_digit = digits(after);
     const bytes first = borders(known, before), last = borders(known, after);
     const bytes letter = c | ' ';
-    const bytes number = digits(c) | ((c == known->mark) & (follows_digit | leads_digit)) |
+    // A mark so soon after another is that of a date, such as 18.02.2024.
+    const bytes again = (load(at - 2) == known->mark) | (load(at - LOOK_BACK) == known->mark);
+    const bytes number = digits(c) | ((c == known->mark) & (follows_digit | leads_digit) & ~again) |
                          (((c == '-') | (c == '+')) & leads_digit & ~follows_digit) |
                          ((letter == 'e') & follows_digit & ((after == '-') | (after == '+')));
     // NA, NaN and ?.
@@ -47,11 +49,11 @@ static inline bool all_fit(const alphabet *known, const char *at) {
 
 // The same for up to LANES bytes at an end of the text, which has line breaks all round it.
 static bool edge_fits(const alphabet *known, const char *begin, const char *at, const char *end) {
-    char padded[LANES + 2];
+    char padded[LOOK_BACK + LANES + 1];
     memset(padded, '\n', sizeof padded);
-    if (at > begin) padded[0] = at[-1];
-    memcpy(padded + 1, at, (size_t)min_i64(end - at, LANES + 1));
-    return all_fit(known, padded + 1);
+    const int64_t back = min_i64(at - begin, LOOK_BACK);
+    memcpy(padded + LOOK_BACK - back, at - back, (size_t)(back + min_i64(end - at, LANES + 1)));
+    return all_fit(known, padded + LOOK_BACK);
 }
 
 bool only_numerals(const dialect *form, const char *begin, const char *end) {

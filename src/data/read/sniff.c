@@ -91,10 +91,17 @@ static stave_status parse_separator(const char *text, char *separator) {
 
 static stave_status recognise(text_reader *reader, const stave_options *options,
                               const text_pool *head) {
-    const char *at = head->bytes + (starts_with(head, "\xef\xbb\xbf") ? 3 : 0);
+    const char *at = skip_byte_order_marks(head->bytes);
     const char *const end = head->bytes + head->size;
+    libsvm_traits traits = {0};
     if (!options->separator && options->header != HEADER_YES &&
-        libsvm_recognise(at, end, &reader->labelled)) {
+        libsvm_recognise(at, end, &traits)) {
+        if (traits.like_times && reader->team_rank == 0)
+            comm_warn(reader->base.ranks,
+                      "%s is read as LibSVM, but its first entries look like times of day; if they "
+                      "are a table's cells, pass --separator",
+                      reader->base.path);
+        reader->labelled = traits.labelled;
         reader->format = &libsvm_format;
         reader->base.open_ended = reader->base.sparse = true;
         reader->form.separator = ' ';

@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "data/quote.h"
+#include "data/read/doubts.h"
 #include "data/read/queries.h"
-#include "data/read/text.h"
 #include "data/row_ids.h"
 
 enum { LIST_LABELS, LIST_WORDS, LIST_WEIGHTS, LIST_IDS, LIST_QUERIES, LIST_MARGINS, LISTS };
@@ -18,8 +18,8 @@ typedef struct {
     int64_t last_query;                  // its place in the list
     int64_t skipped, first_skipped_line; // records that might have been rows of missing values
     int64_t first_word_line;             // or 0
-    int64_t total_line;                  // of the last row if it seems to hold totals, or 0
     quotation first_word;
+    doubts doubted;
     text_pool lists[LISTS]; // between ranks, the contents follow the struct
 } findings;
 
@@ -99,6 +99,7 @@ static stave_status note_record(const text_reader *reader, text_slot *slot, cons
     record_facts facts = {0};
     TRY(reader->format->survey(reader, line, slot, &facts));
     found->rows++;
+    doubts_note_row(reader, slot, line, &found->doubted);
     found->fields = max_i64(found->fields, facts.fields);
     found->last_filled |= facts.last_filled;
     const cell *roles = facts.roles;
@@ -134,8 +135,7 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
                             note_record(reader, slot, &line, job->as_words, &found));
         if (found.rows > before) last_row = line;
     }
-    if (found.rows && record_names_total(&reader->form, &last_row))
-        found.total_line = text_line_at(reader, slot, last_row.begin);
+    if (found.rows) doubts_note_footer(reader, slot, &last_row, &found.doubted);
     job->of_slot[i] = found;
     return status;
 }
@@ -162,7 +162,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
     reader->blocks[block + 1].row = all->rows;
     all->fields = max_i64(all->fields, found.fields);
     all->last_filled |= found.last_filled;
-    if (found.rows) all->total_line = found.total_line;
+    if (found.rows) doubts_add(&all->doubted, &found.doubted);
     if (!all->skipped) all->first_skipped_line = found.first_skipped_line;
     all->skipped += found.skipped;
     if (!all->first_word_line) {
@@ -235,11 +235,8 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
                   "%" PRId64 "; to keep a row without values, write %s in it",
                   base->path, all->skipped, all->first_skipped_line,
                   base->open_ended ? "0:0" : "NA");
-    if (all->total_line && reader->team_rank == 0)
-        comm_warn(base->ranks,
-                  "%s line %" PRId64 " seems to hold totals, but is read as a row like the others; "
-                  "if it is not one, remove it",
-                  base->path, all->total_line);
+    if (reader->team_rank == 0 && !reader->warned) doubts_warn(reader, &all->doubted);
+    reader->warned = true;
     if (!all->first_word_line) return STAVE_OK;
     (void)snprintf(facts->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
                    all->first_word.text, base->path, all->first_word_line);

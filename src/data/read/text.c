@@ -135,6 +135,8 @@ static void close_text(table_reader *base) {
     }
     free(reader->slots);
     free(reader->blocks);
+    free(reader->header.bytes);
+    free(reader->watched);
     dialect_clear(&reader->form);
     bytes_close(&reader->file);
 }

@@ -77,6 +77,12 @@ struct text_reader {
     bool labelled;        // sparse records start with a label
     int64_t roles[ROLES]; // their fields
 
+    // For doubts.c.
+    text_pool header; // its text, if it is all words
+    int32_t *watched; // ascending fields
+    int64_t watched_count;
+    bool warned; // by an earlier survey
+
     int64_t block_bytes;
     text_block *blocks; // one more than their count, for the end
     int64_t block_count, block_capacity;
@@ -87,8 +93,12 @@ struct text_reader {
     int64_t slot_count;
 };
 
-// Whether the first records are LibSVM's, and if so whether they have labels.
-bool libsvm_recognise(const char *begin, const char *end, bool *labelled);
+// Whether the first records are LibSVM's, and if so what they show.
+typedef struct {
+    bool labelled;
+    bool like_times; // every entry could be a time of day, as 8:30 could
+} libsvm_traits;
+bool libsvm_recognise(const char *begin, const char *end, libsvm_traits *traits);
 
 // Sets the format, form, start, fields and names.
 stave_status text_sniff(text_reader *reader, const stave_options *options);

@@ -146,7 +146,22 @@ static size_t dressing_at(const char *at, const char *end) {
     return 0;
 }
 
+// As 18.02.2024, 1.2.2024, 18.02.24 or 2024.02.18.
+static bool is_dotted_date(cell text) {
+    int64_t digits[3] = {0}, part = 0;
+    for (const char *at = text.begin; at < text.end; at++) {
+        if (is_digit(*at))
+            digits[part]++;
+        else if (*at != '.' || ++part == 3)
+            return false;
+    }
+    const int64_t year = max_i64(digits[0], digits[2]), day = min_i64(digits[0], digits[2]);
+    if (year == 2) return day == 2 && digits[1] == 2;
+    return year == 4 && day >= 1 && day <= 2 && digits[1] >= 1 && digits[1] <= 2;
+}
+
 bool is_dressed_number(cell text) {
+    if (is_dotted_date(text)) return false;
     const char *at = text.begin;
     for (size_t length; (length = dressing_at(at, text.end));) at += length;
     const char *const first = at;
