@@ -43,7 +43,14 @@ static const char *closing_quote(const char *at, const char *end) {
 static const char *pass_quoted(const dialect *form, const char *quote, const char *end,
                                record *line) {
     line->quoted = true;
-    const char *close = closing_quote(quote + 1, end);
+    // Most cells are short, with no separator, zero byte or quote within.
+    const char *close = quote + 1;
+    while (*close != '"' && *close != form->separator && *close) close++;
+    const bool simple = close < end && close[0] == '"' && close[1] != '"';
+    if (!simple) {
+        close = closing_quote(quote + 1, end);
+        line->hidden += count_byte(quote, close, form->separator);
+    }
     if (close == end) {
         line->fault = "a quote is opened and never closed";
         return end;
@@ -55,7 +62,8 @@ static const char *pass_quoted(const dialect *form, const char *quote, const cha
     // A stray quote would otherwise join the rows up to the next one without a word.
     if (!ends_cell && count_line_breaks(quote, close))
         line->fault = "a quote is opened, and closed in the middle of a cell on a later line";
-    if (memchr(quote, 0, (size_t)(close - quote))) line->fault = "a zero byte is not text";
+    if (!simple && memchr(quote, 0, (size_t)(close - quote)))
+        line->fault = "a zero byte is not text";
     return close + 1;
 }
 
@@ -64,7 +72,10 @@ bool next_record(const dialect *form, const char **at, const char *end, record *
     if (p >= end) return false;
     *out = (record){.begin = p};
     for (;;) {
-        p += strcspn(p, form->quotes ? "\n\r\"" : "\n\r");
+        if (form->quotes && p[0] == form->separator && p[1] == '"')
+            p++; // one quoted cell often follows another
+        else
+            p += strcspn(p, form->quotes ? "\n\r\"" : "\n\r");
         if (p >= end || *p == '\n' || *p == '\r') break;
         if (!*p) out->fault = "a zero byte is not text";
         p = *p && opens_cell(form, out->begin, p, true) ? pass_quoted(form, p, end, out) : p + 1;
@@ -86,8 +97,8 @@ bool record_is_blank(const dialect *form, const record *line, bool or_separators
 }
 
 int64_t count_cells(const dialect *form, const record *line) {
-    if (!line->quoted && form->separator != ' ')
-        return 1 + count_byte(line->begin, line->end, form->separator);
+    if (form->separator != ' ')
+        return 1 + count_byte(line->begin, line->end, form->separator) - line->hidden;
     int64_t count = 0;
     cell text;
     for (const char *at = line->begin; next_cell(form, &at, line->end, &text);) count++;
@@ -111,7 +122,7 @@ bool next_cell(const dialect *form, const char **at, const char *end, cell *out)
 }
 
 const char *skip_cells(const dialect *form, const record *line, const char *at, int64_t count) {
-    if (line->quoted || form->separator == ' ') {
+    if (line->hidden || form->separator == ' ') {
         for (cell text; count > 0 && next_cell(form, &at, line->end, &text);) count--;
         return at;
     }

@@ -50,6 +50,7 @@ int64_t count_line_breaks(const char *begin, const char *end);
 typedef struct {
     const char *begin, *end;
     bool quoted;       // some cell is in quotes
+    int64_t hidden;    // separators within quotes, which end no cell
     const char *fault; // why it cannot be read, or NULL
 } record;
 
@@ -153,11 +154,14 @@ static inline const char *read_plain_number(const char *begin, const char *end, 
     return at;
 }
 
-// Reads the cell at `*at` and moves past it, if it is a plain number.
+// Reads the cell at `*at` and moves past it, if it is a plain number, perhaps in quotes.
 static inline bool read_plain_cell(char separator, char mark, const char **at, const char *end,
                                    double *value) {
-    const char *after = *at < end ? read_plain_number(*at + (**at == ' '), end, mark, value) : NULL;
-    if (!after || (*after != separator && after != end)) return false;
+    if (*at >= end) return false;
+    const bool quoted = **at == '"';
+    const char *after = read_plain_number(*at + (quoted | (**at == ' ')), end, mark, value);
+    if (!after || (quoted && *after++ != '"')) return false;
+    if (*after != separator && after != end) return false;
     *at = after + 1;
     return true;
 }
