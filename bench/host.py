@@ -30,12 +30,21 @@ def load(folder: Path, launch: list[str], *options: str) -> Any:
 
 def time_csv(folder: Path, program: str, scale: float) -> None:
     x, y = workloads.make("tall", scale=0.1 * scale)
-    header = ",".join(["y", *(f"x{column}" for column in range(x.shape[1]))])
-    np.savetxt(folder / "t.csv", np.column_stack([y, x]), "%.7g", ",", header=header, comments="")
-    megabytes = (folder / "t.csv").stat().st_size / 1e6
-    runs = [load(folder, [program], "--data=t.csv", "--model=m.json", "--threads=1") for _ in "123"]
-    seconds = np.median([report["load_s"] + report["prepare_s"] for report in runs])
-    print(f"{megabytes:.0f} MB of CSV to bins on one core: {megabytes / seconds:.0f} MB/s")
+    table = np.column_stack([y, x, np.arange(len(y)) % 7])
+    header = ",".join(["y", *(f"x{column}" for column in range(table.shape[1] - 1))])
+    shapes = {
+        "numbers": ("%.7g", "%d"),
+        "numbers and a column of words": ("%.7g", '"kind %d"'),
+        "numbers in quotes": ('"%.7g"', '"%d"'),
+    }
+    options = ["--data=t.csv", "--model=m.json", "--threads=1"]
+    for shape, (usual, last) in shapes.items():
+        forms = [usual] * (table.shape[1] - 1) + [last]
+        np.savetxt(folder / "t.csv", table, forms, ",", header=header, comments="")
+        megabytes = (folder / "t.csv").stat().st_size / 1e6
+        runs = [load(folder, [program], *options) for _ in "123"]
+        rate = megabytes / np.median([report["load_s"] + report["prepare_s"] for report in runs])
+        print(f"{megabytes:.0f} MB of CSV ({shape}) to bins on one core: {rate:.0f} MB/s")
 
 
 def time_matching(folder: Path, program: str, scale: float) -> None:
