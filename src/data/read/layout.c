@@ -19,6 +19,7 @@ static sampled_record sample_record(const dialect *form, record line) {
         result.reach = result.cells;
         result.filled++;
         result.numbers += kind == CELL_NUMBER || kind == CELL_AMBIGUOUS;
+        result.words += kind == CELL_WORD;
     }
     return result;
 }
@@ -122,11 +123,26 @@ static bool is_all_names(const sampled_record *one) {
     return !one->numbers && one->filled > 1;
 }
 
+// Whether record `i` has a word in every column, and most records below it have a number.
+static bool heads_numbers(const sample *rows, int64_t i) {
+    const sampled_record *one = &rows->records[i];
+    if (!has_usual_width(rows, one) || one->words != rows->reach) return false;
+    int64_t numbered = 0;
+    for (int64_t j = i + 1; j < rows->count; j++) numbered += rows->records[j].numbers > 0;
+    return 2 * numbered > rows->count - i - 1;
+}
+
 // The record that starts the table. Only a header shows that what lies above it is a title: without
 // one, a short first row must be reported and not skipped.
 static int64_t skip_titles(const sample *rows, const stave_options *options) {
+    const int64_t most = min_i64(rows->count, MOST_TITLE_LINES);
+    // Above a header that leaves no doubt, a title may be a year, or reach to the last column.
+    int64_t sparse = 0;
+    while (sparse < most && 2 * rows->records[sparse].filled <= rows->reach) sparse++;
+    if (sparse < most && options->header != HEADER_NO && heads_numbers(rows, sparse)) return sparse;
+
     bool lone_cells = true;
-    for (int64_t i = 0; i < min_i64(rows->count, MOST_TITLE_LINES); i++) {
+    for (int64_t i = 0; i < most; i++) {
         const sampled_record *one = &rows->records[i];
         const bool full = 2 * one->filled > rows->reach || one->reach == rows->reach;
         if (has_usual_width(rows, one) && full) {

@@ -11,6 +11,7 @@ typedef struct {
     record line;
     int64_t cells, reach;    // `reach` counts up to the last cell that is not empty
     int64_t filled, numbers; // cells that are not empty, and those that are numbers
+    int64_t words;           // cells that are neither numbers nor missing
 } sampled_record;
 
 // Blank records are left out.
