@@ -70,13 +70,23 @@ def test_a_models_numeric_names_are_not_scored_as_a_row(stave):
     assert len(stave.predict(data, model, header="yes").numbers) == 40
 
 
-@pytest.mark.parametrize("form", ["{} kg", "R$ {}", "{}kg", "R${}", "-{}.5°"])
+UNITS = ["{} kg", "R$ {}", "{}kg", "R${}", "-{}.5°"]
+PRINTED = ["[{}]", "np.float64(-{}.5)", "Decimal('{}.5')", "tensor([{}.])", "{}.0D+00"]
+
+
+@pytest.mark.parametrize("form", UNITS + PRINTED)
 def test_amounts_with_a_unit_draw_a_warning_unless_they_are_declared(stave, form):
     rows = "".join(f"{i % 2},{form.format(i)}\n" for i in range(30))
     (stave.folder / "t.csv").write_text("y,a\n" + rows)
     warning = "are taken as categories"
     assert stave.train("t.csv", 2, label="y", rounds=1).stderr.count(warning) == 1
     assert warning not in stave.train("t.csv", label="y", rounds=1, categorical="a").stderr
+
+
+def test_codes_with_digits_draw_no_warning_of_amounts(stave):
+    rows = "".join(f"{i % 2},A{i},grid-{i},room (b{i}),[{i};{i}]\n" for i in range(30))
+    (stave.folder / "t.csv").write_text("y,a,b,c,d\n" + rows)
+    assert "are taken as categories" not in stave.train("t.csv", label="y", rounds=1).stderr
 
 
 def test_a_file_that_no_rank_reads_draws_a_warning(stave):

@@ -53,9 +53,26 @@ static bool is_number_in_unit(cell text) {
     return at == text.end;
 }
 
-// The same, or as in "10 m2" or "EUR 10".
+static bool is_number(const dialect *form, const char *begin, const char *end) {
+    double value;
+    return cell_value(form, (cell){begin, end, false}, &value) == CELL_NUMBER;
+}
+
+// As programs print them: "[3]", "np.int64(3)", "Decimal('1.5')" or Fortran's "3.0D+00".
+static bool is_printed_number(const dialect *form, cell text) {
+    const char *end = text.end;
+    while (end > text.begin && strchr(")]'", end[-1])) end--;
+    for (const char *at = end; at > text.begin; at--) {
+        if (strchr("(['", at[-1])) return end < text.end && is_number(form, at, end);
+        if ((at[-1] | ' ') == 'd' && at < end && (*at == '+' || *at == '-'))
+            return is_number(form, text.begin, at - 1) && is_number(form, at, text.end);
+    }
+    return false;
+}
+
+// Either of those, or as in "10 m2" or "EUR 10".
 static bool is_number_and_word(const dialect *form, cell text) {
-    if (is_number_in_unit(text)) return true;
+    if (is_number_in_unit(text) || is_printed_number(form, text)) return true;
     const char *space = memchr(text.begin, ' ', (size_t)(text.end - text.begin));
     if (!space || memchr(space + 1, ' ', (size_t)(text.end - space - 1))) return false;
     double value;
@@ -73,8 +90,8 @@ static void warn_of_units(const inquiry *job, int64_t place) {
         amounts += is_number_and_word(&job->reader->form, word_at(&column->seen, i));
     if (amounts < MANY_WORDS || 2 * amounts <= column->seen.count) return;
     comm_warn(job->reader->base.ranks,
-              "%s%s: cells such as %s are taken as categories; if they are amounts, remove the "
-              "unit, and if not, name the column in --categorical",
+              "%s%s: cells such as %s are taken as categories; if they are amounts, write them "
+              "as plain numbers, and if not, name the column in --categorical",
               job->reader->base.path, text_place_field(job->reader, job->fields[place]).text,
               column->first_word.text);
 }
