@@ -1,4 +1,6 @@
 // Reads a file as delimited text, LibSVM or .npy. The size of a text block must change no result.
+#include <zlib.h>
+
 #include "data/read/formats.h"
 #include "fuzz.h"
 
