@@ -207,3 +207,41 @@ def test_nothing_after_a_gzip_member_is_dropped(stave, ranks):
     assert stave.train(padded, ranks, label="y", rounds=1).report["rows"] == 3
     for tail, fault in ((b"3,3\n", "followed by bytes that are not"), (second[:1], "cut short")):
         assert fault in stave.refuse_training(saved_text(stave, first + tail), ranks, label="y")
+
+
+@pytest.mark.parametrize("first", ["2,", ",red"])
+def test_a_sparse_first_row_above_a_row_of_words_is_no_title(stave, first):
+    (stave.folder / "t.csv").write_text("1,2,red\n2,3,blue\n3,more,red\n4,2,blue\n")
+    model = stave.train("t.csv", label=0, categorical=1, rounds=1)
+    (stave.folder / "new.csv").write_text(f"{first}\nmore,blue\n2,red\n3,blue\n2,red\n")
+    assert len(stave.predict("new.csv", model).numbers) == 5
+
+
+@pytest.mark.parametrize(("header", "options"), [("word,tag\n", {"header": "yes"}), ("", {})])
+def test_prose_as_wide_as_a_table_of_words_stays_a_comment(stave, header, options):
+    rows = header + "the,DET\nword,NOUN\nthe,NOUN\n"
+    options = {"label": 1, "objective": "binary", "rounds": 1, **options}
+    (stave.folder / "t.csv").write_text(rows)
+    clean = stave.train("t.csv", **options).path.read_bytes()
+    (stave.folder / "t.csv").write_text("# Survey export, March\n" + rows)
+    assert stave.train("t.csv", **options).path.read_bytes() == clean
+
+
+def test_a_model_without_names_scores_words_under_a_commented_header(stave):
+    rows = "the,DET\nword,NOUN\nthe,NOUN\n"
+    (stave.folder / "t.csv").write_text(rows)
+    model = stave.train("t.csv", label=1, objective="binary", rounds=1)
+    (stave.folder / "new.csv").write_text("# token,tag\n" + rows)
+    assert len(stave.predict("new.csv", model).numbers) == 3
+
+
+def test_a_header_with_few_names_is_no_title_to_a_row_that_spells_one(stave):
+    (stave.folder / "t.csv").write_text(",,a,y\nk,p,red,Y\nm,q,blue,N\nn,p,red,Y\n")
+    assert stave.train("t.csv", label="y", objective="binary", rounds=1).report["rows"] == 3
+
+
+def test_a_label_named_in_another_case_settles_the_header(stave):
+    (stave.folder / "t.csv").write_text("Class,colour\na,red\nb,blue\n")
+    trained = stave.train("t.csv", label="class", objective="binary", rounds=1)
+    assert trained.report["rows"] == 2
+    assert "may be a row of words" not in trained.stderr

@@ -1,5 +1,6 @@
 // Infers whether the first record of delimited text names the columns.
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
@@ -19,6 +20,7 @@ typedef struct {
 // The first record's cells, by kind.
 typedef struct {
     int64_t words, numbers;
+    int64_t recurring; // words that come again below, even among numbers
     int64_t words_over_numbers, repeated_words, numbers_over_fractions;
     bool counting;        // its numbers go up by one, as 0, 1, 2 or years do
     int64_t rises, falls; // from one of its numbers to the next
@@ -79,6 +81,7 @@ static evidence weigh(const column_profile *columns, int64_t count) {
     for (const column_profile *column = columns; column < columns + count; column++) {
         if (column->kind == CELL_WORD) {
             seen.words++;
+            seen.recurring += column->repeats > 0;
             seen.repeated_words += column->words > column->numbers && column->repeats;
             if (column->numbers > column->words && !seen.words_over_numbers++)
                 seen.odd_word = column->top;
@@ -98,16 +101,19 @@ static evidence weigh(const column_profile *columns, int64_t count) {
     return seen;
 }
 
-// Whether an option calls a column by a word in the first record.
+static bool spells(cell text, const char *name) {
+    const size_t length = strlen(name);
+    return (size_t)(text.end - text.begin) == length && !strncasecmp(text.begin, name, length);
+}
+
+// Whether an option calls a column by a word in the first record, in any letter case.
 static bool names_a_column(const stave_options *options, const column_profile *columns,
                            int64_t count) {
     const char *const names[] = {options->label, options->weight, options->id, options->group,
                                  options->margin};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         for (int64_t c = 0; names[i] && c < count; c++)
-            if (columns[c].kind == CELL_WORD &&
-                same_text(columns[c].top, (cell){names[i], names[i] + strlen(names[i]), false}))
-                return true;
+            if (columns[c].kind == CELL_WORD && spells(columns[c].top, names[i])) return true;
     return false;
 }
 
@@ -163,5 +169,7 @@ stave_status infer_header(const dialect *form, const sampled_record *records, in
     header->present = named;
     if (!named) TRY(decide(&seen, starts_empty, path, &header->present));
     header->guessed = header->present && !named && !seen.words_over_numbers && !seen.numbers;
+    // One word above numbers may be a category, as "more" is above 2 and 3.
+    header->certain = !seen.recurring && (named || (seen.words_over_numbers > 1 && !seen.numbers));
     return STAVE_OK;
 }

@@ -123,26 +123,11 @@ static bool is_all_names(const sampled_record *one) {
     return !one->numbers && one->filled > 1;
 }
 
-// Whether record `i` has a word in every column, and most records below it have a number.
-static bool heads_numbers(const sample *rows, int64_t i) {
-    const sampled_record *one = &rows->records[i];
-    if (!has_usual_width(rows, one) || one->words != rows->reach) return false;
-    int64_t numbered = 0;
-    for (int64_t j = i + 1; j < rows->count; j++) numbered += rows->records[j].numbers > 0;
-    return 2 * numbered > rows->count - i - 1;
-}
-
 // The record that starts the table. Only a header shows that what lies above it is a title: without
 // one, a short first row must be reported and not skipped.
 static int64_t skip_titles(const sample *rows, const stave_options *options) {
-    const int64_t most = min_i64(rows->count, MOST_TITLE_LINES);
-    // Above a header that leaves no doubt, a title may be a year, or reach to the last column.
-    int64_t sparse = 0;
-    while (sparse < most && 2 * rows->records[sparse].filled <= rows->reach) sparse++;
-    if (sparse < most && options->header != HEADER_NO && heads_numbers(rows, sparse)) return sparse;
-
     bool lone_cells = true;
-    for (int64_t i = 0; i < most; i++) {
+    for (int64_t i = 0; i < min_i64(rows->count, MOST_TITLE_LINES); i++) {
         const sampled_record *one = &rows->records[i];
         const bool full = 2 * one->filled > rows->reach || one->reach == rows->reach;
         if (has_usual_width(rows, one) && full) {
@@ -157,14 +142,32 @@ static int64_t skip_titles(const sample *rows, const stave_options *options) {
     return 0;
 }
 
+// Above a header that leaves no doubt, a title may also be a year, or reach to the last column.
+static stave_status find_first_record(const dialect *form, const sample *rows,
+                                      const stave_options *options, const sampled_record **first) {
+    *first = rows->records + skip_titles(rows, options);
+    const sampled_record *const end = rows->records + rows->count, *one = rows->records;
+    while (one < end && 2 * one->filled <= rows->reach) one++;
+    if (one <= *first || one == end || one - rows->records >= MOST_TITLE_LINES ||
+        options->header == HEADER_NO || !has_usual_width(rows, one) || one->words != one->filled)
+        return STAVE_OK;
+    header_verdict header;
+    TRY(infer_header(form, one, end - one, options, "", &header));
+    if (header.certain) *first = one;
+    return STAVE_OK;
+}
+
 // Whether names in a comment are the header, and not the names that start the sample: an option
-// calls a column by one of the former, or the latter come again in the rows.
+// calls a column by one of the former, or the latter come again in the rows and the comment has no
+// space, as prose would.
 static stave_status heads_words(const dialect *form, const sampled_record *comment,
                                 const sample *rows, const stave_options *options, bool *heads) {
     header_verdict above, below; // neither is in question, as both records are all names
     TRY(infer_header(form, comment, 1, options, "", &above));
     TRY(infer_header(form, rows->records, rows->count, options, "", &below));
-    *heads = !below.present || (below.guessed && above.present && !above.guessed);
+    const record *line = &comment->line;
+    const bool prose = memchr(line->begin, ' ', (size_t)(line->end - line->begin));
+    *heads = above.certain ? !below.present || below.guessed : !below.present && !prose;
     return STAVE_OK;
 }
 
@@ -266,7 +269,8 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     TRY(find_table(form, options, at, end, rows));
     if (!rows->count) return FAIL(STAVE_ERROR_INPUT, "%s is empty", path);
 
-    const sampled_record *first = rows->records + skip_titles(rows, options);
+    const sampled_record *first;
+    TRY(find_first_record(form, rows, options, &first));
     const int64_t count = rows->records + rows->count - first;
     if (first->cells > MAX_COLUMNS)
         return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " columns, and the limit is %" PRId64,
@@ -278,6 +282,8 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
         return FAIL(STAVE_ERROR_INPUT, "%s, in its first row: %s", path, first->line.fault);
     if (options->header == HEADER_INFER)
         TRY(infer_header(form, first, count, options, path, &header));
+    if (first->line.begin < *at && *first->line.begin != '#')
+        header.guessed = false; // it follows "# ", as no row does
     reader->base.guessed_header = header.guessed;
     if (header.present || first->line.begin < *at) *at = first->line.begin;
     if (header.guessed && (options->label || options->label_file) && reader->team_rank == 0)

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     bool present;
     bool guessed; // all that speaks for it is that its words do not come again below it
+    bool certain; // enough speaks for it to drop lines above it that could be rows
 } header_verdict;
 
 // Decides whether the first record is a header, or fails where it cannot be told.
