@@ -118,6 +118,8 @@ cell_kind cell_value(const dialect *form, cell text, double *value);
 bool only_numerals(const dialect *form, const char *begin, const char *end);
 // Whether a word is a number but for currency signs, a percent sign or groups of digits.
 bool is_dressed_number(cell text);
+// Whether `text` is `word`, in any letter case.
+bool cell_spells(cell text, const char *word);
 // Whether `text` is UTF-8.
 bool cell_is_utf8(cell text);
 // The decimal mark that a cell proves its file to use, or 0.

@@ -1,6 +1,5 @@
 // Infers whether the first record of delimited text names the columns.
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
@@ -101,11 +100,6 @@ static evidence weigh(const column_profile *columns, int64_t count) {
     return seen;
 }
 
-static bool spells(cell text, const char *name) {
-    const size_t length = strlen(name);
-    return (size_t)(text.end - text.begin) == length && !strncasecmp(text.begin, name, length);
-}
-
 // Whether an option calls a column by a word in the first record, in any letter case.
 static bool names_a_column(const stave_options *options, const column_profile *columns,
                            int64_t count) {
@@ -113,7 +107,7 @@ static bool names_a_column(const stave_options *options, const column_profile *c
                                  options->margin};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         for (int64_t c = 0; names[i] && c < count; c++)
-            if (columns[c].kind == CELL_WORD && spells(columns[c].top, names[i])) return true;
+            if (columns[c].kind == CELL_WORD && cell_spells(columns[c].top, names[i])) return true;
     return false;
 }
 

@@ -40,7 +40,7 @@ static char lower(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c | ' ' : c);
 }
 
-static bool spells(cell text, const char *word) {
+bool cell_spells(cell text, const char *word) {
     for (; text.begin < text.end && *word; text.begin++, word++)
         if (lower(*text.begin) != lower(*word)) return false;
     return text.begin == text.end && !*word;
@@ -51,7 +51,7 @@ static bool spells_missing(const dialect *form, cell text) {
     const int64_t count = form->missing ? form->missing_count
                                         : (int64_t)(sizeof usual_missing / sizeof *usual_missing);
     for (int64_t i = 0; i < count; i++)
-        if (spells(text, words[i])) return true;
+        if (cell_spells(text, words[i])) return true;
     return false;
 }
 
@@ -62,7 +62,7 @@ bool record_names_total(const dialect *form, const record *line) {
         if (!next_cell(form, &at, line->end, &text)) return false;
     text.end -= text.end[-1] == ':';
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (spells(text, words[i])) return true;
+        if (cell_spells(text, words[i])) return true;
     return false;
 }
 
@@ -104,8 +104,8 @@ static cell_kind read_number(const dialect *form, cell text, double *value) {
         return form->decimal == ',' && has_digit_groups(text, '.') ? CELL_AMBIGUOUS : CELL_NUMBER;
     if (read_respelt(text, form->decimal != '.', value))
         return form->decimal != ',' && has_digit_groups(text, ',') ? CELL_AMBIGUOUS : CELL_NUMBER;
-    *value = spells(text, "true");
-    return spells(text, "true") || spells(text, "false") ? CELL_NUMBER : CELL_WORD;
+    *value = cell_spells(text, "true");
+    return cell_spells(text, "true") || cell_spells(text, "false") ? CELL_NUMBER : CELL_WORD;
 }
 
 cell_kind cell_value(const dialect *form, cell text, double *value) {
