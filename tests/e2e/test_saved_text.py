@@ -83,12 +83,6 @@ def test_amounts_with_a_unit_draw_a_warning_unless_they_are_declared(stave, form
     assert warning not in stave.train("t.csv", label="y", rounds=1, categorical="a").stderr
 
 
-def test_codes_with_digits_draw_no_warning_of_amounts(stave):
-    rows = "".join(f"{i % 2},A{i},grid-{i},room (b{i}),[{i};{i}]\n" for i in range(30))
-    (stave.folder / "t.csv").write_text("y,a,b,c,d\n" + rows)
-    assert "are taken as categories" not in stave.train("t.csv", label="y", rounds=1).stderr
-
-
 def test_a_file_that_no_rank_reads_draws_a_warning(stave):
     for rank, header in enumerate(("y,a", "b,c")):
         write_numbers(stave.folder / f"t-{rank}.csv", header, 2)
@@ -130,7 +124,8 @@ def saved_text(stave, text, name="t.csv"):
 
 
 def test_codes_are_not_taken_for_amounts(stave):
-    data = saved_text(stave, "y,a,b\n" + "".join(f"{i % 2},A{i},{i}x{i}\n" for i in range(30)))
+    rows = "".join(f"{i % 2},A{i},{i}x{i},grid-{i},room (b{i}),[{i};{i}]\n" for i in range(30))
+    data = saved_text(stave, "y,a,b,c,d,e\n" + rows)
     assert "are taken as categories" not in stave.train(data, label="y", rounds=1).stderr
 
 
@@ -211,37 +206,35 @@ def test_nothing_after_a_gzip_member_is_dropped(stave, ranks):
 
 @pytest.mark.parametrize("first", ["2,", ",red"])
 def test_a_sparse_first_row_above_a_row_of_words_is_no_title(stave, first):
-    (stave.folder / "t.csv").write_text("1,2,red\n2,3,blue\n3,more,red\n4,2,blue\n")
-    model = stave.train("t.csv", label=0, categorical=1, rounds=1)
-    (stave.folder / "new.csv").write_text(f"{first}\nmore,blue\n2,red\n3,blue\n2,red\n")
-    assert len(stave.predict("new.csv", model).numbers) == 5
+    data = saved_text(stave, "1,2,red\n2,3,blue\n3,more,red\n4,2,blue\n")
+    model = stave.train(data, label=0, categorical=1, rounds=1)
+    new = saved_text(stave, f"{first}\nmore,blue\n2,red\n3,blue\n2,red\n", "new.csv")
+    assert len(stave.predict(new, model).numbers) == 5
 
 
 @pytest.mark.parametrize(("header", "options"), [("word,tag\n", {"header": "yes"}), ("", {})])
 def test_prose_as_wide_as_a_table_of_words_stays_a_comment(stave, header, options):
     rows = header + "the,DET\nword,NOUN\nthe,NOUN\n"
     options = {"label": 1, "objective": "binary", "rounds": 1, **options}
-    (stave.folder / "t.csv").write_text(rows)
-    clean = stave.train("t.csv", **options).path.read_bytes()
-    (stave.folder / "t.csv").write_text("# Survey export, March\n" + rows)
-    assert stave.train("t.csv", **options).path.read_bytes() == clean
+    clean = stave.train(saved_text(stave, rows), **options).bytes
+    commented = saved_text(stave, "# Survey export, March\n" + rows)
+    assert stave.train(commented, **options).bytes == clean
 
 
 def test_a_model_without_names_scores_words_under_a_commented_header(stave):
     rows = "the,DET\nword,NOUN\nthe,NOUN\n"
-    (stave.folder / "t.csv").write_text(rows)
-    model = stave.train("t.csv", label=1, objective="binary", rounds=1)
-    (stave.folder / "new.csv").write_text("# token,tag\n" + rows)
-    assert len(stave.predict("new.csv", model).numbers) == 3
+    model = stave.train(saved_text(stave, rows), label=1, objective="binary", rounds=1)
+    new = saved_text(stave, "# token,tag\n" + rows, "new.csv")
+    assert len(stave.predict(new, model).numbers) == 3
 
 
 def test_a_header_with_few_names_is_no_title_to_a_row_that_spells_one(stave):
-    (stave.folder / "t.csv").write_text(",,a,y\nk,p,red,Y\nm,q,blue,N\nn,p,red,Y\n")
-    assert stave.train("t.csv", label="y", objective="binary", rounds=1).report["rows"] == 3
+    data = saved_text(stave, ",,a,y\nk,p,red,Y\nm,q,blue,N\nn,p,red,Y\n")
+    assert stave.train(data, label="y", objective="binary", rounds=1).report["rows"] == 3
 
 
 def test_a_label_named_in_another_case_settles_the_header(stave):
-    (stave.folder / "t.csv").write_text("Class,colour\na,red\nb,blue\n")
-    trained = stave.train("t.csv", label="class", objective="binary", rounds=1)
+    data = saved_text(stave, "Class,colour\na,red\nb,blue\n")
+    trained = stave.train(data, label="class", objective="binary", rounds=1)
     assert trained.report["rows"] == 2
     assert "may be a row of words" not in trained.stderr
