@@ -36,6 +36,7 @@ def time_csv(folder: Path, program: str, scale: float) -> None:
         "numbers": ("%.7g", "%d"),
         "numbers and a column of words": ("%.7g", '"kind %d"'),
         "numbers in quotes": ('"%.7g"', '"%d"'),
+        "numbers of one decimal place": ("%.1f", "%d"),
     }
     options = ["--data=t.csv", "--model=m.json", "--threads=1"]
     for shape, (usual, last) in shapes.items():

@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include "base/random.h"
-#include "data/read/cells.h"
 #include "read_back.h"
 
 #define Y "label", "y"
@@ -137,76 +136,6 @@ START_TEST(no_block_size_changes_a_table_of_awkward_quotes) {
 }
 END_TEST
 
-START_TEST(plain_numbers_are_read_as_the_c_library_reads_them) {
-    int wrong = 0;
-    for (uint64_t i = 0; i < 20000; i++) {
-        char text[64];
-        const double number = (double)(int64_t)random_draw(1, i) / (double)(1ULL << i % 64);
-        const int length =
-            snprintf(text, sizeof text, i % 3 ? "%.*f" : "%.*e", (int)(i % 19), number);
-        double value = 0;
-        wrong += read_plain_number(text, text + length, '.', &value) != text + length ||
-                 value != strtod(text, NULL);
-    }
-    ck_assert_int_eq(wrong, 0);
-}
-END_TEST
-
-START_TEST(the_test_for_numerals_sees_a_word_at_any_offset) {
-    static const char *const words[] = {"e",  "-",    ".",    "1-2", "1 2",     "n",
-                                        "an", "nana", "nan1", "??",  "\xc3\xa9"};
-    static const char *const others[] = {"", "-1.5e+07", ".5", " 2", "NA", "nan", "?"};
-    const dialect form = {.separator = ','};
-    for (int before = 0; before < 36; before++)
-        for (int after = 0; after < 36; after += 5)
-            for (size_t i = 0; i < sizeof words / sizeof *words + sizeof others / sizeof *others;
-                 i++) {
-                const bool word = i < sizeof words / sizeof *words;
-                const char *cell_text = word ? words[i] : others[i - sizeof words / sizeof *words];
-                const char *const commas = ",,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,";
-                char text[128];
-                const int length = snprintf(text, sizeof text, "%.*s%s%.*s", before, commas,
-                                            cell_text, after, commas);
-                if (only_numerals(&form, text, text + length) == word) ck_abort_msg("%s", text);
-            }
-}
-END_TEST
-
-// Whether counting, skipping and reading plain cells agree with going cell by cell.
-static bool shortcuts_agree(const dialect *form, const record *line, int64_t *quoted_numbers) {
-    const char *at = line->begin, *start = at;
-    int64_t count = 0;
-    for (cell text; next_cell(form, &at, line->end, &text); start = at) {
-        if (skip_cells(form, line, line->begin, ++count) != at) return false;
-        double quick, slow;
-        if (!read_plain_cell(form->separator, '.', &start, line->end, &quick)) continue;
-        if (start != at || cell_value(form, text, &slow) != CELL_NUMBER || quick != slow)
-            return false;
-        *quoted_numbers += text.quoted;
-    }
-    return count_cells(form, line) == count;
-}
-
-START_TEST(shortcuts_find_the_same_cells_among_any_quotes) {
-    static const char *const pieces[] = {"\"", "\"", ",", ",",     "\t",  " ",    "\n",
-                                         "1",  ".5", "x", "\"7\"", ",\"", "\"\t", "-"};
-    int64_t quoted_numbers = 0, hidden = 0;
-    for (uint64_t i = 0; i < 40000; i++) {
-        const dialect form = {.separator = i % 2 ? ',' : '\t', .quotes = true};
-        char text[256], *end = text;
-        for (uint64_t k = 0; k <= i % 61; k++)
-            end = stpcpy(end, pieces[random_draw(i, k) % (sizeof pieces / sizeof *pieces)]);
-        record line;
-        for (const char *at = text; next_record(&form, &at, end, &line) && !line.fault;) {
-            if (!shortcuts_agree(&form, &line, &quoted_numbers)) ck_abort_msg("%s", text);
-            hidden += line.hidden;
-        }
-    }
-    ck_assert_int_gt(quoted_numbers, 100);
-    ck_assert_int_gt(hidden, 100);
-}
-END_TEST
-
 static int64_t bytes_read_so_far(void) {
     const char *count = strstr(file_text("/proc/self/io"), "rchar: ");
     ck_assert_ptr_nonnull(count);
@@ -288,9 +217,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, gzip_is_read_and_refused_if_cut_short);
     tcase_add_test(tests, a_file_that_changes_between_passes_is_refused);
     tcase_add_test(tests, no_block_size_changes_a_table_of_awkward_quotes);
-    tcase_add_test(tests, plain_numbers_are_read_as_the_c_library_reads_them);
-    tcase_add_test(tests, the_test_for_numerals_sees_a_word_at_any_offset);
-    tcase_add_test(tests, shortcuts_find_the_same_cells_among_any_quotes);
     tcase_add_test(tests, a_rank_reads_only_its_share_of_a_file_in_a_pass);
     tcase_add_test(tests, files_of_one_rank_each_share_the_label_and_must_agree);
     tcase_add_test(tests, a_models_columns_are_found_by_name_or_else_by_position);

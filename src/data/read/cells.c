@@ -68,10 +68,10 @@ static const char *pass_quoted(const dialect *form, const char *quote, const cha
 }
 
 bool next_record(const dialect *form, const char **at, const char *end, record *out) {
-    const char *p = *at;
-    if (p >= end) return false;
-    *out = (record){.begin = p};
-    for (;;) {
+    if (*at >= end) return false;
+    *out = (record){.begin = *at};
+    const char *p = pass_tidy_line(form, end, out);
+    while (*p != '\n' && *p != '\r') {
         if (form->quotes && p[0] == form->separator && p[1] == '"')
             p++; // one quoted cell often follows another
         else

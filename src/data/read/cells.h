@@ -54,6 +54,10 @@ typedef struct {
     const char *fault; // why it cannot be read, or NULL
 } record;
 
+// Goes from `line->begin` to the first line break or zero byte, or to `end`, and sets `quoted` and
+// `hidden`. It stays at the beginning, and sets nothing, if that place is within quotes or if a
+// quote outside them is not a cell's very first byte.
+const char *pass_tidy_line(const dialect *form, const char *end, record *line);
 // Reads the record at `*at`, and moves past it. Returns false at `end`.
 bool next_record(const dialect *form, const char **at, const char *end, record *out);
 // Whether it holds only padding or, if `or_separators`, only padding and separators.
@@ -150,8 +154,12 @@ static inline const char *read_plain_number(const char *begin, const char *end, 
         while (is_digit(*at)) digits = digits * 10 + (uint64_t)(*at++ - '0');
         places = at - fraction;
     }
-    if (whole + places > 15 || (*at | ' ') == 'e')
-        return mark == '.' ? number_parse(begin, end, value) : NULL;
+    if (whole + places > 15 || (*at | ' ') == 'e') {
+        double parsed = 0; // so that a caller that ignores `value` pays for no arithmetic
+        at = mark == '.' ? number_parse(begin, end, &parsed) : NULL;
+        *value = parsed;
+        return at;
+    }
     *value = (double)(int64_t)digits / powers[places] * signs[negative];
     return at;
 }

@@ -28,9 +28,24 @@ static const char *after_line_break(const char *at, const char *end) {
     return at + 1 + (*at == '\r' && at[1] == '\n');
 }
 
+// Moves `*at` from an opening quote to the end of a tidy line. Any other line is tried only once.
+static bool skips_line(const dialect *form, const char *quote, const char *end,
+                       const char **untried, const char **at) {
+    if (quote < *untried) return false;
+    const char *stop = pass_tidy_line(form, end, &(record){.begin = quote});
+    if (stop > quote && stop < end) {
+        *at = stop;
+        return true;
+    }
+    const char *next_line = after_line_break(quote, end);
+    *untried = next_line ? next_line : end;
+    return false;
+}
+
 // Jumps from quote to quote. It sets `*cut` at the first record's start, unless that is set.
 static quote_state follow_quotes(const dialect *form, const char *at, const char *end,
                                  quote_state state, const char **cut) {
+    const char *untried = at;
     while (at < end) {
         if (state == AFTER_QUOTE) {
             state = *at == '"' ? IN_QUOTES : IN_PLAIN_CELL;
@@ -45,6 +60,10 @@ static quote_state follow_quotes(const dialect *form, const char *at, const char
             if (!*cut) *cut = after_line_break(at, quote ? quote + 1 : end);
             const bool opens = opens_cell(form, at, quote ? quote : end, state == AT_CELL_START);
             if (!quote) return opens ? AT_CELL_START : IN_PLAIN_CELL;
+            if (opens && skips_line(form, quote, end, &untried, &at)) {
+                state = IN_PLAIN_CELL;
+                continue;
+            }
             state = opens ? IN_QUOTES : IN_PLAIN_CELL;
         }
         at = quote + 1;
