@@ -69,10 +69,8 @@ def time_command(table: Table, case: Case, arguments: argparse.Namespace) -> dic
 
 def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Namespace) -> Any:
     settings = case.settings
-    repeats = isinstance(trainer, StaveTrainer) or (
-        case.name in MAIN and arguments.device == "cuda"
-    )
-    patience = np.inf if repeats else PEER_PATIENCE
+    headline = case.name in MAIN and arguments.device == "cuda"
+    patience = np.inf if headline or isinstance(trainer, StaveTrainer) else PEER_PATIENCE
     warm_up(trainer, table, case)
     # Binning is reported only for a table's usual case.
     bins, bin_s = timed(lambda: trainer.bin(table, settings), 1e-9 if case.variant else patience)
@@ -80,7 +78,7 @@ def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Name
     figures = {"bin_s": bin_s, "boost_s": boost_s, "loss": table.loss(trainer.test(table, model))}
     if isinstance(trainer, StaveTrainer) and case.table == "sparse":
         figures["peak_bytes"] = trainer.stave.peak_device_bytes()
-    if case.name not in MAIN or arguments.device != "cuda":
+    if not headline:
         return figures
     rows = importlib.import_module("cupy").asarray(table.x)
     if score := trainer.scorer(table, model, rows):
