@@ -106,6 +106,21 @@ static stave_status number_queries(evaluator *meter, const labelled_rows *data) 
     return STAVE_OK;
 }
 
+static stave_status sum_discounts(evaluator *meter, const labelled_rows *data) {
+    int64_t longest = 0;
+    for (int64_t query = 0; query < data->groups; query++)
+        longest = max_i64(longest, data->group_start[query + 1] - data->group_start[query]);
+    double *totals;
+    TRY(ALLOCATE(totals, longest + 1));
+    for (int64_t place = 0; place < longest; place++)
+        totals[place + 1] = totals[place] + place_discount(place);
+    stave_status status =
+        DEVICE_UPLOAD(meter->dev, meter, meter->pass.discount_sums, totals, longest + 1);
+    if (!status) status = device_wait(meter->dev);
+    free(totals);
+    return status;
+}
+
 // The sum of a query's terms in the best order. Its weight is the mean of those that are not zero.
 static double best_sum(const metric *measure, const labelled *set, int64_t query, double *weight) {
     const int64_t *start = set->data->group_start + query, cutoff = (int64_t)measure->parameter;
@@ -136,6 +151,7 @@ static stave_status plan_queries(evaluator *meter, int index, const labelled *se
                     "a .query file",
                     measure->name, data->origin);
     if (!meter->pass.query_of) TRY(number_queries(meter, data));
+    if (measure->kind == METRIC_NDCG && !meter->pass.discount_sums) TRY(sum_discounts(meter, data));
     metric_plan *plan = &meter->plans[index];
     double *factors;
     TRY(DEVICE_ALLOCATE(meter->dev, meter, plan->query_factors, data->groups));

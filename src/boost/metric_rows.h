@@ -28,6 +28,7 @@ typedef struct {
     const int32_t *query_of;
     const int64_t *query_start;
     const double *query_factors; // a query's weight over the best sum that it could have
+    const double *discount_sums; // of a query's first 0, 1, 2 and so on places; for NDCG
 } metric_pass;
 
 typedef enum { STEP_NORMS, STEP_SCORE_KEYS, STEP_QUERY_KEYS, STEP_WEIGHTS, STEP_HITS } metric_step;
@@ -73,6 +74,7 @@ SHARED void metric_take_step(const metric_pass *pass, metric_step step, int64_t 
         pass->order.keys[at] = (uint64_t)pass->query_of[row];
     } else if (step == STEP_HITS) {
         pass->yes[at] = pass_weight(pass, row) > 0 && pass->targets[row] > 0;
+        pass->order.keys[at] = score_key(pass, row); // in place of its query, to show the ties
     } else {
         const double weight = pass_weight(pass, row);
         const double part = class_part(pass->targets[row], pass->outputs, pass->output);
@@ -126,13 +128,12 @@ SHARED int64_t sum_before(const int64_t *totals, int64_t at) {
     return at ? totals[at - 1] : 0;
 }
 
-// The first place whose key is that of `at`.
-SHARED int64_t start_of_tie(const uint64_t *keys, int64_t at) {
-    if (!at || keys[at - 1] != keys[at]) return at;
-    int64_t low = 0;
-    for (int64_t high = at; low < high;) {
+// The first place from `low` to `high` whose key is above `key` or, with `or_equal`, equal to it.
+SHARED int64_t first_above(const uint64_t *keys, int64_t low, int64_t high, uint64_t key,
+                           bool or_equal) {
+    while (low < high) {
         const int64_t middle = (low + high) / 2;
-        if (keys[middle] < keys[at])
+        if (keys[middle] < key || (keys[middle] == key && !or_equal))
             low = middle + 1;
         else
             high = middle;
@@ -140,11 +141,23 @@ SHARED int64_t start_of_tie(const uint64_t *keys, int64_t at) {
     return low;
 }
 
+// The first place, from `first` on, whose key is that of `at`.
+SHARED int64_t start_of_tie(const uint64_t *keys, int64_t first, int64_t at) {
+    if (at == first || keys[at - 1] != keys[at]) return at;
+    return first_above(keys, first, at, keys[at], true);
+}
+
+// The place after the last, before `end`, whose key is that of `at`.
+SHARED int64_t end_of_tie(const uint64_t *keys, int64_t at, int64_t end) {
+    if (at + 1 == end || keys[at + 1] != keys[at]) return at + 1;
+    return first_above(keys, at + 1, end, keys[at], false);
+}
+
 // Rows of one score are one point of the curve, and the last of them has its term.
 SHARED double curve_term(const metric_pass *pass, int64_t at) {
     const int64_t last = pass->rows - 1, *yes = pass->yes, *no = pass->no;
     if (at < last && pass->order.keys[at + 1] == pass->order.keys[at]) return 0;
-    const int64_t first = start_of_tie(pass->order.keys, at), above = sum_before(yes, first);
+    const int64_t first = start_of_tie(pass->order.keys, 0, at), above = sum_before(yes, first);
     if (pass->measure.kind == METRIC_AUC) {
         const double width = (double)(no[at] - sum_before(no, first)) / (double)no[last];
         return pass->share * width * ((double)(above + yes[at]) / 2 / (double)yes[last]);
@@ -154,15 +167,48 @@ SHARED double curve_term(const metric_pass *pass, int64_t at) {
     return pass->share * ((double)(yes[at] - above) / (double)yes[last]) * right / (right + wrong);
 }
 
+// Places in the sorted rows.
+typedef struct {
+    int64_t first, cutoff; // of a query; the metric looks at the places before `cutoff`
+    int64_t tie, tie_end;  // of its rows that have one score
+} query_places;
+
+// A tied row is as likely to be at one of its tie's places as at another, so it gets their mean
+// discount.
+SHARED double ndcg_term(const metric_pass *pass, query_places places, int64_t at) {
+    const double gain = relevance_gain(pass->targets[pass->order.items[at]]);
+    const int64_t tied = places.tie_end - places.tie;
+    if (gain == 0) return 0;
+    if (tied == 1) return gain * place_discount(at - places.first);
+    const double sum = pass->discount_sums[min_i64(places.tie_end, places.cutoff) - places.first] -
+                       pass->discount_sums[places.tie - places.first];
+    return gain * (sum / (double)tied);
+}
+
+// The chance that this place has a relevant row, times the mean precision here when it has.
+SHARED double map_term(const metric_pass *pass, query_places places, int64_t at) {
+    const int64_t tied = places.tie_end - places.tie, before = sum_before(pass->yes, places.tie);
+    const int64_t relevant = pass->yes[places.tie_end - 1] - before;
+    if (at >= places.cutoff || !relevant) return 0;
+    double hits = (double)(before - sum_before(pass->yes, places.first) + 1);
+    if (tied > 1) hits += (double)((at - places.tie) * (relevant - 1)) / (double)(tied - 1);
+    return (double)relevant / (double)tied * (hits / (double)(at - places.first + 1));
+}
+
+// A query scores the mean over all orders of its tied rows, whatever their order in the table.
 SHARED double query_term(const metric_pass *pass, int64_t at) {
-    const int64_t query = pass->query_of[at], first = pass->query_start[query], place = at - first;
-    if ((double)place >= pass->measure.parameter) return 0;
-    const int64_t row = pass->order.items[at];
-    if (pass_weight(pass, row) == 0 || pass->targets[row] <= 0) return 0;
-    const double factor = pass->query_factors[query];
-    if (pass->measure.kind == METRIC_NDCG)
-        return factor * (relevance_gain(pass->targets[row]) * place_discount(place));
-    return factor * ((double)(pass->yes[at] - sum_before(pass->yes, first)) / (double)(place + 1));
+    const uint64_t *keys = pass->order.keys;
+    const int64_t query = pass->query_of[at];
+    const int64_t first = pass->query_start[query], end = pass->query_start[query + 1];
+    const double depth = pass->measure.parameter;
+    const int64_t cutoff = (double)(end - first) > depth ? first + (int64_t)depth : end;
+    const bool weightless = keys[at] == UINT64_MAX;
+    if (weightless || keys[at] > keys[cutoff - 1]) return 0;
+    const query_places places = {first, cutoff, start_of_tie(keys, first, at),
+                                 end_of_tie(keys, at, end)};
+    const bool ndcg = pass->measure.kind == METRIC_NDCG;
+    return pass->query_factors[query] *
+           (ndcg ? ndcg_term(pass, places, at) : map_term(pass, places, at));
 }
 
 SHARED double metric_term(const metric_pass *pass, int64_t at) {

@@ -56,13 +56,15 @@ def test_ranking_metrics_agree_with_lightgbms(stave):
     lightgbm = peer("lightgbm")
     train, test = real_data("rank/train.svm"), real_data("rank/test.svm")
     trained = stave.train(train, objective="lambdarank", rounds=2)
-    got = evaluate(stave, test, trained, metric="ndcg,map", eval_at="3,10")
     labels = [float(line.split()[0]) for line in test.read_text().splitlines()]
+    # LightGBM leaves tied rows in the table's order, so these margins break the ties.
+    np.savetxt(stave.folder / "margins", np.random.default_rng(0).random(len(labels)) / 100)
+    got = evaluate(stave, test, trained, metric="ndcg,map", eval_at="3,10", margin_file="margins")
     scored = lightgbm.Dataset(
         np.arange(len(labels))[:, None],
         labels,
         group=np.loadtxt(f"{test}.query"),
-        init_score=stave.predict(test, trained).numbers[:, 0],
+        init_score=stave.predict(test, trained, margin_file="margins").numbers[:, 0],
     )
     settings = {"metric": "ndcg,map", "eval_at": [3, 10], "verbosity": -1, "num_threads": 1}
     theirs = lightgbm.Booster({**settings, "is_training_metric": True}, scored).eval_train()

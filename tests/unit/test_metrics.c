@@ -200,14 +200,33 @@ START_TEST(many_classes_give_worked_losses_and_errors) {
 }
 END_TEST
 
-// The rows of the query that have weight, a label of at least `least`, and come before `row`.
-static int64_t rows_ahead(const scene *set, int64_t query, const double *by, int64_t row,
-                          double least) {
+// A row's place in the best order of its query's rows that have weight.
+static int64_t rows_with_better_labels(const scene *set, int64_t query, int64_t row) {
+    const double *labels = set->labels;
     int64_t count = 0;
     for (int64_t j = set->group_start[query]; j < set->group_start[query + 1]; j++)
-        count += set->weights[j] > 0 && set->labels[j] >= least &&
-                 (by[j] > by[row] || (by[j] == by[row] && j < row));
+        count += set->weights[j] > 0 &&
+                 (labels[j] > labels[row] || (labels[j] == labels[row] && j < row));
     return count;
+}
+
+// Adds a row's terms, as their means over the places that it could have among the rows of its
+// score.
+static void add_plain_row(const scene *set, int64_t query, int64_t row, int64_t cutoff,
+                          double *gained, double *precision) {
+    double above = 0, relevant_above = 0, tied = 0, relevant_tied = 0;
+    for (int64_t j = set->group_start[query]; j < set->group_start[query + 1]; j++) {
+        if (set->weights[j] == 0 || j == row) continue;
+        above += set->margins[j] > set->margins[row];
+        relevant_above += set->margins[j] > set->margins[row] && set->labels[j] > 0;
+        tied += set->margins[j] == set->margins[row];
+        relevant_tied += set->margins[j] == set->margins[row] && set->labels[j] > 0;
+    }
+    for (int ahead = 0; ahead <= tied && above + ahead < (double)cutoff; ahead++) {
+        const double place = above + ahead + 1, share = 1 / (tied + 1);
+        *gained += share * (exp2(set->labels[row]) - 1) / log2(place + 1);
+        *precision += share * (relevant_above + 1 + ahead * relevant_tied / fmax(tied, 1)) / place;
+    }
 }
 
 static double add_plain_query(const scene *set, int64_t query, int64_t cutoff, double totals[2]) {
@@ -215,13 +234,9 @@ static double add_plain_query(const scene *set, int64_t query, int64_t cutoff, d
     for (int64_t row = set->group_start[query]; row < set->group_start[query + 1]; row++) {
         if (set->weights[row] == 0) continue;
         const double gain = exp2(set->labels[row]) - 1;
-        const int64_t place = rows_ahead(set, query, set->margins, row, 0);
-        const int64_t ideal = rows_ahead(set, query, set->labels, row, 0);
-        if (place < cutoff) gained += gain / log2((double)place + 2);
+        const int64_t ideal = rows_with_better_labels(set, query, row);
         if (ideal < cutoff) best += gain / log2((double)ideal + 2);
-        if (place < cutoff && gain > 0)
-            precision +=
-                (double)(rows_ahead(set, query, set->margins, row, 1) + 1) / (double)(place + 1);
+        if (gain > 0) add_plain_row(set, query, row, cutoff, &gained, &precision);
         relevant += gain > 0;
         weight += set->weights[row];
         present++;
@@ -248,6 +263,27 @@ START_TEST(ndcg_and_map_equal_plain_counts_in_small_and_large_queries) {
     got = measure(&set, "ndcg");
     ck_assert(got[0] <= 1 && got[0] > 1 - 1e-12);
     free_scene(&set);
+}
+END_TEST
+
+START_TEST(tied_rows_score_the_mean_over_all_their_orders) {
+    const char *names = "ndcg@3,map@3,ndcg,map";
+    double margins[] = {9, 0, 0, 0, 0, -9}, means[4] = {0};
+    scene set = {OBJECTIVE_LAMBDARANK, 6, 1, (double[]){1, 3, 0, 2, 0, 1}, margins, NULL,
+                 (int64_t[]){0, 6},    1};
+    for (int order = 0; order < 256; order++) {
+        int taken = 0;
+        for (int i = 0; i < 4; i++) {
+            margins[1 + i] = order >> 2 * i & 3;
+            taken |= 1 << (order >> 2 * i & 3);
+        }
+        if (taken != 15) continue; // it is not one of the 24 orders
+        const double *got = measure(&set, names);
+        for (int i = 0; i < 4; i++) means[i] += got[i] / 24;
+    }
+    for (int i = 0; i < 4; i++) margins[1 + i] = 0;
+    const double *got = measure(&set, names);
+    for (int i = 0; i < 4; i++) ASSERT_NEAR(got[i], means[i]);
 }
 END_TEST
 
@@ -309,6 +345,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, auc_and_average_precision_equal_sums_over_all_pairs, 0, 4);
     tcase_add_test(tests, many_classes_give_worked_losses_and_errors);
     tcase_add_loop_test(tests, ndcg_and_map_equal_plain_counts_in_small_and_large_queries, 0, 2);
+    tcase_add_test(tests, tied_rows_score_the_mean_over_all_their_orders);
     tcase_add_test(tests, rows_of_weight_zero_change_no_bit_in_a_set_that_threads_share);
     tcase_add_test(tests, a_light_class_counts_beside_a_heavy_one);
     tcase_add_test(tests, a_metric_that_is_misspelt_or_does_not_suit_is_refused);
