@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "boost/class_finder.h"
 #include "data/quote.h"
 #include "model/link.h"
 
@@ -56,7 +57,9 @@ static const char *find_factor(const char *text, double *factor, const char **it
     return NULL;
 }
 
-static stave_status read_factors(const char *list, const forest *model, double *factors) {
+// `copy` is a copy of the list, in which each name gets a terminator.
+static stave_status read_items(const char *list, char *copy, const forest *model,
+                               const class_finder *classes, double *factors) {
     for (const char *name = list, *end = list; name; name = *end ? end + 1 : NULL) {
         double factor;
         const char *name_end = find_factor(name, &factor, &end);
@@ -66,7 +69,8 @@ static stave_status read_factors(const char *list, const forest *model, double *
                         quote_text(list).text);
         trim(&name, &name_end);
         const quotation quoted = quote_span(name, name_end);
-        const int64_t k = targets_class_named(model, name, name_end);
+        copy[name_end - list] = '\0';
+        const int64_t k = class_finder_find(classes, copy + (name - list));
         if (k < 0)
             return FAIL(STAVE_ERROR_USAGE,
                         "--class-weights names %s, which is not a class, as %s is", quoted.text,
@@ -80,6 +84,17 @@ static stave_status read_factors(const char *list, const forest *model, double *
         factors[k] = factor;
     }
     return STAVE_OK;
+}
+
+static stave_status read_factors(const char *list, const forest *model, double *factors) {
+    char *copy = NULL;
+    class_finder classes;
+    stave_status status = class_finder_open(&classes, model);
+    if (!status) status = host_copy_text(&copy, list);
+    if (!status) status = read_items(list, copy, model, &classes, factors);
+    class_finder_close(&classes);
+    free(copy);
+    return status;
 }
 
 stave_status class_factors(const labelled_rows *data, const float *targets, const forest *model,

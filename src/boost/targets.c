@@ -5,18 +5,9 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "boost/class_finder.h"
 #include "boost/loss.h"
 #include "data/quote.h"
-
-// NaN unless the whole text is a finite number.
-static double number_in(const char *begin, const char *end) {
-    double value = NAN;
-    return number_parse(begin, end, &value) == end && isfinite(value) ? value : NAN;
-}
-
-static double number_of(const char *text) {
-    return number_in(text, text + strlen(text));
-}
 
 // A word in a row of weight zero must not turn the other rows' numbers into words.
 typedef struct {
@@ -33,7 +24,8 @@ static stave_status view_labels(const labelled_rows *data, label_view *view) {
                     data->origin);
     if (!labels->words) return STAVE_OK;
     TRY(ALLOCATE(view->spelt, labels->word_count));
-    for (int64_t i = 0; i < labels->word_count; i++) view->spelt[i] = number_of(labels->words[i]);
+    for (int64_t i = 0; i < labels->word_count; i++)
+        view->spelt[i] = label_as_number(labels->words[i]);
     for (int64_t row = 0; row < data->rows && !view->words; row++)
         view->words = row_weight(data, row) > 0 && isnan(view->spelt[(int64_t)labels->values[row]]);
     return STAVE_OK;
@@ -161,23 +153,6 @@ stave_status targets_start_model(const shard *data, const stave_options *options
     return DUPLICATE((*model)->dropped, data->dropped, data->dropped_count);
 }
 
-// The search starts at class `first` and goes round, so that sorted labels are found at once.
-static int64_t class_from(const forest *model, const char *begin, const char *end, int64_t first) {
-    const int64_t count = model->class_count;
-    for (int64_t i = 0; i < count; i++) {
-        const char *name = model->classes[(first + i) % count];
-        if (!strncmp(name, begin, end - begin) && !name[end - begin]) return (first + i) % count;
-    }
-    const double number = number_in(begin, end);
-    for (int64_t k = 0; k < count && !isnan(number); k++)
-        if (number_of(model->classes[k]) == number) return k;
-    return -1;
-}
-
-int64_t targets_class_named(const forest *model, const char *begin, const char *end) {
-    return class_from(model, begin, end, 0);
-}
-
 // Lists labels that the rows may have, and the class of each, or -1.
 static stave_status match_labels(const label_view *view, const forest *model, label_set *set,
                                  float *classes) {
@@ -186,15 +161,16 @@ static stave_status match_labels(const label_view *view, const forest *model, la
     } else {
         set->count = 0;
         for (int64_t k = 0; k < model->class_count; k++)
-            if (!isnan(number_of(model->classes[k]))) add_label(set, number_of(model->classes[k]));
+            if (!isnan(label_as_number(model->classes[k])))
+                add_label(set, label_as_number(model->classes[k]));
     }
-    for (int64_t i = 0, k = 0; i < set->count; i++) {
-        char number[NUMBER_BYTES];
-        const char *text = label_text(view, set->labels[i], number);
-        k = class_from(model, text, text + strlen(text), max_i64(k, 0));
-        classes[i] = (float)k;
-    }
-    return STAVE_OK;
+    class_finder finder;
+    const stave_status status = class_finder_open(&finder, model);
+    char number[NUMBER_BYTES];
+    for (int64_t i = 0; !status && i < set->count; i++)
+        classes[i] = (float)class_finder_find(&finder, label_text(view, set->labels[i], number));
+    class_finder_close(&finder);
+    return status;
 }
 
 static stave_status fill_classes(const label_view *view, const forest *model, float *targets) {

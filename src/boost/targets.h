@@ -49,7 +49,5 @@ stave_status targets_start_model(const shard *data, const stave_options *options
                                  forest **model);
 // Fills one target a row. A label that the model's objective or classes do not allow is refused.
 stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets);
-// The class that this text names, or -1. Numbers match however they are spelt.
-int64_t targets_class_named(const forest *model, const char *begin, const char *end);
 
 END_C

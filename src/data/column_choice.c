@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/spelling.h"
@@ -16,9 +15,22 @@ int64_t column_index_in(const char *text) {
     return *text && !text[strspn(text, "0123456789")] ? strtoll(text, NULL, 10) : -1;
 }
 
+// Counts the dropped columns that lie before a column of the file or, with `among_features`, before
+// the feature of that number.
+static int64_t dropped_before(const column_names *known, int64_t place, bool among_features) {
+    int64_t low = 0;
+    for (int64_t high = known->dropped_count; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        if (known->dropped[middle] < place + (among_features ? middle + 1 : 0))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 int64_t column_file_index(const column_names *known, int64_t feature) {
-    for (int64_t i = 0; i < known->dropped_count && known->dropped[i] <= feature; i++) feature++;
-    return feature;
+    return feature + dropped_before(known, feature, true);
 }
 
 stave_status column_list_each(const char *list, stave_status (*take)(void *, const char *),
@@ -57,16 +69,13 @@ stave_status column_unknown(char *const *names, int64_t count, const char *name)
     return FAIL(STAVE_ERROR_USAGE, "%s%s", status_message(), count > NAMES_SHOWN ? ", ..." : "");
 }
 
-// Returns how many features have this name, and sets `*feature` to one of them.
-static int64_t count_named(const column_names *known, const char *name,
-                           int (*compare)(const char *, const char *), int32_t *feature) {
-    int64_t count = 0;
-    for (int64_t c = 0; known->names && c < known->columns; c++) {
-        if (compare(known->names[c], name) != 0) continue;
-        *feature = (int32_t)c;
-        count++;
-    }
-    return count;
+stave_status column_finder_open(column_finder *finder, const column_names *known) {
+    *finder = (column_finder){.known = *known};
+    return name_index_build(&finder->by_name, known->names, known->columns);
+}
+
+void column_finder_close(column_finder *finder) {
+    name_index_clear(&finder->by_name);
 }
 
 static stave_status choose_by_index(const column_names *known, const char *option, int64_t index,
@@ -77,8 +86,7 @@ static stave_status choose_by_index(const column_names *known, const char *optio
                     "--%s: the table has %" PRId64
                     " columns, counted from 0, so there is no column %" PRId64,
                     option, width, index);
-    int64_t before = 0;
-    while (before < known->dropped_count && known->dropped[before] < index) before++;
+    const int64_t before = dropped_before(known, index, false);
     if (before < known->dropped_count && known->dropped[before] == index)
         return FAIL(STAVE_ERROR_USAGE,
                     "--%s: column %" PRId64 " is not a feature; an index counts all of the file's "
@@ -88,24 +96,30 @@ static stave_status choose_by_index(const column_names *known, const char *optio
     return STAVE_OK;
 }
 
-stave_status column_choose(const column_names *known, const char *option, const char *text,
+stave_status column_choose(const column_finder *finder, const char *option, const char *text,
                            int32_t *feature) {
-    const int64_t named = count_named(known, text, strcmp, feature), index = column_index_in(text);
-    if (named == 1) return STAVE_OK;
-    if (!named && index < 0 && count_named(known, text, strcasecmp, feature) == 1) return STAVE_OK;
+    const column_names *known = &finder->known;
+    const int64_t index = column_index_in(text);
+    const name_matches exact = name_index_find(&finder->by_name, text);
+    const name_matches found =
+        exact.count || index >= 0 ? exact : name_index_find_caseless(&finder->by_name, text);
+    if (found.count == 1) {
+        *feature = (int32_t)found.items->column;
+        return STAVE_OK;
+    }
     if (index >= 0 && known->names_only)
         return FAIL(STAVE_ERROR_USAGE, "--%s: this model's columns go by name, not by index",
                     option);
     if (index >= 0) return choose_by_index(known, option, index, feature);
-    if (named)
+    if (exact.count)
         return FAIL(STAVE_ERROR_USAGE, "--%s: several columns are named %s; give an index", option,
                     quote_text(text).text);
     status_set_message("--%s: the table has no feature column %s", option, quote_text(text).text);
-    return column_unknown(known->names, known->columns, text);
+    return finder->terse ? STAVE_ERROR_USAGE : column_unknown(known->names, known->columns, text);
 }
 
 typedef struct {
-    const column_names *known;
+    column_finder finder;
     const char *option;
     int32_t *features;
     int64_t count, capacity;
@@ -114,18 +128,20 @@ typedef struct {
 static stave_status add_choice(void *context, const char *text) {
     choices *list = context;
     TRY(RESERVE(list->features, list->capacity, list->count + 1));
-    TRY(column_choose(list->known, list->option, text, &list->features[list->count]));
+    TRY(column_choose(&list->finder, list->option, text, &list->features[list->count]));
     list->count++;
     return STAVE_OK;
 }
 
 stave_status column_choose_list(const column_names *known, const char *option, const char *list,
                                 int32_t **features, int64_t *count) {
-    choices chosen = {.known = known, .option = option};
-    int32_t feature;
-    const stave_status status = count_named(known, list, strcmp, &feature)
-                                    ? add_choice(&chosen, list)
-                                    : column_list_each(list, add_choice, &chosen);
+    choices chosen = {.option = option};
+    stave_status status = column_finder_open(&chosen.finder, known);
+    if (!status)
+        status = name_index_find(&chosen.finder.by_name, list).count
+                     ? add_choice(&chosen, list)
+                     : column_list_each(list, add_choice, &chosen);
+    column_finder_close(&chosen.finder);
     *features = chosen.features;
     *count = chosen.count;
     return status;

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/status.h"
+#include "data/name_index.h"
 
 BEGIN_C
 
@@ -16,9 +16,20 @@ typedef struct {
     bool names_only; // the file's layout is not known, so an index would be a guess
 } column_names;
 
+// Looks up the items of an option's list.
+typedef struct {
+    column_names known;
+    name_index by_name;
+    bool terse; // a failure's message will not be shown, so it need not suggest a spelling
+} column_finder;
+
+stave_status column_finder_open(column_finder *finder, const column_names *known);
+// A finder that failed to open may be closed.
+void column_finder_close(column_finder *finder);
+
 // `text` is a name, or else an index from 0 that counts the label and the other dropped columns.
 // `option` has no dashes, and starts the message of a failure.
-stave_status column_choose(const column_names *known, const char *option, const char *text,
+stave_status column_choose(const column_finder *finder, const char *option, const char *text,
                            int32_t *feature);
 // The same for a comma-separated list, in which a name that holds a comma is in double quotes. The
 // caller frees `*features`, which are in the list's order, after a failure too.

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "data/quote.h"
@@ -18,55 +17,14 @@ typedef struct {
     int64_t dropped_count;
 } wanted;
 
-typedef struct {
-    const char *name;
-    int32_t column;
-} entry;
-
-static int compare_caseless(const void *a, const void *b) {
-    return strcasecmp(((const entry *)a)->name, ((const entry *)b)->name);
-}
-
-// Names that differ only in letter case come together.
-static int compare_entries(const void *a, const void *b) {
-    const int order = compare_caseless(a, b);
-    return order ? order : strcmp(((const entry *)a)->name, ((const entry *)b)->name);
-}
-
-static stave_status sort_names(char *const *names, int64_t count, entry **sorted) {
-    TRY(ALLOCATE(*sorted, count));
-    for (int64_t c = 0; c < count; c++) (*sorted)[c] = (entry){names[c], (int32_t)c};
-    qsort(*sorted, (size_t)count, sizeof **sorted, compare_entries);
-    return STAVE_OK;
-}
-
-static const entry *search(const entry *sorted, int64_t count, const char *name,
-                           int (*compare)(const void *, const void *), bool *repeated) {
-    const entry key = {name, 0};
-    const entry *hit = bsearch(&key, sorted, (size_t)count, sizeof key, compare);
-    *repeated = hit && ((hit > sorted && compare(hit - 1, hit) == 0) ||
-                        (hit + 1 < sorted + count && compare(hit + 1, hit) == 0));
-    return hit;
-}
-
-static const entry *look_up(const entry *sorted, int64_t count, const char *name, bool *repeated) {
-    return search(sorted, count, name, compare_entries, repeated);
-}
-
-// The only entry that has the name in any letter case, or NULL.
-static const entry *look_up_caseless(const entry *sorted, int64_t count, const char *name) {
-    bool repeated;
-    const entry *hit = search(sorted, count, name, compare_caseless, &repeated);
-    return repeated ? NULL : hit;
-}
-
 // Only their order tells columns of one name apart, so it must be exactly the model's.
-static stave_status match_in_order(const table *data, const wanted *model, const entry *in_model,
-                                   const char *repeated_name, int32_t *found) {
+static stave_status match_in_order(const table *data, const wanted *model,
+                                   const name_index *in_model, const char *repeated_name,
+                                   int32_t *found) {
     int64_t next = 0;
-    bool same = true, repeated;
+    bool same = true;
     for (int64_t c = 0; same && c < data->columns; c++) {
-        if (!look_up(in_model, model->columns, data->names[c], &repeated)) continue;
+        if (!name_index_find(in_model, data->names[c]).count) continue;
         same = next < model->columns && strcmp(model->names[next], data->names[c]) == 0;
         if (same) found[next++] = (int32_t)c;
     }
@@ -83,26 +41,27 @@ static stave_status match_in_order(const table *data, const wanted *model, const
     return STAVE_OK;
 }
 
-static stave_status match_sorted(const table *data, const wanted *model, const entry *in_table,
-                                 const entry *in_model, int32_t *found) {
+static stave_status match_sorted(const table *data, const wanted *model, const name_index *in_table,
+                                 const name_index *in_model, int32_t *found) {
     const char *absent = NULL, *repeated = NULL;
     int64_t absent_count = 0, recased = 0;
     for (int64_t i = 0; i < model->columns; i++) {
         if (!model->used[i]) continue;
-        bool twice_in_table, twice_in_model;
-        const entry *hit = look_up(in_table, data->columns, model->names[i], &twice_in_table);
-        look_up(in_model, model->columns, model->names[i], &twice_in_model);
-        if (!hit && look_up_caseless(in_model, model->columns, model->names[i])) {
-            hit = look_up_caseless(in_table, data->columns, model->names[i]);
+        const name_matches exact = name_index_find(in_table, model->names[i]);
+        const bool twice = exact.count > 1 || name_index_find(in_model, model->names[i]).count > 1;
+        const named_column *hit = exact.count ? exact.items : NULL;
+        if (!hit && name_index_find_caseless(in_model, model->names[i]).count == 1) {
+            const name_matches caseless = name_index_find_caseless(in_table, model->names[i]);
+            if (caseless.count == 1) hit = caseless.items;
             if (hit && !recased++ && comm_rank(data->ranks) == 0)
                 comm_warn(data->ranks,
                           "%s: names are matched in any letter case, such as %s to the model's %s",
                           data->origin, quote_text(hit->name).text,
                           quote_text(model->names[i]).text);
         }
-        if (hit) found[i] = hit->column;
+        if (hit) found[i] = (int32_t)hit->column;
         if (!hit && !absent_count++) absent = model->names[i];
-        if (!repeated && (twice_in_table || twice_in_model)) repeated = model->names[i];
+        if (!repeated && twice) repeated = model->names[i];
     }
     if (absent_count == 1)
         return FAIL(STAVE_ERROR_INPUT, "%s has no feature column %s, which the model needs",
@@ -115,12 +74,12 @@ static stave_status match_sorted(const table *data, const wanted *model, const e
 }
 
 static stave_status match_by_name(const table *data, const wanted *model, int32_t *found) {
-    entry *in_table = NULL, *in_model = NULL;
-    stave_status status = sort_names(data->names, data->columns, &in_table);
-    if (!status) status = sort_names(model->names, model->columns, &in_model);
-    if (!status) status = match_sorted(data, model, in_table, in_model, found);
-    free(in_table);
-    free(in_model);
+    name_index in_table = {0}, in_model = {0};
+    stave_status status = name_index_build(&in_table, data->names, data->columns);
+    if (!status) status = name_index_build(&in_model, model->names, model->columns);
+    if (!status) status = match_sorted(data, model, &in_table, &in_model, found);
+    name_index_clear(&in_table);
+    name_index_clear(&in_model);
     return status;
 }
 

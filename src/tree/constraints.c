@@ -10,6 +10,7 @@
 typedef struct {
     const categories *lists;
     column_names known;
+    column_finder finder; // of the option in hand
     constraints *out;
     int64_t plain, named; // items of --monotone without a column, and with one
     int64_t group;
@@ -43,7 +44,7 @@ static stave_status find_column(const parser *reading, const char *option, char 
         name[length - 1] = '\0';
         name++;
     }
-    const stave_status status = column_choose(&reading->known, option, name, column);
+    const stave_status status = column_choose(&reading->finder, option, name, column);
     if (!reading->listed) return status;
     if (status) *column = FOREIGN;
     return party_list_add(reading->listed, name, !status);
@@ -155,7 +156,10 @@ static stave_status read_option(parser *reading, const char *value,
     if (!value) return STAVE_OK;
     char *text;
     TRY(host_copy_text(&text, value));
-    const stave_status status = read(reading, text);
+    stave_status status = column_finder_open(&reading->finder, &reading->known);
+    reading->finder.terse = reading->listed != NULL;
+    if (!status) status = read(reading, text);
+    column_finder_close(&reading->finder);
     free(text);
     return status;
 }

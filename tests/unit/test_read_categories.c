@@ -202,12 +202,15 @@ START_TEST(options_choose_features_by_name_or_by_their_place_in_the_file) {
     ck_assert(features[0] == 3 && features[1] == 1 && features[2] == 2 && features[3] == 1);
     free(features);
     ck_assert_int_eq(column_file_index(&names, 1), 3);
-    ASSERT_FAILS(column_choose(&names, "o", "a", &feature), STAVE_ERROR_USAGE,
+    column_finder finder;
+    ASSERT_OK(column_finder_open(&finder, &names));
+    ASSERT_FAILS(column_choose(&finder, "o", "a", &feature), STAVE_ERROR_USAGE,
                  "--o: several columns");
-    ASSERT_FAILS(column_choose(&names, "o", "2", &feature), STAVE_ERROR_USAGE, "is not a feature");
-    ASSERT_FAILS(column_choose(&names, "o", "6", &feature), STAVE_ERROR_USAGE, "has 6 columns");
-    ASSERT_FAILS(column_choose(&names, "o", "z", &feature), STAVE_ERROR_USAGE,
+    ASSERT_FAILS(column_choose(&finder, "o", "2", &feature), STAVE_ERROR_USAGE, "is not a feature");
+    ASSERT_FAILS(column_choose(&finder, "o", "6", &feature), STAVE_ERROR_USAGE, "has 6 columns");
+    ASSERT_FAILS(column_choose(&finder, "o", "z", &feature), STAVE_ERROR_USAGE,
                  "no feature column \"z\"");
+    column_finder_close(&finder);
 }
 END_TEST
 

@@ -7,6 +7,7 @@
 
 typedef struct {
     const table_reader *reader;
+    name_index by_name;
     party_list items;
     text_pool kept; // as a list again
 } sieve;
@@ -17,14 +18,18 @@ static bool has_name(const table_reader *reader, const char *name) {
     return false;
 }
 
-static bool has_column(const table_reader *reader, const char *text) {
+static bool has_index(const table_reader *reader, const char *text) {
     const int64_t index = column_index_in(text);
-    return has_name(reader, text) || (index >= 0 && index < reader->fields);
+    return index >= 0 && index < reader->fields;
+}
+
+static bool has_column(const table_reader *reader, const char *text) {
+    return has_name(reader, text) || has_index(reader, text);
 }
 
 static stave_status sift_item(void *context, const char *item) {
     sieve *work = context;
-    const bool found = has_column(work->reader, item);
+    const bool found = name_index_find(&work->by_name, item).count || has_index(work->reader, item);
     TRY(party_list_add(&work->items, item, found));
     if (!found) return STAVE_OK;
     TRY(pool_append(&work->kept, "\"", 1));
@@ -37,10 +42,12 @@ static stave_status sift_item(void *context, const char *item) {
 static stave_status sift_list(comm *job, const table_reader *reader, const char *option,
                               char **list) {
     sieve work = {.reader = reader};
-    stave_status status = STAVE_OK;
-    if (*list)
+    stave_status status =
+        *list ? name_index_build(&work.by_name, reader->names, reader->fields) : STAVE_OK;
+    if (!status && *list)
         status = has_name(reader, *list) ? sift_item(&work, *list)
                                          : column_list_each(*list, sift_item, &work);
+    name_index_clear(&work.by_name);
     if (work.kept.size) work.kept.bytes[work.kept.size - 1] = '\0';
     free(*list);
     *list = work.kept.bytes;

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "data/column_choice.h"
@@ -19,7 +18,6 @@ static const char *const option_names[] = {"label", "weight", "id", "group", "ma
 
 // A field, over all files.
 typedef struct {
-    const char *name; // NULL in a file without a header
     int64_t rank, field;
 } known_field;
 
@@ -28,8 +26,10 @@ typedef struct {
     table_reader *reader;
     const char *origin;
     text_pool message; // holds the names
-    known_field *fields, *named;
-    int64_t count, named_count, rank;
+    known_field *fields;
+    char **names; // of each of those; NULL in a file without a header
+    name_index by_name;
+    int64_t count, rank;
     int64_t margins_listed, margin_capacity;
     int list_role; // of the list that is being resolved
     field_plan *plan;
@@ -48,12 +48,6 @@ int64_t index_fields(const table_reader *reader) {
            (is_saved_index(reader->names[count]) || (!count && !*reader->names[0])))
         count++;
     return count;
-}
-
-static int compare_names(const void *a, const void *b) {
-    const known_field *x = a, *y = b;
-    const int order = strcmp(x->name, y->name);
-    return order ? order : (x->rank > y->rank) - (x->rank < y->rank);
 }
 
 static stave_status describe_fields(const table_reader *reader, text_pool *message) {
@@ -76,57 +70,38 @@ static stave_status gather_fields(catalogue *all) {
         all->message.bytes = joined;
         all->rank = comm_rank(reader->ranks);
     }
-    const char *at = all->message.bytes;
-    int64_t capacity = 0, named_capacity = 0, shape[2];
+    char *at = all->message.bytes;
+    int64_t capacity = 0, name_capacity = 0, shape[2];
     for (int rank = 0; at && rank < files; rank++) {
         memcpy(shape, at, sizeof shape);
         at += sizeof shape;
         TRY(RESERVE(all->fields, capacity, all->count + shape[0]));
-        TRY(RESERVE(all->named, named_capacity, all->named_count + shape[0] * shape[1]));
+        TRY(RESERVE(all->names, name_capacity, all->count + shape[0]));
         for (int64_t field = 0; field < shape[0]; field++) {
-            all->fields[all->count++] = (known_field){shape[1] ? at : NULL, rank, field};
-            if (!shape[1]) continue;
-            all->named[all->named_count++] = all->fields[all->count - 1];
-            at += strlen(at) + 1;
+            all->names[all->count] = shape[1] ? at : NULL;
+            all->fields[all->count++] = (known_field){rank, field};
+            if (shape[1]) at += strlen(at) + 1;
         }
     }
-    if (all->named_count)
-        qsort(all->named, (size_t)all->named_count, sizeof *all->named, compare_names);
-    return STAVE_OK;
+    return name_index_build(&all->by_name, all->names, all->count);
 }
 
-// The place in `named` of the first field of that name, or -1.
-static int64_t find_name(const catalogue *all, const char *name) {
-    int64_t low = 0, high = all->named_count;
-    while (low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        if (strcmp(all->named[middle].name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < all->named_count && strcmp(all->named[low].name, name) == 0 ? low : -1;
-}
-
-// The same for the name in another letter case, if the fields spell it in just one way.
-static int64_t find_caseless(const catalogue *all, const char *name) {
-    int64_t first = -1;
-    for (int64_t i = 0; i < all->named_count; i++) {
-        if (strcasecmp(all->named[i].name, name) != 0) continue;
-        if (first < 0) first = i;
-        if (strcmp(all->named[i].name, all->named[first].name) != 0) return -1;
-    }
-    return first;
+// The fields that have the name in another letter case, if they spell it in just one way.
+static name_matches find_caseless(const catalogue *all, const char *name) {
+    const name_matches found = name_index_find_caseless(&all->by_name, name);
+    const bool one_way =
+        found.count && strcmp(found.items->name, found.items[found.count - 1].name) == 0;
+    return one_way ? found : (name_matches){0};
 }
 
 static stave_status unknown_name(const catalogue *all, int role, const char *name) {
     char **names;
-    TRY(ALLOCATE(names, all->named_count));
+    TRY(ALLOCATE(names, all->by_name.count));
     for (int64_t i = 0, next = 0; i < all->count; i++)
-        if (all->fields[i].name) names[next++] = (char *)all->fields[i].name;
+        if (all->names[i]) names[next++] = all->names[i];
     status_set_message("--%s: %s has no column %s", option_names[role], all->origin,
                        quote_text(name).text);
-    const stave_status status = column_unknown(names, all->named_count, name);
+    const stave_status status = column_unknown(names, all->by_name.count, name);
     free(names);
     return status;
 }
@@ -147,13 +122,14 @@ static stave_status assign(catalogue *all, int role, int64_t field) {
     return STAVE_OK;
 }
 
-static stave_status assign_named(catalogue *all, int role, int64_t first) {
-    const char *name = all->named[first].name;
-    for (int64_t i = first; i < all->named_count && strcmp(all->named[i].name, name) == 0; i++) {
-        if (role != ROLE_IGNORED && i > first && all->named[i].rank == all->named[i - 1].rank)
+static stave_status assign_named(catalogue *all, int role, name_matches found) {
+    for (int64_t i = 0, last_rank = -1; i < found.count; i++) {
+        const known_field *known = &all->fields[found.items[i].column];
+        if (role != ROLE_IGNORED && known->rank == last_rank)
             return FAIL(STAVE_ERROR_USAGE, "--%s: %s has several columns named %s; give an index",
-                        option_names[role], all->origin, quote_text(name).text);
-        if (all->named[i].rank == all->rank) TRY(assign(all, role, all->named[i].field));
+                        option_names[role], all->origin, quote_text(found.items->name).text);
+        if (known->rank == all->rank) TRY(assign(all, role, known->field));
+        last_rank = known->rank;
     }
     return STAVE_OK;
 }
@@ -169,9 +145,13 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
     if (known->rank == all->rank) return assign(all, role, known->field);
     if (role == ROLE_IGNORED) return STAVE_OK;
     // Another file's copy of the column must not become a feature.
-    for (int64_t i = 0; known->name && reader->names && i < reader->fields; i++)
-        if (strcmp(reader->names[i], known->name) == 0) return assign(all, role, i);
-    if ((known->name && reader->names) || known->field >= reader->fields) return STAVE_OK;
+    const char *name = all->names[index];
+    const name_matches copies = name ? name_index_find(&all->by_name, name) : (name_matches){0};
+    for (int64_t i = 0; i < copies.count; i++) {
+        const known_field *copy = &all->fields[copies.items[i].column];
+        if (copy->rank == all->rank) return assign(all, role, copy->field);
+    }
+    if ((name && reader->names) || known->field >= reader->fields) return STAVE_OK;
     if (role == ROLE_ID) return assign(all, role, known->field);
     if (role != ROLE_MARGIN) all->plan->copies[role] = known->field;
     return STAVE_OK;
@@ -180,14 +160,16 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
 static stave_status resolve(catalogue *all, int role, const char *text) {
     const int64_t index = column_index_in(text);
     const bool digits = index >= 0;
-    int64_t first = find_name(all, text);
-    if (first < 0 && !digits) first = find_caseless(all, text);
-    if (first < 0) return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
+    name_matches found = name_index_find(&all->by_name, text);
+    if (!found.count && !digits) found = find_caseless(all, text);
+    if (!found.count)
+        return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
     const comm *ranks = all->reader->ranks;
-    if (digits && index < all->count && all->named[first].field != index && comm_rank(ranks) == 0)
+    if (digits && index < all->count && all->fields[found.items->column].field != index &&
+        comm_rank(ranks) == 0)
         comm_warn(ranks, "--%s %s is taken as the column named \"%s\", not as an index",
                   option_names[role], text, text);
-    return assign_named(all, role, first);
+    return assign_named(all, role, found);
 }
 
 static stave_status resolve_item(void *context, const char *text) {
@@ -199,8 +181,8 @@ static stave_status resolve_item(void *context, const char *text) {
 static stave_status resolve_list(catalogue *all, int role, const char *list) {
     if (!list) return STAVE_OK;
     all->list_role = role;
-    return find_name(all, list) >= 0 ? resolve_item(all, list)
-                                     : column_list_each(list, resolve_item, all);
+    return name_index_find(&all->by_name, list).count ? resolve_item(all, list)
+                                                      : column_list_each(list, resolve_item, all);
 }
 
 static stave_status refuse_for_libsvm(const char *path, const stave_options *options) {
@@ -243,6 +225,7 @@ stave_status plan_fields(table_reader *reader, const char *origin, const stave_o
     if (!status) status = resolve_all(&all, options);
     free(all.message.bytes);
     free(all.fields);
-    free(all.named);
+    free((void *)all.names);
+    name_index_clear(&all.by_name);
     return comm_agree(reader->ranks, status);
 }
