@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "boost/class_weights.h"
 #include "boost/loss.h"
 #include "boost/quantiles.h"
@@ -38,21 +39,35 @@ static stave_status given_margin(const labelled_rows *data, const stave_options 
     return STAVE_OK;
 }
 
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    loss_rule rule;
+    double margin;
+    double *slopes, *weights;
+} gradient_loop;
+
+static void sum_gradients(void *context, loop_range range) {
+    const gradient_loop loop = *(gradient_loop *)context;
+    const labelled_rows *data = loop.data;
+    for (int64_t part = range.begin; part < range.end; part++) {
+        double sum = 0, weight = 0;
+        for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
+             row++) {
+            sum += row_weight(data, row) * terms_of(loop.rule, loop.margin, loop.targets[row]).g;
+            weight += row_weight(data, row);
+        }
+        loop.slopes[part] = sum;
+        loop.weights[part] = weight;
+    }
+}
+
 // The weighted mean of the gradients where every row has this margin.
 static double mean_gradient(const labelled_rows *data, const float *targets, loss_rule rule,
                             double margin) {
     double slopes[ROW_PARTS], weights[ROW_PARTS];
-#pragma omp parallel for num_threads(threads_for(data))
-    for (int64_t part = 0; part < ROW_PARTS; part++) {
-        double sum = 0, weight = 0;
-        for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
-             row++) {
-            sum += row_weight(data, row) * terms_of(rule, margin, targets[row]).g;
-            weight += row_weight(data, row);
-        }
-        slopes[part] = sum;
-        weights[part] = weight;
-    }
+    parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_gradients,
+                 &(gradient_loop){data, targets, rule, margin, slopes, weights});
     for (int part = 1; part < ROW_PARTS; part++) {
         slopes[0] += slopes[part];
         weights[0] += weights[part];

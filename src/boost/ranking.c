@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "boost/objective_ops.h"
 
 static rank_query describe_query(const labelled_rows *data, const float *targets, int64_t index,
@@ -24,6 +25,24 @@ static rank_query describe_query(const labelled_rows *data, const float *targets
     return query;
 }
 
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    int64_t depth;
+    rank_query *queries;
+    int32_t *query_of;
+} query_loop;
+
+static void describe_queries(void *context, loop_range range) {
+    const query_loop loop = *(query_loop *)context;
+    const labelled_rows *data = loop.data;
+    for (int64_t index = range.begin; index < range.end; index++) {
+        loop.queries[index] = describe_query(data, loop.targets, index, loop.depth);
+        for (int64_t row = data->group_start[index]; row < data->group_start[index + 1]; row++)
+            loop.query_of[row] = (int32_t)index;
+    }
+}
+
 static stave_status upload_queries(const ranking *work, const labelled_rows *data,
                                    const scored_rows *rows, int64_t depth) {
     rank_query *queries = NULL;
@@ -31,12 +50,8 @@ static stave_status upload_queries(const ranking *work, const labelled_rows *dat
     stave_status status = ALLOCATE(queries, data->groups);
     if (!status) status = ALLOCATE(query_of, data->rows);
     if (!status) {
-#pragma omp parallel for num_threads(threads_for(data))
-        for (int64_t index = 0; index < data->groups; index++) {
-            queries[index] = describe_query(data, rows->host_targets, index, depth);
-            for (int64_t row = data->group_start[index]; row < data->group_start[index + 1]; row++)
-                query_of[row] = (int32_t)index;
-        }
+        parallel_for(threads_for(data), data->groups, 1, describe_queries,
+                     &(query_loop){data, rows->host_targets, depth, queries, query_of});
         device_copy(rows->dev, work->queries, queries, data->groups * sizeof *queries);
         device_copy(rows->dev, work->query_of, query_of, data->rows * sizeof *query_of);
     }

@@ -1,10 +1,11 @@
 // Refitting on the CPU.
+#include "base/parallel.h"
 #include "boost/refit_rows.h"
 
 // Each copy of the sums takes a stretch of the rows.
-static void sum(device *dev, const refit_pass *pass) {
-#pragma omp parallel for num_threads(dev->threads)
-    for (int64_t copy = 0; copy < pass->copies; copy++) {
+static void sum_copies(void *context, loop_range range) {
+    const refit_pass *pass = context;
+    for (int64_t copy = range.begin; copy < range.end; copy++) {
         const int64_t end = pass->rows * (copy + 1) / pass->copies;
         for (int64_t row = pass->rows * copy / pass->copies; row < end; row++) {
             int64_t words[LEAF_WORDS];
@@ -14,9 +15,16 @@ static void sum(device *dev, const refit_pass *pass) {
     }
 }
 
+static void sum(device *dev, const refit_pass *pass) {
+    parallel_for(dev->threads, pass->copies, 1, sum_copies, (void *)pass);
+}
+
+static void advance_rows(void *pass, loop_range range) {
+    for (int64_t row = range.begin; row < range.end; row++) advance_row(pass, row);
+}
+
 static void advance(device *dev, const refit_pass *pass) {
-#pragma omp parallel for num_threads(dev->threads)
-    for (int64_t row = 0; row < pass->rows; row++) advance_row(pass, row);
+    parallel_for(dev->threads, pass->rows, GRAIN_ROWS, advance_rows, (void *)pass);
 }
 
 const refit_ops refit_cpu = {sum, advance};

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/arrow_abi.h"
 #include "data/source.h"
 #include "data/word_set.h"
@@ -134,6 +135,17 @@ static void convert(const arrow_source *held, int64_t column, int64_t rows, doub
     }
 }
 
+typedef struct {
+    arrow_source *held;
+    int64_t rows;
+} convert_loop;
+
+static void convert_columns(void *context, loop_range range) {
+    const convert_loop loop = *(convert_loop *)context;
+    for (int64_t c = range.begin; c < range.end; c++)
+        convert(loop.held, c, loop.rows, loop.held->piece + c * loop.rows);
+}
+
 static int next_piece(void *context, stave_batch *piece) {
     arrow_source *held = context;
     for (; held->record < held->record_count; held->record++, held->row = 0) {
@@ -141,8 +153,8 @@ static int next_piece(void *context, stave_batch *piece) {
         const int64_t rows =
             min_i64(held->piece_rows, held->records[held->record].length - held->row);
         if (!rows) continue;
-#pragma omp parallel for num_threads(held->threads) schedule(dynamic)
-        for (int64_t c = 0; c < columns; c++) convert(held, c, rows, held->piece + c * rows);
+        parallel_for(held->threads, columns, grain_for(rows), convert_columns,
+                     &(convert_loop){held, rows});
         *piece = (stave_batch){.values = held->piece,
                                .rows = rows,
                                .columns = columns,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
+#include "base/parallel.h"
 
 enum {
     TILE_CELLS = 16384,    // of output, which stay in cache while they are filled and checked
@@ -110,6 +111,33 @@ static int64_t settle_large(const batch *view, const tile *part, int64_t merged)
     return merged;
 }
 
+typedef struct {
+    const batch *view;
+    int64_t first, rows;
+    bool by_column;
+    int64_t width, height, across; // a tile's size, and the tiles side by side
+    int64_t known, *merged; // the first column with merged integers: before the loop, and after
+    float *out;
+} tile_loop;
+
+static void read_tiles(void *context, loop_range range) {
+    const tile_loop loop = *(tile_loop *)context;
+    const batch *view = loop.view;
+    int64_t merged = loop.known;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        const int64_t row = i / loop.across * loop.height, column = i % loop.across * loop.width;
+        const tile part = {loop.first + row, min_i64(loop.height, loop.rows - row), column,
+                           min_i64(loop.width, view->columns - column),
+                           loop.out + row * view->columns + column};
+        if (loop.by_column)
+            copy_by_column(view, &part);
+        else
+            copy_by_row(view, &part);
+        if (any_large(view, &part)) merged = settle_large(view, &part, merged);
+    }
+    parallel_min(loop.merged, merged);
+}
+
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out) {
     if (rows <= 0 || view->columns <= 0) return;
     if (view->array.row_starts) {
@@ -123,19 +151,8 @@ void batch_read(const batch *view, int64_t first, int64_t rows, int threads, flo
                   tiles = across * divide_up(rows, height);
     const int64_t known = view->merged ? *view->merged : 0;
     int64_t merged = known;
-#pragma omp parallel for num_threads(threads)                                                      \
-    reduction(min                                                                                  \
-              : merged) if (rows * view->columns >= PARALLEL_CELLS)
-    for (int64_t i = 0; i < tiles; i++) {
-        const int64_t row = i / across * height, column = i % across * width;
-        const tile part = {first + row, min_i64(height, rows - row), column,
-                           min_i64(width, view->columns - column),
-                           out + row * view->columns + column};
-        if (by_column)
-            copy_by_column(view, &part);
-        else
-            copy_by_row(view, &part);
-        if (any_large(view, &part)) merged = settle_large(view, &part, min_i64(merged, known));
-    }
+    parallel_for(
+        rows * view->columns >= PARALLEL_CELLS ? threads : 1, tiles, 1, read_tiles,
+        &(tile_loop){view, first, rows, by_column, width, height, across, known, &merged, out});
     if (view->merged) *view->merged = merged;
 }

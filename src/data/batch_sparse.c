@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/batch.h"
 
 enum { PARALLEL_CELLS = 65536 }; // fewer are not worth waking threads for
@@ -71,34 +72,86 @@ int64_t batch_stored(const batch *view, int64_t first, int64_t rows) {
                                              starts[batch_array_row(view, first)]);
 }
 
+typedef struct {
+    const batch *view;
+    int64_t first;
+    int64_t known, *merged; // the first column with merged integers: before the loop, and after
+    void *out;
+} row_loop;
+
+static void expand_rows(void *context, loop_range range) {
+    const row_loop loop = *(row_loop *)context;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        float *cells = (float *)loop.out + r * loop.view->columns;
+        memset(cells, 0, (size_t)loop.view->columns * sizeof *cells);
+        row_cursor row = open_row(loop.view, loop.first + r, loop.known);
+        while (next_entry(&row)) cells[row.column] = row.value;
+        parallel_min(loop.merged, row.merged);
+    }
+}
+
 void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, float *out) {
     const int64_t known = view->merged ? *view->merged : 0;
     const bool parallel = rows * view->columns >= PARALLEL_CELLS;
     int64_t merged = known;
-#pragma omp parallel for num_threads(threads) reduction(min : merged) if (parallel)
-    for (int64_t r = 0; r < rows; r++) {
-        float *cells = out + r * view->columns;
-        memset(cells, 0, (size_t)view->columns * sizeof *cells);
-        row_cursor row = open_row(view, first + r, known);
-        while (next_entry(&row)) cells[row.column] = row.value;
-        merged = min_i64(merged, row.merged);
-    }
+    parallel_for(parallel ? threads : 1, rows, 1, expand_rows,
+                 &(row_loop){view, first, known, &merged, out});
     if (view->merged) *view->merged = merged;
+}
+
+typedef struct {
+    const batch *view;
+    int64_t first;
+    recodings how;
+    const int32_t *order;
+    bool stored_done;
+    float *out;
+} recode_loop;
+
+static void recode_rows(void *context, loop_range range) {
+    const recode_loop loop = *(recode_loop *)context;
+    const batch *view = loop.view;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        float *cells = loop.out + r * view->columns;
+        for (int64_t c = 0; view->array.row_starts && c < view->columns; c++)
+            cells[c] = recode_absent(loop.how, loop.order[c]);
+        for (row_cursor row = open_row(view, loop.first + r, 0); row.at < row.end;) {
+            double exact;
+            if (next_cell_of(&row, &exact))
+                cells[row.column] = loop.stored_done
+                                        ? (float)exact
+                                        : recode(loop.how, loop.order[row.column], exact);
+        }
+    }
 }
 
 void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
                         const int32_t *order, bool stored_done, float *out) {
-    const stave_batch *array = &view->array;
-#pragma omp parallel for num_threads(threads) if (rows * view->columns >= PARALLEL_CELLS)
-    for (int64_t r = 0; r < rows; r++) {
-        float *cells = out + r * view->columns;
-        for (int64_t c = 0; array->row_starts && c < view->columns; c++)
-            cells[c] = recode_absent(how, order[c]);
-        for (row_cursor row = open_row(view, first + r, 0); row.at < row.end;) {
-            double exact;
-            if (next_cell_of(&row, &exact))
-                cells[row.column] =
-                    stored_done ? (float)exact : recode(how, order[row.column], exact);
+    parallel_for(rows * view->columns >= PARALLEL_CELLS ? threads : 1, rows, 1, recode_rows,
+                 &(recode_loop){view, first, how, order, stored_done, out});
+}
+
+static void count_entries(void *context, loop_range range) {
+    const row_loop loop = *(row_loop *)context;
+    int64_t *starts = ((sparse_rows *)loop.out)->row_start;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        int64_t count = 0;
+        row_cursor row = open_row(loop.view, loop.first + r, loop.known);
+        while (next_entry(&row)) count++;
+        starts[r + 1] = count;
+        parallel_min(loop.merged, row.merged);
+    }
+}
+
+static void copy_entries(void *context, loop_range range) {
+    const row_loop loop = *(row_loop *)context;
+    const sparse_rows cells = *(sparse_rows *)loop.out;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        row_cursor row = open_row(loop.view, loop.first + r, 0);
+        const int64_t end = cells.row_start[r + 1];
+        for (int64_t i = cells.row_start[r]; i < end && next_entry(&row); i++) {
+            cells.columns[i] = (int32_t)row.column;
+            cells.values[i] = row.value;
         }
     }
 }
@@ -110,27 +163,12 @@ stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, i
     TRY(sparse_rows_reserve(out, rows, 0));
     out->rows = rows;
     int64_t merged = known, *starts = out->row_start;
-#pragma omp parallel for num_threads(threads) reduction(min : merged) if (parallel)
-    for (int64_t r = 0; r < rows; r++) {
-        int64_t count = 0;
-        row_cursor row = open_row(view, first + r, known);
-        while (next_entry(&row)) count++;
-        starts[r + 1] = count;
-        merged = min_i64(merged, row.merged);
-    }
+    row_loop loop = {view, first, known, &merged, out};
+    parallel_for(parallel ? threads : 1, rows, 1, count_entries, &loop);
     if (view->merged) *view->merged = merged;
     for (int64_t r = 0; r < rows; r++) starts[r + 1] += starts[r];
     TRY(sparse_rows_reserve(out, rows, starts[rows]));
-    const sparse_rows cells = *out;
-#pragma omp parallel for num_threads(threads) if (parallel)
-    for (int64_t r = 0; r < rows; r++) {
-        row_cursor row = open_row(view, first + r, 0);
-        const int64_t end = cells.row_start[r + 1];
-        for (int64_t i = cells.row_start[r]; i < end && next_entry(&row); i++) {
-            cells.columns[i] = (int32_t)row.column;
-            cells.values[i] = row.value;
-        }
-    }
+    parallel_for(parallel ? threads : 1, rows, 1, copy_entries, &loop);
     return STAVE_OK;
 }
 

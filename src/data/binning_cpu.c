@@ -1,27 +1,44 @@
 // Sampling, cutting and binning on the CPU.
-#include <omp.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/binning.h"
 
 // A thread takes a block of cells whose values, cuts and results stay in its cache.
 enum { BLOCK_ROWS = 256, BLOCK_COLUMNS = 16 };
 enum { FEW_KEYS = 64 };
 
+static int64_t count_blocks(int64_t rows, int64_t columns) {
+    return divide_up(rows, BLOCK_ROWS) * divide_up(columns, BLOCK_COLUMNS);
+}
+
 static int64_t row_stride(int64_t columns) {
     return columns;
 }
 
+typedef struct {
+    piece part;
+    const cut_sample *sample;
+} collect_loop;
+
+static void collect_blocks(void *context, loop_range range) {
+    const collect_loop loop = *(collect_loop *)context;
+    const piece part = loop.part;
+    uint32_t *keys = loop.sample->keys + part.first;
+    const int64_t stride = loop.sample->shape.rows, columns = loop.sample->columns;
+    const int64_t down = divide_up(part.rows, BLOCK_ROWS);
+    for (int64_t block = range.begin; block < range.end; block++) {
+        const int64_t left = block / down * BLOCK_COLUMNS, top = block % down * BLOCK_ROWS;
+        for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
+            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
+                keys[c * stride + r] = key_of(part.values[r * part.width + c]);
+    }
+}
+
 static void collect(device *dev, piece part, const cut_sample *sample) {
-    uint32_t *keys = sample->keys + part.first;
-    const int64_t stride = sample->shape.rows;
-#pragma omp parallel for collapse(2) num_threads(dev->threads)
-    for (int64_t left = 0; left < sample->columns; left += BLOCK_COLUMNS)
-        for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
-            for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, sample->columns); c++)
-                for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
-                    keys[c * stride + r] = key_of(part.values[r * part.width + c]);
+    parallel_for(dev->threads, count_blocks(part.rows, sample->columns), 1, collect_blocks,
+                 &(collect_loop){part, sample});
 }
 
 static const uint32_t *sort_few(uint32_t *keys, int count) {
@@ -56,18 +73,32 @@ const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
     return keys;
 }
 
+typedef struct {
+    const cut_sample *sample;
+    uint32_t *spare;
+    float *cuts;
+    column_summary *summaries;
+} cut_loop;
+
+static void cut_columns(void *context, loop_range range) {
+    const cut_loop loop = *(cut_loop *)context;
+    const cut_sample *sample = loop.sample;
+    const int64_t rows = sample->shape.rows;
+    for (int64_t c = range.begin; c < range.end; c++) {
+        const uint32_t *keys =
+            sort_keys(sample->keys + c * rows, loop.spare + range.thread * rows, (int)rows);
+        loop.summaries[c] =
+            cuts_pick((sorted_keys){.keys = keys}, sample->shape, loop.cuts + c * cut_room(sample));
+    }
+}
+
 static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts,
                               column_summary *summaries) {
     const int64_t rows = sample->shape.rows;
     uint32_t *spare;
     TRY(ALLOCATE(spare, rows * dev->threads));
-#pragma omp parallel for schedule(dynamic) num_threads(dev->threads)
-    for (int64_t c = 0; c < sample->columns; c++) {
-        const uint32_t *keys =
-            sort_keys(sample->keys + c * rows, spare + omp_get_thread_num() * rows, (int)rows);
-        summaries[c] =
-            cuts_pick((sorted_keys){.keys = keys}, sample->shape, cuts + c * cut_room(sample));
-    }
+    parallel_for(dev->threads, sample->columns, 1, cut_columns,
+                 &(cut_loop){sample, spare, cuts, summaries});
     free(spare);
     return STAVE_OK;
 }
@@ -88,27 +119,49 @@ static bool bin_run(piece part, int64_t top, byte_rule column, uint8_t *cells, i
     return any;
 }
 
+typedef struct {
+    piece part;
+    const byte_rule *rules;
+    const shard *data;
+    bool *any_missing;
+} bin_loop;
+
+static void bin_blocks(void *context, loop_range range) {
+    const bin_loop loop = *(bin_loop *)context;
+    const bin_matrix bins = loop.data->by_row;
+    const int64_t columns = loop.data->columns, across = divide_up(columns, BLOCK_COLUMNS);
+    bool any = false;
+    for (int64_t block = range.begin; block < range.end; block++) {
+        const int64_t top = block / across * BLOCK_ROWS, left = block % across * BLOCK_COLUMNS;
+        for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
+            any |= bin_run(loop.part, top, loop.rules[c], bin_cell(bins, loop.part.first, c),
+                           bins.row_stride);
+    }
+    if (any) parallel_set(loop.any_missing);
+}
+
 static void bin(device *dev, piece part, const byte_rule *rules, const shard *data,
                 int64_t *missing) {
-    const int64_t columns = data->columns;
-    int any = 0;
-#pragma omp parallel for collapse(2) reduction(| : any) num_threads(dev->threads)
-    for (int64_t top = 0; top < part.rows; top += BLOCK_ROWS)
-        for (int64_t left = 0; left < columns; left += BLOCK_COLUMNS)
-            for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
-                any |= bin_run(part, top, rules[c], bin_cell(data->by_row, part.first, c),
-                               data->by_row.row_stride);
+    bool any = false;
+    parallel_for(dev->threads, count_blocks(part.rows, data->columns), 1, bin_blocks,
+                 &(bin_loop){part, rules, data, &any});
     *missing |= any;
 }
 
-static void transpose(device *dev, const shard *data) {
+static void transpose_blocks(void *context, loop_range range) {
+    const shard *data = context;
     const bin_matrix from = data->by_row, to = data->by_column;
     const int64_t rows = data->rows, columns = data->columns;
-#pragma omp parallel for num_threads(dev->threads)
-    for (int64_t top = 0; top < to.column_stride; top += COLUMN_PADDING)
+    for (int64_t top = range.begin * COLUMN_PADDING; top < range.end * COLUMN_PADDING;
+         top += COLUMN_PADDING)
         for (int64_t c = 0; c < columns; c++)
             for (int64_t r = top; r < top + COLUMN_PADDING; r++)
                 *bin_cell(to, r, c) = r < rows ? *bin_cell(from, r, c) : MISSING_BIN;
+}
+
+static void transpose(device *dev, const shard *data) {
+    parallel_for(dev->threads, divide_up(data->by_column.column_stride, COLUMN_PADDING), 1,
+                 transpose_blocks, (void *)data);
 }
 
 const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose};

@@ -1,9 +1,9 @@
 // Finding the cuts of a sparse table's columns from the sampled cells that are not zero. This runs
 // on the host for either back end, and gives the cuts that the dense form would get.
-#include <omp.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/binning.h"
 
 typedef struct {
@@ -47,6 +47,27 @@ static stave_status group_by_column(sparse_sampler *work) {
     return STAVE_OK;
 }
 
+typedef struct {
+    const sparse_sampler *work;
+    sample_shape shape;
+    float *cuts;
+    column_summary *summaries;
+} cut_loop;
+
+static void pick_cuts(void *context, loop_range range) {
+    const cut_loop loop = *(cut_loop *)context;
+    const sparse_sampler *work = loop.work;
+    const int64_t *start = work->key_start;
+    uint32_t *spare = work->spare + (int64_t)range.thread * loop.shape.rows;
+    for (int64_t c = range.begin; c < range.end; c++) {
+        const int stored = (int)(start[c + 1] - start[c]);
+        sorted_keys sample = {.keys = sort_keys(work->keys + start[c], spare, stored)};
+        sample.zeros_at = first_at_least(sample, 0, stored, ZERO_KEY);
+        sample.zeros = loop.shape.rows - stored;
+        loop.summaries[c] = cuts_pick(sample, loop.shape, loop.cuts + work->cut_start[c]);
+    }
+}
+
 static stave_status cut_columns(sparse_sampler *work, found_cuts *found, int64_t done) {
     const sample_shape shape = found->shape;
     const int64_t *start = work->key_start;
@@ -57,15 +78,8 @@ static stave_status cut_columns(sparse_sampler *work, found_cuts *found, int64_t
     TRY(RESERVE(found->cuts, found->cut_capacity,
                 found->cut_count + work->cut_start[work->columns]));
     float *cuts = found->cuts + found->cut_count;
-#pragma omp parallel for schedule(dynamic, 16) num_threads(work->threads)
-    for (int64_t c = 0; c < work->columns; c++) {
-        const int stored = (int)(start[c + 1] - start[c]);
-        uint32_t *spare = work->spare + (int64_t)omp_get_thread_num() * shape.rows;
-        sorted_keys sample = {.keys = sort_keys(work->keys + start[c], spare, stored)};
-        sample.zeros_at = first_at_least(sample, 0, stored, ZERO_KEY);
-        sample.zeros = shape.rows - stored;
-        found->summaries[done + c] = cuts_pick(sample, shape, cuts + work->cut_start[c]);
-    }
+    parallel_for(work->threads, work->columns, 1, pick_cuts,
+                 &(cut_loop){work, shape, cuts, found->summaries + done});
     for (int64_t c = 0; c < work->columns; c++)
         keep_cuts(found, done + c, cuts + work->cut_start[c]);
     return STAVE_OK;

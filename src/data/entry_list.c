@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 
 enum { PARALLEL_CELLS = 16384 }; // fewer are not worth waking threads for
 enum { AHEAD = 16 };             // how many sparse cells early their columns' cuts are fetched
@@ -105,21 +106,39 @@ static bool list_rows(const entry_list *list, piece part, const sparse_rows *spa
     return any;
 }
 
+typedef struct {
+    entry_list *list;
+    piece part;
+    const sparse_rows *sparse;
+    int64_t *start;
+} list_loop;
+
+static void list_blocks(void *context, loop_range range) {
+    const list_loop loop = *(list_loop *)context;
+    bool any = false;
+    for (int64_t block = range.begin; block < range.end; block++)
+        any |= list_rows(loop.list, loop.part, loop.sparse, block * HOST_LANES, loop.start + 1);
+    if (any) parallel_set(&loop.list->any_missing);
+}
+
+static void pack_rows(void *context, loop_range range) {
+    const list_loop loop = *(list_loop *)context;
+    const entry_list *list = loop.list;
+    for (int64_t r = range.begin; r < range.end; r++)
+        memcpy(list->entries + loop.start[r], list->rough + rough_start(list, loop.sparse, r),
+               (size_t)(loop.start[r + 1] - loop.start[r]) * sizeof *list->entries);
+}
+
 stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *sparse) {
     const int64_t cells = rough_start(list, sparse, part.rows);
     TRY(RESERVE(list->rough, list->rough_capacity, cells + 1));
     int64_t *start = list->row_start + list->rows;
-    int any = 0;
-#pragma omp parallel for reduction(| : any) num_threads(list->threads) if (cells >= PARALLEL_CELLS)
-    for (int64_t top = 0; top < part.rows; top += HOST_LANES)
-        any |= list_rows(list, part, sparse, top, start + 1);
-    list->any_missing |= any;
+    const int threads = cells >= PARALLEL_CELLS ? list->threads : 1;
+    list_loop loop = {list, part, sparse, start};
+    parallel_for(threads, divide_up(part.rows, HOST_LANES), 1, list_blocks, &loop);
     for (int64_t r = 0; r < part.rows; r++) start[r + 1] += start[r];
     TRY(RESERVE(list->entries, list->capacity, start[part.rows]));
-#pragma omp parallel for num_threads(list->threads) if (cells >= PARALLEL_CELLS)
-    for (int64_t r = 0; r < part.rows; r++)
-        memcpy(list->entries + start[r], list->rough + rough_start(list, sparse, r),
-               (size_t)(start[r + 1] - start[r]) * sizeof *list->entries);
+    parallel_for(threads, part.rows, 1, pack_rows, &loop);
     list->rows += part.rows;
     return STAVE_OK;
 }

@@ -1,5 +1,6 @@
 // The host's part in gathering a view's cells.
 #include "data/gather.h"
+#include "base/parallel.h"
 
 enum { PARALLEL_CELLS = 65536 }; // fewer are not worth waking threads for
 
@@ -44,18 +45,28 @@ stave_status batch_gather(device *dev, const batch *view, int64_t first, int64_t
     return status;
 }
 
+typedef struct {
+    const batch *view;
+    int64_t first;
+    double *out;
+} fetch_loop;
+
+static void fetch_rows(void *context, loop_range range) {
+    const fetch_loop loop = *(fetch_loop *)context;
+    const batch *view = loop.view;
+    gather_notes notes = {INT64_MAX, INT64_MAX};
+    for (int64_t r = range.begin; r < range.end; r++)
+        for (int64_t c = 0; c < view->columns; c++)
+            loop.out[r * view->columns + c] = gather_cell(view, loop.first + r, c, &notes);
+    parallel_lock();
+    pass_on(view, notes);
+    parallel_unlock();
+}
+
 static void fetch_from_host(const batch *view, int64_t first, int64_t rows, int threads,
                             double *out) {
-#pragma omp parallel num_threads(threads) if (rows * view->columns >= PARALLEL_CELLS)
-    {
-        gather_notes notes = {INT64_MAX, INT64_MAX};
-#pragma omp for nowait
-        for (int64_t r = 0; r < rows; r++)
-            for (int64_t c = 0; c < view->columns; c++)
-                out[r * view->columns + c] = gather_cell(view, first + r, c, &notes);
-#pragma omp critical(gather_notes)
-        pass_on(view, notes);
-    }
+    parallel_for(rows * view->columns >= PARALLEL_CELLS ? threads : 1, rows,
+                 grain_for(view->columns), fetch_rows, &(fetch_loop){view, first, out});
 }
 
 stave_status batch_fetch(device *dev, const batch *view, int64_t first, int64_t rows, double *out) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/binning.h"
 
 // Routing reads one cell of each row. In a shard this narrow, that would cost as much as the
@@ -32,6 +33,16 @@ stave_status shard_copy_by_column(shard *data, bool samples_columns) {
     return device_wait(dev);
 }
 
+typedef struct {
+    double *to;
+    const double *from;
+} copy_loop;
+
+static void copy_rows(void *context, loop_range range) {
+    const copy_loop loop = *(copy_loop *)context;
+    for (int64_t row = range.begin; row < range.end; row++) loop.to[row] = loop.from[row];
+}
+
 // Most of a tall copy's time goes in touching fresh pages, which threads can share.
 static stave_status copy_labels(const table *source, shard *data) {
     data->labels = source->labels;
@@ -39,9 +50,8 @@ static stave_status copy_labels(const table *source, shard *data) {
     TRY(host_copy_texts(&data->labels.words, source->labels.words, source->labels.word_count));
     if (!source->labels.values) return STAVE_OK;
     TRY(ALLOCATE(data->labels.values, source->rows));
-#pragma omp parallel for num_threads(comm_device(data->ranks)->threads) if (data->rows > TALL_ROWS)
-    for (int64_t row = 0; row < data->rows; row++)
-        data->labels.values[row] = source->labels.values[row];
+    parallel_for(data->rows > TALL_ROWS ? comm_device(data->ranks)->threads : 1, data->rows,
+                 GRAIN_CELLS, copy_rows, &(copy_loop){data->labels.values, source->labels.values});
     return STAVE_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "data/shard.h"
 
@@ -46,6 +47,27 @@ static uint64_t cell_term(uint64_t key, int64_t row, uint32_t bin) {
     return random_draw(key, (uint64_t)row << 16 | bin);
 }
 
+typedef struct {
+    const shard *data;
+    const uint64_t *keys;
+    const uint8_t *piece;
+    int64_t first;
+    uint64_t *sum;
+} hash_loop;
+
+static void hash_rows(void *context, loop_range range) {
+    const hash_loop loop = *(hash_loop *)context;
+    const shard *data = loop.data;
+    uint64_t sum = 0;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        const uint8_t *bins = loop.piece + r * data->by_row.row_stride;
+        for (int64_t c = 0; c < data->columns; c++)
+            if (bins[c] != data->common_bin[c])
+                sum += cell_term(loop.keys[c], loop.first + r, bins[c]);
+    }
+    __atomic_fetch_add(loop.sum, sum, __ATOMIC_RELAXED);
+}
+
 static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t *piece,
                                uint64_t *hash) {
     device *dev = comm_device(data->ranks);
@@ -56,11 +78,8 @@ static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t 
         const int64_t rows = min_i64(most, data->rows - first);
         device_copy(dev, piece, bin_cell(data->by_row, first, 0), (size_t)(rows * stride));
         TRY(device_wait(dev));
-#pragma omp parallel for num_threads(dev->threads) reduction(+ : sum)
-        for (int64_t r = 0; r < rows; r++)
-            for (int64_t c = 0; c < data->columns; c++)
-                if (piece[r * stride + c] != data->common_bin[c])
-                    sum += cell_term(keys[c], first + r, piece[r * stride + c]);
+        parallel_for(dev->threads, rows, grain_for(data->columns), hash_rows,
+                     &(hash_loop){data, keys, piece, first, &sum});
     }
     *hash += sum;
     return STAVE_OK;

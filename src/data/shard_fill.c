@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/entry_list.h"
 #include "data/reader.h"
 
@@ -105,18 +106,29 @@ static stave_status read_dense(void *context, const batch *view, int64_t first, 
     return entry_list_add(&work->entries, (piece){out, 0, rows, work->width}, NULL);
 }
 
-// Writes the columns of the sparse rows that have slots.
-static void spread(const filler *work, float *out) {
+typedef struct {
+    const filler *work;
+    float *out;
+} spread_loop;
+
+static void spread_rows(void *context, loop_range range) {
+    const spread_loop loop = *(spread_loop *)context;
+    const filler *work = loop.work;
     const sparse_rows *sparse = &work->sparse;
-#pragma omp parallel for num_threads(work->input->dev->threads)
-    for (int64_t r = 0; r < sparse->rows; r++) {
-        float *row = out + r * work->width;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        float *row = loop.out + r * work->width;
         memset(row, 0, (size_t)work->width * sizeof *row);
         for (int64_t i = sparse->row_start[r]; i < sparse->row_start[r + 1]; i++) {
             const int32_t slot = work->columns[sparse->columns[i]].slot;
             if (slot != NO_SLOT) row[slot] = sparse->values[i];
         }
     }
+}
+
+// Writes the columns of the sparse rows that have slots.
+static void spread(const filler *work, float *out) {
+    parallel_for(work->input->dev->threads, work->sparse.rows, 1, spread_rows,
+                 &(spread_loop){work, out});
 }
 
 static stave_status read_sparse(void *context, const batch *view, int64_t first, int64_t rows,

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/write_behind.h"
 #include "data/row_ids.h"
 #include "predict/scoring.h"
@@ -158,6 +159,17 @@ static void format_part(const csv_writer *writer, const result_rows *rows, part 
     lines->bytes = to - lines->text;
 }
 
+typedef struct {
+    csv_writer *writer;
+    const result_rows *rows;
+} format_loop;
+
+static void format_parts(void *context, loop_range range) {
+    const format_loop loop = *(format_loop *)context;
+    for (int64_t i = range.begin; i < range.end; i++)
+        format_part(loop.writer, loop.rows, &loop.writer->parts[i]);
+}
+
 static stave_status write_rows(csv_writer *writer, const result_rows *rows) {
     const int64_t part_rows = divide_up(PART_CELLS, writer->width + 1);
     for (int64_t next = 0; next < rows->count;) {
@@ -168,8 +180,7 @@ static stave_status write_rows(csv_writer *writer, const result_rows *rows) {
             lines->end = next = min_i64(next + part_rows, rows->count);
             TRY(prepare_part(writer, rows, lines));
         }
-#pragma omp parallel for num_threads(writer->threads) if (count > 1)
-        for (int i = 0; i < count; i++) format_part(writer, rows, &writer->parts[i]);
+        parallel_for(writer->threads, count, 1, format_parts, &(format_loop){writer, rows});
         for (const part *lines = writer->parts; lines < writer->parts + count; lines++)
             TRY(write_behind_add(&writer->out, lines->text, lines->bytes));
     }

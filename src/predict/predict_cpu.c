@@ -1,4 +1,5 @@
-// Prediction on the CPU, with OpenMP.
+// Prediction on the CPU.
+#include "base/parallel.h"
 #include "predict/walk.h"
 
 enum {
@@ -12,6 +13,10 @@ enum {
 typedef enum { ROWS_REGULAR, ROWS_IRREGULAR, ROWS_SPARSE } walk_form;
 
 #define SPECIALISED static inline __attribute__((always_inline))
+
+static int threads_for_steps(const device *dev, int64_t steps) {
+    return steps >= PARALLEL_STEPS ? dev->threads : 1;
+}
 
 // Lanes past `rows` repeat the last row.
 SPECIALISED void walk_lanes(walk_form form, const forest_layout *layout, int64_t t,
@@ -68,31 +73,53 @@ SPECIALISED void walk_block(walk_form form, const forest_layout *layout, const c
     }
 }
 
+typedef struct {
+    const forest_layout *layout;
+    const cell_view *cells;
+    int64_t block;
+    result_kind kind;
+    void *out;
+} walk_loop;
+
+static void walk_blocks(void *context, loop_range range) {
+    const walk_loop loop = *(walk_loop *)context;
+    const cell_view *cells = loop.cells;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        const int64_t first = i * loop.block, end = min_i64(first + loop.block, cells->rows);
+        if (cells->row_start)
+            walk_block(ROWS_SPARSE, loop.layout, cells, first, end, loop.kind, loop.out);
+        else if (loop.layout->regular)
+            walk_block(ROWS_REGULAR, loop.layout, cells, first, end, loop.kind, loop.out);
+        else
+            walk_block(ROWS_IRREGULAR, loop.layout, cells, first, end, loop.kind, loop.out);
+    }
+}
+
 static walk_variant walk(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out) {
     const int64_t fitting = cells->row_start ? BLOCK_ROWS : BLOCK_CELLS / max_i64(layout->slots, 1);
     const int64_t even = divide_up(cells->rows, dev->threads);
     const int64_t block = round_up(clamp_i64(min_i64(fitting, even), 1, BLOCK_ROWS), LANES);
     const bool parallel = cells->rows > block && cells->rows * layout->steps >= PARALLEL_STEPS;
-#pragma omp parallel for num_threads(dev->threads) schedule(dynamic) if (parallel)
-    for (int64_t first = 0; first < cells->rows; first += block) {
-        const int64_t end = min_i64(first + block, cells->rows);
-        if (cells->row_start)
-            walk_block(ROWS_SPARSE, layout, cells, first, end, kind, out);
-        else if (layout->regular)
-            walk_block(ROWS_REGULAR, layout, cells, first, end, kind, out);
-        else
-            walk_block(ROWS_IRREGULAR, layout, cells, first, end, kind, out);
-    }
+    parallel_for(parallel ? dev->threads : 1, divide_up(cells->rows, block), 1, walk_blocks,
+                 &(walk_loop){layout, cells, block, kind, out});
     return cells->row_start ? WALK_SPARSE : WALK_DIRECT;
 }
 
-static void answer(device *dev, const forest_layout *layout, const descent *batch) {
-#pragma omp parallel for num_threads(dev->threads) if (batch->pairs >= PARALLEL_STEPS)
-    for (int64_t w = 0; w < batch->words; w++) {
+typedef struct {
+    const forest_layout *layout;
+    const descent *batch;
+    result_kind kind;
+    void *out;
+} descent_loop;
+
+static void answer_words(void *context, loop_range range) {
+    const descent_loop loop = *(descent_loop *)context;
+    const descent *batch = loop.batch;
+    for (int64_t w = range.begin; w < range.end; w++) {
         uint64_t left = 0, missing = 0;
         for (int64_t bit = 0; bit < min_i64(64, batch->pairs - w * 64); bit++) {
-            const split_answer said = answer_pair(layout, batch, (uint32_t)(w * 64 + bit));
+            const split_answer said = answer_pair(loop.layout, batch, (uint32_t)(w * 64 + bit));
             left |= (uint64_t)said.left << bit;
             missing |= (uint64_t)said.missing << bit;
         }
@@ -101,41 +128,80 @@ static void answer(device *dev, const forest_layout *layout, const descent *batc
     }
 }
 
-static void descend(device *dev, const forest_layout *layout, const descent *batch) {
-    const bool parallel = batch->pairs >= PARALLEL_STEPS;
+static void answer(device *dev, const forest_layout *layout, const descent *batch) {
+    parallel_for(threads_for_steps(dev, batch->pairs), batch->words, GRAIN_ROWS / 64, answer_words,
+                 &(descent_loop){.layout = layout, .batch = batch});
+}
+
+static void descend_pairs(void *context, loop_range range) {
+    const descent_loop loop = *(descent_loop *)context;
     uint32_t moved = 0;
-#pragma omp parallel for num_threads(dev->threads) reduction(| : moved) if (parallel)
-    for (int64_t pair = 0; pair < batch->pairs; pair++)
-        moved |= descend_pair(layout, batch, (uint32_t)pair);
-    if (moved) *batch->moved = 1;
+    for (int64_t pair = range.begin; pair < range.end; pair++)
+        moved |= descend_pair(loop.layout, loop.batch, (uint32_t)pair);
+    if (moved) __atomic_store_n(loop.batch->moved, 1, __ATOMIC_RELAXED);
+}
+
+static void descend(device *dev, const forest_layout *layout, const descent *batch) {
+    parallel_for(threads_for_steps(dev, batch->pairs), batch->pairs, GRAIN_ROWS, descend_pairs,
+                 &(descent_loop){.layout = layout, .batch = batch});
+}
+
+static void collect_rows(void *context, loop_range range) {
+    const descent_loop loop = *(descent_loop *)context;
+    const int64_t items = loop.kind == RESULT_LEAVES ? loop.layout->trees : loop.layout->outputs;
+    for (int64_t row = range.begin; row < range.end; row++)
+        for (int64_t item = 0; item < items; item++)
+            collect_item(loop.layout, loop.batch, row, item, loop.kind, loop.out);
 }
 
 static void collect(device *dev, const forest_layout *layout, const descent *batch,
                     result_kind kind, void *out) {
-    const int64_t items = kind == RESULT_LEAVES ? layout->trees : layout->outputs;
-#pragma omp parallel for num_threads(dev->threads) if (batch->pairs >= PARALLEL_STEPS)
-    for (int64_t row = 0; row < batch->rows; row++)
-        for (int64_t item = 0; item < items; item++)
-            collect_item(layout, batch, row, item, kind, out);
+    parallel_for(threads_for_steps(dev, batch->pairs), batch->rows, 1, collect_rows,
+                 &(descent_loop){layout, batch, kind, out});
+}
+
+typedef struct {
+    const forest_layout *layout;
+    double *margins;
+} link_loop;
+
+static void link_some_rows(void *context, loop_range range) {
+    const link_loop loop = *(link_loop *)context;
+    const int64_t outputs = loop.layout->outputs;
+    for (int64_t row = range.begin; row < range.end; row++)
+        apply_link(loop.layout->link, loop.margins + row * outputs, outputs);
 }
 
 static void link_rows(device *dev, const forest_layout *layout, int64_t rows, double *margins) {
-#pragma omp parallel for num_threads(dev->threads) if (rows * layout->outputs >= PARALLEL_STEPS)
-    for (int64_t row = 0; row < rows; row++)
-        apply_link(layout->link, margins + row * layout->outputs, layout->outputs);
+    parallel_for(threads_for_steps(dev, rows * layout->outputs), rows,
+                 divide_up(GRAIN_ROWS, layout->outputs), link_some_rows,
+                 &(link_loop){layout, margins});
 }
 
 static void number_leaves(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves) {
     for (int64_t i = 0; i < rows * layout->trees; i++) number_leaf(layout, i, leaves);
 }
 
+typedef struct {
+    const forest_layout *layout;
+    const cell_view *cells;
+    float *by_slot;
+} transpose_loop;
+
+static void transpose_rows(void *context, loop_range range) {
+    const transpose_loop loop = *(transpose_loop *)context;
+    for (int64_t row = range.begin; row < range.end; row++)
+        for (int64_t slot = 0; slot < loop.layout->slots; slot++)
+            loop.by_slot[slot * loop.cells->rows + row] =
+                slot_cell(loop.layout, loop.cells, row, slot);
+}
+
 static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
                       float *by_slot) {
-#pragma omp parallel for num_threads(dev->threads) if (cells->rows * layout->slots >=              \
-                                                       PARALLEL_STEPS)
-    for (int64_t row = 0; row < cells->rows; row++)
-        for (int64_t slot = 0; slot < layout->slots; slot++)
-            by_slot[slot * cells->rows + row] = slot_cell(layout, cells, row, slot);
+    // Sixteen rows of a slot fill a line of the cache.
+    parallel_for(threads_for_steps(dev, cells->rows * layout->slots), cells->rows,
+                 max_i64(16, grain_for(layout->slots)), transpose_rows,
+                 &(transpose_loop){layout, cells, by_slot});
 }
 
 const predict_ops *predict_cpu_ops(void) {

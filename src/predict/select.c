@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/parallel.h"
 
 static size_t no_scratch(device *dev, int64_t rows) {
     return 0;
@@ -19,11 +20,24 @@ static void find_rows(const row_selection *chosen, row_test test) {
     chosen->rows[chosen->from.rows] = count;
 }
 
+typedef struct {
+    value_rows from;
+    const int64_t *rows;
+    double *out;
+} copy_loop;
+
+static void copy_some_rows(void *context, loop_range range) {
+    const copy_loop loop = *(copy_loop *)context;
+    const int64_t width = loop.from.width;
+    for (int64_t i = range.begin; i < range.end; i++)
+        memcpy(loop.out + i * width, loop.from.values + loop.rows[i] * width,
+               width * sizeof *loop.out);
+}
+
 static void copy_rows(device *dev, value_rows from, const int64_t *rows, int64_t count,
                       double *out) {
-#pragma omp parallel for num_threads(dev->threads)
-    for (int64_t i = 0; i < count; i++)
-        memcpy(out + i * from.width, from.values + rows[i] * from.width, from.width * sizeof *out);
+    parallel_for(dev->threads, count, grain_for(from.width), copy_some_rows,
+                 &(copy_loop){from, rows, out});
 }
 
 const select_ops select_cpu = {no_scratch, find_rows, copy_rows};

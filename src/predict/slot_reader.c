@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/gather.h"
 #include "predict/scoring.h"
 
@@ -46,6 +47,20 @@ void slot_reader_close(slot_reader *reader) {
     free(reader->unordered);
 }
 
+typedef struct {
+    const slot_reader *reader;
+    float *out;
+} reorder_loop;
+
+static void reorder_rows(void *context, loop_range range) {
+    const reorder_loop loop = *(reorder_loop *)context;
+    const slot_reader *reader = loop.reader;
+    const int64_t count = reader->count;
+    for (int64_t r = range.begin; r < range.end; r++)
+        for (int64_t i = 0; i < count; i++)
+            loop.out[r * count + i] = reader->unordered[r * count + reader->place[i]];
+}
+
 static void take_dense(const slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
     const int64_t count = reader->count;
     const int threads = reader->scorer->dev->threads;
@@ -57,10 +72,7 @@ static void take_dense(const slot_reader *reader, const batch *view, int64_t fir
     else
         batch_read(view, first, rows, threads, read);
     if (!reader->unordered) return;
-#pragma omp parallel for num_threads(threads)
-    for (int64_t r = 0; r < rows; r++)
-        for (int64_t i = 0; i < count; i++)
-            out[r * count + i] = reader->unordered[r * count + reader->place[i]];
+    parallel_for(threads, rows, grain_for(count), reorder_rows, &(reorder_loop){reader, out});
 }
 
 // Sends the rows that wait on the host, in a piece that has others from the device.

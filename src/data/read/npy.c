@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "data/read/formats.h"
 #include "data/read/npy_header.h"
 #include "data/read/queries.h"
@@ -43,32 +44,43 @@ static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
     return STAVE_OK;
 }
 
-static stave_status read_runs(npy_reader *reader, stave_batch *window) {
+typedef struct {
+    npy_reader *reader;
+    int64_t size; // of a cell in the window
+    stave_status status;
+    char message[MESSAGE_BYTES]; // a copy, since a message belongs to its thread
+} run_loop;
+
+static void read_some_runs(void *context, loop_range range) {
+    run_loop *loop = context;
+    npy_reader *reader = loop->reader;
     const npy_header *array = &reader->array;
-    const int64_t size = npy_is_float32(array) ? sizeof(float) : sizeof(double);
-    TRY(RESERVE(reader->window, reader->window_capacity, reader->filled * size + 1));
-    window->values = reader->window;
-    window->type = npy_is_float32(array) ? STAVE_FLOAT32 : STAVE_FLOAT64;
-    stave_status status = STAVE_OK;
-    char message[MESSAGE_BYTES] = "";
-#pragma omp parallel for num_threads(                                                              \
-    comm_device(reader->base.ranks)->threads) if (reader->filled > RUN_CELLS)
-    for (int64_t i = 0; i < reader->run_count; i++) {
+    for (int64_t i = range.begin; i < range.end; i++) {
         const run *part = &reader->runs[i];
-        char *out = reader->window + part->place * size;
+        char *out = reader->window + part->place * loop->size;
         const stave_status read = bytes_read_again(
             &reader->file, array->start + part->cell * array->size, part->count * array->size, out);
         if (!read) {
             npy_decode(array, out, part->count);
             continue;
         }
-#pragma omp critical(npy_failure)
-        {
-            status = read;
-            (void)snprintf(message, sizeof message, "%s", status_message());
-        }
+        parallel_lock();
+        loop->status = read;
+        (void)snprintf(loop->message, sizeof loop->message, "%s", status_message());
+        parallel_unlock();
     }
-    return status ? FAIL(status, "%s", message) : bytes_check(&reader->file);
+}
+
+static stave_status read_runs(npy_reader *reader, stave_batch *window) {
+    const npy_header *array = &reader->array;
+    const int64_t size = npy_is_float32(array) ? sizeof(float) : sizeof(double);
+    TRY(RESERVE(reader->window, reader->window_capacity, reader->filled * size + 1));
+    window->values = reader->window;
+    window->type = npy_is_float32(array) ? STAVE_FLOAT32 : STAVE_FLOAT64;
+    const int threads = reader->filled > RUN_CELLS ? comm_device(reader->base.ranks)->threads : 1;
+    run_loop loop = {.reader = reader, .size = size};
+    parallel_for(threads, reader->run_count, 1, read_some_runs, &loop);
+    return loop.status ? FAIL(loop.status, "%s", loop.message) : bytes_check(&reader->file);
 }
 
 // The fields that are read from each row of a file in C order.

@@ -1,4 +1,5 @@
 // Building the tiles of histograms on the CPU.
+#include "base/parallel.h"
 #include "tree/cpu/ops.h"
 #include "tree/schedule.h"
 
@@ -81,8 +82,9 @@ static void build_piece(const growth *trees, level at, int64_t tree, int64_t til
             else
                 add_rows(trees, tree, tile, plane, !at.listed, part, columns, local);
             if (shared) {
-#pragma omp critical(shared_histogram)
+                parallel_lock();
                 flush(local, lines, plane, false, out);
+                parallel_unlock();
             } else {
                 flush(local, lines, plane, begin == rows.begin, out);
             }
@@ -97,6 +99,20 @@ static void build_stretch(const growth *trees, level at, schedule_shape shape, i
     piece rows;
     for (int64_t i = first_task_in(&plan, stretch); piece_in(&plan, stretch, i, &rows); i++)
         build_piece(trees, at, tree, tile, &plan.tasks[i], rows, task_is_shared(&plan, i), local);
+}
+
+typedef struct {
+    const growth *trees;
+    level at;
+    schedule_shape shape;
+} tile_loop;
+
+static void build_stretches(void *context, loop_range range) {
+    const tile_loop loop = *(tile_loop *)context;
+    const int64_t tiles = loop.trees->tiles, stretches = loop.shape.stretches;
+    for (int64_t i = range.begin; i < range.end; i++)
+        build_stretch(loop.trees, loop.at, loop.shape, i / tiles / stretches, i % tiles,
+                      i / tiles % stretches);
 }
 
 void cpu_build_tiles(const workspace *work, level at) {
@@ -114,11 +130,8 @@ void cpu_build_tiles(const workspace *work, level at) {
             if (all.rows) memset(all.rows, 0, trees->lines * TILE_COLUMNS * sizeof *all.rows);
         }
     }
-#pragma omp parallel for collapse(3) schedule(dynamic) num_threads(threads)
-    for (int64_t tree = 0; tree < trees->trees; tree++)
-        for (int64_t stretch = 0; stretch < shape.stretches; stretch++)
-            for (int64_t tile = 0; tile < trees->tiles; tile++)
-                build_stretch(trees, at, shape, tree, tile, stretch);
+    parallel_for(threads, trees->trees * shape.stretches * trees->tiles, 1, build_stretches,
+                 &(tile_loop){trees, at, shape});
 }
 
 static void gather_chunk(const growth trees, int64_t tree, int64_t top) {
@@ -135,5 +148,5 @@ static void gather_chunk(const growth trees, int64_t tree, int64_t top) {
 }
 
 void cpu_gather(const workspace *work) {
-    FOR_EACH_CHUNK (work) gather_chunk(work->trees, tree, top);
+    for_each_chunk(work, gather_chunk);
 }

@@ -26,16 +26,13 @@ void cpu_add(const workspace *work, double *margins);
 // A thread takes this many rows at a time, and keeps its own tallies for up to this many nodes.
 enum { CHUNK_ROWS = 16384, TALLIED_NODES = 4096 };
 
-// Runs the statement that follows for each tree and each chunk of rows, from `top` on.
-#define FOR_EACH_CHUNK(work)                                                                       \
-    _Pragma("omp parallel for collapse(2) num_threads(threads_for_rows(work))") for (              \
-        int64_t tree = 0; tree < (work)->trees.trees;                                              \
-        tree++) for (int64_t top = 0; top < (work)->trees.rows; top += CHUNK_ROWS)
+// Runs `step(trees, tree, top)` for each tree and each chunk of rows, from `top` on, on all
+// threads.
+void for_each_chunk(const workspace *work, void (*step)(growth trees, int64_t tree, int64_t top));
 
-// Waking threads costs more than a single chunk does.
-static inline int threads_for_rows(const workspace *work) {
-    return work->trees.trees * work->trees.rows > CHUNK_ROWS ? work->dev->threads : 1;
-}
+// The same for a step that also takes the margins.
+void for_each_margin_chunk(const workspace *work, double *margins,
+                           void (*step)(growth trees, int64_t tree, int64_t top, double *margins));
 
 static inline int64_t chunk_end(const growth *trees, int64_t top) {
     return min_i64(top + CHUNK_ROWS, trees->rows);
@@ -50,12 +47,5 @@ static inline int64_t batch_end(const growth *trees, level at) {
 }
 
 // Runs `step(work, at, tree, index, part)` for each part of each task of the batch, on all threads.
-static inline void for_each_task(const workspace *work, level at, int64_t parts,
-                                 void (*step)(const workspace *, level, int64_t, int64_t,
-                                              int64_t)) {
-    const int64_t end = batch_end(&work->trees, at);
-#pragma omp parallel for collapse(3) schedule(guided) num_threads(work->dev->threads)
-    for (int64_t tree = 0; tree < work->trees.trees; tree++)
-        for (int64_t index = at.first_task; index < end; index++)
-            for (int64_t part = 0; part < parts; part++) step(work, at, tree, index, part);
-}
+void for_each_task(const workspace *work, level at, int64_t parts,
+                   void (*step)(const workspace *, level, int64_t, int64_t, int64_t));

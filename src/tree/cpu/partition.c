@@ -19,7 +19,7 @@ static void decide_chunk(const growth trees, int64_t tree, int64_t top) {
 }
 
 void cpu_decide(const workspace *work) {
-    FOR_EACH_CHUNK (work) decide_chunk(work->trees, tree, top);
+    for_each_chunk(work, decide_chunk);
 }
 
 static void descend_chunk(const growth trees, int64_t tree, int64_t top) {
@@ -49,7 +49,7 @@ static void descend_chunk(const growth trees, int64_t tree, int64_t top) {
 }
 
 void cpu_descend(const workspace *work) {
-    FOR_EACH_CHUNK (work) descend_chunk(work->trees, tree, top);
+    for_each_chunk(work, descend_chunk);
 }
 
 // Picks out the chunk's rows that are to be listed, claims room for each node's, then writes them.
@@ -88,5 +88,5 @@ static void list_chunk(const growth trees, int64_t tree, int64_t top) {
 }
 
 void cpu_list(const workspace *work) {
-    FOR_EACH_CHUNK (work) list_chunk(work->trees, tree, top);
+    for_each_chunk(work, list_chunk);
 }

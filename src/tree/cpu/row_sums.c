@@ -28,7 +28,7 @@ static void start_chunk(const growth trees, int64_t tree, int64_t top) {
 
 void cpu_start(const workspace *work) {
     for (int tree = 0; tree < work->trees.trees; tree++) start_tree(&work->trees, tree);
-    FOR_EACH_CHUNK (work) start_chunk(work->trees, tree, top);
+    for_each_chunk(work, start_chunk);
 }
 
 static void move_chunk(const growth trees, int64_t tree, int64_t top) {
@@ -41,7 +41,7 @@ void cpu_prune(const workspace *work, int64_t nodes) {
     for (int tree = 0; tree < trees->trees; tree++)
         for (int32_t node = 0; node < trees->frontiers[tree].end; node++)
             prune_node(trees, tree, node);
-    FOR_EACH_CHUNK (work) move_chunk(*trees, tree, top);
+    for_each_chunk(work, move_chunk);
 }
 
 static void sum_chunk(const growth trees, int64_t tree, int64_t top) {
@@ -69,7 +69,7 @@ static void add_chunk(const growth trees, int64_t tree, int64_t top, double *mar
 
 void cpu_value(const workspace *work, int64_t nodes) {
     const growth *trees = &work->trees;
-    FOR_EACH_CHUNK (work) sum_chunk(*trees, tree, top);
+    for_each_chunk(work, sum_chunk);
     for (int tree = 0; tree < trees->trees; tree++)
         for (int32_t node = 0; node < trees->frontiers[tree].end; node++)
             set_value(trees, tree, node);
@@ -80,5 +80,5 @@ void cpu_restore_monotony(const workspace *work) {
 }
 
 void cpu_add(const workspace *work, double *margins) {
-    FOR_EACH_CHUNK (work) add_chunk(work->trees, tree, top, margins);
+    for_each_margin_chunk(work, margins, add_chunk);
 }
