@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Stave VERSION 0.1.0 LANGUAGES C CXX
+project(Stave VERSION 0.1.1 LANGUAGES C CXX
         DESCRIPTION "Gradient-boosted trees, trained and served over column shards")
 
 if(SKBUILD)
@@ -64,7 +64,10 @@ if(STAVE_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
-add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}")
+math(EXPR version_number
+     "(${PROJECT_VERSION_MAJOR} * 1000 + ${PROJECT_VERSION_MINOR}) * 1000 + ${PROJECT_VERSION_PATCH}")
+add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}"
+                        STAVE_VERSION_NUMBER=${version_number})
 
 # A file named *_absent.c stands in for CUDA or NCCL code in a build without them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp src/*.cu)

@@ -60,14 +60,14 @@ static stave_status work(comm *ranks) {
     device *dev = comm_device(ranks);
     uint64_t *words;
     TRY(DEVICE_ALLOCATE(dev, ranks, words, WORDS));
-    device_zero(dev, words, WORDS * sizeof *words);
     for (int round = 1; round <= ROUNDS; round++) {
         if (round == FATEFUL_ROUND) {
             printf("fateful %f\n", clock_seconds());
             if (playing("gone") && comm_rank(ranks) == 1) return STAVE_OK;
             TRY(act(ranks));
         }
-        TRY(comm_sum(ranks, words, WORDS, TRAFFIC_BITS));
+        comm_begin_sum(ranks, words, WORDS);
+        TRY(comm_finish_sum(ranks, TRAFFIC_BITS));
         // On a GPU this blocks outside any deadline, until the sum is done or is cut short.
         if (playing("stopped") && comm_rank(ranks) == 0) TRY(device_wait(dev));
         TRY(comm_wait(ranks));

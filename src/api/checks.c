@@ -8,10 +8,12 @@
 #include "base/memory.h"
 #include "base/option_table.h"
 
+BEGIN_UNPADDED
 typedef struct {
     char text[120];
     uint64_t checksum; // of a text option, which may be longer than `text`
 } option_value;
+END_UNPADDED
 
 static bool is_compared(const comm *ranks, int agreement, bool one_table) {
     if (comm_is_federated(ranks)) return agreement == AGREE_ALWAYS;
@@ -50,7 +52,8 @@ static stave_status compare_options(comm *ranks, const stave_options *options, b
     option_value *mine = first + option_count;
     record_values(ranks, options, one_table, first);
     record_values(ranks, options, one_table, mine);
-    stave_status status = comm_broadcast(ranks, first, option_count * (int64_t)sizeof *first, 0);
+    stave_status status =
+        comm_broadcast(ranks, UNPADDED(first), option_count * (int64_t)sizeof *first, 0);
     if (!status) status = comm_agree(ranks, find_difference(first, mine, ranks, one_table));
     free(first);
     return status;

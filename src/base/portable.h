@@ -20,6 +20,11 @@
 #define SHARED static inline
 #endif
 
+// A struct that ranks send to each other is declared between these two, and then does not compile
+// if it has padding. Padding holds whatever was in memory before, which may be a party's values.
+#define BEGIN_UNPADDED _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wpadded\"")
+#define END_UNPADDED _Pragma("GCC diagnostic pop")
+
 SHARED int64_t min_i64(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

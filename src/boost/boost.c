@@ -29,7 +29,12 @@ static stave_status open_parties(booster *work) {
     const shard *data = work->data;
     int64_t outputs = work->model ? work->model->outputs : 0;
     TRY(comm_broadcast(data->ranks, &outputs, sizeof outputs, data->parties.holder));
-    if (!booster_lacks_labels(work)) return STAVE_OK;
+    if (!booster_lacks_labels(work)) {
+        comm_warn(data->ranks, "--federated training sends each row's gradients to the other "
+                               "parties unencrypted, and they reveal the labels; use it only "
+                               "with parties that may see the labels");
+        return STAVE_OK;
+    }
     if (!work->model) TRY(targets_start_model(data, work->options, outputs, &work->model));
     work->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
     return DEVICE_ALLOCATE(work->train.dev, &work->train, work->received, outputs * data->rows);
@@ -110,7 +115,7 @@ static stave_status take_gradients(booster *work, const caller_gradients *own) {
                             booster_rounds(work));
 }
 
-// Collective. The others add zeros to the holder's gradients.
+// Collective.
 static stave_status send_gradients(booster *work, round_gradients *round) {
     comm *ranks = work->data->ranks;
     int64_t about[] = {round->range.largest_g, round->range.largest_h, round->spread,
@@ -120,9 +125,9 @@ static stave_status send_gradients(booster *work, round_gradients *round) {
     if (work->received) {
         const gradient_range range = {(uint32_t)about[0], (uint32_t)about[1], 0, 0};
         *round = (round_gradients){work->received, range, (int)about[2], about[3]};
-        device_zero(work->train.dev, work->received, count * sizeof *work->received);
     }
-    return comm_sum(ranks, (uint64_t *)round->values, count, TRAFFIC_GRADIENTS);
+    return comm_broadcast_device(ranks, (void *)round->values, count, work->data->parties.holder,
+                                 TRAFFIC_GRADIENTS);
 }
 
 // Collective. Gives every rank the round's gradients, and the grower room for them.

@@ -1,4 +1,5 @@
-// Collectives on host memory, through MPI, a piece at a time.
+// Collectives on host memory, through MPI, a piece at a time. A name in parentheses is the
+// function itself, and not the macro that checks its argument's type.
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,7 +56,7 @@ stave_status comm_max_host(comm *ranks, int64_t *values, int64_t count) {
     return reduce(ranks, values, count, MPI_MAX);
 }
 
-stave_status comm_broadcast(comm *ranks, void *data, int64_t bytes, int root) {
+stave_status(comm_broadcast)(comm *ranks, void *data, int64_t bytes, int root) {
     if (ranks->size == 1) return STAVE_OK;
     TRY(job_begin(ranks, TRAFFIC_SETUP, bytes));
     for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
@@ -102,7 +103,7 @@ static stave_status gather(comm *ranks, const void *mine, int64_t bytes, const i
     return STAVE_OK;
 }
 
-stave_status comm_allgather(comm *ranks, const void *mine, int64_t bytes, void *all) {
+stave_status(comm_allgather)(comm *ranks, const void *mine, int64_t bytes, void *all) {
     return gather(ranks, mine, bytes, NULL, all);
 }
 
@@ -113,8 +114,8 @@ static stave_status gather_sized(comm *ranks, const void *mine, int64_t bytes, v
     return gather(ranks, mine, bytes, sizes, *all);
 }
 
-stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, void **all,
-                                  int64_t *sizes) {
+stave_status(comm_allgather_sized)(comm *ranks, const void *mine, int64_t bytes, void **all,
+                                   int64_t *sizes) {
     *all = NULL;
     int64_t *own_sizes = NULL;
     stave_status status = sizes ? STAVE_OK : ALLOCATE(own_sizes, ranks->size);
@@ -142,8 +143,8 @@ static stave_status swap_piece(comm *ranks, int to, int sending, int from, int r
 }
 
 // In step k each rank sends to the one k places on, and receives from the one k places back.
-stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
-                           const int64_t *receive_bytes) {
+stave_status(comm_exchange)(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
+                            const int64_t *receive_bytes) {
     const int rank = ranks->rank, size = ranks->size;
     copy_at(receive, total_of(receive_bytes, rank), send, total_of(send_bytes, rank),
             send_bytes[rank]);

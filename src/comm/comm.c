@@ -48,10 +48,16 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
     // One rank's heartbeats must suit another's patience, so all keep to the shortest timeout.
     int level;
     TRY(mpi_status(MPI_Query_thread(&level)));
-    int64_t least[] = {level == MPI_THREAD_MULTIPLE, (int64_t)fmin(timeout * 1e3, 1e15)};
+    // Every release starts with these two numbers. The first has the release above its lowest bit,
+    // where 0.1.0 has zeros.
+    int64_t least[] = {2 * STAVE_VERSION_NUMBER + (level == MPI_THREAD_MULTIPLE),
+                       (int64_t)fmin(timeout * 1e3, 1e15)};
     TRY(comm_min_host(ranks, least, 2));
     set_deadlines(ranks, (double)least[1] / 1e3);
-    return least[0] ? watch_start(&ranks->guard) : STAVE_OK;
+    if (least[0] / 2 < STAVE_VERSION_NUMBER)
+        return FAIL(STAVE_ERROR_COMM, "this rank runs Stave " STAVE_VERSION ", but another runs an "
+                                      "older release; install the same one for every rank");
+    return least[0] % 2 ? watch_start(&ranks->guard) : STAVE_OK;
 }
 
 // ---- Parties ----
@@ -119,7 +125,7 @@ static stave_status place(comm *ranks, const stave_options *options, site *sites
     const int size = ranks->size;
     site mine;
     TRY(comm_agree(ranks, site_describe(options, size, &mine)));
-    TRY(comm_allgather(ranks, &mine, sizeof mine, sites));
+    TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, sites));
     watch_name_host(&ranks->guard, sites[(ranks->rank + size - 1) % size].host);
     TRY(comm_agree(ranks, topology_place(sites, size, places)));
     TRY(comm_agree(ranks, topology_transport(sites, places, size, &ranks->transport)));
@@ -132,7 +138,7 @@ static stave_status place(comm *ranks, const stave_options *options, site *sites
         .kind = here->kind, .ordinal = here->ordinal, .threads = here->threads};
     memcpy(description.host, mine.host, sizeof description.host);
     memcpy(description.device, ranks->dev->name, sizeof description.device);
-    return comm_allgather(ranks, &description, sizeof description, ranks->descriptions);
+    return comm_allgather(ranks, UNPADDED(&description), sizeof description, ranks->descriptions);
 }
 
 // `group` holds the job's ranks, which may be any communicator's, or is MPI_COMM_NULL for one.

@@ -44,6 +44,7 @@ bool comm_has_one_command(const comm *ranks);
 enum { HOST_NAME_BYTES = 128 };
 
 // Where a rank runs.
+BEGIN_UNPADDED
 typedef struct {
     char host[HOST_NAME_BYTES];
     char device[DEVICE_NAME_BYTES]; // "CPU", or the GPU's name
@@ -51,6 +52,7 @@ typedef struct {
     int ordinal; // among the GPUs that the rank sees
     int threads;
 } rank_description;
+END_UNPADDED
 
 // Any rank's description, valid until the job is closed. Not collective.
 const rank_description *comm_describe(const comm *ranks, int rank);
@@ -82,8 +84,15 @@ bool comm_shows_failure(void);
 
 // ---- On the device ----
 
-// Collective. Queues an in-place sum of `count` words of device memory, wrapping on overflow.
-stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind);
+// A sum of `count` 64-bit words of device memory has two steps, so that it cannot send a byte that
+// was not written for it. comm_begin_sum() queues the zeroing of the words. The rank then writes
+// its share into them, and comm_finish_sum(), which is collective, queues their sum in place,
+// wrapping on overflow. With one rank, both do nothing.
+void comm_begin_sum(comm *ranks, void *words, int64_t count);
+stave_status comm_finish_sum(comm *ranks, traffic_kind kind);
+// Collective. Queues a copy of the root's `count` words of device memory to the other ranks.
+stave_status comm_broadcast_device(comm *ranks, void *words, int64_t count, int root,
+                                   traffic_kind kind);
 // Waits until the device has done all that is queued, collectives included. While a sum is queued,
 // other ways of waiting for the device end if a rank fails or dies, but not if the network stalls.
 stave_status comm_wait(comm *ranks);
@@ -103,6 +112,24 @@ stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, 
 // to end, in rank order.
 stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
                            const int64_t *receive_bytes);
+
+// Those four take numbers and text. A pointer to a struct does not compile, since its padding would
+// be sent too: declare the struct after BEGIN_UNPADDED, and pass it as UNPADDED(pointer).
+#ifndef __cplusplus
+#define UNPADDED(pointer) ((void *)(pointer))
+#define SENDABLE_TYPE(type) type * : 0, const type * : 0
+#define SENDABLE(pointer)                                                                          \
+    ((void)_Generic(pointer, SENDABLE_TYPE(void), SENDABLE_TYPE(char), SENDABLE_TYPE(uint8_t),     \
+                    SENDABLE_TYPE(int32_t), SENDABLE_TYPE(int64_t), SENDABLE_TYPE(uint64_t),       \
+                    SENDABLE_TYPE(bool), SENDABLE_TYPE(stave_usage), SENDABLE_TYPE(float),         \
+                    SENDABLE_TYPE(double)),                                                        \
+     pointer)
+#define comm_broadcast(ranks, data, ...) comm_broadcast(ranks, SENDABLE(data), __VA_ARGS__)
+#define comm_allgather(ranks, mine, ...) comm_allgather(ranks, SENDABLE(mine), __VA_ARGS__)
+#define comm_allgather_sized(ranks, mine, ...)                                                     \
+    comm_allgather_sized(ranks, SENDABLE(mine), __VA_ARGS__)
+#define comm_exchange(ranks, send, ...) comm_exchange(ranks, SENDABLE(send), __VA_ARGS__)
+#endif
 
 // ---- Accounts ----
 

@@ -50,7 +50,7 @@ static stave_status sum_through_host(comm *ranks, uint64_t *words, int64_t count
     return STAVE_OK;
 }
 
-stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind) {
+static stave_status sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind kind) {
     if (ranks->size == 1 || !count) return STAVE_OK;
     TRY(job_begin(ranks, kind, count * (int64_t)sizeof *words));
     if (ranks->transport == TRANSPORT_NCCL)
@@ -59,16 +59,37 @@ stave_status comm_sum(comm *ranks, uint64_t *words, int64_t count, traffic_kind 
     return job_reduce(ranks, words, count, MPI_UINT64_T, MPI_SUM);
 }
 
+void comm_begin_sum(comm *ranks, void *words, int64_t count) {
+    if (ranks->size == 1) return;
+    ranks->sum_words = words;
+    ranks->sum_count = count;
+    device_zero(ranks->dev, words, (size_t)count * sizeof *ranks->sum_words);
+}
+
+stave_status comm_finish_sum(comm *ranks, traffic_kind kind) {
+    if (ranks->size == 1) return STAVE_OK;
+    const int64_t count = ranks->sum_count;
+    ranks->sum_count = 0;
+    return sum(ranks, ranks->sum_words, count, kind);
+}
+
+// The other ranks add zeros to the root's words.
+stave_status comm_broadcast_device(comm *ranks, void *words, int64_t count, int root,
+                                   traffic_kind kind) {
+    if (ranks->rank != root) device_zero(ranks->dev, words, (size_t)count * sizeof(uint64_t));
+    return sum(ranks, words, count, kind);
+}
+
 // NCCL makes its connections on first use, so a first sum brings their cost and their faults here.
 static stave_status connect_nccl(comm *ranks) {
     nccl_id id = {{0}};
     TRY(comm_agree(ranks, ranks->rank == 0 ? nccl_make_id(&id) : STAVE_OK));
-    TRY(comm_broadcast(ranks, &id, sizeof id, 0));
+    TRY(comm_broadcast(ranks, id.bytes, sizeof id.bytes, 0));
     TRY(finish_nccl(ranks, nccl_start(&ranks->nccl, ranks->dev, &id, ranks->rank, ranks->size)));
     uint64_t *word;
     TRY(comm_agree(ranks, DEVICE_ALLOCATE(ranks->dev, &ranks->nccl, word, 1)));
-    device_zero(ranks->dev, word, sizeof *word);
-    TRY(comm_sum(ranks, word, 1, TRAFFIC_SETUP));
+    comm_begin_sum(ranks, word, 1);
+    TRY(comm_finish_sum(ranks, TRAFFIC_SETUP));
     TRY(comm_wait(ranks));
     device_release(ranks->dev, &ranks->nccl);
     return comm_agree(ranks, STAVE_OK);

@@ -132,7 +132,7 @@ stave_status comm_agree(comm *ranks, stave_status status) {
     memcpy(&tally, ranks->incoming, sizeof tally);
     if (tally.speaker == NOBODY) return STAVE_OK;
 
-    TRY(comm_broadcast(ranks, &news, sizeof news, (int)tally.speaker));
+    TRY(comm_broadcast(ranks, UNPADDED(&news), sizeof news, (int)tally.speaker));
     if (!all_alike(&tally)) news = with_rank(&news);
     status = fail_with(ranks, &news);
     (void)snprintf(ranks->agreed, sizeof ranks->agreed, "%s", status_message());

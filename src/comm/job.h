@@ -11,10 +11,12 @@ enum { CHANNEL_DATA, CHANNEL_AGREEMENT, CHANNEL_WATCH, CHANNELS };
 enum { PIECE_BYTES = 1 << 20, HELD_WARNINGS = 2 };
 
 // Each rank's part in the last collective of a job, which takes the least of each field.
+BEGIN_UNPADDED
 typedef struct {
     int64_t speaker;         // this rank if it offers to show a failure, else NOBODY
     int64_t digest, negated; // of its own failure, or 0; they match if all ranks' are alike
 } ballot;
+END_UNPADDED
 
 // MPI cannot cancel a collective, so it is only ever given memory of the job's own: the caller's
 // data passes through `outgoing` and `incoming` in pieces. A failed job never frees that memory.
@@ -39,6 +41,8 @@ struct stave_job {
     char *outgoing, *incoming; // PIECE_BYTES each
     int *counts, *offsets;     // one a rank, for a gather
     uint64_t *pinned;          // PIECE_BYTES, for a GPU's sums over MPI
+    uint64_t *sum_words;       // of the sum that was begun, on the device
+    int64_t sum_count;
     nccl_link nccl;
     watch guard;
     double grace; // seconds that a rank which knows of a failure waits for the others
@@ -80,7 +84,7 @@ bool job_leave(comm *ranks);
 
 // ---- device_sum.c ----
 
-// Collective. Readies the transport for comm_sum().
+// Collective. Readies the transport for sums of device memory.
 stave_status job_connect_devices(comm *ranks);
 
 // ---- collectives.c ----

@@ -10,6 +10,7 @@ enum { MAX_VISIBLE_GPUS = 64 };
 
 // What a rank knows of where it runs and what it was asked for. Ranks that name one host share a
 // node, where their places follow rank order.
+BEGIN_UNPADDED
 typedef struct {
     char host[HOST_NAME_BYTES];
     char nccl_host[HOST_NAME_BYTES]; // NCCL_HOSTID, or empty
@@ -22,9 +23,10 @@ typedef struct {
     char no_gpu[160];                                   // why `gpus` is 0
 
     cpu_set_t cpus; // the hardware threads that it may run on
-    bool one_core;  // they all belong to one core
+    int one_core;   // whether they all belong to one core
     int node_cpus;  // hardware threads of the whole node
 } site;
+END_UNPADDED
 
 typedef struct {
     device_kind kind;

@@ -13,6 +13,7 @@
 
 enum { NOBODY = INT_MAX, MAX_RELAYS = 31 };
 
+BEGIN_UNPADDED
 // Of several notices, all ranks come to hold the one with the lowest speaker.
 typedef struct {
     int speaker; // the rank that will show it, or NOBODY while only a watch thread knows of it
@@ -25,6 +26,7 @@ typedef struct {
     int64_t left_after; // the collectives that the sender made before it closed the job, or -1
     int64_t last;       // no heartbeat follows
 } heartbeat;
+END_UNPADDED
 
 typedef struct {
     // Set before watch_connect().

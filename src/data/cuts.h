@@ -100,11 +100,13 @@ SHARED int most_cuts(sample_shape shape, int64_t distinct) {
 }
 
 // What a column's sample showed.
+BEGIN_UNPADDED
 typedef struct {
     int32_t cuts;     // their count, or UNSPLITTABLE
     int32_t uncommon; // sampled cells outside the commonest bin
     float common;     // the median of that bin, or NaN if it is the missing bin
 } column_summary;
+END_UNPADDED
 
 // The cuts made so far, from the lowest up.
 typedef struct {

@@ -22,9 +22,11 @@ typedef struct {
     word_set *sets; // of words, or of the bytes of floats
 } search;
 
+BEGIN_UNPADDED
 typedef struct {
     int32_t column, kind;
 } wish;
+END_UNPADDED
 
 static bool is_categorical(int kind) {
     return kind == COLUMN_CODES || kind == COLUMN_WORDS;

@@ -68,7 +68,9 @@ stave_status table_share_labels(table *data) {
     TRY(find_holder(ranks, data->labels.values != NULL, &holder));
     if (holder < 0) return STAVE_OK;
     table_labels theirs = data->labels;
-    TRY(comm_broadcast(ranks, &theirs, sizeof theirs, holder));
+    TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, holder));
+    TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, holder));
+    theirs.values = NULL;
     theirs.words = NULL;
     stave_status status = fetch(ranks, holder, data->labels.values,
                                 data->rows * (int64_t)sizeof(double), &theirs.values);

@@ -171,7 +171,7 @@ static stave_status deal_columns(feed *input, dealer *deal) {
     TRY(sample_cuts(input, found));
     void *all = NULL;
     const stave_status status = comm_allgather_sized(
-        source->ranks, found->summaries,
+        source->ranks, UNPADDED(found->summaries),
         (found->end - found->first) * (int64_t)sizeof *found->summaries, &all, deal->found_bytes);
     deal->summaries = all;
     TRY(status);

@@ -11,10 +11,12 @@
 #include "data/quote.h"
 
 // What one rank's reader holds.
+BEGIN_UNPADDED
 typedef struct {
     int64_t rows, fields, features, named, shared;
     char origin[PLACE_BYTES];
 } part;
+END_UNPADDED
 
 static stave_status check_parts(const table *data, const part *parts, int count) {
     int64_t columns = 0;
@@ -100,7 +102,7 @@ static stave_status lay_out(table *data, part *parts) {
         ""};
     (void)snprintf(mine.origin, sizeof mine.origin, "%s",
                    reader->path ? reader->path : data->origin);
-    TRY(comm_allgather(data->ranks, &mine, sizeof mine, parts));
+    TRY(comm_allgather(data->ranks, UNPADDED(&mine), sizeof mine, parts));
     TRY(comm_agree(data->ranks, check_parts(data, parts, comm_size(data->ranks))));
 
     const int count = reader->shared ? 1 : comm_size(data->ranks);

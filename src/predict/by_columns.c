@@ -68,8 +68,9 @@ static stave_status descend_to_leaves(column_pass *pass) {
     device_zero(dev, down->at, (size_t)down->pairs * sizeof *down->at);
     for (int64_t level = 1; level <= scorer->layout.depth; level++) {
         const bool checked = level % CHECKED_LEVELS == 0;
+        comm_begin_sum(scorer->ranks, down->bits, 2 * down->words);
         scorer->ops->answer(dev, &scorer->layout, down);
-        TRY(comm_sum(scorer->ranks, down->bits, 2 * down->words, TRAFFIC_BITS));
+        TRY(comm_finish_sum(scorer->ranks, TRAFFIC_BITS));
         if (checked) device_zero(dev, down->moved, sizeof *down->moved);
         scorer->ops->descend(dev, &scorer->layout, down);
         if (!checked) continue;

@@ -7,9 +7,11 @@
 
 enum { ROUND_BYTES = 64 << 20 }; // of all ranks' results together
 
+BEGIN_UNPADDED
 typedef struct {
     int64_t first, count;
 } share;
+END_UNPADDED
 
 typedef struct {
     const table_request *request;
@@ -37,7 +39,8 @@ static stave_status deliver(row_pass *pass) {
     const int64_t row_bytes = scoring_row_bytes(request->scorer, request->output);
     result_rows rows;
     TRY(results_fetch(&pass->buffer, &rows));
-    TRY(comm_allgather(ranks, &(share){rows.first, rows.count}, sizeof(share), pass->shares));
+    const share mine = {rows.first, rows.count};
+    TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, pass->shares));
     TRY(gather(pass, pass->buffer.results, row_bytes));
     if (rows.numbers) TRY(gather(pass, (char *)pass->buffer.numbers, sizeof *rows.numbers));
     for (int r = 0; comm_rank(ranks) == 0 && r < comm_size(ranks); r++) {

@@ -127,12 +127,15 @@ stave_status scoring_contribute(predictor *scorer, comm *ranks, const cell_view 
                                  plan->walk_count * (rank + 1) / size};
     const int64_t sums = plan->outputs * plan->groups * piece.rows;
     scorer->ops->transpose(dev, &scorer->layout, cells, plan->cells);
+    if (ranks) comm_begin_sum(ranks, plan->sides, plan->splits * piece.words / 2);
     ops->take_sides(dev, &scorer->layout, plan, piece);
-    if (ranks)
-        TRY(comm_sum(ranks, (uint64_t *)plan->sides, plan->splits * piece.words / 2, TRAFFIC_BITS));
-    device_zero(dev, plan->sums, sums * sizeof *plan->sums);
+    if (ranks) TRY(comm_finish_sum(ranks, TRAFFIC_BITS));
+    if (size > 1)
+        comm_begin_sum(ranks, plan->sums, sums);
+    else
+        device_zero(dev, plan->sums, sums * sizeof *plan->sums);
     ops->walk(dev, &scorer->layout, plan, piece);
-    if (divided) TRY(comm_sum(ranks, (uint64_t *)plan->sums, sums, TRAFFIC_SETUP));
+    if (size > 1) TRY(comm_finish_sum(ranks, TRAFFIC_SETUP));
     if (out) ops->write(dev, plan, piece.rows, out);
     return STAVE_OK;
 }

@@ -48,6 +48,8 @@ static stave_status find_splits(const grower *trees, level at) {
     const workspace *work = &trees->work;
     const growth *state = &work->trees;
     const grow_ops *ops = trees->ops;
+    const int64_t words = proposals_at(state, at, state->trees, 0) * (int64_t)(sizeof(split) / 8);
+    comm_begin_sum(trees->data->ranks, state->proposals, words);
     if (at.listed) {
         ops->plan(work, at);
         ops->list(work);
@@ -64,17 +66,16 @@ static stave_status find_splits(const grower *trees, level at) {
         if (state->categories.count) ops->search_categories(work, at);
         ops->propose(work, at);
     }
-    const int64_t words = proposals_at(state, at, state->trees, 0) * (int64_t)(sizeof(split) / 8);
-    return comm_sum(trees->data->ranks, (uint64_t *)state->proposals, words, TRAFFIC_SPLITS);
+    return comm_finish_sum(trees->data->ranks, TRAFFIC_SPLITS);
 }
 
 stave_status route_rows(const grower *trees, const workspace *work) {
     const growth *state = &work->trees;
     if (state->by_bits) {
         const int64_t vectors = (int64_t)state->trees * (state->any_missing ? 2 : 1);
+        comm_begin_sum(trees->data->ranks, state->bits, vectors * state->bit_words / 2);
         trees->ops->decide(work);
-        TRY(comm_sum(trees->data->ranks, (uint64_t *)state->bits, vectors * state->bit_words / 2,
-                     TRAFFIC_BITS));
+        TRY(comm_finish_sum(trees->data->ranks, TRAFFIC_BITS));
     }
     trees->ops->descend(work);
     return STAVE_OK;

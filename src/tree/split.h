@@ -24,6 +24,7 @@ typedef struct {
 } value_bounds;
 
 // A way to split a node.
+BEGIN_UNPADDED
 typedef struct {
     tally left;
     double score;    // 0 where there is no split; else the gain, plus a constant of the node's
@@ -35,6 +36,7 @@ typedef struct {
     bool missing_left;
     int32_t unused; // so that no byte that ranks exchange is padding
 } split;
+END_UNPADDED
 
 // A node, as the search of one column sees it.
 typedef struct {

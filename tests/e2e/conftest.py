@@ -3,6 +3,8 @@
 import ctypes
 import functools
 import os
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -33,3 +35,12 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def stave(tmp_path):
     return Stave(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def wiretap(tmp_path_factory):
+    """A library to preload into a rank, which records all that the rank sends."""
+    library = tmp_path_factory.mktemp("wiretap") / "wiretap.so"
+    source = Path(__file__).with_name("wiretap.c")
+    subprocess.run(["mpicc", "-g", "-shared", "-fPIC", source, "-o", library], check=True)
+    return library

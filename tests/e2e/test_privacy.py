@@ -22,14 +22,6 @@ MARKERS = {
 LABEL_MARKERS = {"label": [b"marker_class"], "label's name": [b"marker_label"]}
 
 
-@pytest.fixture(scope="module")
-def wiretap(tmp_path_factory):
-    library = tmp_path_factory.mktemp("wiretap") / "wiretap.so"
-    source = Path(__file__).with_name("wiretap.c")
-    subprocess.run(["mpicc", "-shared", "-fPIC", source, "-o", library], check=True)
-    return library
-
-
 def test_the_wiretap_has_every_call_by_which_the_program_sends():
     symbols = subprocess.check_output(["nm", "-D", "--undefined-only", PROGRAM], text=True)
     sending = r"\bMPI_\w*(?:send|bcast|reduce|gather|scatter|alltoall|scan|put)\w*"
@@ -68,7 +60,8 @@ def run_tapped(folder, wiretap, federated, stray=None):
 
     def escaped(rank):
         written = (f"{stem}-{1 - rank}.*" for stem in ("log", "report", "m", "p"))
-        paths = [path for pattern in written for path in folder.glob(pattern)]
+        patterns = [*written, f"heartbeats-{rank}.bin"]
+        paths = [path for pattern in patterns for path in folder.glob(pattern)]
         return b"".join(path.read_bytes() for path in [folder / f"sent-{rank}.bin", *paths])
 
     return statuses, escaped(0), escaped(1)

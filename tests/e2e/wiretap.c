@@ -1,24 +1,48 @@
-// Preloaded into a rank, it appends all that the rank hands MPI to send to the file sent-RANK.bin.
+// Preloaded into a rank, it appends all that the rank hands MPI or NCCL to send to the file
+// sent-RANK.bin. Heartbeats, whose number depends on the time, go to heartbeats-RANK.bin.
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static void record(const void *buffer, int count, MPI_Datatype type) {
+enum { TAG_HEARTBEAT = 2 };
+
+static void record_in(const char *stem, const void *buffer, int count, MPI_Datatype type) {
     int rank, size;
     char path[32];
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     PMPI_Type_size(type, &size);
-    (void)snprintf(path, sizeof path, "sent-%d.bin", rank);
+    (void)snprintf(path, sizeof path, "%s-%d.bin", stem, rank);
     const int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (file < 0 || write(file, buffer, (size_t)count * size) != (ssize_t)count * size) abort();
     close(file);
 }
 
+static void record(const void *buffer, int count, MPI_Datatype type) {
+    record_in("sent", buffer, count, type);
+}
+
+// Stave sums only 64-bit words. They are read once the stream has written them.
+int ncclAllReduce(const void *from, void *to, size_t count, int type, int op, void *comm,
+                  void *stream) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *words = calloc(count, 8);
+    int (*wait)(void *) = dlsym(driver, "cuStreamSynchronize");
+    int (*fetch)(void *, const void *, size_t) = dlsym(driver, "cuMemcpyDtoH_v2");
+    __typeof__(ncclAllReduce) *sum = dlsym(RTLD_NEXT, "ncclAllReduce");
+    if (wait(stream) || fetch(words, from, 8 * count)) abort();
+    record(words, (int)count, MPI_UINT64_T);
+    free(words);
+    return sum(from, to, count, type, op, comm, stream);
+}
+
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request) {
-    record(buf, count, datatype);
+    record_in(tag == TAG_HEARTBEAT ? "heartbeats" : "sent", buf, count, datatype);
     return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 

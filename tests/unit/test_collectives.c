@@ -44,11 +44,13 @@ START_TEST(device_sums_wrap_and_follow_the_order_of_the_queue) {
     ASSERT_OK(DEVICE_ALLOCATE(dev, &host, words, count));
     ASSERT_OK(DEVICE_ALLOCATE(dev, &host, copy, count));
     for (int64_t i = 0; i < count; i++) host[i] = random_draw(my_rank(), i);
+    comm_begin_sum(test_comm(), words, count);
     device_copy(dev, words, host, bytes);
-    ASSERT_OK(comm_sum(test_comm(), words, count, TRAFFIC_BITS));
+    ASSERT_OK(comm_finish_sum(test_comm(), TRAFFIC_BITS));
+    comm_begin_sum(test_comm(), copy, count);
     device_copy(dev, copy, words, bytes);
     device_zero(dev, words, bytes);
-    ASSERT_OK(comm_sum(test_comm(), copy, count, TRAFFIC_BITS));
+    ASSERT_OK(comm_finish_sum(test_comm(), TRAFFIC_BITS));
     device_copy(dev, host, copy, bytes);
     ASSERT_OK(comm_wait(test_comm()));
     const int size = all_ranks();
@@ -149,6 +151,23 @@ START_TEST(an_exchange_gives_each_rank_its_piece_from_every_rank) {
 }
 END_TEST
 
+START_TEST(a_sum_sends_nothing_that_was_in_its_words_before) {
+    comm *ranks = test_comm();
+    device *dev = test_device();
+    uint64_t host[] = {11, 22}, *words;
+    ASSERT_OK(DEVICE_UPLOAD(dev, &words, words, host, 2));
+    comm_begin_sum(ranks, words, 2);
+    device_copy(dev, words, host, sizeof *host); // the second word is left unwritten
+    ASSERT_OK(comm_finish_sum(ranks, TRAFFIC_SPLITS));
+    ASSERT_OK(comm_wait(ranks));
+    device_copy(dev, host, words, sizeof host);
+    ASSERT_OK(device_wait(dev));
+    ck_assert_uint_eq(host[0], 11 * (uint64_t)all_ranks());
+    ck_assert_uint_eq(host[1], all_ranks() > 1 ? 0 : 22);
+    device_release(dev, &words);
+}
+END_TEST
+
 START_TEST(traffic_is_counted_by_kind_and_is_zero_on_one_rank) {
     comm *ranks = test_comm();
     traffic before[TRAFFIC_KINDS];
@@ -157,9 +176,11 @@ START_TEST(traffic_is_counted_by_kind_and_is_zero_on_one_rank) {
     int64_t value = 1;
     ASSERT_OK(DEVICE_ALLOCATE(test_device(), &words, words, 10));
     device_zero(test_device(), words, 10 * sizeof *words);
-    ASSERT_OK(comm_sum(ranks, words, 3, TRAFFIC_SPLITS));
-    ASSERT_OK(comm_sum(ranks, words, 10, TRAFFIC_BITS));
-    ASSERT_OK(comm_sum(ranks, words, 2, TRAFFIC_GRADIENTS));
+    comm_begin_sum(ranks, words, 3);
+    ASSERT_OK(comm_finish_sum(ranks, TRAFFIC_SPLITS));
+    comm_begin_sum(ranks, words, 10);
+    ASSERT_OK(comm_finish_sum(ranks, TRAFFIC_BITS));
+    ASSERT_OK(comm_broadcast_device(ranks, words, 2, 0, TRAFFIC_GRADIENTS));
     ASSERT_OK(comm_wait(ranks));
     ASSERT_OK(comm_sum_host(ranks, &value, 1));
     const int64_t bytes[] = {
@@ -217,6 +238,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, device_sums_wrap_and_follow_the_order_of_the_queue, 0, 4);
+    tcase_add_test(tests, a_sum_sends_nothing_that_was_in_its_words_before);
     tcase_add_test(tests, host_reductions_are_signed_and_64_bits_wide);
     tcase_add_test(tests, a_broadcast_comes_from_its_root);
     tcase_add_test(tests, a_gather_is_in_rank_order);

@@ -239,7 +239,7 @@ static int64_t check_draw(comm *lone, int64_t number) {
     const manner plain = {.layout = STAVE_WHOLE_TABLE}, how = draw_manner(&from, &task);
     outcome wanted = {0};
     if (comm_rank(ranks) == 0) wanted = solve(lone, &task, &plain);
-    ASSERT_OK(comm_broadcast(ranks, &wanted, sizeof wanted, 0));
+    ASSERT_OK(comm_broadcast(ranks, (void *)&wanted, sizeof wanted, 0));
     const outcome got = wanted.status ? wanted : solve(ranks, &task, &how);
     options_clear(&task.options);
     free_drawn(&task.training);

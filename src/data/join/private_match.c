@@ -11,9 +11,11 @@
 #include "base/memory.h"
 #include "data/join/join.h"
 
+BEGIN_UNPADDED
 typedef struct {
     unsigned char bytes[crypto_core_ristretto255_BYTES];
 } point;
+END_UNPADDED
 
 typedef struct {
     point hidden;
@@ -115,7 +117,7 @@ static stave_status intersect(exchange *work) {
     TRY(multiply(work, work->own, own_rows));
     if (!work->leads) TRY(shuffle(work));
     TRY(send_to_lead(work, work->own, false, &work->others));
-    TRY(comm_broadcast(match->job, work->leads ? work->own : work->leading,
+    TRY(comm_broadcast(match->job, UNPADDED(work->leads ? work->own : work->leading),
                        lead_rows * (int64_t)sizeof(point), match->lead));
     TRY(work->leads ? multiply(work, work->others, other_rows)
                     : multiply(work, work->leading, lead_rows));

@@ -8,17 +8,21 @@
 #include "base/memory.h"
 #include "data/read/formats.h"
 
+BEGIN_UNPADDED
+typedef struct {
+    stave_status status;
+    char message[MESSAGE_BYTES];
+} failure_report;
+END_UNPADDED
+
 stave_status team_settle(text_reader *reader, stave_status status) {
     if (reader->team_size == 1) return status;
-    struct {
-        stave_status status;
-        char message[MESSAGE_BYTES];
-    } failure = {status, ""};
+    failure_report failure = {status, ""};
     if (status) (void)snprintf(failure.message, MESSAGE_BYTES, "%s", status_message());
     int64_t lowest = status ? reader->team_rank : INT64_MAX;
     TRY(comm_min_host(reader->base.ranks, &lowest, 1));
     if (lowest == INT64_MAX) return status;
-    TRY(comm_broadcast(reader->base.ranks, &failure, sizeof failure, (int)lowest));
+    TRY(comm_broadcast(reader->base.ranks, UNPADDED(&failure), sizeof failure, (int)lowest));
     return FAIL(failure.status, "%s", failure.message);
 }
 
