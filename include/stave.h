@@ -51,6 +51,8 @@ const char *stave_version(void);
 stave_status stave_file_check(const char *path);
 // The file appears whole or not at all.
 stave_status stave_file_write(const char *path, const void *data, size_t bytes);
+// Non-zero if two paths lead to one regular file, or would if it were created.
+int stave_file_same(const char *first, const char *second);
 
 // ---- Options ----
 
@@ -109,6 +111,12 @@ stave_status stave_job_open(const stave_options *options, stave_job **job);
 // under a launcher too, and MPI is not touched.
 stave_status stave_job_open_on(const void *communicator, const stave_options *options,
                                stave_job **job);
+// Collective, and optional. The first step of stave_job_open(): it starts MPI if the launcher
+// started other ranks. Only this step has no deadline, so a program may want to time it.
+stave_status stave_launcher_join(void);
+// Non-zero if the launcher itself started this process, among ranks that may have been given other
+// commands, as in "mpirun A : B". They would wait for this process if it opened no job.
+int stave_launcher_mixes_commands(void);
 int stave_job_rank(const stave_job *job);
 int stave_job_ranks(const stave_job *job);
 // Collective.
@@ -158,6 +166,29 @@ typedef struct {
 
 // Collective. Fills in one stave_usage for each rank.
 stave_status stave_job_usage(stave_job *job, stave_usage *usage);
+
+// ---- Outputs that appear together ----
+
+// Files that are kept under temporary names until all are written, on all ranks.
+typedef struct stave_outputs stave_outputs;
+
+// Until the set is freed, it takes every file that the calling thread writes through Stave, except
+// checkpoints, devices and pipes. A thread has one set at a time, and frees it itself.
+stave_status stave_outputs_open(stave_outputs **outputs);
+// Collective, or with a NULL job for this process alone. Renames the files written so far. If that
+// fails on any rank, or two ranks wrote the same file, every rank keeps its earlier files. Agree
+// first that all writes succeeded, with stave_job_agree().
+stave_status stave_outputs_commit(stave_outputs *outputs, stave_job *job);
+// Removes the temporary files. It is for a signal handler that then ends the process, and must not
+// run while a file is being added to the set or committed.
+void stave_outputs_unlink(const stave_outputs *outputs);
+// Discards the files that were not committed.
+void stave_outputs_free(stave_outputs *outputs);
+
+// Collective. Counts the ranks that mean to write each of this rank's `count` files, of which this
+// rank writes the first `written`. No path leaves its rank. A NULL path, a device or a pipe gets 0.
+stave_status stave_file_writers(stave_job *job, const char *const *paths, int count, int written,
+                                int *writers);
 
 // ---- Tables ----
 
@@ -319,7 +350,7 @@ typedef struct stave_shard stave_shard;
 // Collective. Reads the option max-bins. The table may be freed afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
-// Collective. Each rank writes its own file, which appears whole or not at all.
+// Collective. Each rank writes its own file. The files appear together and whole, or not at all.
 stave_status stave_shard_save(const stave_shard *shard, const char *path);
 // Collective. Each rank reads the file that the same rank of as many wrote, on any device. Refuses
 // a max-bins that was set and differs.
@@ -361,6 +392,7 @@ typedef struct {
     int64_t metric_count;
     int64_t best_round; // the rounds that early stopping would keep; without it, `round`
     int finished;       // non-zero once the rounds are done, or early stopping says to stop
+    double best_value;  // the watched metric at `best_round`; NaN without early stopping or labels
 } stave_progress;
 
 // Called on each rank after each round. Non-zero fails the training on all ranks.

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include "api/checks.h"
+#include "comm/launcher.h"
 
 stave_status stave_job_open(const stave_options *options, stave_job **job) {
     NEED(job);
@@ -16,6 +17,14 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
     *job = NULL;
     NEED(options);
     return comm_open_on(communicator, options, job);
+}
+
+stave_status stave_launcher_join(void) {
+    return launcher_join();
+}
+
+int stave_launcher_mixes_commands(void) {
+    return launcher_mixes_commands();
 }
 
 int stave_job_rank(const stave_job *job) {

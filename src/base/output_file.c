@@ -10,10 +10,11 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/output_set.h"
 
 enum { MAX_LINKS = 40, SUFFIX_BYTES = 64 };
 
-static stave_status cannot_write(const char *path, int error) {
+stave_status output_file_error(const char *path, int error) {
     return FAIL(STAVE_ERROR_IO, "cannot write %s: %s", path, strerror(error));
 }
 
@@ -87,16 +88,16 @@ static int open_descriptor(output_file *file) {
 static stave_status open_stream(output_file *file, const char *path) {
     char target[PATH_MAX];
     int error = follow_links(path, target);
-    if (error) return cannot_write(path, error);
+    if (error) return output_file_error(path, error);
     TRY(host_copy_text(&file->path, path));
     TRY(host_copy_text(&file->target, target));
     const int descriptor = open_descriptor(file);
-    if (descriptor < 0) return cannot_write(path, errno);
+    if (descriptor < 0) return output_file_error(path, errno);
     file->stream = fdopen(descriptor, "w");
     if (file->stream) return STAVE_OK;
     error = errno;
     close(descriptor);
-    return cannot_write(path, error);
+    return output_file_error(path, error);
 }
 
 stave_status output_file_open(output_file *file, const char *path) {
@@ -109,21 +110,20 @@ stave_status output_file_open(output_file *file, const char *path) {
 stave_status output_file_write(output_file *file, const void *data, size_t bytes) {
     if (!file->error && bytes && fwrite(data, 1, bytes, file->stream) != bytes)
         file->error = errno ? errno : EIO;
-    return file->error ? cannot_write(file->path, file->error) : STAVE_OK;
+    return file->error ? output_file_error(file->path, file->error) : STAVE_OK;
 }
 
-// Closes the stream and, if `keep`, puts the file in place. Returns an errno.
+// Closes the stream and, if `keep`, sees that the bytes reach the disk. Returns an errno.
 static int finish(output_file *file, bool keep) {
     int error = file->error;
     if (keep && !error && fflush(file->stream)) error = errno;
     if (keep && !error && file->temporary && fsync(fileno(file->stream))) error = errno;
     if (fclose(file->stream) && !error) error = errno;
-    if (keep && !error && file->temporary && rename(file->temporary, file->target)) error = errno;
     return error;
 }
 
-static void release(output_file *file, bool placed) {
-    if (file->temporary && !placed) unlink(file->temporary);
+void output_file_release(output_file *file, bool renamed) {
+    if (file->temporary && !renamed) unlink(file->temporary);
     free(file->path);
     free(file->target);
     free(file->temporary);
@@ -132,8 +132,15 @@ static void release(output_file *file, bool placed) {
 
 stave_status output_file_close(output_file *file, stave_status status) {
     const int error = file->stream ? finish(file, !status) : 0;
-    if (error && !status) status = cannot_write(file->path, error);
-    release(file, !status);
+    if (error && !status) status = output_file_error(file->path, error);
+    if (!status && file->temporary) {
+        output_set *set = file->at_once ? NULL : output_set_current();
+        if (set)
+            status = output_set_add(set, file);
+        else if (rename(file->temporary, file->target))
+            status = output_file_error(file->path, errno);
+    }
+    output_file_release(file, !status);
     return status;
 }
 
@@ -143,6 +150,36 @@ stave_status output_file_check(const char *path) {
     output_file file;
     TRY(output_file_open(&file, path));
     (void)finish(&file, false);
-    release(&file, false);
+    output_file_release(&file, false);
     return STAVE_OK;
+}
+
+bool output_file_is_replaced(const char *path, char target[PATH_MAX]) {
+    struct stat info;
+    return !follow_links(path, target) && named_descriptor(target) < 0 &&
+           (stat(target, &info) || S_ISREG(info.st_mode));
+}
+
+// An existing file, or else the folder and the name that a file would be created under.
+typedef struct {
+    struct stat info;
+    char name[PATH_MAX];
+} file_identity;
+
+// False for a device or a pipe, which nothing replaces, and for a path that leads nowhere.
+static bool identify(const char *path, file_identity *identity) {
+    identity->name[0] = '\0';
+    if (!stat(path, &identity->info)) return S_ISREG(identity->info.st_mode);
+    char target[PATH_MAX], folder[PATH_MAX + 1];
+    if (follow_links(path, target)) return false;
+    const int length = folder_length(target);
+    (void)snprintf(identity->name, sizeof identity->name, "%s", target + length);
+    (void)snprintf(folder, sizeof folder, "%.*s.", length, target);
+    return !stat(folder, &identity->info);
+}
+
+bool output_file_same(const char *first, const char *second) {
+    file_identity a, b;
+    return identify(first, &a) && identify(second, &b) && a.info.st_dev == b.info.st_dev &&
+           a.info.st_ino == b.info.st_ino && strcmp(a.name, b.name) == 0;
 }

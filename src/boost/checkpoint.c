@@ -120,6 +120,7 @@ static stave_status prepare(trainer *run) {
 static stave_status write_checkpoint(trainer *run, const char *path) {
     output_file out;
     TRY(output_file_open(&out, path));
+    out.at_once = true; // a checkpoint is for a job that fails later
     binary_file file = {.out = &out};
     stave_status status = forest_write(&out, run->work.model);
     if (!status) status = output_file_write(&out, "", 1);

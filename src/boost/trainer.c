@@ -1,6 +1,7 @@
 // A trainer's rounds. Validation and metrics are queued behind the trees, so that they add no wait.
 #include "boost/trainer.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -116,6 +117,8 @@ void trainer_note_position(trainer *run) {
     progress->round = booster_rounds(&run->work);
     progress->rounds = run->first_round + options->rounds;
     progress->best_round = run->best.known ? run->best.round : progress->round;
+    progress->best_value =
+        run->best.known && !booster_lacks_labels(&run->work) ? run->best.value : NAN;
     progress->finished =
         progress->round >= progress->rounds ||
         (run->best.known && progress->round - run->best.round >= options->early_stopping);

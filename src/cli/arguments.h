@@ -7,7 +7,7 @@
 
 typedef enum { ACTION_RUN, ACTION_HELP, ACTION_OPTIONS_PAGE, ACTION_VERSION } action;
 
-enum { MOST_SETS = 64 };
+enum { MOST_SETS = 64, EXIT_WRONG_CALL = 2 };
 // The files of one table.
 enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, TABLE_FILES };
 

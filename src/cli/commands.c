@@ -29,8 +29,9 @@ static stave_status predict(run *work) {
     if (work->writes) fill_in_rank(work->call->out, stave_job_rank(work->job), path);
     TRY(stave_predict_to_file(work->predictor, work->tables[0], work->options, path));
     work->figures.predict_s = lap(work);
-    console_note(work->screen, "wrote %s: %lld row%s scored", path, (long long)work->figures.rows,
-                 plural(work->figures.rows));
+    if (work->writes)
+        (void)snprintf(work->result_note, NOTE_BYTES, "%s: %lld row%s scored", path,
+                       (long long)work->figures.rows, plural(work->figures.rows));
     return STAVE_OK;
 }
 
@@ -62,10 +63,10 @@ static stave_status refit(run *work) {
 
 // Collective. Parties' parts must not overwrite each other. A report that they share is the
 // holder's.
-static stave_status meet_parties(run *work, bool *own_report) {
+static stave_status meet_parties(run *work) {
     bool shared;
     TRY(outputs_find_shared(work->job, work->call->report, &shared));
-    *own_report = !shared;
+    work->own_report = !shared;
     const bool trains = work->call->command == STAVE_FOR_TRAIN;
     TRY(outputs_find_shared(work->job, trains ? work->call->model : NULL, &shared));
     TRY(stave_job_agree(work->job, shared ? STAVE_ERROR_USAGE : STAVE_OK,
@@ -92,18 +93,20 @@ static stave_status run_steps(run *work) {
     TRY(stave_job_compare(work->job, "the count of --model", call->model != NULL));
     work->writes = stave_job_rank(work->job) == 0 && !call->federated;
     TRY(outputs_check(work->job, call, work->writes));
+    if (!call->federated) TRY(outputs_check_others(work->job, call, work->writes, false));
     show_ranks(work);
-    bool own_report = false;
-    if (call->federated) TRY(meet_parties(work, &own_report));
+    if (call->federated) TRY(meet_parties(work));
+    TRY(share(work, stave_outputs_open(&work->outputs)));
     lap(work);
     TRY(call->command == STAVE_FOR_TRAIN     ? train(work)
         : call->command == STAVE_FOR_PREDICT ? predict(work)
         : call->command == STAVE_FOR_EVAL    ? evaluate(work)
                                              : refit(work));
     char path[PATH_MAX];
-    const bool reports = call->report && (work->writes || own_report);
+    const bool reports = call->report && (work->writes || work->own_report);
     if (reports) fill_in_rank(call->report, stave_job_rank(work->job), path);
-    return report_write(work->job, &work->figures, reports ? path : NULL);
+    TRY(report_write(work->job, &work->figures, reports ? path : NULL));
+    return commit_outputs(work);
 }
 
 stave_status command_run(stave_job *job, const arguments *call, stave_options *options,
@@ -113,6 +116,7 @@ stave_status command_run(stave_job *job, const arguments *call, stave_options *o
                                  .metrics = json_object(),
                                  .validation = json_array()};
     const stave_status status = run_steps(&work);
+    stave_outputs_free(work.outputs);
     stave_predictor_free(work.predictor);
     stave_trainer_free(work.trainer);
     stave_model_free(work.made);

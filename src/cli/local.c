@@ -7,6 +7,11 @@
 
 #include "cli/outputs.h"
 
+bool runs_locally(const arguments *call) {
+    return call->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN) &&
+           !call->typed.complaint[0];
+}
+
 stave_status keep_rounds(const arguments *call, stave_model **model) {
     if (!call->first_round && call->rounds < 0) return STAVE_OK;
     stave_model *whole = *model;
@@ -62,7 +67,7 @@ static stave_status plan(const arguments *call, stave_options *options, console 
     stave_job *job = NULL;
     stave_table *table = NULL;
     stave_status status = stave_options_set(options, "device", "cpu");
-    if (!status && path) status = stave_job_open(options, &job);
+    if (!status && path) status = stave_job_open_on(NULL, options, &job);
     stave_job_on_warning(job, console_warn, screen);
     if (!status && path) status = stave_table_open(job, path, options, &table);
     if (!status)

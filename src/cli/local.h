@@ -4,8 +4,8 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 
-enum { LOCAL_COMMANDS = STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN };
-
+// Whether the call is one of these, and has no mistake, which the ranks would report together.
+bool runs_locally(const arguments *call);
 // Shows its own failure.
 stave_status local_run(const arguments *call, stave_options *options, console *screen);
 // Leaves a model the rounds that the call asks for.

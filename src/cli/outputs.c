@@ -3,42 +3,21 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
+
+enum { MOST_FILES = 8 + (1 + MOST_SETS) * TABLE_FILES };
 
 typedef struct {
     const char *option, *path;
 } named_file;
 
-// An existing file, or else the folder and the name that a file would be created under.
-typedef struct {
-    struct stat info;
-    const char *name;
-} file_identity;
-
-// False for a device or a pipe, which nothing replaces, and for a path that leads nowhere.
-static bool identify(const char *path, file_identity *identity) {
-    identity->name = "";
-    if (!stat(path, &identity->info)) return S_ISREG(identity->info.st_mode);
-    const char *slash = strrchr(path, '/');
-    identity->name = slash ? slash + 1 : path;
-    char folder[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(identity->name - path), path);
-    return !stat(folder, &identity->info);
-}
-
-static bool same_file(const char *first, const char *second) {
-    file_identity a, b;
-    return identify(first, &a) && identify(second, &b) && a.info.st_dev == b.info.st_dev &&
-           a.info.st_ino == b.info.st_ino && strcmp(a.name, b.name) == 0;
-}
-
 static bool replaces(const char *output, const char *pattern, int ranks) {
     for (int rank = 0; rank < (strstr(pattern, "{rank}") ? ranks : 1); rank++) {
         char path[PATH_MAX];
         fill_in_rank(pattern, rank, path);
-        if (same_file(output, path)) return true;
+        if (stave_file_same(output, path)) return true;
     }
     return false;
 }
@@ -78,7 +57,7 @@ stave_status outputs_check_own(const arguments *call, int rank, int ranks, bool 
                        call->out);
         return STAVE_ERROR_USAGE;
     }
-    named_file files[8 + (1 + MOST_SETS) * TABLE_FILES];
+    named_file files[MOST_FILES];
     int count;
     const int outputs = list_files(call, files, &count);
     const bool makes_model = call->command & (STAVE_FOR_TRAIN | STAVE_FOR_REFIT);
@@ -110,23 +89,52 @@ stave_status outputs_check(stave_job *job, const arguments *call, bool writes) {
         message);
 }
 
-// Each party adds a byte to a file beside the path, and then sees how many have.
 stave_status outputs_find_shared(stave_job *job, const char *pattern, bool *shared) {
-    char path[PATH_MAX] = "", probe[PATH_MAX + 16];
+    char path[PATH_MAX];
     if (pattern) fill_in_rank(pattern, stave_job_rank(job), path);
-    (void)snprintf(probe, sizeof probe, "%s.stave-parties", path);
-    struct stat info;
-    const bool probed = pattern && (stat(path, &info) || S_ISREG(info.st_mode));
-    if (probed) (void)remove(probe);
-    stave_status status = stave_job_agree(job, STAVE_OK, NULL);
-    FILE *file = probed && !status ? fopen(probe, "ae") : NULL;
-    if (file) {
-        (void)fputc('.', file);
-        (void)fclose(file);
-    }
-    if (!status) status = stave_job_agree(job, STAVE_OK, NULL);
-    *shared = probed && !stat(probe, &info) && info.st_size > 1;
-    if (!status) status = stave_job_agree(job, STAVE_OK, NULL);
-    if (probed) (void)remove(probe);
+    int writers = 0;
+    const stave_status status =
+        stave_file_writers(job, (const char *[]){pattern ? path : NULL}, 1, 1, &writers);
+    *shared = writers > 1;
     return status;
+}
+
+// Leaves the files that this rank writes, and those that it reads and no output may replace.
+static void keep_own_files(const arguments *call, bool writes, bool own_report, named_file *files,
+                           int outputs) {
+    for (int i = 0; i < outputs; i++) {
+        const char *path = files[i].path;
+        const bool own = path == call->save_shard || (path == call->report && own_report) ||
+                         (path == call->model && call->federated);
+        if (!writes && !own) files[i].path = NULL;
+    }
+    if (call->command & (STAVE_FOR_TRAIN | STAVE_FOR_REFIT)) files[outputs].path = NULL;
+}
+
+stave_status outputs_check_others(stave_job *job, const arguments *call, bool writes,
+                                  bool own_report) {
+    if (stave_job_ranks(job) == 1) return STAVE_OK;
+    named_file files[MOST_FILES];
+    int count, writers[MOST_FILES];
+    const int outputs = list_files(call, files, &count);
+    keep_own_files(call, writes, own_report, files, outputs);
+    char(*filled)[PATH_MAX] = calloc((size_t)count, sizeof *filled);
+    stave_status status =
+        stave_job_agree(job, filled ? STAVE_OK : STAVE_ERROR_MEMORY, "out of host memory");
+    const char *paths[MOST_FILES] = {0};
+    for (int i = 0; filled && i < count; i++) {
+        if (!files[i].path) continue;
+        fill_in_rank(files[i].path, stave_job_rank(job), filled[i]);
+        paths[i] = filled[i];
+    }
+    if (!status) status = stave_file_writers(job, paths, count, outputs, writers);
+    char message[COMPLAINT_BYTES] = "";
+    for (int i = 0; !status && !*message && i < count; i++)
+        if (writers[i] > (i < outputs))
+            (void)snprintf(message, sizeof message,
+                           "another rank would write over --%s %.1000s; give that rank's output a "
+                           "path of its own",
+                           files[i].option, paths[i]);
+    free(filled);
+    return status ? status : stave_job_agree(job, *message ? STAVE_ERROR_USAGE : STAVE_OK, message);
 }

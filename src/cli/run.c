@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/local.h"
@@ -18,6 +19,14 @@ const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
+void name_all_files(const run *work, const char *pattern, char *text, size_t bytes) {
+    char first[PATH_MAX], last[PATH_MAX];
+    fill_in_rank(pattern, 0, first);
+    fill_in_rank(pattern, stave_job_ranks(work->job) - 1, last);
+    const bool several = strcmp(first, last) != 0;
+    (void)snprintf(text, bytes, "%s%s%s", first, several ? " to " : "", several ? last : "");
+}
+
 stave_status share(run *work, stave_status status) {
     return stave_job_agree(work->job, status, stave_last_error());
 }
@@ -29,7 +38,8 @@ static stave_status take_role(run *work, bool holds) {
     const bool lacks_out = holds && work->call->command == STAVE_FOR_PREDICT && !work->call->out;
     TRY(stave_job_agree(work->job, lacks_out ? STAVE_ERROR_USAGE : STAVE_OK,
                         "the label holder needs --out FILE"));
-    return outputs_check(work->job, work->call, holds);
+    TRY(outputs_check(work->job, work->call, holds));
+    return outputs_check_others(work->job, work->call, holds, work->own_report);
 }
 
 stave_status load_model(run *work, const char *pattern) {
@@ -58,8 +68,19 @@ stave_status save_model(run *work, const char *pattern) {
     work->figures.rounds = trees / stave_model_outputs(work->made);
     const bool writes = work->writes || work->call->federated;
     TRY(share(work, writes ? stave_model_save(work->made, path) : STAVE_OK));
-    if (writes && !work->call->quiet)
-        console_say(work->screen, "wrote %s: %lld tree%s", path, (long long)trees, plural(trees));
+    if (writes)
+        (void)snprintf(work->result_note, NOTE_BYTES, "%s: %lld tree%s", path, (long long)trees,
+                       plural(trees));
+    return STAVE_OK;
+}
+
+stave_status commit_outputs(run *work) {
+    TRY(stave_outputs_commit(work->outputs, work->job));
+    char *const notes[] = {work->shard_note, work->result_note};
+    for (int i = 0; i < 2; i++) {
+        if (*notes[i] && !work->call->quiet) console_say(work->screen, "wrote %s", notes[i]);
+        *notes[i] = '\0';
+    }
     return STAVE_OK;
 }
 
@@ -77,10 +98,11 @@ static stave_status choose_files(run *work, int set) {
 static void warn_of_weights(run *work, int set) {
     const char *const *files = work->call->tables[set];
     const bool unweighted = set ? !files[FILE_WEIGHTS] : !work->call->weighted;
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s.weight", files[FILE_DATA]);
-    if (unweighted && work->call->command != STAVE_FOR_PREDICT && !work->screen->silent &&
-        !access(path, R_OK))
+    char own[PATH_MAX], path[PATH_MAX + 8];
+    fill_in_rank(files[FILE_DATA], stave_job_rank(work->job), own);
+    (void)snprintf(path, sizeof path, "%s.weight", own);
+    const bool speaks = !work->screen->silent || strstr(files[FILE_DATA], "{rank}");
+    if (unweighted && work->call->command != STAVE_FOR_PREDICT && speaks && !access(path, R_OK))
         console_say(work->screen, "stave: warning: %s is read only if --%s names it", path,
                     table_file_option(set, FILE_WEIGHTS));
 }
@@ -98,11 +120,12 @@ stave_status open_table(run *work, int set) {
     const bool federated = work->call->federated, joined = stave_table_lead(work->tables[set]) >= 0;
     if (federated && !set && !work->given)
         TRY(take_role(work, stave_table_has_labels(work->tables[0])));
-    char own[PATH_MAX];
+    char own[PATH_MAX], all[NOTE_BYTES];
     fill_in_rank(path, stave_job_rank(work->job), own);
+    name_all_files(work, path, all, sizeof all);
     if (!work->call->quiet && (federated || work->writes))
         console_say(work->screen, "%s%s%s: %lld row%s, %lld column%s", name, set ? " is " : "",
-                    federated ? own : path, (long long)rows, plural(rows), (long long)columns,
+                    federated ? own : all, (long long)rows, plural(rows), (long long)columns,
                     plural(columns));
     if (joined && !work->call->quiet)
         console_say(work->screen, "%s: %lld of its %lld rows matched by ID", own,

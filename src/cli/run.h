@@ -6,6 +6,8 @@
 #include "cli/commands.h"
 #include "cli/report.h"
 
+enum { NOTE_BYTES = 2 * PATH_MAX + 64 };
+
 // A command's inputs, and everything that it makes, which command_run() frees.
 typedef struct {
     stave_job *job;
@@ -14,7 +16,12 @@ typedef struct {
     console *screen;
     run_figures figures;
     struct timespec lap_start;
-    bool writes; // the job's outputs: rank 0, or the label holder once that is known
+    bool writes;     // the job's outputs: rank 0, or the label holder once that is known
+    bool own_report; // a party's --report is a file that no other party names
+    bool checkpoint_saved;
+
+    stave_outputs *outputs;                               // written, but not yet renamed
+    char shard_note[NOTE_BYTES], result_note[NOTE_BYTES]; // what to say once they are renamed
 
     stave_table *tables[1 + MOST_SETS];
     stave_shard *shard;
@@ -32,12 +39,16 @@ typedef struct {
 // The seconds since the last call.
 double lap(run *work);
 const char *plural(int64_t count);
+// Names the files of all ranks, as in "p0.csv to p3.csv". A path without "{rank}" is copied.
+void name_all_files(const run *work, const char *pattern, char *text, size_t bytes);
 
 // All of these are collective.
 // Shares the outcome of a call that is not collective.
 stave_status share(run *work, stave_status status);
 stave_status load_model(run *work, const char *path);
 stave_status save_model(run *work, const char *path);
+// Renames the outputs that all ranks have written so far, and says so.
+stave_status commit_outputs(run *work);
 stave_status open_table(run *work, int set);
 // Checks the options before any table is read, which may take long. `model_path` may be NULL.
 stave_status open_inputs(run *work, const char *model_path);

@@ -4,7 +4,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include "comm/launcher.h"
 
 static pid_t owner; // the process that initialised MPI; a forked child must leave MPI alone
 static atomic_int open_jobs, stranded;
@@ -19,6 +23,30 @@ static long launched_tasks(void) {
         if (value && *value) return strtol(value, NULL, 10);
     }
     return 0;
+}
+
+static bool parent_is_launcher(void) {
+    static const char *const launchers[] = {"mpirun",  "mpiexec", "orterun",   "orted",
+                                            "prterun", "prted",   "slurmstepd"};
+    char path[64], name[32] = "";
+    (void)snprintf(path, sizeof path, "/proc/%d/comm", (int)getppid());
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    const bool read = fgets(name, sizeof name, file);
+    (void)fclose(file);
+    for (size_t i = 0; read && i < sizeof launchers / sizeof *launchers; i++)
+        if (strncmp(name, launchers[i], strlen(launchers[i])) == 0) return true;
+    return false;
+}
+
+// A rank can start MPI only once, so a command in a rank's script must leave that to the script's
+// job. That includes the last command, which a shell runs in its own process, after its children.
+bool launcher_mixes_commands(void) {
+    const char *commands = getenv("OMPI_NUM_APP_CTX"); // srun does not say how many it was given
+    if (launched_tasks() < 2 || !getenv("PMIX_RANK") || (commands && strcmp(commands, "1") == 0))
+        return false;
+    struct rusage children;
+    return parent_is_launcher() && !getrusage(RUSAGE_CHILDREN, &children) && !children.ru_minflt;
 }
 
 static void leave_at_exit(void) {
@@ -59,6 +87,11 @@ stave_status world_join(MPI_Comm *world) {
                     tasks);
     if (size > 1) *world = MPI_COMM_WORLD;
     return STAVE_OK;
+}
+
+stave_status launcher_join(void) {
+    MPI_Comm world;
+    return world_join(&world);
 }
 
 stave_status world_adopt(const void *communicator, MPI_Comm *group) {

@@ -6,6 +6,7 @@
 
 #include "base/binary_file.h"
 #include "base/memory.h"
+#include "comm/outputs.h"
 #include "data/binning.h"
 
 enum { SHARD_VERSION = 1, PIECE_BYTES = 16 << 20 };
@@ -143,7 +144,7 @@ static stave_status find_path(comm *ranks, const char *pattern, char **path) {
     return path_for_rank(pattern, comm_rank(ranks), path);
 }
 
-stave_status shard_save(const shard *data, const char *pattern) {
+static stave_status write_shard(const shard *data, const char *pattern) {
     comm *ranks = data->ranks;
     shard view = *data;
     output_file out = {0};
@@ -160,6 +161,25 @@ stave_status shard_save(const shard *data, const char *pattern) {
     return status ? status : comm_agree(ranks, closed);
 }
 
+// The files join the caller's set of outputs if there is one, and else make a set of their own.
+stave_status shard_save(const shard *data, const char *pattern) {
+    output_set *own = NULL, none = {0};
+    if (!output_set_current()) TRY(output_set_open(&own));
+    stave_status status = write_shard(data, pattern);
+    if (!status) status = comm_commit_outputs(data->ranks, own ? own : &none, STAVE_OK);
+    output_set_free(own);
+    return status;
+}
+
+// An older shard may name its table by a path with "{rank}" in it.
+static stave_status name_origin(shard *data) {
+    char *saved = data->origin;
+    data->origin = NULL;
+    const stave_status status = path_for_messages(saved, comm_size(data->ranks), &data->origin);
+    free(saved);
+    return status;
+}
+
 static stave_status read_shard(codec *work, const char *path, const stave_options *options) {
     struct stat info;
     FILE *in = fopen(path, "re");
@@ -174,6 +194,7 @@ static stave_status read_shard(codec *work, const char *path, const stave_option
     if (options_given(options, "max-bins") && options->max_bins != work->data->max_bins)
         return FAIL(STAVE_ERROR_USAGE, "--max-bins is %lld, but %s was binned with %lld",
                     (long long)options->max_bins, path, (long long)work->data->max_bins);
+    TRY(name_origin(work->data));
     return shard_copy_by_column(work->data, options_sample_columns(options));
 }
 

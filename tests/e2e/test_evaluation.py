@@ -79,7 +79,7 @@ def test_early_stopping_is_one_decision_with_one_file_a_rank(stave):
     curve = alone.report["validation"][0]["metrics"]["auc"]
     best = int(np.argmax(curve)) + 1
     assert (alone.report["rounds"], len(curve)) == (best, best + 3)
-    assert f"keeping round {best}, which has the best valid auc" in alone.stderr
+    assert f"keeping round {best}, which has the best valid auc: {max(curve):.6g}\n" in alone.stderr
     assert alone.bytes == stave.train(train, rounds=best, **options).bytes
 
     (stave.folder / "valid").mkdir()

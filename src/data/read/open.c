@@ -19,6 +19,7 @@ enum { FINGERPRINT_BYTES = 4096 };
 typedef struct {
     comm *ranks, *all;      // the first is private to a party
     stave_options *options; // a copy
+    char *origin;           // what messages call the table
     join_outcome join;
     int64_t file_rows;
     int64_t block_bytes;
@@ -184,14 +185,16 @@ static stave_status read_rows(opening *job, const char *path) {
     const file_use use = {.shared = !strstr(path, RANK_MARK) && !federated,
                           .block_bytes = job->block_bytes};
     stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
+    if (!status)
+        status = path_for_messages(federated ? job->reader->path : path, comm_size(job->ranks),
+                                   &job->origin);
     if (!status) status = check_options(job);
     if (!status) status = warn_of_unread_file(job, path);
     const stave_status agreed = comm_agree(job->all, status);
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;
     TRY(federated ? sift_party_options(job->all, reader, job->options) : check_same_file(job));
-    const char *origin = reader->shared || federated ? reader->path : path;
-    const stave_status planned = plan_fields(reader, origin, job->options, &job->plan);
+    const stave_status planned = plan_fields(reader, job->origin, job->options, &job->plan);
     TRY(federated ? comm_agree(job->all, planned) : planned);
     if (reader->shared) TRY(check_same_plan(job));
     TRY(comm_agree(job->all, reader->ops->survey(reader, job->plan.roles, &job->facts)));
@@ -262,12 +265,12 @@ stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_opt
     if (status) {
         reader_free(job.reader);
     } else {
-        const char *origin = comm_is_federated(ranks) ? job.reader->path : path;
-        status = table_assemble(job.ranks, status, job.reader, origin, job.facts.rows, &data);
+        status = table_assemble(job.ranks, status, job.reader, job.origin, job.facts.rows, &data);
     }
     if (!status) status = share_row_fields(&job, data);
     row_facts_clear(&job.facts);
     free(job.plan.excluded);
+    free(job.origin);
     options_clear(&own);
     if (status) table_free(data);
     *out = status ? NULL : data;

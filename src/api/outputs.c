@@ -1,0 +1,41 @@
+// The public functions for outputs that appear together.
+#include "comm/outputs.h"
+
+#include "api/checks.h"
+
+int stave_file_same(const char *first, const char *second) {
+    return first && second && output_file_same(first, second);
+}
+
+stave_status stave_file_writers(stave_job *job, const char *const *paths, int count, int written,
+                                int *writers) {
+    NEED(job);
+    NEED_ON(job, paths);
+    NEED_ON(job, writers);
+    if (written < 0 || written > count)
+        return comm_announce(job, FAIL(STAVE_ERROR_USAGE, "stave_file_writers(): `written` must be "
+                                                          "from 0 to `count`"));
+    return comm_announce(job, comm_count_writers(job, paths, count, written, writers));
+}
+
+stave_status stave_outputs_open(stave_outputs **outputs) {
+    NEED(outputs);
+    return output_set_open(outputs);
+}
+
+stave_status stave_outputs_commit(stave_outputs *outputs, stave_job *job) {
+    if (!job) {
+        NEED(outputs);
+        return comm_commit_outputs(NULL, outputs, STAVE_OK);
+    }
+    NEED_ON(job, outputs);
+    return comm_announce(job, comm_commit_outputs(job, outputs, STAVE_OK));
+}
+
+void stave_outputs_unlink(const stave_outputs *outputs) {
+    if (outputs) output_set_unlink(outputs);
+}
+
+void stave_outputs_free(stave_outputs *outputs) {
+    output_set_free(outputs);
+}

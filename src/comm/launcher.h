@@ -1,0 +1,8 @@
+// What a program may ask of the launcher before it opens a job. world.c has the code.
+#pragma once
+
+#include "base/status.h"
+
+// As stave_launcher_join() and stave_launcher_mixes_commands().
+stave_status launcher_join(void);
+bool launcher_mixes_commands(void);
