@@ -43,6 +43,7 @@ static stave_status measure(evaluation *work, const forest *model, table *source
 
 stave_status evaluate_model(const forest *model, table *source, const stave_options *options,
                             stave_metric_fn receive, void *context) {
+    table_warn_of_unread_files(source, TABLE_LABELLED);
     evaluation work = {0};
     stave_status status = measure(&work, model, source, options);
     if (!status) status = comm_agree(table_job(source), hand_over(&work.meter, receive, context));

@@ -177,6 +177,7 @@ static stave_status replay(refitter *work, const forest *model, table *source) {
 
 stave_status refit_model(const forest *model, table *source, const stave_options *options,
                          forest **out) {
+    table_warn_of_unread_files(source, TABLE_LABELLED);
     refitter work = {.ranks = source->ranks, .dev = comm_device(source->ranks)};
     work.ops = work.dev->kind == DEVICE_CUDA ? &refit_cuda : &refit_cpu;
     stave_status status = comm_agree(work.ranks, prepare(&work, model, source, options));

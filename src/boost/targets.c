@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "boost/class_finder.h"
+#include "boost/label_precision.h"
 #include "boost/loss.h"
 #include "data/quote.h"
 
@@ -116,6 +117,7 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
                                      forest **out) {
     label_set set;
     TRY(find_classes(view, kind, &set));
+    if (!view->words) TRY(warn_of_merged_classes(view->data, view->spelt, set.labels, set.count));
     TRY(forest_create(kind, has_output_a_class(kind) ? set.count : 1, columns, out));
     forest *model = *out;
     TRY(ALLOCATE(model->classes, set.count));
@@ -241,7 +243,10 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
             (domain.whole && label != floor(label)))
             bad = min_i64(bad, row);
     }
-    if (bad == data->rows) return STAVE_OK;
+    if (bad == data->rows) {
+        warn_of_rounded_labels(data, view->spelt, model);
+        return STAVE_OK;
+    }
     const double label = label_of(view, bad);
     if (fabs(label) > FLT_MAX)
         return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",

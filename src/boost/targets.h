@@ -7,8 +7,6 @@
 
 BEGIN_C
 
-enum { MAX_CLASSES = 10000 };
-
 // The per-row fields of a table or a shard, borrowed from it.
 typedef struct {
     comm *ranks;

@@ -128,6 +128,10 @@ stave_status sample_cuts(feed *input, found_cuts *found);
 // Collective. One pass of that for a sparse table, over the columns after the first `done`.
 stave_status cut_sparse_columns(feed *input, const selection *cells, found_cuts *found,
                                 int64_t done);
+// Collective. Warns, once for a table, of columns whose cuts are few because float32 has merged
+// their values. `sample` has the rows that the cuts come from.
+stave_status warn_of_lost_resolution(table *source, const found_cuts *found,
+                                     const selection *sample);
 // Moves a column's cuts, which lie later in `found->cuts`, to the end of those that are kept.
 void keep_cuts(found_cuts *found, int64_t column, const float *cuts);
 

@@ -135,6 +135,7 @@ stave_status sample_cuts(feed *input, found_cuts *found) {
     sampler work = {.input = input, .found = found, .sample.shape = found->shape};
     if (!status) status = cut_in_passes(&work, &cells);
     device_release(input->dev, &work);
+    if (!status) status = warn_of_lost_resolution(input->source, found, &cells);
     free(rows);
     free(columns);
     return status;

@@ -100,8 +100,9 @@ typedef struct {
 struct table_reader {
     const reader_ops *ops;
     comm *ranks;
-    bool shared;            // all ranks read this one table, so the operations are collective
-    char *path;             // NULL for a caller's own data
+    bool shared;    // all ranks read this one table, so the operations are collective
+    char *path;     // NULL for a caller's own data
+    bool side_file; // it has only the labels, weights, queries or margins of another file's rows
     int64_t fingerprint[2]; // a file's size, and a checksum of its start
     int64_t fields;
     char **names;        // one a field, or NULL
@@ -120,11 +121,13 @@ struct table_reader {
     int64_t *dropped, dropped_count; // over all ranks' fields, side by side
     char *id_name;
     text_pool ids;
-    id_spill spilled_ids; // those that come before `ids`
-    int64_t *order;       // after a join, the file's row for each of the table's, or -1; else NULL
-    recodings recoded;    // by field; the reader owns `columns`
-    bool sink_on_device;  // the present pass's sink takes views of device memory
-    bool warned_of_merging;
+    id_spill spilled_ids;  // those that come before `ids`
+    int64_t *order;        // after a join, the file's row for each of the table's, or -1; else NULL
+    recodings recoded;     // by field; the reader owns `columns`
+    bool sink_on_device;   // the present pass's sink takes views of device memory
+    bool gives_remainders; // a pass over text gives each number less its float32 value
+    bool warned_of_merging, resolution_checked;
+    unsigned unread_files; // a bit for each that has drawn its warning
     // By field, or NULL: its column_kind, and the words of COLUMN_WORDS, numbered by their codes.
     uint8_t *kinds;
     word_set *lexicons;

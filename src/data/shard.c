@@ -134,6 +134,7 @@ static stave_status check_table(const table *source, bool needs_labels) {
 // Collective. Starts a shard with the table's rows. finish() must follow, after a failure too.
 static stave_status start(table *source, bool needs_labels, feed *input, shard **data) {
     TRY(comm_agree(source->ranks, check_table(source, needs_labels)));
+    table_warn_of_unread_files(source, TABLE_LABELLED);
     TRY(ALLOCATE(*data, 1));
     **data = (shard){.ranks = source->ranks, .rows = source->rows};
     TRY(copy_row_facts(source, *data));
@@ -194,6 +195,7 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     feed input = {0};
     int32_t *found = NULL;
     const party_map *parties = &training->parties;
+    table_warn_of_unread_files(source, TABLE_VALIDATION);
     if (parties->count) TRY(table_check_parties(source, parties->holder));
     stave_status status = match_columns(source, training, &found);
     if (!status) status = start(source, training->labels.values != NULL, &input, out);

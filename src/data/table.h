@@ -16,13 +16,14 @@ BEGIN_C
 #define MAX_ROWS ((int64_t)INT32_MAX)
 #define MAX_COLUMNS ((int64_t)1 << 24)
 
-enum { PLACE_BYTES = 512 };
+enum { PLACE_BYTES = 512, MAX_CLASSES = 10000 };
 
 typedef struct {
     double *values; // one a row, all finite, or NULL; with words, the index of the row's word
     char **words;   // the distinct labels sorted by bytes, if any label is not a number
     int64_t word_count;
     char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
+    char merged_pair[PLACE_BYTES];      // two that read as one number, if any do: `"007" and "7"`
 } table_labels;
 
 typedef struct stave_table {
@@ -131,6 +132,11 @@ static inline comm *table_job(const table *data) {
 // Collective over the federated job. Refuses parties that differ in rows, or whose join did not
 // follow the holder.
 stave_status table_check_parties(const table *data, int holder);
+
+// Warns, once for each, of files such as FILE.weight that lie beside the table and are not read.
+// Its labels and weights count unless it is only scored.
+typedef enum { TABLE_SCORED, TABLE_LABELLED, TABLE_VALIDATION } table_use;
+void table_warn_of_unread_files(table *data, table_use use);
 
 // The ID column's name, or NULL if there is none. The same on every rank.
 const char *table_id_name(const table *data);

@@ -29,6 +29,7 @@ static stave_status check_ranks_agree(const predictor *scorer, const stave_optio
 // table.
 static stave_status find_slots(const predictor *scorer, table *data, int32_t *found) {
     const forest *model = scorer->model;
+    table_warn_of_unread_files(data, TABLE_SCORED);
     // LightGBM writes the spaces in a name as underscores.
     for (int64_t c = 0; model->rules == RULES_LIGHTGBM && data->names && c < data->columns; c++)
         for (char *space = data->names[c]; (space = strchr(space, ' '));) *space = '_';

@@ -7,6 +7,8 @@
 #include "data/word_set.h"
 
 static bool is_row(const text_reader *reader, const record *line) {
+    if (reader->keeps_empty)
+        return reader->cells == 1 || !record_is_blank(&reader->form, line, false);
     return !record_is_blank(&reader->form, line, !reader->keeps_hollow);
 }
 
@@ -53,9 +55,9 @@ static stave_status survey_record(const text_reader *reader, const record *line,
         next_cell(form, &at, line->end, &slot->margins[k]);
         field = wanted + 1;
     }
-    const char *last = line->end - 1;
-    while (last > line->begin && is_padding(form, *last)) last--;
-    facts->last_filled = *last != form->separator;
+    const char *end = line->end;
+    while (end > line->begin && is_padding(form, end[-1])) end--;
+    facts->last_filled = end > line->begin && end[-1] != form->separator;
     return STAVE_OK;
 }
 
@@ -114,7 +116,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
     const char separator = form->separator, mark = decimal_mark(form);
     const bool plain = allows_plain_cells(form);
     const uint8_t *kinds = reader->base.kinds;
-    const recodings recoded = reader->base.recoded;
+    const bool adjusts = reader->base.recoded.columns || reader->base.gives_remainders;
     const field_picks picks = *out->picks;
     float *const values = out->dense;
     out->dense += picks.count;
@@ -138,7 +140,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
             TRY(read_other_cell(reader, field, text, out, &other));
             value = other;
         }
-        if (recoded.columns) value = recode(recoded, field, value);
+        if (adjusts) value = text_adjust(&reader->base, field, value);
         values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
         values[i] = saturate(value);

@@ -266,6 +266,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     dialect *form = &reader->form;
     const char *path = reader->base.path;
     read_separator_line(form, at, end);
+    const char *const top = *at;
     TRY(find_table(form, options, at, end, rows));
     if (!rows->count) return FAIL(STAVE_ERROR_INPUT, "%s is empty", path);
 
@@ -300,6 +301,8 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     } else if (options->header == HEADER_INFER) {
         TRY(keep_first_row(reader, first->line));
     }
+    // The first cells of a lone column may be empty.
+    if (!header.present && reader->cells == 1 && top + strspn(top, " \t\r\n") >= *at) *at = top;
     return doubts_watch_columns(reader, first + header.present, count - header.present);
 }
 

@@ -77,7 +77,7 @@ bool libsvm_recognise(const char *begin, const char *end, libsvm_traits *traits)
 static bool is_row(const text_reader *reader, const record *line) {
     const char *at = line->begin;
     cell token;
-    return next_token(&at, line->end, &token);
+    return next_token(&at, line->end, &token) || (reader->keeps_empty && at == line->end);
 }
 
 typedef struct {
@@ -178,7 +178,8 @@ static stave_status convert_record(const text_reader *reader, const record *line
             return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 ": %s is not a number", field,
                         quote_span(token.begin, token.end).text);
         const bool recoded = reader->base.recoded.columns; // then a zero is not an absent entry
-        if (recoded) value = recode(reader->base.recoded, field, value);
+        if (recoded || reader->base.gives_remainders)
+            value = text_adjust(&reader->base, field, value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
         columns[count] = out->picks->place_of[field];
         values[count] = saturate(value);

@@ -29,7 +29,9 @@ static stave_status open_side(side *file, const char *path, int header) {
     close_side(file);
     const stave_options options = {.header = header};
     const file_use use = {.one_column = true, .block_bytes = file->block_bytes};
-    return open_reader(file->table->ranks, path, &options, use, &file->reader);
+    TRY(open_reader(file->table->ranks, path, &options, use, &file->reader));
+    file->reader->side_file = true;
+    return STAVE_OK;
 }
 
 static stave_status read_column(side *file, const char *path, int role, const char *what) {

@@ -119,6 +119,7 @@ static stave_status recognise(text_reader *reader, const stave_options *options,
 stave_status text_sniff(text_reader *reader, const stave_options *options) {
     if (options->separator) TRY(parse_separator(options->separator, &reader->form.separator));
     TRY(dialect_set_missing(&reader->form, options->missing));
+    reader->expects_labels = options->label || options->label_file;
     text_pool head = {0};
     stave_status status = read_head(reader, &head);
     if (!status) status = recognise(reader, options, &head);

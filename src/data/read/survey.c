@@ -5,21 +5,32 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/label_spelling.h"
 #include "data/quote.h"
 #include "data/read/doubts.h"
+#include "data/read/empty_lines.h"
 #include "data/read/queries.h"
 #include "data/row_ids.h"
 
-enum { LIST_LABELS, LIST_WORDS, LIST_WEIGHTS, LIST_IDS, LIST_QUERIES, LIST_MARGINS, LISTS };
+enum {
+    LIST_LABELS,
+    LIST_PADDINGS,
+    LIST_WORDS,
+    LIST_WEIGHTS,
+    LIST_IDS,
+    LIST_QUERIES,
+    LIST_MARGINS,
+    LISTS
+};
 
 // Of one block, or of all so far.
 typedef struct {
     int64_t rows, fields, last_filled, plain;
-    int64_t last_query;                  // its place in the list
-    int64_t skipped, first_skipped_line; // records that might have been rows of missing values
-    int64_t first_word_line;             // or 0
+    int64_t last_query;      // its place in the list
+    int64_t first_word_line; // or 0
     quotation first_word;
     doubts doubted;
+    empty_lines empty;
     text_pool lists[LISTS]; // between ranks, the contents follow the struct
 } findings;
 
@@ -47,8 +58,10 @@ static stave_status note_label(const text_reader *reader, const text_slot *slot,
         found->first_word = quote_span(text.begin, text.end);
     }
     if (kind == CELL_WORD && !cell_is_utf8(text)) return refuse("label", text, NOT_UTF8);
-    return as_words ? pool_add_cell(&found->lists[LIST_WORDS], text)
-                    : pool_append(&found->lists[LIST_LABELS], &value, sizeof value);
+    if (as_words) return pool_add_cell(&found->lists[LIST_WORDS], text);
+    const uint8_t padding = label_padding(text.begin, text.end);
+    TRY(pool_append(&found->lists[LIST_PADDINGS], &padding, sizeof padding));
+    return pool_append(&found->lists[LIST_LABELS], &value, sizeof value);
 }
 
 static stave_status read_number(const text_reader *reader, const char *what, cell text,
@@ -82,23 +95,17 @@ static stave_status note_query(const text_reader *reader, text_slot *slot, cell 
                            text.end - text.begin);
 }
 
-// Whether a record that is not a row may have been meant as one that has no values.
-static bool may_be_a_row(const text_reader *reader, const record *line) {
-    const bool blank = record_is_blank(&reader->form, line, false);
-    return reader->base.open_ended ? blank && !reader->labelled : reader->cells == 1 || !blank;
-}
-
 static stave_status note_record(const text_reader *reader, text_slot *slot, const record *line,
                                 bool as_words, findings *found) {
     if (line->fault) return FAIL(STAVE_ERROR_INPUT, ": %s", line->fault);
     if (!reader->format->is_row(reader, line)) {
-        if (may_be_a_row(reader, line) && !found->skipped++)
-            found->first_skipped_line = text_line_at(reader, slot, line->begin);
+        empty_lines_note(reader, slot, line, &found->empty);
         return STAVE_OK;
     }
     record_facts facts = {0};
     TRY(reader->format->survey(reader, line, slot, &facts));
     found->rows++;
+    found->empty.trailing = 0;
     doubts_note_row(reader, slot, line, &found->doubted);
     found->fields = max_i64(found->fields, facts.fields);
     found->last_filled |= facts.last_filled;
@@ -136,6 +143,7 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
         if (found.rows > before) last_row = line;
     }
     if (found.rows) doubts_note_footer(reader, slot, &last_row, &found.doubted);
+    if (found.rows) empty_lines_note_last_row(reader, slot, &last_row, &found.empty);
     job->of_slot[i] = found;
     return status;
 }
@@ -163,8 +171,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
     all->fields = max_i64(all->fields, found.fields);
     all->last_filled |= found.last_filled;
     if (found.rows) doubts_add(&all->doubted, &found.doubted);
-    if (!all->skipped) all->first_skipped_line = found.first_skipped_line;
-    all->skipped += found.skipped;
+    empty_lines_add(&all->empty, &found.empty);
     if (!all->first_word_line) {
         all->first_word_line = found.first_word_line;
         all->first_word = found.first_word;
@@ -194,13 +201,17 @@ static void clear_findings(findings *found) {
     *found = (findings){0};
 }
 
+static void forget_findings(text_reader *reader, survey *job) {
+    clear_findings(&job->all);
+    row_ids_forget(&reader->base);
+}
+
 static stave_status survey_blocks(text_reader *reader, survey *job) {
     for (int64_t block = 0; block < reader->block_count;) {
         TRY(survey_round(reader, job, block));
         block += reader->team_size * reader->slot_count;
         if (job->all.first_word_line && !job->as_words) { // one word makes words of all labels
-            clear_findings(&job->all);
-            row_ids_forget(&reader->base);
+            forget_findings(reader, job);
             job->as_words = true;
             block = 0;
         }
@@ -227,17 +238,12 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
     if (base->open_ended) base->fields = all->fields;
     base->spare_last = base->shared && !base->open_ended && !base->names && !all->last_filled &&
                        all->rows && reader->cells > 1;
-    // With a label or an ID, an empty record is plainly not a row.
-    if (all->skipped && base->shared && reader->team_rank == 0 &&
-        reader->roles[ROLE_LABEL] == NO_FIELD && reader->roles[ROLE_ID] == NO_FIELD)
-        comm_warn(base->ranks,
-                  "%s: skipped %" PRId64 " line(s) with only empty cells, the first being line "
-                  "%" PRId64 "; to keep a row without values, write %s in it",
-                  base->path, all->skipped, all->first_skipped_line,
-                  base->open_ended ? "0:0" : "NA");
     if (reader->team_rank == 0 && !reader->warned) doubts_warn(reader, &all->doubted);
     reader->warned = true;
-    if (!all->first_word_line) return STAVE_OK;
+    const text_pool *paddings = &all->lists[LIST_PADDINGS];
+    if (!all->first_word_line)
+        return find_merged_labels(facts->labels.values, (const uint8_t *)paddings->bytes,
+                                  paddings->size, facts->labels.merged_pair);
     (void)snprintf(facts->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
                    all->first_word.text, base->path, all->first_word_line);
     return labels_from_words(&all->lists[LIST_WORDS], all->rows, &facts->labels);
@@ -249,10 +255,15 @@ stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_fac
     // One rank's few columns may well all be missing in a row, which the other ranks still have.
     reader->keeps_hollow = !base->shared && !base->margin_count;
     for (int role = 0; role < ROLES; role++) reader->keeps_hollow &= roles[role] == NO_FIELD;
+    reader->keeps_empty = false;
     TRY(text_index(reader));
     survey job = {0};
     TRY(ALLOCATE(job.of_slot, reader->slot_count));
     stave_status status = survey_blocks(reader, &job);
+    if (!status && empty_lines_settle(reader, &job.all.empty)) {
+        forget_findings(reader, &job);
+        status = survey_blocks(reader, &job);
+    }
     if (!status) status = conclude(reader, &job.all, facts);
     for (int64_t i = 0; i < reader->slot_count; i++) clear_findings(&job.of_slot[i]);
     clear_findings(&job.all);

@@ -74,6 +74,8 @@ struct text_reader {
     int64_t cells;        // in a delimited record
     bool extra_empty;     // a record may have more, if they are empty
     bool keeps_hollow;    // a record of separators alone is a row of missing values
+    bool keeps_empty;     // so is any that could be one: see empty_lines.h
+    bool expects_labels;  // the options name labels, in this file or another
     bool labelled;        // sparse records start with a label
     int64_t roles[ROLES]; // their fields
 
@@ -81,7 +83,7 @@ struct text_reader {
     text_pool header; // its text, if it is all words
     int32_t *watched; // ascending fields
     int64_t watched_count;
-    bool warned; // by an earlier survey
+    bool warned, warned_of_empty; // by an earlier survey
 
     int64_t block_bytes;
     text_block *blocks; // one more than their count, for the end
@@ -92,6 +94,11 @@ struct text_reader {
     text_slot *slots;
     int64_t slot_count;
 };
+
+// What a pass gives for a number in place of itself, if the reader recodes or `gives_remainders`.
+static inline double text_adjust(const table_reader *base, int64_t field, double value) {
+    return base->gives_remainders ? value - saturate(value) : recode(base->recoded, field, value);
+}
 
 // Whether the first records are LibSVM's, and if so what they show.
 typedef struct {

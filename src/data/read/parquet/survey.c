@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/label_spelling.h"
 #include "data/read/parquet/parquet.h"
 #include "data/read/queries.h"
 #include "data/read/text.h"
@@ -83,6 +84,19 @@ static stave_status take_strip(void *context, const parquet_strip *strip, int64_
     return STAVE_OK;
 }
 
+// For labels that are strings, all of which read as numbers.
+static stave_status check_spellings(const text_pool *texts, row_facts *facts) {
+    uint8_t *paddings;
+    TRY(ALLOCATE(paddings, facts->rows));
+    const char *text = texts->bytes;
+    for (int64_t row = 0; row < facts->rows; row++, text += strlen(text) + 1)
+        paddings[row] = label_padding(text, text + strlen(text));
+    const stave_status status =
+        find_merged_labels(facts->labels.values, paddings, facts->rows, facts->labels.merged_pair);
+    free(paddings);
+    return status;
+}
+
 static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES], survey *job) {
     table_reader *base = &reader->base;
     row_facts *facts = job->facts;
@@ -99,7 +113,8 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
         TRY(parquet_read(reader, &field, &as_text, 1, take_strip, job));
     }
     TRY(queries_find_starts(base, &job->queries, facts));
-    if (!*facts->labels.first_word_place) return STAVE_OK;
+    if (!*facts->labels.first_word_place)
+        return job->label_texts.size ? check_spellings(&job->label_texts, facts) : STAVE_OK;
     free(facts->labels.values); // one word makes words of all labels
     facts->labels.values = NULL;
     return labels_from_words(&job->label_texts, facts->rows, &facts->labels);
