@@ -3,9 +3,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "comm/comm.h"
 
@@ -20,12 +22,16 @@ static inline int64_t scaled_rows(int argc, char **argv, int64_t rows) {
     return max_i64(64, (int64_t)((argc > 1 ? strtod(argv[1], NULL) : 1) * (double)rows));
 }
 
+static inline void draw_values(void *values, loop_range range) {
+    for (int64_t i = range.begin; i < range.end; i++)
+        ((float *)values)[i] = (float)(int32_t)random_draw(1, i) * 0x1p-31F;
+}
+
 // Between -1 and 1.
 static inline float *random_values(int64_t count) {
     float *values;
     must(ALLOCATE(values, count));
-#pragma omp parallel for
-    for (int64_t i = 0; i < count; i++) values[i] = (float)(int32_t)random_draw(1, i) * 0x1p-31F;
+    parallel_for(get_nprocs(), count, GRAIN_CELLS, draw_values, values);
     return values;
 }
 

@@ -81,6 +81,18 @@ static double run(comm *job, stream from, const double *labels, const stave_opti
     return work + summing;
 }
 
+typedef struct {
+    const stream *from;
+    double *labels;
+} label_loop;
+
+static void make_labels(void *context, loop_range range) {
+    const label_loop loop = *(label_loop *)context;
+    for (int64_t row = range.begin; row < range.end; row++)
+        for (int c = 0; c < 16; c++)
+            loop.labels[row] += sin(3.0 * row_of(loop.from, row)[c]) / (1 + c / 4.0);
+}
+
 int main(int argc, char **argv) {
     stave_options options;
     options_init(&options);
@@ -93,10 +105,7 @@ int main(int argc, char **argv) {
     // Every share has the columns that matter, so that all grow trees of a like shape.
     double *labels;
     must(ALLOCATE(labels, from.rows));
-#pragma omp parallel for
-    for (int64_t row = 0; row < from.rows; row++)
-        for (int c = 0; c < 16; c++)
-            labels[row] += sin(3.0 * row_of(&from, row)[c]) / (1 + c / 4.0);
+    parallel_for(get_nprocs(), from.rows, GRAIN_ROWS, make_labels, &(label_loop){&from, labels});
     puts("| Ranks | Binning, s | GPU, GB | Host so far, GB | A round's work, ms | Its sums, ms | "
          "Efficiency | RMSE |");
     double alone = 0;

@@ -173,6 +173,7 @@ static void forget_pool(void) {
     for (int i = 0; pool && i < pool->size; i++) free(pool->members[i]);
     free(pool);
     pthread_setspecific(own_pool, NULL);
+    warning_due = false;
 }
 
 static void set_up(void) {

@@ -26,11 +26,8 @@ static stave_status swap_buffers(write_behind *writer) {
     writer->draining = full;
     writer->to_drain = writer->filled;
     writer->filled = 0;
-    const int error = pthread_create(&writer->thread, NULL, drain, writer);
-    if (error)
-        return FAIL(STAVE_ERROR_MEMORY, "cannot start a thread to write %s: %s", writer->file->path,
-                    strerror(error));
-    writer->running = true;
+    writer->running = !pthread_create(&writer->thread, NULL, drain, writer);
+    if (!writer->running) drain(writer); // without a thread, the caller waits for the writing
     return STAVE_OK;
 }
 

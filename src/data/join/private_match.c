@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/join/join.h"
 
 BEGIN_UNPADDED
@@ -34,13 +35,12 @@ typedef struct {
     point *returned; // on the lead: its own list, as each of them multiplied it
 } exchange;
 
-static void hash_ids(exchange *work) {
+static void hash_rows(void *context, loop_range range) {
     static const char purpose[] = "Stave row ID, version 1";
-    const word_set *ids = work->match->ids;
-#pragma omp parallel for num_threads(work->threads)
-    for (int64_t row = 0; row < ids->count; row++) {
+    const exchange *work = context;
+    for (int64_t row = range.begin; row < range.end; row++) {
         int64_t length;
-        const char *id = word_set_at(ids, row, &length);
+        const char *id = word_set_at(work->match->ids, row, &length);
         unsigned char hash[crypto_core_ristretto255_HASHBYTES];
         crypto_generichash(hash, sizeof hash, (const unsigned char *)id, (size_t)length,
                            (const unsigned char *)purpose, sizeof purpose);
@@ -48,13 +48,29 @@ static void hash_ids(exchange *work) {
     }
 }
 
-static stave_status multiply(const exchange *work, point *points, int64_t count) {
-    int refused = 0;
-#pragma omp parallel for num_threads(work->threads) reduction(| : refused)
-    for (int64_t i = 0; i < count; i++) {
-        const point before = points[i];
-        refused |= crypto_scalarmult_ristretto255(points[i].bytes, work->secret, before.bytes);
+static void hash_ids(exchange *work) {
+    parallel_for(work->threads, work->match->ids->count, 1, hash_rows, work);
+}
+
+typedef struct {
+    const unsigned char *secret;
+    point *points;
+    bool *refused;
+} multiply_loop;
+
+static void multiply_points(void *context, loop_range range) {
+    const multiply_loop loop = *(multiply_loop *)context;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        const point before = loop.points[i];
+        if (crypto_scalarmult_ristretto255(loop.points[i].bytes, loop.secret, before.bytes))
+            parallel_set(loop.refused);
     }
+}
+
+static stave_status multiply(const exchange *work, point *points, int64_t count) {
+    bool refused = false;
+    parallel_for(work->threads, count, 1, multiply_points,
+                 &(multiply_loop){work->secret, points, &refused});
     return refused ? FAIL(STAVE_ERROR_COMM, "a party sent a hidden ID that is not valid")
                    : STAVE_OK;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/read/formats.h"
 
 BEGIN_UNPADDED
@@ -48,16 +49,27 @@ static void keep_outcome(text_slot *slot, stave_status status) {
     if (status) (void)snprintf(slot->message, MESSAGE_BYTES, "%s", status_message());
 }
 
+typedef struct {
+    text_reader *reader;
+    const slot_task *task;
+    bool loaded;
+} slot_loop;
+
+static void work_on_slots(void *context, loop_range range) {
+    const slot_loop loop = *(slot_loop *)context;
+    const slot_task *task = loop.task;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        text_slot *slot = &loop.reader->slots[i];
+        if (!loop.loaded) keep_outcome(slot, task->load(loop.reader, task->context, i));
+        if (!slot->status) keep_outcome(slot, task->work(loop.reader, task->context, i));
+    }
+}
+
 stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count) {
     const bool in_order = reader->file.gzip != NULL;
     for (int64_t i = 0; in_order && i < count; i++)
         keep_outcome(&reader->slots[i], task->load(reader, task->context, i));
-#pragma omp parallel for num_threads(reader->threads) schedule(dynamic) if (count > 1)
-    for (int64_t i = 0; i < count; i++) {
-        text_slot *slot = &reader->slots[i];
-        if (!in_order) keep_outcome(slot, task->load(reader, task->context, i));
-        if (!slot->status) keep_outcome(slot, task->work(reader, task->context, i));
-    }
+    parallel_for(reader->threads, count, 1, work_on_slots, &(slot_loop){reader, task, in_order});
     TRY(bytes_check(&reader->file)); // a change would be the cause of any other fault
     for (int64_t i = 0; i < count; i++)
         if (reader->slots[i].status)
