@@ -5,6 +5,10 @@
 #   STAVE_BIN       the program (default: build/stave in the checkout)
 #   STAVE_LAUNCHER  srun (the default) or mpirun
 #   STAVE_MPI       srun's --mpi (default: pmix)
+#
+# Slurm refuses --gpus-per-task without a count of tasks, but a script's own --ntasks=1 would
+# override the user's --nodes and --ntasks-per-node. So the scripts have --extra-node-info=*:1. It
+# asks only for a core in each socket, and makes the count one task a node unless the user gives one.
 
 # refuse MESSAGE: ends the job as a wrong call.
 refuse() {
@@ -18,8 +22,9 @@ choose_launch() {
     local program=${STAVE_BIN:-$STAVE_HOME/build/stave}
     [[ -x $program ]] || refuse "there is no program at $program; build it, or set STAVE_BIN"
     export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$threads}
-    # Slurm would hide a node's other cards from a task, and NCCL could then not use NVLink. So a
-    # rank sees all the job's cards on its node, and Stave gives it one.
+    # The scripts' --gpus-per-task only sizes the allocation. If srun inherited it, Slurm would hide
+    # a node's other cards from each task, and NCCL would fail to reach them. So a rank sees all the
+    # job's cards on its node, and Stave gives it one.
     launch=(env -u SLURM_GPUS_PER_TASK -u SLURM_TRES_PER_TASK -u SLURM_TRES_BIND -u SLURM_GPU_BIND)
     case ${STAVE_LAUNCHER:-srun} in
     srun)

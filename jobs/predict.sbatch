@@ -4,7 +4,7 @@
 # The arguments are those of stave predict. docs/clusters.md has the rest.
 #SBATCH --job-name=stave-predict
 #SBATCH --output=%x-%j.log
-#SBATCH --ntasks=1
+#SBATCH --extra-node-info=*:1
 #SBATCH --gpus-per-task=1
 #SBATCH --cpus-per-task=8
 #SBATCH --time=01:00:00

@@ -6,7 +6,7 @@
 # chooses the counts. docs/clusters.md has the rest.
 #SBATCH --job-name=stave-scaling
 #SBATCH --output=%x-%j.log
-#SBATCH --ntasks=1
+#SBATCH --extra-node-info=*:1
 #SBATCH --gpus-per-task=1
 #SBATCH --cpus-per-task=8
 #SBATCH --time=04:00:00

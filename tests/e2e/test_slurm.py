@@ -1,6 +1,7 @@
 """The scripts of jobs/, submitted to a real Slurm."""
 
 import json
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from helpers import PROGRAM, flags
+from helpers import PROGRAM, ROOT, flags, run
 from hosts import skip_under_sanitizers
 from processes import wait_until
 from slurm import running_slurm
@@ -61,6 +62,38 @@ def test_two_nodes_train_and_predict_as_one_rank_does(slurm, stave, launcher):
     assert (folder / "p.csv").read_bytes() == stave.predict(ODD_NAME, alone).bytes
 
 
+@pytest.mark.parametrize("script", ["train.sbatch", "predict.sbatch", "scaling.sbatch"])
+def test_a_job_has_the_tasks_that_were_asked_for_in_any_way(slurm, tmp_path, script):
+    requests = {"": 1, "--ntasks=3": 3, "--nodes=2": 2, "--nodes=2 --ntasks-per-node=2": 4}
+    for request, tasks in requests.items():
+        job = slurm.submit(tmp_path, script, ["--hold", *request.split()], [])
+        assert job["NumTasks"] == str(tasks), request
+
+
+def test_the_manuals_srun_line_shows_each_rank_all_cards_of_its_node(slurm):
+    line = re.search(r"^srun (.*) stave train", (ROOT / "docs/ranks.md").read_text(), re.MULTILINE)
+    words = line[1].replace("node=4", "node=2").split()  # these nodes have two cards
+    assert slurm.run("srun", *words, "printenv", "CUDA_VISIBLE_DEVICES").split() == ["0,1"] * 4
+
+
+def test_help_works_in_an_allocation_and_on_all_of_a_steps_tasks(slurm):
+    for launcher in (["salloc"], ["srun", "--mpi=none"], ["srun", "--mpi=pmix"]):
+        shown = slurm.run(*launcher, "--ntasks=2", PROGRAM, "--help")
+        assert shown.count(run("--help").stdout) == (1 if launcher == ["salloc"] else 2)
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [(f"{PROGRAM} --version", "was given --version"), ("true", "a rank has not joined the job")],
+    ids=["version", "true"],
+)
+def test_a_task_that_never_joins_ends_the_step(slurm, tmp_path, other, cause):
+    train = f"{PROGRAM} train --data t.csv --label y --model m.json --device cpu --timeout 2"
+    (tmp_path / "tasks").write_text(f"0 {train}\n1 {other}\n")
+    line = "! srun --mpi=pmix --ntasks=2 --multi-prog tasks 2>&1"
+    assert cause in slurm.run("sh", "-c", line, cwd=tmp_path)
+
+
 def test_mpirun_is_refused_where_ranks_would_share_a_card(slurm, tmp_path):
     job = slurm.submit(tmp_path, "predict.sbatch", ["--ntasks=3"], [], STAVE_LAUNCHER="mpirun")
     assert "pass --ntasks-per-node" in job.finish(2)
@@ -103,6 +136,27 @@ def test_a_job_that_is_warned_before_it_saved_a_round_is_not_requeued(slurm, tmp
     job.wait_until((tmp_path / "loading").exists)
     slurm.run("scancel", "--batch", "--signal=USR1", job.number)
     assert "time ran out before a round was saved" in job.finish(1)
+    assert job["Restarts"] == "0"
+
+
+def test_a_short_job_trains_on_through_a_warning_that_comes_at_its_start(slurm, stave):
+    folder = stave.folder
+    slow = wrapped(folder, "touch loading; until [ -e go ]; do sleep 0.05; done")
+    request, words = ["--nodes=2", "--ntasks-per-node=2", "--time=5"], flags(**OPTIONS, model="m")
+    job = slurm.submit(folder, "train.sbatch", request, words, STAVE_BIN=slow)
+    job.wait_until((folder / "loading").exists)
+    slurm.run("scancel", "--batch", "--signal=USR1", job.number)
+    (folder / "go").touch()
+    assert "4 ranks" in job.finish() and job["Restarts"] == "0"
+    assert (folder / "m").read_bytes() == stave.train(**OPTIONS).bytes
+
+
+def test_a_job_is_requeued_only_so_often(slurm, tmp_path):
+    words = flags(**OPTIONS | {"rounds": 1000000}, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", [], words, STAVE_MAX_REQUEUES="0")
+    job.wait_until(lambda: "round 1/" in job.log)
+    slurm.run("scancel", "--batch", "--signal=USR1", job.number)
+    assert f"--checkpoint stave-{job.number}.checkpoint" in job.finish(1)
     assert job["Restarts"] == "0"
 
 
