@@ -1,4 +1,5 @@
 // Passing a table's values through the device, a piece at a time.
+#include "base/interrupt.h"
 #include "data/binning.h"
 #include "data/gather.h"
 
@@ -59,6 +60,7 @@ static stave_status feed_batch(void *context, const batch *view, int64_t first) 
     if (view->array.memory == STAVE_DEVICE) return feed_from_device(work, view);
     const piece_handler *handler = work->handler;
     for (int64_t done = 0; view->columns && done < view->rows;) {
+        TRY(interrupt_check());
         const int64_t rows = min_i64(view->rows - done, work->capacity - work->filled);
         float *out = (float *)stage_buffer(work->buffers) + work->filled * handler->width;
         if (handler->read)
@@ -112,6 +114,7 @@ void feed_replay(const feed *input, int64_t column, piece_sink use, void *contex
 
 stave_status read_sparse_piece(const batch *view, int64_t first, int64_t most_rows, int threads,
                                sparse_rows *out) {
+    TRY(interrupt_check());
     int64_t rows = min_i64(most_rows, PIECE_ROWS);
     while (rows > 1 && batch_stored(view, first, rows) > PIECE_CELLS) rows /= 2;
     return batch_read_sparse(view, first, rows, threads, out);

@@ -2,6 +2,7 @@
 // column gets the same cuts on any rank, beside any other columns, from any file format.
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "data/binning.h"
@@ -82,6 +83,7 @@ static stave_status cut_columns(sampler *work, const selection *cells, int64_t d
     else
         TRY(feed_scan(work->input, cells, &(piece_handler){count, NULL, collect, work}));
     if (!count) return STAVE_OK;
+    TRY(interrupt_check());
     TRY(binning_for(dev)->find_cuts(dev, &work->sample, work->cuts, work->summaries));
     TRY(RESERVE(found->cuts, found->cut_capacity, found->cut_count + count * room));
     float *cuts = found->cuts + found->cut_count;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "data/gather.h"
@@ -114,6 +115,7 @@ static stave_status take_sparse(const slot_reader *reader, const batch *view, in
 }
 
 stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
+    TRY(interrupt_check());
     if (view->array.memory == STAVE_DEVICE)
         TRY(take_from_device(reader, *view, first, rows));
     else if (reader->sparse)

@@ -1,6 +1,7 @@
 // The loop that grows trees a level at a time, on any back end and any number of ranks.
 #include "tree/grow.h"
 
+#include "base/interrupt.h"
 #include "tree/level.h"
 
 // From this depth on, the bound on a level's width is too loose, and the host waits to read it.
@@ -56,6 +57,7 @@ static stave_status find_splits(const grower *trees, level at) {
     }
     const int64_t tasks = at.subtract ? at.width / 2 : at.width;
     for (at.first_task = 0; at.first_task < tasks; at.first_task = at.end_task) {
+        TRY(interrupt_check());
         at.end_task = min_i64(tasks, at.first_task + state->slots);
         if (state->tiles) ops->build_tiles(work, at);
         ops->search_tiles(work, at);

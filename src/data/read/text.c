@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "data/read/formats.h"
@@ -66,6 +67,7 @@ static void work_on_slots(void *context, loop_range range) {
 }
 
 stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count) {
+    TRY(interrupt_check());
     const bool in_order = reader->file.gzip != NULL;
     for (int64_t i = 0; in_order && i < count; i++)
         keep_outcome(&reader->slots[i], task->load(reader, task->context, i));

@@ -1,0 +1,23 @@
+// The calling thread's function that says when to stop.
+#include "base/interrupt.h"
+
+#include "base/clock.h"
+
+typedef struct {
+    int (*should_stop)(void *);
+    void *context;
+    double seconds, due;
+} interrupt_poll;
+
+static _Thread_local interrupt_poll own;
+
+void interrupt_set(int (*should_stop)(void *), void *context, double seconds) {
+    own = (interrupt_poll){should_stop, context, seconds, clock_seconds() + seconds};
+}
+
+stave_status interrupt_check(void) {
+    if (!own.should_stop || clock_seconds() < own.due) return STAVE_OK;
+    if (own.should_stop(own.context)) return FAIL(STAVE_ERROR_CALLER, "the call was interrupted");
+    own.due = clock_seconds() + own.seconds;
+    return STAVE_OK;
+}
