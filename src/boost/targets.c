@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "boost/class_finder.h"
 #include "boost/label_precision.h"
 #include "boost/loss.h"
@@ -75,19 +76,27 @@ static void add_label(label_set *set, double label) {
     set->labels[at] = label == 0 ? 0 : label; // one zero
 }
 
+typedef struct {
+    const label_view *view;
+    label_set *set;
+} label_loop;
+
+static void collect_labels(void *context, loop_range range) {
+    const label_loop loop = *(label_loop *)context;
+    label_set seen;
+    seen.count = 0;
+    for (int64_t row = range.begin; row < range.end; row++)
+        if (row_weight(loop.view->data, row) > 0) add_label(&seen, label_of(loop.view, row));
+    parallel_lock();
+    for (int64_t i = 0; i < seen.count; i++) add_label(loop.set, seen.labels[i]);
+    parallel_unlock();
+}
+
 static stave_status find_labels(const label_view *view, label_set *set) {
     const labelled_rows *data = view->data;
     set->count = 0;
-#pragma omp parallel num_threads(threads_for(data))
-    {
-        label_set seen;
-        seen.count = 0;
-#pragma omp for nowait
-        for (int64_t row = 0; row < data->rows; row++)
-            if (row_weight(data, row) > 0) add_label(&seen, label_of(view, row));
-#pragma omp critical(classes)
-        for (int64_t i = 0; i < seen.count; i++) add_label(set, seen.labels[i]);
-    }
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, collect_labels,
+                 &(label_loop){view, set});
     if (set->count <= MAX_CLASSES) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "%s has more than %d different labels, which is too many for classes; for "
@@ -175,20 +184,34 @@ static stave_status match_labels(const label_view *view, const forest *model, la
     return status;
 }
 
+typedef struct {
+    const label_view *view;
+    const label_set *set;
+    const float *classes;
+    float *targets;
+    int64_t *bad;
+} class_loop;
+
+static void classify_rows(void *context, loop_range range) {
+    const class_loop loop = *(class_loop *)context;
+    const label_set *set = loop.set;
+    for (int64_t row = range.begin; row < range.end; row++) {
+        const double label = label_of(loop.view, row);
+        const int64_t at = label_near(set, label);
+        const float own = set->count && set->labels[at] == label ? loop.classes[at] : -1;
+        loop.targets[row] = row_weight(loop.view->data, row) > 0 ? own : 0;
+        if (loop.targets[row] < 0) parallel_min(loop.bad, row);
+    }
+}
+
 static stave_status fill_classes(const label_view *view, const forest *model, float *targets) {
     const labelled_rows *data = view->data;
     label_set set;
     float classes[MAX_CLASSES + 1];
     TRY(match_labels(view, model, &set, classes));
     int64_t bad = data->rows;
-#pragma omp parallel for num_threads(threads_for(data)) reduction(min : bad)
-    for (int64_t row = 0; row < data->rows; row++) {
-        const double label = label_of(view, row);
-        const int64_t at = label_near(&set, label);
-        const float own = set.count && set.labels[at] == label ? classes[at] : -1;
-        targets[row] = row_weight(data, row) > 0 ? own : 0;
-        if (targets[row] < 0) bad = min_i64(bad, row);
-    }
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, classify_rows,
+                 &(class_loop){view, &set, classes, targets, &bad});
     if (bad == data->rows) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
@@ -225,6 +248,27 @@ static label_domain domain_of(const forest *model) {
     }
 }
 
+typedef struct {
+    const label_view *view;
+    label_domain domain;
+    float *targets;
+    int64_t *bad;
+} amount_loop;
+
+static void copy_amounts(void *context, loop_range range) {
+    const amount_loop loop = *(amount_loop *)context;
+    const label_view *view = loop.view;
+    const label_domain domain = loop.domain;
+    for (int64_t row = range.begin; row < range.end; row++) {
+        const double label =
+            row_weight(view->data, row) > 0 ? label_of(view, row) : domain.least > 0;
+        loop.targets[row] = saturate(label);
+        if (label < domain.least || label > domain.most || fabs(label) > FLT_MAX ||
+            (domain.whole && label != floor(label)))
+            parallel_min(loop.bad, row);
+    }
+}
+
 static stave_status fill_amounts(const label_view *view, const forest *model, float *targets) {
     const labelled_rows *data = view->data;
     if (view->words)
@@ -235,14 +279,8 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
                     data->labels->first_word_place);
     const label_domain domain = domain_of(model);
     int64_t bad = data->rows;
-#pragma omp parallel for num_threads(threads_for(data)) reduction(min : bad)
-    for (int64_t row = 0; row < data->rows; row++) {
-        const double label = row_weight(data, row) > 0 ? label_of(view, row) : domain.least > 0;
-        targets[row] = saturate(label);
-        if (label < domain.least || label > domain.most || fabs(label) > FLT_MAX ||
-            (domain.whole && label != floor(label)))
-            bad = min_i64(bad, row);
-    }
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_amounts,
+                 &(amount_loop){view, domain, targets, &bad});
     if (bad == data->rows) {
         warn_of_rounded_labels(data, view->spelt, model);
         return STAVE_OK;
