@@ -95,7 +95,7 @@ struct stave_options {
 
     // Planning.
     char *shape;
-    int64_t node_ranks;
+    int64_t valid_rows, node_ranks;
     double rank_memory, cell_rate, memory_rate, call_overhead;
     double node_latency, node_bandwidth, network_latency, network_bandwidth;
 

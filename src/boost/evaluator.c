@@ -21,8 +21,18 @@ static bool any_is(const evaluator *meter, bool (*is)(const metric *)) {
     return false;
 }
 
-stave_status evaluator_open(evaluator *meter, const metric_list *list, const labelled_rows *data,
-                            const scored_rows *rows, objective_kind model_objective) {
+static stave_status allocate_queries(evaluator *meter, int64_t groups) {
+    device *dev = meter->dev;
+    TRY(DEVICE_ALLOCATE(dev, meter, meter->pass.query_start, groups + 1));
+    TRY(DEVICE_ALLOCATE(dev, meter, meter->pass.query_of, meter->pass.rows));
+    for (int i = 0; i < meter->list.count; i++)
+        if (metric_is_by_query(&meter->list.items[i]))
+            TRY(DEVICE_ALLOCATE(dev, meter, meter->plans[i].query_factors, groups));
+    return STAVE_OK;
+}
+
+stave_status evaluator_allocate(evaluator *meter, const metric_list *list, int64_t groups,
+                                const scored_rows *rows, objective_kind model_objective) {
     device *dev = rows->dev;
     *meter = (evaluator){.dev = dev, .list = *list};
     if (!list->count) return STAVE_OK;
@@ -33,16 +43,22 @@ stave_status evaluator_open(evaluator *meter, const metric_list *list, const lab
                           .weights = rows->weights,
                           .margins = rows->margins,
                           .objective = model_objective};
-    TRY(evaluator_plan(meter, data, rows));
     TRY(DEVICE_ALLOCATE(dev, meter, meter->totals, list->count * row_groups(meter)));
     TRY(PINNED_ALLOCATE(dev, meter, meter->host_totals, list->count * row_groups(meter)));
     if (!any_is(meter, metric_rises)) return STAVE_OK;
     TRY(sort_space_open(&pass->order, dev, meter, pass->rows));
     TRY(DEVICE_ALLOCATE(dev, meter, pass->yes, pass->rows));
+    if (any_is(meter, metric_is_by_query)) TRY(allocate_queries(meter, groups));
     if (!any_is(meter, metric_is_by_class)) return STAVE_OK;
     if (pass->outputs > 1 && model_objective != OBJECTIVE_ONE_AGAINST_ALL)
         TRY(DEVICE_ALLOCATE(dev, meter, pass->norms, pass->rows));
     return DEVICE_ALLOCATE(dev, meter, pass->no, pass->rows);
+}
+
+stave_status evaluator_open(evaluator *meter, const metric_list *list, const labelled_rows *data,
+                            const scored_rows *rows, objective_kind model_objective) {
+    TRY(evaluator_allocate(meter, list, data->groups, rows, model_objective));
+    return evaluator_plan(meter, data, rows);
 }
 
 void evaluator_close(evaluator *meter) {

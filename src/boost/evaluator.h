@@ -30,6 +30,9 @@ typedef struct {
 // must outlive the evaluator. It must not move. Close it even after a failure.
 stave_status evaluator_open(evaluator *meter, const metric_list *list, const labelled_rows *data,
                             const scored_rows *rows, objective_kind model_objective);
+// The part of that which takes device memory, for rows in so many queries.
+stave_status evaluator_allocate(evaluator *meter, const metric_list *list, int64_t groups,
+                                const scored_rows *rows, objective_kind model_objective);
 // A zeroed evaluator may be closed.
 void evaluator_close(evaluator *meter);
 

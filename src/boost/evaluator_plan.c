@@ -89,10 +89,8 @@ static stave_status weigh_classes(evaluator *meter, const labelled *set, const c
 
 static stave_status number_queries(evaluator *meter, const labelled_rows *data) {
     device *dev = meter->dev;
-    int64_t *starts;
-    int32_t *queries, *numbers;
-    TRY(DEVICE_ALLOCATE(dev, meter, starts, data->groups + 1));
-    TRY(DEVICE_ALLOCATE(dev, meter, queries, data->rows));
+    int64_t *starts = (int64_t *)meter->pass.query_start;
+    int32_t *queries = (int32_t *)meter->pass.query_of, *numbers;
     TRY(ALLOCATE(numbers, data->rows));
     for (int64_t query = 0; query < data->groups; query++)
         for (int64_t row = data->group_start[query]; row < data->group_start[query + 1]; row++)
@@ -100,8 +98,6 @@ static stave_status number_queries(evaluator *meter, const labelled_rows *data) 
     device_copy(dev, starts, data->group_start, (size_t)(data->groups + 1) * sizeof *starts);
     device_copy(dev, queries, numbers, (size_t)data->rows * sizeof *queries);
     free(numbers);
-    meter->pass.query_start = starts;
-    meter->pass.query_of = queries;
     while ((data->groups - 1) >> meter->query_bits) meter->query_bits++;
     return STAVE_OK;
 }
@@ -150,11 +146,9 @@ static stave_status plan_queries(evaluator *meter, int index, const labelled *se
                     "the metric %s needs queries, and %s has none: they come from --group, qid: or "
                     "a .query file",
                     measure->name, data->origin);
-    if (!meter->pass.query_of) TRY(number_queries(meter, data));
     if (measure->kind == METRIC_NDCG && !meter->pass.discount_sums) TRY(sum_discounts(meter, data));
     metric_plan *plan = &meter->plans[index];
     double *factors;
-    TRY(DEVICE_ALLOCATE(meter->dev, meter, plan->query_factors, data->groups));
     TRY(ALLOCATE(factors, data->groups));
     for (int64_t query = 0; query < data->groups; query++) {
         double weight;
@@ -181,5 +175,5 @@ stave_status evaluator_plan(evaluator *meter, const labelled_rows *data, const s
         if (metric_is_by_class(measure) && !meter->balances)
             TRY(weigh_classes(meter, &set, measure->name));
     }
-    return STAVE_OK;
+    return meter->pass.query_of ? number_queries(meter, data) : STAVE_OK;
 }

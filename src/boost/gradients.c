@@ -61,6 +61,12 @@ stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
     TRY(status);
     if (is_ranking(model->objective))
         TRY(ranking_open(&maker->queries, maker, data, rows, options));
+    return gradients_allocate(maker);
+}
+
+stave_status gradients_allocate(gradient_maker *maker) {
+    device *dev = maker->dev;
+    objective *goal = &maker->goal;
     TRY(DEVICE_ALLOCATE(dev, maker, goal->gradients, goal->outputs * goal->rows));
     TRY(DEVICE_ALLOCATE(dev, maker, goal->survey, 1));
     TRY(DEVICE_ALLOCATE(dev, maker, goal->losses, loss_groups(maker)));

@@ -27,6 +27,8 @@ typedef struct {
 stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
                             const scored_rows *rows, const forest *model,
                             const stave_options *options);
+// The part of that which takes the gradients' own memory, once `dev` and `goal` are set.
+stave_status gradients_allocate(gradient_maker *maker);
 // A maker that is zeroed, or that failed to open, may be closed.
 void gradients_close(gradient_maker *maker);
 

@@ -60,20 +60,24 @@ static stave_status upload_queries(const ranking *work, const labelled_rows *dat
     return status;
 }
 
+stave_status ranking_allocate(ranking *work, device *dev, const void *owner, int64_t rows,
+                              int64_t groups) {
+    *work = (ranking){.key_bits = 32 + 64 - __builtin_clzll((uint64_t)groups)};
+    TRY(DEVICE_ALLOCATE(dev, owner, work->queries, groups));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->query_of, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->slots, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->parts, rows));
+    return sort_space_open(&work->order, dev, owner, rows);
+}
+
 stave_status ranking_open(ranking *work, const void *owner, const labelled_rows *data,
                           const scored_rows *rows, const stave_options *options) {
-    device *dev = rows->dev;
     if (!data->group_start)
         return FAIL(STAVE_ERROR_USAGE,
                     "ranking needs queries, and %s has none: give --group, --group-file, qid: "
                     "fields or a file of query sizes named FILE.query",
                     data->origin);
-    *work = (ranking){.key_bits = 32 + 64 - __builtin_clzll((uint64_t)data->groups)};
-    TRY(DEVICE_ALLOCATE(dev, owner, work->queries, data->groups));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->query_of, data->rows));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->slots, data->rows));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->parts, data->rows));
-    TRY(sort_space_open(&work->order, dev, owner, data->rows));
+    TRY(ranking_allocate(work, rows->dev, owner, data->rows, data->groups));
     return upload_queries(work, data, rows,
                           options->objective == OBJECTIVE_LAMBDARANK ? options->rank_depth : 1);
 }

@@ -53,6 +53,9 @@ typedef enum { RANK_KEY, RANK_SLOT, RANK_SPAN, RANK_LEADER, RANK_QUERY, RANK_GRA
 // Device memory belongs to `owner`.
 stave_status ranking_open(ranking *work, const void *owner, const labelled_rows *data,
                           const scored_rows *rows, const stave_options *options);
+// The part of that which takes device memory, for one query or more.
+stave_status ranking_allocate(ranking *work, device *dev, const void *owner, int64_t rows,
+                              int64_t groups);
 // Queues the gradients of a round, counted from 0.
 void ranking_queue(ranking *work, device *dev, const objective *goal, const stave_options *options,
                    int64_t round);

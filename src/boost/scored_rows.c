@@ -6,12 +6,10 @@
 #include "base/memory.h"
 #include "boost/objective_ops.h"
 
-static stave_status upload(scored_rows *rows, const float *values, const float **copy) {
-    float *memory;
-    TRY(DEVICE_ALLOCATE(rows->dev, rows, memory, rows->rows));
-    device_copy(rows->dev, memory, values, rows->rows * sizeof *values);
-    *copy = memory;
-    return STAVE_OK;
+stave_status scored_rows_allocate(scored_rows *rows, bool weighted) {
+    TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->targets, rows->rows));
+    if (weighted) TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->weights, rows->rows));
+    return DEVICE_ALLOCATE(rows->dev, rows, rows->margins, rows->outputs * rows->rows);
 }
 
 stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model) {
@@ -27,9 +25,10 @@ stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, cons
         return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
     TRY(ALLOCATE(rows->host_targets, data->rows));
     TRY(targets_fill(data, model, rows->host_targets));
-    TRY(upload(rows, rows->host_targets, &rows->targets));
-    if (data->weights) TRY(upload(rows, data->weights, &rows->weights));
-    TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->margins, rows->outputs * rows->rows));
+    TRY(scored_rows_allocate(rows, data->weights != NULL));
+    const size_t bytes = (size_t)rows->rows * sizeof(float);
+    device_copy(rows->dev, (float *)rows->targets, rows->host_targets, bytes);
+    if (data->weights) device_copy(rows->dev, (float *)rows->weights, data->weights, bytes);
     scored_rows_restart(rows, data, model);
     return STAVE_OK;
 }

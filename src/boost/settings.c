@@ -42,6 +42,20 @@ void settings_close(settings *chosen) {
     options_clear(&chosen->options);
 }
 
+metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
+                                      bool validates) {
+    const bool wanted = options->train_metric == TOGGLE_AUTO
+                            ? !validates && (options->metric || options->eval_at)
+                            : options->train_metric == TOGGLE_YES;
+    metric loss;
+    const bool given = has_row_loss(options->objective) && metric_of_objective(options, &loss);
+    metric_list list = {.count = 0};
+    for (int i = 0; wanted && i < chosen->count; i++)
+        if (!given || strcmp(chosen->items[i].name, loss.name) != 0)
+            list.items[list.count++] = chosen->items[i];
+    return list;
+}
+
 stave_status settings_check_sets(const settings *chosen, int64_t validation_sets) {
     const stave_options *options = &chosen->options;
     if (options->early_stopping && !validation_sets)

@@ -14,6 +14,9 @@ typedef struct {
 // that was not set. Close the settings even after a failure.
 stave_status settings_open(settings *chosen, const stave_options *options, const forest *model);
 void settings_close(settings *chosen);
+// The metrics to work out on the training rows, less the loss, which the booster gives anyway.
+metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
+                                      bool validates);
 
 // Each refuses options that need what is not there.
 stave_status settings_check_sets(const settings *chosen, int64_t validation_sets);

@@ -36,7 +36,9 @@ static inline const sort_ops *sort_ops_of(const device *dev) {
 static inline stave_status sort_space_open(sort_space *space, device *dev, const void *owner,
                                            int64_t count) {
     space->count = count;
-    space->scratch_bytes = sort_ops_of(dev)->scratch_bytes(dev, count);
+    // A plan has no GPU to ask, and either kind's scratch is small beside the arrays.
+    space->scratch_bytes =
+        (dev->counts_only ? &sort_cpu : sort_ops_of(dev))->scratch_bytes(dev, count);
     TRY(DEVICE_ALLOCATE(dev, owner, space->keys, count));
     TRY(DEVICE_ALLOCATE(dev, owner, space->items, count));
     TRY(DEVICE_ALLOCATE(dev, owner, space->spare_keys, count));

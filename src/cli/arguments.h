@@ -21,7 +21,7 @@ typedef struct {
     int64_t first_round, rounds;                    // of a model that is read; -1 rounds are all
     const char *tables[1 + MOST_SETS][TABLE_FILES]; // --data, and then each validation set
     int sets;
-    bool quiet, weighted, federated, resume;
+    bool quiet, federated, resume;
     const char *device, *timeout; // as they were typed
     setting_list typed;
 } arguments;

@@ -55,13 +55,16 @@ static void collect_tables(parser *state) {
             complain(state->typed, 0, "--%s must be given once for each --valid",
                      table_file_option(1, kind));
     }
+    if (call->sets && parser_value(state, "valid-rows"))
+        complain(state->typed, 0, "give --valid or --valid-rows, not both");
     const bool reads_table =
         !(call->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN));
     (void)needed(state, "data", reads_table && !parser_value(state, "load-shard"));
-    const char *data = call->tables[0][FILE_DATA];
-    if (call->command == STAVE_FOR_PLAN && data && strstr(data, "{rank}"))
-        complain(state->typed, 0,
-                 "stave plan reads one whole table; for one file a rank, give their --shape");
+    for (int set = 0; call->command == STAVE_FOR_PLAN && set <= call->sets; set++)
+        if (call->tables[set][FILE_DATA] && strstr(call->tables[set][FILE_DATA], "{rank}"))
+            complain(state->typed, 0,
+                     "stave plan reads one whole table; for one file a rank, give their --%s",
+                     set ? "valid-rows" : "shape");
 }
 
 static void refuse_with(parser *state, const char *name, const char *other) {
@@ -114,9 +117,9 @@ void parser_collect(parser *state) {
     call->device = parser_value(state, "device");
     call->timeout = parser_value(state, "timeout");
     call->quiet |= parser_value(state, "quiet") != NULL;
-    call->weighted = parser_value(state, "weight") || call->tables[0][FILE_WEIGHTS];
     // Progress then has a metric for ranking too.
     const char *train_metric = parser_value(state, "train-metric");
-    if (!call->sets && (!train_metric || !strcasecmp(train_metric, "auto")))
+    const bool validates = call->sets || parser_value(state, "valid-rows");
+    if (!validates && (!train_metric || !strcasecmp(train_metric, "auto")))
         (void)stave_options_set(state->options, "train-metric", "yes");
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/outputs.h"
+#include "cli/run.h"
 
 bool runs_locally(const arguments *call) {
     return call->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN) &&
@@ -60,6 +61,23 @@ static stave_status convert(const arguments *call, console *screen, stave_model 
     return status;
 }
 
+// Sets the option valid-rows to the rows of all the validation tables.
+static stave_status count_validation_rows(stave_job *job, const arguments *call,
+                                          stave_options *options) {
+    long long rows = 0;
+    for (int set = 1; set <= call->sets; set++) {
+        stave_table *table;
+        TRY(choose_files(call, set, options));
+        TRY(stave_table_open(job, call->tables[set][FILE_DATA], options, &table));
+        rows += stave_table_rows(table);
+        stave_table_free(table);
+    }
+    char count[32];
+    (void)snprintf(count, sizeof count, "%lld", rows);
+    TRY(stave_options_set(options, "valid-rows", count));
+    return choose_files(call, 0, options);
+}
+
 // The table is read on the CPU, whichever device the plan is for.
 static stave_status plan(const arguments *call, stave_options *options, console *screen,
                          char **text) {
@@ -67,8 +85,9 @@ static stave_status plan(const arguments *call, stave_options *options, console 
     stave_job *job = NULL;
     stave_table *table = NULL;
     stave_status status = stave_options_set(options, "device", "cpu");
-    if (!status && path) status = stave_job_open_on(NULL, options, &job);
+    if (!status && (path || call->sets)) status = stave_job_open_on(NULL, options, &job);
     stave_job_on_warning(job, console_warn, screen);
+    if (!status && call->sets) status = count_validation_rows(job, call, options);
     if (!status && path) status = stave_table_open(job, path, options, &table);
     if (!status)
         status = stave_options_set(options, "device", call->device ? call->device : "auto");

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/local.h"
 #include "cli/outputs.h"
@@ -84,32 +83,17 @@ stave_status commit_outputs(run *work) {
     return STAVE_OK;
 }
 
-// Points the options at the files that go with one table.
-static stave_status choose_files(run *work, int set) {
+stave_status choose_files(const arguments *call, int set, stave_options *options) {
     for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
-        const char *name = table_file_option(0, kind), *path = work->call->tables[set][kind];
-        TRY(path ? stave_options_set(work->options, name, path)
-                 : stave_options_unset(work->options, name));
+        const char *name = table_file_option(0, kind), *path = call->tables[set][kind];
+        TRY(path ? stave_options_set(options, name, path) : stave_options_unset(options, name));
     }
     return STAVE_OK;
 }
 
-// LightGBM reads FILE.weight unasked.
-static void warn_of_weights(run *work, int set) {
-    const char *const *files = work->call->tables[set];
-    const bool unweighted = set ? !files[FILE_WEIGHTS] : !work->call->weighted;
-    char own[PATH_MAX], path[PATH_MAX + 8];
-    fill_in_rank(files[FILE_DATA], stave_job_rank(work->job), own);
-    (void)snprintf(path, sizeof path, "%s.weight", own);
-    const bool speaks = !work->screen->silent || strstr(files[FILE_DATA], "{rank}");
-    if (unweighted && work->call->command != STAVE_FOR_PREDICT && speaks && !access(path, R_OK))
-        console_say(work->screen, "stave: warning: %s is read only if --%s names it", path,
-                    table_file_option(set, FILE_WEIGHTS));
-}
-
 stave_status open_table(run *work, int set) {
     const char *path = work->call->tables[set][FILE_DATA];
-    TRY(share(work, choose_files(work, set)));
+    TRY(share(work, choose_files(work->call, set, work->options)));
     TRY(stave_table_open(work->job, path, work->options, &work->tables[set]));
     run_figures *figures = &work->figures;
     figures->load_s += lap(work);
@@ -131,7 +115,6 @@ stave_status open_table(run *work, int set) {
         console_say(work->screen, "%s: %lld of its %lld rows matched by ID", own,
                     (long long)stave_table_matched_rows(work->tables[set]),
                     (long long)stave_table_file_rows(work->tables[set]));
-    warn_of_weights(work, set);
     if (!set) {
         figures->rows = rows;
         figures->columns = columns;
@@ -145,5 +128,5 @@ stave_status open_inputs(run *work, const char *model_path) {
     TRY(share(work, stave_options_check(work->options, work->given, work->call->sets)));
     for (int set = work->call->load_shard ? 1 : 0; set <= work->call->sets; set++)
         TRY(open_table(work, set));
-    return share(work, choose_files(work, 0));
+    return share(work, choose_files(work->call, 0, work->options));
 }

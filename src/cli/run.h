@@ -41,6 +41,8 @@ double lap(run *work);
 const char *plural(int64_t count);
 // Names the files of all ranks, as in "p0.csv to p3.csv". A path without "{rank}" is copied.
 void name_all_files(const run *work, const char *pattern, char *text, size_t bytes);
+// Points the options at the files that go with one table: 0 for --data, and then each --valid.
+stave_status choose_files(const arguments *call, int set, stave_options *options);
 
 // All of these are collective.
 // Shares the outcome of a call that is not collective.

@@ -5,11 +5,9 @@ static size_t place_bytes(const growth *state) {
     return short_places(state) ? sizeof(uint16_t) : sizeof(uint32_t);
 }
 
-static stave_status make_room(grower *trees, int64_t rows) {
-    if (rows <= trees->follower.rows) return STAVE_OK;
+stave_status grower_reserve_follower(grower *trees, int64_t rows) {
     device *dev = trees->work.dev;
     const void *owner = &trees->follower;
-    TRY(comm_wait(trees->data->ranks));
     device_release(dev, owner);
     trees->follower.rows = 0;
     TRY(device_allocate(dev, owner, MEMORY_DEVICE, (void *)&trees->follower.places,
@@ -22,7 +20,10 @@ static stave_status make_room(grower *trees, int64_t rows) {
 
 stave_status grower_follow(grower *trees, const shard *other, double *margins) {
     if (!other->rows) return STAVE_OK;
-    TRY(make_room(trees, other->rows));
+    if (other->rows > trees->follower.rows) {
+        TRY(comm_wait(trees->data->ranks));
+        TRY(grower_reserve_follower(trees, other->rows));
+    }
     workspace view = trees->work;
     growth *state = &view.trees;
     state->following = true;

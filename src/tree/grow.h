@@ -62,6 +62,8 @@ stave_status grower_commit(grower *trees, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
 // of other rows, whose shard was made by shard_build_like().
 stave_status grower_follow(grower *trees, const shard *other, double *margins);
+// Replaces the memory in which that works with room for so many rows. None may be in use.
+stave_status grower_reserve_follower(grower *trees, int64_t rows);
 // After a wait, appends those trees. A threshold or set is zero unless this rank owns its column.
 stave_status grower_harvest(grower *trees, forest *model);
 // Collective. Gives every rank the thresholds and sets of the trees harvested since the last call,

@@ -40,6 +40,47 @@ def test_planned_memory_and_traffic_are_near_the_measured(stave, device, rows, c
         assert planned["exchanged_bytes"] == pytest.approx(sum(k["bytes"] for k in sums), rel=0.01)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"valid": "x.npy", "valid_label_file": "y.npy"},
+        {"objective": "reg:logistic", "metric": "auc"},
+        {"objective": "rank:ndcg", "group_file": "q.npy"},
+        {
+            "objective": "rank:ndcg",
+            "group_file": "q.npy",
+            "valid": "x.npy",
+            "valid_label_file": "y.npy",
+            "valid_group_file": "q.npy",
+        },
+        {"objective": "mae", "sampling": "goss"},
+    ],
+    ids=["validation", "auc", "ranking", "ranking-validation", "l1-goss"],
+)
+def test_a_plan_counts_validation_sets_metrics_and_objectives(stave, device, options):
+    if device == "cpu" and "sanitize" in os.environ.get("STAVE_CC", ""):
+        pytest.skip("the sanitizers' own memory is in the peak")
+    rows, columns = 1_000_000, 16
+    x = np.random.default_rng(0).random((rows, columns), np.float32)
+    x[0] = np.nan
+    np.save(stave.folder / "x.npy", x)
+    np.save(stave.folder / "y.npy", x[:, 0] + x[:, 1] > 1)
+    np.save(stave.folder / "q.npy", np.full(rows // 20, 20))
+    job = {"rounds": 1, "max_depth": 3, "device": device}
+    files = {"label_file": "y.npy", **options}
+    # Under mpirun, since a process inherits its parent's peak of memory.
+    (measured,) = stave.train("x.npy", 1, **files, **job).report["devices"]
+    shaped = {name: value for name, value in options.items() if not value.endswith(".npy")}
+    shaped |= {"shape": f"{rows}x{columns}", "valid_rows": rows if "valid" in options else None}
+    key = "peak_host_bytes" if device == "cpu" else "peak_device_bytes"
+    for source in ({"data": "x.npy", **files}, shaped):
+        planned = plan(stave.folder, **source, **job)["plans"][0]
+        # A host gives no pages to the unused part of the tables in which quantiles are sought.
+        spare = 0.3 if device == "cpu" and "sampling" in options else 0.1
+        assert -0.1 <= planned[key] / measured[key] - 1 <= spare, source
+
+
 def test_a_plan_finds_the_fewest_ranks_and_says_when_more_will_not_help(tmp_path):
     wide = plan(tmp_path, shape="20000000x16000")
     assert wide["fewest_ranks"] == 4 and [each["fits"] for each in wide["plans"][:3]] == [0, 0, 1]

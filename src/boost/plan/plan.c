@@ -97,7 +97,8 @@ static stave_status make_plans(report *all) {
 }
 
 static bool is_input(const option_entry *entry) {
-    return entry->about.commands == STAVE_FOR_PLAN && entry->type != OPTION_TEXT;
+    return entry->about.commands == STAVE_FOR_PLAN && entry->type != OPTION_TEXT &&
+           entry->offset != offsetof(stave_options, valid_rows);
 }
 
 static void print_text(FILE *out, const report *all) {
