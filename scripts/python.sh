@@ -24,7 +24,7 @@ STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
 echo "== the program's models beside pandas, Treelite and SHAP, which this environment can hold"
 scripts/peers.sh
 "${pip[@]}" install --no-compile shap==0.51.0 treelite==4.8.1
-STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peers.py -k "treelite or frames"
+STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peer_frames.py
 
 echo "== the git URL, with the library that was just built"
 STAVE_LIBRARY=$work/objects/libstave.so \

@@ -85,7 +85,7 @@ const char *stave_model_category(const stave_model *model, int64_t column, int64
                                  double *cell) {
     const bool known = code >= 0 && code < stave_model_categories(model, column);
     const categories *list = known ? &model->categories[column] : NULL;
-    if (cell) *cell = list ? list->values[code] : NAN;
+    if (cell) *cell = list ? forest_category_cell(model, column, code) : NAN;
     return list && list->words ? list->words[code] : NULL;
 }
 

@@ -12,6 +12,7 @@ static stave_status open_rows(booster *work, const booster_start *start) {
     if (work->model->columns != data->table_columns)
         return FAIL(STAVE_ERROR_INPUT, "the model has %lld columns, but %s has %lld",
                     (long long)work->model->columns, data->origin, (long long)data->table_columns);
+    work->model->trained_with_margins |= rows->margins != NULL;
     scored_rows *train = &work->train;
     TRY(scored_rows_open(train, rows, work->model));
     if (!start->model) {

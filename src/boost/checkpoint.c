@@ -192,6 +192,8 @@ stave_status trainer_resume(trainer *run, const char *path, int64_t *rounds) {
                     status_message());
     }
     if (!model) return STAVE_OK;
+    // A model of format version 1 does not record this.
+    model->trained_with_margins = run->work.model->trained_with_margins;
     forest_free(run->work.model);
     run->work.model = model;
     run->work.whole_trees = model->trees;

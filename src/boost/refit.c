@@ -75,6 +75,9 @@ static stave_status prepare(refitter *work, const forest *model, const table *so
     TRY(constraints_read(columns, model->categories, own, &work->rules));
     TRY(forest_copy(model, &work->model));
     forest_keep_loss(work->model, own);
+    work->model->trained_with_margins |= data->margins != NULL;
+    if (comm_rank(work->ranks) == 0)
+        forest_warn_of_use(model, work->ranks, data->origin, !data->margins);
     TRY(scored_rows_open(&work->rows, data, model));
     TRY(gradients_open(&work->gradients, data, &work->rows, model, own));
     return take_memory(work, data);

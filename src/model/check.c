@@ -47,6 +47,9 @@ static stave_status check_shape(const forest *model) {
         return INVALID("%s cannot have %lld outputs and %lld classes",
                        format_objective(model->objective), (long long)model->outputs,
                        (long long)model->class_count);
+    if (model->sorts_values &&
+        (model->objective != OBJECTIVE_CUSTOM || model->rules != RULES_XGBOOST))
+        return INVALID("it sorts its values, but they are not XGBoost's quantiles");
     if (!loss_parameter_is_valid(model))
         return INVALID("its %s is out of range", loss_parameter_name(model->objective));
     for (int64_t k = 0; k < model->outputs; k++)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 
 stave_status forest_create(objective_kind objective, int64_t outputs, int64_t columns,
                            forest **out) {
@@ -31,6 +32,7 @@ void forest_free(forest *model) {
     categories_free(model->categories, model->columns);
     free(model->parties.first_column);
     free(model->readings);
+    forest_free_codes(model);
     free(model->sets);
     free(model->tree_start);
     free(model->learning_rates);
@@ -70,6 +72,11 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(categories_copy(&to->categories, from->categories, from->columns));
     TRY(party_map_copy(&to->parties, &from->parties));
     TRY(DUPLICATE(to->readings, from->readings, from->columns));
+    if (from->codes) TRY(ALLOCATE(to->codes, from->columns));
+    for (int64_t c = 0; from->codes && c < from->columns; c++) {
+        to->codes[c].count = from->codes[c].count;
+        TRY(DUPLICATE(to->codes[c].places, from->codes[c].places, from->codes[c].count));
+    }
     TRY(DUPLICATE(to->sets, from->sets, to->set_words));
     return DUPLICATE(to->nodes, from->nodes, to->node_capacity);
 }
@@ -81,6 +88,9 @@ stave_status forest_copy(const forest *model, forest **out) {
     *copy = (forest){.objective = model->objective,
                      .parameter = model->parameter,
                      .rules = model->rules,
+                     .trained_with_margins = model->trained_with_margins,
+                     .sorts_values = model->sorts_values,
+                     .best_rounds = model->best_rounds,
                      .outputs = model->outputs,
                      .class_count = model->class_count,
                      .columns = model->columns,
@@ -107,6 +117,7 @@ stave_status forest_slice(const forest *model, int64_t first, int64_t count, for
                     (long long)rounds);
     TRY(forest_copy(model, out));
     forest *part = *out;
+    if (first || count >= 0) part->best_rounds = 0; // the caller has chosen the rounds
     if (count >= 0) forest_truncate(part, first + count);
     const int64_t skipped = first * model->outputs, start = model->tree_start[skipped];
     part->trees -= skipped;
@@ -117,6 +128,13 @@ stave_status forest_slice(const forest *model, int64_t first, int64_t count, for
     for (int64_t i = 0; i < part->tree_start[part->trees]; i++)
         part->nodes[i] = model->nodes[start + i];
     return STAVE_OK;
+}
+
+quotation forest_quote_column(const forest *model, int64_t column) {
+    if (model->names) return quote_text(model->names[column]);
+    quotation number;
+    number_format_whole(column, number.text);
+    return number;
 }
 
 stave_status forest_check_own(const forest *model, const char *use) {

@@ -5,6 +5,7 @@
 #include "base/output_file.h"
 #include "data/categories.h"
 #include "data/parties.h"
+#include "data/quote.h"
 #include "data/recoding.h"
 
 BEGIN_C
@@ -22,13 +23,20 @@ typedef struct {
     bool missing_left; // where a missing value goes
 } forest_node;
 
+// XGBoost and LightGBM code a frame's categories 0, 1, 2 and so on, in the frame's own order.
+typedef struct {
+    int64_t count;   // 0 if the column has no such codes
+    int32_t *places; // for each code, the place of its category in the column's sorted list
+} library_codes;
+
 // Arrays and strings are the forest's own, from malloc.
 typedef struct stave_model {
     objective_kind objective;
-    double parameter;    // of the loss, if it has one: see forest_keep_loss()
-    int64_t outputs;     // tree t adds to output t % outputs
-    double *base_margin; // one an output
-    char **classes;      // sorted labels as text; none for regression
+    double parameter;          // of the loss, if it has one: see forest_keep_loss()
+    int64_t outputs;           // tree t adds to output t % outputs
+    double *base_margin;       // one an output
+    bool trained_with_margins; // rows had their own starting margins, which prediction needs too
+    char **classes;            // sorted labels as text; none for regression
     int64_t class_count;
 
     int64_t columns;
@@ -41,7 +49,11 @@ typedef struct stave_model {
     int64_t set_words, set_capacity;
 
     library_rules rules;
-    uint8_t *readings; // under another library's rules, each column's reading_rule; else NULL
+    uint8_t *readings;    // under another library's rules, each column's reading_rule; else NULL
+    library_codes *codes; // one a column, or NULL if each category's code is its entry in `values`
+    bool sorts_values;    // a row's values are quantiles, which XGBoost 3.4 and later sorts
+    int64_t
+        best_rounds; // if XGBoost's early stopping did best with fewer rounds; else 0. Not saved
 
     // A party's part has every tree's shape, but names, categories and thresholds for its own
     // columns alone. Only the holder's has classes, base margins and leaves' values.
@@ -113,6 +125,19 @@ stave_status forest_add_set(forest *model, int64_t column, int64_t *set);
 // missing value does. A failure leaves the model as it was.
 stave_status forest_add_categories(forest *model, const categories *more);
 
+// ---- Another library's codes ----
+
+static inline int64_t forest_code_count(const forest *model, int64_t column) {
+    return model->codes ? model->codes[column].count : 0;
+}
+
+void forest_free_codes(forest *model);
+// The number of a category that is a number, or the code that stands for a word in an array.
+float forest_category_cell(const forest *model, int64_t column, int64_t place);
+// A copy of a model that has `codes`, whose categories are those codes. Free it after a failure
+// too.
+stave_status forest_by_codes(const forest *model, forest **out);
+
 // ---- Parts ----
 
 // A number that the parts of one model share, made of what all parties know.
@@ -137,7 +162,7 @@ stave_status forest_save(const forest *model, const char *path);
 stave_status forest_write(output_file *file, const forest *model);
 // What follows a model in a checkpoint, after a zero byte.
 #define CHECKPOINT_MAGIC "stave-checkpoint"
-// Reads Stave's format, XGBoost's JSON or LightGBM's text.
+// Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text.
 stave_status forest_load(const char *path, forest **out);
 // The same from memory, which has a terminator after its `size` bytes, and which it may change.
 stave_status forest_parse(char *text, size_t size, forest **out);
@@ -147,8 +172,20 @@ stave_status forest_check_own(const forest *model, const char *use);
 stave_status forest_save_xgboost(const forest *model, const char *path);
 stave_status forest_save_lightgbm(const forest *model, const char *path);
 
+// ---- Warnings ----
+
+// Warns on this rank of a best iteration that is not followed, and if the rows from `origin` lack
+// the starting margins that the model was trained with.
+void forest_warn_of_use(const forest *model, const comm *ranks, const char *origin,
+                        bool lacks_margins);
+// Gives a warning for each thing that a file in this library's format cannot keep.
+stave_status forest_warn_of_export(const forest *model, library_rules format,
+                                   stave_warning_fn receive, void *context);
+
 // ---- Describing ----
 
+// A column's name, or else its number, for a message.
+quotation forest_quote_column(const forest *model, int64_t column);
 // One value a column.
 void forest_importances(const forest *model, stave_importance kind, double *values);
 // Reads the options tree and format. The caller frees the text.

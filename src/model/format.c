@@ -132,6 +132,17 @@ static void add_tree(uLong *sum, const forest *model, int64_t tree) {
     }
 }
 
+static void add_version_2(uLong *sum, const forest *model) {
+    add_number(sum, model->trained_with_margins);
+    add_number(sum, model->sorts_values);
+    add_number(sum, model->codes ? (double)model->columns : 0);
+    for (int64_t c = 0; model->codes && c < model->columns; c++) {
+        const library_codes *codes = &model->codes[c];
+        add_number(sum, (double)codes->count);
+        for (int64_t code = 0; code < codes->count; code++) add_number(sum, codes->places[code]);
+    }
+}
+
 uint32_t forest_checksum(const forest *model) {
     uLong sum = 0;
     add_text(&sum, format_objective(model->objective));
@@ -156,6 +167,7 @@ uint32_t forest_checksum(const forest *model) {
         for (int party = 1; party <= map->count; party++)
             add_number(&sum, (double)map->first_column[party]);
     }
+    if (format_version(model) >= 2) add_version_2(&sum, model);
     add_number(&sum, (double)model->trees);
     for (int64_t t = 0; t < model->trees; t++) add_tree(&sum, model, t);
     return (uint32_t)sum;

@@ -8,7 +8,12 @@
 #include "model/forest.h"
 
 #define FORMAT_NAME "stave-model"
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 }; // the highest
+
+// A file has the lowest version that can hold its model.
+static inline int format_version(const forest *model) {
+    return model->trained_with_margins || model->sorts_values || model->codes ? 2 : 1;
+}
 
 // A tree is one array for each of these, in this order.
 typedef enum {

@@ -4,7 +4,13 @@
 #include "base/arithmetic.h"
 #include "base/options.h"
 
-typedef enum { LINK_IDENTITY, LINK_SIGMOID, LINK_EXP, LINK_SOFTMAX } link_kind;
+typedef enum {
+    LINK_IDENTITY,
+    LINK_SIGMOID,
+    LINK_EXP,
+    LINK_SOFTMAX,
+    LINK_SORT // a row's margins in ascending order: only for an imported model of several quantiles
+} link_kind;
 
 // One against all takes each class's sigmoid, so that its values need not add up to 1.
 SHARED link_kind link_of(objective_kind objective) {
@@ -55,13 +61,27 @@ SHARED double softmax(double margin, softmax_norm norm) {
     return exact_exp(margin - norm.largest) / norm.sum;
 }
 
-// For any link but the softmax.
+// For any link that takes each margin by itself.
 SHARED double link_value(link_kind link, double margin) {
     return link == LINK_SIGMOID ? sigmoid(margin) : link == LINK_EXP ? exact_exp(margin) : margin;
 }
 
+// An insertion sort, since quantiles are few and seldom cross.
+SHARED void sort_margins(double *margins, int64_t outputs) {
+    for (int64_t k = 1; k < outputs; k++) {
+        const double margin = margins[k];
+        int64_t at = k;
+        for (; at > 0 && margins[at - 1] > margin; at--) margins[at] = margins[at - 1];
+        margins[at] = margin;
+    }
+}
+
 // Turns one row's adjacent margins into its predicted values.
 SHARED void apply_link(link_kind link, double *margins, int64_t outputs) {
+    if (link == LINK_SORT) {
+        sort_margins(margins, outputs);
+        return;
+    }
     if (link != LINK_SOFTMAX) {
         for (int64_t k = 0; k < outputs; k++) margins[k] = link_value(link, margins[k]);
         return;

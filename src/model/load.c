@@ -8,7 +8,7 @@
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
-enum { MODEL_KEYS = 12, OTHER_TREE_KEYS = 2 };
+enum { MODEL_KEYS = 12, VERSION_2_KEYS = 3, OTHER_TREE_KEYS = 2 };
 
 // ---- Values ----
 
@@ -69,18 +69,17 @@ static stave_status read_texts(const json_t *array, const char *key, char ***tex
 
 // ---- The model ----
 
-static stave_status check_version(const json_t *root) {
+static stave_status read_version(const json_t *root, int64_t *version) {
     const char *format = json_string_value(json_object_get(root, "format"));
     if (!format || strcmp(format, FORMAT_NAME) != 0)
         return INVALID("it is not a Stave model, nor XGBoost's: \"format\" is not \"" FORMAT_NAME
                        "\"");
-    int64_t version;
-    if (!read_whole(json_object_get(root, "version"), 1, INT32_MAX, &version))
+    if (!read_whole(json_object_get(root, "version"), 1, INT32_MAX, version))
         return bad_value("version");
-    if (version > FORMAT_VERSION)
+    if (*version > FORMAT_VERSION)
         return INVALID("it has format version %lld, and Stave " STAVE_VERSION
                        " reads up to version %d; use a newer Stave",
-                       (long long)version, FORMAT_VERSION);
+                       (long long)*version, FORMAT_VERSION);
     return STAVE_OK;
 }
 
@@ -195,6 +194,39 @@ static stave_status read_party(const json_t *party, forest *model) {
     return STAVE_OK;
 }
 
+static stave_status read_codes(const json_t *array, const forest *model, int64_t column) {
+    library_codes *codes = &model->codes[column];
+    if (!json_is_array(array)) return bad_value("codes");
+    codes->count = (int64_t)json_array_size(array);
+    if (codes->count) TRY(ALLOCATE(codes->places, codes->count));
+    for (int64_t code = 0, place; code < codes->count; code++) {
+        if (!read_whole(json_array_get(array, code), 0, forest_category_count(model, column) - 1,
+                        &place))
+            return bad_value("codes");
+        codes->places[code] = (int32_t)place;
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_flag(const json_t *root, const char *key, bool *flag) {
+    const json_t *item = json_object_get(root, key);
+    *flag = json_is_true(item);
+    return json_is_boolean(item) ? STAVE_OK : bad_value(key);
+}
+
+static stave_status read_version_2(const json_t *root, forest *model) {
+    TRY(read_flag(root, "trained_with_margins", &model->trained_with_margins));
+    TRY(read_flag(root, "sorts_values", &model->sorts_values));
+    const json_t *array;
+    int64_t count;
+    TRY(find_array(root, "codes", &array, &count));
+    if (count && (count != model->columns || model->rules == RULES_STAVE || !model->categories))
+        return bad_value("codes");
+    if (count) TRY(ALLOCATE(model->codes, count));
+    for (int64_t c = 0; c < count; c++) TRY(read_codes(json_array_get(array, c), model, c));
+    return format_version(model) == 2 ? STAVE_OK : bad_value("version");
+}
+
 static stave_status read_set(const json_t *entry, forest *model, forest_node *node) {
     const bool left = json_object_get(entry, "left") != NULL;
     const json_t *codes = json_object_get(entry, left ? "left" : "right");
@@ -262,7 +294,8 @@ static stave_status read_tree(const json_t *tree, forest *model) {
 }
 
 stave_status format_read_stave(const json_t *root, forest **model) {
-    TRY(check_version(root));
+    int64_t version;
+    TRY(read_version(root, &version));
     TRY(create_model(root, model));
     TRY(read_parameters(root, *model));
     TRY(read_labelling(root, *model));
@@ -270,6 +303,8 @@ stave_status format_read_stave(const json_t *root, forest **model) {
     const json_t *trees, *party = json_object_get(root, "party");
     TRY(read_party(party, *model));
     TRY(read_rules(root, *model));
+    const stave_status added = version >= 2 ? read_version_2(root, *model) : STAVE_OK;
+    if (added) return FAIL(added, "it has format version 2, but %s", status_message());
     int64_t count, checksum;
     TRY(find_array(root, "trees", &trees, &count));
     for (int64_t t = 0; t < count; t++) {
@@ -278,7 +313,8 @@ stave_status format_read_stave(const json_t *root, forest **model) {
     }
     if (!read_whole(json_object_get(root, "checksum"), 0, UINT32_MAX, &checksum))
         return bad_value("checksum");
-    const size_t keys = MODEL_KEYS + (party != NULL) + 2 * ((*model)->rules != RULES_STAVE);
+    const size_t keys = MODEL_KEYS + (party != NULL) + 2 * ((*model)->rules != RULES_STAVE) +
+                        (version >= 2 ? VERSION_2_KEYS : 0);
     if (json_object_size(root) != keys) return INVALID("it has an unknown key");
     TRY(forest_check(*model));
     if (checksum != forest_checksum(*model))

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "model/format.h"
+#include "model/peers/ubjson.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
@@ -45,14 +46,21 @@ static void respell_numbers(char *text) {
     }
 }
 
+// In UBJSON, the type of a key's length follows the brace, or else a type or a count of the values.
+static bool is_ubjson(const char *text) {
+    return text[0] == '{' && text[1] && strchr("iUIlL$#", text[1]);
+}
+
 static stave_status parse(char *text, size_t size, forest **model) {
     char *start = first_word(text);
     if (starts_with(start, "tree")) return format_read_lightgbm(start, model);
-    if (starts_with(start, "{L") || starts_with(start, "binf"))
-        return FAIL(STAVE_ERROR_INPUT, "it is in one of XGBoost's binary formats, such as UBJSON; "
-                                       "save it under a name that ends in .json");
+    if (starts_with(start, "binf"))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "it is in XGBoost's old binary format; load it in XGBoost 3.0 or earlier, and "
+                    "save it under a name that ends in .json or .ubj");
     if (*start == '{' && starts_with(first_word(start + 1), "\"learner\"")) respell_numbers(start);
-    json_t *root = format_parse_json(start, size - (size_t)(start - text));
+    json_t *root = is_ubjson(text) ? ubjson_parse(text, size)
+                                   : format_parse_json(start, size - (size_t)(start - text));
     if (!root) return STAVE_ERROR_INPUT;
     const bool xgboost = json_object_get(root, "learner") && !json_object_get(root, "format");
     const stave_status status =

@@ -128,9 +128,24 @@ static void put_party(output_file *file, const party_map *map) {
     put(file, "]},");
 }
 
+static void put_version_2(output_file *file, const forest *model) {
+    put(file, "\n\"trained_with_margins\":");
+    put(file, model->trained_with_margins ? "true" : "false");
+    put(file, ",\n\"sorts_values\":");
+    put(file, model->sorts_values ? "true" : "false");
+    put(file, ",\n\"codes\":[");
+    for (int64_t c = 0; model->codes && c < model->columns; c++) {
+        put(file, c ? ",[" : "[");
+        for (int64_t code = 0; code < model->codes[c].count; code++)
+            put_number(file, code, model->codes[c].places[code], NUMBER_WHOLE);
+        put(file, "]");
+    }
+    put(file, "],");
+}
+
 stave_status forest_write(output_file *file, const forest *model) {
     put(file, "{\n\"format\":\"" FORMAT_NAME "\",\n\"version\":");
-    put_number(file, 0, FORMAT_VERSION, NUMBER_WHOLE);
+    put_number(file, 0, format_version(model), NUMBER_WHOLE);
     put(file, ",\n\"checksum\":");
     put_number(file, 0, forest_checksum(model), NUMBER_WHOLE);
     put(file, ",\n\"objective\":");
@@ -154,6 +169,7 @@ stave_status forest_write(output_file *file, const forest *model) {
     put(file, "],");
     if (model->rules != RULES_STAVE) put_rules(file, model);
     if (model->parties.count) put_party(file, &model->parties);
+    if (format_version(model) >= 2) put_version_2(file, model);
     put(file, "\n\"trees\":[");
     for (int64_t t = 0; t < model->trees; t++) {
         put(file, t ? ",\n" : "\n");

@@ -186,8 +186,9 @@ static stave_status build(device *dev, const forest *model, draft *host, forest_
 }
 
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout, slot_map *map) {
-    *layout = (forest_layout){
-        .link = link_of(model->objective), .outputs = model->outputs, .trees = model->trees};
+    *layout = (forest_layout){.link = model->sorts_values ? LINK_SORT : link_of(model->objective),
+                              .outputs = model->outputs,
+                              .trees = model->trees};
     draft host = {.map = map};
     const stave_status status = build(dev, model, &host, layout);
     free(host.records);

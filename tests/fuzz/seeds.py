@@ -68,7 +68,7 @@ def peer_models() -> Iterator[tuple[str, bytes]]:
         matrix = xgboost.DMatrix(rows, y, feature_types=["q", "c"], enable_categorical=True)
         settings = {"max_depth": 2, "nthread": 1, **({"num_class": 3} if classes > 1 else {})}
         booster = xgboost.train({"objective": ours, **settings}, matrix, 1)
-        yield "xgboost", bytes(booster.save_raw("json"))
+        yield from (("xgboost", bytes(booster.save_raw(form))) for form in ("json", "ubj"))
         data = lightgbm.Dataset(rows, y, categorical_feature=[1])
         model = lightgbm.train({"objective": theirs, "verbose": -1, **settings}, data, 1)
         yield "lightgbm", model.model_to_string().split("feature_importances:")[0].encode()

@@ -53,7 +53,20 @@ stave_status draft_add_code(draft *work, draft_node *node, int64_t code) {
     return STAVE_OK;
 }
 
+static bool are_own_codes(const json_t *values) {
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const json_t *value = json_array_get(values, i);
+        if (!json_is_number(value) || json_number_value(value) != (double)i) return false;
+    }
+    return true;
+}
+
 stave_status draft_add_dictionary(draft *work, int64_t column, json_t *values) {
+    // An export lists every number up to the largest, which may be more than a model can list.
+    if (json_array_size(values) >= MAX_CATEGORIES && are_own_codes(values)) {
+        json_decref(values);
+        return STAVE_OK;
+    }
     char key[NUMBER_BYTES];
     number_format_whole(column, key);
     if (!work->dictionaries) work->dictionaries = json_object();
@@ -77,19 +90,36 @@ static const json_t *dictionary_of(const draft *work, int64_t column) {
 
 // ---- Categories ----
 
-static stave_status check_distinct(const categories *list) {
+// Words that were told apart by the spaces round them become one category.
+static stave_status merge_repeats(categories *list) {
+    int64_t kept = 1;
     for (int64_t i = 1; i < list->count; i++) {
-        if (list->words && strcmp(list->words[i - 1], list->words[i]) == 0)
-            return UNSUPPORTED("categories that differ only in the spaces round them, as %s does",
-                               quote_text(list->words[i]).text);
         if (list->values[i - 1] == list->values[i])
             return UNSUPPORTED("categories that are one number in float32, as those near %.9g are",
                                list->values[i]);
+        if (list->words && strcmp(list->words[kept - 1], list->words[i]) == 0)
+            free(list->words[i]);
+        else if (list->words)
+            list->words[kept++] = list->words[i];
+    }
+    if (list->words) list->count = kept;
+    return STAVE_OK;
+}
+
+static stave_status find_places(const json_t *values, const categories *list,
+                                library_codes *codes) {
+    codes->count = (int64_t)json_array_size(values);
+    TRY(ALLOCATE(codes->places, codes->count));
+    for (int64_t code = 0; code < codes->count; code++) {
+        const json_t *value = json_array_get(values, code);
+        codes->places[code] = list->words ? categories_find_word(list, json_string_value(value))
+                                          : category_code(list->values, (int32_t)list->count,
+                                                          saturate(json_number_value(value)));
     }
     return STAVE_OK;
 }
 
-static stave_status take_dictionary(const json_t *values, categories *list) {
+static stave_status take_dictionary(const json_t *values, categories *list, library_codes *codes) {
     const bool words = !json_is_number(json_array_get(values, 0));
     list->count = (int64_t)json_array_size(values);
     if (!list->count) return INVALID("a categorical column has no categories");
@@ -106,7 +136,8 @@ static stave_status take_dictionary(const json_t *values, categories *list) {
     if (words)
         qsort((void *)list->words, (size_t)list->count, sizeof(char *), compare_category_words);
     qsort(list->values, (size_t)list->count, sizeof(float), compare_category_values);
-    return check_distinct(list);
+    TRY(merge_repeats(list));
+    return find_places(values, list, codes);
 }
 
 // Without a dictionary, a column's categories are the codes in its sets, and one for all others.
@@ -135,11 +166,12 @@ static stave_status list_categories(const draft *work, int64_t *capacities) {
         const int32_t column = from->node.column;
         if (column < 0 || !from->by_set) continue;
         if (!model->categories) TRY(ALLOCATE(model->categories, model->columns));
+        if (!model->codes) TRY(ALLOCATE(model->codes, model->columns));
         const json_t *dictionary = dictionary_of(work, column);
         if (!dictionary)
             TRY(take_codes(work, from, &capacities[column]));
         else if (!model->categories[column].count)
-            TRY(take_dictionary(dictionary, &model->categories[column]));
+            TRY(take_dictionary(dictionary, &model->categories[column], &model->codes[column]));
     }
     for (int64_t c = 0; model->categories && c < model->columns; c++) {
         if (capacities[c]) keep_distinct(&model->categories[c]);
@@ -149,25 +181,45 @@ static stave_status list_categories(const draft *work, int64_t *capacities) {
     return STAVE_OK;
 }
 
+// Codes that share a category must all be in the set, which lists no code twice, or none of them.
+static stave_status check_merged_words(const draft *work, const draft_node *from,
+                                       const uint32_t *set) {
+    const library_codes *codes = &work->model->codes[from->node.column];
+    if (codes->count <= work->model->categories[from->node.column].count) return STAVE_OK;
+    int64_t members = 0;
+    for (int64_t code = 0; code < codes->count; code++)
+        members += set_has(set, codes->places[code]);
+    if (members == from->codes) return STAVE_OK;
+    return UNSUPPORTED("a split between categories that differ only in the spaces round them");
+}
+
 static stave_status fill_set(const draft *work, const draft_node *from, forest_node *node) {
     forest *model = work->model;
     const categories *list = &model->categories[node->column];
-    const json_t *dictionary = dictionary_of(work, node->column);
+    const library_codes *codes = &model->codes[node->column];
     TRY(forest_add_set(model, node->column, &node->set));
     uint32_t *set = model->sets + node->set;
     for (int64_t i = 0; i < from->codes; i++) {
         const int32_t code = work->codes[from->first_code + i];
-        const json_t *value = json_array_get(dictionary, code);
-        if (dictionary && !value) return INVALID("a set has a category that its column lacks");
-        const float number = value ? saturate(json_number_value(value)) : (float)code;
-        const int64_t place = list->words
-                                  ? categories_find_word(list, json_string_value(value))
-                                  : category_code(list->values, (int32_t)list->count, number);
+        const int32_t place = !codes->count
+                                  ? category_code(list->values, (int32_t)list->count, (float)code)
+                              : code < codes->count ? codes->places[code]
+                                                    : NO_CATEGORY;
         if (place < 0) return INVALID("a set has a category that its column lacks");
         set_add(set, place);
     }
+    TRY(check_merged_words(work, from, set));
     if (!from->set_goes_left) set_invert(set, list->count);
     return STAVE_OK;
+}
+
+// Whether an array's cell could be any other category than the one that Stave would take it for.
+static bool codes_matter(const forest *model) {
+    for (int64_t c = 0; c < model->columns; c++)
+        for (int64_t code = 0; code < forest_code_count(model, c); code++)
+            if (model->categories[c].values[model->codes[c].places[code]] != (float)code)
+                return true;
+    return false;
 }
 
 // ---- Trees ----
@@ -216,6 +268,7 @@ static stave_status build(const draft *work, int64_t **scratch) {
         const stave_status status = build_tree(work, tree, *scratch);
         if (status) return FAIL(status, "tree %lld: %s", (long long)tree, status_message());
     }
+    if (!codes_matter(work->model)) forest_free_codes(work->model);
     return forest_check(work->model);
 }
 
@@ -229,20 +282,4 @@ stave_status draft_finish(draft *work, stave_status status, forest **model) {
     free(work->codes);
     json_decref(work->dictionaries);
     return status;
-}
-
-stave_status peer_check_model(const forest *model) {
-    TRY(forest_check(model));
-    TRY(forest_check_whole(model, "another library"));
-    TRY(forest_check_own(model, "conversion for another library"));
-    if (!model->trees) return INVALID("the model has no trees");
-    for (int64_t c = 0; c < model->columns; c++)
-        for (int64_t code = 0; code < forest_category_count(model, c); code++) {
-            const float value = model->categories[c].values[code];
-            if (value < 0 || value >= MOST_PEER_CODE || value != floorf(value))
-                return INVALID("column %lld has the category %g, but other libraries need whole "
-                               "numbers from 0 to %d",
-                               (long long)c, value, MOST_PEER_CODE - 1);
-        }
-    return STAVE_OK;
 }

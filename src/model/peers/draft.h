@@ -35,22 +35,3 @@ stave_status draft_add_code(draft *work, draft_node *node, int64_t code);
 stave_status draft_add_dictionary(draft *work, int64_t column, json_t *values);
 // If `status` is good, fills and checks the model. It hands the model over, and frees the rest.
 stave_status draft_finish(draft *work, stave_status status, forest **model);
-
-// ---- Writing ----
-
-enum { MOST_PEER_CODE = 1 << 20 }; // the peers keep a bit for every code up to the largest
-
-// Refuses a model that the other libraries cannot be given.
-stave_status peer_check_model(const forest *model);
-// A category's number, or a word's code.
-static inline int64_t peer_code(const forest *model, int64_t column, int64_t code) {
-    return (int64_t)model->categories[column].values[code];
-}
-// The peers send unknown categories one way, so a set lists those that go against missing values.
-static inline bool peer_set_has(const forest *model, const forest_node *node, int64_t code) {
-    return set_has(model->sets + node->set, code) != node->missing_left;
-}
-// The first round's leaves carry the base margins.
-static inline double peer_leaf(const forest *model, int64_t tree, const forest_node *node) {
-    return node->value + (tree < model->outputs ? model->base_margin[tree] : 0);
-}

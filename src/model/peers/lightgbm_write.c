@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "model/link.h"
-#include "model/peers/draft.h"
+#include "model/peers/export.h"
 #include "model/peers/lightgbm.h"
 
 // LightGBM weighs contributions by counts of rows, which are written in proportion to the covers.
@@ -13,6 +13,7 @@
 typedef struct {
     output_file *file;
     const forest *model;
+    const peer_dictionary *dictionaries;
     int64_t tree, count;
     const forest_node *nodes;
     int32_t *numbers; // of a split, or the complement of a leaf's
@@ -74,8 +75,8 @@ static void put_items(const writer *out, const char *key, bool leaves, item_kind
     put(out->file, "\n");
 }
 
-static int64_t set_words(const forest *model, const forest_node *node) {
-    return peer_code(model, node->column, forest_category_count(model, node->column) - 1) / 32 + 1;
+static int64_t set_words(const peer_dictionary *dictionary) {
+    return dictionary->known[dictionary->known_count - 1].code / 32 + 1;
 }
 
 static void put_sets(const writer *out) {
@@ -85,16 +86,17 @@ static void put_sets(const writer *out) {
     put(out->file, "cat_boundaries=0");
     for (const forest_node *node = out->nodes; node < end; node++)
         if (forest_splits_by_set(model, node))
-            put_item(out->file, 1, (double)(words += set_words(model, node)));
+            put_item(out->file, 1, (double)(words += set_words(&out->dictionaries[node->column])));
     put(out->file, "\ncat_threshold=");
     words = 0;
     for (const forest_node *node = out->nodes; node < end; node++) {
-        const int64_t count = forest_category_count(model, node->column);
-        for (int64_t w = 0, code = 0; count && w < set_words(model, node); w++) {
+        if (!forest_splits_by_set(model, node)) continue;
+        const peer_dictionary *dictionary = &out->dictionaries[node->column];
+        const peer_code *next = dictionary->known, *last = next + dictionary->known_count - 1;
+        for (int64_t w = 0; w < set_words(dictionary); w++) {
             uint32_t word = 0;
-            for (; code < count && peer_code(model, node->column, code) / 32 == w; code++)
-                word |= (uint32_t)peer_set_has(model, node, code)
-                        << peer_code(model, node->column, code) % 32;
+            for (; next <= last && next->code / 32 == w; next++)
+                word |= (uint32_t)peer_set_has(model, node, *next) << next->code % 32;
             put_item(out->file, words++, word);
         }
     }
@@ -130,8 +132,10 @@ static void put_name(output_file *file, const forest *model, int64_t column) {
     const char *name = model->names ? model->names[column] : "";
     if (!*name) put(file, "Column_");
     if (!*name) put_number(file, 0, (double)column, NUMBER_WHOLE);
-    for (; *name; name++)
-        (void)output_file_write(file, (unsigned char)*name <= ' ' ? "_" : name, 1);
+    for (; *name; name++) {
+        const bool replaced = (unsigned char)*name <= ' ' || strchr(LIGHTGBM_BAD_SIGNS, *name);
+        (void)output_file_write(file, replaced ? "_" : name, 1);
+    }
 }
 
 static void put_header(output_file *file, const forest *model) {
@@ -153,13 +157,10 @@ static void put_header(output_file *file, const forest *model) {
     put(file, "\n");
 }
 
-// With these, Python's package codes a frame's words itself. Numbers are their own codes, which a
-// frame's are not, so a model that has any gets no lists.
-static stave_status put_dictionaries(output_file *file, const forest *model) {
-    bool words = model->categories;
-    for (int64_t c = 0; words && c < model->columns; c++)
-        words = model->categories[c].words || !model->categories[c].count;
-    if (!words) return STAVE_OK;
+// With these, Python's package codes a frame's categories itself.
+static stave_status put_dictionaries(output_file *file, const forest *model,
+                                     const peer_dictionary *dictionaries) {
+    if (!model->categories) return STAVE_OK;
     put(file, "\nparameters:\n[categorical_feature: ");
     for (int64_t c = 0, written = 0; c < model->columns; c++)
         if (model->categories[c].count) put_number(file, written++, (double)c, NUMBER_WHOLE);
@@ -167,15 +168,16 @@ static stave_status put_dictionaries(output_file *file, const forest *model) {
     for (int64_t c = 0, written = 0; c < model->columns; c++) {
         if (!model->categories[c].count) continue;
         if (written++) put(file, ",");
-        TRY(put_texts(file, model->categories[c].words, model->categories[c].count));
+        TRY(put_dictionary(file, &dictionaries[c]));
     }
     put(file, "]\n");
     return STAVE_OK;
 }
 
-static stave_status put_model(output_file *file, const forest *model) {
+static stave_status put_model(output_file *file, const forest *model,
+                              const peer_dictionary *dictionaries) {
     const int64_t nodes = model->tree_start[model->trees];
-    writer out = {.file = file, .model = model};
+    writer out = {.file = file, .model = model, .dictionaries = dictionaries};
     TRY(ALLOCATE(out.numbers, 2 * nodes));
     out.sets = out.numbers + nodes;
     put_header(file, model);
@@ -186,12 +188,9 @@ static stave_status put_model(output_file *file, const forest *model) {
     }
     free(out.numbers);
     put(file, "\nend of trees\n");
-    return put_dictionaries(file, model);
+    return put_dictionaries(file, model, dictionaries);
 }
 
 stave_status forest_save_lightgbm(const forest *model, const char *path) {
-    TRY(peer_check_model(model));
-    output_file file;
-    TRY(output_file_open(&file, path));
-    return output_file_close(&file, put_model(&file, model));
+    return peer_save(model, path, put_model);
 }

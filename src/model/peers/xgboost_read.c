@@ -1,4 +1,4 @@
-// Reading a model that XGBoost saved as JSON.
+// Reading a model that XGBoost saved as JSON or UBJSON.
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,23 +68,40 @@ static int64_t length_of(const json_t *object, const char *key) {
     return (int64_t)json_array_size(json_object_get(object, key));
 }
 
+static bool written_since(const json_t *root, int major, int minor) {
+    const double first = item_of(root, "version", 0);
+    return first > major || (first == major && item_of(root, "version", 1) >= minor);
+}
+
 // ---- The learner ----
 
-static stave_status read_base_score(const char *text, forest *model) {
-    const link_kind link = link_of(model->objective);
+// Labels that are all alike give a base score of 0 or 1. XGBoost 3.2 and later keeps a probability
+// this far from those. Under a logarithm, it takes 0 for a margin of minus infinity.
+#define LEAST_PROBABILITY 1e-6F
+
+static double margin_of_score(link_kind link, double score, bool clamps) {
+    if (link == LINK_EXP) return score > 0 ? exact_log(score) : score == 0 ? -FLT_MAX : NAN;
+    if (link != LINK_SIGMOID) return score;
+    if (!(score >= 0 && score <= 1)) return NAN;
+    const bool extreme = score < LEAST_PROBABILITY || score > 1 - LEAST_PROBABILITY;
+    if (!extreme || (!clamps && score > 0 && score < 1)) return exact_log(score / (1 - score));
+    const float kept = score < 0.5 ? LEAST_PROBABILITY : 1 - LEAST_PROBABILITY;
+    return -exact_log(1 / kept - 1); // in float32, whose rounding shows so near to 1
+}
+
+static stave_status read_base_score(const char *text, bool clamps, forest *model) {
     double score = NAN;
     for (int64_t k = 0; k < model->outputs; k++) {
         const double next = next_number(&text);
         if (!isnan(next)) score = saturate(next);
-        const double odds = link == LINK_SIGMOID ? score / (1 - score) : score;
-        const bool logged = link == LINK_SIGMOID || link == LINK_EXP;
-        if (!isfinite(odds) || (logged && odds <= 0)) return INVALID("its base_score is not valid");
-        model->base_margin[k] = logged ? exact_log(odds) : score;
+        model->base_margin[k] = margin_of_score(link_of(model->objective), score, clamps);
+        if (isnan(model->base_margin[k])) return INVALID("its base_score is not valid");
     }
     return STAVE_OK;
 }
 
-static stave_status open_model(draft *work, const json_t *learner) {
+static stave_status open_model(draft *work, const json_t *root) {
+    const json_t *learner = json_object_get(root, "learner");
     const json_t *shape = json_object_get(learner, "learner_model_param");
     const json_t *goal = json_object_get(learner, "objective");
     const known_objective *known = objectives, *end = known + sizeof objectives / sizeof *known;
@@ -100,6 +117,8 @@ static stave_status open_model(draft *work, const json_t *learner) {
     }
     TRY(draft_open(work, RULES_XGBOOST, kind, outputs, whole_at(shape, "num_feature")));
     forest *model = work->model;
+    model->sorts_values =
+        known->kind == OBJECTIVE_QUANTILE && outputs > 1 && written_since(root, 3, 4);
     if (known->group && kind == known->kind) {
         const char *text = text_at(json_object_get(goal, known->group), known->parameter);
         if (*text) model->parameter = next_number(&text);
@@ -111,17 +130,21 @@ static stave_status open_model(draft *work, const json_t *learner) {
         if (!name) return INVALID("it has too few feature_names");
         TRY(host_copy_text(&model->names[c], name));
     }
-    return read_base_score(text_at(shape, "base_score"), model);
+    return read_base_score(text_at(shape, "base_score"), written_since(root, 3, 2), model);
 }
 
-// Words are bytes end to end. XGBoost counts characters for their offsets, and so spoils those that
-// are not ASCII.
-static stave_status read_words(const json_t *encoding, char *bytes, json_t *words) {
+// Words are bytes end to end. Before 3.4, XGBoost counts characters for their offsets, and so
+// spoils those that are not ASCII.
+static stave_status read_words(const json_t *encoding, bool ascii_only, char *bytes,
+                               json_t *words) {
     const int64_t size = length_of(encoding, "values");
     for (int64_t i = 0; i < size; i++) {
-        const int64_t byte = whole(item_of(encoding, "values", i));
-        if (byte < 1 || byte > 127) return UNSUPPORTED("XGBoost's categories that are not ASCII");
-        bytes[i] = (char)byte;
+        const double byte = item_of(encoding, "values", i);
+        if (!(fabs(byte) <= UINT8_MAX) || byte == 0) return INVALID("its categories are damaged");
+        if (ascii_only && (byte < 0 || byte > INT8_MAX))
+            return UNSUPPORTED("categories that are not ASCII from XGBoost before 3.4, which saves "
+                               "them cut short");
+        bytes[i] = (char)(int)byte;
     }
     for (int64_t i = 1; i < length_of(encoding, "offsets"); i++) {
         const int64_t begin = whole(item_of(encoding, "offsets", i - 1));
@@ -133,7 +156,8 @@ static stave_status read_words(const json_t *encoding, char *bytes, json_t *word
     return STAVE_OK;
 }
 
-static stave_status read_dictionary(draft *work, int64_t column, const json_t *encoding) {
+static stave_status read_dictionary(draft *work, int64_t column, const json_t *encoding,
+                                    bool ascii_only) {
     if (!length_of(encoding, "values")) return STAVE_OK;
     if (!json_object_get(encoding, "offsets"))
         return draft_add_dictionary(work, column, json_incref(json_object_get(encoding, "values")));
@@ -141,7 +165,7 @@ static stave_status read_dictionary(draft *work, int64_t column, const json_t *e
     TRY(draft_add_dictionary(work, column, words));
     char *bytes;
     TRY(ALLOCATE(bytes, length_of(encoding, "values")));
-    const stave_status status = read_words(encoding, bytes, words);
+    const stave_status status = read_words(encoding, ascii_only, bytes, words);
     free(bytes);
     return status;
 }
@@ -199,7 +223,18 @@ static stave_status read_tree(draft *work, const json_t *tree, double weight) {
     return read_sets(work, tree, nodes, count);
 }
 
-static stave_status read_learner(draft *work, const json_t *learner) {
+// Early stopping leaves the later trees in the file, and notes the best iteration.
+static void read_best_rounds(draft *work, const json_t *learner, const json_t *model) {
+    const int64_t best = whole_at(json_object_get(learner, "attributes"), "best_iteration");
+    const int64_t parallel =
+        whole_at(json_object_get(model, "gbtree_model_param"), "num_parallel_tree");
+    if (best < 0 || best >= work->trees) return;
+    const int64_t rounds = (best + 1) * max_i64(parallel, 1);
+    if (rounds < work->trees / work->model->outputs) work->model->best_rounds = rounds;
+}
+
+static stave_status read_learner(draft *work, const json_t *root) {
+    const json_t *learner = json_object_get(root, "learner");
     const json_t *booster = json_object_get(learner, "gradient_booster");
     const char *name = text_at(booster, "name");
     const bool dart = strcmp(name, "dart") == 0;
@@ -209,10 +244,11 @@ static stave_status read_learner(draft *work, const json_t *learner) {
         json_object_get(dart ? json_object_get(booster, "gbtree") : booster, "model");
     if (!json_is_array(json_object_get(model, "trees")))
         return INVALID("it has no trees; give what save_model() wrote, and not a configuration");
-    TRY(open_model(work, learner));
+    TRY(open_model(work, root));
     const json_t *encodings = json_object_get(json_object_get(model, "cats"), "enc");
     for (size_t c = 0; c < json_array_size(encodings); c++)
-        TRY(read_dictionary(work, (int64_t)c, json_array_get(encodings, c)));
+        TRY(read_dictionary(work, (int64_t)c, json_array_get(encodings, c),
+                            !written_since(root, 3, 4)));
     const json_t *weights = length_of(booster, "weight_drop") ? booster : model;
     for (int64_t t = 0; t < length_of(model, "trees"); t++) {
         if (whole(item_of(model, "tree_info", t)) != t % work->model->outputs)
@@ -223,10 +259,11 @@ static stave_status read_learner(draft *work, const json_t *learner) {
             read_tree(work, json_array_get(json_object_get(model, "trees"), t), weight);
         if (status) return FAIL(status, "tree %lld: %s", (long long)t, status_message());
     }
+    read_best_rounds(work, learner, model);
     return STAVE_OK;
 }
 
 stave_status format_read_xgboost(const json_t *root, forest **model) {
     draft work = {0};
-    return draft_finish(&work, read_learner(&work, json_object_get(root, "learner")), model);
+    return draft_finish(&work, read_learner(&work, root), model);
 }

@@ -1,28 +1,40 @@
 // Writing a model as XGBoost's JSON.
 //
-// XGBoost sends unknown categories left, so where Stave sends them right, a split's two children
-// change places. All other nodes keep their numbers.
+// Nodes keep their numbers, except that the children of two kinds of split change places.
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/word_set.h"
 #include "model/link.h"
-#include "model/peers/draft.h"
+#include "model/peers/export.h"
 
 typedef struct {
     output_file *file;
     const forest *model;
+    const peer_dictionary *dictionaries;
     int64_t tree, count;
     const forest_node *nodes;
     int32_t *parents, *sources; // of each place: its parent's place, and the node that goes there
 } writer;
+
+// Such a split parts missing values from all others. No threshold has infinity below it, so
+// XGBoost is given one that has nothing below it, and sends all numbers right.
+static bool sends_all_left(const forest *model, const forest_node *node) {
+    return node->column >= 0 && !forest_splits_by_set(model, node) && node->threshold == FLT_MAX;
+}
+
+// XGBoost sends unknown categories left, and Stave the way of missing values.
+static bool swaps_children(const forest *model, const forest_node *node) {
+    return forest_splits_by_set(model, node) ? !node->missing_left : sends_all_left(model, node);
+}
 
 // XGBoost takes 1 for a whole number, and then refuses it among floats.
 static void put_float(output_file *file, int64_t index, double value) {
     char text[NUMBER_BYTES];
     format_number(saturate(value), NUMBER_FLOAT, text);
     if (index) put(file, ",");
+    if (value == -INFINITY)
+        memcpy(text, "-1e39", sizeof "-1e39"); // JSON has no infinity; a float32 reads this as one
     put(file, text);
     if (!strpbrk(text, ".e")) put(file, ".0");
 }
@@ -59,11 +71,12 @@ static double item_of(const writer *out, int64_t i, item_kind kind) {
     case GAIN:
         return node->gain;
     case CONDITION:
+        if (sends_all_left(out->model, node)) return -INFINITY;
         return leaf || by_set ? value : nextafterf((float)node->threshold, INFINITY);
     case COVER:
         return node->cover;
     case DEFAULT:
-        return by_set || node->missing_left;
+        return node->missing_left != swaps_children(out->model, node);
     case LEFT:
     case RIGHT:
         return leaf ? -1 : node->left + (kind == RIGHT);
@@ -83,16 +96,16 @@ static void put_sets(const writer *out) {
         put(out->file, keys[list]);
         for (int64_t i = 0, sets = 0, codes = 0; i < out->count; i++) {
             const forest_node *node = &out->nodes[out->sources[i]];
-            const int64_t count = forest_category_count(out->model, node->column), first = codes;
-            for (int64_t code = 0; code < count; code++) {
-                if (!peer_set_has(out->model, node, code)) continue;
-                if (!list)
-                    put_number(out->file, codes, (double)peer_code(out->model, node->column, code),
-                               NUMBER_WHOLE);
+            if (!forest_splits_by_set(out->model, node)) continue;
+            const peer_dictionary *dictionary = &out->dictionaries[node->column];
+            const int64_t first = codes;
+            for (int64_t k = 0; k < dictionary->known_count; k++) {
+                if (!peer_set_has(out->model, node, dictionary->known[k])) continue;
+                if (!list) put_number(out->file, codes, dictionary->known[k].code, NUMBER_WHOLE);
                 codes++;
             }
             const int64_t items[] = {0, i, first, codes - first};
-            if (count && list) put_number(out->file, sets++, (double)items[list], NUMBER_WHOLE);
+            if (list) put_number(out->file, sets++, (double)items[list], NUMBER_WHOLE);
         }
         put(out->file, "],");
     }
@@ -106,7 +119,7 @@ static void put_tree(const writer *out) {
     out->sources[0] = 0;
     for (int32_t i = 0; i < out->count; i++) {
         const forest_node *node = &out->nodes[i];
-        const bool swaps = forest_splits_by_set(out->model, node) && !node->missing_left;
+        const bool swaps = swaps_children(out->model, node);
         for (int side = 0; node->column >= 0 && side < 2; side++) {
             out->sources[node->left + side] = node->left + (side != swaps);
             out->parents[node->left + side] = out->sources[i]; // a swap is its own reverse
@@ -159,24 +172,11 @@ static void put_objective(output_file *file, const forest *model) {
     put(file, "}}");
 }
 
-// XGBoost could be given no table that matches names which repeat, or have these signs.
-static stave_status names_suit(const forest *model, bool *suit) {
-    word_set seen = {0};
-    stave_status status = STAVE_OK;
-    *suit = model->names;
-    for (int64_t c = 0; !status && *suit && c < model->columns; c++) {
-        status = word_set_add(&seen, model->names[c], (int64_t)strlen(model->names[c]), NULL);
-        *suit = seen.count == c + 1 && !strpbrk(model->names[c], "[]<");
-    }
-    word_set_clear(&seen);
-    return status;
-}
-
 static stave_status put_features(output_file *file, const forest *model) {
-    bool named;
-    TRY(names_suit(model, &named));
+    int64_t bad_name;
+    TRY(xgboost_find_bad_name(model, &bad_name));
     put(file, "\"attributes\":{},\"feature_names\":");
-    TRY(put_texts(file, model->names, named ? model->columns : 0));
+    TRY(put_texts(file, model->names, model->names && bad_name < 0 ? model->columns : 0));
     put(file, ",\"feature_types\":[");
     for (int64_t c = 0; model->categories && c < model->columns; c++) {
         if (c) put(file, ",");
@@ -186,11 +186,14 @@ static stave_status put_features(output_file *file, const forest *model) {
     return STAVE_OK;
 }
 
-static stave_status put_booster(output_file *file, const forest *model) {
-    writer out = {.file = file, .model = model};
+static stave_status put_booster(output_file *file, const forest *model,
+                                const peer_dictionary *dictionaries) {
+    writer out = {.file = file, .model = model, .dictionaries = dictionaries};
+    put(file, "\"gradient_booster\":{\"model\":{");
+    if (model->categories) TRY(xgboost_put_categories(file, dictionaries, model->columns));
     TRY(ALLOCATE(out.parents, 2 * model->tree_start[model->trees]));
     out.sources = out.parents + model->tree_start[model->trees];
-    put(file, "\"gradient_booster\":{\"model\":{\"gbtree_model_param\":{");
+    put(file, "\"gbtree_model_param\":{");
     put_parameter(file, "\"num_parallel_tree\":\"1\",\"num_trees\":", (double)model->trees);
     put(file, "},\"iteration_indptr\":[");
     for (int64_t t = 0; t <= model->trees; t += model->outputs)
@@ -209,12 +212,13 @@ static stave_status put_booster(output_file *file, const forest *model) {
     return STAVE_OK;
 }
 
-static stave_status put_model(output_file *file, const forest *model) {
+static stave_status put_model(output_file *file, const forest *model,
+                              const peer_dictionary *dictionaries) {
     const link_kind link = link_of(model->objective);
     const double outputs = (double)model->outputs;
     put(file, "{\"learner\":{");
     TRY(put_features(file, model));
-    TRY(put_booster(file, model));
+    TRY(put_booster(file, model, dictionaries));
     put_parameter(file, "\"learner_model_param\":{\"base_score\":", link_value(link, 0));
     put_parameter(
         file, ",\"boost_from_average\":\"0\",\"num_class\":", link == LINK_SOFTMAX ? outputs : 0);
@@ -227,8 +231,5 @@ static stave_status put_model(output_file *file, const forest *model) {
 }
 
 stave_status forest_save_xgboost(const forest *model, const char *path) {
-    TRY(peer_check_model(model));
-    output_file file;
-    TRY(output_file_open(&file, path));
-    return output_file_close(&file, put_model(&file, model));
+    return peer_save(model, path, put_model);
 }
