@@ -128,7 +128,8 @@ const option_entry option_table[] = {
       "Rounds between checkpoints.",
       TRAIN_ONLY, AGREE_NEVER, true, NULL}},
     {.about = {"resume", "", saving, "", "",
-      "Goes on from the checkpoint, if it exists.",
+      "Goes on from the checkpoint, if it exists. Without this, an existing one is renamed to "
+      "FILE.old-N.",
       TRAIN_ONLY, AGREE_NEVER, true, NULL}},
     {.about = {"save-shard", "", saving, "FILE", "",
       "Saves each rank's bins, with {rank} in the path. Without --model, nothing is trained.",
@@ -436,7 +437,8 @@ const option_entry option_table[] = {
       "CPU threads for this rank; 0 takes its share of the cores.",
       ALL, AGREE_NEVER, false, NULL}, INTEGER(threads, 0, 1024)},
     {{"timeout", "", job, "SECONDS", "60",
-      "How long to wait for a rank that does not answer.",
+      "How long to wait for a rank that does not answer. One that has not started gets 10 seconds "
+      "more.",
       ALL, AGREE_ALWAYS, false, NULL}, REAL(timeout, 0, 1e9), .above_low = true},
 };
 // clang-format on
