@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/spelling.h"
 #include "boost/class_finder.h"
 #include "data/quote.h"
 #include "model/link.h"
@@ -57,20 +58,42 @@ static const char *find_factor(const char *text, double *factor, const char **it
     return NULL;
 }
 
-// `copy` is a copy of the list, in which each name gets a terminator.
-static stave_status read_items(const char *list, char *copy, const forest *model,
+// If an item opens with a name in double quotes, in which two stand for one, writes that name to
+// `word` and returns the colon after it. Otherwise NULL.
+static const char *read_quoted(const char *item, char *word) {
+    item += strspn(item, " \t");
+    if (*item++ != '"') return NULL;
+    for (; *item && (item[0] != '"' || item[1] == '"'); item += 1 + (*item == '"')) *word++ = *item;
+    *word = '\0';
+    if (!*item++) return NULL;
+    item += strspn(item, " \t");
+    return *item == ':' ? item : NULL;
+}
+
+// Labels that are true and false make the classes 1 and 0.
+static int64_t find_class(const class_finder *classes, const char *word) {
+    const int64_t k = class_finder_find(classes, word);
+    if (k >= 0 || !spelling_listed(word, "true false")) return k;
+    return class_finder_find(classes, spelling_listed(word, "true") ? "1" : "0");
+}
+
+// `word` has room for a copy of the list.
+static stave_status read_items(const char *list, char *word, const forest *model,
                                const class_finder *classes, double *factors) {
     for (const char *name = list, *end = list; name; name = *end ? end + 1 : NULL) {
         double factor;
-        const char *name_end = find_factor(name, &factor, &end);
+        const char *colon = read_quoted(name, word);
+        const char *name_end = find_factor(colon ? colon : name, &factor, &end);
         if (!name_end)
             return FAIL(STAVE_ERROR_USAGE,
                         "--class-weights takes balanced, or a list such as yes:5,no:1, not %s",
                         quote_text(list).text);
+        int64_t k = name_end == colon ? find_class(classes, word) : -1;
         trim(&name, &name_end);
         const quotation quoted = quote_span(name, name_end);
-        copy[name_end - list] = '\0';
-        const int64_t k = class_finder_find(classes, copy + (name - list));
+        memcpy(word, name, (size_t)(name_end - name));
+        word[name_end - name] = '\0';
+        if (k < 0) k = find_class(classes, word);
         if (k < 0)
             return FAIL(STAVE_ERROR_USAGE,
                         "--class-weights names %s, which is not a class, as %s is", quoted.text,

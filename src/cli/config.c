@@ -94,32 +94,56 @@ static void write_plain(const json_t *value, FILE *out) {
         (void)json_dumpf(value, out, JSON_ENCODE_ANY | JSON_COMPACT);
 }
 
-static void write_list(const json_t *list, FILE *out) {
+// In double quotes if it holds one of `marks`, unless it comes in such quotes already.
+static void write_name(const char *name, const char *marks, FILE *out) {
+    const bool quoted = name[0] == '"' && name[1] && name[strlen(name) - 1] == '"';
+    const bool quotes = !quoted && strpbrk(name, marks);
+    if (quotes) (void)fputc('"', out);
+    for (; *name; name++) {
+        if (quotes && *name == '"') (void)fputc('"', out);
+        (void)fputc(*name, out);
+    }
+    if (quotes) (void)fputc('"', out);
+}
+
+static void write_list(const json_t *list, const char *marks, FILE *out) {
+    if (!json_is_array(list)) write_plain(list, out);
     for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
         if (i) (void)fputc(',', out);
-        write_plain(json_array_get(list, i), out);
+        if (json_is_string(item))
+            write_name(json_string_value(item), marks, out);
+        else
+            write_plain(item, out);
     }
 }
 
+static bool lists_columns(const char *name) {
+    const stave_option *option;
+    return !stave_option_find(name, &option) && strcmp(option->argument, "COLUMNS") == 0;
+}
+
 // As it would be typed: a list as a,b; a list of lists as [a,b],[c]; an object as a:1,b:2.
-static void write_typed(json_t *value, FILE *out) {
+static void write_typed(const char *name, json_t *value, FILE *out) {
     const char *key, *joint = "";
     json_t *item;
     size_t index;
     if (json_is_object(value)) {
         json_object_foreach(value, key, item) {
-            (void)fprintf(out, "%s%s:", joint, key);
+            (void)fputs(joint, out);
+            write_name(key, ",\"", out);
+            (void)fputc(':', out);
             write_plain(item, out);
             joint = ",";
         }
     } else if (json_is_array(json_array_get(value, 0))) {
         json_array_foreach(value, index, item) {
             (void)fputs(index ? ",[" : "[", out);
-            (json_is_array(item) ? write_list : write_plain)(item, out);
+            write_list(item, ",\"[])", out);
             (void)fputc(']', out);
         }
-    } else {
-        (json_is_array(value) ? write_list : write_plain)(value, out);
+    } else { // an option's whole text is tried as one name, so a single name needs no quotes
+        write_list(value, json_array_size(value) > 1 && lists_columns(name) ? ",\"" : "", out);
     }
 }
 
@@ -134,7 +158,7 @@ static void read_value(cursor *text, const char *name, int line) {
     if (out && json_is_number(value))
         (void)fwrite(start, 1, (size_t)(text->at - start), out);
     else if (out && value && !json_is_null(value))
-        write_typed(value, out);
+        write_typed(name, value, out);
     if (!out || fclose(out)) complain(text->list, line, "out of host memory for the options");
     if (length) setting_list_add(text->list, line, name, strlen(name), typed, length);
     free(typed);

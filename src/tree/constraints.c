@@ -35,15 +35,25 @@ static char *unwrapped(char *text) {
     return trimmed(text + 1);
 }
 
-// Python and JSON put quotes round a name.
+// Takes off quotes of either kind, as Python and JSON put them round a name. Within double quotes,
+// two stand for one, as in a CSV file.
+static char *unquoted(char *name) {
+    const size_t length = strlen(name);
+    const char mark = name[0];
+    if (length < 2 || (mark != '\'' && mark != '"') || name[length - 1] != mark) return name;
+    name[length - 1] = '\0';
+    char *to = name;
+    for (const char *at = name + 1; *at; at++) {
+        *to++ = *at;
+        at += mark == '"' && at[0] == '"' && at[1] == '"';
+    }
+    *to = '\0';
+    return name;
+}
+
 static stave_status find_column(const parser *reading, const char *option, char *name,
                                 int32_t *column) {
-    name = trimmed(name);
-    const size_t length = strlen(name);
-    if (length > 1 && (name[0] == '\'' || name[0] == '"') && name[length - 1] == name[0]) {
-        name[length - 1] = '\0';
-        name++;
-    }
+    name = unquoted(trimmed(name));
     const stave_status status = column_choose(&reading->finder, option, name, column);
     if (!reading->listed) return status;
     if (status) *column = FOREIGN;
