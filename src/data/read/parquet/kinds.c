@@ -65,6 +65,7 @@ stave_status parquet_find_words(table_reader *base, const float *weights, uint8_
                                 word_set *words) {
     inquiry job = {.weights = weights, .words = words};
     job.kinds = kinds;
+    parquet_warn_of_index((parquet_reader *)base);
     const stave_status status = inquire((parquet_reader *)base, &job);
     free(job.fields);
     free(job.columns);

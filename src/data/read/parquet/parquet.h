@@ -40,6 +40,9 @@ stave_status strip_word(const parquet_strip *strip, int64_t row, cell *word);
 // Fails with the cell's place and text, and then the complaint.
 stave_status strip_refuse(const parquet_strip *strip, int64_t row, const char *complaint);
 
+// Warns of a feature that pandas' metadata calls the frame's row index.
+void parquet_warn_of_index(parquet_reader *reader);
+
 // The reader_ops of these names.
 stave_status parquet_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts);
 stave_status parquet_scan(table_reader *base, pass *cells);
