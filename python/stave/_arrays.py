@@ -18,50 +18,100 @@ class Cells:
 
     batch: Batch
     arrays: tuple[Any, ...]
-    names: list[str] | None = None
     words: dict[int, list[str]] = field(default_factory=dict)
     categorical: list[int] = field(default_factory=list)
 
 
-def _is(value: Any, module: str, *classes: str) -> bool:
+def is_instance(value: Any, module: str, *classes: str) -> bool:
     found = sys.modules.get(module)
     return found is not None and isinstance(value, tuple(getattr(found, name) for name in classes))
 
 
+def is_pandas(value: Any, *classes: str) -> bool:
+    return is_instance(value, "pandas", *classes)
+
+
 def is_frame(value: Any) -> bool:
-    return _is(value, "pandas", "DataFrame")
+    return is_pandas(value, "DataFrame")
 
 
 def is_arrow(value: Any) -> bool:
-    return hasattr(value, "__arrow_c_stream__") and not _is(value, "pandas", "DataFrame", "Series")
+    return hasattr(value, "__arrow_c_stream__") and not is_pandas(value, "DataFrame", "Series")
 
 
 def _is_sparse(value: Any) -> bool:
-    return _is(value, "scipy.sparse", "spmatrix", "sparray") or _is(
+    return is_instance(value, "scipy.sparse", "spmatrix", "sparray") or is_instance(
         value, "cupyx.scipy.sparse", "spmatrix"
     )
 
 
 def on_gpu(value: Any) -> bool:
-    if _is(value, "torch", "Tensor"):
+    if is_instance(value, "torch", "Tensor"):
         return bool(value.is_cuda)
-    return _is(value, "cupy", "ndarray") or _is(value, "cupyx.scipy.sparse", "spmatrix")
+    return is_instance(value, "cupy", "ndarray") or is_instance(
+        value, "cupyx.scipy.sparse", "spmatrix"
+    )
+
+
+def gaps_in(array: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which cells are NaN, NaT, None or pandas' NA."""
+    if array.dtype.kind == "T":  # NumPy's strings of any length, which may have gaps
+        array = array.astype(object)
+    if array.dtype.kind != "O":
+        return np.asarray(array != array)
+    if (pandas := sys.modules.get("pandas")) is not None:
+        return np.asarray(pandas.isna(array))
+    return np.asarray((array != array) | (array == None))  # noqa: E711
+
+
+def is_masked(value: Any) -> bool:
+    """Whether it is a masked array, or a list with masked rows or cells."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, items)))
+
+
+def _unmasked(value: Any) -> NDArray[Any]:
+    """A plain array, in which a masked cell is NaN, or else None."""
+    masked = value if isinstance(value, np.ndarray) else np.ma.stack(value)
+    if not np.ma.is_masked(masked):
+        return np.asarray(masked)
+    numeric = masked.dtype.kind in "biufc"
+    array = np.array(masked, np.promote_types(masked.dtype, np.float32) if numeric else object)
+    array[np.ma.getmaskarray(masked)] = np.nan if numeric else None
+    return array
 
 
 def to_host(value: Any) -> NDArray[Any]:
-    if _is(value, "torch", "Tensor"):
+    """A NumPy array, in which missing values are still missing."""
+    if is_masked(value):
+        return _unmasked(value)
+    if is_instance(value, "torch", "Tensor"):
         value = value.detach().cpu()
         value = value.float() if value.dtype == sys.modules["torch"].bfloat16 else value
     elif on_gpu(value):
         value = value.get()
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.dtype.kind in "US" and isinstance(value, list | tuple):
+        cells = np.asarray(value, object)  # among strings, NumPy turns NaN into the word "nan"
+        return cells if gaps_in(cells).any() else array
+    return array
+
+
+def floats(value: Any) -> NDArray[np.float64]:
+    """As row-major float64 on the host, with NaN for every kind of missing value."""
+    array = to_host(value)
+    if array.dtype.kind == "O":
+        array = np.where(gaps_in(array), np.nan, array)
+    elif array.dtype.kind in "mM":
+        array = np.where(np.isnat(array), np.nan, array.astype(np.float64))
+    return np.asarray(array, np.float64, order="C")
 
 
 def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
     """An array of the same library on the same GPU, or else one of NumPy's."""
     if not on_gpu(array):
         return np.empty(shape, dtype)
-    if _is(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         return array.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
     return sys.modules["cupy"].empty(shape, dtype)
 
@@ -70,7 +120,7 @@ def address(array: Any) -> int:
     """Of the first cell. It waits for a GPU's queued work, since Stave has a stream of its own."""
     if not on_gpu(array):
         return int(array.ctypes.data)
-    if _is(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         sys.modules["torch"].cuda.synchronize(array.device)
         return int(array.data_ptr())
     array.device.synchronize()
@@ -80,8 +130,8 @@ def address(array: Any) -> int:
 def doubles(value: Any) -> Any:
     """As row-major float64, where it lies."""
     if not on_gpu(value):
-        return np.asarray(to_host(value), np.float64, order="C")
-    if _is(value, "torch", "Tensor"):
+        return floats(value)
+    if is_instance(value, "torch", "Tensor"):
         return value.detach().double().contiguous()
     return value.astype(np.float64, order="C", copy=False)
 
@@ -92,6 +142,8 @@ def _in_known_type(array: Any) -> Any:
         raise InputError(
             f"cells must be real numbers, not {array.dtype}; a DataFrame may have words"
         )
+    if array.dtype.kind == "O":
+        return floats(array)
     if array.dtype == np.bool_:
         return array.view(np.uint8)
     if array.dtype in TYPES:
@@ -99,11 +151,11 @@ def _in_known_type(array: Any) -> Any:
     return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
 
 
-def _dense(array: Any) -> Cells:
+def dense_cells(array: Any) -> Cells:
     array = array if on_gpu(array) else to_host(array)
     if array.ndim != 2:
         raise InputError(f"a table has two dimensions, not the shape {tuple(array.shape)}")
-    if _is(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         if array.is_complex():
             raise InputError(f"cells must be real numbers, not {array.dtype}")
         array = array.detach()
@@ -140,31 +192,6 @@ def _sparse(matrix: Any) -> Cells:
     return Cells(batch, (values, starts, indices))
 
 
-def _frame(frame: Any) -> Cells:
-    narrow = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in frame.dtypes)
-    values = np.empty(frame.shape, np.float32 if narrow else np.float64, order="F")
-    cells = _dense(values)
-    (values,) = cells.arrays
-    if all(isinstance(name, str) for name in frame.columns):
-        cells.names = list(frame.columns)
-    infer = sys.modules["pandas"].api.types.infer_dtype
-    numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-    for c, (name, column) in enumerate(frame.items()):
-        categorical = column.dtype.name == "category"
-        content = infer(column.cat.categories if categorical else column)
-        if content in numbers or (not categorical and column.isna().all()):
-            column = column.astype(object) if categorical else column
-            values[:, c] = column.to_numpy(np.float64, na_value=np.nan)
-            cells.categorical += [c] * categorical
-        elif categorical or content == "string":
-            values[:, c], words = column.factorize()
-            cells.words[c] = [str(word) for word in words]
-        else:
-            raise InputError(
-                f"column {name!r} holds {content} values; make it numbers, strings or categories"
-            )
-    return cells
-
-
 def cells_of(data: Any) -> Cells:
-    return _frame(data) if is_frame(data) else _sparse(data) if _is_sparse(data) else _dense(data)
+    """Of an array or a sparse matrix."""
+    return _sparse(data) if _is_sparse(data) else dense_cells(data)

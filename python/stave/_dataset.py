@@ -2,18 +2,31 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from ctypes import c_void_p
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._arrays import cells_of, is_arrow, to_host
-from ._job import Job, Options
+from ._arrays import cells_of, floats, is_arrow, is_frame
+from ._arrow import without_index
+from ._frames import frame_cells
+from ._job import Job
 from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, library, texts
+from ._names import (
+    ModelColumns,
+    are_default,
+    are_positions,
+    are_strings,
+    go_by_name,
+    is_integer,
+    name_of,
+    order_by_number,
+)
+from ._options import Options
+from ._rows import group_sizes, refuse_gaps, vector, warn_of_other_order
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -31,7 +44,8 @@ class Dataset:
     group: the number of rows in each query.
     margin: each row's starting margin, or one an output.
     names: of the columns of an array.
-    categorical: the columns whose numbers are categories, by name or by place in `data`.
+    categorical: the columns whose numbers are categories, by name or by place in `data`; or a
+        Boolean for each column.
     whole: with a communicator, every rank has all the columns, and not each its own.
     """
 
@@ -41,9 +55,9 @@ class Dataset:
     weight: Any = None
     group: Any = None
     margin: Any = None
-    names: Sequence[str] | None = None
-    categorical: Sequence[int | str] = ()
-    whole: bool = False
+    names: Iterable[Any] | None = None
+    categorical: Iterable[Any] | int | None = ()
+    whole: bool | None = False
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -59,37 +73,108 @@ def _among_sharers(job: Job, mine: Any) -> list[Any]:
     return [mine] if job.federated else job.gather(mine)
 
 
-def _place(column: int | str, names: Sequence[str] | None, count: int) -> int:
-    if isinstance(column, str) and names is not None and column in names:
-        return list(names).index(column)
-    if isinstance(column, str) or not 0 <= column < count:
-        raise InputError(f"categorical lists {column!r}, which is not a column")
-    return column
+def _divides_columns(job: Job, rows: Dataset) -> bool:
+    """Whether other ranks have other columns of this table."""
+    return job.comm is not None and not job.federated and not rows.whole
 
 
-def _open_array(job: Job, owner: ExitStack, rows: Dataset, layout: int) -> c_void_p:
-    cells = cells_of(rows.data)
-    owner.callback(lambda: cells)  # the table reads them until it is freed
-    names, count = cells.names if rows.names is None else rows.names, cells.batch.columns
-    if names is not None and len(names) != count:
-        raise InputError(f"there are {len(names)} names for {count} columns")
-    own = cells.categorical + [_place(column, names, count) for column in rows.categorical]
+def _given_labels(rows: Dataset) -> list[Any] | None:
+    """Of this rank's columns. Those of `names` are strings, so that they always go by name."""
+    if rows.names is not None:
+        return list(map(name_of, rows.names))
+    return list(rows.data.columns) if is_frame(rows.data) else None
+
+
+def column_labels(job: Job, rows: Dataset) -> list[Any] | None:
+    """Collective. The labels of all the columns, or None if the ranks' own do not make one list."""
+    shared = _among_sharers(job, _given_labels(rows))
+    if not _divides_columns(job, rows):
+        return _given_labels(rows)
+    if any(labels is None for labels in shared):
+        return None
+    joined = [label for labels in shared for label in labels]
+    if all(map(are_default, shared)):
+        return list(range(len(joined)))
+    return joined if len(set(joined)) == len(joined) else None
+
+
+def _listed_categorical(rows: Dataset) -> list[Any]:
+    columns = rows.categorical
+    if columns is None:
+        return []
+    return (
+        list(columns)
+        if isinstance(columns, Iterable) and not isinstance(columns, str)
+        else [columns]
+    )
+
+
+def _categorical_places(rows: Dataset, count: int) -> list[int]:
+    columns = _listed_categorical(rows)
+    if not columns:
+        return []
+    if all(isinstance(column, bool | np.bool_) for column in columns):
+        if len(columns) != count:
+            raise InputError(f"categorical has {len(columns)} Booleans for {count} columns")
+        return [place for place, marked in enumerate(columns) if marked]
+    labels = _given_labels(rows)
+    named: dict[str, list[int]] = {}
+    for place, label in enumerate(labels or ()):
+        named.setdefault(name_of(label), []).append(place)
+    integers = list(filter(is_integer, columns))
+    by_place = are_positions(integers, labels or range(count), "categorical", by_default=True)
+    places = []
+    for column in columns:
+        if (
+            is_integer(column)
+            and (by_place or name_of(column) not in named)
+            and 0 <= column < count
+        ):
+            places.append(int(column))
+        elif name_of(column) in named:
+            places += named[name_of(column)]
+        else:
+            raise InputError(f"categorical lists {column!r}, which is not a column")
+    return places
+
+
+def _open_array(
+    job: Job, owner: ExitStack, rows: Dataset, layout: int, model: ModelColumns | None
+) -> c_void_p:
+    data, own = rows.data, _given_labels(rows)
+    cells = None if is_frame(data) else cells_of(data)
+    count = data.shape[1] if cells is None else cells.batch.columns
+    if own is not None and len(own) != count:
+        raise InputError(f"there are {len(own)} names for {count} columns")
+    declared, labels = _categorical_places(rows, count), column_labels(job, rows)
     counts = _among_sharers(job, count)
-    first = sum(counts[: job.comm.rank]) if len(counts) > 1 and layout == OWN_COLUMNS else 0
+    first, total = (
+        (sum(counts[: job.comm.rank]), sum(counts)) if _divides_columns(job, rows) else (0, count)
+    )
+    names = None
+    if own and model and total == count and (order := order_by_number(own, model)):
+        data, total = data.iloc[:, order], len(order)
+        declared = [own[place] for place in declared if own[place] in range(total)]
+    elif own is not None and (are_strings(own) if labels is None else go_by_name(labels, model)):
+        names = list(map(name_of, own))
+
+    def has_words(c: int) -> bool | None:
+        if model is not None and names is not None and model.names:
+            return model.has_words(model.places[names[c]]) if names[c] in model.places else None
+        return model.has_words(first + c) if model is not None and total == model.count else None
+
+    if cells is None:
+        cells = frame_cells(data, declared, has_words)
+    else:
+        cells.categorical = declared
+    owner.callback(lambda: cells)  # the table reads them until it is freed
     arguments = job, ctypes.byref(cells.batch), None if names is None else texts(names), layout
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)
     lists = [Words(c, texts(words), len(words)) for c, words in cells.words.items()]
     job.call(library.stave_table_set_words, table, (Words * len(lists))(*lists), len(lists))
-    columns = first + np.array(own, np.int64)
+    columns = first + np.array(cells.categorical, np.int64)
     job.call(library.stave_table_set_categorical, table, columns.ctypes.data, len(columns))
     return table
-
-
-def _vector(values: Any, what: str) -> NDArray[Any]:
-    array = to_host(values)
-    if array.ndim != 1 and array.shape[1:] != (1,):
-        raise InputError(f"{what} must have one dimension, not the shape {array.shape}")
-    return array.ravel()
 
 
 def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndim: int = 1) -> None:
@@ -101,17 +186,19 @@ def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndi
 
 
 def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
-    labels = None if values is None else _vector(values, "label")
+    labels = None if values is None else vector(values, "label")
     words = (
         labels is not None
         and labels.dtype.kind in "OUST"
         and any(isinstance(label, str | bytes) for label in labels)
     )
     if not any(_among_sharers(job, words)):
-        _pass(job, library.stave_table_set_labels, table, labels, np.float64)
+        numbers = None if labels is None else floats(labels)
+        _pass(job, library.stave_table_set_labels, table, numbers, np.float64)
         return
     pointers = None
     if labels is not None:
+        refuse_gaps(labels, "label")
         for row, label in enumerate(labels):
             if not isinstance(label, str):
                 raise InputError(
@@ -123,15 +210,17 @@ def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
     _pass(job, library.stave_table_set_label_words, table, pointers, np.uintp)
 
 
-def open_table(job: Job, owner: ExitStack, rows: Dataset, options: Options) -> c_void_p:
-    """Collective. `owner` frees the table."""
+def open_table(
+    job: Job, owner: ExitStack, rows: Dataset, options: Options, model: ModelColumns | None
+) -> c_void_p:
+    """Collective. `owner` frees the table. `model` is what will read it, or None for a new one."""
     kind, free = kind_of(rows.data), library.stave_table_free
     layout = WHOLE_TABLE if rows.whole or job.comm is None else OWN_COLUMNS
     if len(kinds := set(_among_sharers(job, kind))) > 1:
         raise InputError(
             f"the ranks must pass one kind of table, not {' and '.join(sorted(kinds))}"
         )
-    if kind != "array" and (rows.names is not None or len(rows.categorical)):
+    if kind != "array" and (rows.names is not None or _listed_categorical(rows)):
         raise InputError(
             f"names and categorical are for arrays, and this table is of the kind {kind}"
         )
@@ -140,14 +229,15 @@ def open_table(job: Job, owner: ExitStack, rows: Dataset, options: Options) -> c
             owner, free, library.stave_table_open, job, os.fsencode(rows.data), options
         )
     elif kind == "Arrow":
-        capsule = rows.data.__arrow_c_stream__()
+        capsule = without_index(rows.data, model.places if model else ()).__arrow_c_stream__()
         stream = _capsule_pointer(capsule, b"arrow_array_stream")
         table = job.make(owner, free, library.stave_table_from_arrow, job, stream, layout)
     else:
-        table = _open_array(job, owner, rows, layout)
-    weight = None if rows.weight is None else _vector(rows.weight, "weight")
-    group = None if rows.group is None else _vector(rows.group, "group")
-    margin = None if rows.margin is None else to_host(rows.margin)
+        table = _open_array(job, owner, rows, layout, model)
+    warn_of_other_order(rows.data, label=rows.label, weight=rows.weight, margin=rows.margin)
+    weight = None if rows.weight is None else floats(vector(rows.weight, "weight"))
+    group = None if rows.group is None else group_sizes(rows.group)
+    margin = None if rows.margin is None else floats(rows.margin)
     margin = None if margin is None else margin.reshape(len(margin), -1)
     _set_labels(job, table, rows.label)
     _pass(job, library.stave_table_set_weights, table, weight, np.float64)

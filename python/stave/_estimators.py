@@ -12,10 +12,11 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ._arrays import is_arrow, is_frame, on_gpu, to_host
+from ._arrays import floats, is_arrow, is_frame, is_masked, on_gpu, to_host
 from ._dataset import Dataset
-from ._job import Options
 from ._library import InputError
+from ._options import Options
+from ._rows import query_sizes, refuse_gaps, warn_of_other_order
 from ._training import Callback, Objective, train
 
 Fitted = TypeVar("Fitted", bound="_Estimator")
@@ -60,11 +61,12 @@ class _Estimator(BaseEstimator):
         return gains / (gains.sum() or 1)
 
     def _features(self, X: Any, reset: bool) -> Any:
-        if is_arrow(X) or on_gpu(X):
-            return X  # the library checks these where they lie
+        if _is_for_the_library(X):
+            return X
         if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        X = to_host(X) if hasattr(X, "detach") else X
+        X = to_host(X) if hasattr(X, "detach") or is_masked(X) or isinstance(X, list | tuple) else X
+        X = floats(X) if isinstance(X, np.ndarray) and X.dtype == object else X
         return validate_data(
             self, X, reset=reset, accept_sparse=["csr", "csc"], ensure_all_finite=False
         )
@@ -74,7 +76,10 @@ class _Estimator(BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        y = check_array(to_host(y), ensure_2d=False, dtype=None, input_name="y")
+        y = to_host(y)
+        if y.ndim and y.dtype.kind != "f":  # scikit-learn has its own words for NaN
+            refuse_gaps(y, "label")
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         return np.asarray(column_or_1d(y, warn=True))
 
     def _settings(self) -> dict[str, Any]:
@@ -93,7 +98,7 @@ class _Estimator(BaseEstimator):
         data: Dataset,
         valid: Sequence[Dataset],
         defaults: Mapping[str, Any],
-        callbacks: Sequence[Callback],
+        callbacks: Sequence[Callback] | None,
         comm: Any,
     ) -> Fitted:
         settings = self._settings()
@@ -103,7 +108,7 @@ class _Estimator(BaseEstimator):
         self.model_ = train(
             settings, data, valid=valid, objective=own, callbacks=callbacks, comm=comm
         )
-        if is_arrow(data.data) or on_gpu(data.data):
+        if _is_for_the_library(data.data):
             self.n_features_in_ = self.model_.columns if comm is None else data.data.shape[1]
             if hasattr(self, "feature_names_in_"):
                 delattr(self, "feature_names_in_")
@@ -111,10 +116,25 @@ class _Estimator(BaseEstimator):
 
     def _predict(self, X: Any, output: Any, comm: Any) -> Any:
         check_is_fitted(self)
-        given = Options(self._settings()).given
         names = ("device", "threads") + (() if comm is None else ("comm", "timeout", "federated"))
-        options = {name: given.get(name) for name in names}
+        options = Options(self._settings()).only(names)
         return self.model_.predict(self._features(X, False), output, options=options, comm=comm)
+
+
+def _is_for_the_library(X: Any) -> bool:
+    """Whether scikit-learn cannot check it: it would copy the cells, or refuse the column names."""
+    if is_frame(X):
+        return len(set(map(type, X.columns))) > 1 or not X.columns.is_unique
+    return is_arrow(X) or on_gpu(X)
+
+
+def _check_order(X: Any, y: Any, eval_set: Sequence[Any] | None, **others: Any) -> Sequence[Any]:
+    """Warns of a Series whose rows are in another order than its frame's, and returns the sets."""
+    warn_of_other_order(X, y=y, **others)
+    sets = list(eval_set or ())
+    for rows, labels, *_ in sets:
+        warn_of_other_order(rows, y=labels)
+    return sets
 
 
 class StaveRegressor(RegressorMixin, _Estimator):
@@ -126,12 +146,13 @@ class StaveRegressor(RegressorMixin, _Estimator):
         y: Any,
         sample_weight: Any = None,
         *,
-        eval_set: Sequence[tuple[Any, Any]] = (),
-        callbacks: Sequence[Callback] = (),
+        eval_set: Sequence[tuple[Any, Any]] | None = (),
+        callbacks: Sequence[Callback] | None = (),
         comm: Any = None,
     ) -> "StaveRegressor":
+        eval_set = _check_order(X, y, eval_set)
         data = Dataset(self._features(X, True), self._labels(y), weight=sample_weight)
-        valid = [Dataset(self._features(rows, False), labels) for rows, labels in eval_set]
+        valid = [Dataset(self._features(rows, False), to_host(labels)) for rows, labels in eval_set]
         return self._fit(data, valid, {}, callbacks, comm)
 
     def predict(self, X: Any, *, comm: Any = None) -> Any:
@@ -151,10 +172,11 @@ class StaveClassifier(ClassifierMixin, _Estimator):
         y: Any,
         sample_weight: Any = None,
         *,
-        eval_set: Sequence[tuple[Any, Any]] = (),
-        callbacks: Sequence[Callback] = (),
+        eval_set: Sequence[tuple[Any, Any]] | None = (),
+        callbacks: Sequence[Callback] | None = (),
         comm: Any = None,
     ) -> "StaveClassifier":
+        eval_set = _check_order(X, y, eval_set)
         X, y = self._features(X, True), self._labels(y)
         check_classification_targets(y)
         self.classes_ = np.unique(y)
@@ -224,28 +246,24 @@ class StaveRanker(_Estimator):
         *,
         group: Any = None,
         qid: Any = None,
-        eval_set: Sequence[tuple[Any, Any, Any]] = (),
-        callbacks: Sequence[Callback] = (),
+        eval_set: Sequence[tuple[Any, Any, Any]] | None = (),
+        callbacks: Sequence[Callback] | None = (),
         comm: Any = None,
     ) -> "StaveRanker":
         """Give `group`, the number of rows in each query, or `qid`, each row's query. A validation
         set is (X, y, queries), with its queries given in the same way."""
         if (group is None) == (qid is None):
             raise InputError("a ranker needs either group or qid")
-        sizes = _query_sizes if group is None else to_host
+        eval_set = _check_order(X, y, eval_set, qid=qid)
+        sizes = query_sizes if group is None else to_host
         X, queries = self._features(X, True), sizes(qid if group is None else group)
         data = Dataset(X, self._labels(y), weight=sample_weight, group=queries)
-        valid = [Dataset(self._features(rows, False), y, group=sizes(q)) for rows, y, q in eval_set]
+        valid = [
+            Dataset(self._features(rows, False), to_host(y), group=sizes(q))
+            for rows, y, q in eval_set
+        ]
         defaults = {} if callable(self.objective) else {"objective": "rank:ndcg"}
         return self._fit(data, valid, defaults, callbacks, comm)
 
     def predict(self, X: Any, *, comm: Any = None) -> Any:
         return self._predict(X, "value", comm)
-
-
-def _query_sizes(value: Any) -> NDArray[Any]:
-    qid = to_host(value)
-    starts = np.flatnonzero(np.r_[True, qid[1:] != qid[:-1]])
-    if len(starts) != len(np.unique(qid)):
-        raise InputError("the rows of each query must be adjacent; sort them by qid")
-    return np.diff(starts, append=len(qid))

@@ -1,74 +1,18 @@
-"""Options, and a job that owns what is made on it."""
+"""A job, which owns what is made on it."""
 
 import ctypes
 import signal
 import threading
 import warnings
-import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from ctypes import c_void_p
 from typing import Any, TypeVar
 
-import numpy as np
-
-from ._library import (
-    COMMANDS,
-    ERROR_CALLER,
-    InputError,
-    Option,
-    StaveWarning,
-    WarningReceiver,
-    check,
-    create,
-    encode,
-    library,
-)
+from ._library import ERROR_CALLER, StaveWarning, WarningReceiver, check, create, library
+from ._options import Options
 
 T = TypeVar("T")
-
-
-def _spell(value: Any) -> str:
-    """A value as it would be typed on the command line."""
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, Mapping):
-        return ",".join(f"{key}:{_spell(item)}" for key, item in value.items())
-    if isinstance(value, list | tuple | np.ndarray):
-        return ",".join(f"[{_spell(item)}]" if np.ndim(item) else _spell(item) for item in value)
-    return str(value)
-
-
-def _about(name: str) -> Option:
-    found = create(library.stave_option_find, encode(name))
-    return ctypes.cast(found, ctypes.POINTER(Option)).contents
-
-
-class Options:
-    """The library's options. `given` has those that were set, as text, under their main names."""
-
-    def __init__(self, values: Mapping[str, Any] | None) -> None:
-        self._as_parameter_ = create(library.stave_options_create)
-        weakref.finalize(self, library.stave_options_free, self._as_parameter_)
-        self.given: dict[str, str] = {}
-        for name, value in (values or {}).items():
-            if value is not None:
-                self.set(name, _spell(value))
-
-    def set(self, name: str, text: str) -> None:
-        main_name = _about(name).name.decode()
-        if self.given.setdefault(main_name, text) != text:
-            raise InputError(f"{main_name} is given as both {self.given[main_name]} and {text}")
-        check(library.stave_options_set(self, encode(name), encode(text)))
-
-    def refuse_idle(self, command: str, reads_files: bool) -> None:
-        """Refuses an option that would have no effect."""
-        for name in self.given:
-            option = _about(name)
-            if not option.commands & COMMANDS[command]:
-                raise InputError(f"the option {name} is not one of {command}'s")
-            if not reads_files and option.group == _about("label").group:
-                raise InputError(f"the option {name} is for files; for other data, see Dataset")
 
 
 class _Interrupts(list[int]):

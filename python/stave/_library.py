@@ -1,7 +1,9 @@
 """stave.h in ctypes: its structs, its functions, and its failures as exceptions."""
 
 import ctypes
+import itertools
 import os
+import warnings
 from collections.abc import Iterable
 from ctypes import POINTER, Structure, c_char_p, c_double, c_int, c_int64, c_void_p
 from pathlib import Path
@@ -133,6 +135,7 @@ _FUNCTIONS = {
     "model_slice": "i:pllp",
     "model_name": "s:pl",
     "model_class": "s:pl",
+    "model_category": "s:pllp",
     "model_columns": "l:p",
     "model_outputs": "l:p",
     "model_trees": "l:p",
@@ -179,6 +182,10 @@ def check(status: int) -> None:
         raise kind(library.stave_last_error().decode(errors="replace"))
 
 
+def warn(message: str) -> None:
+    warnings.warn(message, StaveWarning, stacklevel=2)
+
+
 def create(function: Any, *arguments: Any) -> c_void_p:
     """Calls a function whose last argument receives an object."""
     made = c_void_p()
@@ -190,6 +197,16 @@ def encode(text: str) -> bytes:
     if "\0" in text:
         raise InputError(f"{text!r} has a NUL in it")
     return text.encode(errors="surrogateescape")
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def model_texts(item: Any, model: Any) -> list[str]:
+    """Calls `item` with the model and 0, 1, 2 and so on, until it gives no text."""
+    found = (item(model, i) for i in itertools.count())
+    return list(map(decode, itertools.takewhile(lambda text: text is not None, found)))
 
 
 def texts(words: Iterable[str]) -> "ctypes.Array[c_char_p]":

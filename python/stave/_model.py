@@ -1,7 +1,6 @@
 """A trained model: its files, what it says of itself, and its predictions."""
 
 import ctypes
-import itertools
 import os
 import tempfile
 import threading
@@ -15,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._dataset import as_dataset, kind_of
-from ._job import Job, Options
-from ._library import InputError, check, create, encode, library
+from ._job import Job
+from ._library import InputError, check, create, encode, library, model_texts
+from ._names import ModelColumns
+from ._options import Options
 from ._scoring import Scorer
 
 Importance = Literal["gain", "splits", "cover"]
@@ -32,6 +33,7 @@ class Model:
 
     def __init__(self, handle: ctypes.c_void_p, history: History | None = None) -> None:
         self._as_parameter_ = handle
+        self._columns = ModelColumns(handle)
         self.history: History = history or {}
         self._scorers: dict[tuple[str | None, ...], Scorer] = {}
         self._opening = threading.Lock()
@@ -48,10 +50,14 @@ class Model:
     def save(
         self,
         path: str | os.PathLike[str],
-        format: Literal["stave", "xgboost", "lightgbm"] = "stave",
+        format: Literal["stave", "xgboost", "lightgbm"] | None = "stave",
     ) -> None:
         """The file appears whole or not at all."""
-        check(library.stave_model_export(self, encode(format), os.fsencode(path)))
+        check(
+            library.stave_model_export(
+                self, encode("stave" if format is None else format), os.fsencode(path)
+            )
+        )
 
     @staticmethod
     def from_bytes(content: bytes, history: History | None = None) -> "Model":
@@ -67,7 +73,10 @@ class Model:
             return path.read_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_bytes, (self.to_bytes(), self.history)
+        return Model.from_bytes, (self.to_bytes(), self.history), self._columns.numbered or None
+
+    def __setstate__(self, numbered: bool) -> None:
+        self._columns.numbered = numbered
 
     def __repr__(self) -> str:
         return f"<stave.Model: {self.rounds} rounds, {self.columns} columns>"
@@ -78,9 +87,12 @@ class Model:
         handles = (ctypes.c_void_p * len(parts))(*(part._as_parameter_ for part in parts))
         return Model(create(library.stave_model_merge, handles, len(parts)))
 
-    def slice(self, first_round: int = 0, rounds: int = -1) -> "Model":
+    def slice(self, first_round: int | None = 0, rounds: int | None = -1) -> "Model":
         """A copy with `rounds` rounds from `first_round` on, or with -1 all from there."""
-        return Model(create(library.stave_model_slice, self, first_round, rounds))
+        bounds = first_round or 0, -1 if rounds is None else rounds
+        part = Model(create(library.stave_model_slice, self, *bounds))
+        part._columns.numbered = self._columns.numbered
+        return part
 
     @property
     def columns(self) -> int:
@@ -97,22 +109,16 @@ class Model:
     @property
     def names(self) -> list[str]:
         """Of the columns; empty if the training table had none."""
-        return self._texts(library.stave_model_name)
+        return list(self._columns.names)
 
     @property
     def classes(self) -> list[str]:
         """In the order of the outputs. With two, a prediction is the second's probability."""
-        return self._texts(library.stave_model_class)
+        return model_texts(library.stave_model_class, self)
 
-    def _texts(self, item: Any) -> list[str]:
-        found = itertools.takewhile(
-            lambda text: text is not None, (item(self, i) for i in itertools.count())
-        )
-        return [text.decode(errors="surrogateescape") for text in found]
-
-    def importances(self, kind: Importance = "gain") -> NDArray[np.float64]:
+    def importances(self, kind: Importance | None = "gain") -> NDArray[np.float64]:
         """Each column's total over the splits on it."""
-        kinds = ("gain", "splits", "cover")
+        kind, kinds = "gain" if kind is None else kind, ("gain", "splits", "cover")
         if kind not in kinds:
             raise InputError(f"the importance must be gain, splits or cover, not {kind!r}")
         values = np.zeros(self.columns)
@@ -122,7 +128,7 @@ class Model:
     def predict(
         self,
         data: Any,
-        output: Literal["value", "margin", "leaf", "contrib"] = "value",
+        output: Literal["value", "margin", "leaf", "contrib"] | None = "value",
         *,
         options: Mapping[str, Any] | None = None,
         comm: Any = None,
@@ -135,6 +141,7 @@ class Model:
         except that of parties only the label holder does, and the others None.
         """
         rows, chosen = as_dataset(data), Options(options)
+        output = "value" if output is None else output
         chosen.set("output", output)
         chosen.refuse_idle("predict", kind_of(rows.data) == "file")
         if "where" in chosen.given:
@@ -145,7 +152,7 @@ class Model:
             holder = ctypes.c_int()
             library.stave_model_parties(self, None, ctypes.byref(holder))
             with Job(chosen, comm) as job:
-                scorer = Scorer(job, self._as_parameter_)
+                scorer = Scorer(job, self._columns)
                 out = scorer.score(rows, output, chosen, comm.rank == holder.value)
         if out is None or output == "leaf":
             return out
@@ -155,9 +162,9 @@ class Model:
         return out if self.outputs == 1 else out.reshape(len(out), self.outputs, width)
 
     def _scorer(self, options: Options) -> Scorer:
-        key = options.given.get("device"), options.given.get("threads")
+        key = options.given.get("device"), options.given.get("threads"), *options.borrowed.values()
         with self._opening:
             if key not in self._scorers:
                 job = self._owner.enter_context(Job(options))
-                self._scorers[key] = Scorer(job, self._as_parameter_)
+                self._scorers[key] = Scorer(job, self._columns)
             return self._scorers[key]

@@ -35,9 +35,9 @@ def plot_learning_curve(model: Any, metric: str | None = None, *, ax: Any = None
 
 
 def plot_importances(
-    model: Any, kind: Importance = "gain", *, top: int = 20, ax: Any = None
+    model: Any, kind: Importance | None = "gain", *, top: int | None = 20, ax: Any = None
 ) -> Any:
-    """Bars for the `top` most important columns, the greatest uppermost."""
+    """Bars for the `top` most important columns, the greatest uppermost. None shows all."""
     trees = _model_of(model)
     values, names = trees.importances(kind), trees.names
     shown = np.argsort(-values, kind="stable")[:top][::-1]
@@ -45,5 +45,5 @@ def plot_importances(
     ax.barh(
         range(len(shown)), values[shown], tick_label=[names[c] if names else str(c) for c in shown]
     )
-    ax.set(xlabel=f"Total {kind}")
+    ax.set(xlabel=f"Total {kind or 'gain'}")
     return ax

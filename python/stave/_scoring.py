@@ -9,8 +9,10 @@ import numpy as np
 
 from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, open_table
-from ._job import Job, Options, held_interrupts
+from ._job import Job, held_interrupts
 from ._library import ResultsReceiver, check, create, library
+from ._names import ModelColumns
+from ._options import Options
 
 OUTPUTS = ("value", "margin", "leaf", "contrib")
 
@@ -18,9 +20,9 @@ OUTPUTS = ("value", "margin", "leaf", "contrib")
 class Scorer:
     """The job frees it. Any thread may use it."""
 
-    def __init__(self, job: Job, model: ctypes.c_void_p) -> None:
-        self._job = job
-        self._predictor = create(library.stave_predictor_create, job, model)
+    def __init__(self, job: Job, model: ModelColumns) -> None:
+        self._job, self._model = job, model
+        self._predictor = create(library.stave_predictor_create, job, model.handle)
         job.callback(library.stave_predictor_free, self._predictor)
         self._collective = threading.Lock()
 
@@ -39,7 +41,7 @@ class Scorer:
             check(library.stave_predict_batch(self._predictor, batch, kind, address(out)))
             return out
         with self._collective, ExitStack() as owner:
-            table = open_table(self._job, owner, rows, options)
+            table = open_table(self._job, owner, rows, options, self._model)
             out = np.empty((library.stave_table_rows(table) if receives else 0, width), dtype)
             self._fill(table, options, out)
         if self._job.comm is not None and not self._job.federated:

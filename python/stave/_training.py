@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import address, doubles, empty_beside, on_gpu
-from ._dataset import Dataset, as_dataset, kind_of, open_table
-from ._job import Job, Options
+from ._dataset import Dataset, as_dataset, column_labels, kind_of, open_table
+from ._job import Job
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
 from ._model import History, Model
+from ._names import are_default, is_integer
+from ._options import Options
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,13 @@ class _Trainer:
         self.job, self.data = job, data
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # those tables outlive the trainer
+        labels = column_labels(job, data)
+        numbered = labels is not None and are_default(labels)
+        self.numbered = numbered if start is None else start._columns.numbered
+        if labels is not None and not numbered and any(map(is_integer, labels)):
+            options.place_integers(labels)
         with ExitStack() as reading:
-            table = open_table(job, reading, data, options)
+            table = open_table(job, reading, data, options, start._columns if start else None)
             self.rows = library.stave_table_rows(table)
             if start is not None:
                 self.handle = job.make(
@@ -60,7 +67,15 @@ class _Trainer:
     def model(self, history: History | None = None) -> Model:
         made = c_void_p()
         self.job.call(library.stave_trainer_model, self.handle, ctypes.byref(made))
-        return Model(made, history)
+        model = Model(made, history)
+        model._columns.numbered = self.numbered
+        return model
+
+    def add_validation(self, sets: Sequence[Dataset], options: Options) -> None:
+        model = self.model()
+        for rows in sets:
+            table = open_table(self.job, self.validation, rows, options, model._columns)
+            self.job.call(library.stave_trainer_add_validation, self.handle, table)
 
     def step(self, own: Any = None) -> RoundReport:
         report = ctypes.POINTER(RoundReport)()
@@ -95,9 +110,9 @@ def train(
     options: Mapping[str, Any] | None,
     data: Any,
     *,
-    valid: Sequence[Any] = (),
+    valid: Sequence[Any] | None = (),
     objective: Objective | None = None,
-    callbacks: Sequence[Callback] = (),
+    callbacks: Sequence[Callback] | None = (),
     init_model: Model | None = None,
     comm: Any = None,
 ) -> Model:
@@ -110,6 +125,7 @@ def train(
     init_model: a model to add rounds to.
     comm: an mpi4py communicator, on which this is collective. Without it, the process works alone.
     """
+    valid, callbacks = () if valid is None else valid, callbacks or ()
     chosen, tables = Options(options), [as_dataset(rows) for rows in (data, *valid)]
     chosen.refuse_idle("train", any(kind_of(rows.data) == "file" for rows in tables))
     if objective is not None and init_model is None and "objective" not in chosen.given:
@@ -117,9 +133,8 @@ def train(
     history: History = {}
     with Job(chosen, comm) as job:
         trainer = _Trainer(job, tables[0], chosen, init_model)
-        for rows in tables[1:]:
-            table = open_table(job, trainer.validation, rows, chosen)
-            job.call(library.stave_trainer_add_validation, trainer.handle, table)
+        if tables[1:]:
+            trainer.add_validation(tables[1:], chosen)
         outputs = trainer.model().outputs if objective is not None else 0
         finished = float(chosen.given.get("rounds", 1)) == 0
         while not finished:

@@ -30,6 +30,20 @@ assert (alone.predict(whole, options=device, comm=comm) == expected).all()
 fitted = stave.StaveClassifier(n_estimators=5, **device).fit(own, labels, comm=comm)
 assert np.allclose(fitted.predict_proba(own, comm=comm), expected)
 """,
+    "integer_labels_are_those_of_the_ranks_frames_side_by_side": """
+x, y = pd.DataFrame(np.random.default_rng(0).random((500, 4))), np.arange(500) % 3
+for whole in (x, x.set_axis([9, "b", 7, 0], axis=1)):
+    one, mine = stave.train(options, Dataset(whole, y)), whole.iloc[:, 2 * rank : 2 * rank + 2]
+    model = stave.train(options, Dataset(mine, y), valid=[Dataset(mine, y)], comm=comm)
+    assert model.to_bytes() == one.to_bytes()
+    party = {"federated": True, **device}
+    part = stave.train(options | party, Dataset(mine, y if rank else None), comm=comm)
+    result = part.predict(mine, options=party, comm=comm)
+    assert (result == one.predict(whole)).all() if rank else result is None
+    assert (stave.Model.merge(comm.allgather(part)).predict(whole) == one.predict(whole)).all()
+assert (model.predict(mine.iloc[:, ::-1], options=device, comm=comm) == one.predict(whole)).all()
+assert stave.train(options, Dataset(pd.DataFrame(mine.values), y), comm=comm).names == []
+""",
     "one_ranks_callback_stops_or_fails_all": """
 data = Dataset(own, labels)
 stop = [lambda at: at.round == 2] * rank

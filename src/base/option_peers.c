@@ -39,6 +39,7 @@ const peer_rule peer_rules[] = {
            "write --device cuda, and choose the card with CUDA_VISIBLE_DEVICES"),
     REFUSE("learner", NULL, "give the flat parameters that training took, not a saved configuration"),
 
+    ONLY("task", "train training predict prediction test", "the function that is called decides"),
     ONLY("booster boosting boosting-type boost", "gbtree gbdt gbrt",
          "Stave boosts plain trees, with no DART, linear booster or random forest"),
     REFUSE("drop-rate rate-drop max-drop skip-drop xgboost-dart-mode uniform-drop drop-seed "

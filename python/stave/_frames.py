@@ -1,0 +1,101 @@
+"""A pandas DataFrame's cells, with the categories that a CSV file of the frame would give."""
+
+import datetime
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Cells, dense_cells, floats
+from ._library import InputError
+
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+TIMES = ("datetime64", "datetime", "date", "time")
+FLOAT32_INTEGERS = 2**24  # float32 holds every integer up to this one
+
+# Whether a model has words in the frame's column at a place, or None if there is no model.
+HasWords = Callable[[int], bool | None]
+
+
+def _is_whole(number: Any) -> bool:
+    return bool(abs(number) <= 2**64 and number == int(number))
+
+
+def _any_merges(numbers: Sequence[Any]) -> bool:
+    """Whether one is an integer that float32 cannot tell from one of its neighbours."""
+    return any(_is_whole(number) and int(np.float32(number)) != int(number) for number in numbers)
+
+
+def _in_utc(value: Any) -> Any:
+    zoned = isinstance(value, datetime.datetime) and value.tzinfo is not None
+    return value.astimezone(datetime.timezone.utc) if zoned else value
+
+
+def _words(values: Any) -> list[str]:
+    """A column's distinct values as pandas writes them to a CSV file, but with any zone as UTC."""
+    values = values.tolist()
+    if values and all(isinstance(v, datetime.datetime) and v.tzinfo is None for v in values):
+        # pandas gives them all one precision, and leaves out the time if it is always midnight.
+        return list(sys.modules["pandas"].DatetimeIndex(values).astype(str))
+    return [str(_in_utc(value)) for value in values]
+
+
+def _number_word(number: Any) -> str:
+    return str(int(number)) if _is_whole(number) else str(number)
+
+
+def _content(column: Any) -> str:
+    """pandas' word for what the column holds, its gaps aside."""
+    infer = sys.modules["pandas"].api.types.infer_dtype
+    if column.dtype.name == "category":
+        return str(infer(column.cat.categories))
+    return str(infer(column.dropna() if column.dtype == object else column))
+
+
+def _numbers(column: Any) -> Any:
+    if column.dtype.name == "category":
+        return np.append(floats(column.cat.categories), np.nan)[column.cat.codes]
+    if column.dtype == object:
+        return floats(column)
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _read_column(
+    name: Any, column: Any, categorical: bool, has_words: bool | None
+) -> tuple[Any, list[str] | None]:
+    """The column's numbers; or its words, with each row's place among them."""
+    content, typed = _content(column), column.dtype.name == "category"
+    if content in NUMBERS:
+        numbers = _numbers(column)
+        may_be_words = categorical if has_words is None else has_words
+        if not (may_be_words and (abs(numbers) > FLOAT32_INTEGERS).any()):
+            return numbers, None
+        codes, values = column.factorize()
+        values = values.tolist()
+        if not (has_words or _any_merges(values)):
+            return numbers, None
+        return codes, list(map(_number_word, values))
+    if not typed and column.isna().all():
+        return np.nan, None
+    if not (typed or content == "string" or (content in TIMES and (categorical or has_words))):
+        raise InputError(
+            f"column {name!r} holds {content} values; make it numbers, strings or categories"
+        )
+    codes, values = column.factorize()
+    return codes, _words(values)
+
+
+def frame_cells(frame: Any, declared: Sequence[int], has_words: HasWords) -> Cells:
+    """`declared` has the places of columns that are categorical whatever their type."""
+    narrow = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in frame.dtypes)
+    cells = dense_cells(np.empty(frame.shape, np.float32 if narrow else np.float64, order="F"))
+    (values,), listed = cells.arrays, set(declared)
+    for c, (name, column) in enumerate(frame.items()):
+        categorical = c in listed or column.dtype.name == "category"
+        values[:, c], words = _read_column(name, column, categorical, has_words(c))
+        if words is not None:
+            cells.words[c] = words
+        elif categorical:
+            cells.categorical.append(c)
+    return cells

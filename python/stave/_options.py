@@ -1,0 +1,192 @@
+"""The library's options, set from Python's values."""
+
+import ctypes
+import re
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from ._arrays import is_pandas
+from ._library import COMMANDS, InputError, Option, check, create, encode, library
+from ._names import are_positions, is_integer, name_of
+
+Namer = Callable[[Any], str]
+
+
+def _is_list(value: Any) -> bool:
+    if isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0:
+        return False
+    return isinstance(value, Iterable)
+
+
+def _spell(value: Any) -> str:
+    """A value as it would be typed on the command line."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if not _is_list(value):
+        return name_of(value)
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}:{_spell(item)}" for key, item in value.items())
+    return _join(value, (f"[{_spell(item)}]" if _is_list(item) else _spell(item) for item in value))
+
+
+def _join(collection: Any, texts: Iterable[str]) -> str:
+    """A set is sorted, since its order differs between processes, which must agree on the text."""
+    return ",".join(sorted(texts) if isinstance(collection, Set) else texts)
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _column(label: Any) -> str:
+    """A column's name within a list. One that the caller has quoted for its comma stays so."""
+    name = name_of(label)
+    if re.fullmatch(r'"[^"]*[,\]][^"]*"', name):
+        return name
+    return _quote(name) if re.search(r"""[,"'\[\](){}]|^\s|\s$|^$""", name) else name
+
+
+def _class(label: Any) -> str:
+    name = name_of(label.item() if isinstance(label, np.generic) else label)
+    return _quote(name) if re.search(r'[,:"]|^\s|\s$', name) else name
+
+
+def _pairs(value: Any) -> list[tuple[Any, Any]] | None:
+    """The items of a dictionary, a Series or a list of pairs, but for those set to None."""
+    if isinstance(value, Mapping) or is_pandas(value, "Series"):
+        value = value.items()
+    elif not all(_is_list(item) and len(item) == 2 for item in value):
+        return None
+    return [(key, item) for key, item in value if item is not None]
+
+
+def _sign(value: Any) -> str:
+    if value is None:
+        return "0"
+    return str(int(value)) if not _is_list(value) and value in (-1, 0, 1) else _spell(value)
+
+
+def _columns(value: Any, _: Namer) -> str:
+    """A file's names have no spaces round them. The library tries the whole text as one name."""
+    names = [name_of(label) for label in value]
+    return names[0] if len(names) == 1 else _join(value, (_column(name.strip()) for name in names))
+
+
+def _monotone(value: Any, column: Namer) -> str:
+    if (pairs := _pairs(value)) is None:
+        return _join(value, map(_sign, value))
+    return _join(value, (f"{column(key)}:{_sign(sign)}" for key, sign in pairs))
+
+
+def _interactions(value: Any, column: Namer) -> str:
+    def group(item: Any) -> str:
+        return f"[{_join(item, map(column, item))}]" if _is_list(item) else _spell(item)
+
+    return _join(value, map(group, value))
+
+
+def _class_weights(value: Any, _: Namer) -> str:
+    if (pairs := _pairs(value)) is None:
+        return _spell(value)
+    return _join(value, (f"{_class(key)}:{_spell(factor)}" for key, factor in pairs))
+
+
+# The options that list columns or classes, by their main names.
+_LISTS: dict[str, Callable[[Any, Namer], str]] = {
+    **dict.fromkeys(("ignore", "categorical", "numeric", "margin"), _columns),
+    "monotone": _monotone,
+    "interactions": _interactions,
+    "class-weights": _class_weights,
+}
+
+
+def _find(name: str) -> Option | None:
+    """The option that has this name, among any others."""
+    found = ctypes.POINTER(Option)()
+    return None if library.stave_option_find(encode(name), ctypes.byref(found)) else found.contents
+
+
+class Options:
+    """The library's options.
+
+    given: those that were set, as text, under their main names.
+    borrowed: XGBoost's and LightGBM's settings that the library took, although it has no option of
+        that name, such as tree_method.
+    """
+
+    def __init__(self, values: Mapping[str, Any] | None) -> None:
+        self._as_parameter_ = create(library.stave_options_create)
+        weakref.finalize(self, library.stave_options_free, self._as_parameter_)
+        self.given: dict[str, str] = {}
+        self.borrowed: dict[str, str] = {}
+        self._typed: dict[str, str] = {}  # the name that each option was given under
+        self._about: dict[str, Option] = {}
+        self._lists: dict[str, Any] = {}
+        for name, value in (values or {}).items():
+            if value is not None:
+                self.set(name, value)
+
+    def set(self, name: str, value: Any) -> None:
+        if _is_list(value) and iter(value) is value:
+            value = list(value)  # it is read more than once
+        if (option := _find(name)) is None:
+            self._pass(name, self.borrowed.setdefault(name, _spell(value)))
+            return
+        main_name = option.name.decode()
+        if main_name not in _LISTS or not _is_list(value):
+            text = _spell(value)
+        elif text := _LISTS[main_name](value, _column):
+            self._lists[main_name] = value
+        else:
+            return
+        if self.given.setdefault(main_name, text) != text:
+            raise InputError(f"{main_name} is given as both {self.given[main_name]} and {text}")
+        self._about[main_name], self._typed[main_name] = option, name
+        self._pass(name, text)
+
+    def _pass(self, name: str, text: str) -> None:
+        check(library.stave_options_set(self, encode(name), encode(text)))
+
+    def only(self, names: Iterable[str]) -> dict[str, str]:
+        """The options with these main names, as they were given, and the borrowed settings."""
+        chosen = {self._typed[name]: self.given[name] for name in names if name in self.given}
+        return chosen | self.borrowed
+
+    def place_integers(self, labels: Sequence[Any]) -> None:
+        """Settles whether the constraints' integers are positions, or labels of a frame's columns.
+
+        The library would take each one as a name if there is such a column, and else as an index.
+        """
+        names = set(map(name_of, labels))
+
+        def position(label: Any) -> str:
+            if not is_integer(label):
+                return _column(label)
+            digits = str(label)
+            while digits in names:
+                digits = "0" + digits  # the same index, but no column's name
+            return digits
+
+        groups = self._lists.get("interactions", ())
+        listed = {
+            "monotone": [key for key, _ in _pairs(self._lists.get("monotone", ())) or ()],
+            "interactions": [label for group in groups if _is_list(group) for label in group],
+        }
+        for name, columns in listed.items():
+            integers = list(filter(is_integer, columns))
+            if integers and are_positions(integers, labels, name, by_default=name != "monotone"):
+                self.given[name] = _LISTS[name](self._lists[name], position)
+                self._pass(name, self.given[name])
+
+    def refuse_idle(self, command: str, reads_files: bool) -> None:
+        """Refuses an option that would have no effect."""
+        label = _find("label")
+        for name, option in self._about.items():
+            if not option.commands & COMMANDS[command]:
+                raise InputError(f"the option {name} is not one of {command}'s")
+            already_so = (name, self.given[name]) == ("missing", "nan")  # XGBoost's default
+            if not reads_files and label and option.group == label.group and not already_so:
+                raise InputError(f"the option {name} is for files; for other data, see Dataset")

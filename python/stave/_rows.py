@@ -1,0 +1,59 @@
+"""Checks of what belongs to a table's rows: labels, weights, queries and margins."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import floats, gaps_in, is_frame, is_pandas, to_host
+from ._library import InputError, warn
+
+
+def vector(values: Any, what: str) -> NDArray[Any]:
+    array = to_host(values)
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise InputError(f"{what} must have one dimension, not the shape {array.shape}")
+    return array.ravel()
+
+
+def refuse_gaps(values: NDArray[Any], what: str) -> None:
+    if (gaps := gaps_in(values)).any():
+        at = np.unravel_index(gaps.argmax(), gaps.shape)
+        raise InputError(
+            f"row {at[0]}: the {what} is {values[at]}, a missing value; give every row a {what}, "
+            "or drop the rows that have none"
+        )
+
+
+def group_sizes(values: Any) -> NDArray[np.int64]:
+    sizes = floats(vector(values, "group"))
+    if (wrong := ~np.isfinite(sizes) | (sizes != np.floor(sizes))).any():
+        query = wrong.argmax()
+        raise InputError(f"group: query {query} has {sizes[query]} rows; give a whole number")
+    return sizes.astype(np.int64)
+
+
+def query_sizes(values: Any) -> NDArray[Any]:
+    """The number of rows in each query, from each row's query."""
+    qid = vector(values, "qid")
+    refuse_gaps(qid, "query")
+    starts = np.flatnonzero(np.r_[True, qid[1:] != qid[:-1]])
+    if len(starts) != len(np.unique(qid)):
+        raise InputError("the rows of each query must be adjacent; sort them by qid")
+    return np.diff(starts, append=len(qid))
+
+
+def warn_of_other_order(frame: Any, **fields: Any) -> None:
+    """Warns of a Series that has the frame's index in another order: rows go by position."""
+    for what, values in fields.items():
+        if not (is_frame(frame) and is_pandas(values, "Series", "DataFrame")):
+            continue
+        ours, theirs = frame.index, values.index
+        if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
+            continue
+        if ours.isin(theirs).all() and theirs.isin(ours).all():
+            warn(
+                f"{what} has the frame's index in another order, but rows are paired by position; "
+                f"pass {what}.loc[frame.index] to pair them by index, or {what}.to_numpy() if the "
+                "order is right"
+            )
