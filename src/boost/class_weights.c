@@ -6,20 +6,34 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/spelling.h"
 #include "boost/class_finder.h"
 #include "data/quote.h"
 #include "model/link.h"
+
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    double *parts;
+    int64_t stride;
+} totals_loop;
+
+static void sum_weights(void *context, loop_range range) {
+    const totals_loop loop = *(totals_loop *)context;
+    const labelled_rows *data = loop.data;
+    for (int64_t part = range.begin; part < range.end; part++)
+        for (int64_t row = part_start(data, part); row < part_start(data, part + 1); row++)
+            loop.parts[part * loop.stride + (int64_t)loop.targets[row]] += row_weight(data, row);
+}
 
 stave_status class_totals(const labelled_rows *data, const float *targets, int64_t classes,
                           double *totals) {
     const int64_t stride = round_up(classes, 16); // so that parts share no cache line
     double *parts;
     TRY(ALLOCATE(parts, ROW_PARTS * stride));
-#pragma omp parallel for num_threads(threads_for(data))
-    for (int64_t part = 0; part < ROW_PARTS; part++)
-        for (int64_t row = part_start(data, part); row < part_start(data, part + 1); row++)
-            parts[part * stride + (int64_t)targets[row]] += row_weight(data, row);
+    parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_weights,
+                 &(totals_loop){data, targets, parts, stride});
     for (int64_t k = 0; k < classes; k++) {
         totals[k] = 0;
         for (int64_t part = 0; part < ROW_PARTS; part++) totals[k] += parts[part * stride + k];
