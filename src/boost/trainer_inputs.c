@@ -88,7 +88,10 @@ static stave_status learn_from(trainer *run, table *source) {
     forest *model = run->work.model;
     double *margins;
     TRY(DEVICE_ALLOCATE(dev, &run->own_data, margins, model->outputs * source->rows));
-    TRY(predict_margins_on_all(run->ranks, model, source, margins));
+    table_set_quiet(source, true); // the categories that the model lacks are about to be added
+    const stave_status status = predict_margins_on_all(run->ranks, model, source, margins);
+    table_set_quiet(source, false);
+    TRY(status);
     TRY(unite_columns(source, model));
     TRY(shard_build(source, &run->chosen.options, &run->own_data));
     const booster_start start = {.model = model, .margins = margins};

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "data/arrow_abi.h"
+#include "data/moment.h"
 #include "data/source.h"
 #include "data/word_set.h"
 
@@ -15,10 +16,11 @@ typedef struct {
     struct ArrowArray *records;
     int64_t record_count, record_capacity, rows;
     const char **names;
-    word_set *words; // by column
+    word_set *words; // by column: its strings, or the bytes of its ticks if it has dates or times
     int threads;
     int64_t record, row, piece_rows; // where the next piece starts, and the most that it holds
     double *piece;                   // column-major
+    int16_t *remainders;             // of the piece, if any column has 64-bit integers
 } arrow_source;
 
 // ---- Cells ----
@@ -33,6 +35,26 @@ static bool is_text(const char *format) {
 
 static bool is_number(const char *format) {
     return format[0] && !format[1] && strchr("nbcCsSiIlLfg", format[0]);
+}
+
+static bool is_wide(const char *format) {
+    return !strcmp(format, "l") || !strcmp(format, "L");
+}
+
+// Of a date, a time or a timestamp. Any other format gives 0.
+static int64_t ticks_a_day(const char *format) {
+    static const char units[] = "smun";
+    if (!strcmp(format, "tdD")) return 1;
+    if (format[0] != 't' || !format[1] || !strchr("dts", format[1]) || !format[2] ||
+        !strchr(units, format[2]))
+        return 0;
+    int64_t ticks = 86400;
+    for (const char *unit = units; *unit != format[2]; unit++) ticks *= 1000;
+    return ticks;
+}
+
+static bool has_words(const char *format) {
+    return is_text(format) || ticks_a_day(format);
 }
 
 static bool bit_at(const void *bits, int64_t at) {
@@ -96,6 +118,26 @@ static const char *text_at(slot cell, int64_t *length) {
     return *length ? (const char *)buffers[2] + start : "";
 }
 
+// What tells a cell of a column that has words from the others: its text, or the bytes of its
+// ticks.
+static const char *key_at(slot cell, int64_t *length) {
+    if (*cell.format != 't') return text_at(cell, length);
+    const char *type = cell.format + 1;
+    *length = !strcmp(type, "dD") || !strcmp(type, "ts") || !strcmp(type, "tm") ? 4 : 8;
+    return (const char *)cell.array->buffers[1] + cell.at * *length;
+}
+
+static moment moment_of(const char *format, const word_set *keys, int64_t number) {
+    int64_t length, ticks;
+    int32_t narrow;
+    const char *key = word_set_at(keys, number, &length);
+    memcpy(length == sizeof narrow ? (void *)&narrow : &ticks, key, (size_t)length);
+    moment when = moment_from_ticks(length == sizeof narrow ? narrow : ticks, ticks_a_day(format));
+    when.has_date = format[1] != 't';
+    when.zoned = format[1] == 's' && strlen(format) > strlen("tss:");
+    return when;
+}
+
 // Finds a cell's value, through any dictionary. Returns false if it is null.
 static bool find_cell(const arrow_source *held, const struct ArrowArray *record, int64_t row,
                       int64_t column, slot *cell) {
@@ -121,16 +163,22 @@ static int rewind_records(void *context) {
 }
 
 static void convert(const arrow_source *held, int64_t column, int64_t rows, double *out) {
-    const bool text = is_text(format_of(held->schema.children[column]));
+    const char *format = format_of(held->schema.children[column]);
+    const bool text = has_words(format), wide = is_wide(format);
+    int16_t *remainders = held->remainders ? held->remainders + column * rows : NULL;
+    if (remainders) memset(remainders, 0, (size_t)rows * sizeof *remainders);
     for (int64_t r = 0, length; r < rows; r++) {
         slot cell;
         if (!find_cell(held, &held->records[held->record], held->row + r, column, &cell)) {
             out[r] = NAN;
         } else if (text) {
-            const char *word = text_at(cell, &length);
+            const char *word = key_at(cell, &length);
             out[r] = word_set_find(&held->words[column], word, length);
         } else {
             out[r] = number_at(cell);
+            if (wide && remainders)
+                remainders[r] = integer_remainder(
+                    ((const uint64_t *)cell.array->buffers[1])[cell.at], *format == 'l');
         }
     }
 }
@@ -180,6 +228,7 @@ static void release_records(void *context) {
     free(held->names);
     free(held->words);
     free(held->piece);
+    free(held->remainders);
     free(held);
 }
 
@@ -197,15 +246,18 @@ static stave_status read_schema(arrow_source *held, struct ArrowArrayStream *str
     const int64_t columns = held->schema.n_children;
     TRY(ALLOCATE(held->names, columns));
     TRY(ALLOCATE(held->words, columns));
+    bool wide = false;
     for (int64_t c = 0; c < columns; c++) {
         const struct ArrowSchema *column = held->schema.children[c];
         held->names[c] = column->name ? column->name : "";
-        if (!is_text(format_of(column)) && !is_number(format_of(column)))
+        wide = wide || is_wide(format_of(column));
+        if (!has_words(format_of(column)) && !is_number(format_of(column)))
             return FAIL(STAVE_ERROR_INPUT,
                         "column %s has the Arrow format %s; cast it to integers, floats or strings",
                         quote_text(held->names[c]).text, quote_text(format_of(column)).text);
     }
     held->piece_rows = divide_up(PIECE_CELLS, max_i64(columns, 1));
+    if (wide) TRY(ALLOCATE(held->remainders, held->piece_rows * columns));
     return ALLOCATE(held->piece, held->piece_rows * columns);
 }
 
@@ -213,12 +265,14 @@ static stave_status collect_words(arrow_source *held, const struct ArrowArray *r
     if (record->n_children != held->schema.n_children)
         return FAIL(STAVE_ERROR_INPUT, "an Arrow record batch does not have its schema's columns");
     for (int64_t c = 0; c < record->n_children; c++) {
-        if (!is_text(format_of(held->schema.children[c]))) continue;
+        const char *format = format_of(held->schema.children[c]);
+        if (!has_words(format)) continue;
+        const bool text = is_text(format);
         for (int64_t row = 0, length; row < record->length; row++) {
             slot cell;
             if (!find_cell(held, record, row, c, &cell)) continue;
-            const char *word = text_at(cell, &length);
-            if (memchr(word, 0, (size_t)length))
+            const char *word = key_at(cell, &length);
+            if (text && memchr(word, 0, (size_t)length))
                 return FAIL(STAVE_ERROR_INPUT, "column %s has a word with a NUL in it",
                             quote_text(held->names[c]).text);
             TRY(word_set_add(&held->words[c], word, length, NULL));
@@ -243,16 +297,31 @@ static stave_status read_stream(arrow_source *held, struct ArrowArrayStream *str
 // What the table is told of the categorical columns.
 typedef struct {
     stave_words *lists;
+    char **spelt;      // by column: the words of its dates or times, MOMENT_BYTES apart
     int64_t *numbered; // the dictionaries of numbers
     int64_t list_count, numbered_count;
 } declaration;
 
+static stave_status spell_moments(const char *format, const word_set *keys, const char **words,
+                                  char **spelt) {
+    TRY(ALLOCATE(*spelt, keys->count * MOMENT_BYTES));
+    int precision = DATE_ALONE;
+    for (int64_t k = 0; k < keys->count; k++)
+        precision = (int)max_i64(precision, moment_precision(moment_of(format, keys, k)));
+    for (int64_t k = 0; k < keys->count; k++) {
+        words[k] = *spelt + k * MOMENT_BYTES;
+        moment_format(moment_of(format, keys, k), precision, *spelt + k * MOMENT_BYTES);
+    }
+    return STAVE_OK;
+}
+
 static stave_status list_categories(const arrow_source *held, int64_t first, declaration *all) {
     TRY(ALLOCATE(all->lists, held->schema.n_children));
+    TRY(ALLOCATE(all->spelt, held->schema.n_children));
     TRY(ALLOCATE(all->numbered, held->schema.n_children));
     for (int64_t c = 0; c < held->schema.n_children; c++) {
         const struct ArrowSchema *column = held->schema.children[c];
-        if (!is_text(format_of(column))) {
+        if (!has_words(format_of(column))) {
             if (column->dictionary) all->numbered[all->numbered_count++] = first + c;
             continue;
         }
@@ -261,6 +330,8 @@ static stave_status list_categories(const arrow_source *held, int64_t first, dec
         TRY(ALLOCATE(words, set->count));
         for (int64_t k = 0; k < set->count; k++) words[k] = word_set_at(set, k, NULL);
         all->lists[all->list_count++] = (stave_words){c, words, set->count};
+        if (!is_text(format_of(column)))
+            TRY(spell_moments(format_of(column), set, words, &all->spelt[c]));
     }
     return STAVE_OK;
 }
@@ -272,6 +343,7 @@ static stave_status declare_categories(const arrow_source *held, table *data) {
     if (!status) status = table_set_words(data, all.lists, all.list_count);
     if (!status) status = table_set_categorical(data, all.numbered, all.numbered_count);
     for (int64_t i = 0; i < all.list_count; i++) free((void *)all.lists[i].words);
+    host_free_texts(all.spelt, held->schema.n_children);
     free(all.lists);
     free(all.numbered);
     return status;
@@ -291,6 +363,8 @@ stave_status table_from_arrow(comm *ranks, struct ArrowArrayStream *stream, stav
         source.names = held->names;
     }
     TRY(table_adopt_source(ranks, status, &source, release_records, layout, out));
+    ((source_reader *)(*out)->reader)->remainders = held->remainders;
+    table_match_by_value(*out);
     status = declare_categories(held, *out);
     if (!status) return STAVE_OK;
     table_free(*out);

@@ -14,7 +14,7 @@ typedef struct {
     const float *codes;    // each word's category, NaN if it is empty, or UNSEEN_WORD
 } word_codes;
 
-enum { UNSEEN_WORD = -1 };
+#define UNSEEN_WORD INFINITY // which no category is
 
 // A view of some rows and columns of a host array, dense or sparse. Its cell (r, c) is the array's
 // (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
@@ -30,6 +30,8 @@ typedef struct {
     // Only batch_gather() takes a view that has words or lies in device memory.
     word_codes words;
     int64_t *unseen; // if set, it is lowered to the first array column with an UNSEEN_WORD
+    // NULL, or laid out as the values of a dense host array: what float64 lost of each integer.
+    const int16_t *remainders;
 } batch;
 
 SHARED int64_t batch_array_row(const batch *view, int64_t row) {
@@ -55,6 +57,13 @@ SHARED double batch_array_value(const stave_batch *array, int64_t offset) {
 SHARED bool integer_merges(double value) {
     return fabs(value) > 0x1p24 && fabs(value) <= 0x1p64 && (double)(float)value != value &&
            value == floor(value);
+}
+
+// What float64 loses of a 64-bit integer.
+static inline int16_t integer_remainder(uint64_t bits, bool is_signed) {
+    if (bits >> 53 == 0 || (is_signed && ~bits >> 53 == 0)) return 0;
+    const __int128_t exact = is_signed ? (__int128_t)(int64_t)bits : (__int128_t)bits;
+    return (int16_t)(exact - (__int128_t)(double)exact);
 }
 
 // Writes `rows` of the view's rows, from `first` on, as row-major float32 with `view->columns` a

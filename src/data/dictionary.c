@@ -1,4 +1,6 @@
 // Gives a table its categories: those found in its rows, a model's, or both.
+#include "data/dictionary.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,23 +8,7 @@
 #include "base/memory.h"
 #include "data/column_choice.h"
 #include "data/quote.h"
-#include "data/word_set.h"
 
-// A model's categories, and the table's column for each of its columns.
-typedef struct {
-    int64_t columns;
-    const categories *known;
-    const int32_t *found;
-} model_side;
-
-// The arrays are by column, over all ranks.
-typedef struct {
-    table *data;
-    uint8_t *kinds;
-    word_set *sets; // of words, or of the bytes of floats
-} search;
-
-BEGIN_UNPADDED
 typedef struct {
     int32_t column, kind;
 } wish;
@@ -35,13 +21,8 @@ static bool is_categorical(int kind) {
 void table_forget_categories(table *data) {
     table_reader *reader = data->reader;
     categories_free(data->categories, data->columns);
-    for (int64_t field = 0; reader->lexicons && field < reader->fields; field++)
-        word_set_clear(&reader->lexicons[field]);
-    free(reader->lexicons);
-    free(reader->kinds);
     data->categories = NULL;
-    reader->lexicons = NULL;
-    reader->kinds = NULL;
+    reader_forget_categories(reader);
     reader->categories_found = reader->warns_of_unseen = false;
 }
 
@@ -120,8 +101,10 @@ static stave_status take_model_kinds(search *job, const model_side *model) {
                         known ? "numeric" : "categorical", table_quote_column(data, column).text,
                         known ? "categorical" : "not categorical");
         job->kinds[column] = (uint8_t)kind;
+        job->known[column] = known;
         const bool held = column >= data->first_held && column < data->end_held;
-        if (kind == COLUMN_WORDS && held && data->reader->path && !data->reader->has_words)
+        if (kind == COLUMN_WORDS && held && data->reader->path && !data->reader->has_words &&
+            !words_are_numbers(known))
             return FAIL(STAVE_ERROR_INPUT,
                         "%s holds only numbers, but the model has words in column %s, such as %s",
                         data->reader->path, table_quote_column(data, column).text,
@@ -130,111 +113,57 @@ static stave_status take_model_kinds(search *job, const model_side *model) {
     return STAVE_OK;
 }
 
-static stave_status add_model_categories(search *job, const model_side *model) {
-    for (int64_t i = 0; model->known && i < model->columns; i++) {
-        const categories *known = &model->known[i];
-        for (int64_t k = 0; model->found[i] >= 0 && k < known->count; k++) {
-            const float value = known->values[k] + 0.0F; // which is never -0
-            word_set *set = &job->sets[model->found[i]];
-            TRY(known->words
-                    ? word_set_add(set, known->words[k], (int64_t)strlen(known->words[k]), NULL)
-                    : word_set_add(set, &value, sizeof value, NULL));
+static stave_status add_model_categories(search *job, int64_t column) {
+    const categories *known = job->known[column];
+    word_set *set = &job->sets[column];
+    for (int64_t k = 0; known && k < known->count; k++) {
+        const float value = known->values[k] + 0.0F; // which is never -0
+        if (known->words) {
+            TRY(word_set_add(set, known->words[k], (int64_t)strlen(known->words[k]), NULL));
+        } else if (job->kinds[column] == COLUMN_WORDS) {
+            const number_word word = number_word_of(value, 0);
+            TRY(word_set_add(set, word.text, word.length, NULL));
+        } else {
+            TRY(word_set_add(set, &value, sizeof value, NULL));
         }
     }
     return STAVE_OK;
 }
 
-// Tells the reader what the words in each field mean.
-static stave_status instruct_reader(const search *job) {
+// Tells the reader each field's kind, and its categories: the table's once they are `settled`, and
+// until then the model's words.
+static stave_status instruct_reader(const search *job, bool settled) {
     const table *data = job->data;
-    table_reader *reader = data->reader;
-    if (!reader->has_words) return STAVE_OK;
-    if (!reader->kinds) TRY(ALLOCATE(reader->kinds, reader->fields));
-    if (!reader->lexicons) TRY(ALLOCATE(reader->lexicons, reader->fields));
-    for (int64_t c = data->first_held; c < data->end_held; c++) {
-        const int32_t field = reader->features[c - data->first_held];
-        reader->kinds[field] = job->kinds[c];
-        const categories *known = data->categories ? &data->categories[c] : NULL;
-        for (int64_t k = 0; known && known->words && k < known->count; k++)
-            TRY(word_set_add(&reader->lexicons[field], known->words[k],
-                             (int64_t)strlen(known->words[k]), NULL));
-    }
-    return STAVE_OK;
+    const categories **known;
+    TRY(ALLOCATE(known, data->end_held - data->first_held));
+    for (int64_t c = data->first_held; c < data->end_held; c++)
+        if (settled && data->categories)
+            known[c - data->first_held] = &data->categories[c];
+        else if (job->known[c] && job->known[c]->words)
+            known[c - data->first_held] = job->known[c];
+    const stave_status status =
+        reader_set_categories(data->reader, job->kinds + data->first_held, known);
+    free((void *)known);
+    return status;
 }
 
-// Whether this rank is the one to find a column's numbers, and to tell the others of its set.
-static bool answers_for(const table *data, int64_t column) {
+static stave_status start_reader(search *job, const model_side *model) {
+    const table_reader *reader = job->data->reader;
+    TRY(take_model_kinds(job, model));
+    TRY(instruct_reader(job, false));
+    return reader->kinds && reader->ops->find_codes ? reader->ops->find_codes(job->data) : STAVE_OK;
+}
+
+bool answers_for(const table *data, int64_t column) {
     if (data->reader->shared) return column % comm_size(data->ranks) == comm_rank(data->ranks);
     return column >= data->first_held && column < data->end_held;
 }
 
-static stave_status too_many(const table *data, int64_t column) {
+stave_status too_many_categories(const table *data, int64_t column) {
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s has more than %d categories, which is the limit; leave it out with "
                 "--ignore, or name it with --id",
                 data->origin, table_quote_column(data, column).text, MAX_CATEGORIES);
-}
-
-// A pass over the columns whose categories are numbers.
-typedef struct {
-    search *job;
-    int32_t *columns;
-    int64_t *filled; // each one's cells that are not zero
-    int64_t count, rows;
-    sparse_rows cells;
-} code_pass;
-
-static stave_status take_codes(void *context, const batch *view, int64_t first) {
-    enum { PIECE_ROWS = 4096 };
-    code_pass *walk = context;
-    const table *data = walk->job->data;
-    const sparse_rows *cells = &walk->cells;
-    for (int64_t r = 0; r < view->rows; r++) {
-        const int64_t at = r % PIECE_ROWS;
-        if (!at)
-            TRY(batch_read_sparse(view, r, min_i64(PIECE_ROWS, view->rows - r), 1, &walk->cells));
-        if (data->weights && data->weights[first + r] == 0) continue;
-        walk->rows++;
-        for (int64_t i = cells->row_start[at]; i < cells->row_start[at + 1]; i++) {
-            const int32_t column = walk->columns[cells->columns[i]];
-            word_set *set = &walk->job->sets[column];
-            walk->filled[cells->columns[i]]++;
-            if (!isnan(cells->values[i]))
-                TRY(word_set_add(set, &cells->values[i], sizeof(float), NULL));
-            if (set->count > MAX_CATEGORIES) return too_many(data, column);
-        }
-    }
-    return STAVE_OK;
-}
-
-// Collective.
-static stave_status scan_codes(code_pass *walk) {
-    search *job = walk->job;
-    table *data = job->data;
-    TRY(ALLOCATE(walk->columns, data->columns));
-    for (int64_t c = 0; c < data->columns; c++)
-        if (job->kinds[c] == COLUMN_CODES && answers_for(data, c))
-            walk->columns[walk->count++] = (int32_t)c;
-    int64_t most = walk->count;
-    TRY(comm_max_host(data->ranks, &most, 1));
-    if (!most) return STAVE_OK;
-    TRY(ALLOCATE(walk->filled, walk->count));
-    const selection cells = {.columns = walk->columns, .column_count = walk->count};
-    TRY(table_scan(data, &cells, take_codes, walk));
-    const float zero = 0;
-    for (int64_t i = 0; i < walk->count; i++)
-        if (walk->filled[i] < walk->rows)
-            TRY(word_set_add(&job->sets[walk->columns[i]], &zero, sizeof zero, NULL));
-    return STAVE_OK;
-}
-
-static stave_status find_codes(search *job) {
-    code_pass walk = {.job = job};
-    const stave_status status = scan_codes(&walk);
-    free(walk.columns);
-    free(walk.filled);
-    sparse_rows_clear(&walk.cells);
-    return status;
 }
 
 static stave_status pack_sets(const search *job, text_pool *message) {
@@ -246,8 +175,7 @@ static stave_status pack_sets(const search *job, text_pool *message) {
     return pool_append(message, &(wish){-1, 0}, sizeof(wish));
 }
 
-// Collective.
-static stave_status share_sets(search *job) {
+stave_status search_share(search *job) {
     comm *ranks = job->data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
     text_pool mine = {0};
@@ -281,22 +209,25 @@ static stave_status sort_set(const word_set *set, bool words, categories *out) {
     return STAVE_OK;
 }
 
-static stave_status keep_sets(search *job, const model_side *model) {
+static stave_status keep_sets(search *job) {
     table *data = job->data;
-    TRY(add_model_categories(job, model));
     for (int64_t c = 0; c < data->columns; c++) {
+        TRY(add_model_categories(job, c));
         if (!is_categorical(job->kinds[c]) || !job->sets[c].count) continue;
-        if (job->sets[c].count > MAX_CATEGORIES) return too_many(data, c);
+        if (job->sets[c].count > MAX_CATEGORIES) return too_many_categories(data, c);
         if (!data->categories) TRY(ALLOCATE(data->categories, data->columns));
         TRY(sort_set(&job->sets[c], job->kinds[c] == COLUMN_WORDS, &data->categories[c]));
     }
-    return instruct_reader(job);
+    return instruct_reader(job, true);
 }
 
-// Collective. A row of the file that a join left out counts as one of weight zero.
-static stave_status find_words(search *job, uint8_t *held) {
+// A row of the file that a join left out counts as one of weight zero.
+stave_status search_words(search *job) {
     const table *data = job->data;
     table_reader *reader = data->reader;
+    uint8_t *held = job->kinds + data->first_held;
+    if (!reader->has_words && !memchr(held, COLUMN_WORDS, (size_t)reader->feature_count))
+        return STAVE_OK;
     float *weights = NULL;
     if (reader->order) TRY(ALLOCATE(weights, data->file_rows));
     for (int64_t row = 0; reader->order && row < data->rows; row++)
@@ -308,17 +239,37 @@ static stave_status find_words(search *job, uint8_t *held) {
     return status;
 }
 
+// Leaves out the words that are the model's own, however they are spelt.
+static stave_status keep_new_words(const lexicon *known, word_set *words) {
+    if (words->count > MAX_CATEGORIES) return STAVE_OK; // it is incomplete, and will be refused
+    word_set kept = {0};
+    stave_status status = STAVE_OK;
+    for (int64_t k = 0; !status && k < words->count; k++) {
+        const cell word = whole_word(word_set_at(words, k, NULL));
+        if (lexicon_find_word(known, word) == NO_CATEGORY)
+            status = word_set_add(&kept, word.begin, word.end - word.begin, NULL);
+    }
+    word_set_clear(words);
+    *words = kept;
+    return status;
+}
+
 // Collective.
 static stave_status search_rows(search *job) {
     table *data = job->data;
     table_reader *reader = data->reader;
     uint8_t *held = job->kinds + data->first_held;
-    const stave_status status = reader->has_words ? find_words(job, held) : STAVE_OK;
-    for (int64_t c = 0; c < reader->feature_count; c++)
+    stave_status status = search_words(job);
+    for (int64_t c = 0; !status && c < reader->feature_count; c++) {
         if (held[c] == COLUMN_CATEGORICAL) held[c] = COLUMN_CODES;
-    TRY(comm_agree(data->ranks, status ? status : instruct_reader(job)));
-    TRY(find_codes(job));
-    return share_sets(job);
+        if (held[c] == COLUMN_WORDS && job->known[data->first_held + c])
+            status = keep_new_words(&reader->lexicons[reader->features[c]],
+                                    &job->sets[data->first_held + c]);
+    }
+    TRY(comm_agree(data->ranks, status ? status : instruct_reader(job, false)));
+    TRY(search_codes(job));
+    TRY(search_share(job));
+    return search_large_integers(job);
 }
 
 static void warn_of_unique_words(const search *job) {
@@ -335,26 +286,37 @@ static void warn_of_unique_words(const search *job) {
     }
 }
 
+stave_status search_open(search *job, table *data) {
+    *job = (search){.data = data};
+    TRY(ALLOCATE(job->kinds, data->columns));
+    TRY(ALLOCATE(job->sets, data->columns));
+    return ALLOCATE(job->known, data->columns);
+}
+
+void search_close(search *job) {
+    for (int64_t c = 0; job->sets && c < job->data->columns; c++)
+        if (job->sets[c].slots) word_set_clear(&job->sets[c]);
+    free(job->sets);
+    free(job->kinds);
+    free((void *)job->known);
+}
+
 static stave_status run_search(search *job, const model_side *model, bool reads_rows) {
     comm *ranks = job->data->ranks;
-    TRY(ALLOCATE(job->kinds, job->data->columns));
-    TRY(ALLOCATE(job->sets, job->data->columns));
     if (reads_rows) TRY(take_wishes(job));
-    TRY(comm_agree(ranks, take_model_kinds(job, model)));
+    TRY(comm_agree(ranks, start_reader(job, model)));
     if (reads_rows) TRY(search_rows(job));
-    TRY(comm_agree(ranks, keep_sets(job, model)));
+    TRY(comm_agree(ranks, keep_sets(job)));
     if (reads_rows && !model->columns) warn_of_unique_words(job);
     return STAVE_OK;
 }
 
 static stave_status set_categories(table *data, const model_side *model, bool reads_rows) {
     table_forget_categories(data);
-    search job = {.data = data};
-    const stave_status status = run_search(&job, model, reads_rows);
-    for (int64_t c = 0; job.sets && c < data->columns; c++)
-        if (job.sets[c].slots) word_set_clear(&job.sets[c]);
-    free(job.sets);
-    free(job.kinds);
+    search job;
+    stave_status status = search_open(&job, data);
+    if (!status) status = run_search(&job, model, reads_rows);
+    search_close(&job);
     if (status) table_forget_categories(data);
     data->reader->categories_found = !status && reads_rows;
     data->reader->warns_of_unseen = !status && model->columns;

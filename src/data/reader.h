@@ -27,6 +27,7 @@ stave_status pool_append(text_pool *pool, const void *bytes, int64_t size);
 stave_status pool_add_text(text_pool *pool, const char *text, int64_t length);
 
 typedef struct word_set word_set;
+typedef struct lexicon lexicon;
 
 // IDs in a temporary file: see data/row_ids.h.
 typedef struct {
@@ -86,14 +87,17 @@ typedef struct {
     // Files only. Counts the rows, and reads the margins and the field of each role that has one.
     stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
     stave_status (*scan)(table_reader *reader, pass *cells);
-    // Where the reader `has_words`. Settles each held column's kind, and fills its set if that is
-    // COLUMN_WORDS, by the rows of positive weight. A set may stop growing past MAX_CATEGORIES.
+    // Fills the set of each held column of COLUMN_WORDS, by the rows of positive weight. A reader
+    // that `has_words` first settles the kinds. A set may stop growing past MAX_CATEGORIES.
     stave_status (*find_words)(table_reader *reader, const float *weights, uint8_t *kinds,
                                word_set *words);
+    // Of a caller's data, or NULL. Sets `coded` in the lexicons, which hold a model's words.
+    stave_status (*find_codes)(table *data);
     // Returns a row's line, or 0. NULL where there are no lines.
     int64_t (*line_of)(table_reader *reader, int64_t row);
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
+    bool gives_numbers; // scan() leaves a number as it is, even in a column of words
 } reader_ops;
 
 // The first member of each reader's own struct.
@@ -128,9 +132,12 @@ struct table_reader {
     bool gives_remainders; // a pass over text gives each number less its float32 value
     bool warned_of_merging, resolution_checked;
     unsigned unread_files; // a bit for each that has drawn its warning
-    // By field, or NULL: its column_kind, and the words of COLUMN_WORDS, numbered by their codes.
+    // By field, or NULL: its column_kind, and its categories.
     uint8_t *kinds;
-    word_set *lexicons;
+    lexicon *lexicons;
+    int32_t *word_fields; // those of COLUMN_WORDS, ascending
+    int64_t word_field_count;
+    bool quiet; // passes warn of nothing, as the categories are still to be settled
     bool warns_of_unseen;
     char *categorical, *numeric;       // the options, as typed
     int64_t *declared, declared_count; // the columns that a caller made categorical
@@ -141,6 +148,15 @@ struct table_reader {
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
     return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
 }
+
+// The reader's scan(), with its numbers replaced wherever the table's categories call for it.
+stave_status reader_scan(table_reader *reader, pass *cells);
+// One pass, which is not collective, over some fields of an array as they are.
+stave_status reader_scan_numbers(table_reader *reader, const int32_t *fields, int64_t count,
+                                 batch_sink sink, void *context);
+// The find_words() of an array of numbers. It fills the sets of COLUMN_WORDS that are not `coded`.
+stave_status reader_find_number_words(table_reader *reader, const float *weights, uint8_t *kinds,
+                                      word_set *words);
 
 void reader_free(table_reader *reader);
 // table_locate_row(), before there is a table.

@@ -30,7 +30,8 @@ static stave_status next_batch(source_reader *reader, stave_batch *array) {
 }
 
 // A view of the selected fields in some of an array's rows.
-static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int64_t rows) {
+static batch view_rows(const source_reader *reader, pass *cells, const stave_batch *array,
+                       int64_t first, int64_t rows) {
     batch view = {.array = *array,
                   .rows = rows,
                   .columns = cells->field_count,
@@ -42,8 +43,23 @@ static batch view_rows(pass *cells, const stave_batch *array, int64_t first, int
         view.array.row_starts += first;
     else if (array->values && rows)
         view.array.values = (const char *)array->values + first * array->row_stride * size;
+    if (reader->remainders) view.remainders = reader->remainders + first * array->row_stride;
     view.array.rows = rows;
     return view;
+}
+
+// Gives a row-major copy of a view's rows, from `first` on, their remainders.
+static stave_status relay_remainders(source_reader *reader, const batch *view, int64_t first,
+                                     batch *copy) {
+    TRY(RESERVE(reader->relayed_remainders, reader->remainder_capacity,
+                copy->rows * copy->columns + 1));
+    for (int64_t r = 0; r < copy->rows; r++)
+        for (int64_t c = 0; c < copy->columns; c++)
+            reader->relayed_remainders[r * copy->columns + c] =
+                view->remainders[batch_array_row(view, first + r) * view->array.row_stride +
+                                 batch_array_column(view, c) * view->array.column_stride];
+    copy->remainders = reader->relayed_remainders;
+    return STAVE_OK;
 }
 
 // Hands a view to the sink, as copies on the host if the sink cannot read it as it is. A share of a
@@ -66,7 +82,8 @@ static stave_status relay(source_reader *reader, pass *cells, batch view, int64_
                                    .row_stride = view.columns,
                                    .column_stride = 1,
                                    .type = STAVE_FLOAT64};
-        const batch copy = {.array = array, .rows = rows, .columns = view.columns};
+        batch copy = {.array = array, .rows = rows, .columns = view.columns};
+        if (view.remainders) TRY(relay_remainders(reader, &view, done, &copy));
         TRY(cells->sink(cells->context, &copy, first + done));
         done += rows;
     } while (done < view.rows);
@@ -76,7 +93,7 @@ static stave_status relay(source_reader *reader, pass *cells, batch view, int64_
 static stave_status deliver(source_reader *reader, pass *cells, const stave_batch *array,
                             int64_t first_row) {
     const int64_t first = pass_rows_before(cells, first_row);
-    batch view = view_rows(cells, array, 0, array->rows);
+    batch view = view_rows(reader, cells, array, 0, array->rows);
     view.rows = pass_rows_before(cells, first_row + array->rows) - first;
     view.pick_rows = cells->rows ? cells->rows + first : NULL;
     view.row_base = first_row;
@@ -96,7 +113,7 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
     for (int64_t done = 0; done < array->rows;) {
         const int64_t rows = min_i64(array->rows - done, cells->share_rows * size);
         const int64_t first = done + rows * rank / size, end = done + rows * (rank + 1) / size;
-        const batch view = view_rows(cells, array, first, end - first);
+        const batch view = view_rows(reader, cells, array, first, end - first);
         TRY(relay(reader, cells, view, first_row + first));
         done += rows;
     }
@@ -136,11 +153,15 @@ static void close_source(table_reader *base) {
     source_forget_words(reader);
     sparse_copy_clear(&reader->copy);
     free(reader->relayed);
+    free(reader->relayed_remainders);
     if (reader->release) reader->release(reader->source.context);
 }
 
-const reader_ops source_ops = {
-    .scan = scan_source, .find_words = source_find_words, .close = close_source};
+const reader_ops source_ops = {.scan = scan_source,
+                               .find_words = source_find_words,
+                               .find_codes = source_find_codes,
+                               .close = close_source,
+                               .gives_numbers = true};
 
 // Also learns from the first batch whether the table is sparse.
 static stave_status count_rows(source_reader *reader) {

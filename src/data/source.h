@@ -23,6 +23,11 @@ typedef struct {
     word_codes codes; // during a pass that selects words
     double *relayed;
     int64_t relayed_capacity;
+    const int16_t *remainders; // of the source's latest batch, as in `batch`; or NULL
+    int16_t *relayed_remainders;
+    int64_t remainder_capacity;
+    bool by_value; // see table_match_by_value()
+    bool warned_of_codes;
 } source_reader;
 
 extern const reader_ops source_ops;
@@ -38,6 +43,7 @@ stave_status source_walk(source_reader *reader, pass *cells);
 
 stave_status source_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                                word_set *words);
+stave_status source_find_codes(table *data);
 // Sets `codes` for a pass, from the table's categories. Forget them after a failure too.
 stave_status source_code_words(source_reader *reader, const pass *cells);
 void source_forget_codes(source_reader *reader);

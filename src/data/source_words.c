@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/read/cells.h"
+#include "data/number_cells.h"
 #include "data/source.h"
-#include "data/word_set.h"
 
 void source_forget_words(source_reader *reader) {
     for (int64_t field = 0; reader->words && field < reader->base.fields; field++)
@@ -53,6 +52,69 @@ stave_status table_set_words(table *data, const stave_words *lists, int64_t coun
     return comm_agree(data->ranks, copy_lists(data->reader, lists, count));
 }
 
+static bool has_list(const source_reader *reader, int64_t field) {
+    return reader->words && reader->words[field].count;
+}
+
+// ---- Numbers where a model has words ----
+
+void table_match_by_value(table *data) {
+    if (data->reader->ops == &source_ops) ((source_reader *)data->reader)->by_value = true;
+}
+
+// A pass over the fields whose cells could be values or codes. The arrays are by place in it.
+typedef struct {
+    const lexicon *known; // by field
+    int32_t *fields;
+    cell_evidence *seen;
+    int64_t count;
+} evidence_pass;
+
+static stave_status take_evidence(void *context, const batch *view, int64_t first) {
+    const evidence_pass *walk = context;
+    for (int64_t c = 0; c < view->columns; c++)
+        evidence_gather(&walk->known[walk->fields[c]], view, c, &walk->seen[c]);
+    return STAVE_OK;
+}
+
+// An array's cells are codes, and a data frame's are values. But an array may hold the very
+// integers that it trained the model on, and a frame's numbers can only be codes if no word is one.
+static stave_status find_codes(table *data, evidence_pass *walk) {
+    table_reader *base = data->reader;
+    source_reader *reader = (source_reader *)base;
+    TRY(ALLOCATE(walk->fields, base->fields));
+    for (int32_t field = 0; field < base->fields; field++) {
+        lexicon *known = &base->lexicons[field];
+        if (has_list(reader, field)) known->coded = true;
+        if (known->coded || !known->words.count) continue;
+        known->coded = !reader->by_value || !known->number_count;
+        if (reader->by_value ? !known->number_count : known->large_integers)
+            walk->fields[walk->count++] = field;
+    }
+    TRY(ALLOCATE(walk->seen, walk->count));
+    TRY(reader_scan_numbers(base, walk->fields, walk->count, take_evidence, walk));
+    for (int64_t i = 0; i < walk->count; i++) {
+        lexicon *known = &base->lexicons[walk->fields[i]];
+        known->coded = !walk->seen[i].values;
+        if (!known->coded || !walk->seen[i].codes || reader->warned_of_codes) continue;
+        reader->warned_of_codes = true;
+        if (!base->shared || comm_rank(base->ranks) == 0)
+            warn_of_codes(base->ranks,
+                          table_quote_column(data, data->first_held + walk->fields[i]).text, known);
+    }
+    return STAVE_OK;
+}
+
+stave_status source_find_codes(table *data) {
+    evidence_pass walk = {.known = data->reader->lexicons};
+    const stave_status status = find_codes(data, &walk);
+    free(walk.fields);
+    free(walk.seen);
+    return status;
+}
+
+// ---- Collecting and coding the words ----
+
 // A pass over the fields that have words.
 typedef struct {
     const source_reader *reader;
@@ -88,23 +150,30 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     pass cells = {
         .fields = fields, .row_count = reader->rows, .sink = take_words, .context = &walk};
     for (int32_t field = 0; field < base->fields; field++) {
-        // Where a model has numbers, the next pass refuses the words.
-        if (!reader->words[field].count || kinds[field] == COLUMN_NUMBERS ||
+        // Where a model has numbers, the next pass converts or refuses the words.
+        if (!has_list(reader, field) || kinds[field] == COLUMN_NUMBERS ||
             kinds[field] == COLUMN_CODES)
             continue;
         kinds[field] = COLUMN_WORDS;
         fields[cells.field_count++] = field;
     }
-    const stave_status status = source_walk(reader, &cells);
+    const stave_status status = cells.field_count ? source_walk(reader, &cells) : STAVE_OK;
     free(fields);
-    return status;
+    return status ? status : reader_find_number_words(base, weights, kinds, words);
 }
 
 // A model from a file, or from another library, has its words without the spaces round them.
-static int32_t find_word(const word_set *known, const char *word) {
-    const cell whole = {.begin = word, .end = word + strlen(word)}, trimmed = trim_cell(whole);
-    const int32_t code = word_set_find(known, word, whole.end - word);
-    return code >= 0 ? code : word_set_find(known, trimmed.begin, trimmed.end - trimmed.begin);
+static float code_of(const lexicon *known, const char *word) {
+    int32_t code = lexicon_find_word(known, whole_word(word));
+    if (code < 0) code = lexicon_find_word(known, trim_cell(whole_word(word)));
+    return code < 0 ? UNSEEN_WORD : (float)code;
+}
+
+// In a column whose categories are numbers, "10" is the category 10.
+static float value_of(const lexicon *known, const char *word) {
+    number_word number;
+    if (!number_word_read(whole_word(word), &number)) return UNSEEN_WORD;
+    return lexicon_rules_out(known, number.value) ? UNSEEN_WORD : saturate(number.value);
 }
 
 static stave_status code_field(const source_reader *reader, int32_t field, float *codes) {
@@ -114,13 +183,13 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
         const char *word = list->words[k];
         codes[k] = NAN;
         if (!*word) continue;
-        if (!base->kinds || base->kinds[field] != COLUMN_WORDS)
+        const int kind = base->kinds ? base->kinds[field] : COLUMN_NUMBERS;
+        if (kind != COLUMN_WORDS && kind != COLUMN_CODES)
             return FAIL(
                 STAVE_ERROR_INPUT,
                 "column %d of the batches has words, such as %s, where the model has numbers",
                 field, quote_text(word).text);
-        const int32_t code = find_word(&base->lexicons[field], word);
-        codes[k] = (float)(code < 0 ? UNSEEN_WORD : code);
+        codes[k] = (kind == COLUMN_WORDS ? code_of : value_of)(&base->lexicons[field], word);
     }
     return STAVE_OK;
 }

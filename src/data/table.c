@@ -241,14 +241,19 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
                  .merged_field = INT64_MAX,
                  .unseen_field = INT64_MAX};
     table_reader *reader = data->reader;
-    if (!status) status = (reader->order ? scan_in_order : reader->ops->scan)(reader, &walk);
+    if (!status) status = (reader->order ? scan_in_order : reader_scan)(reader, &walk);
     free(fields);
     free(places);
     // The other ranks may be inside a collective of their sink, so a failure is announced.
     if (status) return comm_announce(data->ranks, status);
     TRY(comm_agree(data->ranks, STAVE_OK));
+    if (reader->quiet) return STAVE_OK;
     TRY(warn_of_unseen(data, &walk));
     return warn_of_merging(data, cells, &walk);
+}
+
+void table_set_quiet(table *data, bool quiet) {
+    data->reader->quiet = quiet;
 }
 
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context) {

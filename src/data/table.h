@@ -66,6 +66,8 @@ stave_status table_from_batch(comm *ranks, const stave_batch *array, const char 
 stave_status table_from_arrow(comm *ranks, struct ArrowArrayStream *stream, stave_layout layout,
                               table **out);
 stave_status table_set_words(table *data, const stave_words *lists, int64_t count);
+// Has the numbers in a caller's batches be matched to a model's words by value, and not as codes.
+void table_match_by_value(table *data);
 stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows);
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
@@ -115,6 +117,9 @@ stave_status table_match_categories(table *data, int64_t columns, const categori
 // For training a model further: finds the categories, and adds the model's to them.
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found);
+
+// While this is set, passes do not warn of unknown categories or of rounding.
+void table_set_quiet(table *data, bool quiet);
 
 // Has a text table recode the values of `count` columns as it reads them, since it rounds them to
 // floats. `columns` are the table's, or -1; with a count of 0 it stops. `done` says whether it

@@ -4,13 +4,14 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "data/number_word.h"
 #include "data/quote.h"
 #include "model/forest.h"
 
 // A forest's categories and sets, as they are to be.
 typedef struct {
     forest next;     // only these fields: columns, categories and the sets
-    int32_t **codes; // for each column, the new code of each old one
+    int32_t **codes; // for each column, the old code of each new one, or NO_CATEGORY
     int64_t *starts; // of each node's set
 } enlargement;
 
@@ -30,7 +31,7 @@ static int compare_categories(const categories *a, int64_t i, const categories *
 static stave_status merge(const categories *old, const categories *more, categories *both,
                           int32_t **codes) {
     const bool words = (old->count ? old : more)->words != NULL;
-    TRY(ALLOCATE(*codes, old->count));
+    TRY(ALLOCATE(*codes, old->count + more->count));
     TRY(ALLOCATE(both->values, old->count + more->count));
     if (words) TRY(ALLOCATE(both->words, old->count + more->count));
     for (int64_t i = 0, j = 0; i < old->count || j < more->count;) {
@@ -39,9 +40,30 @@ static stave_status merge(const categories *old, const categories *more, categor
         const int64_t at = order <= 0 ? i : j, code = both->count++;
         both->values[code] = words ? (float)code : from->values[at];
         if (words) TRY(host_copy_text(&both->words[code], from->words[at]));
-        if (order <= 0) (*codes)[i++] = (int32_t)code;
+        (*codes)[code] = order <= 0 ? (int32_t)i++ : NO_CATEGORY;
         j += order >= 0;
     }
+    return STAVE_OK;
+}
+
+static int32_t find_as_word(const categories *words, float number) {
+    return categories_find_word(words, number_word_of(number, 0).text);
+}
+
+// Whether `more` has a word for each of the numbers of `old`, as it does when a table brings
+// integers that float32 would merge.
+static bool spells_all(const categories *old, const categories *more) {
+    for (int64_t i = 0; i < old->count; i++)
+        if (find_as_word(more, old->values[i]) == NO_CATEGORY) return false;
+    return true;
+}
+
+static stave_status respell(const categories *old, const categories *more, categories *both,
+                            int32_t **codes) {
+    TRY(categories_copy_column(both, more));
+    TRY(ALLOCATE(*codes, more->count));
+    for (int64_t code = 0; code < more->count; code++) (*codes)[code] = NO_CATEGORY;
+    for (int32_t i = 0; i < old->count; i++) (*codes)[find_as_word(more, old->values[i])] = i;
     return STAVE_OK;
 }
 
@@ -49,12 +71,14 @@ static stave_status merge_column(const forest *model, int64_t column, const cate
                                  enlargement *work) {
     const categories none = {0}, *old = model->categories ? &model->categories[column] : &none;
     if (!old->count && !more->count) return STAVE_OK;
+    categories *both = &work->next.categories[column];
+    if (old->count && !old->words && spells_all(old, more))
+        return respell(old, more, both, &work->codes[column]);
     if (old->count && more->count && !old->words != !more->words)
         return FAIL(STAVE_ERROR_INPUT,
                     "the categories of column %s are %s in the model, but %s in the table",
                     column_name(model, column).text, old->words ? "words" : "numbers",
                     more->words ? "words" : "numbers");
-    categories *both = &work->next.categories[column];
     TRY(merge(old, more, both, &work->codes[column]));
     if (both->count <= MAX_CATEGORIES) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
@@ -72,11 +96,10 @@ static stave_status rewrite_set(const forest *model, const forest_node *node, en
                     column_name(model, node->column).text);
     TRY(forest_add_set(&work->next, node->column, start));
     const int32_t *codes = work->codes[node->column];
-    for (int64_t code = 0, old = 0; code < work->next.categories[node->column].count; code++) {
-        const bool known = old < old_count && codes[old] == code;
-        if (known ? set_has(model->sets + node->set, old++) : node->missing_left)
+    for (int64_t code = 0; code < work->next.categories[node->column].count; code++)
+        if (codes[code] == NO_CATEGORY ? node->missing_left
+                                       : set_has(model->sets + node->set, codes[code]))
             set_add(work->next.sets + *start, code);
-    }
     return STAVE_OK;
 }
 

@@ -95,6 +95,19 @@ static stave_status predict_accepted(predictor *scorer, const stave_batch *array
     return status;
 }
 
+typedef struct {
+    predictor *scorer;
+    stave_output output;
+    char *out;
+} batch_request;
+
+static stave_status predict_piece(void *context, const batch *piece, int64_t first) {
+    const batch_request *request = context;
+    const int64_t row_bytes = scoring_row_bytes(request->scorer, request->output);
+    return predict_accepted(request->scorer, &piece->array, request->output,
+                            request->out + first * row_bytes);
+}
+
 stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
                            void *out) {
     if ((unsigned)output > STAVE_OUTPUT_CONTRIB)
@@ -106,10 +119,15 @@ stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_ou
     if (array->rows && array->memory == STAVE_DEVICE && !device_reaches(scorer->dev, out))
         return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
                     scorer->dev->ordinal);
+    TRY(integer_columns_find(&scorer->integers, scorer->model));
     stave_batch accepted = *array;
     sparse_copy copy = {0};
     stave_status status = batch_accept(scorer->dev, &accepted, &copy);
-    if (!status) status = predict_accepted(scorer, &accepted, output, out);
+    if (!status && scorer->integers.count)
+        status = integer_columns_code(&scorer->integers, scorer->ranks, &accepted, predict_piece,
+                                      &(batch_request){scorer, output, out});
+    else if (!status)
+        status = predict_accepted(scorer, &accepted, output, out);
     sparse_copy_clear(&copy);
     return status;
 }

@@ -39,6 +39,7 @@ void predictor_free(predictor *scorer) {
     sparse_rows_clear(&scorer->piece);
     device_release(scorer->dev, &scorer->contribs);
     slot_map_clear(&scorer->map);
+    integer_columns_clear(&scorer->integers);
     free(scorer);
 }
 

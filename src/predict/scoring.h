@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/stage.h"
 #include "predict/contrib/contrib.h"
+#include "predict/large_integers.h"
 #include "predict/predictor.h"
 #include "predict/select.h"
 
@@ -17,7 +18,8 @@ struct stave_predictor {
     const forest *model;
     forest_layout layout;
     slot_map map;
-    contrib_plan contribs; // the first call that needs it builds it
+    contrib_plan contribs;    // the first call that needs it builds it
+    integer_columns integers; // likewise
 
     // Host rows go through these in pieces. The first call that needs them allocates them.
     stage cells;

@@ -40,7 +40,7 @@ static stave_status scan_own_rows(window *work, batch_sink sink, void *context) 
     inner.row_count = work->present;
     inner.sink = sink;
     inner.context = context;
-    const stave_status status = work->reader->ops->scan(work->reader, &inner);
+    const stave_status status = reader_scan(work->reader, &inner);
     work->cells->merged_pick = inner.merged_pick;
     work->cells->merged_field = inner.merged_field;
     work->cells->unseen_field = inner.unseen_field;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
+#include "data/lexicon.h"
 #include "data/quote.h"
 #include "data/read/text.h"
-#include "data/word_set.h"
 
 static bool is_row(const text_reader *reader, const record *line) {
     if (reader->keeps_empty)
@@ -78,8 +78,7 @@ static stave_status note_unseen(const text_reader *reader, int64_t field, cell t
 static stave_status look_up_word(const text_reader *reader, int64_t field, cell text,
                                  conversion *out, float *value) {
     TRY(cell_word(&text, &out->slot->scratch));
-    const int32_t code =
-        word_set_find(&reader->base.lexicons[field], text.begin, text.end - text.begin);
+    const int32_t code = lexicon_find_word(&reader->base.lexicons[field], text);
     // A model's categories may be spelt as missing values usually are, but not as this run's are.
     double number;
     const bool missing = (code < 0 || reader->form.missing) &&
@@ -143,6 +142,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (adjusts) value = text_adjust(&reader->base, field, value);
         values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
+        if (kinds && lexicon_rules_out(&reader->base.lexicons[field], value)) value = NAN;
         values[i] = saturate(value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
     }

@@ -177,6 +177,7 @@ static stave_status inquire(inquiry *job, const float *weights) {
 
 stave_status text_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                              word_set *words) {
+    if (!base->has_words) return libsvm_find_words((text_reader *)base, weights, kinds, words);
     inquiry job = {.reader = (text_reader *)base, .words = words};
     job.kinds = kinds;
     const stave_status status = inquire(&job, weights);

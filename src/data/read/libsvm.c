@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
+#include "data/lexicon.h"
 #include "data/quote.h"
 #include "data/read/text.h"
 
@@ -157,12 +159,110 @@ static stave_status sort_cells(int32_t *columns, float *values, int64_t count, t
     return STAVE_OK;
 }
 
+// ---- Columns whose categories are words, as integers are that float32 would merge ----
+
+// Returns false if the entry's value is missing, or is no number.
+static bool entry_word(const text_reader *reader, cell value, number_word *word) {
+    double number;
+    if (cell_value(&reader->form, value, &number) != CELL_NUMBER) return false;
+    if (!number_word_read(value, word)) *word = number_word_of(number, 0);
+    return true;
+}
+
+// What a search finds in one field.
+typedef struct {
+    word_set *words; // NULL if the field is not searched
+    int64_t entries;
+} field_words;
+
+// Counts the rows of positive weight in `*rows`.
+static stave_status collect_block(text_reader *reader, int64_t block, const float *weights,
+                                  field_words *fields, int64_t *rows) {
+    text_slot *slot = &reader->slots[0];
+    TRY(text_load_block(reader, slot, block));
+    int64_t row = reader->blocks[block].row;
+    record line;
+    for (const char *next = slot->text;
+         row < reader->blocks[block + 1].row &&
+         next_record(&reader->form, &next, slot->text + slot->size, &line);) {
+        if (!is_row(reader, &line)) continue;
+        const bool counts = !weights || weights[row] > 0;
+        row++;
+        if (!counts) continue;
+        ++*rows;
+        cell token;
+        for (const char *at = line.begin; next_token(&at, line.end, &token);) {
+            const int64_t field = split_entry(&token);
+            if (field < 0 || field >= reader->base.fields || !fields[field].words) continue;
+            fields[field].entries++;
+            number_word word;
+            if (entry_word(reader, token, &word))
+                TRY(lexicon_collect(&reader->base.lexicons[field], &word, fields[field].words));
+        }
+    }
+    return STAVE_OK;
+}
+
+stave_status libsvm_find_words(text_reader *reader, const float *weights, const uint8_t *kinds,
+                               word_set *words) {
+    const table_reader *base = &reader->base;
+    field_words *fields;
+    TRY(ALLOCATE(fields, base->fields));
+    for (int64_t c = 0; c < base->feature_count; c++)
+        if (kinds[c] == COLUMN_WORDS) fields[base->features[c]].words = &words[c];
+    stave_status status = STAVE_OK;
+    int64_t rows = 0;
+    for (int64_t block = 0; !status && block < reader->block_count; block++)
+        status = collect_block(reader, block, weights, fields, &rows);
+    const number_word zero = number_word_of(0, 0);
+    for (int64_t field = 0; !status && field < base->fields; field++)
+        if (fields[field].words && fields[field].entries < rows)
+            status = lexicon_collect(&base->lexicons[field], &zero, fields[field].words);
+    free(fields);
+    return status;
+}
+
+// The code of an entry's word, or NaN.
+static float entry_code(const text_reader *reader, int64_t field, cell value, conversion *out) {
+    number_word word;
+    if (!entry_word(reader, value, &word)) return NAN;
+    const int32_t code = lexicon_find_number(&reader->base.lexicons[field], &word);
+    if (code < 0) out->unseen_field = min_i64(out->unseen_field, field);
+    return code < 0 ? NAN : (float)code;
+}
+
+static int compare_columns(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+// Gives the row, which has `count` sorted cells so far, the code of "0" where it lacks a word.
+static stave_status add_absent_words(const text_reader *reader, int64_t count, conversion *out) {
+    const table_reader *base = &reader->base;
+    sparse_rows *rows = out->sparse;
+    int32_t *columns = rows->columns + rows->row_start[rows->rows - 1];
+    float *values = rows->values + rows->row_start[rows->rows - 1];
+    int64_t end = count;
+    for (int64_t i = 0; i < base->word_field_count; i++) {
+        const int32_t field = base->word_fields[i], column = out->picks->place_of[field];
+        if (column < 0 || bsearch(&column, columns, (size_t)count, sizeof column, compare_columns))
+            continue;
+        if (base->recoded.columns && isnan(recode_absent(base->recoded, field))) continue;
+        columns[end] = column;
+        values[end++] = entry_code(reader, field, whole_word("0"), out);
+    }
+    rows->row_start[rows->rows] += end - count;
+    return end > count ? sort_cells(columns, values, end, &out->slot->scratch) : STAVE_OK;
+}
+
+// ---- Converting ----
+
 static stave_status convert_record(const text_reader *reader, const record *line, conversion *out) {
     enum { SHORTEST_ENTRY = 4 }; // with its space
     sparse_rows *rows = out->sparse;
     const int64_t first = rows->row_start[rows->rows];
     TRY(sparse_rows_reserve(rows, rows->rows + 1,
-                            first + (line->end - line->begin) / SHORTEST_ENTRY + 1));
+                            first + (line->end - line->begin) / SHORTEST_ENTRY + 1 +
+                                reader->base.word_field_count));
     int32_t *columns = rows->columns + first;
     float *values = rows->values + first;
     int64_t count = 0;
@@ -177,6 +277,10 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (!plain && cell_value(&reader->form, token, &value) >= CELL_WORD)
             return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 ": %s is not a number", field,
                         quote_span(token.begin, token.end).text);
+        const int kind = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
+        if (kind == COLUMN_WORDS) value = entry_code(reader, field, token, out);
+        if (kind == COLUMN_CODES && lexicon_rules_out(&reader->base.lexicons[field], value))
+            value = NAN;
         const bool recoded = reader->base.recoded.columns; // then a zero is not an absent entry
         if (recoded || reader->base.gives_remainders)
             value = text_adjust(&reader->base, field, value);
@@ -184,10 +288,11 @@ static stave_status convert_record(const text_reader *reader, const record *line
         columns[count] = out->picks->place_of[field];
         values[count] = saturate(value);
         ascending = ascending && (!count || columns[count - 1] < columns[count]);
-        count += recoded || values[count] != 0;
+        count += recoded || kind == COLUMN_WORDS || values[count] != 0;
     }
     rows->row_start[++rows->rows] = first + count;
-    return ascending ? STAVE_OK : sort_cells(columns, values, count, &out->slot->scratch);
+    if (!ascending) TRY(sort_cells(columns, values, count, &out->slot->scratch));
+    return reader->base.word_field_count ? add_absent_words(reader, count, out) : STAVE_OK;
 }
 
 const text_format libsvm_format = {is_row, survey_record, convert_record};

@@ -27,10 +27,16 @@ typedef struct {
     table_reader base;
     byte_file file;
     npy_header array;
-    char *window; // as float32 if the file is, else as float64
+    char *window;        // as float32 if the file is, else as float64
+    int16_t *remainders; // of the window, if it has 64-bit integers and the table has categories
+    int64_t remainder_capacity;
     run *runs;
     int64_t window_capacity, run_count, run_capacity, filled;
 } npy_reader;
+
+static bool keeps_remainders(const npy_reader *reader) {
+    return reader->array.kind != 'f' && reader->array.size == 8 && reader->base.kinds;
+}
 
 static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
     while (count > 0) {
@@ -61,7 +67,8 @@ static void read_some_runs(void *context, loop_range range) {
         const stave_status read = bytes_read_again(
             &reader->file, array->start + part->cell * array->size, part->count * array->size, out);
         if (!read) {
-            npy_decode(array, out, part->count);
+            npy_decode(array, out, part->count,
+                       keeps_remainders(reader) ? reader->remainders + part->place : NULL);
             continue;
         }
         parallel_lock();
@@ -71,10 +78,14 @@ static void read_some_runs(void *context, loop_range range) {
     }
 }
 
-static stave_status read_runs(npy_reader *reader, stave_batch *window) {
+static stave_status read_runs(npy_reader *reader, batch *view) {
+    stave_batch *window = &view->array;
     const npy_header *array = &reader->array;
     const int64_t size = npy_is_float32(array) ? sizeof(float) : sizeof(double);
     TRY(RESERVE(reader->window, reader->window_capacity, reader->filled * size + 1));
+    const bool wide = keeps_remainders(reader);
+    if (wide) TRY(RESERVE(reader->remainders, reader->remainder_capacity, reader->filled + 1));
+    view->remainders = wide ? reader->remainders : NULL;
     window->values = reader->window;
     window->type = npy_is_float32(array) ? STAVE_FLOAT32 : STAVE_FLOAT64;
     const int threads = reader->filled > RUN_CELLS ? comm_device(reader->base.ranks)->threads : 1;
@@ -113,7 +124,7 @@ static stave_status load(npy_reader *reader, pass *cells, int64_t row, int64_t e
                                     .column_stride = end - row};
         view->pick_rows = cells->rows ? cells->rows + first : NULL;
         view->row_base = row;
-        return read_runs(reader, &view->array);
+        return read_runs(reader, view);
     }
     const run span = row_span(reader, cells);
     const bool one_run = !cells->rows && span.count == fields;
@@ -124,7 +135,7 @@ static stave_status load(npy_reader *reader, pass *cells, int64_t row, int64_t e
         .rows = view->rows, .columns = span.count, .row_stride = span.count, .column_stride = 1};
     view->pick_columns = cells->fields;
     view->column_base = span.cell;
-    return read_runs(reader, &view->array);
+    return read_runs(reader, view);
 }
 
 static stave_status scan_npy(table_reader *base, pass *cells) {
@@ -228,10 +239,15 @@ static void close_npy(table_reader *base) {
     npy_reader *reader = (npy_reader *)base;
     bytes_close(&reader->file);
     free(reader->window);
+    free(reader->remainders);
     free(reader->runs);
 }
 
-static const reader_ops npy_ops = {.survey = survey_npy, .scan = scan_npy, .close = close_npy};
+static const reader_ops npy_ops = {.survey = survey_npy,
+                                   .scan = scan_npy,
+                                   .find_words = reader_find_number_words,
+                                   .close = close_npy,
+                                   .gives_numbers = true};
 
 stave_status npy_open(table_reader **out, byte_file *file, bool one_column) {
     TRY(reader_extend(out, sizeof(npy_reader), &npy_ops));

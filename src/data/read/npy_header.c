@@ -117,7 +117,7 @@ static double integer_at(const npy_header *array, const char *bytes) {
     }
 }
 
-void npy_decode(const npy_header *array, char *cells, int64_t count) {
+void npy_decode(const npy_header *array, char *cells, int64_t count, int16_t *remainders) {
     const int64_t size = array->size;
     for (int64_t i = 0; array->swapped && i < count; i++)
         for (char *low = cells + i * size, *high = low + size - 1; low < high; low++, high--) {
@@ -125,6 +125,11 @@ void npy_decode(const npy_header *array, char *cells, int64_t count) {
             *low = *high;
             *high = byte;
         }
+    for (int64_t i = 0; remainders && i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, cells + i * size, sizeof bits);
+        remainders[i] = integer_remainder(bits, array->kind == 'i');
+    }
     // From the end, since the doubles take more room.
     for (int64_t i = count; array->kind != 'f' && i-- > 0;) {
         const double value = integer_at(array, cells + i * size);

@@ -25,6 +25,7 @@ static inline bool npy_is_float32(const npy_header *array) {
 }
 
 // Turns cells as the file has them into float32, if they are that, or else float64, in place.
-void npy_decode(const npy_header *array, char *cells, int64_t count);
+// `remainders` is NULL, or for 64-bit integers gets what float64 loses of each.
+void npy_decode(const npy_header *array, char *cells, int64_t count, int16_t *remainders);
 
 END_C

@@ -107,6 +107,10 @@ typedef struct {
 } libsvm_traits;
 bool libsvm_recognise(const char *begin, const char *end, libsvm_traits *traits);
 
+// The find_words() of a LibSVM file. It is not collective.
+stave_status libsvm_find_words(text_reader *reader, const float *weights, const uint8_t *kinds,
+                               word_set *words);
+
 // Sets the format, form, start, fields and names.
 stave_status text_sniff(text_reader *reader, const stave_options *options);
 // The part of that which is for delimited text. `*at` moves to the first row.

@@ -83,8 +83,12 @@ stave_status engine_open(const char *path, engine **out) {
     if (duck->create_config(&config)) return FAIL(STAVE_ERROR_MEMORY, "cannot start DuckDB");
     const stave_status status = start(duck, config);
     duck->destroy_config(&config);
-    // From release 1.3 on it would keep the file's bytes in memory. Earlier ones refuse this.
-    if (!status) (void)engine_query(duck, "SET enable_external_file_cache = false", ignore, NULL);
+    // A DuckDB that refuses one of these does not need it. From release 1.3 on it would keep the
+    // file's bytes in memory, and with ICU it would write times in the local zone and calendar.
+    static const char *const wishes[] = {"SET enable_external_file_cache = false",
+                                         "SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'"};
+    for (size_t i = 0; !status && i < sizeof wishes / sizeof *wishes; i++)
+        (void)engine_query(duck, wishes[i], ignore, NULL);
     return status;
 }
 

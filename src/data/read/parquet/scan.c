@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/lexicon.h"
 #include "data/read/parquet/parquet.h"
-#include "data/word_set.h"
 
 enum { WINDOW_CELLS = 1 << 21 };
 
@@ -29,7 +29,12 @@ static stave_status read_cell(const parquet_strip *strip, int64_t row, pass *cel
     if (column == COLUMN_WORDS) {
         cell word;
         TRY(strip_word(strip, row, &word));
-        code = word_set_find(&base->lexicons[strip->field], word.begin, word.end - word.begin);
+        const lexicon *known = &base->lexicons[strip->field];
+        code = lexicon_find_word(known, word);
+        number_word number;
+        if (code < 0 && strip->reader->types[strip->field] != STORED_TEXT &&
+            number_word_read(word, &number))
+            code = lexicon_find_number(known, &number);
     }
     // A model's categories may be spelt as missing values usually are, but not as this run's are.
     const cell_kind kind =

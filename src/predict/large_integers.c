@@ -1,0 +1,123 @@
+// Scoring a caller's batch with a model whose categories are integers that float32 would merge.
+#include "predict/large_integers.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/gather.h"
+#include "data/number_cells.h"
+
+static stave_status list_columns(integer_columns *all, const forest *model) {
+    int64_t column_capacity = 0, known_capacity = 0;
+    for (int32_t c = 0; model->categories && c < model->columns; c++) {
+        const categories *column = &model->categories[c];
+        if (!column->count || (column->words && !words_are_numbers(column))) continue;
+        TRY(RESERVE(all->columns, column_capacity, all->count + 1));
+        TRY(RESERVE(all->known, known_capacity, all->count + 1));
+        all->columns[all->count] = c;
+        lexicon *known = &all->known[all->count++];
+        *known = (lexicon){0};
+        TRY(lexicon_fill(known, column));
+        if (!known->large_integers && !known->ends_at_limit)
+            lexicon_clear(&all->known[--all->count]);
+    }
+    return STAVE_OK;
+}
+
+// A model from XGBoost or LightGBM reads an array as its maker does.
+stave_status integer_columns_find(integer_columns *all, const forest *model) {
+    if (all->found || model->rules != RULES_STAVE) return STAVE_OK;
+    const stave_status status = list_columns(all, model);
+    if (status) integer_columns_clear(all);
+    all->found = !status;
+    return status;
+}
+
+void integer_columns_clear(integer_columns *all) {
+    for (int64_t i = 0; i < all->count; i++) lexicon_clear(&all->known[i]);
+    free(all->columns);
+    free(all->known);
+    *all = (integer_columns){0};
+}
+
+typedef struct {
+    integer_columns *all;
+    comm *ranks;
+    batch whole;
+    double *fetched; // a piece of a batch that lies on the GPU
+    int64_t fetched_capacity;
+    number_coder coder;
+    int32_t *columns; // these two are the coder's
+    const lexicon **known;
+} coding;
+
+// Makes a host view of the next piece of rows, from `first` on.
+static stave_status take_piece(coding *job, int64_t first, batch *piece) {
+    stave_batch array = job->whole.array;
+    array.rows = number_coder_rows(&job->coder, &job->whole, first);
+    if (array.memory == STAVE_DEVICE) {
+        TRY(RESERVE(job->fetched, job->fetched_capacity, array.rows * array.columns));
+        TRY(batch_fetch(comm_device(job->ranks), &job->whole, first, array.rows, job->fetched));
+        array = (stave_batch){job->fetched,  array.rows, array.columns,
+                              array.columns, 1,          .type = STAVE_FLOAT64};
+    } else if (array.row_starts) {
+        array.row_starts += first;
+    } else {
+        array.values =
+            (const char *)array.values + first * array.row_stride * batch_cell_bytes(&array);
+    }
+    *piece = (batch){.array = array, .rows = array.rows, .columns = array.columns};
+    return STAVE_OK;
+}
+
+static stave_status holds_values(coding *job, int64_t i, bool *values) {
+    integer_columns *all = job->all;
+    cell_evidence seen = {.values = all->known[i].ends_at_limit};
+    batch piece;
+    for (int64_t first = 0; !seen.values && first < job->whole.rows; first += piece.rows) {
+        TRY(take_piece(job, first, &piece));
+        evidence_gather(&all->known[i], &piece, all->columns[i], &seen);
+    }
+    *values = seen.values;
+    if (seen.values || !seen.codes || all->warned) return STAVE_OK;
+    char number[NUMBER_BYTES];
+    number_format_whole(all->columns[i], number);
+    warn_of_codes(job->ranks, number, &all->known[i]);
+    all->warned = true;
+    return STAVE_OK;
+}
+
+static stave_status code_pieces(coding *job, batch_sink sink, void *context) {
+    const integer_columns *all = job->all;
+    number_coder *coder = &job->coder;
+    TRY(ALLOCATE(job->columns, all->count));
+    TRY(ALLOCATE(job->known, all->count));
+    *coder = (number_coder){job->columns, job->known, .threads = comm_device(job->ranks)->threads};
+    for (int64_t i = 0; i < all->count; i++) {
+        bool values;
+        TRY(holds_values(job, i, &values));
+        job->columns[coder->count] = all->columns[i];
+        job->known[coder->count] = &all->known[i];
+        coder->count += values;
+    }
+    batch piece;
+    for (int64_t first = 0; first < job->whole.rows; first += piece.rows) {
+        TRY(take_piece(job, first, &piece));
+        batch copy = {.rows = piece.rows, .columns = piece.columns};
+        TRY(number_coder_copy(coder, &piece, 0, piece.rows, &copy.array));
+        TRY(sink(context, &copy, first));
+    }
+    return STAVE_OK;
+}
+
+stave_status integer_columns_code(integer_columns *all, comm *ranks, const stave_batch *array,
+                                  batch_sink sink, void *context) {
+    coding job = {all, ranks,
+                  .whole = {.array = *array, .rows = array->rows, .columns = array->columns}};
+    const stave_status status = code_pieces(&job, sink, context);
+    number_coder_clear(&job.coder);
+    free(job.fetched);
+    free(job.columns);
+    free((void *)job.known);
+    return status;
+}

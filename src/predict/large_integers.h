@@ -1,0 +1,26 @@
+// Scoring a caller's batch with a model whose categories are integers that float32 would merge.
+#pragma once
+
+#include "data/table.h"
+#include "model/forest.h"
+
+BEGIN_C
+
+// The model's columns that have such categories. Most models have none. It starts zeroed.
+typedef struct {
+    int32_t *columns; // ascending
+    struct lexicon *known;
+    int64_t count;
+    bool found, warned;
+} integer_columns;
+
+// Finds them, unless that has been done.
+stave_status integer_columns_find(integer_columns *all, const forest *model);
+void integer_columns_clear(integer_columns *all);
+
+// Hands an accepted batch to `sink` in pieces on the host, with those integers replaced by the
+// codes of their categories. A column that holds codes already is left alone.
+stave_status integer_columns_code(integer_columns *all, comm *ranks, const stave_batch *array,
+                                  batch_sink sink, void *context);
+
+END_C
