@@ -7,6 +7,9 @@
 enum { PIECE_BYTES = 32 << 20 }; // of a piece's cells, and of its results
 enum { SPARSE_PIECE_ROWS = 1 << 17 };
 enum { GPU_DENSE_SLOTS = 64 }; // more zeros than this cost more to send than to search for
+// For each CPU thread, a piece has about this many steps down a tree, or else this many rows. A
+// split counts as this many steps in a row's contributions.
+enum { THREAD_STEPS = 1 << 27, THREAD_ROWS = 64, CONTRIB_STEPS = 32 };
 
 stave_status predictor_create(comm *ranks, const forest *model, predictor **out) {
     *out = NULL;
@@ -79,10 +82,19 @@ bool scoring_keeps_sparse(const predictor *scorer) {
            (scorer->always_sparse || scorer->layout.slots > most);
 }
 
+// A call can be interrupted only between pieces, so on the CPU each takes well under a second.
+static int64_t rows_in_a_moment(const predictor *scorer, stave_output output) {
+    if (scorer->dev->kind == DEVICE_CUDA) return MAX_ROWS;
+    const int64_t steps = output == STAVE_OUTPUT_CONTRIB ? CONTRIB_STEPS * scorer->contribs.splits
+                                                         : scorer->layout.steps;
+    return scorer->dev->threads * round_up(divide_up(THREAD_STEPS, max_i64(steps, 1)), THREAD_ROWS);
+}
+
 int64_t scoring_piece_rows(const predictor *scorer, stave_output output, bool sparse) {
     const int64_t widest = max_i64(sparse ? PIECE_BYTES / SPARSE_PIECE_ROWS : cell_bytes(scorer),
                                    scoring_row_bytes(scorer, output));
-    const int64_t rows = clamp_i64(PIECE_BYTES / max_i64(widest, 1), 1, scorer->most_piece_rows);
+    const int64_t most = min_i64(scorer->most_piece_rows, rows_in_a_moment(scorer, output));
+    const int64_t rows = clamp_i64(PIECE_BYTES / max_i64(widest, 1), 1, most);
     return output == STAVE_OUTPUT_CONTRIB ? min_i64(rows, scorer->contribs.most_rows) : rows;
 }
 

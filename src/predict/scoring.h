@@ -11,7 +11,8 @@
 #include "predict/select.h"
 
 struct stave_predictor {
-    pthread_mutex_t turn; // of the threads that share it
+    pthread_mutex_t turn;  // of the threads that share it
+    _Atomic int64_t users; // threads that hold or await `turn`, below their process's fork_depth()
     comm *ranks;
     device *dev;
     const predict_ops *ops;
@@ -37,7 +38,7 @@ struct stave_predictor {
 int64_t scoring_row_bytes(const predictor *scorer, stave_output output);
 // Whether rows that arrive sparse should stay so.
 bool scoring_keeps_sparse(const predictor *scorer);
-// The rows of one piece. It depends on the model and the arguments alone.
+// The rows of one piece. It may differ between ranks.
 int64_t scoring_piece_rows(const predictor *scorer, stave_output output, bool sparse);
 // Builds what this output needs of the model. It comes before the others here.
 stave_status scoring_prepare(predictor *scorer, stave_output output);
