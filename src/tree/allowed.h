@@ -53,19 +53,20 @@ SHARED bool is_sampled(const growth *trees, int64_t tree, int depth, uint64_t no
 
 // Whether some group holds this column and all those above the node. Each is also a group alone.
 SHARED bool may_interact(const growth *trees, int64_t tree, int32_t node, int32_t column) {
-    const int64_t words = trees->choice.group_words;
-    for (int64_t word = 0; word < words; word++) {
-        uint64_t shared = trees->choice.groups[column * words + word];
-        bool alone = true;
-        for (int32_t at = node_of(trees, tree, node)->parent; at >= 0 && (shared || alone);) {
-            const grown_node *above = node_of(trees, tree, at);
-            shared &= trees->choice.groups[above->column * words + word];
-            alone &= above->column == column;
-            at = above->parent;
-        }
-        if (shared || alone) return true;
+    const column_groups groups = trees->choice.groups;
+    if (!groups.start) return true;
+    const int32_t parent = node_of(trees, tree, node)->parent;
+    int32_t at = parent;
+    while (at >= 0 && node_of(trees, tree, at)->column == column)
+        at = node_of(trees, tree, at)->parent;
+    if (at < 0) return true;
+    for (int32_t i = groups.start[column]; i < groups.start[column + 1]; i++) {
+        uint64_t shared = groups.words[i].bits;
+        for (at = parent; at >= 0 && shared; at = node_of(trees, tree, at)->parent)
+            shared &= group_bits(groups, node_of(trees, tree, at)->column, groups.words[i].word);
+        if (shared) return true;
     }
-    return !words;
+    return false;
 }
 
 SHARED bool may_split_on(const growth *trees, int64_t tree, int depth, int32_t node,

@@ -13,7 +13,7 @@ typedef struct {
     column_finder finder; // of the option in hand
     constraints *out;
     int64_t plain, named; // items of --monotone without a column, and with one
-    int64_t group;
+    int64_t group, group_capacity;
     party_list *listed; // of a party, whose options may name other parties' columns
 } parser;
 
@@ -133,21 +133,37 @@ static stave_status take_group(parser *reading, char *list) {
         int32_t column;
         TRY(find_column(reading, "interactions", list, &column));
         if (column == FOREIGN) continue;
-        reading->out->groups[column * reading->out->group_words + reading->group / 64] |=
-            (uint64_t)1 << reading->group % 64;
+        constraints *out = reading->out;
+        TRY(RESERVE(out->groups, reading->group_capacity, out->group_words + 1));
+        out->groups[out->group_words++] = (group_word){column, (int32_t)(reading->group / 64),
+                                                       (uint64_t)1 << reading->group % 64};
     }
     reading->group++;
     return STAVE_OK;
 }
 
+static int compare_words(const void *a, const void *b) {
+    const group_word *x = a, *y = b;
+    return x->column != y->column ? x->column - y->column : x->word - y->word;
+}
+
+// Sorts the words, and makes one of those that differ only in their bits.
+static void merge_words(constraints *out) {
+    if (!out->group_words) return;
+    qsort(out->groups, (size_t)out->group_words, sizeof *out->groups, compare_words);
+    int64_t last = 0;
+    for (int64_t i = 1; i < out->group_words; i++)
+        if (compare_words(&out->groups[last], &out->groups[i]) == 0)
+            out->groups[last].bits |= out->groups[i].bits;
+        else
+            out->groups[++last] = out->groups[i];
+    out->group_words = last + 1;
+}
+
 static stave_status read_interactions(parser *reading, char *text) {
     text = trimmed(text);
     const char *second = *text ? text + 1 + strspn(text + 1, " \t\r\n") : text;
-    if (*second == '[' || *second == ']' || *second == ')') text = unwrapped(text);
-    int64_t most = 0;
-    for (const char *at = text; *at; at++) most += *at == '[';
-    reading->out->group_words = divide_up(most, 64);
-    if (most) TRY(ALLOCATE(reading->out->groups, reading->known.columns * divide_up(most, 64)));
+    if (*second == '[' || (*second == ']' && !second[1]) || *second == ')') text = unwrapped(text);
     while (*text) {
         char *rest = *text == '[' ? cut_at(text, ']') : NULL;
         if (!rest)
@@ -158,6 +174,8 @@ static stave_status read_interactions(parser *reading, char *text) {
         TRY(take_group(reading, text + 1));
         text = rest + strspn(rest, ", \t\r\n");
     }
+    reading->out->any_group = reading->group > 0;
+    merge_words(reading->out);
     return STAVE_OK;
 }
 
@@ -183,21 +201,25 @@ stave_status constraints_read(column_names known, const categories *lists,
 }
 
 // Collective. Puts a party's own constraints in arrays over all the columns.
-static stave_status pool_constraints(const shard *data, const constraints *own, constraints *out) {
+static stave_status pool_constraints(const shard *data, constraints *own, constraints *out) {
     const int64_t columns = data->table_columns;
     const column_span span = party_span(&data->parties, columns);
-    int64_t most[] = {own->any_monotone, own->group_words};
+    int64_t most[] = {own->any_monotone, own->any_group};
     TRY(comm_max_host(data->ranks, most, 2));
     out->any_monotone = most[0];
-    const int64_t words = out->group_words = most[1];
+    out->any_group = most[1];
     TRY(ALLOCATE(out->monotone, columns));
     if (own->monotone) memcpy(out->monotone + span.first, own->monotone, (size_t)span.count);
-    if (!words) return STAVE_OK;
-    TRY(ALLOCATE(out->groups, columns * words));
-    for (int64_t c = 0; c < span.count; c++)
-        for (int64_t w = 0; w < own->group_words; w++)
-            out->groups[(span.first + c) * words + w] = own->groups[c * own->group_words + w];
-    return comm_sum_host(data->ranks, (int64_t *)out->groups, columns * words);
+    if (!out->any_group) return STAVE_OK;
+    out->group_words = own->group_words;
+    TRY(comm_sum_host(data->ranks, &out->group_words, 1));
+    for (int64_t i = 0; i < own->group_words; i++) own->groups[i].column += (int32_t)span.first;
+    void *all = NULL;
+    const stave_status status =
+        comm_allgather_sized(data->ranks, UNPADDED(own->groups),
+                             own->group_words * (int64_t)sizeof *own->groups, &all, NULL);
+    out->groups = all;
+    return status;
 }
 
 stave_status constraints_for_shard(const shard *data, const stave_options *options,

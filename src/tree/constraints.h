@@ -4,13 +4,14 @@
 #include "base/options.h"
 #include "data/column_choice.h"
 #include "data/shard.h"
+#include "tree/interactions.h"
 
-// Arrays are over the table's columns, and NULL where the option constrains nothing.
+// Arrays are NULL where the option constrains nothing.
 typedef struct {
-    int8_t *monotone; // +1, 0 or -1
-    uint64_t *groups; // [columns][group_words]: a bit for each group that has the column
+    int8_t *monotone;   // +1, 0 or -1 for each of the table's columns
+    group_word *groups; // ascending by column, and then by word
     int64_t group_words;
-    bool any_monotone;
+    bool any_monotone, any_group; // a group may be empty
 } constraints;
 
 // `lists` is NULL where no column is categorical. The caller frees both arrays, after a failure

@@ -18,6 +18,19 @@ static int64_t share_of(int64_t count, double share) {
     return clamp_i64((int64_t)((double)count * share + 1e-9), count > 0, count);
 }
 
+static stave_status upload_groups(workspace *work, const constraints *asked, int64_t columns) {
+    column_groups *groups = &work->trees.choice.groups;
+    TRY(UPLOAD(work, groups->words, asked->groups, asked->group_words));
+    int32_t *start;
+    TRY(ALLOCATE(start, columns + 1));
+    for (int64_t i = 0; i < asked->group_words; i++) start[asked->groups[i].column + 1]++;
+    for (int64_t c = 0; c < columns; c++) start[c + 1] += start[c];
+    stave_status status = UPLOAD(work, groups->start, start, columns + 1);
+    if (!status) status = device_wait(work->dev);
+    free(start);
+    return status;
+}
+
 static stave_status set_rules(grower *trees, const constraints *asked) {
     workspace *work = &trees->work;
     const stave_options *options = trees->options;
@@ -26,11 +39,9 @@ static stave_status set_rules(grower *trees, const constraints *asked) {
     choice->of_tree = share_of(choice->splittable, options->colsample);
     choice->of_level = share_of(choice->of_tree, options->colsample_level);
     choice->of_node = share_of(choice->of_level, options->colsample_node);
-    choice->group_words = asked->group_words;
-    choice->restricted = choice->of_node < choice->splittable || choice->group_words;
+    choice->restricted = choice->of_node < choice->splittable || asked->any_group;
     trees->monotone = asked->any_monotone;
-    return UPLOAD(work, choice->groups, asked->groups,
-                  trees->data->table_columns * asked->group_words);
+    return asked->any_group ? upload_groups(work, asked, trees->data->table_columns) : STAVE_OK;
 }
 
 static void note_categories(category_rules *rules, drafts *draft, int32_t local, int32_t bins) {
@@ -107,7 +118,7 @@ static stave_status lay_out(grower *trees, drafts *draft) {
     TRY(lay_out_runs(&trees->work, data, draft));
     sample_plan(&trees->sample, &trees->work, data);
     if (trees->sample.capacity && !data->by_entry.columns)
-        choice->restricted = choice->of_node < choice->of_tree || choice->group_words;
+        choice->restricted = choice->of_node < choice->of_tree || draft->asked.any_group;
     return lay_out_tiles(&trees->work, data, trees->sample.capacity);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "data/shard.h"
+#include "tree/interactions.h"
 #include "tree/split.h"
 
 // Nodes are numbered level by level, and a right child follows its left sibling.
@@ -65,8 +66,7 @@ typedef struct {
 typedef struct {
     bool restricted;                                // if not, any that has a histogram
     int64_t splittable, of_tree, of_level, of_node; // each is a sample of the one before
-    const uint64_t *groups; // [table's columns][group_words]: a bit for each group that has it
-    int64_t group_words;    // 0 without interaction constraints
+    column_groups groups;
 } column_rules;
 
 typedef struct {

@@ -36,6 +36,18 @@ def test_long_lists_find_columns_by_name_in_any_case_and_by_index(stave):
     assert model(lambda c: str(c + 1)).bytes == named.bytes
 
 
+def test_groups_constrain_alike_wherever_they_lie_among_many_others(stave):
+    x = np.random.default_rng(0).integers(0, 4, (400, 5))
+    write_table(stave.folder / "t.csv", [*"yabcde"], np.c_[x.prod(axis=1), x])
+
+    def trees(groups):
+        return stave.train("t.csv", label="y", rounds=5, interactions=groups).model["trees"]
+
+    few = trees("[a,b],[b,c,d]")
+    assert trees("[b],[e]," * 50 + "[b,a,b]," + "[],[c]," * 100 + "[d,c,b]") == few
+    assert few != trees("[a,b,c,d]") and few != trees("[],[]") == trees("[a],[b],[c],[d],[e]")
+
+
 def test_parties_take_their_own_columns_from_one_long_list(stave):
     values = np.random.default_rng(0).integers(0, 4, (30, 1 + COLUMNS))
     names = ["y", *(f"c{c}" for c in range(COLUMNS))]
