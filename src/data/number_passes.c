@@ -57,6 +57,7 @@ static stave_status scan_coded(table_reader *reader, coding_pass *job) {
     reader->sink_on_device = false;
     const stave_status status = reader->ops->scan(reader, &inner);
     reader->sink_on_device = sink_on_device;
+    cells->merged_field = inner.merged_field;
     cells->unseen_field = inner.unseen_field;
     if (coder->unseen)
         cells->unseen_field =

@@ -45,7 +45,7 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
                                word_set *words);
 stave_status source_find_codes(table *data);
 // Sets `codes` for a pass, from the table's categories. Forget them after a failure too.
-stave_status source_code_words(source_reader *reader, const pass *cells);
+stave_status source_code_words(source_reader *reader, pass *cells);
 void source_forget_codes(source_reader *reader);
 void source_forget_words(source_reader *reader);
 

@@ -170,13 +170,17 @@ static float code_of(const lexicon *known, const char *word) {
 }
 
 // In a column whose categories are numbers, "10" is the category 10.
-static float value_of(const lexicon *known, const char *word) {
+static float value_of(const lexicon *known, const char *word, bool *merges) {
     number_word number;
     if (!number_word_read(whole_word(word), &number)) return UNSEEN_WORD;
-    return lexicon_rules_out(known, number.value) ? UNSEEN_WORD : saturate(number.value);
+    if (lexicon_rules_out(known, number.value)) return UNSEEN_WORD;
+    *merges = *merges || number_word_merges(&number);
+    return saturate(number.value);
 }
 
-static stave_status code_field(const source_reader *reader, int32_t field, float *codes) {
+static stave_status code_field(const source_reader *reader, int32_t field, float *codes,
+                               pass *cells) {
+    bool merges = false;
     const table_reader *base = &reader->base;
     const word_list *list = &reader->words[field];
     for (int64_t k = 0; k < list->count; k++) {
@@ -189,12 +193,14 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
                 STAVE_ERROR_INPUT,
                 "column %d of the batches has words, such as %s, where the model has numbers",
                 field, quote_text(word).text);
-        codes[k] = (kind == COLUMN_WORDS ? code_of : value_of)(&base->lexicons[field], word);
+        const lexicon *known = &base->lexicons[field];
+        codes[k] = kind == COLUMN_WORDS ? code_of(known, word) : value_of(known, word, &merges);
     }
+    if (merges) cells->merged_field = min_i64(cells->merged_field, field);
     return STAVE_OK;
 }
 
-stave_status source_code_words(source_reader *reader, const pass *cells) {
+stave_status source_code_words(source_reader *reader, pass *cells) {
     int64_t total = 0, *starts;
     for (int64_t i = 0; reader->words && i < cells->field_count; i++)
         total += reader->words[cells->fields[i]].count;
@@ -208,7 +214,7 @@ stave_status source_code_words(source_reader *reader, const pass *cells) {
         starts[field + 1] = starts[field];
         if (i == cells->field_count || cells->fields[i] != field) continue;
         i++;
-        TRY(code_field(reader, field, codes + starts[field]));
+        TRY(code_field(reader, field, codes + starts[field], cells));
         starts[field + 1] += reader->words[field].count;
     }
     return STAVE_OK;

@@ -123,6 +123,8 @@ stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_ou
     stave_batch accepted = *array;
     sparse_copy copy = {0};
     stave_status status = batch_accept(scorer->dev, &accepted, &copy);
+    if (!status)
+        integer_columns_check_rounding(&scorer->integers, scorer->ranks, scorer->model, &accepted);
     if (!status && scorer->integers.count)
         status = integer_columns_code(&scorer->integers, scorer->ranks, &accepted, predict_piece,
                                       &(batch_request){scorer, output, out});

@@ -8,10 +8,15 @@
 #include "data/number_cells.h"
 
 static stave_status list_columns(integer_columns *all, const forest *model) {
-    int64_t column_capacity = 0, known_capacity = 0;
+    int64_t column_capacity = 0, known_capacity = 0, rounded_capacity = 0;
     for (int32_t c = 0; model->categories && c < model->columns; c++) {
         const categories *column = &model->categories[c];
         if (!column->count || (column->words && !words_are_numbers(column))) continue;
+        if (fmaxf(-column->values[0], column->values[column->count - 1]) > FLOAT32_INTEGERS) {
+            TRY(RESERVE(all->rounded, rounded_capacity, all->rounded_count + 1));
+            all->rounded[all->rounded_count++] = c;
+            continue;
+        }
         TRY(RESERVE(all->columns, column_capacity, all->count + 1));
         TRY(RESERVE(all->known, known_capacity, all->count + 1));
         all->columns[all->count] = c;
@@ -37,7 +42,30 @@ void integer_columns_clear(integer_columns *all) {
     for (int64_t i = 0; i < all->count; i++) lexicon_clear(&all->known[i]);
     free(all->columns);
     free(all->known);
+    free(all->rounded);
     *all = (integer_columns){0};
+}
+
+// Such a model may have been trained on rounded integers, so the cell still counts as the category.
+void integer_columns_check_rounding(integer_columns *all, comm *ranks, const forest *model,
+                                    const stave_batch *array) {
+    if (array->type != STAVE_FLOAT64 || array->memory != STAVE_HOST) return;
+    const batch view = {.array = *array, .rows = array->rows, .columns = array->columns};
+    for (int64_t i = 0; i < all->rounded_count; i++) {
+        const categories *known = &model->categories[all->rounded[i]];
+        for (int64_t row = 0; row < view.rows && !all->warned_of_rounding; row++) {
+            number_word word;
+            if (!batch_number_word(&view, row, all->rounded[i], &word) ||
+                !number_word_merges(&word) ||
+                category_code(known->values, (int32_t)known->count, (float)word.value) < 0)
+                continue;
+            all->warned_of_rounding = true;
+            comm_warn(ranks,
+                      "column %d has %s, which counts as the model's category %s, since float32 "
+                      "cannot tell them apart; if they differ, train with the column as strings",
+                      all->rounded[i], word.text, number_word_of((float)word.value, 0).text);
+        }
+    }
 }
 
 typedef struct {

@@ -11,12 +11,18 @@ typedef struct {
     int32_t *columns; // ascending
     struct lexicon *known;
     int64_t count;
-    bool found, warned;
+    int32_t *rounded; // other columns, whose categories are numbers beyond FLOAT32_INTEGERS
+    int64_t rounded_count;
+    bool found, warned, warned_of_rounding;
 } integer_columns;
 
 // Finds them, unless that has been done.
 stave_status integer_columns_find(integer_columns *all, const forest *model);
 void integer_columns_clear(integer_columns *all);
+
+// Warns, once, if float32 rounds an integer in an accepted host batch to one of those numbers.
+void integer_columns_check_rounding(integer_columns *all, comm *ranks, const forest *model,
+                                    const stave_batch *array);
 
 // Hands an accepted batch to `sink` in pieces on the host, with those integers replaced by the
 // codes of their categories. A column that holds codes already is left alone.

@@ -31,6 +31,7 @@ static stored_type type_named(cell name) {
     static const char *const numbers[] = {"FLOAT", "DOUBLE", "DECIMAL", "BOOLEAN"};
     if (name.end[-1] == ']' || starts_with(name, "STRUCT") || starts_with(name, "MAP"))
         return STORED_NESTED;
+    if (starts_with(name, "DATE") || starts_with(name, "TIME")) return STORED_MOMENTS;
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (starts_with(name, numbers[i])) return STORED_NUMBERS;
     name.begin += starts_with(name, "U");
@@ -169,7 +170,7 @@ static stave_status read_strips(reading *job, const int32_t *fields, const bool 
                         "%s: column %d %s holds lists, maps or structs; make a column of each "
                         "item, or leave it out with --ignore",
                         reader->base.path, field, quote_text(reader->base.names[field]).text);
-        const bool text = reader->types[field] == STORED_TEXT || (as_text && as_text[i]);
+        const bool text = stored_as_words(reader->types[field]) || (as_text && as_text[i]);
         job->strips[i] = (parquet_strip){.reader = reader, .field = field, .as_text = text};
         TRY(pool_append(&job->sql, phrase,
                         snprintf(phrase, sizeof phrase, "%s #%d::%s", i ? "," : "SELECT", field + 1,

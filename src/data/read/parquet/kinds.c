@@ -2,8 +2,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/lexicon.h"
+#include "data/moment.h"
 #include "data/read/parquet/parquet.h"
-#include "data/word_set.h"
 
 // The arrays are by place among the columns that may hold words.
 typedef struct {
@@ -20,6 +21,8 @@ static stave_status take_words(void *context, const parquet_strip *strips, int64
     const inquiry *job = context;
     for (int64_t i = 0; i < job->count; i++) {
         word_set *seen = &job->words[job->columns[i]];
+        const lexicon *known = &strips[i].reader->base.lexicons[job->fields[i]];
+        const bool words = stored_as_words(strips[i].reader->types[job->fields[i]]);
         for (int64_t row = first_row; row < first_row + rows; row++) {
             if (seen->count > MAX_CATEGORIES) break;
             double value;
@@ -27,12 +30,39 @@ static stave_status take_words(void *context, const parquet_strip *strips, int64
             if (strip_value(&strips[i], row, &value) == CELL_MISSING) continue;
             cell word;
             TRY(strip_word(&strips[i], row, &word));
-            TRY(word_set_add(seen, word.begin, word.end - word.begin, NULL));
+            number_word number;
+            if (!words && number_word_read(word, &number))
+                TRY(lexicon_collect(known, &number, seen));
+            else
+                TRY(word_set_add(seen, word.begin, word.end - word.begin, NULL));
             // As in text, integers that float32 would merge are kept apart as words.
             if (integer_merges(value)) job->kinds[job->columns[i]] = COLUMN_WORDS;
         }
     }
     return STAVE_OK;
+}
+
+// Replaces DuckDB's spellings of dates and times with those that a CSV file from pandas has.
+static stave_status respell_moments(word_set *words) {
+    int precision = DATE_ALONE;
+    moment when;
+    for (int64_t i = 0; i < words->count; i++) {
+        const cell word = whole_word(word_set_at(words, i, NULL));
+        if (moment_parse(word.begin, word.end, &when))
+            precision = (int)max_i64(precision, moment_precision(when));
+    }
+    word_set respelt = {0};
+    stave_status status = STAVE_OK;
+    for (int64_t i = 0; !status && i < words->count; i++) {
+        char text[MOMENT_BYTES];
+        cell word = whole_word(word_set_at(words, i, NULL));
+        if (moment_parse(word.begin, word.end, &when))
+            word = (cell){text, text + moment_format(when, precision, text), false};
+        status = word_set_add(&respelt, word.begin, word.end - word.begin, NULL);
+    }
+    word_set_clear(words);
+    *words = respelt;
+    return status;
 }
 
 static stave_status inquire(parquet_reader *reader, inquiry *job) {
@@ -46,7 +76,7 @@ static stave_status inquire(parquet_reader *reader, inquiry *job) {
          c += step) {
         const int type = reader->types[base->features[c]];
         uint8_t *kind = &job->kinds[c];
-        if (type == STORED_TEXT && (*kind == COLUMN_UNKNOWN || *kind == COLUMN_CATEGORICAL))
+        if (stored_as_words(type) && (*kind == COLUMN_UNKNOWN || *kind == COLUMN_CATEGORICAL))
             *kind = COLUMN_WORDS;
         if (*kind != COLUMN_WORDS && (*kind != COLUMN_CATEGORICAL || type != STORED_INTEGERS))
             continue;
@@ -58,6 +88,8 @@ static stave_status inquire(parquet_reader *reader, inquiry *job) {
     for (int64_t i = 0; i < job->count; i++)
         if (job->kinds[job->columns[i]] != COLUMN_WORDS)
             word_set_clear(&job->words[job->columns[i]]);
+        else if (reader->types[job->fields[i]] == STORED_MOMENTS)
+            TRY(respell_moments(&job->words[job->columns[i]]));
     return STAVE_OK;
 }
 

@@ -6,7 +6,17 @@
 
 BEGIN_C
 
-typedef enum { STORED_TEXT, STORED_INTEGERS, STORED_NUMBERS, STORED_NESTED } stored_type;
+typedef enum {
+    STORED_TEXT,
+    STORED_MOMENTS,
+    STORED_INTEGERS,
+    STORED_NUMBERS,
+    STORED_NESTED
+} stored_type;
+
+static inline bool stored_as_words(int type) {
+    return type == STORED_TEXT || type == STORED_MOMENTS;
+}
 
 typedef struct {
     table_reader base;

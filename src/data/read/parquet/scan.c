@@ -32,7 +32,7 @@ static stave_status read_cell(const parquet_strip *strip, int64_t row, pass *cel
         const lexicon *known = &base->lexicons[strip->field];
         code = lexicon_find_word(known, word);
         number_word number;
-        if (code < 0 && strip->reader->types[strip->field] != STORED_TEXT &&
+        if (code < 0 && !stored_as_words(strip->reader->types[strip->field]) &&
             number_word_read(word, &number))
             code = lexicon_find_number(known, &number);
     }
