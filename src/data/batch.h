@@ -89,6 +89,8 @@ stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, i
                                sparse_rows *out);
 // At least the number of cells that batch_read_sparse() would give, in constant time.
 int64_t batch_stored(const batch *view, int64_t first, int64_t rows);
+// Adds each of a view's cells, unrounded, to out[column * stride + row].
+void batch_add_exact(const batch *view, int64_t stride, double *out);
 // batch_read() for a sparse view.
 void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, float *out);
 

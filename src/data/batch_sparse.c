@@ -65,6 +65,14 @@ static inline bool next_entry(row_cursor *row) {
     return false;
 }
 
+void batch_add_exact(const batch *view, int64_t stride, double *out) {
+    for (int64_t r = 0; view->columns && r < view->rows; r++)
+        for (row_cursor row = open_row(view, r, 0); row.at < row.end;) {
+            double exact;
+            if (next_cell_of(&row, &exact)) out[row.column * stride + r] += exact;
+        }
+}
+
 int64_t batch_stored(const batch *view, int64_t first, int64_t rows) {
     const int64_t *starts = view->array.row_starts;
     if (!starts || rows <= 0) return rows * view->columns;

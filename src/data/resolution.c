@@ -69,22 +69,7 @@ static void choose_rows(const selection *sample, probe *work) {
 
 static stave_status add_values(void *context, const batch *view, int64_t first) {
     const probe *work = context;
-    const stave_batch *array = &view->array;
-    // The places are unknown for a sparse batch of a table that began with a dense one.
-    if (array->row_starts && view->pick_columns && !view->column_places) return STAVE_OK;
-    for (int64_t r = 0; view->columns && r < view->rows; r++) {
-        const int64_t row = batch_array_row(view, r), *starts = array->row_starts;
-        double *out = work->values + first + r;
-        for (int64_t c = 0; !starts && c < view->columns; c++)
-            out[c * PROBED_ROWS] +=
-                batch_array_value(array, row * array->row_stride +
-                                             batch_array_column(view, c) * array->column_stride);
-        for (int64_t at = starts ? starts[row] : 0; starts && at < starts[row + 1]; at++) {
-            const int32_t stored = array->column_indices[at];
-            const int64_t c = view->pick_columns ? view->column_places[stored] : stored;
-            if (c >= 0) out[c * PROBED_ROWS] += batch_array_value(array, at);
-        }
-    }
+    batch_add_exact(view, PROBED_ROWS, work->values + first);
     return STAVE_OK;
 }
 

@@ -198,3 +198,10 @@ def test_ids_that_outgrow_memory_stay_with_their_rows(stave):
     model = stave.train("t.csv", label="y", rounds=1)
     kept = stave.predict(data, model, 2, id="key", where="prediction>0.5")
     assert [line.split(",")[0] for line in kept.path.read_text().splitlines()[1:]] == ids[1::2]
+
+
+def test_timestamps_and_classes_that_merge_draw_their_warnings(stave):
+    columns = {"t": 1.7e9 + np.arange(300) / 7, "y": ["007", "7", "9"] * 100}
+    data = write_parquet(stave.folder / "t.parquet", columns)
+    said = stave.train(data, 2, label="y", objective="binary", rounds=1).stderr
+    assert said.count("float32 merges most of them") == said.count('"007" and "7"') == 1
