@@ -14,6 +14,8 @@
 // - Any number of threads may use one model, and create, use and free predictors of one job at
 // once.
 //   A job's collective functions are for one thread at a time.
+// - A thread that has selected a GPU, as with cudaSetDevice(), still has it selected when a call
+//   returns. Callbacks run with the job's GPU selected, as does a thread that had selected none.
 // - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
 #ifndef STAVE_H
 #define STAVE_H
@@ -164,7 +166,8 @@ typedef struct {
     int64_t reserved[6];
 } stave_usage;
 
-// Collective. Fills in one stave_usage for each rank.
+// Collective. Fills in one stave_usage for each rank. A rank that wants none passes NULL, and if
+// all do, no rank sends its figures.
 stave_status stave_job_usage(stave_job *job, stave_usage *usage);
 
 // ---- Outputs that appear together ----

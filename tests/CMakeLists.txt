@@ -20,6 +20,7 @@ endfunction()
 
 # Each unit/test_*.c is a program. It runs once on the CPU and, if it asks for a device, once on
 # the GPU. A line such as "// Ranks: 2 3" adds runs on that many ranks, over each transport.
+# "// Shared memory: 99 64" adds runs on the GPU in which a block may have only so many KB.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 if(STAVE_SANITIZE) # it takes 9 GB even without the sanitizers' shadow memory
   list(FILTER unit_tests EXCLUDE REGEX "/test_size\\.c$")
@@ -36,6 +37,13 @@ foreach(source ${unit_tests})
     add_test(NAME ${name}_cuda COMMAND ${name} cuda)
     set_tests_properties(${name}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
   endif()
+  file(STRINGS ${source} limits_line REGEX "^// Shared memory:")
+  string(REGEX MATCHALL "[0-9]+" limits "${limits_line}")
+  foreach(limit ${limits})
+    add_test(NAME ${name}_cuda_${limit}kb COMMAND ${name} cuda)
+    set_tests_properties(${name}_cuda_${limit}kb PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu
+                         ENVIRONMENT STAVE_TEST_SHARED_KB=${limit})
+  endforeach()
   file(STRINGS ${source} ranks_line REGEX "^// Ranks:")
   string(REGEX MATCHALL "[0-9]+" rank_counts "${ranks_line}")
   foreach(ranks ${rank_counts})

@@ -21,6 +21,16 @@
         if (!(argument)) return comm_announce(ranks, NULL_ARGUMENT(#argument));                    \
     } while (0)
 
-// Collective. Activates the device, and refuses ranks that differ on an option that they must agree
+// When the calling function returns, the GPU that its caller had selected is current again.
+#define KEEP_CALLERS_GPU(may_change)                                                               \
+    __attribute__((cleanup(gpu_restore_context), unused)) void *const callers_context =            \
+        (may_change) ? gpu_current_context() : NULL
+
+// Makes the device current until the calling function returns.
+#define USE_DEVICE(dev)                                                                            \
+    KEEP_CALLERS_GPU((dev)->kind == DEVICE_CUDA);                                                  \
+    device_activate(dev)
+
+// Collective. Refuses ranks that differ on an option that they must agree
 // on. With `one_table`, those that say how a file is read count too.
 stave_status begin_collective(comm *ranks, const stave_options *options, bool one_table);

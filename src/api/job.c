@@ -1,13 +1,16 @@
 // The public functions for jobs.
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "api/checks.h"
+#include "base/memory.h"
 #include "comm/launcher.h"
 
 stave_status stave_job_open(const stave_options *options, stave_job **job) {
     NEED(job);
     *job = NULL;
     NEED(options);
+    KEEP_CALLERS_GPU(options->device != WANT_CPU);
     return comm_open(options, job);
 }
 
@@ -16,6 +19,7 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
     NEED(job);
     *job = NULL;
     NEED(options);
+    KEEP_CALLERS_GPU(options->device != WANT_CPU);
     return comm_open_on(communicator, options, job);
 }
 
@@ -37,7 +41,7 @@ int stave_job_ranks(const stave_job *job) {
 
 void stave_job_close(stave_job *job) {
     if (!job) return;
-    device_activate(comm_device(job));
+    USE_DEVICE(comm_device(job));
     comm_close(job);
 }
 
@@ -88,9 +92,10 @@ static stave_traffic traffic_of(const comm *ranks, traffic_kind kind) {
     return (stave_traffic){.calls = counted.calls, .bytes = counted.bytes};
 }
 
-stave_status stave_job_usage(stave_job *job, stave_usage *usage) {
-    NEED(job);
-    NEED_ON(job, usage);
+_Static_assert(sizeof(stave_usage) == 16 * sizeof(int64_t), "it has no padding");
+
+// Collective.
+static stave_status gather_usage(stave_job *job, stave_usage *usage) {
     struct rusage process = {0};
     getrusage(RUSAGE_SELF, &process);
     const device *dev = comm_device(job);
@@ -100,5 +105,16 @@ stave_status stave_job_usage(stave_job *job, stave_usage *usage) {
                               .gradients = traffic_of(job, TRAFFIC_GRADIENTS),
                               .peak_host_bytes = process.ru_maxrss * 1024,
                               .peak_device_bytes = dev->kind == DEVICE_CUDA ? dev->peak_bytes : 0};
-    return comm_announce(job, comm_allgather(job, &mine, sizeof mine, usage));
+    return comm_allgather(job, UNPADDED(&mine), sizeof mine, usage);
+}
+
+stave_status stave_job_usage(stave_job *job, stave_usage *usage) {
+    NEED(job);
+    int64_t wanted = usage != NULL;
+    stave_usage *unwanted = NULL;
+    stave_status status = comm_max_host(job, &wanted, 1);
+    if (!status && wanted && !usage) status = ALLOCATE(unwanted, comm_size(job));
+    if (!status && wanted) status = gather_usage(job, usage ? usage : unwanted);
+    free(unwanted);
+    return comm_announce(job, status);
 }

@@ -28,13 +28,13 @@ stave_status stave_predictor_create(stave_job *job, const stave_model *model,
     *predictor = NULL;
     NEED(job);
     NEED(model);
-    device_activate(comm_device(job));
+    USE_DEVICE(comm_device(job));
     return predictor_create(job, model, predictor);
 }
 
 void stave_predictor_free(stave_predictor *predictor) {
     if (!predictor) return;
-    device_activate(comm_device(predictor_ranks(predictor)));
+    USE_DEVICE(comm_device(predictor_ranks(predictor)));
     predictor_free(predictor);
 }
 
@@ -47,7 +47,7 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
     NEED(predictor);
     NEED(batch);
     if (batch->rows) NEED(out);
-    device_activate(comm_device(predictor_ranks(predictor)));
+    USE_DEVICE(comm_device(predictor_ranks(predictor)));
     take_turn(predictor, false);
     return end_turn(predictor, false, predict_batch(predictor, batch, output, out));
 }
@@ -68,6 +68,7 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
     NEED_ON(ranks, table);
     NEED_ON(ranks, options);
     if (predictor_receives(predictor)) NEED_ON(ranks, receive);
+    USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
     take_turn(predictor, true);
     return end_turn(predictor, true, predict_table(predictor, table, options, receive, context));
@@ -80,6 +81,7 @@ stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *tabl
     NEED_ON(ranks, table);
     NEED_ON(ranks, options);
     if (predictor_receives(predictor)) NEED_ON(ranks, path);
+    USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
     take_turn(predictor, true);
     return end_turn(predictor, true, predict_to_file(predictor, table, options, path));
@@ -93,7 +95,7 @@ stave_status stave_selection_create(stave_job *job, const double *values, int64_
     NEED(job);
     NEED(test);
     if (rows) NEED(values);
-    device_activate(comm_device(job));
+    USE_DEVICE(comm_device(job));
     row_test wanted = {.column = column};
     TRY(row_test_read(test, &wanted));
     return selection_create(comm_device(job), (value_rows){values, rows, width}, wanted, selection);
@@ -106,12 +108,12 @@ int64_t stave_selection_rows(const stave_selection *selection) {
 stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
                                    int64_t *row_numbers, double *values) {
     NEED(selection);
-    device_activate(selection->dev);
+    USE_DEVICE(selection->dev);
     return selection_fetch(selection, first, count, row_numbers, values);
 }
 
 void stave_selection_free(stave_selection *selection) {
     if (!selection) return;
-    device_activate(selection->dev);
+    USE_DEVICE(selection->dev);
     selection_free(selection);
 }

@@ -12,6 +12,7 @@ stave_status stave_table_open(stave_job *job, const char *path, const stave_opti
     NEED_ON(job, path);
     NEED_ON(job, options);
     NEED_ON(job, table);
+    USE_DEVICE(comm_device(job));
     TRY(begin_collective(job, options, !strstr(path, "{rank}")));
     return comm_announce(job, table_open(job, path, options, table));
 }
@@ -22,7 +23,7 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
     NEED(job);
     NEED_ON(job, source);
     NEED_ON(job, table);
-    device_activate(comm_device(job));
+    USE_DEVICE(comm_device(job));
     return comm_announce(job, table_from_source(job, source, layout, table));
 }
 
@@ -33,7 +34,7 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
     NEED(job);
     NEED_ON(job, batch);
     NEED_ON(job, table);
-    device_activate(comm_device(job));
+    USE_DEVICE(comm_device(job));
     return comm_announce(job, table_from_batch(job, batch, names, layout, table));
 }
 

@@ -11,6 +11,7 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
     NEED(table);
     NEED_ON(table_job(table), options);
     NEED_ON(table_job(table), shard);
+    USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     return comm_announce(table_job(table), shard_build(table, options, shard));
 }
@@ -18,7 +19,7 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
 stave_status stave_shard_save(const stave_shard *shard, const char *path) {
     NEED(shard);
     NEED_ON(shard->ranks, path);
-    device_activate(comm_device(shard->ranks));
+    USE_DEVICE(comm_device(shard->ranks));
     return comm_announce(shard->ranks, shard_save(shard, path));
 }
 
@@ -29,6 +30,7 @@ stave_status stave_shard_load(stave_job *job, const char *path, const stave_opti
     NEED_ON(job, path);
     NEED_ON(job, options);
     NEED_ON(job, shard);
+    USE_DEVICE(comm_device(job));
     TRY(begin_collective(job, options, false));
     return comm_announce(job, shard_load(job, path, options, shard));
 }
@@ -45,13 +47,14 @@ stave_status stave_plan(stave_table *table, const stave_options *options, char *
     NEED(text);
     *text = NULL;
     NEED(options);
-    if (table) device_activate(comm_device(table->ranks));
+    if (!table) return plan_describe(NULL, options, text);
+    USE_DEVICE(comm_device(table->ranks));
     return plan_describe(table, options, text);
 }
 
 void stave_shard_free(stave_shard *shard) {
     if (!shard) return;
-    device_activate(comm_device(shard->ranks));
+    USE_DEVICE(comm_device(shard->ranks));
     shard_free(shard);
 }
 
@@ -84,6 +87,7 @@ stave_status stave_evaluate(const stave_model *model, stave_table *table,
     NEED(table);
     NEED_ON(table_job(table), model);
     NEED_ON(table_job(table), options);
+    USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     return evaluate_model(model, table, options, receive, context);
 }
@@ -95,6 +99,7 @@ stave_status stave_refit(const stave_model *model, stave_table *table, const sta
     NEED_ON(table_job(table), model);
     NEED_ON(table_job(table), options);
     NEED_ON(table_job(table), refitted);
+    USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     TRY(comm_agree(table_job(table), forest_check_party(model, table_job(table))));
     TRY(comm_agree(table_job(table), forest_check_whole(model, "refit")));

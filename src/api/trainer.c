@@ -5,7 +5,6 @@
 
 // Every function of a trainer starts with this, and ends with finish().
 static stave_status begin(stave_trainer *trainer) {
-    device_activate(comm_device(trainer->ranks));
     if (!trainer->failed) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "the trainer has failed before, and can only be freed");
 }
@@ -30,6 +29,7 @@ stave_status stave_trainer_create(stave_shard *shard, const stave_options *optio
     NEED(shard);
     NEED_ON(shard->ranks, options);
     NEED_ON(shard->ranks, trainer);
+    USE_DEVICE(comm_device(shard->ranks));
     TRY(begin_collective(shard->ranks, options, false));
     return keep_if_open(shard->ranks, trainer_create(shard, options, trainer), trainer);
 }
@@ -41,6 +41,7 @@ stave_status stave_trainer_continue(const stave_model *model, stave_table *table
     NEED_ON(table_job(table), model);
     NEED_ON(table_job(table), options);
     NEED_ON(table_job(table), trainer);
+    USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     return keep_if_open(table_job(table), trainer_continue(model, table, options, trainer),
                         trainer);
@@ -48,7 +49,7 @@ stave_status stave_trainer_continue(const stave_model *model, stave_table *table
 
 void stave_trainer_free(stave_trainer *trainer) {
     if (!trainer) return;
-    device_activate(comm_device(trainer->ranks));
+    USE_DEVICE(comm_device(trainer->ranks));
     trainer_free(trainer);
 }
 
@@ -62,6 +63,7 @@ static stave_status begin_with_table(stave_trainer *trainer, const stave_table *
 stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *table) {
     NEED(trainer);
     NEED_ON(trainer->ranks, table);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin_with_table(trainer, table));
     return finish(trainer, trainer_add_validation(trainer, table));
 }
@@ -69,6 +71,7 @@ stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *t
 stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table) {
     NEED(trainer);
     NEED_ON(trainer->ranks, table);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin_with_table(trainer, table));
     return finish(trainer, trainer_set_table(trainer, table));
 }
@@ -76,6 +79,7 @@ stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table)
 stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_options *options) {
     NEED(trainer);
     NEED_ON(trainer->ranks, options);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     stave_status status = begin_collective(trainer->ranks, options, false);
     if (!status) status = trainer_set_options(trainer, options);
@@ -116,6 +120,7 @@ stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *o
                                 const stave_progress **progress) {
     if (progress) *progress = NULL;
     NEED(trainer);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     TRY(finish(trainer, step_with(trainer, own)));
     if (progress) *progress = &trainer->progress;
@@ -126,12 +131,14 @@ stave_status stave_trainer_progress(stave_trainer *trainer, const stave_progress
     NEED(trainer);
     NEED_ON(trainer->ranks, progress);
     *progress = &trainer->progress;
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     return finish(trainer, trainer_make_ready(trainer));
 }
 
 stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context) {
     NEED(trainer);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     return finish(trainer, trainer_run(trainer, report, context));
 }
@@ -140,6 +147,7 @@ stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_me
                                    double *margins, int64_t count) {
     NEED(trainer);
     NEED(margins);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     TRY(check_memory(trainer, memory));
     if (set < 0 || set > trainer->set_count)
@@ -158,6 +166,7 @@ stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model) {
     if (model) *model = NULL;
     NEED(trainer);
     NEED_ON(trainer->ranks, model);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     return finish(trainer, trainer_model(trainer, model));
 }
@@ -165,6 +174,7 @@ stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model) {
 stave_status stave_trainer_save(stave_trainer *trainer, const char *path) {
     NEED(trainer);
     if (comm_rank(trainer->ranks) == 0) NEED_ON(trainer->ranks, path);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     return finish(trainer, trainer_save(trainer, path));
 }
@@ -173,6 +183,7 @@ stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int6
     NEED(trainer);
     if (comm_rank(trainer->ranks) == 0) NEED_ON(trainer->ranks, path);
     NEED_ON(trainer->ranks, rounds);
+    USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     return finish(trainer, trainer_resume(trainer, path, rounds));
 }

@@ -5,7 +5,7 @@
 // device_poll() or device_wait(), so that queueing itself returns nothing.
 #pragma once
 
-#include "base/status.h"
+#include "base/gpu_driver.h"
 
 BEGIN_C
 
@@ -15,7 +15,7 @@ typedef enum {
     MEMORY_PINNED, // host memory that a queued copy can use without making the host wait
 } memory_kind;
 
-enum { DEVICE_UUID_BYTES = 16, DEVICE_NAME_BYTES = 256 };
+enum { DEVICE_NAME_BYTES = 256 };
 
 typedef struct device device;
 
@@ -41,6 +41,7 @@ struct device {
     int threads;         // for OpenMP regions; a GPU rank reads and stages with them
     int ordinal;         // among the visible GPUs
     int multiprocessors; // of the GPU
+    size_t shared_bytes; // the most shared memory that one of its blocks may have
     int sharers;         // ranks that draw on this device's memory, this one included
     bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
@@ -51,10 +52,6 @@ struct device {
     struct allocation *allocations;
     char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
 };
-
-// The number of GPUs that this process sees. With none, status_message() says why.
-int device_count_gpus(void);
-stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]);
 
 // `ordinal` is ignored for the CPU.
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);
@@ -86,8 +83,8 @@ bool device_reaches(device *dev, const void *memory);
 #define PINNED_ALLOCATE(dev, owner, array, count)                                                  \
     device_allocate(dev, owner, MEMORY_PINNED, &(array), count, sizeof(__typeof__(*(array))))
 
-// Queues a copy in any direction. Ordinary host memory may be reused on return if it is the source;
-// pinned memory, and any destination, only after a wait.
+// Queues a copy in any direction. Ordinary (pageable) host memory may be reused or freed on return,
+// because a copy to or from it is waited for. Pinned memory may be only after a wait.
 void device_copy(device *dev, void *to, const void *from, size_t bytes);
 void device_zero(device *dev, void *memory, size_t bytes);
 

@@ -1,7 +1,20 @@
 // A GPU as a device, through the CUDA runtime.
+#include <cstdlib>
 #include <cstring>
 
 #include "base/launch.cuh"
+
+// glibc's MALLOC_PERTURB_ fills fresh host memory with a byte, which shows up code that depends on
+// uncleared memory. This does the same for the memory that CUDA hands out.
+static void perturb(device *dev, memory_kind kind, void *memory, size_t bytes) {
+    static const char *const setting = getenv("MALLOC_PERTURB_");
+    static const int byte = setting ? int(strtol(setting, nullptr, 0)) : 0;
+    if (!byte) return;
+    if (kind == MEMORY_PINNED)
+        memset(memory, ~byte, bytes);
+    else
+        cuda_check(dev, cudaMemsetAsync(memory, ~byte, bytes, stream_of(dev)), "filling memory");
+}
 
 static void *allocate(device *dev, memory_kind kind, size_t bytes) {
     void *memory = nullptr;
@@ -11,7 +24,9 @@ static void *allocate(device *dev, memory_kind kind, size_t bytes) {
         (void)cudaGetLastError(); // the device is still usable
     else
         cuda_check(dev, error, "allocating");
-    return error == cudaSuccess ? memory : nullptr;
+    if (error != cudaSuccess) return nullptr;
+    perturb(dev, kind, memory, bytes);
+    return memory;
 }
 
 static void wait(device *dev) {
@@ -23,8 +38,18 @@ static void release(device *dev, memory_kind kind, void *memory) {
     cuda_check(dev, kind == MEMORY_PINNED ? cudaFreeHost(memory) : cudaFree(memory), "freeing");
 }
 
+static cudaPointerAttributes look_up(device *dev, const void *memory) {
+    cudaPointerAttributes found = {};
+    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
+    return found;
+}
+
+// CUDA promises only that a copy with pageable memory "might be synchronous".
 static void copy(device *dev, void *to, const void *from, size_t bytes) {
     cuda_check(dev, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(dev)), "copying");
+    if (look_up(dev, from).type == cudaMemoryTypeUnregistered ||
+        look_up(dev, to).type == cudaMemoryTypeUnregistered)
+        wait(dev);
 }
 
 static void zero(device *dev, void *memory, size_t bytes) {
@@ -69,26 +94,9 @@ static void close_stream(device *dev) {
 }
 
 static bool reaches(device *dev, const void *memory) {
-    cudaPointerAttributes found = {};
-    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
+    const cudaPointerAttributes found = look_up(dev, memory);
     if (found.type == cudaMemoryTypeDevice) return found.device == dev->ordinal;
     return found.type != cudaMemoryTypeUnregistered;
-}
-
-int device_count_gpus(void) {
-    int count = 0;
-    const cudaError_t error = cudaGetDeviceCount(&count);
-    if (error == cudaSuccess && count) return count;
-    status_set_message("%s", cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
-    return 0;
-}
-
-stave_status device_gpu_uuid(int ordinal, uint8_t uuid[DEVICE_UUID_BYTES]) {
-    cudaDeviceProp properties;
-    if (const cudaError_t error = cudaGetDeviceProperties(&properties, ordinal))
-        return FAIL(STAVE_ERROR_DEVICE, "GPU %d: %s", ordinal, cudaGetErrorString(error));
-    memcpy(uuid, properties.uuid.bytes, DEVICE_UUID_BYTES);
-    return STAVE_OK;
 }
 
 static __global__ void idle_kernel() {}
@@ -103,12 +111,23 @@ stave_status device_open_cuda(device *dev) {
     cuda_check(dev, cudaGetDeviceProperties(&properties, dev->ordinal), "opening it");
     cuda_check(dev, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening it");
     cudaFuncAttributes built = {};
-    cuda_check(dev, cudaFuncGetAttributes(&built, idle_kernel), "finding code built for it");
+    const cudaError_t found = cudaFuncGetAttributes(&built, idle_kernel);
+    if (!dev->fault[0] && found == cudaErrorNoKernelImageForDevice) {
+        (void)cudaStreamDestroy(stream);
+        return FAIL(STAVE_ERROR_DEVICE,
+                    "this build of Stave has no code for GPU %d, a %s of compute capability %d.%d; "
+                    "build with -DCMAKE_CUDA_ARCHITECTURES=%d%d if that is 7.5 or later, or pass "
+                    "--device cpu",
+                    dev->ordinal, properties.name, properties.major, properties.minor,
+                    properties.major, properties.minor);
+    }
+    cuda_check(dev, found, "finding code built for it");
     if (dev->fault[0]) return FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault);
     dev->launches_early = built.ptxVersion >= 90;
     dev->ops = &ops;
     dev->stream = stream;
     dev->multiprocessors = properties.multiProcessorCount;
+    dev->shared_bytes = properties.sharedMemPerBlockOptin;
     (void)snprintf(dev->name, sizeof dev->name, "%s", properties.name);
     return STAVE_OK;
 }

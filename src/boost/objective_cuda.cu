@@ -32,8 +32,8 @@ static void fill(device *dev, double *margins, int64_t rows, double value) {
 }
 
 static __device__ void merge_warp_range(gradient_range *total, gradient_range own) {
-    const uint32_t g = __reduce_max_sync(ALL_LANES, own.largest_g);
-    const uint32_t h = __reduce_max_sync(ALL_LANES, own.largest_h);
+    const uint32_t g = warp_max(own.largest_g);
+    const uint32_t h = warp_max(own.largest_h);
     const uint64_t exponents = warp_sum(own.exponents), nonzero = warp_sum(own.nonzero);
     if (threadIdx.x % WARP) return;
     atomicMax(&total->largest_g, g);
@@ -138,8 +138,8 @@ static __global__ void digit_kernel(const quantile_search search) {
     if (!weight) return;
     const unsigned peers = __match_any_sync(counted, static_cast<unsigned long long>(cell));
     if (__popc(peers) > 1) {
-        const uint32_t low = __reduce_add_sync(peers, uint32_t(weight) & ((1U << HALF) - 1));
-        const uint32_t high = __reduce_add_sync(peers, uint32_t(weight >> HALF));
+        const uint32_t low = sum_over_lanes(peers, uint32_t(weight) & ((1U << HALF) - 1));
+        const uint32_t high = sum_over_lanes(peers, uint32_t(weight >> HALF));
         weight = (uint64_t(high) << HALF) + low;
     }
     if (int(threadIdx.x % WARP) != __ffs(int(peers)) - 1) return;

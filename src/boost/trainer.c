@@ -164,7 +164,9 @@ stave_status trainer_run(trainer *run, stave_progress_fn report, void *context) 
     TRY(trainer_make_ready(run));
     while (!run->progress.finished) {
         TRY(trainer_step(run, NULL));
-        if (report && report(context, &run->progress))
+        const int stopped = report ? report(context, &run->progress) : 0;
+        device_activate(comm_device(run->ranks)); // the callback may have selected another GPU
+        if (stopped)
             return FAIL(STAVE_ERROR_CALLER, "the progress callback stopped training at round %lld",
                         (long long)run->progress.round);
     }

@@ -109,15 +109,20 @@ static void hold_warnings(comm *ranks, const site *sites, const placement *place
                        "rank %d is bound to one core while %s has idle ones; to use them, pass "
                        "--bind-to none to mpirun, or --cpus-per-task to srun",
                        confined, sites[confined].host);
-    int without = -1, gpu_ranks = 0;
+    int without = -1, unusable = -1, gpu_ranks = 0;
     for (int rank = ranks->size - 1; rank >= 0; rank--) {
         gpu_ranks += places[rank].kind == DEVICE_CUDA;
         if (places[rank].kind == DEVICE_CPU && sites[rank].device != WANT_CPU) without = rank;
+        if (sites[rank].driver_unusable) unusable = rank;
     }
     if (gpu_ranks && without >= 0)
         (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
                        "rank %d on %s has no GPU (%s), so the ranks that have one will wait for it",
                        without, sites[without].host, sites[without].no_gpu);
+    else if (unusable >= 0)
+        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+                       "rank %d on %s runs on the CPU because CUDA cannot be used: %s", unusable,
+                       sites[unusable].host, sites[unusable].no_gpu);
 }
 
 static stave_status place(comm *ranks, const stave_options *options, site *sites,

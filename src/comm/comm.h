@@ -121,8 +121,7 @@ stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_by
 #define SENDABLE(pointer)                                                                          \
     ((void)_Generic(pointer, SENDABLE_TYPE(void), SENDABLE_TYPE(char), SENDABLE_TYPE(uint8_t),     \
                     SENDABLE_TYPE(int32_t), SENDABLE_TYPE(int64_t), SENDABLE_TYPE(uint64_t),       \
-                    SENDABLE_TYPE(bool), SENDABLE_TYPE(stave_usage), SENDABLE_TYPE(float),         \
-                    SENDABLE_TYPE(double)),                                                        \
+                    SENDABLE_TYPE(bool), SENDABLE_TYPE(float), SENDABLE_TYPE(double)),             \
      pointer)
 #define comm_broadcast(ranks, data, ...) comm_broadcast(ranks, SENDABLE(data), __VA_ARGS__)
 #define comm_allgather(ranks, mine, ...) comm_allgather(ranks, SENDABLE(mine), __VA_ARGS__)

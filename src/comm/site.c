@@ -58,9 +58,11 @@ stave_status site_describe(const stave_options *options, int size, site *mine) {
     mine->one_core = on_one_core(&mine->cpus);
 
     if (mine->device == WANT_CPU) return STAVE_OK;
-    mine->gpus = (int)min_i64(device_count_gpus(), size == 1 ? 1 : MAX_VISIBLE_GPUS);
+    bool unusable;
+    mine->gpus = (int)min_i64(gpu_count(&unusable), size == 1 ? 1 : MAX_VISIBLE_GPUS);
+    mine->driver_unusable = unusable;
     if (!mine->gpus) (void)snprintf(mine->no_gpu, sizeof mine->no_gpu, "%s", status_message());
     for (int ordinal = 0; ordinal < mine->gpus; ordinal++)
-        TRY(device_gpu_uuid(ordinal, mine->uuids[ordinal]));
+        TRY(gpu_identify(ordinal, &mine->identities[ordinal]));
     return STAVE_OK;
 }

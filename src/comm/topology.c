@@ -7,25 +7,34 @@ static bool same_node(const site *a, const site *b) {
     return strcmp(a->host, b->host) == 0;
 }
 
-// Cards are told apart by UUID, since an ordinal means something else in each process.
-static bool is_on_card(const site *where, const placement *place, const uint8_t *uuid) {
+// GPUs are told apart by UUID, since an ordinal means something else in each process.
+static bool is_on_gpu(const site *where, const placement *place, const uint8_t *uuid) {
     return place->kind == DEVICE_CUDA &&
-           memcmp(where->uuids[place->ordinal], uuid, DEVICE_UUID_BYTES) == 0;
+           memcmp(where->identities[place->ordinal].uuid, uuid, GPU_UUID_BYTES) == 0;
 }
 
-static int ranks_on_card(const site *sites, const placement *places, int size,
-                         const uint8_t *uuid) {
+// Whether two ranks are on one GPU, or on two MIG slices of one card. NCCL refuses both.
+static bool share_a_card(const site *sites, const placement *places, int rank, int other) {
+    if (places[rank].kind != DEVICE_CUDA || places[other].kind != DEVICE_CUDA) return false;
+    const gpu_identity *a = &sites[rank].identities[places[rank].ordinal];
+    const gpu_identity *b = &sites[other].identities[places[other].ordinal];
+    return is_on_gpu(&sites[other], &places[other], a->uuid) ||
+           (a->pci_domain == b->pci_domain && a->pci_bus == b->pci_bus &&
+            a->pci_device == b->pci_device && same_node(&sites[rank], &sites[other]));
+}
+
+static int ranks_on_gpu(const site *sites, const placement *places, int size, const uint8_t *uuid) {
     int count = 0;
-    for (int rank = 0; rank < size; rank++) count += is_on_card(&sites[rank], &places[rank], uuid);
+    for (int rank = 0; rank < size; rank++) count += is_on_gpu(&sites[rank], &places[rank], uuid);
     return count;
 }
 
 // The first of the least used cards that `mine` sees. Where all of a node's ranks see the same
 // cards, that is the rank's place on the node, modulo their number.
-static int emptiest_card(const site *sites, const placement *places, int size, const site *mine) {
+static int emptiest_gpu(const site *sites, const placement *places, int size, const site *mine) {
     int best = 0, fewest = size;
     for (int ordinal = 0; ordinal < mine->gpus && fewest; ordinal++) {
-        const int count = ranks_on_card(sites, places, size, mine->uuids[ordinal]);
+        const int count = ranks_on_gpu(sites, places, size, mine->identities[ordinal].uuid);
         if (count < fewest) {
             best = ordinal;
             fewest = count;
@@ -36,7 +45,7 @@ static int emptiest_card(const site *sites, const placement *places, int size, c
 
 static int count_sharers(const site *sites, const placement *places, int size, int rank) {
     if (places[rank].kind == DEVICE_CUDA)
-        return ranks_on_card(sites, places, size, sites[rank].uuids[places[rank].ordinal]);
+        return ranks_on_gpu(sites, places, size, sites[rank].identities[places[rank].ordinal].uuid);
     int count = 0;
     for (int other = 0; other < size; other++)
         count += places[other].kind == DEVICE_CPU && same_node(&sites[rank], &sites[other]);
@@ -72,7 +81,7 @@ stave_status topology_place(const site *sites, int size, placement *places) {
     for (int gpus = 1; gpus <= MAX_VISIBLE_GPUS; gpus++) {
         for (int rank = 0; rank < size; rank++) {
             if (sites[rank].gpus != gpus || sites[rank].device == WANT_CPU) continue;
-            places[rank].ordinal = emptiest_card(sites, places, size, &sites[rank]);
+            places[rank].ordinal = emptiest_gpu(sites, places, size, &sites[rank]);
             places[rank].kind = DEVICE_CUDA;
         }
     }
@@ -92,12 +101,13 @@ static stave_status check_nccl(const site *sites, const placement *places, int s
                     rank);
     if (places[rank].kind == DEVICE_CPU) return refuse_no_gpu(sites, size, rank, "comm is nccl");
     for (int other = 0; other < rank; other++) {
-        if (is_on_card(&sites[other], &places[other], mine->uuids[places[rank].ordinal]) &&
+        if (share_a_card(sites, places, rank, other) &&
             strcmp(sites[other].nccl_host, mine->nccl_host) == 0)
-            return FAIL(STAVE_ERROR_USAGE,
-                        "comm is nccl, which needs a GPU for each rank, but ranks %d and %d share "
-                        "one on %s; start fewer ranks there, or set comm to mpi",
-                        other, rank, mine->host);
+            return FAIL(
+                STAVE_ERROR_USAGE,
+                "comm is nccl, which needs a whole GPU for each rank, but ranks %d and %d share "
+                "one on %s; start fewer ranks there, or set comm to mpi",
+                other, rank, mine->host);
     }
     return STAVE_OK;
 }
@@ -112,7 +122,9 @@ stave_status topology_transport(const site *sites, const placement *places, int 
         if (sites[rank].transport != wish)
             return FAIL(STAVE_ERROR_USAGE, "comm is %s on rank 0 but %s on rank %d", names[wish],
                         names[sites[rank].transport], rank);
-        own_cards &= places[rank].kind == DEVICE_CUDA && places[rank].sharers == 1;
+        own_cards &= places[rank].kind == DEVICE_CUDA;
+        for (int other = 0; own_cards && other < rank; other++)
+            own_cards = !share_a_card(sites, places, rank, other);
     }
     for (int rank = 0; rank < size && wish == WANT_NCCL; rank++)
         TRY(check_nccl(sites, places, size, rank));

@@ -19,8 +19,9 @@ typedef struct {
     int threads; // 0 for a share of `cpus`
 
     int gpus;
-    uint8_t uuids[MAX_VISIBLE_GPUS][DEVICE_UUID_BYTES]; // by ordinal
-    char no_gpu[160];                                   // why `gpus` is 0
+    gpu_identity identities[MAX_VISIBLE_GPUS]; // by ordinal
+    char no_gpu[196];                          // why `gpus` is 0
+    int driver_unusable; // whether that is a driver which is installed but does not work
 
     cpu_set_t cpus; // the hardware threads that it may run on
     int one_core;   // whether they all belong to one core
@@ -31,7 +32,7 @@ END_UNPADDED
 typedef struct {
     device_kind kind;
     int ordinal;
-    int sharers; // ranks on this card, or CPU ranks on this node
+    int sharers; // ranks on this GPU, or CPU ranks on this node
     int threads;
 } placement;
 

@@ -347,10 +347,7 @@ static bool staging_pays(const forest_layout &layout, const cell_view &cells) {
 static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_view &cells,
                            walk_variant wanted) {
     if (cells.row_start) return {WALK_SPARSE, group_threads(layout, cells.rows), PASSING_BYTES};
-    int limit = 0;
-    cuda_check(
-        dev, cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, dev->ordinal),
-        "asking for its shared memory");
+    const int limit = int(dev->shared_bytes);
     const bool any = wanted == WALK_ANY;
     walk_plan plan = {};
     if (layout.packed && (any ? staging_pays(layout, cells) : wanted != WALK_DIRECT)) {

@@ -49,6 +49,10 @@ comm *test_comm(void) {
         // Grids are then sized for a smaller card, whose fewer blocks each loop more often.
         const char *fewer = getenv("STAVE_TEST_MULTIPROCESSORS");
         if (fewer) comm_device(job)->multiprocessors = (int)strtol(fewer, NULL, 10);
+        const char *less = getenv("STAVE_TEST_SHARED_KB");
+        device *dev = comm_device(job);
+        if (less)
+            dev->shared_bytes = min_i64((int64_t)dev->shared_bytes, strtol(less, NULL, 10) << 10);
     }
     return job;
 }
@@ -76,7 +80,8 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 
 int main(int argc, char **argv) {
     back_end = argc > 1 && strcmp(argv[1], "cuda") == 0 ? DEVICE_CUDA : DEVICE_CPU;
-    if (back_end == DEVICE_CUDA && !device_count_gpus()) {
+    bool unusable;
+    if (back_end == DEVICE_CUDA && !gpu_count(&unusable)) {
         const char *required = getenv("STAVE_REQUIRE_GPU");
         printf("No GPU: %s\n", status_message());
         return required && strcmp(required, "1") == 0 ? EXIT_FAILURE : EXIT_SKIPPED;

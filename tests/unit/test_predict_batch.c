@@ -1,4 +1,5 @@
 // One rank's fused prediction, against a plain walker.
+// Shared memory: 99 64
 #include "predict/scoring.h"
 #include "random_forest.h"
 

@@ -2,6 +2,7 @@
 // thread, whatever the ranks, the device, the table's form and where training is broken off.
 // STAVE_DRAWS=FIRST,COUNT chooses other draws: one that failed, or many more.
 // Ranks: 2 3
+// Shared memory: 99 64
 #include <zlib.h>
 
 #include "comm/lone.h"

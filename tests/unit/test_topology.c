@@ -30,8 +30,9 @@ static site *add_rank(int node, const char *cards) {
     *added = (site){.gpus = (int)strlen(cards), .node_cpus = NODE_CPUS, .no_gpu = "no driver"};
     (void)snprintf(added->host, sizeof added->host, "node%d", node);
     for (int i = 0; i < added->gpus; i++) {
-        added->uuids[i][0] = (uint8_t)node;
-        added->uuids[i][DEVICE_UUID_BYTES - 1] = (uint8_t)cards[i];
+        added->identities[i].uuid[0] = (uint8_t)node;
+        added->identities[i].uuid[GPU_UUID_BYTES - 1] = (uint8_t)cards[i];
+        added->identities[i].pci_bus = (uint8_t)cards[i];
     }
     bind_to(added, 0, NODE_CPUS);
     return added;
@@ -54,7 +55,7 @@ static void assert_choice(const char *cards, transport_kind wanted) {
     for (int rank = 0; rank < size; rank++)
         got[rank] = places[rank].kind == DEVICE_CPU
                         ? '-'
-                        : sites[rank].uuids[places[rank].ordinal][DEVICE_UUID_BYTES - 1];
+                        : sites[rank].identities[places[rank].ordinal].uuid[GPU_UUID_BYTES - 1];
     ck_assert_str_eq((char *)got, cards);
     ck_assert_int_eq(transport, wanted);
 }
@@ -162,6 +163,16 @@ START_TEST(nccl_on_a_shared_card_needs_different_host_ids) {
 }
 END_TEST
 
+START_TEST(mig_slices_of_one_card_keep_their_memory_and_sum_over_mpi) {
+    add_rank(0, "a");
+    add_rank(0, "b")->identities[0].pci_bus = 'a';
+    assert_choice("ab", TRANSPORT_MPI);
+    ck_assert_int_eq(places[0].sharers, 1);
+    ck_assert_int_eq(places[1].sharers, 1);
+    ASSERT_FAILS(choose(WANT_NCCL), STAVE_ERROR_USAGE, "ranks 0 and 1 share one on node0");
+}
+END_TEST
+
 START_TEST(ranks_must_ask_for_one_transport) {
     add_ranks(2, 0, "AB");
     ASSERT_OK(choose(WANT_NCCL));
@@ -241,6 +252,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_lone_rank_has_no_transport);
     tcase_add_test(tests, neither_cuda_nor_nccl_falls_back);
     tcase_add_test(tests, nccl_on_a_shared_card_needs_different_host_ids);
+    tcase_add_test(tests, mig_slices_of_one_card_keep_their_memory_and_sum_over_mpi);
     tcase_add_test(tests, ranks_must_ask_for_one_transport);
     tcase_add_test(tests, cores_are_divided_among_the_ranks_that_may_run_on_them);
     tcase_add_test(tests, a_cpu_rank_on_one_core_is_confined_only_beside_idle_cores);

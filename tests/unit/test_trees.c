@@ -1,6 +1,7 @@
 // Each way of growing a tree, on shapes that reach its kernels. A model is checked against its raw
 // rows, and against what one CPU thread trains with a whole pool and other storage.
 // Ranks: 2
+// Shared memory: 99 64
 #include <stdio.h>
 
 #include "boost/boost.h"

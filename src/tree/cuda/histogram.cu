@@ -4,7 +4,8 @@
 // lines are but with 32-bit sums, so that each column has a bank to itself. Two lanes share a row,
 // 16 columns each. The 16 rows of a warp take their columns in different orders, so that at every
 // step the 32 lanes are in 32 different banks. Counts of rows, where needed, follow in lines of the
-// same length.
+// same length. The tallest tile takes 64 KB, and 128 KB with counts. A card that has less than that
+// counts the rows in a second launch.
 #include "tree/cuda/ops.cuh"
 #include "tree/schedule.h"
 
@@ -16,6 +17,13 @@
 constexpr int SHORT_TILE_LINES = 72, TALL_THREADS = 512, SHORT_THREADS = 128;
 constexpr int LINE_BYTES = LINE_SUMS * sizeof(int32_t);
 static_assert(LINE_BYTES == 256, "an address is made by placing a bin in its second byte");
+
+// What a launch adds up.
+enum tile_contents { SUMS = 1, COUNTS = 2, SUMS_AND_COUNTS = SUMS | COUNTS };
+
+static constexpr __host__ __device__ int tiles_held(tile_contents what) {
+    return what == SUMS_AND_COUNTS ? 2 : 1;
+}
 
 // The order in which a lane takes its 16 columns: at step k, column k XOR its row's turn.
 struct lane_order {
@@ -35,7 +43,7 @@ struct lane_order {
         swap_pairs = turn & 8;
     }
 
-    template <bool COUNTED>
+    template <tile_contents WHAT>
     __device__ void add(char *local, char *counts, uint4 cells, uint32_t word) const {
         if (swap_words) cells = {cells.y, cells.x, cells.w, cells.z};
         if (swap_pairs) cells = {cells.z, cells.w, cells.x, cells.y};
@@ -47,9 +55,11 @@ struct lane_order {
             asm("prmt.b32 %0, %1, %2, %3;"
                 : "=r"(address)
                 : "r"(quads[step / 4]), "r"(offsets[step / 4]), "r"(selectors[step % 4]));
-            atomicAdd(reinterpret_cast<int *>(local + address), g);
-            atomicAdd(reinterpret_cast<int *>(local + address) + TILE_COLUMNS, h);
-            if (COUNTED) atomicAdd(reinterpret_cast<int *>(counts + address), 1);
+            if (WHAT & SUMS) {
+                atomicAdd(reinterpret_cast<int *>(local + address), g);
+                atomicAdd(reinterpret_cast<int *>(local + address) + TILE_COLUMNS, h);
+            }
+            if (WHAT & COUNTS) atomicAdd(reinterpret_cast<int *>(counts + address), 1);
         }
     }
 };
@@ -63,7 +73,7 @@ struct row_source {
 
 // The root's rows may not be listed: a place in its list is then a row. The next rows' places are
 // fetched while the present rows' bins are on their way.
-template <bool ROOT, bool COUNTED, int THREADS>
+template <bool ROOT, tile_contents WHAT, int THREADS>
 static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
                                 piece rows) {
     constexpr uint32_t STEP = THREADS / 2;
@@ -89,34 +99,42 @@ static __device__ void add_rows(char *local, char *counts, const lane_order &ord
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++)
-            if (at + u * STEP < rows.end) order.add<COUNTED>(local, counts, cells[u], words[u]);
+            if (at + u * STEP < rows.end) order.add<WHAT>(local, counts, cells[u], words[u]);
     }
 }
 
 // Hands the running sums of each line to `put`, and clears the tile. A warp takes a band of lines,
-// and a lane a column.
+// and a lane a column. A band's last line passes its total to the warps below, because a tile may
+// take all of a block's shared memory.
 template <int THREADS, typename Put>
 static __device__ void drain_tile(int *local, int lines, Put put) {
     constexpr int WARPS = THREADS / WARP;
-    __shared__ int bands[WARPS][LINE_SUMS];
     const int warp = int(threadIdx.x) / WARP, lane = int(threadIdx.x) % WARP;
     const int band = (lines + WARPS - 1) / WARPS, top = warp * band, end = min(top + band, lines);
     local += lane;
-    int g = 0, h = 0;
+    int *last = local + (end - 1) * LINE_SUMS;
+    int g = 0, h = 0, last_g = 0, last_h = 0;
     __syncthreads();
 #pragma unroll 4
     for (int line = top; line < end; line++) {
-        g += local[line * LINE_SUMS];
-        h += local[line * LINE_SUMS + TILE_COLUMNS];
+        g += last_g = local[line * LINE_SUMS];
+        h += last_h = local[line * LINE_SUMS + TILE_COLUMNS];
     }
-    bands[warp][lane] = g;
-    bands[warp][TILE_COLUMNS + lane] = h;
+    if (top < end) {
+        last[0] = g;
+        last[TILE_COLUMNS] = h;
+    }
     __syncthreads();
     g = h = 0;
 #pragma unroll 4
-    for (int above = 0; above < (top < end ? warp : 0); above++) {
-        g += bands[above][lane];
-        h += bands[above][TILE_COLUMNS + lane];
+    for (int line = band - 1; line < (top < end ? top : 0); line += band) {
+        g += local[line * LINE_SUMS];
+        h += local[line * LINE_SUMS + TILE_COLUMNS];
+    }
+    __syncthreads();
+    if (top < end) {
+        last[0] = last_g;
+        last[TILE_COLUMNS] = last_h;
     }
 #pragma unroll 4
     for (int line = top; line < end; line++) {
@@ -160,15 +178,15 @@ static __device__ void write_counts(int *counts, int lines, int plane, bool stor
     });
 }
 
-template <bool ROOT, bool COUNTED, int THREADS>
+template <bool ROOT, tile_contents WHAT, int THREADS>
 static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) void histogram_kernel(
     TREES, level at, schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
     follow_previous();
     const int lines = tile_lines(&trees, tile);
-    int *counts = local + lines * LINE_SUMS;
-    for (int i = int(threadIdx.x); i < lines * LINE_SUMS * (1 + COUNTED); i += THREADS)
+    int *counts = local + (WHAT & SUMS ? lines * LINE_SUMS : 0);
+    for (int i = int(threadIdx.x); i < lines * LINE_SUMS * tiles_held(WHAT); i += THREADS)
         local[i] = 0;
     const schedule plan = schedule_of(&trees, at, tree, shape);
     const lane_order order;
@@ -180,14 +198,14 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     for (int64_t i = first_task_in(&plan, stretch); piece_in(&plan, stretch, i, &rows); i++) {
         const tile_view out = tile_on(&trees, tree, &plan.tasks[i], 0, tile);
         bool store = rows.end - rows.begin == plan.tasks[i].count;
-        for (int plane = 0; plane < trees.planes; plane++)
+        for (int plane = 0; plane < (WHAT & SUMS ? trees.planes : 1); plane++)
             for (uint32_t begin = rows.begin; begin < rows.end; begin += LIMB_SUM_ROWS) {
                 from.words = ROOT || plane ? words_of(&trees, tree, plane) : nullptr;
-                add_rows<ROOT, COUNTED, THREADS>(reinterpret_cast<char *>(local),
-                                                 reinterpret_cast<char *>(counts), order, from,
-                                                 {begin, min(rows.end, begin + LIMB_SUM_ROWS)});
-                write_sums<THREADS>(local, lines, plane, store, out);
-                if (COUNTED) write_counts<THREADS>(counts, lines, plane, store, out.rows);
+                add_rows<ROOT, WHAT, THREADS>(reinterpret_cast<char *>(local),
+                                              reinterpret_cast<char *>(counts), order, from,
+                                              {begin, min(rows.end, begin + LIMB_SUM_ROWS)});
+                if (WHAT & SUMS) write_sums<THREADS>(local, lines, plane, store, out);
+                if (WHAT & COUNTS) write_counts<THREADS>(counts, lines, plane, store, out.rows);
                 store = false;
             }
     }
@@ -229,29 +247,49 @@ static int64_t count_stretches(int64_t resident, int64_t across) {
     return stretches;
 }
 
-template <bool COUNTED, int THREADS> static void build(const workspace *work, level at) {
+static size_t tile_bytes(const workspace *work, tile_contents what) {
+    return size_t(work->tallest_tile) * LINE_BYTES * tiles_held(what);
+}
+
+template <tile_contents WHAT, int THREADS> static auto kernel_for(level at) {
+    return at.listed ? histogram_kernel<false, WHAT, THREADS>
+                     : histogram_kernel<true, WHAT, THREADS>;
+}
+
+template <tile_contents WHAT, int THREADS>
+static void add_tiles(const workspace *work, level at, schedule_shape shape) {
     const growth &trees = work->trees;
-    const auto kernel = at.listed ? histogram_kernel<false, COUNTED, THREADS>
-                                  : histogram_kernel<true, COUNTED, THREADS>;
-    const size_t shared = size_t(work->tallest_tile) * LINE_BYTES * (1 + COUNTED);
-    const int64_t resident = resident_blocks(work->dev, kernel, THREADS, shared);
+    const dim3 grid(unsigned(trees.tiles), unsigned(shape.stretches), trees.trees);
+    launch(work->dev, "building histograms", kernel_for<WHAT, THREADS>(at),
+           {grid, THREADS, tile_bytes(work, WHAT), EARLY}, trees, at, shape);
+}
+
+// Returns the schedule that it cleared the histograms for.
+template <tile_contents WHAT, int THREADS>
+static schedule_shape build(const workspace *work, level at) {
+    const growth &trees = work->trees;
+    const int64_t resident =
+        resident_blocks(work->dev, kernel_for<WHAT, THREADS>(at), THREADS, tile_bytes(work, WHAT));
     const schedule_shape shape = {count_stretches(resident, trees.tiles * trees.trees),
                                   256 + 8 * trees.lines / trees.tiles};
     const dim3 clearing(unsigned(min_i64(divide_up(trees.lines, 128), 128)),
                         unsigned(shape.stretches - 1), trees.trees);
     launch(work->dev, "clearing histograms", clear_kernel, {clearing, 256, 0, EARLY}, trees, at,
            shape);
-    const dim3 grid(unsigned(trees.tiles), unsigned(shape.stretches), trees.trees);
-    launch(work->dev, "building histograms", kernel, {grid, THREADS, shared, EARLY}, trees, at,
-           shape);
+    add_tiles<WHAT, THREADS>(work, at, shape);
+    return shape;
 }
 
 void cuda_build_tiles(const workspace *work, level at) {
     const bool counted = work->trees.pool_rows;
-    if (work->tallest_tile > SHORT_TILE_LINES)
-        (counted ? build<true, TALL_THREADS> : build<false, TALL_THREADS>)(work, at);
+    if (work->tallest_tile <= SHORT_TILE_LINES)
+        (counted ? build<SUMS_AND_COUNTS, SHORT_THREADS> : build<SUMS, SHORT_THREADS>)(work, at);
+    else if (!counted)
+        build<SUMS, TALL_THREADS>(work, at);
+    else if (tile_bytes(work, SUMS_AND_COUNTS) <= work->dev->shared_bytes)
+        build<SUMS_AND_COUNTS, TALL_THREADS>(work, at);
     else
-        (counted ? build<true, SHORT_THREADS> : build<false, SHORT_THREADS>)(work, at);
+        add_tiles<COUNTS, TALL_THREADS>(work, at, build<SUMS, TALL_THREADS>(work, at));
 }
 
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

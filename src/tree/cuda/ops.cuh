@@ -71,8 +71,7 @@ inline __device__ bool wins_warp(const split &own) {
                               uint32_t(own.local), own.bin};
     bool ahead = true;
 #pragma unroll
-    for (const uint32_t rank : ranks)
-        ahead &= rank == __reduce_min_sync(ALL_LANES, ahead ? rank : UINT32_MAX);
+    for (const uint32_t rank : ranks) ahead &= rank == warp_min(ahead ? rank : UINT32_MAX);
     return int(threadIdx.x) % WARP == __ffs(int(__ballot_sync(ALL_LANES, ahead))) - 1;
 }
 

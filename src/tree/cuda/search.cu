@@ -211,13 +211,13 @@ static __global__ __launch_bounds__(WARPS *WARP,
     grade_task<KIND>(trees, at, job, lines, grades);
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
-        const int best = __reduce_max_sync(ALL_LANES, grades[side]);
+        const int best = warp_max(grades[side]);
         if (threadIdx.x % WARP == 0) leading[side][threadIdx.x / WARP] = best;
     }
     __syncthreads();
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
-        const int best = __reduce_max_sync(ALL_LANES, leading[side][threadIdx.x % WARPS]);
+        const int best = warp_max(leading[side][threadIdx.x % WARPS]);
         const uint32_t near =
             __ballot_sync(ALL_LANES, grades[side] >= max(1, best - GRADE_SLACK<KIND>));
         send_finalist<WARPS>(score_strip(trees, family_of<KIND>(trees, job, lines.tile), side,
