@@ -99,7 +99,7 @@ static stave_status save(stave_job *job, const run_figures *figures, const stave
 stave_status report_write(stave_job *job, const run_figures *figures, const char *path) {
     stave_usage *usage = calloc((size_t)stave_job_ranks(job), sizeof *usage);
     stave_status status = stave_job_agree(job, usage ? STAVE_OK : STAVE_ERROR_MEMORY, no_memory);
-    if (!status) status = stave_job_usage(job, usage);
+    if (!status) status = stave_job_usage(job, path ? usage : NULL);
     if (!status && usage) status = save(job, figures, usage, path);
     free(usage);
     return status;
