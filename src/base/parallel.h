@@ -23,7 +23,7 @@ enum { GRAIN_CELLS = 4096, GRAIN_ROWS = 1024 };
 
 typedef struct {
     int64_t begin, end;
-    int thread; // below the loop's `threads`; two ranges that run at once differ in it
+    int thread; // below `threads` and `count`; two ranges that run at once differ in it
 } loop_range;
 
 typedef void (*loop_body)(void *context, loop_range range);

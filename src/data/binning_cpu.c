@@ -96,7 +96,7 @@ static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts
                               column_summary *summaries) {
     const int64_t rows = sample->shape.rows;
     uint32_t *spare;
-    TRY(ALLOCATE(spare, rows * dev->threads));
+    TRY(ALLOCATE(spare, rows * min_i64(dev->threads, sample->columns)));
     parallel_for(dev->threads, sample->columns, 1, cut_columns,
                  &(cut_loop){sample, spare, cuts, summaries});
     free(spare);

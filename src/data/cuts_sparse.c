@@ -71,7 +71,7 @@ static void pick_cuts(void *context, loop_range range) {
 static stave_status cut_columns(sparse_sampler *work, found_cuts *found, int64_t done) {
     const sample_shape shape = found->shape;
     const int64_t *start = work->key_start;
-    TRY(ALLOCATE(work->spare, (int64_t)shape.rows * work->threads));
+    TRY(ALLOCATE(work->spare, shape.rows * min_i64(work->threads, work->columns)));
     TRY(ALLOCATE(work->cut_start, work->columns + 1));
     for (int64_t c = 0; c < work->columns; c++)
         work->cut_start[c + 1] = work->cut_start[c] + most_cuts(shape, start[c + 1] - start[c] + 1);
