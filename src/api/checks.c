@@ -60,6 +60,7 @@ static stave_status compare_options(comm *ranks, const stave_options *options, b
 }
 
 stave_status begin_collective(comm *ranks, const stave_options *options, bool one_table) {
+    TRY(comm_check_process(ranks));
     if (options->federated && !comm_is_federated(ranks))
         return comm_announce(ranks, FAIL(STAVE_ERROR_USAGE,
                                          "the option federated must be set before the job opens"));

@@ -28,7 +28,7 @@
 
 // Makes the device current until the calling function returns.
 #define USE_DEVICE(dev)                                                                            \
-    KEEP_CALLERS_GPU((dev)->kind == DEVICE_CUDA);                                                  \
+    KEEP_CALLERS_GPU((dev)->kind == DEVICE_CUDA && !device_check_process(dev));                    \
     device_activate(dev)
 
 // Collective. Refuses ranks that differ on an option that they must agree

@@ -1,5 +1,8 @@
 // The public functions for prediction.
+#include <stdatomic.h>
+
 #include "api/checks.h"
+#include "base/fork.h"
 #include "predict/scoring.h"
 #include "predict/select.h"
 
@@ -11,14 +14,32 @@ static bool holds_gpus(const stave_predictor *scorer, bool collective) {
     return scorer->dev->kind == DEVICE_CUDA && !(collective && comm_size(scorer->ranks) > 1);
 }
 
-static void take_turn(stave_predictor *scorer, bool collective) {
+// A thread that was using the predictor when the process forked never ends its turn in the child.
+static stave_status count_user(stave_predictor *scorer) {
+    const int64_t none = (int64_t)fork_depth() << 32;
+    int64_t users = scorer->users;
+    do {
+        if (users < none && (uint32_t)users)
+            return FAIL(STAVE_ERROR_USAGE,
+                        "another thread was using this predictor when the process was forked; "
+                        "create a new predictor in the child");
+    } while (!atomic_compare_exchange_weak(&scorer->users, &users, max_i64(users, none) + 1));
+    return STAVE_OK;
+}
+
+static stave_status take_turn(stave_predictor *scorer, bool collective) {
+    TRY(device_check_process(scorer->dev));
+    TRY(count_user(scorer));
     pthread_mutex_lock(&scorer->turn);
     if (holds_gpus(scorer, collective)) pthread_mutex_lock(&gpus);
+    return STAVE_OK;
 }
 
 static stave_status end_turn(stave_predictor *scorer, bool collective, stave_status status) {
     if (holds_gpus(scorer, collective)) pthread_mutex_unlock(&gpus);
     pthread_mutex_unlock(&scorer->turn);
+    scorer->users--;
+    comm_warn_of_threads(scorer->ranks);
     return collective ? comm_announce(scorer->ranks, status) : status;
 }
 
@@ -28,12 +49,13 @@ stave_status stave_predictor_create(stave_job *job, const stave_model *model,
     *predictor = NULL;
     NEED(job);
     NEED(model);
+    TRY(device_check_process(comm_device(job)));
     USE_DEVICE(comm_device(job));
     return predictor_create(job, model, predictor);
 }
 
 void stave_predictor_free(stave_predictor *predictor) {
-    if (!predictor) return;
+    if (!predictor || count_user(predictor)) return; // one that a fork left in use may be half made
     USE_DEVICE(comm_device(predictor_ranks(predictor)));
     predictor_free(predictor);
 }
@@ -48,7 +70,7 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
     NEED(batch);
     if (batch->rows) NEED(out);
     USE_DEVICE(comm_device(predictor_ranks(predictor)));
-    take_turn(predictor, false);
+    TRY(take_turn(predictor, false));
     return end_turn(predictor, false, predict_batch(predictor, batch, output, out));
 }
 
@@ -70,7 +92,7 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
     if (predictor_receives(predictor)) NEED_ON(ranks, receive);
     USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
-    take_turn(predictor, true);
+    TRY(take_turn(predictor, true));
     return end_turn(predictor, true, predict_table(predictor, table, options, receive, context));
 }
 
@@ -83,7 +105,7 @@ stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *tabl
     if (predictor_receives(predictor)) NEED_ON(ranks, path);
     USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
-    take_turn(predictor, true);
+    TRY(take_turn(predictor, true));
     return end_turn(predictor, true, predict_to_file(predictor, table, options, path));
 }
 
@@ -95,6 +117,7 @@ stave_status stave_selection_create(stave_job *job, const double *values, int64_
     NEED(job);
     NEED(test);
     if (rows) NEED(values);
+    TRY(device_check_process(comm_device(job)));
     USE_DEVICE(comm_device(job));
     row_test wanted = {.column = column};
     TRY(row_test_read(test, &wanted));
@@ -108,6 +131,7 @@ int64_t stave_selection_rows(const stave_selection *selection) {
 stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
                                    int64_t *row_numbers, double *values) {
     NEED(selection);
+    TRY(device_check_process(selection->dev));
     USE_DEVICE(selection->dev);
     return selection_fetch(selection, first, count, row_numbers, values);
 }

@@ -5,6 +5,7 @@
 
 // Every function of a trainer starts with this, and ends with finish().
 static stave_status begin(stave_trainer *trainer) {
+    TRY(comm_check_process(trainer->ranks));
     if (!trainer->failed) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "the trainer has failed before, and can only be freed");
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fork.h"
 #include "base/memory.h"
 
 struct allocation {
@@ -18,9 +19,37 @@ struct allocation {
 // Threads with a predictor each share a device. Nothing waits while it holds this.
 static pthread_mutex_t ledgers = PTHREAD_MUTEX_INITIALIZER;
 
+static void lock_ledgers(void) {
+    pthread_mutex_lock(&ledgers);
+}
+
+static void unlock_ledgers(void) {
+    pthread_mutex_unlock(&ledgers);
+}
+
+// A fork waits for the lock, so that the child gets whole ledgers that nobody holds.
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(lock_ledgers, unlock_ledgers, unlock_ledgers);
+}
+
+static bool is_parents_gpu(const device *dev) {
+    return dev->kind == DEVICE_CUDA && !dev->counts_only && dev->fork_depth != fork_depth();
+}
+
+stave_status device_check_process(const device *dev) {
+    if (!is_parents_gpu(dev)) return STAVE_OK;
+    return FAIL(STAVE_ERROR_DEVICE,
+                "the job's GPU was opened before this process was forked, and CUDA does not work "
+                "in a forked child; open a new job on the CPU, or " FORK_REMEDY);
+}
+
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev) {
     TRY(ALLOCATE(*dev, 1));
-    **dev = (device){.kind = kind, .ordinal = ordinal, .threads = threads, .sharers = 1};
+    **dev = (device){.kind = kind,
+                     .ordinal = ordinal,
+                     .threads = threads,
+                     .sharers = 1,
+                     .fork_depth = fork_depth()};
     const stave_status status =
         kind == DEVICE_CUDA ? device_open_cuda(*dev) : device_open_cpu(*dev);
     if (status) {
@@ -33,12 +62,12 @@ stave_status device_open(device_kind kind, int ordinal, int threads, device **de
 void device_close(device *dev) {
     if (!dev) return;
     while (dev->allocations) device_release(dev, dev->allocations->owner);
-    dev->ops->close(dev);
+    if (!is_parents_gpu(dev)) dev->ops->close(dev);
     free(dev);
 }
 
 void device_activate(device *dev) {
-    dev->ops->activate(dev);
+    if (!is_parents_gpu(dev)) dev->ops->activate(dev);
 }
 
 static stave_status kept_failure(const device *dev) {
@@ -101,7 +130,7 @@ void device_release(device *dev, const void *owner) {
     pthread_mutex_unlock(&ledgers);
     for (struct allocation *next; released; released = next) {
         next = released->next;
-        dev->ops->release(dev, released->kind, released->memory);
+        if (!is_parents_gpu(dev)) dev->ops->release(dev, released->kind, released->memory);
         free(released);
     }
 }
@@ -111,7 +140,7 @@ int64_t device_available(device *dev) {
 }
 
 void device_copy(device *dev, void *to, const void *from, size_t bytes) {
-    if (bytes) dev->ops->copy(dev, to, from, bytes);
+    if (bytes && !is_parents_gpu(dev)) dev->ops->copy(dev, to, from, bytes);
 }
 
 void device_zero(device *dev, void *memory, size_t bytes) {
@@ -119,6 +148,7 @@ void device_zero(device *dev, void *memory, size_t bytes) {
 }
 
 stave_status device_wait(device *dev) {
+    TRY(device_check_process(dev));
     dev->ops->wait(dev);
     return kept_failure(dev);
 }
@@ -133,9 +163,9 @@ void device_mark(device *dev, void **marker) {
 }
 
 void device_await(device *dev, void *marker) {
-    if (marker) dev->ops->await(dev, marker);
+    if (marker && !is_parents_gpu(dev)) dev->ops->await(dev, marker);
 }
 
 void device_forget(device *dev, void *marker) {
-    if (marker) dev->ops->forget(dev, marker);
+    if (marker && !is_parents_gpu(dev)) dev->ops->forget(dev, marker);
 }

@@ -38,11 +38,12 @@ typedef struct {
 struct device {
     const device_ops *ops;
     device_kind kind;
-    int threads;         // for OpenMP regions; a GPU rank reads and stages with them
+    int threads;         // for parallel_for(); a GPU rank reads and stages with them
     int ordinal;         // among the visible GPUs
     int multiprocessors; // of the GPU
     size_t shared_bytes; // the most shared memory that one of its blocks may have
     int sharers;         // ranks that draw on this device's memory, this one included
+    int fork_depth;      // of the process that opened it
     bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
     void *stream;        // a cudaStream_t
@@ -52,6 +53,10 @@ struct device {
     struct allocation *allocations;
     char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
 };
+
+// Fails in a forked child for a GPU that its parent opened. Nothing may be queued on that device,
+// but releasing its memory and closing it are safe.
+stave_status device_check_process(const device *dev);
 
 // `ordinal` is ignored for the CPU.
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "comm/job.h"
 
 // ---- Joining the other ranks ----
@@ -163,6 +164,7 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
 }
 
 static stave_status create(MPI_Comm group, const stave_options *options, comm **ranks) {
+    if (group != MPI_COMM_NULL) TRY(job_check_mpi());
     comm *job;
     TRY(ALLOCATE(job, 1));
     job->size = 1;
@@ -197,7 +199,7 @@ stave_status comm_open_on(const void *communicator, const stave_options *options
 
 void comm_close(comm *ranks) {
     if (!ranks) return;
-    const bool tidy = ranks->size == 1 || job_leave(ranks);
+    const bool tidy = ranks->size == 1 || (!job_check_mpi() && job_leave(ranks));
     if (ranks->size > 1) world_count_job(-1);
     device_close(ranks->dev);
     free(ranks->descriptions);
@@ -247,6 +249,12 @@ void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
     if (!receive) return;
     for (int i = 0; i < ranks->held_count; i++) receive(context, ranks->held[i]);
     ranks->held_count = 0;
+}
+
+void comm_warn_of_threads(const comm *ranks) {
+    if (!(ranks->whole ? ranks->whole : ranks)->receive) return;
+    const char *warning = parallel_take_warning();
+    if (warning) comm_warn(ranks, "%s", warning);
 }
 
 void comm_warn(const comm *ranks, const char *format, ...) {

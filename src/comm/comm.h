@@ -26,6 +26,9 @@ stave_status comm_open_on(const void *communicator, const stave_options *options
 // Collective.
 void comm_close(comm *ranks);
 
+// Fails in a forked child if the job has other ranks or a GPU. The job can then only be closed.
+stave_status comm_check_process(const comm *ranks);
+
 int comm_rank(const comm *ranks);
 int comm_size(const comm *ranks);
 device *comm_device(const comm *ranks);
@@ -137,5 +140,7 @@ typedef struct {
 } traffic;
 
 traffic comm_traffic(const comm *ranks, traffic_kind kind);
+// Passes on the warning, if there is one, that the calling thread got fewer threads than it wanted.
+void comm_warn_of_threads(const comm *ranks);
 
 END_C

@@ -80,6 +80,7 @@ static bool is_rid_of_nccl(comm *ranks) {
 }
 
 stave_status job_check(comm *ranks) {
+    TRY(comm_check_process(ranks));
     if (!ranks->guard.alarm) return STAVE_OK;
     nccl_end(&ranks->nccl);
     // NCCL may be about to queue a sum of memory that the caller will now free.
@@ -187,7 +188,9 @@ static void settle(comm *ranks, const notice *own) {
 }
 
 stave_status comm_announce(comm *ranks, stave_status status) {
+    comm_warn_of_threads(ranks);
     if (!status || ranks->size == 1 || message_holds(ranks->agreed)) return status;
+    TRY(job_check_mpi());
     if (!ranks->announced) {
         ranks->announced = true;
         const notice own = ranks->interrupted ? (notice){0} : public_notice(ranks, status);

@@ -82,6 +82,11 @@ void job_forget_failure(void);
 // failed, and MPI may still be using its channels and its memory.
 bool job_leave(comm *ranks);
 
+// ---- forked.c ----
+
+// Fails in a process that was forked after MPI had started.
+stave_status job_check_mpi(void);
+
 // ---- device_sum.c ----
 
 // Collective. Readies the transport for sums of device memory.
