@@ -14,20 +14,6 @@ static evaluator *meter_of(trainer *run, int64_t set) {
 
 // ---- Metrics ----
 
-// The training rows' metrics, less the one that the booster gives anyway.
-static metric_list training_metrics(const trainer *run) {
-    const stave_options *options = &run->chosen.options;
-    const bool wanted = options->train_metric == TOGGLE_AUTO
-                            ? !run->set_count && (options->metric || options->eval_at)
-                            : options->train_metric == TOGGLE_YES;
-    const char *given = run->progress.metric;
-    metric_list list = {.count = 0};
-    for (int i = 0; wanted && i < run->chosen.metrics.count; i++)
-        if (!given || strcmp(run->chosen.metrics.items[i].name, given) != 0)
-            list.items[list.count++] = run->chosen.metrics.items[i];
-    return list;
-}
-
 static int watched_index(const trainer *run) {
     return run->chosen.options.first_metric_only ? 0 : run->chosen.metrics.count - 1;
 }
@@ -47,7 +33,8 @@ static stave_status open_meters(trainer *run) {
     TRY(ALLOCATE(run->results, 1 + (1 + run->set_count) * run->chosen.metrics.count));
     stave_metric *result = run->results;
     if (has_loss) *result++ = (stave_metric){.name = run->loss.name};
-    const metric_list own = training_metrics(run);
+    const metric_list own =
+        settings_training_metrics(options, &run->chosen.metrics, run->set_count > 0);
     for (int64_t set = 0; set <= run->set_count; set++) {
         evaluator *meter = meter_of(run, set);
         evaluator_close(meter);
