@@ -12,7 +12,6 @@ rm -rf "$work/venv" "$work/wheels" "$work/from-git"
 /usr/bin/python3 -m venv "$work/venv"
 python=$work/venv/bin/python
 pip=("$python" -m pip --quiet --disable-pip-version-check)
-export OMP_WAIT_POLICY=passive
 
 echo "== the wheel"
 CMAKE_ARGS="-DSTAVE_CUDA=OFF" SKBUILD_BUILD_DIR=$work/objects \

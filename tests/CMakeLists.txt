@@ -13,7 +13,7 @@ function(add_ranks_test name ranks)
   add_test(NAME ${name} COMMAND mpirun --allow-run-as-root --oversubscribe --bind-to none
                                 -np ${ranks} ${ARGN})
   # Concurrent mpiruns race for one scratch folder, and probing for fast networks is slow.
-  set(environment ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_pml=ob1 OMP_WAIT_POLICY=passive
+  set(environment ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_pml=ob1
                   OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endfunction()
@@ -30,8 +30,7 @@ foreach(source ${unit_tests})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE harness)
   add_test(NAME ${name} COMMAND ${name} cpu)
-  # Tests run side by side, so a thread that spun would keep another from its core.
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
   file(STRINGS ${source} uses_device REGEX "test_device|test_comm|test_options")
   if(uses_device)
     add_test(NAME ${name}_cuda COMMAND ${name} cuda)

@@ -62,7 +62,7 @@ def run(tmp_path):
 
     def succeed(*words, ranks=None):
         line = [*([*MPIRUN, ranks] if ranks else []), *words]
-        quick = {"OMPI_MCA_pml": "ob1", "OMP_WAIT_POLICY": "passive"}
+        quick = {"OMPI_MCA_pml": "ob1"}
         done = subprocess.run(
             map(str, line),
             cwd=tmp_path,

@@ -60,7 +60,6 @@ def mpi_environment(scratch):
         "OMPI_MCA_btl": "self,vader",
         "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
         "OMPI_MCA_odls_base_sigkill_timeout": "0",
-        "OMP_WAIT_POLICY": "passive",  # tests run more threads than there are cores
         **os.environ,
         "ASAN_OPTIONS": "detect_leaks=0",  # Open MPI leaks, so leaks are sought without mpirun
     }
@@ -73,7 +72,7 @@ def execute(line, cwd=None, env=None, **keywords):
         with subprocess.Popen(
             line,
             cwd=cwd,
-            env={"OMP_WAIT_POLICY": "passive", **base, **(env or {})},
+            env={**base, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -92,7 +92,7 @@ int main(int argc, char **argv) {
     add_tests(tests);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
-    srunner_set_fork_status(runner, CK_NOFORK); // CUDA, MPI and OpenMP do not survive a fork
+    srunner_set_fork_status(runner, CK_NOFORK); // CUDA and MPI do not survive a fork
     srunner_run_all(runner, CK_ENV);
     const bool failed = srunner_ntests_failed(runner) || !srunner_ntests_run(runner);
     srunner_free(runner);
