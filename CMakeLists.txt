@@ -43,6 +43,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED) # only headers, which decode XGBoost's UBJSON
 # Static, so that the program runs on compute nodes that lack the packages. Debian's archives cannot
 # go into a shared library, which therefore links the shared ones.
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
@@ -94,6 +95,7 @@ endif()
 # The archive shows the tests every function. The shared library exports only those of stave.h.
 add_library(stave_core STATIC ${sources})
 target_include_directories(stave_core PUBLIC include src)
+target_link_libraries(stave_core PRIVATE nlohmann_json::nlohmann_json)
 set(libraries MPI::MPI_C OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m)
 if(STAVE_CUDA)
   target_include_directories(stave_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})

@@ -302,12 +302,16 @@ void stave_table_free(stave_table *table);
 
 typedef struct stave_model stave_model;
 
-// Reads Stave's format, XGBoost's JSON or LightGBM's text.
+// Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text.
 stave_status stave_model_load(const char *path, stave_model **model);
 // The file appears whole or not at all.
 stave_status stave_model_save(const stave_model *model, const char *path);
 // The same in the format "stave", "xgboost" or "lightgbm".
 stave_status stave_model_export(const stave_model *model, const char *format, const char *path);
+// Calls `receive` for each thing that a file in that format cannot keep, such as a column's name or
+// the need for starting margins. Call it with each export.
+stave_status stave_model_export_warnings(const stave_model *model, const char *format,
+                                         stave_warning_fn receive, void *context);
 // A copy with `rounds` rounds from `first_round` on, or with -1 all from there.
 stave_status stave_model_slice(const stave_model *model, int64_t first_round, int64_t rounds,
                                stave_model **slice);
@@ -322,7 +326,8 @@ int64_t stave_model_trees(const stave_model *model);
 // The number of a column's categories; 0 if it holds numbers.
 int64_t stave_model_categories(const stave_model *model, int64_t column);
 // A category's word, which the model owns, or NULL if it is a number. `cell`, unless NULL, gets the
-// value that stands for it in a batch.
+// value that stands for it in a batch. A model that XGBoost or LightGBM trained on a frame is an
+// exception for numbers: `cell` gets the number, but a batch without names holds the frame's code.
 const char *stave_model_category(const stave_model *model, int64_t column, int64_t code,
                                  double *cell);
 // The number of parties if the model is one party's part, and else 0. Either pointer may be NULL.

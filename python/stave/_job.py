@@ -3,13 +3,12 @@
 import ctypes
 import signal
 import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from ctypes import c_void_p
 from typing import Any, TypeVar
 
-from ._library import ERROR_CALLER, StaveWarning, WarningReceiver, check, create, library
+from ._library import ERROR_CALLER, WarningReceiver, check, create, library, warn
 from ._options import Options
 
 T = TypeVar("T")
@@ -78,10 +77,13 @@ class Job(ExitStack):
             status = function(*arguments)
             self._failed |= status != 0
             check(status)
+        self.show_warnings()
+
+    def show_warnings(self) -> None:
+        """Passes on those that the library has given since the last call."""
         while self._warnings:
-            warnings.warn(
-                self._warnings.pop(0).decode(errors="replace"), StaveWarning, stacklevel=2
-            )
+            with suppress(IndexError):  # another thread may have taken the last
+                warn(self._warnings.pop(0).decode(errors="replace"))
 
     def make(self, owner: ExitStack, free: Any, function: Any, *arguments: Any) -> c_void_p:
         """Calls a collective function that makes an object, which `owner` will free."""

@@ -132,6 +132,7 @@ _FUNCTIONS = {
     "table_free": "v:p",
     "model_load": "i:sp",
     "model_export": "i:pss",
+    "model_export_warnings": "i:pspp",
     "model_slice": "i:pllp",
     "model_name": "s:pl",
     "model_class": "s:pl",

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ._dataset import as_dataset, kind_of
 from ._job import Job
-from ._library import InputError, check, create, encode, library, model_texts
+from ._library import InputError, WarningReceiver, check, create, encode, library, model_texts, warn
 from ._names import ModelColumns
 from ._options import Options
 from ._scoring import Scorer
@@ -44,7 +44,7 @@ class Model:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
-        """Reads Stave's format, XGBoost's JSON or LightGBM's text."""
+        """Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text."""
         return Model(create(library.stave_model_load, os.fsencode(path)))
 
     def save(
@@ -52,12 +52,14 @@ class Model:
         path: str | os.PathLike[str],
         format: Literal["stave", "xgboost", "lightgbm"] | None = "stave",
     ) -> None:
-        """The file appears whole or not at all."""
-        check(
-            library.stave_model_export(
-                self, encode("stave" if format is None else format), os.fsencode(path)
-            )
-        )
+        """The file appears whole or not at all. It warns of what the format cannot keep."""
+        name = encode("stave" if format is None else format)
+        check(library.stave_model_export(self, name, os.fsencode(path)))
+        messages: list[bytes] = []
+        receiver = WarningReceiver(lambda _, message: messages.append(message))
+        check(library.stave_model_export_warnings(self, name, receiver, None))
+        for message in messages:
+            warn(message.decode(errors="replace"))
 
     @staticmethod
     def from_bytes(content: bytes, history: History | None = None) -> "Model":

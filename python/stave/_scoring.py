@@ -39,6 +39,7 @@ class Scorer:
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
             batch = ctypes.byref(cells.batch)
             check(library.stave_predict_batch(self._predictor, batch, kind, address(out)))
+            self._job.show_warnings()
             return out
         with self._collective, ExitStack() as owner:
             table = open_table(self._job, owner, rows, options, self._model)

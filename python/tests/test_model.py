@@ -56,6 +56,17 @@ def test_threads_share_a_model(model, numbers):
             np.testing.assert_array_equal(result, expected[i:])
 
 
+def test_a_model_trained_with_margins_warns_where_they_are_absent(numbers, tmp_path):
+    x, y = numbers
+    rows = Dataset(x, y, margin=np.ones(len(x)))
+    model = pickle.loads(pickle.dumps(stave.train({"rounds": 2}, rows)))
+    with pytest.warns(stave.StaveWarning, match="starting margin"):
+        without = model.predict(x)
+    np.testing.assert_allclose(model.predict(rows), without + 1)
+    with pytest.warns(stave.StaveWarning, match="base_margin"):
+        model.save(tmp_path / "m.json", "xgboost")
+
+
 def test_plots_show_the_history_and_the_columns_that_matter(model):
     curves = stave.plot_learning_curve(model, ax=Figure().subplots())
     assert {line.get_label(): list(line.get_ydata()) for line in curves.lines} == {

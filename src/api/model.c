@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "api/checks.h"
-#include "model/forest.h"
+#include "model/format.h"
 
 stave_status stave_model_load(const char *path, stave_model **model) {
     NEED(model);
@@ -18,15 +18,31 @@ stave_status stave_model_save(const stave_model *model, const char *path) {
     return forest_save(model, path);
 }
 
+static stave_status find_format(const char *format, library_rules *library) {
+    for (*library = RULES_STAVE; *library <= RULES_LIGHTGBM; (*library)++)
+        if (!strcasecmp(format, rules_names[*library])) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "the format must be stave, xgboost or lightgbm, not \"%.200s\"",
+                format);
+}
+
 stave_status stave_model_export(const stave_model *model, const char *format, const char *path) {
     NEED(model);
     NEED(format);
     NEED(path);
-    if (!strcasecmp(format, "stave")) return forest_save(model, path);
-    if (!strcasecmp(format, "xgboost")) return forest_save_xgboost(model, path);
-    if (!strcasecmp(format, "lightgbm")) return forest_save_lightgbm(model, path);
-    return FAIL(STAVE_ERROR_USAGE, "the format must be stave, xgboost or lightgbm, not \"%.200s\"",
-                format);
+    library_rules library;
+    TRY(find_format(format, &library));
+    if (library == RULES_XGBOOST) return forest_save_xgboost(model, path);
+    return library == RULES_LIGHTGBM ? forest_save_lightgbm(model, path) : forest_save(model, path);
+}
+
+stave_status stave_model_export_warnings(const stave_model *model, const char *format,
+                                         stave_warning_fn receive, void *context) {
+    NEED(model);
+    NEED(format);
+    NEED(receive);
+    library_rules library;
+    TRY(find_format(format, &library));
+    return forest_warn_of_export(model, library, receive, context);
 }
 
 stave_status stave_model_slice(const stave_model *model, int64_t first_round, int64_t rounds,

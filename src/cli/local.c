@@ -57,6 +57,7 @@ static stave_status convert(const arguments *call, console *screen, stave_model 
     }
     if (!status) status = keep_rounds(call, model);
     if (!status) status = stave_model_export(*model, call->to, call->out);
+    if (!status) status = stave_model_export_warnings(*model, call->to, console_warn, screen);
     if (!status) console_note(screen, "wrote %s", call->out);
     return status;
 }

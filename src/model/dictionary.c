@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "data/number_word.h"
 #include "data/quote.h"
 #include "model/forest.h"
@@ -14,13 +13,6 @@ typedef struct {
     int32_t **codes; // for each column, the old code of each new one, or NO_CATEGORY
     int64_t *starts; // of each node's set
 } enlargement;
-
-static quotation column_name(const forest *model, int64_t column) {
-    if (model->names) return quote_text(model->names[column]);
-    quotation number;
-    number_format_whole(column, number.text);
-    return number;
-}
 
 static int compare_categories(const categories *a, int64_t i, const categories *b, int64_t j) {
     if (i == a->count || j == b->count) return i == a->count ? 1 : -1;
@@ -77,14 +69,14 @@ static stave_status merge_column(const forest *model, int64_t column, const cate
     if (old->count && more->count && !old->words != !more->words)
         return FAIL(STAVE_ERROR_INPUT,
                     "the categories of column %s are %s in the model, but %s in the table",
-                    column_name(model, column).text, old->words ? "words" : "numbers",
+                    forest_quote_column(model, column).text, old->words ? "words" : "numbers",
                     more->words ? "words" : "numbers");
     TRY(merge(old, more, both, &work->codes[column]));
     if (both->count <= MAX_CATEGORIES) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "column %s has %lld categories in the model and the table together, and the limit "
                 "is %d",
-                column_name(model, column).text, (long long)both->count, MAX_CATEGORIES);
+                forest_quote_column(model, column).text, (long long)both->count, MAX_CATEGORIES);
 }
 
 static stave_status rewrite_set(const forest *model, const forest_node *node, enlargement *work,
@@ -93,7 +85,7 @@ static stave_status rewrite_set(const forest *model, const forest_node *node, en
     if (!old_count)
         return FAIL(STAVE_ERROR_INPUT,
                     "column %s is numeric in the model, but categorical in the table",
-                    column_name(model, node->column).text);
+                    forest_quote_column(model, node->column).text);
     TRY(forest_add_set(&work->next, node->column, start));
     const int32_t *codes = work->codes[node->column];
     for (int64_t code = 0; code < work->next.categories[node->column].count; code++)

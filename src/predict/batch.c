@@ -119,6 +119,8 @@ stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_ou
     if (array->rows && array->memory == STAVE_DEVICE && !device_reaches(scorer->dev, out))
         return FAIL(STAVE_ERROR_USAGE, "the batch and its results must both be in GPU %d's memory",
                     scorer->dev->ordinal);
+    forest_warn_of_use(scorer->model, scorer->ranks, "the array", output <= STAVE_OUTPUT_MARGIN);
+    TRY(scoring_for_codes(scorer, &scorer));
     TRY(integer_columns_find(&scorer->integers, scorer->model));
     stave_batch accepted = *array;
     sparse_copy copy = {0};

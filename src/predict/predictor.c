@@ -43,7 +43,19 @@ void predictor_free(predictor *scorer) {
     device_release(scorer->dev, &scorer->contribs);
     slot_map_clear(&scorer->map);
     integer_columns_clear(&scorer->integers);
+    predictor_free(scorer->coded);
+    forest_free(scorer->coded_model);
     free(scorer);
+}
+
+stave_status scoring_for_codes(predictor *scorer, predictor **out) {
+    if (scorer->model->codes && !scorer->coded) {
+        forest_free(scorer->coded_model); // left by a call that failed
+        TRY(forest_by_codes(scorer->model, &scorer->coded_model));
+        TRY(predictor_create(scorer->ranks, scorer->coded_model, &scorer->coded));
+    }
+    *out = scorer->coded ? scorer->coded : scorer;
+    return STAVE_OK;
 }
 
 comm *predictor_ranks(const predictor *scorer) {

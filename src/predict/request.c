@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/reader.h"
 #include "predict/scoring.h"
 
 static stave_status check_ranks_agree(const predictor *scorer, const stave_options *options) {
@@ -100,18 +101,31 @@ static stave_status start_request(table_request *request, const stave_options *o
                                   row_test *test) {
     predictor *scorer = request->scorer;
     const forest *model = scorer->model;
-    TRY(check_ranks_agree(scorer, options));
     stave_status status = check_request(model, request->data, options);
     if (options->where && !party_lacks_labels(&model->parties)) request->where = test;
     if (!status && request->where) status = read_where(model, options->where, test);
     if (!status) status = scoring_prepare(scorer, request->output);
     TRY(comm_agree(scorer->ranks, status));
+    if (predictor_receives(scorer))
+        forest_warn_of_use(model, scorer->ranks, request->data->origin,
+                           request->output <= STAVE_OUTPUT_MARGIN && !request->data->margins);
     return model->parties.count ? table_check_parties(request->data, model->parties.holder)
                                 : STAVE_OK;
 }
 
+// Collective. To XGBoost and LightGBM, a table of bare numbers holds codes in place of categories.
+static stave_status choose_predictor(predictor **scorer, const table *data) {
+    if (!(*scorer)->model->codes) return STAVE_OK;
+    comm *ranks = (*scorer)->ranks;
+    int64_t like_frame = data->names || data->reader->has_words || data->reader->declared_count;
+    TRY(comm_max_host(ranks, &like_frame, 1));
+    return like_frame ? STAVE_OK : comm_agree(ranks, scoring_for_codes(*scorer, scorer));
+}
+
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context) {
+    TRY(check_ranks_agree(scorer, options));
+    TRY(choose_predictor(&scorer, data));
     table_request request = {scorer, data, (stave_output)options->output, .receive = receive,
                              .context = context};
     row_test test;

@@ -21,6 +21,9 @@ struct stave_predictor {
     slot_map map;
     contrib_plan contribs;    // the first call that needs it builds it
     integer_columns integers; // likewise
+    // For an imported model with `codes`, these score arrays. The first array creates them.
+    forest *coded_model;
+    predictor *coded;
 
     // Host rows go through these in pieces. The first call that needs them allocates them.
     stage cells;
@@ -34,6 +37,8 @@ struct stave_predictor {
     int64_t most_piece_rows;
 };
 
+// Gives the predictor for rows whose categories are codes, which is usually `scorer` itself.
+stave_status scoring_for_codes(predictor *scorer, predictor **out);
 // The bytes of one row's results.
 int64_t scoring_row_bytes(const predictor *scorer, stave_output output);
 // Whether rows that arrive sparse should stay so.

@@ -89,3 +89,33 @@ def test_the_largest_values_and_infinities_are_not_taken_for_missing_ones(stave)
     assert in_peer(model, "lightgbm").predict(x) == wanted
     for form in model, convert(model, "xgboost"), convert(model, "lightgbm"):
         assert stave.predict("x.npy", form).numbers.ravel() == wanted
+
+
+def train_with(stave, name, word):
+    rows = f"0,{word},1\n1,other,5\n" * 20
+    (stave.folder / "t.csv").write_text(f"{name},kind,y\n{rows}", encoding="utf-8")
+    return stave.train("t.csv", label="y", rounds=1, learning_rate=1, l2=0)
+
+
+def test_a_quote_or_a_backslash_in_a_name_does_not_spoil_lightgbms_dump(stave):
+    exported = convert(train_with(stave, '"a""b\\c"', "word"), "lightgbm")
+    assert "an underscore for each" in exported.stderr
+    booster = peer("lightgbm").Booster(model_file=exported.path)
+    assert booster.dump_model()["feature_names"] == ["a_b_c", "kind"]
+    assert booster.predict([[0, 1], [1, 0]]) == pytest.approx([1, 5])
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "warning"),
+    [
+        ("size", "word", None),
+        ("size[cm]", "word", 'refuses the column name "size[cm]"'),
+        ("a\bb", "word", "refuses the column name"),
+        ("size", "zo\u00eb", "use XGBoost 3.4"),
+        ("size", "2024-05-01", "dates and times only as text"),
+    ],
+)
+def test_an_export_warns_of_what_xgboost_cannot_keep(stave, name, word, warning):
+    exported = convert(train_with(stave, name, word), "xgboost")
+    assert warning in exported.stderr if warning else not exported.stderr
+    assert peer("xgboost").Booster(model_file=exported.path).num_features() == 2

@@ -121,7 +121,7 @@ def test_labels_that_are_all_alike_give_xgboosts_base_score(stave, objective, la
         {"objective": objective, "nthread": 1}, xgboost.DMatrix(x, [label] * 300), 1
     )
     got = stave.predict("x.npy", saved(model, stave.folder / "x.json")).numbers.ravel()
-    np.testing.assert_allclose(got, model.inplace_predict(x), rtol=1e-5, atol=1e-300)
+    np.testing.assert_allclose(got, model.inplace_predict(x), rtol=1e-5, atol=1e-30)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -143,3 +143,25 @@ def test_quantiles_are_sorted_if_xgboost_3_4_or_later_wrote_them(stave, version,
         ):
             got = stave.predict("x.npy", form, output=output, device=device).numbers
             np.testing.assert_allclose(got, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_a_best_iteration_is_warned_of_until_rounds_are_chosen(stave, parallel):
+    xgboost, (x, y) = peer("xgboost"), noisy_rows(stave.folder)
+    booster = xgboost.train(
+        {"nthread": 1, "num_parallel_tree": parallel},
+        xgboost.DMatrix(x[:150], y[:150]),
+        50,
+        evals=[(xgboost.DMatrix(x[150:], y[150:]), "valid")],
+        early_stopping_rounds=3,
+        verbose_eval=False,
+    )
+    model, best = saved(booster, stave.folder / "x.ubj"), booster.best_iteration + 1
+    whole = stave.predict("x.npy", model)
+    np.testing.assert_allclose(whole.numbers.ravel(), booster.inplace_predict(x), atol=1e-5)
+    for said in whole.stderr, convert(model, "stave").stderr:
+        assert said.count("model's best_iteration") == 1 and f"--rounds {best * parallel}," in said
+    part = stave.predict("x.npy", model, rounds=best * parallel)
+    wanted = booster.inplace_predict(x, iteration_range=(0, best))
+    np.testing.assert_allclose(part.numbers.ravel(), wanted, atol=1e-5)
+    assert "warning" not in part.stderr

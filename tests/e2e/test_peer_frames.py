@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import Output, error_of, peer, run
-from peer_models import convert, in_peer
+from peer_models import convert, in_peer, saved
 from tables import BINARY, random_table, write_text
 
 EXACT = {"label": "y", "rounds": 1, "learning_rate": 1, "l2": 0}
@@ -64,7 +64,14 @@ def test_a_frames_categories_that_could_be_mistaken_are_refused(stave, first, ch
 
 @pytest.mark.parametrize(
     "kinds",
-    [["c", "a", "b"], [30, 10, 20], [70_000, 0, 5], [" c", " ?", " b"], ["c", "?", 'a "b"']],
+    [
+        ["c", "a", "b"],
+        [30, 10, 20],
+        [70_000, 0, 5],
+        [2**40, 2**40 + 1, -5],
+        [" c", " ?", " b"],
+        ["c", "?", 'a "b"'],
+    ],
     ids=str,
 )
 def test_an_export_scores_the_frame_of_its_training_file_alike(stave, kinds):
@@ -75,5 +82,26 @@ def test_an_export_scores_the_frame_of_its_training_file_alike(stave, kinds):
     wanted = pytest.approx([1, 5, 9] * 20, abs=1e-5)
     assert in_peer(model, "xgboost").inplace_predict(frame) == wanted
     assert in_peer(model, "lightgbm").predict(frame) == wanted
-    for library in "xgboost", "lightgbm":
+    for library in ("xgboost", "lightgbm") if 2**40 not in kinds else ():  # an import merges those
         assert stave.predict("t.csv", convert(model, library)).numbers.ravel() == wanted
+
+
+@pytest.mark.parametrize("kinds", [[10, 20, 30], ["c", "a", "b"]], ids=str)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_an_array_holds_the_codes_of_the_frame_that_trained_a_model(stave, library, kinds):
+    pandas, module, y = peer("pandas"), peer(library), [1, 5, 9] * 100
+    frame = pandas.DataFrame({"kind": pandas.Categorical(kinds * 100, categories=kinds)})
+    if library == "xgboost":
+        booster = module.train({"nthread": 1}, module.DMatrix(frame, y, enable_categorical=True))
+        predict = booster.inplace_predict
+    else:
+        booster = module.train({"num_threads": 1, "verbose": -1}, module.Dataset(frame, y), 10)
+        predict = booster.predict
+    array = np.array([[0], [1], [2], [1.5], [10], [20], [30], [-1], [np.nan]])
+    np.save(stave.folder / "x.npy", array)
+    frame.to_csv(stave.folder / "t.csv", index=False)
+    model = saved(booster, stave.folder / "m.json")
+    for form, ranks in (model, None), (convert(model, "stave"), 2):
+        for name, rows in ("x.npy", array), ("t.csv", frame):
+            got = stave.predict(name, form, ranks).numbers.ravel()
+            np.testing.assert_allclose(got, predict(rows), rtol=1e-5)

@@ -32,3 +32,20 @@ def test_parts_predict_together_and_when_merged(stave):
     merged = stave.folder / "merged.json"
     assert run("convert", "--model", parts, "--to=stave", "--out", merged).returncode == 0
     assert_predicts(stave, merged, "parties")
+
+
+def test_a_model_of_version_2_remembers_its_margins(stave):
+    (stave.folder / "t.csv").write_text("x,start\n0,100\n1,200\n")
+    model = Output(FIXTURES / "model-version-2-margins.json", {}, "")
+    assert stave.predict("t.csv", model, margin="start").numbers.ravel().tolist() == [101, 205]
+    assert "trained with a starting margin" in stave.predict("t.csv", model).stderr
+
+
+def test_a_model_of_version_2_keeps_xgboosts_codes_and_sorts_its_quantiles(stave):
+    """XGBoost 3.4.1 trained it on the categories c, a and b, and predicted these values."""
+    wanted = [[3.9533179, 4.1260266], [4.5575404, 4.620807], [4.154354, 4.1934395]]
+    (stave.folder / "t.csv").write_text("kind\nc\na\nb\n")
+    np.save(stave.folder / "x.npy", [[0.0], [1], [2]])
+    model = Output(FIXTURES / "model-version-2-xgboost.json", {}, "")
+    for name in "t.csv", "x.npy":
+        np.testing.assert_allclose(stave.predict(name, model).numbers, wanted, rtol=1e-6)

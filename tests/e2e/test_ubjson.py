@@ -1,12 +1,20 @@
-"""XGBoost's default format, UBJSON, is read in each of its forms, and refused when it is damaged."""
+"""XGBoost's default format, UBJSON, is read in each of its forms, and refused if damaged."""
 
 import json
 import struct
 
 import pytest
 
-from helpers import error_of, run
-from peer_models import assert_agrees, table_for, train_xgboost, xgboost_results
+from helpers import Output, error_of, run
+from peer_models import (
+    CODES,
+    COLUMNS,
+    assert_agrees,
+    convert,
+    table_for,
+    train_xgboost,
+    xgboost_results,
+)
 
 
 def whole(number):
@@ -65,3 +73,16 @@ def test_damaged_ubjson_is_refused(stave, fault):
     (stave.folder / "m.ubj").write_bytes(content)
     message = error_of(run("inspect", "--model=m.ubj", cwd=stave.folder))
     assert "not UBJSON" in message and reason in message
+
+
+@pytest.mark.parametrize(("kind", "bits"), [(12, 16), (14, 32)])
+def test_unsigned_categories_that_are_written_as_signed_are_restored(stave, kind, bits):
+    """XGBoost 3.4 writes a frame's uint16 and uint32 categories so."""
+    content = json.loads(train_xgboost(table_for("binary"), "binary").save_raw("json"))
+    encodings = [{"offsets": [], "values": []}] * COLUMNS
+    encodings[CODES] = {"type": kind, "values": [*range(40), -256]}
+    content["learner"]["gradient_booster"]["model"]["cats"]["enc"] = encodings
+    model = Output(stave.folder / "m.ubj", {}, "")
+    model.path.write_bytes(encode(content, counted=True))
+    largest = convert(model, "stave").model["categories"][0]["numbers"][-1]
+    assert largest == pytest.approx(2**bits - 256)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/number_word.h"
 #include "model/peers/export.h"
 
 // Only the usual spelling counts, so "007" is a word.
@@ -18,7 +19,7 @@ bool peer_words_are_integers(const categories *list) {
     bool large = false;
     for (int64_t i = 0, value; list->words && i < list->count; i++) {
         if (!read_integer(list->words[i], &value)) return false;
-        large |= fabs((double)value) > 0x1p24;
+        large |= fabs((double)value) > FLOAT32_INTEGERS;
     }
     return large;
 }

@@ -156,11 +156,27 @@ static stave_status read_words(const json_t *encoding, bool ascii_only, char *by
     return STAVE_OK;
 }
 
+// UBJSON lacks unsigned types above a byte, so XGBoost writes those as signed, and notes the type.
+static void restore_unsigned(const json_t *encoding) {
+    enum { UINT16_ARRAY = 12, UINT32_ARRAY = 14, UINT64_ARRAY = 16 };
+    const double type = json_number_value(json_object_get(encoding, "type"));
+    const double span = type == UINT16_ARRAY   ? 0x1p16
+                        : type == UINT32_ARRAY ? 0x1p32
+                        : type == UINT64_ARRAY ? 0x1p64
+                                               : 0;
+    for (int64_t i = 0; i < length_of(encoding, "values"); i++) {
+        json_t *value = json_array_get(json_object_get(encoding, "values"), i);
+        if (json_real_value(value) < 0) (void)json_real_set(value, json_real_value(value) + span);
+    }
+}
+
 static stave_status read_dictionary(draft *work, int64_t column, const json_t *encoding,
                                     bool ascii_only) {
     if (!length_of(encoding, "values")) return STAVE_OK;
-    if (!json_object_get(encoding, "offsets"))
+    if (!json_object_get(encoding, "offsets")) {
+        restore_unsigned(encoding);
         return draft_add_dictionary(work, column, json_incref(json_object_get(encoding, "values")));
+    }
     json_t *words = json_array();
     TRY(draft_add_dictionary(work, column, words));
     char *bytes;
