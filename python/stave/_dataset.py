@@ -13,6 +13,7 @@ import numpy as np
 from ._arrays import cells_of, floats, is_arrow, is_frame
 from ._arrow import without_index
 from ._frames import frame_cells
+from ._integers import restore_digits
 from ._job import Job
 from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, library, texts
 from ._names import (
@@ -167,6 +168,7 @@ def _open_array(
         cells = frame_cells(data, declared, has_words)
     else:
         cells.categorical = declared
+        restore_digits(cells, data, set(declared), has_words)
     owner.callback(lambda: cells)  # the table reads them until it is freed
     arguments = job, ctypes.byref(cells.batch), None if names is None else texts(names), layout
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)

@@ -2,29 +2,17 @@
 
 import datetime
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Cells, dense_cells, floats
+from ._integers import FLOAT32_INTEGERS, HasWords, as_words
 from ._library import InputError
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 TIMES = ("datetime64", "datetime", "date", "time")
-FLOAT32_INTEGERS = 2**24  # float32 holds every integer up to this one
-
-# Whether a model has words in the frame's column at a place, or None if there is no model.
-HasWords = Callable[[int], bool | None]
-
-
-def _is_whole(number: Any) -> bool:
-    return bool(abs(number) <= 2**64 and number == int(number))
-
-
-def _any_merges(numbers: Sequence[Any]) -> bool:
-    """Whether one is an integer that float32 cannot tell from one of its neighbours."""
-    return any(_is_whole(number) and int(np.float32(number)) != int(number) for number in numbers)
 
 
 def _in_utc(value: Any) -> Any:
@@ -39,10 +27,6 @@ def _words(values: Any) -> list[str]:
         # pandas gives them all one precision, and leaves out the time if it is always midnight.
         return list(sys.modules["pandas"].DatetimeIndex(values).astype(str))
     return [str(_in_utc(value)) for value in values]
-
-
-def _number_word(number: Any) -> str:
-    return str(int(number)) if _is_whole(number) else str(number)
 
 
 def _content(column: Any) -> str:
@@ -72,10 +56,8 @@ def _read_column(
         if not (may_be_words and (abs(numbers) > FLOAT32_INTEGERS).any()):
             return numbers, None
         codes, values = column.factorize()
-        values = values.tolist()
-        if not (has_words or _any_merges(values)):
-            return numbers, None
-        return codes, list(map(_number_word, values))
+        words = as_words(values.tolist(), has_words)
+        return numbers if words is None else codes, words
     if not typed and column.isna().all():
         return np.nan, None
     if not (typed or content == "string" or (content in TIMES and (categorical or has_words))):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, open_table
+from ._integers import columns_past_float64
 from ._job import Job, held_interrupts
 from ._library import ResultsReceiver, check, create, library
 from ._names import ModelColumns
@@ -34,7 +35,8 @@ class Scorer:
         by_position = (
             kind_of(rows.data) == "array" and not is_frame(rows.data) and rows.names is None
         )
-        if self._job.comm is None and by_position and rows.margin is None:
+        plain = by_position and rows.margin is None and not columns_past_float64(rows.data)
+        if self._job.comm is None and plain:
             cells = cells_of(rows.data)
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
             batch = ctypes.byref(cells.batch)

@@ -62,3 +62,11 @@ def test_large_integers_stay_numbers_for_a_model_that_has_them_as_numbers():
     assert model.predict(x) == pytest.approx(Y, abs=1e-4)
     with pytest.warns(stave.StaveWarning, match="float32"):
         assert model.predict(column([2**30, 2**31, 2**33 + 1], "category"))[0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ["past_float64", "unsigned"])
+def test_an_array_of_64_bit_integers_keeps_every_digit(kind):
+    x = column(KINDS[kind])
+    model = stave.train(EXACT, Dataset(x.to_numpy(), Y, names=["c"], categorical=[0]))
+    assert model.to_bytes() == stave.train(EXACT, Dataset(x, Y, categorical=[0])).to_bytes()
+    assert model.predict(x.to_numpy()) == pytest.approx(Y, abs=1e-4)
