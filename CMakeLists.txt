@@ -40,7 +40,6 @@ endforeach()
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C)
-find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED) # only headers, which decode XGBoost's UBJSON
@@ -96,7 +95,7 @@ endif()
 add_library(stave_core STATIC ${sources})
 target_include_directories(stave_core PUBLIC include src)
 target_link_libraries(stave_core PRIVATE nlohmann_json::nlohmann_json)
-set(libraries MPI::MPI_C OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m)
+set(libraries MPI::MPI_C Threads::Threads ZLIB::ZLIB m)
 if(STAVE_CUDA)
   target_include_directories(stave_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   list(APPEND libraries CUDA::cudart_static ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
@@ -109,7 +108,9 @@ add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
 target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY}
                                            ${SODIUM_SHARED_LIBRARY})
 target_include_directories(stave_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+# It is never unloaded, because its worker threads outlive the calls that start them.
+target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined
+                                         LINKER:-z,nodelete)
 set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${exports}
                                               LINKER_LANGUAGE CXX)
 

@@ -1,14 +1,13 @@
 // Runs a loop on several CPU threads. Every parallel loop on the host goes through parallel_for().
 //
-// Stave keeps threads of its own because an OpenMP runtime cannot give a library these three
-// things:
+// Stave keeps threads of its own because OpenMP cannot give a library these three things:
 // - Speed on a busy machine. An OpenMP loop waits for every thread of its team, spinning, even for
 //   one that has no core, and only the process's environment can change that. Here a thread that
 //   is late is left out, and the others do its share.
 // - No exit. libgomp ends the process if it cannot start a thread. Here the loop runs on fewer.
 // - fork(). libgomp's child waits for ever for its parent's threads. Here it starts new ones.
-// The settings of an OpenMP runtime are also those of every other package in the process. Thread
-// pools such as pthreadpool wait for every thread too, and neither they nor oneTBB survive a fork.
+// The settings of an OpenMP runtime are also those of every other package in the process. Other
+// libraries' thread pools have the same trouble with fork(), since their threads are not copied.
 //
 // Each calling thread has its own workers, which start when first needed and end when it ends.
 #pragma once
