@@ -201,7 +201,8 @@ typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 // Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
 // is missing. The library passes and expects the struct zeroed wherever a field is not set. A cell
 // of a categorical column is the category's number, or what stave_model_category() gives for its
-// word; any other value counts as missing.
+// word; any other value counts as missing. Integer categories that float32 would merge become
+// words, and a column of those may hold either the integers or the codes: see docs/data-formats.md.
 //
 // A batch with `row_starts` is sparse (CSR) and has no strides. Row r has values[i] in column
 // column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the other columns. One
@@ -256,9 +257,9 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
                                     stave_table **table);
 struct ArrowArrayStream;
 // Collective. A table whose features are the columns of a stream of Arrow's C interface: integers,
-// floats, booleans, strings and dictionaries of those. The last two are categorical, and a null is
-// missing. It reads and releases the stream, after a failure too, and holds the record batches,
-// uncopied, until the table is freed.
+// floats, booleans, strings, dates, times, timestamps and dictionaries of those. All but the first
+// three are categorical, and a null is missing. It reads and releases the stream, after a failure
+// too, and holds the record batches, uncopied, until the table is freed.
 stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
                                     stave_layout layout, stave_table **table);
 // Collective. One value a row, copied. At least one rank passes them; the others may pass NULL.
@@ -287,6 +288,10 @@ typedef struct {
 // Collective, with each rank's own lists or none, which are copied. They replace any earlier ones.
 // The table must be of a caller's dense batches.
 stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count);
+// Says that this rank's batches hold values and not codes, as a data frame does. Where a model has
+// the words "1", "2" and "3+", the cell 1 is then the word "1". Files and Arrow tables are read so
+// already. In a column where no word spells a number, cells remain codes, with a warning.
+stave_status stave_table_match_by_value(stave_table *table);
 int64_t stave_table_rows(const stave_table *table);
 // The rows of this rank's file, of which a join on IDs may have kept only some.
 int64_t stave_table_file_rows(const stave_table *table);

@@ -53,6 +53,12 @@ stave_status stave_table_set_words(stave_table *table, const stave_words *lists,
     return comm_announce(table_job(table), table_set_words(table, lists, count));
 }
 
+stave_status stave_table_match_by_value(stave_table *table) {
+    NEED(table);
+    table_match_by_value(table);
+    return STAVE_OK;
+}
+
 stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,
                                          int64_t rows) {
     NEED(table);
