@@ -51,8 +51,17 @@ class Model:
         self,
         path: str | os.PathLike[str],
         format: Literal["stave", "xgboost", "lightgbm"] | None = "stave",
+        *,
+        comm: Any = None,
     ) -> None:
-        """The file appears whole or not at all. It warns of what the format cannot keep."""
+        """The file appears whole or not at all. It warns of what the format cannot keep.
+
+        With `comm`, every rank calls this. Each party writes its part to its own `path`, and if one
+        fails, all keep their earlier files. An ordinary model is written by rank 0 alone.
+        """
+        if comm is not None:
+            self._save_together(path, format, comm)
+            return
         name = encode("stave" if format is None else format)
         check(library.stave_model_export(self, name, os.fsencode(path)))
         messages: list[bytes] = []
@@ -60,6 +69,16 @@ class Model:
         check(library.stave_model_export_warnings(self, name, receiver, None))
         for message in messages:
             warn(message.decode(errors="replace"))
+
+    def _save_together(self, path: str | os.PathLike[str], format: Any, comm: Any) -> None:
+        is_part = library.stave_model_parties(self, None, None) > 0
+        with Job(Options({"device": "cpu", "federated": is_part}), comm) as job:
+            outputs = create(library.stave_outputs_open)
+            job.callback(library.stave_outputs_free, outputs)
+            if is_part or comm.rank == 0:
+                self.save(path, format)
+            job.call(library.stave_job_agree, job, 0, None)
+            job.call(library.stave_outputs_commit, outputs, job)
 
     @staticmethod
     def from_bytes(content: bytes, history: History | None = None) -> "Model":

@@ -57,6 +57,21 @@ with pytest.raises(stave.InputError, match="same rows"):
 with pytest.raises(stave.InputError, match="MPI_COMM_NULL"):
     stave.train(options, data, comm=MPI.COMM_NULL)
 """,
+    "parties_save_all_their_parts_or_none": """
+from pathlib import Path
+data = Dataset(own, labels if rank == 1 else None)
+part, path = stave.train(options | {"federated": True}, data, comm=comm), Path(f"part-{rank}")
+path.write_text("earlier")
+with pytest.raises(stave.StaveError, match="absent" if rank else "that party failed"):
+    part.save("absent/part" if rank else path, comm=comm)
+with pytest.raises(stave.StaveError, match="2 ranks would write part-0"):
+    part.save("part-0", comm=comm)
+assert path.read_text() == "earlier"
+part.save(path, comm=comm)
+assert path.read_bytes() == part.to_bytes()
+alone.save("whole", comm=comm)
+assert Path("whole").read_bytes() == alone.to_bytes() and not list(Path().glob(".stave-*"))
+""",
     "parties_keep_their_parts_and_only_the_holder_gets_results": """
 party = {"federated": True, **device}
 part = stave.train(options | party, Dataset(own, labels if rank == 1 else None), comm=comm)
