@@ -47,6 +47,12 @@ const char *stave_last_error(void);
 int stave_shows_last_error(void);
 const char *stave_version(void);
 
+// While the calling thread is in a long call (reading, binning, growing trees or predicting), Stave
+// calls `should_stop` on that thread, at most once in `seconds`. If it returns non-zero, the call
+// fails with STAVE_ERROR_CALLER. The setting lasts until the thread makes another; NULL ends it.
+typedef int (*stave_interrupt_fn)(void *context);
+void stave_on_interrupt(stave_interrupt_fn should_stop, void *context, double seconds);
+
 // ---- Output files ----
 
 // Fails if a file could not be written at this path, and changes nothing: for use before long work.

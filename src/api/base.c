@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "api/checks.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/option_table.h"
 #include "base/output_file.h"
@@ -16,6 +17,10 @@ int stave_shows_last_error(void) {
 
 const char *stave_version(void) {
     return STAVE_VERSION;
+}
+
+void stave_on_interrupt(stave_interrupt_fn should_stop, void *context, double seconds) {
+    interrupt_set(should_stop, context, seconds);
 }
 
 stave_status stave_file_check(const char *path) {

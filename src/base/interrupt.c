@@ -4,14 +4,14 @@
 #include "base/clock.h"
 
 typedef struct {
-    int (*should_stop)(void *);
+    stave_interrupt_fn should_stop;
     void *context;
     double seconds, due;
 } interrupt_poll;
 
 static _Thread_local interrupt_poll own;
 
-void interrupt_set(int (*should_stop)(void *), void *context, double seconds) {
+void interrupt_set(stave_interrupt_fn should_stop, void *context, double seconds) {
     own = (interrupt_poll){should_stop, context, seconds, clock_seconds() + seconds};
 }
 

@@ -6,7 +6,7 @@
 BEGIN_C
 
 // As stave_on_interrupt().
-void interrupt_set(int (*should_stop)(void *), void *context, double seconds);
+void interrupt_set(stave_interrupt_fn should_stop, void *context, double seconds);
 
 // Fails if the calling thread's function asks to stop. A long loop calls this between its steps,
 // and passes the failure on like any other that only this rank may have met.
