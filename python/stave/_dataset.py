@@ -174,6 +174,8 @@ def _open_array(
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)
     lists = [Words(c, texts(words), len(words)) for c, words in cells.words.items()]
     job.call(library.stave_table_set_words, table, (Words * len(lists))(*lists), len(lists))
+    if is_frame(data):
+        job.call(library.stave_table_match_by_value, table)
     columns = first + np.array(cells.categorical, np.int64)
     job.call(library.stave_table_set_categorical, table, columns.ctypes.data, len(columns))
     return table

@@ -131,6 +131,7 @@ _FUNCTIONS = {
     "table_set_margins": "i:ppll",
     "table_set_categorical": "i:ppl",
     "table_set_words": "i:ppl",
+    "table_match_by_value": "i:p",
     "table_rows": "l:p",
     "table_free": "v:p",
     "model_load": "i:sp",
