@@ -45,7 +45,7 @@ def make_cases(folder: Path, scale: float) -> dict[str, list[str]]:
         data = f"--data {name}.npy --label 0"
         cases[f"train-{name}"] = f"train {data} --rounds {rounds} --model".split()
     np.save(folder / "rows.npy", cells[:, 1:])
-    cases["predict-large"] = "predict --data rows.npy --model train-large --out".split()
+    cases["predict-large"] = ["predict", "--data", "rows.npy", "--model", "train-large", "--out"]
     return cases
 
 

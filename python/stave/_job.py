@@ -1,43 +1,15 @@
 """A job, which owns what is made on it."""
 
 import ctypes
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from ctypes import c_void_p
 from typing import Any, TypeVar
 
+from ._interrupts import call_interruptibly, held_interrupts
 from ._library import ERROR_CALLER, WarningReceiver, check, create, library, warn
 from ._options import Options
 
 T = TypeVar("T")
-
-
-class _Interrupts(list[int]):
-    """A signal handler that only takes note."""
-
-    def __call__(self, number: int, frame: Any) -> None:
-        self.append(number)
-
-
-@contextmanager
-def held_interrupts() -> Iterator[list[int]]:
-    """Keeps Ctrl-C until the end, and shows it in the list: ctypes drops a callback's exception."""
-    seen, before = _Interrupts(), signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
-        yield seen
-        return
-    if isinstance(before, _Interrupts):
-        yield before
-        return
-    signal.signal(signal.SIGINT, seen)
-    try:
-        yield seen
-    finally:
-        signal.signal(signal.SIGINT, before)
-        if seen:
-            before(signal.SIGINT, None)
 
 
 def _address_of(comm: Any) -> int | None:
@@ -74,10 +46,20 @@ class Job(ExitStack):
     def call(self, function: Any, *arguments: Any) -> None:
         """Calls a collective function."""
         with held_interrupts():
-            status = function(*arguments)
-            self._failed |= status != 0
-            check(status)
+            self._run(function, *arguments)
         self.show_warnings()
+
+    def call_alone(self, function: Any, *arguments: Any) -> None:
+        """Calls a function that is not collective and has no callback, at less cost."""
+        self._run(function, *arguments)
+        self.show_warnings()
+
+    def _run(self, function: Any, *arguments: Any) -> None:
+        status, interrupt = call_interruptibly(function, *arguments)
+        self._failed |= status != 0
+        if interrupt:
+            raise interrupt
+        check(status)
 
     def show_warnings(self) -> None:
         """Passes on those that the library has given since the last call."""

@@ -106,10 +106,11 @@ WarningReceiver = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 ResultsReceiver = ctypes.CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
 
 # Each function's result and arguments, a letter each.
-_TYPES = {"v": None, "i": c_int, "l": c_int64, "s": c_char_p, "p": c_void_p}
+_TYPES = {"v": None, "i": c_int, "l": c_int64, "d": c_double, "s": c_char_p, "p": c_void_p}
 _FUNCTIONS = {
     "last_error": "s:",
     "version": "s:",
+    "on_interrupt": "v:ppd",
     "options_create": "i:p",
     "options_set": "i:pss",
     "options_free": "v:p",

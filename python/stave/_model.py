@@ -35,12 +35,16 @@ class Model:
         self._as_parameter_ = handle
         self._columns = ModelColumns(handle)
         self.history: History = history or {}
-        self._scorers: dict[tuple[str | None, ...], Scorer] = {}
-        self._opening = threading.Lock()
+        self._forget_scorers()
+        _models.add(self)
         self._owner = ExitStack()
         self._owner.callback(library.stave_model_free, handle)
         # At exit, other threads may still be predicting.
         weakref.finalize(self, self._owner.close).atexit = False
+
+    def _forget_scorers(self) -> None:
+        self._scorers: dict[tuple[str | None, ...], Scorer] = {}
+        self._opening = threading.Lock()
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
@@ -189,3 +193,15 @@ class Model:
                 job = self._owner.enter_context(Job(options))
                 self._scorers[key] = Scorer(job, self._columns)
             return self._scorers[key]
+
+
+_models: weakref.WeakSet[Model] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """A parent's scorers may be on its GPU, or locked by a thread that the child does not have."""
+    for model in _models:
+        model._forget_scorers()
+
+
+os.register_at_fork(after_in_child=_after_fork)

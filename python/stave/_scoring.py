@@ -10,8 +10,8 @@ import numpy as np
 from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, open_table
 from ._integers import columns_past_float64
-from ._job import Job, held_interrupts
-from ._library import ResultsReceiver, check, create, library
+from ._job import Job
+from ._library import ResultsReceiver, create, library
 from ._names import ModelColumns
 from ._options import Options
 
@@ -40,8 +40,9 @@ class Scorer:
             cells = cells_of(rows.data)
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
             batch = ctypes.byref(cells.batch)
-            check(library.stave_predict_batch(self._predictor, batch, kind, address(out)))
-            self._job.show_warnings()
+            self._job.call_alone(
+                library.stave_predict_batch, self._predictor, batch, kind, address(out)
+            )
             return out
         with self._collective, ExitStack() as owner:
             table = open_table(self._job, owner, rows, options, self._model)
@@ -56,11 +57,10 @@ class Scorer:
 
     def _fill(self, table: ctypes.c_void_p, options: Options, out: Any) -> None:
         start, row_bytes = address(out), out.shape[1] * out.itemsize
-        with held_interrupts() as interrupts:
 
-            def receive(_: int, first: int, count: int, results: int) -> int:
-                ctypes.memmove(start + first * row_bytes, results, count * row_bytes)
-                return len(interrupts)
+        def receive(_: int, first: int, count: int, results: int) -> int:
+            ctypes.memmove(start + first * row_bytes, results, count * row_bytes)
+            return 0
 
-            arguments = self._predictor, table, options, ResultsReceiver(receive), None
-            self._job.call(library.stave_predict_table, *arguments)
+        arguments = self._predictor, table, options, ResultsReceiver(receive), None
+        self._job.call(library.stave_predict_table, *arguments)

@@ -1,0 +1,86 @@
+"""Ctrl-C, and other signals whose handlers raise, while the library is at work.
+
+Python runs a signal's handler only between its own instructions, and ctypes drops an exception that
+a callback raises. So the library calls back from time to time, and the exception is kept for later.
+"""
+
+import ctypes
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ._library import library
+
+POLL_SECONDS = 0.1  # each poll may wait for another thread to give up the GIL
+
+_Poll = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+
+
+class _HeldInterrupt:
+    """A handler for Ctrl-C that only takes note."""
+
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self.handler, self.pending = handler, False
+
+    def __call__(self, number: int, frame: Any) -> None:
+        self.pending = True
+
+    def deliver(self) -> None:
+        if self.pending:
+            self.pending = False
+            self.handler(signal.SIGINT, None)
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def held_interrupts() -> Iterator[None]:
+    """Keeps Ctrl-C from callbacks and from half-made collectives, until a poll or the end."""
+    before = signal.getsignal(signal.SIGINT)
+    if not _on_main_thread() or not callable(before) or isinstance(before, _HeldInterrupt):
+        yield
+        return
+    held = _HeldInterrupt(before)
+    signal.signal(signal.SIGINT, held)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is held:  # the handler may have set another
+            signal.signal(signal.SIGINT, before)
+        held.deliver()
+
+
+def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
+    """Yields whether to stop. A function would run pending handlers before it reached its `try`."""
+    try:
+        while True:
+            yield False
+            handler = signal.getsignal(signal.SIGINT)
+            if isinstance(handler, _HeldInterrupt):
+                handler.deliver()
+    except GeneratorExit:
+        return
+    except BaseException as error:
+        raised.append(error)
+    while True:
+        yield True
+
+
+def call_interruptibly(function: Any, *arguments: Any) -> tuple[int, BaseException | None]:
+    """Returns the function's status, and the exception of a signal's handler that stopped it."""
+    if not _on_main_thread():
+        return function(*arguments), None
+    raised: list[BaseException] = []
+    polls = _polls(raised)
+    next(polls)
+    poll = _Poll(polls.send)
+    try:
+        library.stave_on_interrupt(poll, None, POLL_SECONDS)
+        status = function(*arguments)
+    finally:
+        library.stave_on_interrupt(None, None, 0)
+    return status, raised.pop() if raised else None
