@@ -68,6 +68,30 @@ def test_numbers_that_can_only_be_codes_are_warned_of():
         assert scores(model, pd.DataFrame({"c": [0, 1, 2]})) == LABELS
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame, pa.table])
+def test_numbers_that_are_neither_words_nor_codes_are_warned_of(table):
+    model = fit(pd.DataFrame({"c": ["a", "b", "c"] * 20}))
+    with pytest.warns(stave.StaveWarning, match='"c" holds numbers'):
+        model.predict(table({"c": [648, 649, 650]}))
+
+
+def test_a_frames_words_with_spaces_round_them_are_those_of_its_files(tmp_path):
+    (path := tmp_path / "t.csv").write_text("n,c\n" + "0, Private\n0, ?\n0, State\n" * 20)
+    frame = pd.read_csv(path)
+    frame.to_parquet(tmp_path / "t.parquet")
+    model = fit(frame)
+    for table in path, tmp_path / "t.parquet", frame.assign(c=frame["c"].str.strip()):
+        assert scores(model, table) == LABELS
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_continued_training_knows_a_word_with_or_without_its_spaces(order):
+    bare = pd.DataFrame({"c": ["a", "b", "c"] * 20})
+    first, second = [bare, " " + bare][::order]
+    model = fit(first)
+    assert fit(second, init_model=model).to_bytes() == fit(first, init_model=model).to_bytes()
+
+
 def test_an_array_of_large_integers_is_scored_as_it_was_learnt():
     x = np.array([[1.0], [2], [900_000_001]] * 20)
     model = stave.train(EXACT, Dataset(x, LABELS * 20, categorical=[0]))

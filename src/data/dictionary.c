@@ -246,7 +246,7 @@ static stave_status keep_new_words(const lexicon *known, word_set *words) {
     stave_status status = STAVE_OK;
     for (int64_t k = 0; !status && k < words->count; k++) {
         const cell word = whole_word(word_set_at(words, k, NULL));
-        if (lexicon_find_word(known, word) == NO_CATEGORY)
+        if (lexicon_find_string(known, word.begin) == NO_CATEGORY)
             status = word_set_add(&kept, word.begin, word.end - word.begin, NULL);
     }
     word_set_clear(words);

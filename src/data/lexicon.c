@@ -52,6 +52,16 @@ static int32_t find_meaning(const lexicon *known, meaning key) {
     return at < 0 ? NO_CATEGORY : known->codes[at];
 }
 
+static stave_status add_trimmed(lexicon *known, cell word, int32_t code) {
+    const cell inner = trim_cell(word);
+    const int64_t length = inner.end - inner.begin, before = known->trimmed.count;
+    if (!length || length == word.end - word.begin) return STAVE_OK;
+    int32_t at;
+    TRY(word_set_add(&known->trimmed, inner.begin, length, &at));
+    known->trimmed_codes[at] = at < before ? NO_CATEGORY : code;
+    return STAVE_OK;
+}
+
 stave_status lexicon_fill(lexicon *known, const categories *column) {
     const bool coded = known->coded;
     lexicon_clear(known);
@@ -63,10 +73,12 @@ stave_status lexicon_fill(lexicon *known, const categories *column) {
         return STAVE_OK;
     }
     TRY(ALLOCATE(known->codes, 2 * column->count));
+    TRY(ALLOCATE(known->trimmed_codes, column->count));
     bool merges = false;
     for (int32_t code = 0; code < column->count; code++) {
         const cell word = whole_word(column->words[code]);
         TRY(word_set_add(&known->words, word.begin, word.end - word.begin, NULL));
+        TRY(add_trimmed(known, word, code));
         number_word number;
         const bool is_number = number_word_read(word, &number);
         TRY(add_meaning(known, meaning_of_word(word, is_number ? &number : NULL), code));
@@ -82,7 +94,9 @@ stave_status lexicon_fill(lexicon *known, const categories *column) {
 void lexicon_clear(lexicon *known) {
     word_set_clear(&known->words);
     word_set_clear(&known->meanings);
+    word_set_clear(&known->trimmed);
     free(known->codes);
+    free(known->trimmed_codes);
     *known = (lexicon){0};
 }
 
@@ -94,11 +108,19 @@ int32_t lexicon_find_number(const lexicon *known, const number_word *number) {
 
 int32_t lexicon_find_word(const lexicon *known, cell word) {
     const int32_t code = word_set_find(&known->words, word.begin, word.end - word.begin);
-    if (code >= 0 || !known->meanings.count) return code;
+    if (code >= 0) return code;
+    const int32_t at = word_set_find(&known->trimmed, word.begin, word.end - word.begin);
+    if (at >= 0) return known->trimmed_codes[at];
+    if (!known->meanings.count) return NO_CATEGORY;
     number_word number;
     const bool is_number = known->number_count && number_word_read(word, &number);
     if (is_number && known->large_integers) return lexicon_find_number(known, &number);
     return find_meaning(known, meaning_of_word(word, is_number ? &number : NULL));
+}
+
+int32_t lexicon_find_string(const lexicon *known, const char *string) {
+    const int32_t code = lexicon_find_word(known, whole_word(string));
+    return code >= 0 ? code : lexicon_find_word(known, trim_cell(whole_word(string)));
 }
 
 stave_status lexicon_collect(const lexicon *known, const number_word *number, word_set *found) {

@@ -1,8 +1,8 @@
 // Finds the category that a cell stands for, however its source spells it.
 //
-// A word is first sought by its bytes. Failing that, a date or a time is sought by the instant that
-// it names, and "7.0" is "7". A cell that is stored as a number has no spelling, and is sought by
-// its value: 7 finds "7", or else "07" if no other word has that value.
+// A word is first sought by its bytes. Failing that, "Private" finds " Private", a date or a time
+// is sought by the instant that it names, and "7.0" is "7". A cell that is stored as a number has
+// no spelling, and is sought by its value: 7 finds "7", or else "07" if no other has that value.
 #pragma once
 
 #include "data/number_word.h"
@@ -12,11 +12,13 @@ BEGIN_C
 
 // Of one column. It starts zeroed.
 struct lexicon {
-    word_set words;       // numbered by their codes
-    word_set meanings;    // the values and instants that words spell
-    int32_t *codes;       // of each meaning, or NO_CATEGORY if several words have it
-    int64_t number_count; // of the words that spell numbers
-    bool large_integers;  // all do, and are words because float32 would merge some
+    word_set words;         // numbered by their codes
+    word_set meanings;      // the values and instants that words spell
+    int32_t *codes;         // of each meaning, or NO_CATEGORY if several words have it
+    word_set trimmed;       // the words that have spaces round them, without those
+    int32_t *trimmed_codes; // likewise
+    int64_t number_count;   // of the words that spell numbers
+    bool large_integers;    // all do, and are words because float32 would merge some
     // The categories are numbers that reach FLOAT32_INTEGERS and no further. A larger cell is none
     // of them, although float32 may round it to one.
     bool ends_at_limit;
@@ -33,6 +35,8 @@ bool words_are_numbers(const categories *column);
 // Each returns a code, or NO_CATEGORY.
 int32_t lexicon_find_word(const lexicon *known, cell word);
 int32_t lexicon_find_number(const lexicon *known, const number_word *number);
+// For a caller's string, which keeps the spaces round it that the reader of a file removes.
+int32_t lexicon_find_string(const lexicon *known, const char *string);
 
 static inline bool lexicon_rules_out(const lexicon *known, double value) {
     return known->ends_at_limit && fabs(value) > FLOAT32_INTEGERS;

@@ -46,6 +46,7 @@ void evidence_gather(const lexicon *known, const batch *view, int64_t column, ce
             seen->codes = seen->codes || code != value;
         else
             seen->values = code >= 0 || (fabs(value) > FLOAT32_INTEGERS && isfinite(value));
+        if (!known->number_count) seen->codes = true;
     }
 }
 

@@ -11,7 +11,7 @@ BEGIN_C
 // What a column's cells suggest, where they could be either values or codes. It starts zeroed.
 typedef struct {
     bool values; // some cell is no code, but is a known category or a large number
-    bool codes;  // some cell is the code of a word that does not spell it
+    bool codes;  // some cell is the code of a word that does not spell it, or no word is a number
 } cell_evidence;
 
 // Adds what a column of a host view suggests.

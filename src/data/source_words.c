@@ -162,10 +162,8 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     return status ? status : reader_find_number_words(base, weights, kinds, words);
 }
 
-// A model from a file, or from another library, has its words without the spaces round them.
 static float code_of(const lexicon *known, const char *word) {
-    int32_t code = lexicon_find_word(known, whole_word(word));
-    if (code < 0) code = lexicon_find_word(known, trim_cell(whole_word(word)));
+    const int32_t code = lexicon_find_string(known, word);
     return code < 0 ? UNSEEN_WORD : (float)code;
 }
 
