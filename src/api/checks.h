@@ -29,7 +29,7 @@
 // Makes the device current until the calling function returns.
 #define USE_DEVICE(dev)                                                                            \
     KEEP_CALLERS_GPU((dev)->kind == DEVICE_CUDA && !device_check_process(dev));                    \
-    device_activate(dev)
+    __attribute__((cleanup(device_leave), unused)) device *const outer_device = device_enter(dev)
 
 // Collective. Refuses ranks that differ on an option that they must agree
 // on. With `one_table`, those that say how a file is read count too.

@@ -70,6 +70,23 @@ void device_activate(device *dev) {
     if (!is_parents_gpu(dev)) dev->ops->activate(dev);
 }
 
+static _Thread_local device *entered;
+
+device *device_enter(device *dev) {
+    device *outer = entered;
+    entered = dev;
+    device_activate(dev);
+    return outer;
+}
+
+void device_leave(device *const *outer) {
+    entered = *outer;
+}
+
+void device_reselect(void) {
+    if (entered) device_activate(entered);
+}
+
 static stave_status kept_failure(const device *dev) {
     return dev->fault[0] ? FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault) : STAVE_OK;
 }

@@ -65,6 +65,13 @@ stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev);
 void device_close(device *dev);
 // Makes the device current on the calling thread.
 void device_activate(device *dev);
+// A public function runs between these two. The first activates the device, and returns that of an
+// enclosing call, or NULL, which the second takes.
+device *device_enter(device *dev);
+void device_leave(device *const *outer);
+// Activates the public function's device again, if it has one. Call this after each of the caller's
+// callbacks, which may have selected another GPU.
+void device_reselect(void);
 
 // `pointer` is the address of the pointer to set. The memory is not cleared, and is aligned to 64
 // bytes or more. `owner` is any address that names the allocations to release together.

@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 
 #include "base/clock.h"
+#include "base/device.h"
 
 typedef struct {
     stave_interrupt_fn should_stop;
@@ -17,7 +18,9 @@ void interrupt_set(stave_interrupt_fn should_stop, void *context, double seconds
 
 stave_status interrupt_check(void) {
     if (!own.should_stop || clock_seconds() < own.due) return STAVE_OK;
-    if (own.should_stop(own.context)) return FAIL(STAVE_ERROR_CALLER, "the call was interrupted");
+    const int stopped = own.should_stop(own.context);
+    device_reselect();
+    if (stopped) return FAIL(STAVE_ERROR_CALLER, "the call was interrupted");
     own.due = clock_seconds() + own.seconds;
     return STAVE_OK;
 }

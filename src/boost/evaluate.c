@@ -27,7 +27,9 @@ static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, v
         const stave_metric result = {.name = meter->list.items[i].name,
                                      .value = evaluator_value(meter, i),
                                      .higher_is_better = metric_rises(&meter->list.items[i])};
-        if (receive(context, &result))
+        const int refused = receive(context, &result);
+        device_reselect();
+        if (refused)
             return FAIL(STAVE_ERROR_CALLER, "the callback refused the metric %s", result.name);
     }
     return STAVE_OK;

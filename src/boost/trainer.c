@@ -152,7 +152,7 @@ stave_status trainer_run(trainer *run, stave_progress_fn report, void *context) 
     while (!run->progress.finished) {
         TRY(trainer_step(run, NULL));
         const int stopped = report ? report(context, &run->progress) : 0;
-        device_activate(comm_device(run->ranks)); // the callback may have selected another GPU
+        device_reselect();
         if (stopped)
             return FAIL(STAVE_ERROR_CALLER, "the progress callback stopped training at round %lld",
                         (long long)run->progress.round);

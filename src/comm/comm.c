@@ -266,4 +266,5 @@ void comm_warn(const comm *ranks, const char *format, ...) {
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     ranks->receive(ranks->context, text);
+    device_reselect();
 }

@@ -11,6 +11,7 @@ enum { RELAYED_CELLS = 1 << 20 }; // a piece that is copied for a sink on the ho
 
 static stave_status rewind_source(const stave_source *source) {
     const int code = source->rewind(source->context);
+    device_reselect();
     return code ? FAIL(STAVE_ERROR_CALLER, "the source's rewind() returned %d", code) : STAVE_OK;
 }
 
@@ -18,6 +19,7 @@ static stave_status next_batch(source_reader *reader, stave_batch *array) {
     const stave_source *source = &reader->source;
     *array = (stave_batch){0};
     const int code = source->next(source->context, array);
+    device_reselect();
     if (code) return FAIL(STAVE_ERROR_CALLER, "the source's next() returned %d", code);
     TRY(batch_accept(comm_device(reader->base.ranks), array, &reader->copy));
     if (array->rows && array->columns != source->columns)

@@ -154,7 +154,6 @@ typedef struct {
     stave_results_fn receive;
     void *context;
     int64_t row_bytes;
-    device *dev;
 } callback;
 
 // The caller gets each run of consecutive rows.
@@ -166,7 +165,7 @@ static stave_status call_back(void *context, const result_rows *rows) {
         const int code =
             caller->receive(caller->context, result_row_number(rows, begin), end - begin,
                             (const char *)rows->results + begin * caller->row_bytes);
-        device_activate(caller->dev); // the callback may have selected another GPU
+        device_reselect();
         if (code) return FAIL(STAVE_ERROR_CALLER, "the receiver of results returned %d", code);
     }
     return STAVE_OK;
@@ -174,7 +173,6 @@ static stave_status call_back(void *context, const result_rows *rows) {
 
 stave_status predict_table(predictor *scorer, table *data, const stave_options *options,
                            stave_results_fn receive, void *context) {
-    callback caller = {receive, context, scoring_row_bytes(scorer, (stave_output)options->output),
-                       scorer->dev};
+    callback caller = {receive, context, scoring_row_bytes(scorer, (stave_output)options->output)};
     return predict_to_sink(scorer, data, options, call_back, &caller);
 }
