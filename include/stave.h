@@ -98,6 +98,7 @@ typedef struct {
     int ranks_agree;  // non-zero if ranks that differ on it are refused
     int command_line; // non-zero if it is the program's alone, and stave_options_set() refuses it
     const char *const *choices; // NULL, or each choice's spellings, separated by spaces, then NULL
+    int common_for;             // STAVE_FOR_* bits of the commands whose short help lists it
 } stave_option;
 
 // The options in the order of the help, from index 0. NULL past the last.

@@ -69,7 +69,7 @@ static void read_command(int count, char **words, arguments *call) {
     if (count < 2) {
         complain(&call->typed, 0, "a command is needed: %s", command_list);
     } else if (same(words[1], "help")) {
-        call->wanted = ACTION_HELP;
+        call->wanted = same(words[count - 1], "all") ? ACTION_HELP_ALL : ACTION_HELP;
         call->command = count > 2 ? find_command(words[2]) : 0;
     } else {
         call->command = find_command(words[1]);
@@ -82,16 +82,19 @@ static void read_command(int count, char **words, arguments *call) {
 static void read_words(int count, char **words, arguments *call) {
     read_command(count, words, call);
     for (int i = call->command ? 2 : 1, used; i < count; i += used) {
-        const char *word = words[i];
+        const char *word = words[i], *next = i + 1 < count ? words[i + 1] : NULL;
         used = 1;
-        if (same(word, "--help") || same(word, "-h"))
+        const bool help = same(word, "--help") || same(word, "-h");
+        if (same(word, "--help=all") || (help && next && same(next, "all")))
+            call->wanted = ACTION_HELP_ALL;
+        else if (help)
             call->wanted = ACTION_HELP;
         else if (same(word, "--help=markdown"))
             call->wanted = ACTION_OPTIONS_PAGE;
         else if (same(word, "--version"))
             call->wanted = ACTION_VERSION;
         else if (is_option(word))
-            used = read_option(&call->typed, word, i + 1 < count ? words[i + 1] : NULL);
+            used = read_option(&call->typed, word, next);
         else
             complain(&call->typed, 0, "unexpected \"%.200s\": options are written --name value",
                      word);

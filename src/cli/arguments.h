@@ -5,7 +5,13 @@
 
 #include "cli/setting_list.h"
 
-typedef enum { ACTION_RUN, ACTION_HELP, ACTION_OPTIONS_PAGE, ACTION_VERSION } action;
+typedef enum {
+    ACTION_RUN,
+    ACTION_HELP,
+    ACTION_HELP_ALL,
+    ACTION_OPTIONS_PAGE,
+    ACTION_VERSION
+} action;
 
 enum { MOST_SETS = 64, EXIT_WRONG_CALL = 2 };
 // The files of one table.

@@ -1,4 +1,4 @@
-// Lays out the table of options as help text and as Markdown.
+// Prints the library's option table as help text, or as the Markdown reference page.
 #include "cli/help.h"
 
 #include <stdio.h>
@@ -6,130 +6,178 @@
 
 #include "cli/arguments.h"
 
-enum { WIDTH = 80, HELP_COLUMN = 26, TEXT_BYTES = 1024 };
+enum { WIDTH = 80, OPTION_TEXT_COLUMN = 24, COMMAND_TEXT_COLUMN = 11, TEXT_BYTES = 1024 };
 
 typedef struct {
     int command;
-    const char *usage, *examples;
+    const char *summary, *usage;
+    const char *examples, *more_examples; // the short help leaves out the second
 } command_help;
 
 static const command_help COMMANDS[] = {
-    {STAVE_FOR_TRAIN, "stave train --data FILE --label COLUMN --model OUT [options]",
+    {STAVE_FOR_TRAIN, "Trains a model on a table with labels.",
+     "stave train --data FILE --label COLUMN --model FILE [options]",
      "  stave train --data houses.csv --label price --rounds 500 --model m.json\n"
+     "  mpirun -np 2 stave train --data train.csv --valid test.csv --label y \\\n"
+     "      --objective binary:logistic --early-stopping 20 --model m.json\n",
      "  stave train --data train.csv --valid test.csv --label y --model m.json \\\n"
      "      --objective binary --num-leaves 63 --metric auc --early-stopping 20\n"
      "  stave train --config train.conf --init-model m.json --model more.json\n"
-     "  mpirun -np 8 stave train --data wide.csv --label y --model m.json \\\n"
-     "      --objective binary:logistic\n"
      "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n"
      "  mpirun -np 2 stave train --federated --data 'party-{rank}.csv' --id id \\\n"
      "      --label y --model 'm-{rank}.json'\n"},
-    {STAVE_FOR_PREDICT, "stave predict --data FILE --model FILE --out FILE [options]",
-     "  stave predict --data new.csv --model m.json --out predictions.csv\n"
+    {STAVE_FOR_PREDICT, "Writes a model's predictions, or their SHAP values, to a CSV file.",
+     "stave predict --data FILE --model FILE --out FILE [options]",
+     "  stave predict --data new.csv --model m.json --out predictions.csv\n",
      "  mpirun -np 2 stave predict --data new.csv --model m.json --split columns \\\n"
      "      --output margin --out margins.csv\n"},
-    {STAVE_FOR_EVAL, "stave eval --data FILE --label COLUMN --model FILE [options]",
-     "  stave eval --data test.csv --label y --model m.json --metric auc,logloss\n"
+    {STAVE_FOR_EVAL, "Prints a model's metrics on a table with labels.",
+     "stave eval --data FILE --label COLUMN --model FILE [options]",
+     "  stave eval --data test.csv --label y --model m.json --metric auc,logloss\n",
      "  mpirun -np 2 stave eval --data queries.svm --model m.json --metric ndcg@5\n"},
-    {STAVE_FOR_REFIT, "stave refit --data FILE --label COLUMN --model FILE --out FILE [options]",
-     "  stave refit --data june.csv --label y --model m.json --out june.json\n"
+    {STAVE_FOR_REFIT, "Updates a model's leaf values from new rows, and keeps its splits.",
+     "stave refit --data FILE --label COLUMN --model FILE --out FILE [options]",
+     "  stave refit --data june.csv --label y --model m.json --out june.json\n",
      "  mpirun -np 2 stave refit --data june.csv --label y --model m.json \\\n"
      "      --refit-decay 0.5 --out june.json\n"},
-    {STAVE_FOR_CONVERT, "stave convert --model FILE --to stave|xgboost|lightgbm --out FILE",
-     "  stave convert --model m.json --to lightgbm --out m.txt\n"
+    {STAVE_FOR_CONVERT, "Writes a model in Stave's, XGBoost's or LightGBM's format.",
+     "stave convert --model FILE --to stave|xgboost|lightgbm --out FILE",
+     "  stave convert --model m.json --to lightgbm --out m.txt\n",
      "  stave convert --model 'm-{rank}.json' --to stave --out merged.json\n"},
-    {STAVE_FOR_INSPECT, "stave inspect --model FILE [--tree N] [--format text|json|dot]",
-     "  stave inspect --model m.json --tree 0 --format dot\n"},
-    {STAVE_FOR_PLAN, "stave plan (--data FILE | --shape ROWSxCOLUMNS) [options]",
-     "  stave plan --shape 2000000x16000 --max-depth 8 --rounds 1000\n"},
+    {STAVE_FOR_INSPECT, "Shows a model's summary and feature importances, or one tree.",
+     "stave inspect --model FILE [--tree N] [--format text|json|dot]",
+     "  stave inspect --model m.json\n", "  stave inspect --model m.json --tree 0 --format dot\n"},
+    {STAVE_FOR_PLAN, "Estimates the memory and time of training on 1 to 1,024 ranks.",
+     "stave plan (--data FILE | --shape ROWSxCOLUMNS) [options]",
+     "  stave plan --shape 2000000x16000 --max-depth 8 --rounds 1000\n",
+     "  stave plan --data wide.csv --label y --rank-memory 40 --format json\n"},
 };
 enum {
     COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS,
     EVERY_COMMAND = (1 << COMMAND_COUNT) - 1
 };
 
+static const char introduction[] =
+    "Stave trains gradient-boosted trees and predicts with them, on GPUs or CPUs.\n"
+    "Run it alone, or under mpirun to divide a table's columns among several\n"
+    "processes, called ranks.\n";
 static const char exit_statuses[] =
-    "The exit status is 0 for success, 1 for a failure and 2 for a wrong call.";
+    "The exit status is 0 for success, 1 for a failure and 2 for a usage error.";
 
-// Prints words from HELP_COLUMN on, starting with the cursor at `column`.
-static void print_wrapped(const char *text, int column) {
+// Prints `text` wrapped between the columns `indent` and WIDTH. The cursor starts at `column`.
+static void print_wrapped(const char *text, int indent, int column) {
     while (*text) {
         const int length = (int)strcspn(text, " ");
         if (column + 1 + length > WIDTH) {
             putchar('\n');
             column = 0;
         }
-        column += printf("%*s%.*s", column < HELP_COLUMN - 1 ? HELP_COLUMN - column : 1, "", length,
-                         text);
+        column += printf("%*s%.*s", column < indent - 1 ? indent - column : 1, "", length, text);
         text += length + (text[length] == ' ');
     }
     putchar('\n');
 }
 
-static void print_option(const stave_option *option) {
+// The short help lists an option's choices and its default, but not the range of a number.
+static void print_option(const stave_option *option, bool all) {
     char values[TEXT_BYTES / 2], text[TEXT_BYTES];
     stave_option_values(option, values, option->argument[0] ? sizeof values : 1);
-    if (values[0])
-        (void)snprintf(text, sizeof text, "%s Takes %s; the default is %s.", option->help, values,
+    if (!values[0])
+        (void)snprintf(text, sizeof text, "%s", option->help);
+    else if (all || option->choices)
+        (void)snprintf(text, sizeof text, "%s Takes %s. Default: %s.", option->help, values,
                        option->default_value);
-    print_wrapped(values[0] ? text : option->help,
-                  printf("  --%s %s", option->name, option->argument));
+    else
+        (void)snprintf(text, sizeof text, "%s Default: %s.", option->help, option->default_value);
+    print_wrapped(text, OPTION_TEXT_COLUMN, printf("  --%s %s", option->name, option->argument));
 }
 
-static void print_options(int command) {
+static void print_all_options(int commands) {
     const char *group = "";
     const stave_option *option;
     for (int i = 0; (option = stave_option_at(i)); i++) {
-        if (!(option->commands & command)) continue;
+        if (!(option->commands & commands)) continue;
         if (strcmp(group, option->group) != 0) printf("\n%s:\n", option->group);
         group = option->group;
-        print_option(option);
+        print_option(option, true);
     }
-}
-
-void help_print(int command) {
-    const int shown = command ? command : EVERY_COMMAND;
-    printf("Stave trains and serves gradient-boosted trees, with the table split by column\n"
-           "over MPI ranks. It runs with or without mpirun, on GPUs or CPUs.\n\nUsage:\n");
-    for (int i = 0; i < COMMAND_COUNT; i++)
-        if (COMMANDS[i].command & shown) printf("  %s\n", COMMANDS[i].usage);
-    if (!command) printf("  stave COMMAND --help | stave --version\n");
-    printf("\nExamples:\n");
-    for (int i = 0; i < COMMAND_COUNT; i++)
-        if (COMMANDS[i].command & shown) printf("%s", COMMANDS[i].examples);
-    print_options(shown);
     printf("\nXGBoost's and LightGBM's names work too: stave --help=markdown lists them.\n%s\n",
            exit_statuses);
+}
+
+static void print_common_options(int command) {
+    printf("\nCommon options:\n");
+    const stave_option *option;
+    for (int i = 0; (option = stave_option_at(i)); i++)
+        if (option->common_for & command) print_option(option, false);
+    printf("\nXGBoost's and LightGBM's names for options work too.\n"
+           "For every option, run: stave %s --help all\n",
+           command_name(command));
+}
+
+static void print_program_help(bool all) {
+    printf("%s\nUsage:\n  stave COMMAND [options]\n  stave --version\n\nCommands:\n", introduction);
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        print_wrapped(COMMANDS[i].summary, COMMAND_TEXT_COLUMN,
+                      printf("  %s", command_name(COMMANDS[i].command)));
+    printf("\nExamples:\n");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        printf("%s%s", COMMANDS[i].examples, all ? COMMANDS[i].more_examples : "");
+    if (all)
+        print_all_options(EVERY_COMMAND);
+    else
+        printf("\nFor a command's common options, run: stave COMMAND --help\n"
+               "For every option of every command, run: stave --help all\n");
+}
+
+static void print_command_help(const command_help *help, bool all) {
+    printf("%s\n\nUsage:\n  %s\n\nExamples:\n%s%s", help->summary, help->usage, help->examples,
+           all ? help->more_examples : "");
+    if (all)
+        print_all_options(help->command);
+    else
+        print_common_options(help->command);
+}
+
+void help_print(int command, bool all) {
+    if (!command) print_program_help(all);
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (COMMANDS[i].command == command) print_command_help(&COMMANDS[i], all);
 }
 
 // ---- The reference page ----
 
 static const char page_opening[] =
     "# Options\n\n"
-    "<!-- Generated from src/base/option_table.c: stave --help=markdown > docs/options.md -->\n\n"
-    "Write an option as `--name value` or `--name=value`. In names and choices, `_` and `-` are\n"
-    "alike and letter case does not count. The other names are mostly XGBoost's and LightGBM's;\n"
-    "the defaults are Stave's under any name. An option that would have no effect is refused, and\n"
-    "so is one given twice with different values. [The command line](command-line.md) describes\n"
-    "`--config`, `--report` and the settings of those libraries that are not listed here.\n\n"
-    "Ranks that differ on an option marked *shared* are refused before any work. Those for\n"
-    "reading a table may differ when each rank has its own file.\n";
+    "<!-- Generated from the option table: stave --help=markdown > docs/options.md -->\n\n"
+    "Write an option as `--name value` or `--name=value`. Option names and choices ignore letter\n"
+    "case and treat `_` as `-`, so `--Max_Depth 4` means `--max-depth 4`. Most of the other names\n"
+    "in the last column are XGBoost's and LightGBM's. Whichever names you use, the defaults are\n"
+    "Stave's.\n\n"
+    "Stave refuses an option that would have no effect, such as `--goss-top` without\n"
+    "`--sampling goss`, and an option that is given twice with different values.\n"
+    "[The command line](command-line.md) describes `--config`, `--report`, and what happens to\n"
+    "the settings of XGBoost and LightGBM that are not listed here.\n\n"
+    "An option marked *shared* must have the same value on every rank (MPI process), or the job\n"
+    "stops before it does any work. The options for reading a table may differ if each rank has\n"
+    "its own file. In a [federated job](federated.md), so may options that name columns or "
+    "classes.\n";
 
-// Prints a space-separated list as code spans.
+// Prints a space-separated list as Markdown code spans, separated by commas.
 static void print_spans(const char *list, const char *prefix) {
-    for (const char *joint = ""; *list; joint = ", ") {
+    for (const char *separator = ""; *list; separator = ", ") {
         const int length = (int)strcspn(list, " ");
-        printf("%s`%s%.*s`", joint, prefix, length, list);
+        printf("%s`%s%.*s`", separator, prefix, length, list);
         list += length + (list[length] == ' ');
     }
 }
 
 static void print_commands(int commands) {
-    const char *joint = "";
+    const char *separator = "";
     for (int i = 0; i < COMMAND_COUNT; i++) {
         if (!(COMMANDS[i].command & commands)) continue;
-        printf("%s%s", joint, command_name(COMMANDS[i].command));
-        joint = ", ";
+        printf("%s%s", separator, command_name(COMMANDS[i].command));
+        separator = ", ";
     }
 }
 
@@ -170,7 +218,8 @@ void help_print_options_page(void) {
         print_row(option);
     }
     printf("\n## Other spellings of choices\n\n"
-           "Every spelling of softmax predicts one probability a class, `multi:softmax` too.\n\n"
+           "Every spelling of softmax predicts a probability for each class. That includes\n"
+           "`multi:softmax`, which in XGBoost predicts the class itself.\n\n"
            "| Choice | Also written |\n|---|---|\n");
     for (int i = 0; (option = stave_option_at(i)); i++) print_other_spellings(option);
 }

@@ -1,7 +1,10 @@
-// The help and the reference page of options, written to stdout from the library's table.
+// Prints the help text, or the reference page of options, to stdout.
 #pragma once
 
-// `command` is a STAVE_FOR_* bit, or 0 for the whole program.
-void help_print(int command);
-// docs/options.md.
+#include <stdbool.h>
+
+// `command` is a STAVE_FOR_* bit, or 0 for the whole program. With `all`, every option is listed,
+// and not only the common ones.
+void help_print(int command, bool all);
+// Prints the contents of docs/options.md.
 void help_print_options_page(void);

@@ -9,7 +9,8 @@
 #include "cli/start.h"
 
 static int print_information(const arguments *call) {
-    if (call->wanted == ACTION_HELP) help_print(call->command);
+    if (call->wanted == ACTION_HELP || call->wanted == ACTION_HELP_ALL)
+        help_print(call->command, call->wanted == ACTION_HELP_ALL);
     if (call->wanted == ACTION_OPTIONS_PAGE) help_print_options_page();
     if (call->wanted == ACTION_VERSION) printf("stave %s\n", stave_version());
     if (!fflush(stdout) && !ferror(stdout)) return EXIT_SUCCESS;

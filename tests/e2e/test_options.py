@@ -21,6 +21,8 @@ TRAINING_CHANGES = {
     "seed": 1,
 }
 
+COMMANDS = ["train", "predict", "eval", "refit", "convert", "inspect", "plan"]
+
 
 @pytest.fixture
 def data(stave):
@@ -32,7 +34,7 @@ def options_in(text):
 
 
 def test_each_training_option_changes_the_model(stave, data):
-    section = run("train", "--help").stdout.split("Training:")[1].split("\n\n")[0]
+    section = run("train", "--help", "all").stdout.split("Training:")[1].split("\n\n")[0]
     assert options_in(section) == {*TRAINING_CHANGES, "histogram-memory"}
     base = {"label": "y", "weight": "w", "rounds": 3}
     reference = stave.train(data, **base).model["trees"]
@@ -150,7 +152,7 @@ def test_ranks_that_differ_on_their_validation_sets_are_refused(stave, data):
 
 def test_help_has_examples_and_only_the_commands_own_options():
     words = ("", "train", "predict", "eval", "refit")
-    pages = {word: run(*word.split(), "--help") for word in words}
+    pages = {word: run(*word.split(), "--help", "all") for word in words}
     for page in pages.values():
         assert page.returncode == 0 and "Examples:" in page.stdout and "mpirun -np" in page.stdout
         assert max(map(len, page.stdout.splitlines())) <= 80
@@ -158,6 +160,36 @@ def test_help_has_examples_and_only_the_commands_own_options():
     assert whole > train | predict | evaluate | refit
     assert "metric" in evaluate - refit and "refit-decay" in refit - train
     assert "max-depth" in train - predict and "output" in predict - train
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_short_help_has_an_example_and_the_common_options_and_points_to_the_rest(command):
+    short, full = run(command, "--help").stdout, run(command, "--help", "all").stdout
+    assert f"Examples:\n  stave {command} --" in short
+    assert short.endswith(f"stave {command} --help all\n")
+    assert len(short.splitlines()) <= 90 and max(map(len, short.splitlines())) <= 80
+    assert options_in(short) <= options_in(full) and len(options_in(short)) <= 25
+    usage = short.split("Usage:")[1].split("Examples:")[0]
+    assert set(re.findall(r"--([a-z-]+)", usage)) <= options_in(short)
+
+
+def test_the_programs_short_help_lists_the_commands():
+    page = run("--help").stdout
+    assert re.findall(r"^  (\w+)  +[A-Z]", page, re.MULTILINE) == COMMANDS
+    assert page.endswith("stave --help all\n")
+
+
+@pytest.mark.parametrize("command", ["", "train"])
+def test_every_way_of_asking_for_all_options_gives_the_same_page(command):
+    lines = [f"{command} --help=all", f"{command} -h all", f"help {command} all"]
+    full = run(*command.split(), "--help", "all").stdout
+    assert "cat-l2" in options_in(full)
+    assert all(run(*line.split()).stdout == full for line in lines)
+
+
+def test_the_full_help_has_every_option_of_the_reference_page():
+    listed = re.findall(r"^\| `--([a-z0-9-]+)", run("--help=markdown").stdout, re.MULTILINE)
+    assert options_in(run("--help", "all").stdout) == set(listed)
 
 
 def test_version_is_the_projects():
