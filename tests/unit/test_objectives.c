@@ -53,6 +53,7 @@ START_TEST(starting_margins_take_the_place_of_the_base_margin) {
     data->margin_outputs = 1;
     ASSERT_OK(stave_train(data, &options, NULL, NULL, &model));
     expected->base_margin[0] = 0;
+    expected->trained_with_margins = true;
     ck_assert_uint_eq(checksum_of(model), checksum_of(expected));
     options.base_score = 2;
     ASSERT_FAILS(stave_train(data, &options, NULL, NULL, &model), STAVE_ERROR_USAGE,

@@ -15,7 +15,7 @@ static const char other_jobs[] =
 static const knob further_knobs[] = {
     {"objective", "huber", "", ANY_TABLE},
     {"metric", "error", STOPPING "objective=binary:logistic", NEEDS_VALIDATION},
-    {"eval-at", "1", STOPPING "objective=rank:ndcg metric=ndcg", NEEDS_VALIDATION},
+    {"eval-at", "3", STOPPING "objective=rank:ndcg metric=ndcg", NEEDS_VALIDATION},
     {"first-metric-only", "yes", STOPPING "objective=binary:logistic metric=error,logloss",
      NEEDS_VALIDATION},
     {"refit-decay", "0.1", "", ANY_TABLE},
