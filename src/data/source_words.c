@@ -184,8 +184,9 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
     for (int64_t k = 0; k < list->count; k++) {
         const char *word = list->words[k];
         codes[k] = NAN;
-        if (!*word) continue;
         const int kind = base->kinds ? base->kinds[field] : COLUMN_NUMBERS;
+        // The empty word is missing, but XGBoost and LightGBM may have learnt it as a category.
+        if (!*word && (kind != COLUMN_WORDS || code_of(&base->lexicons[field], word) < 0)) continue;
         if (kind != COLUMN_WORDS && kind != COLUMN_CODES)
             return FAIL(
                 STAVE_ERROR_INPUT,

@@ -42,6 +42,21 @@ def test_a_frames_categories_are_found_by_their_words(stave):
         np.testing.assert_allclose(got, model.predict(frame), rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_an_empty_string_is_the_category_that_the_library_learnt(tmp_path, library):
+    pandas, arrow = peer("pandas"), peer("pyarrow")
+    frame = pandas.DataFrame({"c": pandas.Categorical(["a", "", "b", None] * 200)})
+    if library == "xgboost":
+        theirs = peer(library).XGBRegressor(n_estimators=5, enable_categorical=True)
+    else:
+        theirs = peer(library).LGBMRegressor(n_estimators=5, verbose=-1)
+    theirs.fit(frame, [1, 5, 9, 20] * 200)
+    getattr(theirs, "booster_", theirs).save_model(tmp_path / "m.json")
+    model = peer("stave").Model.load(tmp_path / "m.json")
+    for table in frame, arrow.Table.from_pandas(frame):
+        np.testing.assert_allclose(model.predict(table), theirs.predict(frame), rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("first", "chosen", "message"),
     [
