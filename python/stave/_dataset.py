@@ -155,7 +155,8 @@ def _open_array(
     names = None
     if own and model and total == count and (order := order_by_number(own, model)):
         data, total = data.iloc[:, order], len(order)
-        declared = [own[place] for place in declared if own[place] in range(total)]
+        marked = set(declared)
+        declared = [c for c, place in enumerate(order) if place in marked]
     elif own is not None and (are_strings(own) if labels is None else go_by_name(labels, model)):
         names = list(map(name_of, own))
 

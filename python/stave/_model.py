@@ -100,7 +100,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(), self.history), self._columns.numbered or None
 
-    def __setstate__(self, numbered: bool) -> None:
+    def __setstate__(self, numbered: list[int]) -> None:
         self._columns.numbered = numbered
 
     def __repr__(self) -> str:

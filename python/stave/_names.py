@@ -33,19 +33,21 @@ def are_default(labels: Sequence[Any]) -> bool:
     return all(is_integer(label) and label == place for place, label in enumerate(labels))
 
 
-def _are_ascending(labels: Sequence[Any]) -> bool:
+def are_ascending(labels: Sequence[Any]) -> bool:
+    """Whether they are ascending integers, as default labels are after some columns are dropped."""
     return all(map(is_integer, labels)) and all(a < b for a, b in pairwise(labels))
 
 
 class ModelColumns:
     """What a model knows of its columns. The model must outlive it.
 
-    numbered: the model was trained on a frame with the labels 0, 1, 2 and so on, which its file
-        does not record.
+    numbered: the labels of the frame that trained it, if they were ascending integers, which its
+        file does not record. Otherwise it is empty.
     """
 
     def __init__(self, handle: ctypes.c_void_p) -> None:
-        self.handle, self.numbered = handle, False
+        self.handle = handle
+        self.numbered: list[int] = []
         self.count = int(library.stave_model_columns(handle))
 
     @cached_property
@@ -62,11 +64,11 @@ class ModelColumns:
 
 
 def order_by_number(labels: Sequence[Any], model: ModelColumns) -> list[int] | None:
-    """The places of the columns labelled 0, 1, 2 and so on, if the model was trained on those."""
+    """The places of the columns with the integer labels that the model was trained on, if all are."""
     places = {label: place for place, label in enumerate(labels) if is_integer(label)}
-    if not model.numbered or are_default(labels) or len(set(labels)) < len(labels):
+    if not model.numbered or list(labels) == model.numbered or len(set(labels)) < len(labels):
         return None
-    order = [places.get(number, -1) for number in range(model.count)]
+    order = [places.get(number, -1) for number in model.numbered]
     return None if -1 in order else order
 
 
@@ -79,18 +81,20 @@ def go_by_name(labels: Sequence[Any], model: ModelColumns | None) -> bool:
     if are_strings(labels):
         return True
     if model is None:
-        return not are_default(labels)
+        return not are_ascending(labels)
+    if list(labels) == model.numbered:
+        return False
     names, wanted = list(map(name_of, labels)), [name for name in model.names if name]
     has_all = bool(wanted) and model.places.keys() <= set(names)
     if are_default(labels):
         return has_all and len(model.places) == len(wanted)
     if has_all or (wanted and len(wanted) != len(names)):
         return True
-    if wanted and not _are_ascending(labels):
+    if wanted and not are_ascending(labels):
         pairs = zip(names, wanted, strict=True)
         if any(name in model.places and name != expected for name, expected in pairs):
             return True
-    if wanted or model.numbered or not _are_ascending(labels):
+    if wanted or model.numbered or not are_ascending(labels):
         warn(
             f"the frame's columns ({_some(names)}) are matched by position, because "
             + (

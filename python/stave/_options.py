@@ -155,18 +155,23 @@ class Options:
         chosen = {self._typed[name]: self.given[name] for name in names if name in self.given}
         return chosen | self.borrowed
 
-    def place_integers(self, labels: Sequence[Any]) -> None:
+    def place_integers(self, labels: Sequence[Any], *, named: bool) -> None:
         """Settles whether the constraints' integers are positions, or labels of a frame's columns.
 
         The library would take each one as a name if there is such a column, and else as an index.
+        Unless the table is `named`, it does not know the labels, and so is given their positions.
         """
-        names = set(map(name_of, labels))
+        places = {name_of(label): place for place, label in enumerate(labels)}
 
-        def position(label: Any) -> str:
+        def by_label(label: Any) -> str:
+            place = None if named else places.get(name_of(label))
+            return _column(label) if place is None else str(place)
+
+        def by_position(label: Any) -> str:
             if not is_integer(label):
-                return _column(label)
+                return by_label(label)
             digits = str(label)
-            while digits in names:
+            while digits in places:
                 digits = "0" + digits  # the same index, but no column's name
             return digits
 
@@ -176,10 +181,12 @@ class Options:
             "interactions": [label for group in groups if _is_list(group) for label in group],
         }
         for name, columns in listed.items():
+            if not columns:
+                continue
             integers = list(filter(is_integer, columns))
-            if integers and are_positions(integers, labels, name, by_default=name != "monotone"):
-                self.given[name] = _LISTS[name](self._lists[name], position)
-                self._pass(name, self.given[name])
+            placed = are_positions(integers, labels, name, by_default=name != "monotone")
+            self.given[name] = _LISTS[name](self._lists[name], by_position if placed else by_label)
+            self._pass(name, self.given[name])
 
     def refuse_idle(self, command: str, reads_files: bool) -> None:
         """Refuses an option that would have no effect."""

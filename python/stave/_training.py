@@ -12,7 +12,7 @@ from ._dataset import Dataset, as_dataset, column_labels, kind_of, open_table
 from ._job import Job
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
 from ._model import History, Model
-from ._names import are_default, is_integer
+from ._names import are_ascending, are_default, is_integer
 from ._options import Options
 
 
@@ -46,11 +46,12 @@ class _Trainer:
         self.job, self.data = job, data
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # those tables outlive the trainer
-        labels = column_labels(job, data)
-        numbered = labels is not None and are_default(labels)
+        labels = column_labels(job, data) or []
+        numbered = list(map(int, labels)) if are_ascending(labels) else []
         self.numbered = numbered if start is None else start._columns.numbered
-        if labels is not None and not numbered and any(map(is_integer, labels)):
-            options.place_integers(labels)
+        labels = self.numbered or labels
+        if not are_default(labels) and any(map(is_integer, labels)):
+            options.place_integers(labels, named=not self.numbered)
         with ExitStack() as reading:
             table = open_table(job, reading, data, options, start._columns if start else None)
             self.rows = library.stave_table_rows(table)

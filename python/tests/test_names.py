@@ -40,6 +40,18 @@ def test_columns_in_another_order_are_found_by_their_labels(kind):
             np.testing.assert_array_equal(scorer.predict(x.iloc[:, order]), model.predict(x.values))
 
 
+def test_a_frame_that_lost_some_default_labels_trains_the_model_of_its_array():
+    x, y = labelled([1, 2, 4])
+    model = stave.train(FEW, Dataset(x, y))
+    assert model.to_bytes() == stave.train(FEW, Dataset(x.values, y)).to_bytes()
+    wider = pd.DataFrame(np.c_[y, x[1], x[2], y, x[4]])
+    for table in wider, x.set_axis(list("abc"), axis=1), pd.DataFrame(x.values):
+        np.testing.assert_array_equal(model.predict(table), model.predict(x))
+    by_label = stave.train(FEW | {"monotone": {4: -1}}, Dataset(x[[4, 1, 2]], y), init_model=model)
+    by_place = stave.train(FEW | {"monotone": [0, 0, -1]}, Dataset(x.values, y), init_model=model)
+    assert by_label.to_bytes() == by_place.to_bytes()
+
+
 def test_labels_have_the_names_that_arrow_gives_them():
     x, y = labelled(LABELS["tuples"])
     assert stave.train(FEW, Dataset(x, y)).names == pa.Table.from_pandas(x).column_names
@@ -92,7 +104,8 @@ def test_repeated_labels_must_keep_their_order():
 def test_categorical_takes_names_positions_and_booleans(labels, categorical):
     x, y = labelled(labels)
     x = (x * 5).round()
-    expected = stave.train(FEW, Dataset(x.values, y, names=x.columns, categorical=[1]))
+    names = None if labels[0] == 10 else x.columns  # ascending integers are not kept as names
+    expected = stave.train(FEW, Dataset(x.values, y, names=names, categorical=[1]))
     model = stave.train(FEW, Dataset(x, y, categorical=categorical))
     assert model.to_bytes() == expected.to_bytes() != stave.train(FEW, Dataset(x, y)).to_bytes()
 

@@ -32,7 +32,7 @@ assert np.allclose(fitted.predict_proba(own, comm=comm), expected)
 """,
     "integer_labels_are_those_of_the_ranks_frames_side_by_side": """
 x, y = pd.DataFrame(np.random.default_rng(0).random((500, 4))), np.arange(500) % 3
-for whole in (x, x.set_axis([9, "b", 7, 0], axis=1)):
+for whole in (x, x.set_axis([1, 2, 4, 5], axis=1), x.set_axis([9, "b", 7, 0], axis=1)):
     one, mine = stave.train(options, Dataset(whole, y)), whole.iloc[:, 2 * rank : 2 * rank + 2]
     model = stave.train(options, Dataset(mine, y), valid=[Dataset(mine, y)], comm=comm)
     assert model.to_bytes() == one.to_bytes()
