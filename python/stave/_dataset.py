@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from ctypes import c_void_p
 from dataclasses import KW_ONLY, dataclass
@@ -60,6 +60,13 @@ class Dataset:
     categorical: Iterable[Any] | int | None = ()
     whole: bool | None = False
 
+    def __post_init__(self) -> None:
+        # Both are read more than once.
+        if isinstance(self.names, Iterator):
+            self.names = list(self.names)
+        if isinstance(self.categorical, Iterator):
+            self.categorical = list(self.categorical)
+
 
 def as_dataset(data: Any) -> Dataset:
     return data if isinstance(data, Dataset) else Dataset(data)
@@ -103,6 +110,10 @@ def _listed_categorical(rows: Dataset) -> list[Any]:
     columns = rows.categorical
     if columns is None:
         return []
+    if isinstance(columns, Mapping):
+        return [
+            key for key, mark in columns.items() if not isinstance(mark, bool | np.bool_) or mark
+        ]
     return (
         list(columns)
         if isinstance(columns, Iterable) and not isinstance(columns, str)

@@ -64,7 +64,7 @@ class ModelColumns:
 
 
 def order_by_number(labels: Sequence[Any], model: ModelColumns) -> list[int] | None:
-    """The places of the columns with the integer labels that the model was trained on, if all are."""
+    """The places of the columns that have the integer labels of training, if none is absent."""
     places = {label: place for place, label in enumerate(labels) if is_integer(label)}
     if not model.numbered or list(labels) == model.numbered or len(set(labels)) < len(labels):
         return None

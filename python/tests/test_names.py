@@ -94,6 +94,7 @@ def test_repeated_labels_must_keep_their_order():
         (["size", "b, c", "d"], {"b, c"}),
         (["size", "b, c", "d"], np.array(["b, c"])),
         (["size", "b, c", "d"], np.array([False, True, False])),
+        (["size", "b, c", "d"], {"size": False, "b, c": True}),
         (["size", "1", "0"], [1]),
         (["size", "0", "1"], ["0"]),
         ([10, 20, 30], [20]),
@@ -108,6 +109,14 @@ def test_categorical_takes_names_positions_and_booleans(labels, categorical):
     expected = stave.train(FEW, Dataset(x.values, y, names=names, categorical=[1]))
     model = stave.train(FEW, Dataset(x, y, categorical=categorical))
     assert model.to_bytes() == expected.to_bytes() != stave.train(FEW, Dataset(x, y)).to_bytes()
+
+
+def test_iterators_of_columns_serve_every_use_of_a_dataset():
+    x, y = labelled(None)
+    rows = Dataset((x.values * 5).round(), y, names=iter("abc"), categorical=iter("b"))
+    listed = Dataset(rows.data, y, names=list("abc"), categorical=["b"])
+    for _ in range(2):
+        assert stave.train(FEW, rows).to_bytes() == stave.train(FEW, listed).to_bytes()
 
 
 def test_an_integer_that_is_one_columns_label_and_anothers_position_is_warned_of():
