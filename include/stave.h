@@ -209,7 +209,7 @@ typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 // is missing. The library passes and expects the struct zeroed wherever a field is not set. A cell
 // of a categorical column is the category's number, or what stave_model_category() gives for its
 // word; any other value counts as missing. Integer categories that float32 would merge become
-// words, and a column of those may hold either the integers or the codes: see docs/data-formats.md.
+// words, and a column of those may hold either the integers or the codes: see docs/categories.md.
 //
 // A batch with `row_starts` is sparse (CSR) and has no strides. Row r has values[i] in column
 // column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the other columns. One
