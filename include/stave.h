@@ -1,22 +1,34 @@
-// Stave: gradient-boosted trees, trained and served over column shards.
+// Stave's C API: training and prediction with gradient-boosted trees, in one process or in many.
+// These comments are the reference, and docs/c-api.md is a guide with a complete example.
 //
-// A program opens a job (its ranks and this rank's device), opens a table, bins it into a shard,
-// trains a model on the shard, in one call or round by round with a trainer, and predicts with a
-// predictor.
+// A program opens a job, describes its data as a table, bins the table into a shard, trains a model
+// on the shard, and predicts with a predictor. The terms mean the following:
 //
-// - A function marked "collective" is called by every rank of the job, in the same order. When it
-//   fails on one rank it fails on all, and the job is then only good for stave_job_close().
-// - No function prints or exits. After a failure, stave_last_error() names the cause.
-// - Pointers are to host memory and are not kept after the call, unless a comment says otherwise.
-// - A collective function that takes options first compares those that ranks must agree on.
-// - In a job opened with the option federated, each rank is a party: its tables, names and error
-//   messages stay with it, a model is its part, and only the label holder gets results and metrics.
-// - Any number of threads may use one model, and create, use and free predictors of one job at
-// once.
-//   A job's collective functions are for one thread at a time.
-// - A thread that has selected a GPU, as with cudaSetDevice(), still has it selected when a call
-//   returns. Callbacks run with the job's GPU selected, as does a thread that had selected none.
-// - Every stave_*_free() accepts NULL. Free what a job made, except models, before closing it.
+// - A job is the set of processes that work together. As in MPI, they are called ranks and are
+//   numbered from 0. Each rank computes on one device, which is a GPU or the CPU.
+// - A shard is one rank's share of the table's columns, after binning.
+// - A word is a category or a class label that is a string.
+// - In a job that is opened with the option "federated", each rank is a party, which keeps its
+//   tables, column names and error messages to itself. A party's model is only its own part of the
+//   whole model. Only the label holder, the party that has the labels, gets predictions and
+//   metrics.
+//
+// These rules apply to all functions:
+//
+// - A function marked "Collective" must be called by every rank of the job, in the same order. If
+//   it fails on one rank it fails on all, and you can then only call stave_job_close() on the job.
+// - Some options must be the same on all ranks. A collective function that takes options compares
+//   those first, and fails if they differ.
+// - No function prints or exits. After a failure, stave_last_error() gives the cause.
+// - Pointers are to host memory, and Stave does not keep them after the call, unless a comment says
+//   otherwise.
+// - Any number of threads may use one model at once, and may create, use and free predictors of one
+//   job at once. Only one thread at a time may call a job's collective functions.
+// - If your thread has selected a GPU, as with cudaSetDevice(), that GPU is still selected when a
+//   call returns. If it had selected none, the job's GPU is left selected. Callbacks run with the
+//   job's GPU selected.
+// - Every stave_*_free() accepts NULL. Before you close a job, free everything that was made from
+//   it, except models.
 #ifndef STAVE_H
 #define STAVE_H
 
@@ -38,43 +50,49 @@ typedef enum {
     STAVE_ERROR_MEMORY = 4, // host or device memory ran out
     STAVE_ERROR_DEVICE = 5, // no GPU, or CUDA failed
     STAVE_ERROR_COMM = 6,   // MPI or NCCL failed, or a rank stopped answering
-    STAVE_ERROR_CALLER = 7, // one of the caller's callbacks returned non-zero
+    STAVE_ERROR_CALLER = 7, // one of your callbacks returned non-zero
 } stave_status;
 
-// The message of the calling thread's latest failure, valid until its next call into Stave.
+// Returns the message of the calling thread's latest failure. The text is valid until that thread's
+// next call into Stave.
 const char *stave_last_error(void);
-// Non-zero on the one process that should show the latest failure, so that a job shows it once.
+// Returns non-zero on the one rank that should print the latest failure, so that a job of many
+// ranks prints it only once.
 int stave_shows_last_error(void);
+// Returns the library's version, as "major.minor.patch".
 const char *stave_version(void);
 
-// While the calling thread is in a long call (reading, binning, growing trees or predicting), Stave
-// calls `should_stop` on that thread, at most once in `seconds`. If it returns non-zero, the call
-// fails with STAVE_ERROR_CALLER. The setting lasts until the thread makes another; NULL ends it.
+// Lets you stop a long call, such as reading, binning, growing trees or predicting. While the
+// calling thread is in such a call, Stave calls `should_stop` on that thread, at most once every
+// `seconds`. If it returns non-zero, the long call fails with STAVE_ERROR_CALLER. The setting
+// applies to this thread until you replace it. Pass NULL to remove it.
 typedef int (*stave_interrupt_fn)(void *context);
 void stave_on_interrupt(stave_interrupt_fn should_stop, void *context, double seconds);
 
 // ---- Output files ----
 
-// Fails if a file could not be written at this path, and changes nothing: for use before long work.
+// Fails if a file could not be written at this path. It changes nothing on disk, so call it before
+// long work to find a bad path early.
 stave_status stave_file_check(const char *path);
-// The file appears whole or not at all.
+// Writes `data` to a file atomically: the file appears complete, or not at all.
 stave_status stave_file_write(const char *path, const void *data, size_t bytes);
-// Non-zero if two paths lead to one regular file, or would if it were created.
+// Returns non-zero if both paths lead to the same regular file, or would once it is created.
 int stave_file_same(const char *first, const char *second);
 
 // ---- Options ----
 
 typedef struct stave_options stave_options;
 
-// Options start at their defaults. Names and values are those of the command line, without "--".
-// Those that were set must be able to take effect together: see stave_options_check().
+// Creates a set of options, all at their defaults.
 stave_status stave_options_create(stave_options **options);
+// Sets an option. Names and values are those of the command line, without "--", as in ("max-depth",
+// "8"). The options that you set must be able to take effect together: see stave_options_check().
 stave_status stave_options_set(stave_options *options, const char *name, const char *value);
-// Returns an option to its default, as if it had never been set.
+// Resets an option to its default, as if it had never been set.
 stave_status stave_options_unset(stave_options *options, const char *name);
 void stave_options_free(stave_options *options);
 
-// The commands that take an option, as bits.
+// One bit for each command of the stave program, for stave_option.commands.
 enum {
     STAVE_FOR_TRAIN = 1,
     STAVE_FOR_PREDICT = 2,
@@ -85,118 +103,135 @@ enum {
     STAVE_FOR_PLAN = 64
 };
 
-// What an option is, for help and reference pages. The library owns it for the life of the
-// process, and may add fields at its end. Text that does not apply is empty, never NULL.
+// Describes an option, for help text and reference pages. The library owns the struct for the life
+// of the process, and a later release may add fields at its end. A string that does not apply to
+// the option is empty, never NULL.
 typedef struct {
     const char *name;
     const char *aliases;       // other names for it, separated by spaces
-    const char *group;         // a heading; the options of a group are adjacent
-    const char *argument;      // a word for its value, such as "FILE"; empty if it takes none
+    const char *group;         // its heading in the help; a group's options are adjacent
+    const char *argument;      // a placeholder such as "FILE"; empty if it takes no value
     const char *default_value; // as it would be typed
     const char *help;
-    int commands;     // STAVE_FOR_* bits
-    int ranks_agree;  // non-zero if ranks that differ on it are refused
-    int command_line; // non-zero if it is the program's alone, and stave_options_set() refuses it
-    const char *const *choices; // NULL, or each choice's spellings, separated by spaces, then NULL
-    int common_for;             // STAVE_FOR_* bits of the commands whose short help lists it
+    int commands;     // the commands that take it, as STAVE_FOR_* bits
+    int ranks_agree;  // non-zero if all ranks must give it the same value
+    int command_line; // non-zero if only the stave program takes it, not stave_options_set()
+    // If the value is one of a fixed set of choices, a NULL-terminated array with a string for each
+    // choice, which lists its spellings separated by spaces. Otherwise NULL.
+    const char *const *choices;
+    int common_for; // the commands that take it, as STAVE_FOR_* bits of the commands whose short
+                    // help lists it
 } stave_option;
 
-// The options in the order of the help, from index 0. NULL past the last.
+// Returns the option at `index`, counting from 0 in the order of the help, or NULL after the last.
 const stave_option *stave_option_at(int index);
-// Finds an option by any of its names, in which "_" and "-" are alike.
+// Finds an option by its name or any of its aliases. "_" and "-" are interchangeable.
 stave_status stave_option_find(const char *name, const stave_option **option);
-// Describes the values that an option accepts, in at most `bytes` bytes with the terminator.
+// Writes a description of the values that an option accepts into `text`. It writes at most `bytes`
+// bytes, including the terminating NUL.
 void stave_option_values(const stave_option *option, char *text, size_t bytes);
 
 // ---- Jobs ----
 
 typedef struct stave_job stave_job;
 
-// Collective. Joins the ranks that the launcher started, or runs alone without one, and picks this
-// rank's device and the transport. Reads the options federated, device, comm, threads and timeout.
+// Collective. Opens a job of all the processes that the launcher (mpirun or srun) started, or of
+// this process alone if there is no launcher. It chooses this rank's device, and whether the ranks
+// communicate over NCCL or MPI. Reads the options federated, device, comm, threads and timeout.
 stave_status stave_job_open(const stave_options *options, stave_job **job);
-// Collective over the caller's own communicator, which the job duplicates. `communicator` is the
-// address of an MPI_Comm, and the caller starts and ends MPI. With NULL this process works alone,
-// under a launcher too, and MPI is not touched.
+// Collective. Opens a job on your own MPI communicator, which the job duplicates. `communicator` is
+// the address of an MPI_Comm, and you initialise and finalise MPI yourself. If it is NULL, this
+// process works alone, even under a launcher, and Stave makes no call to MPI.
 stave_status stave_job_open_on(const void *communicator, const stave_options *options,
                                stave_job **job);
-// Collective, and optional. The first step of stave_job_open(): it starts MPI if the launcher
-// started other ranks. Only this step has no deadline, so a program may want to time it.
+// Collective. Initialises MPI if the launcher started other ranks. You do not have to call this,
+// because it is the first step of stave_job_open(). It is the only step that has no time limit,
+// however, so you may want to call it separately and time it from another thread.
 stave_status stave_launcher_join(void);
-// Non-zero if the launcher itself started this process, among ranks that may have been given other
-// commands, as in "mpirun A : B". They would wait for this process if it opened no job.
+// Returns non-zero if the launcher started this process directly, in a way that lets other ranks
+// run different commands, as in "mpirun A : B". If this process then opened no job, those ranks
+// would be left waiting for it.
 int stave_launcher_mixes_commands(void);
+// These return this process's rank, and the number of ranks in the job.
 int stave_job_rank(const stave_job *job);
 int stave_job_ranks(const stave_job *job);
-// Collective.
+// Collective. Closes the job and frees it.
 void stave_job_close(stave_job *job);
 
-// Receives each warning, as one line without a line break.
+// Receives one warning, as a single line with no line break.
 typedef void (*stave_warning_fn)(void *context, const char *message);
+// Sets the function that receives the job's warnings.
 void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *context);
 
-// Collective. Shares the outcome of the caller's own work. If any rank passes a failure, every rank
-// returns the lowest such rank's status, with its `message`, which may be stave_last_error().
+// Collective. Tells the other ranks whether your own work succeeded, so that a failure on one rank
+// ends all of them. If any rank passes a failure, every rank returns the status and the `message`
+// of the lowest rank that failed. You may pass stave_last_error() as the message.
 stave_status stave_job_agree(stave_job *job, stave_status status, const char *message);
 
-// Collective. Refuses ranks that differ on a number, such as how many tables they will open. The
-// message calls it `name`.
+// Collective. Fails unless all ranks pass the same `value`, such as the number of tables that they
+// are about to open. The error message refers to the value as `name`.
 stave_status stave_job_compare(stave_job *job, const char *name, int64_t value);
 
-// Where a rank runs. The text is valid until the job is closed.
+// Where a rank runs. The strings are valid until the job is closed.
 typedef struct {
     const char *host;
     const char *device;      // "cpu" or "cuda"
     const char *device_name; // "CPU", or the card's name
-    int64_t ordinal;         // among the GPUs that the rank sees, or -1 on the CPU
+    int64_t ordinal;         // index among the GPUs that the rank sees, or -1 on the CPU
     int64_t threads;
     int64_t reserved[4];
 } stave_placement;
 
 stave_status stave_job_placement(const stave_job *job, int rank, stave_placement *placement);
-// "nccl" or "mpi", or "none" where nothing is exchanged.
+// Returns how the ranks communicate: "nccl" or "mpi", or "none" if they exchange nothing.
 const char *stave_job_transport(const stave_job *job);
 
-// Collectives of one kind, and the bytes of this rank's buffers in them.
+// The number of collective operations of one kind, and the total size of this rank's buffers in
+// them.
 typedef struct {
     int64_t calls, bytes;
 } stave_traffic;
 
-// What a rank has used so far.
+// The network traffic and the memory that a rank has used so far.
 typedef struct {
     stave_traffic setup;       // reading, binning and gathering results
     stave_traffic splits;      // choosing splits
-    stave_traffic bits;        // decision and missing bit vectors
+    stave_traffic bits;        // bit vectors of which rows go left and which are missing
     int64_t peak_host_bytes;   // the whole process's largest resident size
     int64_t peak_device_bytes; // Stave's own GPU memory; 0 on the CPU
     stave_traffic gradients;   // sent by the label holder of a federated job
     int64_t reserved[6];
 } stave_usage;
 
-// Collective. Fills in one stave_usage for each rank. A rank that wants none passes NULL, and if
-// all do, no rank sends its figures.
+// Collective. Fills `usage`, an array with one element for each rank. A rank that does not want the
+// figures passes NULL. If all ranks pass NULL, no rank sends its figures.
 stave_status stave_job_usage(stave_job *job, stave_usage *usage);
 
 // ---- Outputs that appear together ----
 
-// Files that are kept under temporary names until all are written, on all ranks.
+// A set of output files that replace the existing files all together, or not at all. The files are
+// kept under temporary names until every rank has written all of its own.
 typedef struct stave_outputs stave_outputs;
 
-// Until the set is freed, it takes every file that the calling thread writes through Stave, except
-// checkpoints, devices and pipes. A thread has one set at a time, and frees it itself.
+// Opens a set. Until it is freed, the set collects every file that the calling thread writes
+// through Stave, except checkpoints, device files and pipes. A thread can have only one set at a
+// time, and the same thread must free it.
 stave_status stave_outputs_open(stave_outputs **outputs);
-// Collective, or with a NULL job for this process alone. Renames the files written so far. If that
-// fails on any rank, or two ranks wrote the same file, every rank keeps its earlier files. Agree
-// first that all writes succeeded, with stave_job_agree().
+// Collective, unless `job` is NULL, which commits for this process alone. Renames the files that
+// have been written so far to their final names. If that fails on any rank, or if two ranks wrote
+// the same file, every rank keeps its earlier files. Call stave_job_agree() first, to make sure
+// that the writes succeeded on all ranks.
 stave_status stave_outputs_commit(stave_outputs *outputs, stave_job *job);
-// Removes the temporary files. It is for a signal handler that then ends the process, and must not
-// run while a file is being added to the set or committed.
+// Deletes the set's temporary files. This is meant for a signal handler that then ends the process.
+// It must not run while a file is being added to the set, or while the set is being committed.
 void stave_outputs_unlink(const stave_outputs *outputs);
-// Discards the files that were not committed.
+// Frees the set, and discards any files that were not committed.
 void stave_outputs_free(stave_outputs *outputs);
 
-// Collective. Counts the ranks that mean to write each of this rank's `count` files, of which this
-// rank writes the first `written`. No path leaves its rank. A NULL path, a device or a pipe gets 0.
+// Collective. Detects files that several ranks would write. Each rank passes `count` paths, of
+// which it intends to write the first `written`. writers[i] receives the number of ranks that
+// intend to write the file at paths[i], or 0 for a NULL path, a device file or a pipe. No path is
+// sent to another rank.
 stave_status stave_file_writers(stave_job *job, const char *const *paths, int count, int written,
                                 int *writers);
 
@@ -205,108 +240,135 @@ stave_status stave_file_writers(stave_job *job, const char *const *paths, int co
 typedef enum { STAVE_FLOAT32 = 0, STAVE_FLOAT64 = 1, STAVE_UINT8 = 2, STAVE_INT8 = 3 } stave_type;
 typedef enum { STAVE_HOST = 0, STAVE_DEVICE = 1 } stave_memory;
 
-// Consecutive rows of a table. Cell (r, c) is values[r * row_stride + c * column_stride], and NaN
-// is missing. The library passes and expects the struct zeroed wherever a field is not set. A cell
-// of a categorical column is the category's number, or what stave_model_category() gives for its
-// word; any other value counts as missing. Integer categories that float32 would merge become
-// words, and a column of those may hold either the integers or the codes: see docs/categories.md.
+// An array that holds consecutive rows of a table. Set every field that you do not use to zero.
+// When Stave passes you a batch to fill in, it has zeroed the struct already.
 //
-// A batch with `row_starts` is sparse (CSR) and has no strides. Row r has values[i] in column
-// column_indices[i] for row_starts[r] <= i < row_starts[r + 1], and zero in the other columns. One
-// with `column_starts` (CSC) is the same with rows and columns exchanged.
+// In a dense batch, the cell in row r and column c is values[r * row_stride + c * column_stride].
+// NaN is a missing value.
 //
-// STAVE_DEVICE memory is that of the rank's GPU, and work that writes it must be complete. A sparse
-// batch is copied to the host if it is there, and copied as CSR if it is CSC.
+// A batch that has `row_starts` is sparse (CSR), and has no strides. For each i with row_starts[r]
+// <= i < row_starts[r + 1], row r has values[i] in column column_indices[i]. All its other cells
+// are zero, not missing. A batch that has `column_starts` (CSC) is the same with rows and columns
+// exchanged.
+//
+// In a categorical column, a cell holds the category itself if the categories are numbers. If they
+// are words, it holds the code that stave_model_category() gives for the word. Any other value
+// counts as missing. Integer categories that are too large for float32 to tell apart are stored in
+// the model as words, and such a column may hold either the integers or the codes: see
+// docs/categories.md.
+//
+// STAVE_DEVICE memory must be on this rank's GPU, and any GPU work that writes it must have
+// finished. A sparse batch on the GPU is copied to the host, and a CSC batch is copied into CSR
+// form.
 typedef struct {
     const void *values;
     int64_t rows, columns;
-    int64_t row_stride, column_stride; // in cells
+    int64_t row_stride, column_stride; // in cells, not bytes
     stave_type type;
-    stave_memory memory;           // of all the batch's arrays
-    const int64_t *row_starts;     // one more than the rows
+    stave_memory memory;           // where all the batch's arrays are
+    const int64_t *row_starts;     // has rows + 1 elements
     const int32_t *column_indices; // ascending within a row, with none repeated
     const int64_t *column_starts;
     const int32_t *row_indices;
-    int64_t reserved[2]; // zero
+    int64_t reserved[2]; // must be zero
 } stave_batch;
 
-// A caller's own reader. Stave reads it several times, and each pass must give the same rows. The
-// callbacks return zero, or non-zero to fail the job.
+// Your own reader, which supplies a table one batch at a time. Stave makes several passes over it,
+// and each pass must give the same rows. A callback returns zero on success, or non-zero to fail
+// the job.
+//
+// `rewind` starts a pass, so that the next batch begins at row 0. `next` fills in the next batch,
+// whose values must stay valid until the next callback. A batch with no rows ends the pass.
 typedef struct {
     void *context;
-    int (*rewind)(void *context);                   // the next batch starts at row 0
-    int (*next)(void *context, stave_batch *batch); // no rows ends the pass; the values stay valid
-                                                    // until the next callback
+    int (*rewind)(void *context);
+    int (*next)(void *context, stave_batch *batch);
     int64_t columns;
     int64_t rows;             // 0 if unknown, which costs one pass to count them
-    const char *const *names; // one a column, or NULL
-    int64_t reserved[4];      // zero
+    const char *const *names; // one for each column, or NULL
+    int64_t reserved[4];      // must be zero
 } stave_source;
 
-// What each rank passes.
+// Which columns each rank passes when it creates a table. With STAVE_OWN_COLUMNS, all ranks pass
+// the same rows, and the table's columns are numbered in rank order.
 typedef enum {
-    STAVE_WHOLE_TABLE = 0, // the same table on every rank; the ranks divide it
-    STAVE_OWN_COLUMNS = 1, // this rank's columns of the same rows; columns follow rank order
+    STAVE_WHOLE_TABLE = 0, // every rank passes all the columns, and Stave divides them
+    STAVE_OWN_COLUMNS = 1, // each rank passes only its own columns
 } stave_layout;
 
 typedef struct stave_table stave_table;
 
-// Collective. Opens a CSV, TSV, LibSVM, Parquet or .npy file; "{rank}" in the path makes it one
-// file a rank. Reads the options that describe a file (label, weight, header and so on).
+// Collective. Opens a CSV, TSV, LibSVM, Parquet or .npy file. If the path contains "{rank}", each
+// rank replaces that with its number and opens its own file. Reads the options that describe a
+// file, such as label, weight and header.
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table);
-// Collective. The source's context must outlive the table.
+// Collective. Creates a table that reads from your callbacks. The source's context must outlive the
+// table.
 stave_status stave_table_from_source(stave_job *job, const stave_source *source,
                                      stave_layout layout, stave_table **table);
-// Collective. A table of one batch, whose values must outlive it. `names` may be NULL.
+// Collective. Creates a table from one batch, whose values must outlive the table. `names` has one
+// name for each column, or is NULL.
 stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
                                     const char *const *names, stave_layout layout,
                                     stave_table **table);
 struct ArrowArrayStream;
-// Collective. A table whose features are the columns of a stream of Arrow's C interface: integers,
-// floats, booleans, strings, dates, times, timestamps and dictionaries of those. All but the first
-// three are categorical, and a null is missing. It reads and releases the stream, after a failure
-// too, and holds the record batches, uncopied, until the table is freed.
+// Collective. Creates a table whose features are the columns of a stream of Arrow's C interface.
+// Columns of integers, floats and booleans are numeric. Columns of strings, dates, times and
+// timestamps are categorical, and so are dictionaries of any of these types. A null is a missing
+// value. The function reads the stream and releases it, even if it fails. It keeps the record
+// batches, without copying them, until the table is freed.
 stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
                                     stave_layout layout, stave_table **table);
-// Collective. One value a row, copied. At least one rank passes them; the others may pass NULL.
+// Collective. These set the labels and the weights, with one value for each row. The values are
+// copied. At least one rank must pass them, and the other ranks may pass NULL. The same rules apply
+// to the three functions after these two.
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
-// Collective, and likewise. Labels as UTF-8 words, which name the classes as those in a file do.
+// Collective. Sets labels that are UTF-8 strings. They become the names of the classes, just as
+// string labels in a file do.
 stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,
                                          int64_t rows);
-// Collective, and likewise. The number of rows in each query; a query's rows are adjacent.
+// Collective. Sets the number of rows in each query, for ranking. A query's rows must be adjacent.
 stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups);
-// Collective, and likewise. Each row's starting margins, row-major, in place of a model's own.
+// Collective. Sets each row's starting margins, as a row-major [rows][outputs] array. They replace
+// the model's base score, as XGBoost's base_margin does.
 stave_status stave_table_set_margins(stave_table *table, const double *margins, int64_t rows,
                                      int64_t outputs);
-// Collective. The columns, numbered over all ranks, whose values are categories: all that any rank
-// lists.
+// Collective. Marks columns whose numbers are categories. Columns are numbered across all ranks,
+// and a column is categorical if any rank lists it.
 stave_status stave_table_set_categorical(stave_table *table, const int64_t *columns, int64_t count);
 
-// The categories of a column in which the cell k stands for words[k]. Any other cell is missing, as
-// is an empty word. Their order, and words that no row has, make no difference to a model.
+// The categories of one column, as strings. A cell with the value k stands for words[k]. A cell
+// with any other value is missing, and so is one whose word is empty. The order of the words does
+// not affect the model, and neither do words that no row uses.
 typedef struct {
-    int64_t column;           // among those of this rank's batches
+    int64_t column;           // its index among the columns of this rank's batches
     const char *const *words; // UTF-8
     int64_t count;
 } stave_words;
 
-// Collective, with each rank's own lists or none, which are copied. They replace any earlier ones.
-// The table must be of a caller's dense batches.
+// Collective. Gives the words of categorical columns. Each rank passes the lists for its own
+// batches, or passes none. The lists are copied, and replace any that were set before. The table
+// must have been created from dense batches, by stave_table_from_batch() or
+// stave_table_from_source().
 stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count);
-// Says that this rank's batches hold values and not codes, as a data frame does. Where a model has
-// the words "1", "2" and "3+", the cell 1 is then the word "1". Files and Arrow tables are read so
-// already. In a column where no word spells a number, cells remain codes, with a warning.
+// Declares that this rank's batches hold the categories' own values, as a data frame does, and not
+// the model's codes for them. For example, if the model has the words "1", "2" and "3+", the cell 1
+// then means the word "1". Files and Arrow tables are always read in this way. If none of a
+// column's words is a number, its cells are still read as codes, with a warning.
 stave_status stave_table_match_by_value(stave_table *table);
 int64_t stave_table_rows(const stave_table *table);
-// The rows of this rank's file, of which a join on IDs may have kept only some.
+// When files are joined on IDs, these return the number of rows in this rank's file, and the number
+// of those that the join matched.
 int64_t stave_table_file_rows(const stave_table *table);
 int64_t stave_table_matched_rows(const stave_table *table);
-// The rank whose rows a join followed, or -1 if there was none.
+// Returns the rank whose file set the order of the rows in a join on IDs, or -1 if there was no
+// join.
 int stave_table_lead(const stave_table *table);
 int stave_table_has_labels(const stave_table *table);
-// Feature columns, over all ranks; but a party has and numbers only its own.
+// Returns the number of feature columns across all ranks. In a federated job, a party counts and
+// numbers only its own columns.
 int64_t stave_table_columns(const stave_table *table);
 void stave_table_free(stave_table *table);
 
@@ -314,239 +376,268 @@ void stave_table_free(stave_table *table);
 
 typedef struct stave_model stave_model;
 
-// Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text.
+// Loads a model in Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text format.
 stave_status stave_model_load(const char *path, stave_model **model);
-// The file appears whole or not at all.
+// Saves a model in Stave's format. The file appears complete, or not at all.
 stave_status stave_model_save(const stave_model *model, const char *path);
-// The same in the format "stave", "xgboost" or "lightgbm".
+// Saves a model as stave_model_save() does, but in the format "stave", "xgboost" or "lightgbm".
 stave_status stave_model_export(const stave_model *model, const char *format, const char *path);
-// Calls `receive` for each thing that a file in that format cannot keep, such as a column's name or
-// the need for starting margins. Call it with each export.
+// Calls `receive` with a warning for each thing that a file in this format cannot keep, such as a
+// column's name, or the fact that the model needs starting margins. Call it after every export.
 stave_status stave_model_export_warnings(const stave_model *model, const char *format,
                                          stave_warning_fn receive, void *context);
-// A copy with `rounds` rounds from `first_round` on, or with -1 all from there.
+// Copies `rounds` rounds of a model, starting at `first_round`. If `rounds` is -1, it copies all
+// the rounds from there on.
 stave_status stave_model_slice(const stave_model *model, int64_t first_round, int64_t rounds,
                                stave_model **slice);
-// These two give text that the model owns, or NULL if there is none such.
+// These return the name of a column and the name of a class, or NULL if there is no such name. The
+// model owns the text.
 const char *stave_model_name(const stave_model *model, int64_t column);
 const char *stave_model_class(const stave_model *model, int64_t index);
 int64_t stave_model_columns(const stave_model *model);
-// Margins a row: one a class for softmax and one-against-all, any number for the objective
-// "custom", and else 1. A round adds one tree an output.
+// Returns the number of margins for each row. That is the number of classes for softmax and
+// one-against-all, any number for the objective "custom", and otherwise 1. Each round adds one tree
+// for each output.
 int64_t stave_model_outputs(const stave_model *model);
 int64_t stave_model_trees(const stave_model *model);
-// The number of a column's categories; 0 if it holds numbers.
+// Returns the number of a column's categories, or 0 if the column is numeric.
 int64_t stave_model_categories(const stave_model *model, int64_t column);
-// A category's word, which the model owns, or NULL if it is a number. `cell`, unless NULL, gets the
-// value that stands for it in a batch. A model that XGBoost or LightGBM trained on a frame is an
-// exception for numbers: `cell` gets the number, but a batch without names holds the frame's code.
+// Returns the word of a column's category number `code`, or NULL if that category is a number. The
+// model owns the text. Unless `cell` is NULL, it receives the value that stands for the category in
+// a batch.
+//
+// There is one exception, for categories that are numbers in a model that XGBoost or LightGBM
+// trained on a data frame. `cell` then receives the number itself, but a batch without column names
+// must hold the data frame's code for it.
 const char *stave_model_category(const stave_model *model, int64_t column, int64_t code,
                                  double *cell);
-// The number of parties if the model is one party's part, and else 0. Either pointer may be NULL.
+// If the model is one party's part of a federated model, returns the number of parties, and gives
+// that party's rank and the label holder's rank. Otherwise returns 0. Either pointer may be NULL.
 int stave_model_parties(const stave_model *model, int *rank, int *holder);
-// Makes one ordinary model of all the parts of a federated one, in rank order.
+// Merges all the parts of a federated model, given in rank order, into one ordinary model.
 stave_status stave_model_merge(const stave_model *const *parts, int count, stave_model **model);
 void stave_model_free(stave_model *model);
 
-// Totals over the splits on a column.
+// Kinds of feature importance. Each is a total over all the splits on a column.
 typedef enum {
     STAVE_IMPORTANCE_GAIN,
     STAVE_IMPORTANCE_SPLITS,
     STAVE_IMPORTANCE_COVER
 } stave_importance;
 
-// Fills one value a column.
+// Fills `values` with one importance for each column.
 stave_status stave_model_importances(const stave_model *model, stave_importance kind,
                                      double *values);
-// What `stave inspect` prints, for free(). Reads the options tree and format.
+// Gives the text that `stave inspect` prints, which you must release with free(). Reads the options
+// tree and format.
 stave_status stave_model_describe(const stave_model *model, const stave_options *options,
                                   char **text);
 
 // ---- Training ----
 
-// This rank's columns as bins, on its device, with the labels and weights. It can train many times.
+// This rank's binned columns, on its device, with the labels and weights. You can train on one
+// shard many times.
 typedef struct stave_shard stave_shard;
 
-// Collective. Reads the option max-bins. The table may be freed afterwards.
+// Collective. Bins a table. Reads the option max-bins. You may free the table afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
-// Collective. Each rank writes its own file. The files appear together and whole, or not at all.
+// Collective. Each rank saves its shard to its own file. Either all the files appear, complete, or
+// none does.
 stave_status stave_shard_save(const stave_shard *shard, const char *path);
-// Collective. Each rank reads the file that the same rank of as many wrote, on any device. Refuses
-// a max-bins that was set and differs.
+// Collective. Loads saved shards. The job must have as many ranks as the one that saved them, and
+// each rank reads the file that the same rank wrote. The devices may differ. It fails if the option
+// max-bins is set and differs from the saved value.
 stave_status stave_shard_load(stave_job *job, const char *path, const stave_options *options,
                               stave_shard **shard);
 int64_t stave_shard_rows(const stave_shard *shard);
 int64_t stave_shard_columns(const stave_shard *shard);
 void stave_shard_free(stave_shard *shard);
 
-// What `stave plan` prints, for free(): the memory, traffic and time of training with these
-// options. `table` is one of a job of one rank, or NULL to go by the option shape.
+// Estimates the memory, traffic and time of training with these options. Gives the text that `stave
+// plan` prints, which you must release with free(). `table` must belong to a job of one rank. If it
+// is NULL, the option shape gives the size of the table.
 stave_status stave_plan(stave_table *table, const stave_options *options, char **text);
 
-// Refuses options that could not take effect together, as training, evaluating and refitting do,
-// but before any table is read. `model` is the one to start from, or NULL.
+// Fails if the options cannot take effect together. Training, evaluating and refitting make the
+// same check, but this function lets you make it before any table is read. `model` is the model
+// that you will start from, or NULL.
 stave_status stave_options_check(const stave_options *options, const stave_model *model,
                                  int64_t validation_sets);
 
-// One metric on one set of rows.
+// The value of one metric on the training set or on one validation set.
 typedef struct {
     const char *name; // such as "auc" or "ndcg@10"
     double value;
     int64_t set;          // 0 for the training rows, then the validation sets from 1
-    int higher_is_better; // or else lower
-    int watched;          // non-zero if early stopping goes by it
+    int higher_is_better; // zero if lower is better
+    int watched;          // non-zero if early stopping uses this metric
     int64_t reserved[4];
 } stave_metric;
 
-// The library owns this struct, and may add fields at its end. It is valid until the next call on
-// the trainer. All but `seconds` is the same on every rank, except that a party without labels
-// has no metrics.
+// The state of training after a round. The library owns this struct, and a later release may add
+// fields at its end. It is valid until the next call on the trainer. Every field except `seconds`
+// is the same on all ranks, but in a federated job only the label holder has metrics.
 typedef struct {
-    int64_t round, rounds; // the model's rounds now, and after those that were asked for
-    const char *metric;    // the objective's loss, or NULL for ranking and "custom"
+    int64_t round, rounds; // the model's rounds so far, and when all rounds are done
+    const char *metric;    // the name of the objective's loss; NULL for ranking and "custom"
     double value;          // that loss on the training rows after this round
     double seconds;        // since the first round's start
 
-    const stave_metric *metrics; // that loss and every other metric, set by set
+    const stave_metric *metrics; // that loss and all other metrics, grouped by set
     int64_t metric_count;
-    int64_t best_round; // the rounds that early stopping would keep; without it, `round`
+    int64_t best_round; // the rounds that early stopping would keep; `round` if it is off
     int finished;       // non-zero once the rounds are done, or early stopping says to stop
     double best_value;  // the watched metric at `best_round`; NaN without early stopping or labels
 } stave_progress;
 
-// Called on each rank after each round. Non-zero fails the training on all ranks.
+// Called on every rank after each round. Returning non-zero makes the training fail on all ranks.
 typedef int (*stave_progress_fn)(void *context, const stave_progress *progress);
 
-// Collective. Every rank gets the same model. `report` may be NULL.
+// Collective. Trains a model, and gives every rank the same model. `report` may be NULL.
 stave_status stave_train(stave_shard *shard, const stave_options *options, stave_progress_fn report,
                          void *context, stave_model **model);
 
 // ---- Training round by round ----
 
-// A training in progress. It copies its options. All its functions are collective, but for
-// stave_trainer_margins() and stave_trainer_free(), and after a failure it can only be freed.
+// A training in progress, which keeps its own copy of the options. All its functions are
+// collective, except stave_trainer_margins() and stave_trainer_free(). After a failure, you can
+// only free it.
 typedef struct stave_trainer stave_trainer;
 
-// Starts a model. The shard must outlive the trainer.
+// Starts training a new model. The shard must outlive the trainer.
 stave_status stave_trainer_create(stave_shard *shard, const stave_options *options,
                                   stave_trainer **trainer);
-// Goes on from a copy of `model`, with its objective. It bins the table, which must have the
-// model's columns in the model's order, and may be freed afterwards.
+// Starts adding rounds to a copy of `model`, with that model's objective. It bins the table, which
+// must have the model's columns in the model's order. You may free the table afterwards.
 stave_status stave_trainer_continue(const stave_model *model, stave_table *table,
                                     const stave_options *options, stave_trainer **trainer);
 void stave_trainer_free(stave_trainer *trainer);
 
-// Adds the next validation set, whose columns are found as prediction finds them. The table must
-// outlive the trainer.
+// Adds a validation set. Its columns are matched to the model's as they are for prediction. The
+// table must outlive the trainer.
 stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *table);
-// Later rounds use these options. The objective cannot change.
+// Changes the options for the rounds that follow. The objective cannot change.
 stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_options *options);
-// Later rounds learn from this table, as they would after stave_trainer_continue().
+// Changes the training data for the rounds that follow, with the same effect as passing the model
+// so far and this table to stave_trainer_continue().
 stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table);
 
-// The first and second derivatives of a caller's loss by each margin of the training rows. They are
-// finite and the same on every rank, and no hessian is below zero. Stave applies the row weights.
+// The first and second derivatives of your own loss, with respect to each margin of the training
+// rows. They must be finite and the same on every rank, and no hessian may be negative. Do not
+// multiply them by the row weights, because Stave does that.
 typedef struct {
     const void *gradients, *hessians; // [outputs][rows], as the margins are
     int64_t rows, outputs;
     stave_type type;
     stave_memory memory; // work that writes STAVE_DEVICE memory must be complete
     int row_major;       // non-zero for [rows][outputs]
-    int64_t reserved[4]; // zero
+    int64_t reserved[4]; // must be zero
 } stave_gradients;
 
-// Adds one round, even if training has finished. `own` is NULL for the objective's gradients, and
-// `progress` may be NULL.
+// Adds one round, even if training has already finished. Pass your own gradients as `own`, or NULL
+// to use the objective's. `progress` may be NULL.
 stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *own,
                                 const stave_progress **progress);
-// Where training stands. Before the first round, its metrics have no values.
+// Gives the current state of training. Before the first round, its metrics have no values.
 stave_status stave_trainer_progress(stave_trainer *trainer, const stave_progress **progress);
 // Adds rounds until training has finished. `report` may be NULL.
 stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context);
 
-// Copies a set's present margins, [outputs][rows], into `count` doubles. They are complete on
-// return. Sets are numbered as in stave_metric.
+// Copies the current margins of one set of rows into `margins`, an [outputs][rows] array of `count`
+// doubles. Set 0 is the training set, and the validation sets are numbered from 1. The copy has
+// finished when the function returns.
 stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_memory memory,
                                    double *margins, int64_t count);
-// A copy of the model, the same on every rank, up to the best round. Training may go on.
+// Gives a copy of the model up to the best round, which is the same on every rank. You may continue
+// training afterwards.
 stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model);
 
-// Rank 0 writes a checkpoint, which appears whole or not at all, and also loads as a model.
+// Saves a checkpoint, which rank 0 writes. The file appears complete, or not at all. It can also be
+// loaded as a model.
 stave_status stave_trainer_save(stave_trainer *trainer, const char *path);
-// Goes on from rank 0's checkpoint if that exists, and sets `rounds` to its rounds, or else to -1.
-// The trainer has had no round, and has the data, sets and options of the one that saved it, but
-// for the option rounds.
+// Resumes from the checkpoint that rank 0 finds at `path`, and sets `rounds` to the number of
+// rounds in it. If the file does not exist, it sets `rounds` to -1. Call this before the trainer's
+// first round. The trainer must have the same training data, validation sets and options as the one
+// that saved the checkpoint, except that the option rounds may differ.
 stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int64_t *rounds);
 
 // ---- Evaluating and refitting ----
 
-// The metric is valid during the call. Non-zero fails the evaluation on all ranks.
+// Receives one metric, which is valid only during the call. Returning non-zero makes the evaluation
+// fail on all ranks.
 typedef int (*stave_metric_fn)(void *context, const stave_metric *metric);
 
-// Collective. Hands each metric of the model on a labelled table to `receive`, on each rank that
-// has one. Reads the option metric.
+// Collective. Evaluates a model on a table that has labels, and passes each metric to `receive` on
+// every rank that gives that callback. Reads the option metric.
 stave_status stave_evaluate(const stave_model *model, stave_table *table,
                             const stave_options *options, stave_metric_fn receive, void *context);
-// Collective. Makes a model with the same splits, whose leaf values are moved towards those that a
-// labelled table gives. Reads the option refit-decay, and those that shape a leaf's value.
+// Collective. Creates a model with the same splits, but with its leaf values moved towards those
+// that fit a new table with labels. Reads the option refit-decay, and the options that affect a
+// leaf's value.
 stave_status stave_refit(const stave_model *model, stave_table *table, const stave_options *options,
                          stave_model **refitted);
 
 // ---- Prediction ----
 
 typedef enum {
-    STAVE_OUTPUT_VALUE = 0,  // double, one an output: the margin through the objective's link
-    STAVE_OUTPUT_MARGIN = 1, // double, one an output
-    STAVE_OUTPUT_LEAF = 2,   // int32_t, one a tree: the node that the row ends in
-    // double: for each output, each column's TreeSHAP value, or each party's total, then the bias
+    STAVE_OUTPUT_VALUE = 0,  // a double per output: the prediction, such as a probability
+    STAVE_OUTPUT_MARGIN = 1, // a double per output: the raw score
+    STAVE_OUTPUT_LEAF = 2,   // an int32_t per tree: the index of the node that the row ends in
+    // Doubles. For each output, there is the TreeSHAP value of each column and then the bias. In a
+    // federated job, there is one total for each party instead of one value for each column.
     STAVE_OUTPUT_CONTRIB = 3,
 } stave_output;
 
-// A model laid out on a job's device. The model must outlive it. Threads that share one take turns,
-// as all do on a GPU; on the CPU, those with one each run side by side.
+// A model that is prepared for prediction on a job's device. The model must outlive the predictor.
+// Threads that share a predictor take turns. Threads that each have their own run in parallel on
+// the CPU, but still take turns on a GPU.
 typedef struct stave_predictor stave_predictor;
 
 stave_status stave_predictor_create(stave_job *job, const stave_model *model,
                                     stave_predictor **predictor);
 void stave_predictor_free(stave_predictor *predictor);
-// The number of one row's results.
+// Returns the number of results for each row.
 int64_t stave_predictor_width(const stave_predictor *predictor, stave_output output);
 
-// This rank alone scores a batch that has all the model's columns, in the model's order. `out` is
-// row-major and lies in the same memory as the batch. It is complete on return.
+// Predicts on this rank alone, for a batch that has all the model's columns in the model's order.
+// `out` is row-major, and must be in host or GPU memory as the batch is. The results are complete
+// when the function returns.
 stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
                                  stave_output output, void *out);
 
-// Receives `rows` consecutive rows of results, row-major, in input order. Non-zero fails the
-// prediction. It must not use the predictor.
+// Receives the results for `rows` consecutive rows, as a row-major array. Rows arrive in the order
+// of the input. Returning non-zero makes the prediction fail. The callback must not use the
+// predictor.
 typedef int (*stave_results_fn)(void *context, int64_t first_row, int64_t rows,
                                 const void *results);
 
-// Collective. Scores a table and hands the results to rank 0's `receive`. Reads the options output,
-// split, where and allow-contrib.
+// Collective. Predicts for a table, and passes the results to `receive` on rank 0, or on the label
+// holder in a federated job. Reads the options output, split, where and allow-contrib.
 stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
                                  const stave_options *options, stave_results_fn receive,
                                  void *context);
-// Collective. The same, with rank 0 writing a CSV file that appears whole or not at all.
+// Collective. Predicts as stave_predict_table() does, but writes the results to a CSV file. The
+// file appears complete, or not at all.
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
                                    const stave_options *options, const char *path);
 
 // ---- Selecting rows ----
 
-// The rows of an array whose value in one column passes a test.
+// The rows of an array whose value in one column passes a test, such as the predictions above 0.9.
 typedef struct stave_selection stave_selection;
 
-// Finds and counts them. `values` is [rows][width], in the memory of the job's device, as
-// stave_predict_batch() leaves it, and must outlive the selection. `test` is as in ">0.9", with
-// <, <=, >, >=, == or !=.
+// Finds and counts the rows whose value in `column` passes `test`. The test is one of <, <=, >, >=,
+// == and != followed by a number, as in ">0.9". `values` is a [rows][width] array in the memory of
+// the job's device, such as the output of stave_predict_batch(), and must outlive the selection.
 stave_status stave_selection_create(stave_job *job, const double *values, int64_t rows,
                                     int64_t width, int64_t column, const char *test,
                                     stave_selection **selection);
 int64_t stave_selection_rows(const stave_selection *selection);
-// Copies a page of `count` selected rows, from the `first` of them on, in input order: their row
-// numbers, and their values as [count][width]. Either may be NULL. On a GPU, each is in device or
-// pinned host memory. They are complete on return.
+// Copies `count` of the selected rows, in the order of the input, after skipping the `first`
+// selected rows. `row_numbers` receives their positions in the input, and `values` receives their
+// values as a [count][width] array. Either pointer may be NULL. If the job runs on a GPU, each must
+// point to GPU memory or pinned host memory. The copy has finished when the function returns.
 stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
                                    int64_t *row_numbers, double *values);
 void stave_selection_free(stave_selection *selection);
