@@ -71,7 +71,7 @@ add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}"
 
 # A file named *_absent.c stands in for CUDA or NCCL code in a build without them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp src/*.cu)
-list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/cli/(parse/)?[^/]*$")
 if(STAVE_CUDA)
   # Turing, Ampere and Ada, Hopper, and both kinds of Blackwell if nvcc knows them. Later cards
   # compile the last one's PTX.
@@ -114,7 +114,7 @@ target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINK
 set_target_properties(stave_shared PROPERTIES OUTPUT_NAME stave LINK_DEPENDS ${exports}
                                               LINKER_LANGUAGE CXX)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(stave ${cli_sources})
 target_link_libraries(stave PRIVATE stave_core)
 

@@ -1,4 +1,4 @@
-// Writes whole, harmless lines to stderr.
+// Prints messages and progress to stderr, a line at a time, with control characters escaped.
 #include "cli/console.h"
 
 #include <math.h>
@@ -13,7 +13,8 @@ enum { LINE_BYTES = 4096, ESCAPE_BYTES = 4, DURATION_BYTES = 32 };
 
 static const char erase_line[] = "\r\033[K";
 
-// The length of the UTF-8 character at `text`, or 0 if it is malformed or could steer a terminal.
+// The length of the UTF-8 character at `text`, or 0 if it must be escaped: it is malformed, is a
+// control character, or changes the direction or the line of the text.
 static int printable_length(const unsigned char *text) {
     static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000}; // 0x80 to 0x9f are controls
     if (text[0] < 0x80) return text[0] >= ' ' && text[0] != 0x7f;
@@ -28,7 +29,7 @@ static int printable_length(const unsigned char *text) {
     return code >= least[length] && !reorders ? length : 0;
 }
 
-// One write a line, so that the lines of several ranks do not mingle.
+// Each line is a single write, so that the output of several ranks is not mixed within a line.
 static void write_line(console *screen, const char *format, va_list values) {
     char text[LINE_BYTES], line[(size_t)ESCAPE_BYTES * LINE_BYTES];
     (void)vsnprintf(text, sizeof text, format, values);
@@ -46,14 +47,14 @@ static void write_line(console *screen, const char *format, va_list values) {
     screen->line_open = false;
 }
 
-void console_say(console *screen, const char *format, ...) {
+void console_print(console *screen, const char *format, ...) {
     va_list values;
     va_start(values, format);
     write_line(screen, format, values);
     va_end(values);
 }
 
-void console_note(console *screen, const char *format, ...) {
+void console_info(console *screen, const char *format, ...) {
     if (screen->silent || screen->quiet) return;
     va_list values;
     va_start(values, format);
@@ -62,7 +63,7 @@ void console_note(console *screen, const char *format, ...) {
 }
 
 void console_warn(void *screen, const char *message) {
-    console_say(screen, "stave: warning: %s", message);
+    console_print(screen, "stave: warning: %s", message);
 }
 
 static void format_duration(double seconds, char text[DURATION_BYTES]) {
@@ -80,17 +81,18 @@ static bool can_redraw(void) {
     return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-// A line that wrapped could not be written over.
+// The progress line is cut to this width, because a line that wraps cannot be redrawn in place.
 static int terminal_width(void) {
     struct winsize size;
     return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : LINE_BYTES;
 }
 
 void console_name_set(const console *screen, int64_t set, char name[SET_NAME_BYTES]) {
-    (void)snprintf(name, SET_NAME_BYTES, screen->sets > 1 ? "valid%lld" : "valid", (long long)set);
+    (void)snprintf(name, SET_NAME_BYTES, screen->valid_sets > 1 ? "valid%lld" : "valid",
+                   (long long)set);
 }
 
-// Each metric is followed by a comma.
+// Writes each metric followed by a comma, as in "logloss 0.31, valid auc 0.92, ".
 static void format_metrics(const console *screen, const stave_progress *progress, char *text,
                            int bytes) {
     text[0] = '\0';
@@ -106,7 +108,8 @@ static void format_metrics(const console *screen, const stave_progress *progress
 void console_progress(console *screen, const stave_progress *progress) {
     if (screen->silent || screen->quiet) return;
     const bool first = screen->rounds_seen++ == 0, last = progress->finished, redraw = can_redraw();
-    // A log gets a line a second at first, slowing to a line a minute.
+    // A terminal is redrawn ten times a second. A log file gets one line a second at first, and
+    // then fewer, down to one a minute.
     const double pause = redraw ? 0.1 : fmin(fmax(progress->seconds / 4, 1), 60);
     if (!first && !last && progress->seconds < screen->last_shown + pause) return;
     screen->last_shown = progress->seconds;
@@ -118,7 +121,7 @@ void console_progress(console *screen, const stave_progress *progress) {
     (void)snprintf(line, sizeof line, "round %lld/%lld: %s%s %s", (long long)progress->round,
                    (long long)progress->rounds, metrics, duration, last ? "in all" : "left");
     if (last || !redraw) {
-        console_say(screen, "%s", line);
+        console_print(screen, "%s", line);
     } else {
         (void)fprintf(stderr, "%s%.*s", erase_line, terminal_width(), line);
         screen->line_open = true;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/arguments.h"
+#include "cli/parse/arguments.h"
 
 enum { WIDTH = 80, OPTION_TEXT_COLUMN = 24, COMMAND_TEXT_COLUMN = 11, TEXT_BYTES = 1024 };
 

@@ -1,4 +1,4 @@
-// Converting, describing and planning, which need no ranks.
+// Runs convert, inspect and plan, which need only one process.
 #include "cli/local.h"
 
 #include <stdio.h>
@@ -8,17 +8,9 @@
 #include "cli/outputs.h"
 #include "cli/run.h"
 
-bool runs_locally(const arguments *call) {
-    return call->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN) &&
-           !call->typed.complaint[0];
-}
-
-stave_status keep_rounds(const arguments *call, stave_model **model) {
-    if (!call->first_round && call->rounds < 0) return STAVE_OK;
-    stave_model *whole = *model;
-    const stave_status status = stave_model_slice(whole, call->first_round, call->rounds, model);
-    stave_model_free(whole);
-    return status;
+bool runs_locally(const arguments *args) {
+    return args->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN) &&
+           !args->settings.error[0];
 }
 
 static stave_status load_part(const char *pattern, int rank, stave_model **part) {
@@ -39,80 +31,79 @@ static stave_status merge_parts(const char *pattern, int count, stave_model **mo
     return status;
 }
 
-static stave_status convert(const arguments *call, console *screen, stave_model **model,
-                            char *complaint) {
-    stave_status status = load_part(call->model, 0, model);
+static stave_status convert(const arguments *args, console *screen, stave_model **model,
+                            char *error) {
+    stave_status status = load_part(args->model, 0, model);
     const int parties = stave_model_parties(*model, NULL, NULL);
-    if (!status) status = outputs_check_own(call, 0, parties ? parties : 1, true, complaint);
-    if (!status && parties && !strstr(call->model, "{rank}")) {
-        (void)snprintf(complaint, COMPLAINT_BYTES,
-                       "the model is one party's part; to merge all %d, put {rank} in --model",
+    if (!status) status = outputs_check_own(args, 0, parties ? parties : 1, true, error);
+    if (!status && parties && !strstr(args->model, "{rank}")) {
+        (void)snprintf(error, ERROR_BYTES,
+                       "the file is one party's part of a federated model; to merge all %d parts, "
+                       "put {rank} in --model",
                        parties);
         return STAVE_ERROR_USAGE;
     }
     if (!status && parties) {
         stave_model_free(*model);
         *model = NULL;
-        status = merge_parts(call->model, parties, model);
+        status = merge_parts(args->model, parties, model);
     }
-    if (!status) status = keep_rounds(call, model);
-    if (!status) status = stave_model_export(*model, call->to, call->out);
-    if (!status) status = stave_model_export_warnings(*model, call->to, console_warn, screen);
-    if (!status) console_note(screen, "wrote %s", call->out);
+    if (!status) status = select_rounds(args, model);
+    if (!status) status = stave_model_export(*model, args->to, args->out);
+    if (!status) status = stave_model_export_warnings(*model, args->to, console_warn, screen);
+    if (!status) console_info(screen, "wrote %s", args->out);
     return status;
 }
 
-// Sets the option valid-rows to the rows of all the validation tables.
-static stave_status count_validation_rows(stave_job *job, const arguments *call,
+// Sets --valid-rows to the total number of rows in the validation tables.
+static stave_status count_validation_rows(stave_job *job, const arguments *args,
                                           stave_options *options) {
     long long rows = 0;
-    for (int set = 1; set <= call->sets; set++) {
+    for (int set = 1; set <= args->valid_sets; set++) {
         stave_table *table;
-        TRY(choose_files(call, set, options));
-        TRY(stave_table_open(job, call->tables[set][FILE_DATA], options, &table));
+        TRY(select_table_files(args, set, options));
+        TRY(stave_table_open(job, args->tables[set][FILE_DATA], options, &table));
         rows += stave_table_rows(table);
         stave_table_free(table);
     }
     char count[32];
     (void)snprintf(count, sizeof count, "%lld", rows);
     TRY(stave_options_set(options, "valid-rows", count));
-    return choose_files(call, 0, options);
+    return select_table_files(args, 0, options);
 }
 
 // The table is read on the CPU, whichever device the plan is for.
-static stave_status plan(const arguments *call, stave_options *options, console *screen,
+static stave_status plan(const arguments *args, stave_options *options, console *screen,
                          char **text) {
-    const char *path = call->tables[0][FILE_DATA];
+    const char *path = args->tables[0][FILE_DATA];
     stave_job *job = NULL;
     stave_table *table = NULL;
     stave_status status = stave_options_set(options, "device", "cpu");
-    if (!status && (path || call->sets)) status = stave_job_open_on(NULL, options, &job);
+    if (!status && (path || args->valid_sets)) status = stave_job_open_on(NULL, options, &job);
     stave_job_on_warning(job, console_warn, screen);
-    if (!status && call->sets) status = count_validation_rows(job, call, options);
+    if (!status && args->valid_sets) status = count_validation_rows(job, args, options);
     if (!status && path) status = stave_table_open(job, path, options, &table);
     if (!status)
-        status = stave_options_set(options, "device", call->device ? call->device : "auto");
+        status = stave_options_set(options, "device", args->device ? args->device : "auto");
     if (!status) status = stave_plan(table, options, text);
     stave_table_free(table);
     stave_job_close(job);
     return status;
 }
 
-stave_status local_run(const arguments *call, stave_options *options, console *screen) {
-    char complaint[COMPLAINT_BYTES] = "", *text = NULL;
+stave_status local_run(const arguments *args, stave_options *options, console *screen) {
+    char error[ERROR_BYTES] = "", *text = NULL;
     stave_model *model = NULL;
-    stave_status status = call->command == STAVE_FOR_CONVERT
-                              ? convert(call, screen, &model, complaint)
-                          : call->command == STAVE_FOR_PLAN ? plan(call, options, screen, &text)
-                                                            : stave_model_load(call->model, &model);
-    if (!status && call->command == STAVE_FOR_INSPECT)
+    stave_status status = args->command == STAVE_FOR_CONVERT ? convert(args, screen, &model, error)
+                          : args->command == STAVE_FOR_PLAN  ? plan(args, options, screen, &text)
+                                                            : stave_model_load(args->model, &model);
+    if (!status && args->command == STAVE_FOR_INSPECT)
         status = stave_model_describe(model, options, &text);
     if (!status && text && (fputs(text, stdout) == EOF || fflush(stdout))) {
-        (void)snprintf(complaint, sizeof complaint, "cannot write to stdout");
+        (void)snprintf(error, sizeof error, "cannot write to stdout");
         status = STAVE_ERROR_IO;
     }
-    if (status)
-        console_say(screen, "stave: error: %s", *complaint ? complaint : stave_last_error());
+    if (status) console_print(screen, "stave: error: %s", *error ? error : stave_last_error());
     free(text);
     stave_model_free(model);
     return status;

@@ -1,12 +1,11 @@
-// The commands that one process runs by itself: convert, inspect and plan.
+// The commands that run in one process, without MPI: convert, inspect and plan.
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/parse/arguments.h"
 
-// Whether the call is one of these, and has no mistake, which the ranks would report together.
-bool runs_locally(const arguments *call);
-// Shows its own failure.
-stave_status local_run(const arguments *call, stave_options *options, console *screen);
-// Leaves a model the rounds that the call asks for.
-stave_status keep_rounds(const arguments *call, stave_model **model);
+// True for these commands, unless there is a usage error. That goes through a job instead, so that
+// under mpirun it is printed only once.
+bool runs_locally(const arguments *args);
+// Runs the command, and prints the error if it fails.
+stave_status local_run(const arguments *args, stave_options *options, console *screen);

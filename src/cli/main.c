@@ -1,4 +1,5 @@
-// The stave program: parses the call, joins the ranks, runs the command and shows a failure once.
+// The stave program: parses the command line, connects the ranks, runs the command, and prints any
+// error once for the whole job.
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,67 +7,73 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/local.h"
+#include "cli/parse/parser.h"
 #include "cli/start.h"
 
-static int print_information(const arguments *call) {
-    if (call->wanted == ACTION_HELP || call->wanted == ACTION_HELP_ALL)
-        help_print(call->command, call->wanted == ACTION_HELP_ALL);
-    if (call->wanted == ACTION_OPTIONS_PAGE) help_print_options_page();
-    if (call->wanted == ACTION_VERSION) printf("stave %s\n", stave_version());
+static int print_information(const arguments *args) {
+    if (args->action == ACTION_HELP || args->action == ACTION_HELP_ALL)
+        help_print(args->command, args->action == ACTION_HELP_ALL);
+    if (args->action == ACTION_OPTIONS_PAGE) help_print_options_page();
+    if (args->action == ACTION_VERSION) printf("stave %s\n", stave_version());
     if (!fflush(stdout) && !ferror(stdout)) return EXIT_SUCCESS;
     perror("stave: error: cannot write to stdout");
     return EXIT_FAILURE;
 }
 
 static int exit_status_of(stave_status status) {
-    return status == STAVE_ERROR_USAGE ? EXIT_WRONG_CALL : status ? EXIT_FAILURE : EXIT_SUCCESS;
+    return status == STAVE_ERROR_USAGE ? EXIT_USAGE : status ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run_job(const arguments *call, stave_options *options) {
-    console screen = {.quiet = call->quiet, .sets = call->sets};
-    const stave_status parsed = call->typed.complaint[0] ? STAVE_ERROR_USAGE : STAVE_OK;
+static int run_job(const arguments *args, stave_options *options) {
+    console screen = {.quiet = args->quiet, .valid_sets = args->valid_sets};
+    const stave_status parsed = args->settings.error[0] ? STAVE_ERROR_USAGE : STAVE_OK;
     stave_job *job;
-    stave_status status = start_job(call, options, &screen, &job);
-    const bool complaint_unshared = status && parsed;
-    if (!status) status = agree_on_calls(job, call);
-    const bool wrong_call = complaint_unshared || (job && status == STAVE_ERROR_USAGE);
+    stave_status status = start_job(args, options, &screen, &job);
+    const bool error_not_shared = status && parsed;
+    if (!status) status = check_command_lines(job, args);
+    const bool is_usage_error = error_not_shared || (job && status == STAVE_ERROR_USAGE);
     if (!status) {
         screen.silent = stave_job_rank(job) != 0;
         stave_job_on_warning(job, console_warn, &screen);
-        status = command_run(job, call, options, &screen);
+        status = command_run(job, args, options, &screen);
     }
-    // A mistake in this rank's call may be why the job did not open, and no other rank knows of it.
-    const bool only_here = complaint_unshared && stave_launcher_mixes_commands();
+    // If the job did not open, no other rank has heard of this rank's usage error, which may be the
+    // cause. Ranks that may have different command lines therefore each print their own.
+    const bool only_here = error_not_shared && stave_launcher_mixes_commands();
     if (status && (only_here || stave_shows_last_error())) {
-        console_say(&screen, "stave: error: %s",
-                    complaint_unshared ? call->typed.complaint : stave_last_error());
-        if (wrong_call) console_say(&screen, "See stave --help.");
+        console_print(&screen, "stave: error: %s",
+                      error_not_shared ? args->settings.error : stave_last_error());
+        if (is_usage_error)
+            console_print(&screen, "See stave %s%s--help.",
+                          args->command ? command_name(args->command) : "",
+                          args->command ? " " : "");
     }
     stave_job_close(job);
-    return wrong_call ? EXIT_WRONG_CALL : exit_status_of(status);
+    return is_usage_error ? EXIT_USAGE : exit_status_of(status);
 }
 
-static int run_without_job(const arguments *call, stave_options *options) {
-    console screen = {.quiet = call->quiet};
-    const int exit_status = call->wanted == ACTION_RUN
-                                ? exit_status_of(local_run(call, options, &screen))
-                                : print_information(call);
-    return release_waiting_ranks(call, options, &screen, exit_status);
+static int run_without_job(const arguments *args, stave_options *options) {
+    console screen = {.quiet = args->quiet};
+    const int exit_status = args->action == ACTION_RUN
+                                ? exit_status_of(local_run(args, options, &screen))
+                                : print_information(args);
+    return release_waiting_ranks(args, options, &screen, exit_status);
 }
 
 int main(int argc, char **argv) {
-    (void)signal(SIGXFSZ, SIG_IGN); // so that a file size limit fails the write, which is undone
+    // Exceeding a file size limit then fails the write, and the partial file can be removed.
+    (void)signal(SIGXFSZ, SIG_IGN);
     stave_options *options;
     if (stave_options_create(&options)) {
         (void)fprintf(stderr, "stave: error: %s\n", stave_last_error());
         return EXIT_FAILURE;
     }
-    arguments call;
-    arguments_parse(argc, argv, &call, options);
-    const int exit_status = call.wanted == ACTION_RUN && !runs_locally(&call)
-                                ? run_job(&call, options)
-                                : run_without_job(&call, options);
-    arguments_free(&call);
+    arguments args;
+    parse_command_line(argc, argv, &args, options);
+    const int exit_status = args.action == ACTION_RUN && !runs_locally(&args)
+                                ? run_job(&args, options)
+                                : run_without_job(&args, options);
+    arguments_free(&args);
     stave_options_free(options);
     return exit_status;
 }

@@ -1,4 +1,4 @@
-// Renames an earlier job's checkpoint to FILE.old-1, or to the next such name that is free.
+// Renames an earlier job's checkpoint to FILE.old-1, or to FILE.old-2 if that exists, and so on.
 #include "cli/old_checkpoint.h"
 
 #include <errno.h>
@@ -11,11 +11,12 @@ typedef struct {
     char path[PATH_MAX], kept[PATH_MAX + 32];
 } old_checkpoint;
 
-// False if there is nothing to keep. A symbolic link stays, and the file behind it is renamed.
-static bool find_old(const run *work, old_checkpoint *old) {
-    const char *path = work->call->checkpoint;
+// Finds the old checkpoint and chooses its new name. Returns false if there is none to keep. If the
+// path is a symbolic link, the link stays and its target is renamed.
+static bool find_old(const run_state *run, old_checkpoint *old) {
+    const char *path = run->args->checkpoint;
     struct stat info;
-    if (!path || !work->writes || work->call->resume || work->checkpoint_saved) return false;
+    if (!path || !run->is_writer || run->args->resume || run->checkpoint_saved) return false;
     if (stat(path, &info) || !S_ISREG(info.st_mode) || !info.st_size) return false;
     if (lstat(path, &info) || !S_ISLNK(info.st_mode) || !realpath(path, old->path))
         (void)snprintf(old->path, sizeof old->path, "%s", path);
@@ -25,27 +26,27 @@ static bool find_old(const run *work, old_checkpoint *old) {
     return true;
 }
 
-void old_checkpoint_warn(run *work) {
+void old_checkpoint_warn(run_state *run) {
     old_checkpoint old;
-    if (find_old(work, &old))
-        console_say(work->screen,
-                    "stave: warning: the checkpoint %s exists, but without --resume training "
-                    "starts again from round 1; the first save will rename the old file to %s",
-                    work->call->checkpoint, old.kept);
+    if (find_old(run, &old))
+        console_print(run->screen,
+                      "stave: warning: the checkpoint %s exists, but without --resume training "
+                      "starts again from round 1; the first save will rename the old file to %s",
+                      run->args->checkpoint, old.kept);
 }
 
-stave_status save_checkpoint(run *work) {
-    if (work->checkpoint_saved) return stave_trainer_save(work->trainer, work->call->checkpoint);
+stave_status save_checkpoint(run_state *run) {
+    if (run->checkpoint_saved) return stave_trainer_save(run->trainer, run->args->checkpoint);
     old_checkpoint old;
-    char message[COMPLAINT_BYTES] = "";
-    const bool found = find_old(work, &old), moved = found && !rename(old.path, old.kept);
+    char message[ERROR_BYTES] = "";
+    const bool found = find_old(run, &old), moved = found && !rename(old.path, old.kept);
     if (found && !moved)
         (void)snprintf(message, sizeof message,
                        "cannot rename the old checkpoint %.900s: %s; move it, or pass --resume",
                        old.path, strerror(errno));
-    work->checkpoint_saved = true;
-    stave_status status = stave_job_agree(work->job, *message ? STAVE_ERROR_IO : STAVE_OK, message);
-    if (!status) status = stave_trainer_save(work->trainer, work->call->checkpoint);
+    run->checkpoint_saved = true;
+    stave_status status = stave_job_agree(run->job, *message ? STAVE_ERROR_IO : STAVE_OK, message);
+    if (!status) status = stave_trainer_save(run->trainer, run->args->checkpoint);
     if (status && moved) (void)rename(old.kept, old.path);
     return status;
 }

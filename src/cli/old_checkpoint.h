@@ -1,9 +1,9 @@
-// Keeping the checkpoint of an earlier job, which a job without --resume would write over.
+// Keeps an earlier job's checkpoint, which a job without --resume would otherwise overwrite.
 #pragma once
 
 #include "cli/run.h"
 
-// Warns that there is such a checkpoint, and says under which name it will be kept.
-void old_checkpoint_warn(run *work);
-// Collective. Saves a checkpoint. The job's first save moves the earlier job's out of the way.
-stave_status save_checkpoint(run *work);
+// Warns if there is such a checkpoint, and says what it will be renamed to.
+void old_checkpoint_warn(run_state *run);
+// Collective. Saves a checkpoint. The job's first save renames the earlier job's checkpoint.
+stave_status save_checkpoint(run_state *run);

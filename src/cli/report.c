@@ -1,4 +1,4 @@
-// Gathers each rank's usage and writes the report.
+// Gathers each rank's memory use and traffic, and writes the --report file.
 #include "cli/report.h"
 
 #include <math.h>
@@ -7,44 +7,45 @@
 
 static const char no_memory[] = "out of host memory for the report";
 
-// Jansson's builders accept NULL and pass the failure on, so only the last result needs a check.
+// Jansson's functions accept NULL and return a failure, so only the last result needs a check.
 
-int figures_add_set(run_figures *figures, const char *path, int64_t rows) {
+int stats_add_valid_set(run_stats *stats, const char *path, int64_t rows) {
     // A path that is not UTF-8 becomes null.
     return json_array_append_new(
-        figures->validation,
+        stats->validation,
         json_pack("{so? sI s{}}", "data", json_string(path), "rows", (json_int_t)rows, "metrics"));
 }
 
-int figures_add_metric(run_figures *figures, const stave_metric *metric) {
-    json_t *metrics = figures->metrics;
+int stats_add_metric(run_stats *stats, const stave_metric *metric) {
+    json_t *metrics = stats->metrics;
     if (metric->set)
-        metrics = json_object_get(json_array_get(figures->validation, (size_t)metric->set - 1),
-                                  "metrics");
+        metrics =
+            json_object_get(json_array_get(stats->validation, (size_t)metric->set - 1), "metrics");
     if (!json_object_get(metrics, metric->name))
         (void)json_object_set_new(metrics, metric->name, json_array());
     return json_array_append_new(json_object_get(metrics, metric->name),
                                  isfinite(metric->value) ? json_real(metric->value) : json_null());
 }
 
-static json_t *describe_kind(stave_traffic kind) {
+static json_t *describe_traffic_kind(stave_traffic kind) {
     return json_pack("{sI sI}", "calls", (json_int_t)kind.calls, "bytes", (json_int_t)kind.bytes);
 }
 
 static json_t *describe_traffic(const stave_usage *usage) {
-    return json_pack("{so so so so}", "setup", describe_kind(usage->setup), "splits",
-                     describe_kind(usage->splits), "bits", describe_kind(usage->bits), "gradients",
-                     describe_kind(usage->gradients));
+    return json_pack("{so so so so}", "setup", describe_traffic_kind(usage->setup), "splits",
+                     describe_traffic_kind(usage->splits), "bits",
+                     describe_traffic_kind(usage->bits), "gradients",
+                     describe_traffic_kind(usage->gradients));
 }
 
 static json_t *describe_rank(const stave_job *job, int rank, const stave_usage *usage) {
-    stave_placement place;
-    if (stave_job_placement(job, rank, &place)) return NULL;
+    stave_placement placement;
+    if (stave_job_placement(job, rank, &placement)) return NULL;
     // A host name that is not UTF-8 becomes null.
-    return json_pack("{so? ss ss sI sI sI sI so}", "host", json_string(place.host), "device",
-                     place.device, "name", place.device_name, "ordinal", (json_int_t)place.ordinal,
-                     "threads", (json_int_t)place.threads, "peak_host_bytes",
-                     (json_int_t)usage->peak_host_bytes, "peak_device_bytes",
+    return json_pack("{so? ss ss sI sI sI sI so}", "host", json_string(placement.host), "device",
+                     placement.device, "name", placement.device_name, "ordinal",
+                     (json_int_t)placement.ordinal, "threads", (json_int_t)placement.threads,
+                     "peak_host_bytes", (json_int_t)usage->peak_host_bytes, "peak_device_bytes",
                      (json_int_t)usage->peak_device_bytes, "exchanged", describe_traffic(usage));
 }
 
@@ -58,36 +59,36 @@ static json_t *describe_ranks(const stave_job *job, const stave_usage *usage) {
     return list;
 }
 
-// Returns text for the caller to free, or NULL.
-static char *compose(const stave_job *job, const run_figures *figures, const stave_usage *usage) {
+// Returns the report as text that the caller frees, or NULL if memory ran out.
+static char *format_report(const stave_job *job, const run_stats *stats, const stave_usage *usage) {
     // clang-format off
     json_t *report = json_pack("{ss ss sI sI sI sI sf sf sf sf si ss so so sO sO}",
         "version", stave_version(),
-        "command", figures->command,
-        "rows", (json_int_t)figures->rows,
-        "columns", (json_int_t)figures->columns,
-        "trees", (json_int_t)figures->trees,
-        "rounds", (json_int_t)figures->rounds,
-        "load_s", figures->load_s,
-        "prepare_s", figures->prepare_s,
-        "boost_s", figures->boost_s,
-        "predict_s", figures->predict_s,
+        "command", stats->command,
+        "rows", (json_int_t)stats->rows,
+        "columns", (json_int_t)stats->columns,
+        "trees", (json_int_t)stats->trees,
+        "rounds", (json_int_t)stats->rounds,
+        "load_s", stats->load_s,
+        "prepare_s", stats->prepare_s,
+        "boost_s", stats->boost_s,
+        "predict_s", stats->predict_s,
         "ranks", stave_job_ranks(job),
         "transport", stave_job_transport(job),
         "exchanged", describe_traffic(&usage[0]),
         "devices", describe_ranks(job, usage),
-        "metrics", figures->metrics,
-        "validation", figures->validation);
+        "metrics", stats->metrics,
+        "validation", stats->validation);
     // clang-format on
     char *text = json_dumps(report, JSON_INDENT(2));
     json_decref(report);
     return text;
 }
 
-static stave_status save(stave_job *job, const run_figures *figures, const stave_usage *usage,
+static stave_status save(stave_job *job, const run_stats *stats, const stave_usage *usage,
                          const char *path) {
     if (!path) return stave_job_agree(job, STAVE_OK, NULL);
-    char *text = compose(job, figures, usage);
+    char *text = format_report(job, stats, usage);
     if (!text) return stave_job_agree(job, STAVE_ERROR_MEMORY, no_memory);
     const size_t length = strlen(text);
     text[length] = '\n'; // in place of the terminator
@@ -96,11 +97,11 @@ static stave_status save(stave_job *job, const run_figures *figures, const stave
     return stave_job_agree(job, status, stave_last_error());
 }
 
-stave_status report_write(stave_job *job, const run_figures *figures, const char *path) {
+stave_status report_write(stave_job *job, const run_stats *stats, const char *path) {
     stave_usage *usage = calloc((size_t)stave_job_ranks(job), sizeof *usage);
     stave_status status = stave_job_agree(job, usage ? STAVE_OK : STAVE_ERROR_MEMORY, no_memory);
     if (!status) status = stave_job_usage(job, path ? usage : NULL);
-    if (!status && usage) status = save(job, figures, usage, path);
+    if (!status && usage) status = save(job, stats, usage, path);
     free(usage);
     return status;
 }

@@ -1,4 +1,4 @@
-// The figures of a run, and the JSON file that --report makes of them.
+// Collects a run's sizes, times and metrics, and writes them as the JSON file of --report.
 #pragma once
 
 #include <jansson.h>
@@ -9,13 +9,13 @@ typedef struct {
     const char *command;
     int64_t rows, columns, trees, rounds;
     double load_s, prepare_s, boost_s, predict_s;
-    json_t *metrics;    // an array of values by round, under each metric's name
-    json_t *validation; // an object for each set, with its own metrics
-} run_figures;
+    json_t *metrics;    // maps each metric's name to an array with its value in each round
+    json_t *validation; // an array with an object for each validation set and its metrics
+} run_stats;
 
 // These two return non-zero if memory ran out.
-int figures_add_set(run_figures *figures, const char *path, int64_t rows);
-int figures_add_metric(run_figures *figures, const stave_metric *metric);
+int stats_add_valid_set(run_stats *stats, const char *path, int64_t rows);
+int stats_add_metric(run_stats *stats, const stave_metric *metric);
 
 // Collective. Each rank whose `path` is not NULL writes a report.
-stave_status report_write(stave_job *job, const run_figures *figures, const char *path);
+stave_status report_write(stave_job *job, const run_stats *stats, const char *path);

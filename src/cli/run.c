@@ -1,132 +1,143 @@
-// Loading and saving a command's models and tables.
+// The steps that commands share: loading and saving models, and opening tables.
 #include "cli/run.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/local.h"
 #include "cli/outputs.h"
 
-double lap(run *work) {
-    const struct timespec start = work->lap_start;
-    clock_gettime(CLOCK_MONOTONIC, &work->lap_start);
-    return (double)(work->lap_start.tv_sec - start.tv_sec) +
-           1e-9 * (double)(work->lap_start.tv_nsec - start.tv_nsec);
+double lap_seconds(run_state *run) {
+    const struct timespec start = run->lap_start;
+    clock_gettime(CLOCK_MONOTONIC, &run->lap_start);
+    return (double)(run->lap_start.tv_sec - start.tv_sec) +
+           1e-9 * (double)(run->lap_start.tv_nsec - start.tv_nsec);
 }
 
 const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-void name_all_files(const run *work, const char *pattern, char *text, size_t bytes) {
+void name_all_files(const run_state *run, const char *pattern, char *text, size_t bytes) {
     char first[PATH_MAX], last[PATH_MAX];
     fill_in_rank(pattern, 0, first);
-    fill_in_rank(pattern, stave_job_ranks(work->job) - 1, last);
+    fill_in_rank(pattern, stave_job_ranks(run->job) - 1, last);
     const bool several = strcmp(first, last) != 0;
     (void)snprintf(text, bytes, "%s%s%s", first, several ? " to " : "", several ? last : "");
 }
 
-stave_status share(run *work, stave_status status) {
-    return stave_job_agree(work->job, status, stave_last_error());
+stave_status share_status(run_state *run, stave_status status) {
+    return stave_job_agree(run->job, status, stave_last_error());
 }
 
-// Collective. The label holder speaks for a federated job, and writes its results.
-static stave_status take_role(run *work, bool holds) {
-    work->writes = holds;
-    work->screen->silent = !holds;
-    const bool lacks_out = holds && work->call->command == STAVE_FOR_PREDICT && !work->call->out;
-    TRY(stave_job_agree(work->job, lacks_out ? STAVE_ERROR_USAGE : STAVE_OK,
-                        "the label holder needs --out FILE"));
-    TRY(outputs_check(work->job, work->call, holds));
-    return outputs_check_others(work->job, work->call, holds, work->own_report);
+// Collective. In a federated job, the party with the labels (the label holder) prints the progress
+// and writes the results, as rank 0 does in other jobs.
+static stave_status set_label_holder(run_state *run, bool is_label_holder) {
+    run->is_writer = is_label_holder;
+    run->screen->silent = !is_label_holder;
+    const bool lacks_out =
+        is_label_holder && run->args->command == STAVE_FOR_PREDICT && !run->args->out;
+    TRY(stave_job_agree(run->job, lacks_out ? STAVE_ERROR_USAGE : STAVE_OK,
+                        "the label holder needs --out FILE, because it writes the predictions"));
+    TRY(outputs_check(run->job, run->args, is_label_holder));
+    return outputs_check_others(run->job, run->args, is_label_holder, run->own_report);
 }
 
-stave_status load_model(run *work, const char *pattern) {
+stave_status select_rounds(const arguments *args, stave_model **model) {
+    if (!args->first_round && args->rounds < 0) return STAVE_OK;
+    stave_model *whole = *model;
+    const stave_status status = stave_model_slice(whole, args->first_round, args->rounds, model);
+    stave_model_free(whole);
+    return status;
+}
+
+stave_status load_model(run_state *run, const char *pattern) {
     char path[PATH_MAX];
-    fill_in_rank(pattern, stave_job_rank(work->job), path);
-    stave_status status = stave_model_load(path, &work->given);
-    if (!status) status = keep_rounds(work->call, &work->given);
-    TRY(share(work, status));
-    if (work->call->federated) {
-        // Making a predictor refuses a part that is not this party's.
-        TRY(share(work, stave_predictor_create(work->job, work->given, &work->predictor)));
+    fill_in_rank(pattern, stave_job_rank(run->job), path);
+    stave_status status = stave_model_load(path, &run->input_model);
+    if (!status) status = select_rounds(run->args, &run->input_model);
+    TRY(share_status(run, status));
+    if (run->args->federated) {
+        // Creating a predictor also checks that this part of the model belongs to this party.
+        TRY(share_status(run, stave_predictor_create(run->job, run->input_model, &run->predictor)));
         int rank, holder;
-        stave_model_parties(work->given, &rank, &holder);
-        TRY(share(work, stave_options_set(work->options, "lead", rank == holder ? "yes" : "no")));
-        TRY(take_role(work, rank == holder));
+        stave_model_parties(run->input_model, &rank, &holder);
+        TRY(share_status(run,
+                         stave_options_set(run->options, "lead", rank == holder ? "yes" : "no")));
+        TRY(set_label_holder(run, rank == holder));
     }
-    work->figures.trees = stave_model_trees(work->given);
-    work->figures.rounds = work->figures.trees / stave_model_outputs(work->given);
+    run->stats.trees = stave_model_trees(run->input_model);
+    run->stats.rounds = run->stats.trees / stave_model_outputs(run->input_model);
     return STAVE_OK;
 }
 
-stave_status save_model(run *work, const char *pattern) {
+stave_status save_model(run_state *run, const char *pattern) {
     char path[PATH_MAX];
-    fill_in_rank(pattern, stave_job_rank(work->job), path);
-    const int64_t trees = work->figures.trees = stave_model_trees(work->made);
-    work->figures.rounds = trees / stave_model_outputs(work->made);
-    const bool writes = work->writes || work->call->federated;
-    TRY(share(work, writes ? stave_model_save(work->made, path) : STAVE_OK));
-    if (writes)
-        (void)snprintf(work->result_note, NOTE_BYTES, "%s: %lld tree%s", path, (long long)trees,
+    fill_in_rank(pattern, stave_job_rank(run->job), path);
+    const int64_t trees = run->stats.trees = stave_model_trees(run->output_model);
+    run->stats.rounds = trees / stave_model_outputs(run->output_model);
+    const bool is_writer = run->is_writer || run->args->federated;
+    TRY(share_status(run, is_writer ? stave_model_save(run->output_model, path) : STAVE_OK));
+    if (is_writer)
+        (void)snprintf(run->result_note, NOTE_BYTES, "%s: %lld tree%s", path, (long long)trees,
                        plural(trees));
     return STAVE_OK;
 }
 
-stave_status commit_outputs(run *work) {
-    TRY(stave_outputs_commit(work->outputs, work->job));
-    char *const notes[] = {work->shard_note, work->result_note};
+stave_status commit_outputs(run_state *run) {
+    TRY(stave_outputs_commit(run->outputs, run->job));
+    char *const notes[] = {run->shard_note, run->result_note};
     for (int i = 0; i < 2; i++) {
-        if (*notes[i] && !work->call->quiet) console_say(work->screen, "wrote %s", notes[i]);
+        if (*notes[i] && !run->args->quiet) console_print(run->screen, "wrote %s", notes[i]);
         *notes[i] = '\0';
     }
     return STAVE_OK;
 }
 
-stave_status choose_files(const arguments *call, int set, stave_options *options) {
+stave_status select_table_files(const arguments *args, int set, stave_options *options) {
     for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
-        const char *name = table_file_option(0, kind), *path = call->tables[set][kind];
+        const char *name = table_file_option(0, kind), *path = args->tables[set][kind];
         TRY(path ? stave_options_set(options, name, path) : stave_options_unset(options, name));
     }
     return STAVE_OK;
 }
 
-stave_status open_table(run *work, int set) {
-    const char *path = work->call->tables[set][FILE_DATA];
-    TRY(share(work, choose_files(work->call, set, work->options)));
-    TRY(stave_table_open(work->job, path, work->options, &work->tables[set]));
-    run_figures *figures = &work->figures;
-    figures->load_s += lap(work);
-    const int64_t rows = stave_table_rows(work->tables[set]);
-    const int64_t columns = stave_table_columns(work->tables[set]);
+stave_status open_table(run_state *run, int set) {
+    const char *path = run->args->tables[set][FILE_DATA];
+    TRY(share_status(run, select_table_files(run->args, set, run->options)));
+    TRY(stave_table_open(run->job, path, run->options, &run->tables[set]));
+    run_stats *stats = &run->stats;
+    stats->load_s += lap_seconds(run);
+    const int64_t rows = stave_table_rows(run->tables[set]);
+    const int64_t columns = stave_table_columns(run->tables[set]);
     char name[SET_NAME_BYTES] = "";
-    if (set) console_name_set(work->screen, set, name);
-    const bool federated = work->call->federated, joined = stave_table_lead(work->tables[set]) >= 0;
-    if (federated && !set && !work->given)
-        TRY(take_role(work, stave_table_has_labels(work->tables[0])));
+    if (set) console_name_set(run->screen, set, name);
+    const bool federated = run->args->federated, joined = stave_table_lead(run->tables[set]) >= 0;
+    if (federated && !set && !run->input_model)
+        TRY(set_label_holder(run, stave_table_has_labels(run->tables[0])));
     char own[PATH_MAX], all[NOTE_BYTES];
-    fill_in_rank(path, stave_job_rank(work->job), own);
-    name_all_files(work, path, all, sizeof all);
-    if (!work->call->quiet && (federated || work->writes))
-        console_say(work->screen, "%s%s%s: %lld row%s, %lld column%s", name, set ? " is " : "",
-                    federated ? own : all, (long long)rows, plural(rows), (long long)columns,
-                    plural(columns));
-    if (joined && !work->call->quiet)
-        console_say(work->screen, "%s: %lld of its %lld rows matched by ID", own,
-                    (long long)stave_table_matched_rows(work->tables[set]),
-                    (long long)stave_table_file_rows(work->tables[set]));
+    fill_in_rank(path, stave_job_rank(run->job), own);
+    name_all_files(run, path, all, sizeof all);
+    if (!run->args->quiet && (federated || run->is_writer))
+        console_print(run->screen, "%s%s%s: %lld row%s, %lld column%s", name, set ? " is " : "",
+                      federated ? own : all, (long long)rows, plural(rows), (long long)columns,
+                      plural(columns));
+    if (joined && !run->args->quiet)
+        console_print(run->screen, "%s: %lld of its %lld rows matched by ID", own,
+                      (long long)stave_table_matched_rows(run->tables[set]),
+                      (long long)stave_table_file_rows(run->tables[set]));
     if (!set) {
-        figures->rows = rows;
-        figures->columns = columns;
+        stats->rows = rows;
+        stats->columns = columns;
     }
-    const bool failed = set && figures_add_set(figures, path, rows);
-    return stave_job_agree(work->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK, "out of host memory");
+    const bool failed = set && stats_add_valid_set(stats, path, rows);
+    return stave_job_agree(run->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK, "out of host memory");
 }
 
-stave_status open_inputs(run *work, const char *model_path) {
-    if (model_path) TRY(load_model(work, model_path));
-    TRY(share(work, stave_options_check(work->options, work->given, work->call->sets)));
-    for (int set = work->call->load_shard ? 1 : 0; set <= work->call->sets; set++)
-        TRY(open_table(work, set));
-    return share(work, choose_files(work->call, 0, work->options));
+stave_status open_inputs(run_state *run, const char *model_path) {
+    if (model_path) TRY(load_model(run, model_path));
+    TRY(share_status(run,
+                     stave_options_check(run->options, run->input_model, run->args->valid_sets)));
+    for (int set = run->args->load_shard ? 1 : 0; set <= run->args->valid_sets; set++)
+        TRY(open_table(run, set));
+    return share_status(run, select_table_files(run->args, 0, run->options));
 }

@@ -1,34 +1,35 @@
-// A command at work: what it has made so far, and the steps that the commands share.
+// The state of a running command, and the steps that the commands share.
 #pragma once
 
 #include <time.h>
 
-#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/parse/arguments.h"
 #include "cli/report.h"
 
 enum { NOTE_BYTES = 2 * PATH_MAX + 64 };
 
-// A command's inputs, and everything that it makes, which command_run() frees.
+// A command's inputs, and the objects that it creates. command_run() frees those objects.
 typedef struct {
     stave_job *job;
-    const arguments *call;
+    const arguments *args;
     stave_options *options;
     console *screen;
-    run_figures figures;
+    run_stats stats;
     struct timespec lap_start;
-    bool writes;     // the job's outputs: rank 0, or the label holder once that is known
-    bool own_report; // a party's --report is a file that no other party names
+    bool is_writer;  // this rank writes the job's results: rank 0, or the label holder
+    bool own_report; // in a federated job, each party has its own --report file
     bool checkpoint_saved;
 
-    stave_outputs *outputs;                               // written, but not yet renamed
-    char shard_note[NOTE_BYTES], result_note[NOTE_BYTES]; // what to say once they are renamed
+    stave_outputs *outputs;                               // files written under temporary names
+    char shard_note[NOTE_BYTES], result_note[NOTE_BYTES]; // printed once they are renamed
 
-    stave_table *tables[1 + MOST_SETS];
+    stave_table *tables[1 + MAX_VALID_SETS];
     stave_shard *shard;
     stave_trainer *trainer;
-    stave_model *given, *made; // the model that is read, and the one that is written
+    stave_model *input_model, *output_model;
     stave_predictor *predictor;
-} run;
+} run_state;
 
 #define TRY(call)                                                                                  \
     do {                                                                                           \
@@ -36,22 +37,27 @@ typedef struct {
         if (tried) return tried;                                                                   \
     } while (0)
 
-// The seconds since the last call.
-double lap(run *work);
+// Returns the seconds since this function was last called.
+double lap_seconds(run_state *run);
+// Returns "s", or "" if the count is 1.
 const char *plural(int64_t count);
 // Names the files of all ranks, as in "p0.csv to p3.csv". A path without "{rank}" is copied.
-void name_all_files(const run *work, const char *pattern, char *text, size_t bytes);
-// Points the options at the files that go with one table: 0 for --data, and then each --valid.
-stave_status choose_files(const arguments *call, int set, stave_options *options);
+void name_all_files(const run_state *run, const char *pattern, char *text, size_t bytes);
+// Cuts a model down to the rounds that --first-round and --rounds ask for.
+stave_status select_rounds(const arguments *args, stave_model **model);
+// Sets --label-file, --weight-file and the like to the files of one table. Set 0 is --data, and the
+// validation sets are numbered from 1.
+stave_status select_table_files(const arguments *args, int set, stave_options *options);
 
-// All of these are collective.
-// Shares the outcome of a call that is not collective.
-stave_status share(run *work, stave_status status);
-stave_status load_model(run *work, const char *path);
-stave_status save_model(run *work, const char *path);
-// Renames the outputs that all ranks have written so far, and says so.
-stave_status commit_outputs(run *work);
-stave_status open_table(run *work, int set);
-// Checks the options before any table is read, which may take long. `model_path` may be NULL.
-stave_status open_inputs(run *work, const char *model_path);
-stave_status train(run *work);
+// The functions below are collective: every rank must call them, in the same order.
+
+// Makes every rank fail if `status` is a failure on any rank.
+stave_status share_status(run_state *run, stave_status status);
+stave_status load_model(run_state *run, const char *path);
+stave_status save_model(run_state *run, const char *path);
+// Gives the files that all ranks have written so far their final names, and prints "wrote ...".
+stave_status commit_outputs(run_state *run);
+stave_status open_table(run_state *run, int set);
+// Loads the model, unless `model_path` is NULL, and opens the tables. It checks the options first,
+// because reading a table may take a long time.
+stave_status open_inputs(run_state *run, const char *model_path);

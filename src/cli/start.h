@@ -1,15 +1,18 @@
-// Meeting the other ranks, some of which may have been given another command, or may never come.
+// Connects to the other ranks, which may have been given a different command or may never start.
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/parse/arguments.h"
 
-// stave_job_open(), but the process exits if another rank has not started soon after the timeout.
-stave_status start_job(const arguments *call, const stave_options *options, console *screen,
+// Calls stave_job_open(), but exits the process if a rank has still not started 10 seconds after
+// --timeout has passed.
+stave_status start_job(const arguments *args, const stave_options *options, console *screen,
                        stave_job **job);
-// Collective. Fails if any rank's call has a mistake, or runs no job, as --help does.
-stave_status agree_on_calls(stave_job *job, const arguments *call);
-// For a call that runs no job and has ended with `exit_status`: tells any ranks that are waiting
-// for this one, so that they fail at once. Returns the exit status for the process.
-int release_waiting_ranks(const arguments *call, stave_options *options, console *screen,
+// Collective. Fails if any rank has a usage error, or if some ranks run a job while others were
+// given something like --help.
+stave_status check_command_lines(stave_job *job, const arguments *args);
+// Called after --help, convert or anything else that runs no job has ended with `exit_status`.
+// If other ranks are waiting for this one, it makes them fail at once instead of timing out.
+// Returns the exit status for the process.
+int release_waiting_ranks(const arguments *args, stave_options *options, console *screen,
                           int exit_status);

@@ -1,9 +1,10 @@
-// The train command: its shard, its rounds, and its checkpoints.
+// Runs the train command: bins the table, boosts, and saves checkpoints and the model.
+#include "cli/train.h"
+
 #include <signal.h>
 #include <stdio.h>
 
 #include "cli/old_checkpoint.h"
-#include "cli/run.h"
 
 static volatile sig_atomic_t signalled;
 
@@ -12,116 +13,116 @@ static void note_signal(int number) {
 }
 
 static int on_round(void *context, const stave_progress *progress) {
-    run *work = context;
-    console_progress(work->screen, progress);
+    run_state *run = context;
+    console_progress(run->screen, progress);
     for (int64_t i = 0; i < progress->metric_count; i++) {
         const stave_metric *metric = &progress->metrics[i];
-        if (work->call->report && figures_add_metric(&work->figures, metric)) return 1;
+        if (run->args->report && stats_add_metric(&run->stats, metric)) return 1;
         if (!metric->watched || !progress->finished) continue;
         char set[SET_NAME_BYTES];
-        console_name_set(work->screen, metric->set, set);
-        console_note(work->screen, "keeping round %lld, which has the best %s %s: %.6g",
+        console_name_set(run->screen, metric->set, set);
+        console_info(run->screen, "keeping round %lld, which has the best %s %s: %.6g",
                      (long long)progress->best_round, set, metric->name, progress->best_value);
     }
     return 0;
 }
 
-static stave_status make_shard(run *work) {
-    const arguments *call = work->call;
-    TRY(call->load_shard
-            ? stave_shard_load(work->job, call->load_shard, work->options, &work->shard)
-            : stave_shard_build(work->tables[0], work->options, &work->shard));
-    work->figures.rows = stave_shard_rows(work->shard);
-    work->figures.columns = stave_shard_columns(work->shard);
-    if (!call->save_shard) return STAVE_OK;
-    TRY(stave_shard_save(work->shard, call->save_shard));
-    if (work->writes) name_all_files(work, call->save_shard, work->shard_note, NOTE_BYTES);
-    // Like the checkpoint, the shards then serve a job that resumes after this one has stopped.
-    return call->checkpoint && call->model ? commit_outputs(work) : STAVE_OK;
+static stave_status make_shard(run_state *run) {
+    const arguments *args = run->args;
+    TRY(args->load_shard ? stave_shard_load(run->job, args->load_shard, run->options, &run->shard)
+                         : stave_shard_build(run->tables[0], run->options, &run->shard));
+    run->stats.rows = stave_shard_rows(run->shard);
+    run->stats.columns = stave_shard_columns(run->shard);
+    if (!args->save_shard) return STAVE_OK;
+    TRY(stave_shard_save(run->shard, args->save_shard));
+    if (run->is_writer) name_all_files(run, args->save_shard, run->shard_note, NOTE_BYTES);
+    // With --checkpoint, give the shards their final names before training, so that a job that
+    // resumes from the checkpoint can load them.
+    return args->checkpoint && args->model ? commit_outputs(run) : STAVE_OK;
 }
 
-static stave_status start_trainer(run *work) {
-    run_figures *figures = &work->figures;
-    if (!work->given) TRY(stave_trainer_create(work->shard, work->options, &work->trainer));
-    figures->boost_s = lap(work);
-    for (int set = 1; set <= work->call->sets; set++)
-        TRY(stave_trainer_add_validation(work->trainer, work->tables[set]));
+static stave_status start_trainer(run_state *run) {
+    run_stats *stats = &run->stats;
+    if (!run->input_model) TRY(stave_trainer_create(run->shard, run->options, &run->trainer));
+    stats->boost_s = lap_seconds(run);
+    for (int set = 1; set <= run->args->valid_sets; set++)
+        TRY(stave_trainer_add_validation(run->trainer, run->tables[set]));
     int64_t rounds = -1;
-    if (work->call->resume)
-        TRY(stave_trainer_resume(work->trainer, work->call->checkpoint, &rounds));
-    if (rounds >= 0) console_note(work->screen, "resuming after round %lld", (long long)rounds);
-    figures->prepare_s += lap(work);
+    if (run->args->resume) TRY(stave_trainer_resume(run->trainer, run->args->checkpoint, &rounds));
+    if (rounds >= 0) console_info(run->screen, "resuming after round %lld", (long long)rounds);
+    stats->prepare_s += lap_seconds(run);
     return STAVE_OK;
 }
 
-// A signal to any rank stops all after the same round.
-static stave_status run_with_checkpoints(run *work) {
-    const arguments *call = work->call;
+// If any rank gets SIGTERM or SIGUSR1, all ranks save a checkpoint and stop after the same round.
+static stave_status run_with_checkpoints(run_state *run) {
+    const arguments *args = run->args;
     const struct sigaction handling = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &handling, NULL);
     sigaction(SIGUSR1, &handling, NULL);
     const stave_progress *progress;
-    TRY(stave_trainer_progress(work->trainer, &progress));
-    if (progress->finished) return save_checkpoint(work);
+    TRY(stave_trainer_progress(run->trainer, &progress));
+    if (progress->finished) return save_checkpoint(run);
     for (bool finished = false; !finished;) {
-        TRY(stave_trainer_step(work->trainer, NULL, &progress));
+        TRY(stave_trainer_step(run->trainer, NULL, &progress));
         const int64_t round = progress->round;
         finished = progress->finished;
-        const bool failed = on_round(work, progress);
-        TRY(stave_job_agree(work->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK,
+        const bool failed = on_round(run, progress);
+        TRY(stave_job_agree(run->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK,
                             "out of host memory"));
-        const stave_status heard =
-            stave_job_agree(work->job, signalled ? STAVE_ERROR_CALLER : STAVE_OK, "a signal");
-        if (heard != STAVE_ERROR_CALLER) TRY(heard);
-        if (heard || finished || round % call->checkpoint_every == 0) TRY(save_checkpoint(work));
-        if (!heard || finished) continue;
-        char message[COMPLAINT_BYTES];
-        (void)snprintf(message, sizeof message,
-                       "stopped by a signal after round %lld; --resume goes on from the checkpoint",
-                       (long long)round);
-        return stave_job_agree(work->job, STAVE_ERROR_CALLER, message);
+        const stave_status agreed =
+            stave_job_agree(run->job, signalled ? STAVE_ERROR_CALLER : STAVE_OK, "a signal");
+        if (agreed != STAVE_ERROR_CALLER) TRY(agreed);
+        if (agreed || finished || round % args->checkpoint_every == 0) TRY(save_checkpoint(run));
+        if (!agreed || finished) continue;
+        char message[ERROR_BYTES];
+        (void)snprintf(
+            message, sizeof message,
+            "stopped by a signal after round %lld; add --resume to continue from the checkpoint",
+            (long long)round);
+        return stave_job_agree(run->job, STAVE_ERROR_CALLER, message);
     }
     return STAVE_OK;
 }
 
-static const stave_outputs *waiting_shards;
+static const stave_outputs *uncommitted_shards;
 
 static void discard_shards(int number) {
-    stave_outputs_unlink(waiting_shards);
+    stave_outputs_unlink(uncommitted_shards);
     (void)raise(number);
 }
 
-// Saved shards wait under temporary names for the model. They are large, so a signal that ends the
-// training removes them first.
-static stave_status run_without_checkpoints(run *work) {
+// Saved shards keep their temporary names until the model is written. They are large, so if a
+// signal ends the training, its handler deletes them first.
+static stave_status run_without_checkpoints(run_state *run) {
     static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
-    const int count = work->call->save_shard ? 3 : 0;
+    const int count = run->args->save_shard ? 3 : 0;
     const struct sigaction handling = {.sa_handler = discard_shards, .sa_flags = (int)SA_RESETHAND};
     struct sigaction before[3];
-    waiting_shards = work->outputs;
+    uncommitted_shards = run->outputs;
     for (int i = 0; i < count; i++) {
         sigaction(endings[i], NULL, &before[i]);
         if (before[i].sa_handler == SIG_DFL) sigaction(endings[i], &handling, NULL);
     }
-    const stave_status status = stave_trainer_run(work->trainer, on_round, work);
+    const stave_status status = stave_trainer_run(run->trainer, on_round, run);
     for (int i = 0; i < count; i++) sigaction(endings[i], &before[i], NULL);
     return status;
 }
 
-stave_status train(run *work) {
-    const arguments *call = work->call;
-    if (call->model) old_checkpoint_warn(work);
-    TRY(open_inputs(work, call->init_model));
-    TRY(work->given
-            ? stave_trainer_continue(work->given, work->tables[0], work->options, &work->trainer)
-            : make_shard(work));
-    stave_table_free(work->tables[0]);
-    work->tables[0] = NULL;
-    work->figures.prepare_s = lap(work);
-    if (!call->model) return STAVE_OK;
-    TRY(start_trainer(work));
-    TRY(call->checkpoint ? run_with_checkpoints(work) : run_without_checkpoints(work));
-    TRY(stave_trainer_model(work->trainer, &work->made));
-    work->figures.boost_s += lap(work);
-    return save_model(work, call->model);
+stave_status train(run_state *run) {
+    const arguments *args = run->args;
+    if (args->model) old_checkpoint_warn(run);
+    TRY(open_inputs(run, args->init_model));
+    TRY(run->input_model
+            ? stave_trainer_continue(run->input_model, run->tables[0], run->options, &run->trainer)
+            : make_shard(run));
+    stave_table_free(run->tables[0]);
+    run->tables[0] = NULL;
+    run->stats.prepare_s = lap_seconds(run);
+    if (!args->model) return STAVE_OK;
+    TRY(start_trainer(run));
+    TRY(args->checkpoint ? run_with_checkpoints(run) : run_without_checkpoints(run));
+    TRY(stave_trainer_model(run->trainer, &run->output_model));
+    run->stats.boost_s += lap_seconds(run);
+    return save_model(run, args->model);
 }

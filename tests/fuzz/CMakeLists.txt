@@ -24,4 +24,5 @@ foreach(target model table config options)
   target_compile_definitions(fuzz_${target} PRIVATE _GNU_SOURCE)
   target_link_libraries(fuzz_${target} PRIVATE stave_core)
 endforeach()
-target_sources(fuzz_config PRIVATE ../../src/cli/config.c ../../src/cli/setting_list.c)
+target_sources(fuzz_config PRIVATE ../../src/cli/parse/config.c
+                                   ../../src/cli/parse/setting_list.c)

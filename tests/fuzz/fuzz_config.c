@@ -1,5 +1,5 @@
 // Reads a --config file, and sets the options that it names.
-#include "cli/setting_list.h"
+#include "cli/parse/setting_list.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

@@ -1,20 +1,20 @@
-// Reads a file of options: key = value lines as LightGBM keeps them, or a JSON object.
+// Reads a --config file: key = value lines, as in LightGBM's config files, or a JSON object.
 #include <errno.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/setting_list.h"
+#include "cli/parse/setting_list.h"
 
-enum { MOST_BYTES = 16 << 20 };
+enum { MAX_CONFIG_BYTES = 16 << 20 };
 
 #define BLANKS " \t"
 #define BREAKS "\r\n"
 
 typedef struct {
     setting_list *list;
-    const char *at, *end; // the text ends in a terminator, and holds no other
+    const char *at, *end; // `*end` is the text's only NUL byte
     int line;
 } cursor;
 
@@ -23,26 +23,27 @@ static void advance(cursor *text, size_t bytes) {
         text->line += text->at[0] == '\n' || (text->at[0] == '\r' && text->at[1] != '\n');
 }
 
-// Returns the character that it stops at.
+// Skips blanks and line breaks, and returns the next character.
 static char skip_space(cursor *text) {
     advance(text, strspn(text->at, BLANKS BREAKS));
     return *text->at;
 }
 
-// ---- Lines ----
+// ---- key = value lines ----
 
 static size_t trimmed(const char *text, size_t length) {
     while (length && strchr(BLANKS, text[length - 1])) length--;
     return length;
 }
 
-// A value in quotes is kept as it is. Any other ends at a comment, and is left out if it is empty.
+// A quoted value is kept exactly. An unquoted value ends at a # comment. A setting whose value is
+// empty is skipped.
 static void read_line(const cursor *text) {
     const char *name = text->at;
     const size_t name_length = strcspn(name, "=#" BREAKS);
     if (name[name_length] != '=' || !name_length) {
-        complain(text->list, text->line, "expected key = value, not \"%.*s\"",
-                 (int)(name_length > 100 ? 100 : name_length), name);
+        usage_error(text->list, text->line, "expected key = value, not \"%.*s\"",
+                    (int)(name_length > 100 ? 100 : name_length), name);
         return;
     }
     const char *value = name + name_length + 1;
@@ -53,14 +54,14 @@ static void read_line(const cursor *text) {
         length = strcspn(value, stops);
         const char *rest = value + length + (value[length] == stops[0]);
         if (rest == value + length || !strchr("#" BREAKS, rest[strspn(rest, BLANKS)]))
-            complain(text->list, text->line, "quotes must go round the whole value");
+            usage_error(text->list, text->line, "quotes must go round the whole value");
     }
     if (length)
         setting_list_add(text->list, text->line, name, trimmed(name, name_length), value, length);
 }
 
 static void read_lines(cursor *text) {
-    while (skip_space(text) && !text->list->complaint[0]) {
+    while (skip_space(text) && !text->list->error[0]) {
         if (*text->at != '#') read_line(text);
         advance(text, strcspn(text->at, BREAKS));
     }
@@ -68,7 +69,8 @@ static void read_lines(cursor *text) {
 
 // ---- JSON ----
 
-// Jansson keeps no line with a value, so it is given the object's keys and values one by one.
+// Parses one JSON value. Jansson does not record the line of a value, and messages need it, so the
+// outer object's keys and values are parsed one at a time.
 static json_t *read_json(cursor *text) {
     skip_space(text);
     if (!strncmp(text->at, "NaN", 3)) { // how Python writes XGBoost's default for "missing"
@@ -82,8 +84,8 @@ static json_t *read_json(cursor *text) {
     if (value)
         advance(text, (size_t)error.position);
     else
-        complain(text->list, text->line + (error.line > 0 ? error.line - 1 : 0), "bad JSON: %s",
-                 error.text);
+        usage_error(text->list, text->line + (error.line > 0 ? error.line - 1 : 0), "bad JSON: %s",
+                    error.text);
     return value;
 }
 
@@ -94,10 +96,11 @@ static void write_plain(const json_t *value, FILE *out) {
         (void)json_dumpf(value, out, JSON_ENCODE_ANY | JSON_COMPACT);
 }
 
-// In double quotes if it holds one of `marks`, unless it comes in such quotes already.
-static void write_name(const char *name, const char *marks, FILE *out) {
+// Writes a name, in double quotes if it contains one of the `special` characters and is not already
+// quoted.
+static void write_name(const char *name, const char *special, FILE *out) {
     const bool quoted = name[0] == '"' && name[1] && name[strlen(name) - 1] == '"';
-    const bool quotes = !quoted && strpbrk(name, marks);
+    const bool quotes = !quoted && strpbrk(name, special);
     if (quotes) (void)fputc('"', out);
     for (; *name; name++) {
         if (quotes && *name == '"') (void)fputc('"', out);
@@ -106,13 +109,13 @@ static void write_name(const char *name, const char *marks, FILE *out) {
     if (quotes) (void)fputc('"', out);
 }
 
-static void write_list(const json_t *list, const char *marks, FILE *out) {
+static void write_list(const json_t *list, const char *special, FILE *out) {
     if (!json_is_array(list)) write_plain(list, out);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         if (i) (void)fputc(',', out);
         if (json_is_string(item))
-            write_name(json_string_value(item), marks, out);
+            write_name(json_string_value(item), special, out);
         else
             write_plain(item, out);
     }
@@ -123,18 +126,19 @@ static bool lists_columns(const char *name) {
     return !stave_option_find(name, &option) && strcmp(option->argument, "COLUMNS") == 0;
 }
 
-// As it would be typed: a list as a,b; a list of lists as [a,b],[c]; an object as a:1,b:2.
-static void write_typed(const char *name, json_t *value, FILE *out) {
-    const char *key, *joint = "";
+// Writes a JSON value in the command line's syntax: a list as a,b; a list of lists as [a,b],[c];
+// and an object as a:1,b:2.
+static void write_as_option(const char *name, json_t *value, FILE *out) {
+    const char *key, *separator = "";
     json_t *item;
     size_t index;
     if (json_is_object(value)) {
         json_object_foreach(value, key, item) {
-            (void)fputs(joint, out);
+            (void)fputs(separator, out);
             write_name(key, ",\"", out);
             (void)fputc(':', out);
             write_plain(item, out);
-            joint = ",";
+            separator = ",";
         }
     } else if (json_is_array(json_array_get(value, 0))) {
         json_array_foreach(value, index, item) {
@@ -142,57 +146,58 @@ static void write_typed(const char *name, json_t *value, FILE *out) {
             write_list(item, ",\"[])", out);
             (void)fputc(']', out);
         }
-    } else { // an option's whole text is tried as one name, so a single name needs no quotes
+    } else { // a single name needs no quotes, because the whole value is first tried as a name
         write_list(value, json_array_size(value) > 1 && lists_columns(name) ? ",\"" : "", out);
     }
 }
 
-// A number stays as it was written. A null or an empty value is left out.
+// Adds one setting. A number keeps its exact spelling. A null or an empty value is skipped.
 static void read_value(cursor *text, const char *name, int line) {
     skip_space(text);
     const char *start = text->at;
     json_t *value = read_json(text);
-    char *typed = NULL;
+    char *spelt = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&typed, &length);
+    FILE *out = open_memstream(&spelt, &length);
     if (out && json_is_number(value))
         (void)fwrite(start, 1, (size_t)(text->at - start), out);
     else if (out && value && !json_is_null(value))
-        write_typed(name, value, out);
-    if (!out || fclose(out)) complain(text->list, line, "out of host memory for the options");
-    if (length) setting_list_add(text->list, line, name, strlen(name), typed, length);
-    free(typed);
+        write_as_option(name, value, out);
+    if (!out || fclose(out)) usage_error(text->list, line, "out of host memory for the options");
+    if (length) setting_list_add(text->list, line, name, strlen(name), spelt, length);
+    free(spelt);
     json_decref(value);
 }
 
-static bool take_mark(cursor *text, char mark) {
+static bool skip_if_next(cursor *text, char mark) {
     if (skip_space(text) != mark) return false;
     advance(text, 1);
     return true;
 }
 
 static void read_object(cursor *text) {
-    take_mark(text, '{');
-    while (skip_space(text) != '}' && !text->list->complaint[0]) {
+    skip_if_next(text, '{');
+    while (skip_space(text) != '}' && !text->list->error[0]) {
         json_t *key = read_json(text);
-        if (json_is_string(key) && take_mark(text, ':'))
+        if (json_is_string(key) && skip_if_next(text, ':'))
             read_value(text, json_string_value(key), text->line);
         else
-            complain(text->list, text->line, "bad JSON: expected \"key\": value");
+            usage_error(text->list, text->line, "bad JSON: expected \"key\": value");
         json_decref(key);
-        if (!take_mark(text, ',')) break;
+        if (!skip_if_next(text, ',')) break;
     }
-    if (!take_mark(text, '}')) complain(text->list, text->line, "bad JSON: expected , or }");
-    if (skip_space(text)) complain(text->list, text->line, "bad JSON: text follows the object");
+    if (!skip_if_next(text, '}')) usage_error(text->list, text->line, "bad JSON: expected , or }");
+    if (skip_space(text)) usage_error(text->list, text->line, "bad JSON: text follows the object");
 }
 
 // ---- The file ----
 
 static void read_text(setting_list *list, const char *bytes, size_t size) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (size > MOST_BYTES || strlen(bytes) != size) {
-        complain(list, 0, "--config %.500s is %s", list->file,
-                 size > MOST_BYTES ? "over 16 MiB" : "not UTF-8 text; it may be UTF-16");
+    if (size > MAX_CONFIG_BYTES || strlen(bytes) != size) {
+        usage_error(list, 0, "--config %.500s is %s", list->file,
+                    size > MAX_CONFIG_BYTES ? "over 16 MiB, which is the limit"
+                                            : "not UTF-8 text; if it is UTF-16, save it as UTF-8");
         return;
     }
     cursor text = {list, bytes, bytes + size, 1};
@@ -204,11 +209,11 @@ static void read_text(setting_list *list, const char *bytes, size_t size) {
 }
 
 void setting_list_read_file(setting_list *list) {
-    char *bytes = calloc(MOST_BYTES + 2, 1);
+    char *bytes = calloc(MAX_CONFIG_BYTES + 2, 1);
     FILE *file = bytes ? fopen(list->file, "rb") : NULL;
-    const size_t size = file ? fread(bytes, 1, MOST_BYTES + 1, file) : 0;
+    const size_t size = file ? fread(bytes, 1, MAX_CONFIG_BYTES + 1, file) : 0;
     if (!file || ferror(file))
-        complain(list, 0, "cannot read --config %.500s: %s", list->file, strerror(errno));
+        usage_error(list, 0, "cannot read --config %.500s: %s", list->file, strerror(errno));
     else
         read_text(list, bytes, size);
     if (file) (void)fclose(file);

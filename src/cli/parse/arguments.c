@@ -1,0 +1,158 @@
+// Fills in a command's paths and counts from its settings, and refuses combinations that conflict.
+#include "cli/parse/arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+// In the order of their STAVE_FOR_* bits.
+static const char *const COMMANDS[] = {"train",   "predict", "eval", "refit",
+                                       "convert", "inspect", "plan"};
+
+int command_named(const char *name) {
+    for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
+        if (strcmp(name, COMMANDS[i]) == 0) return 1 << i;
+    return 0;
+}
+
+const char *command_name(int command) {
+    return COMMANDS[__builtin_ctz((unsigned)command)];
+}
+
+const char *table_file_option(int set, int kind) {
+    static const char *const names[] = {"valid", "valid-label-file", "valid-weight-file",
+                                        "valid-group-file", "valid-margin-file"};
+    return set ? names[kind] : kind ? names[kind] + strlen("valid-") : "data";
+}
+
+void fill_in_rank(const char *pattern, int rank, char path[PATH_MAX]) {
+    static const char mark[] = "{rank}";
+    int used = 0;
+    for (const char *next; (next = strstr(pattern, mark)) && used < PATH_MAX;
+         pattern = next + strlen(mark))
+        used += snprintf(path + used, (size_t)(PATH_MAX - used), "%.*s%d", (int)(next - pattern),
+                         pattern, rank);
+    if (used < PATH_MAX) (void)snprintf(path + used, (size_t)(PATH_MAX - used), "%s", pattern);
+}
+
+static const char *value_of(const arguments *args, const char *name) {
+    return setting_list_value(&args->settings, name);
+}
+
+// Returns an option's value or NULL. If a required option is absent, that is a usage error.
+static const char *get_value(arguments *args, const char *name, bool required) {
+    const char *value = value_of(args, name);
+    const stave_option *option;
+    if (!value && required && !stave_option_find(name, &option))
+        usage_error(&args->settings, 0, "stave %s needs --%s %s", command_name(args->command), name,
+                    option->argument);
+    return value;
+}
+
+// The same for a path, which may contain {rank} only if each rank has its own file.
+static const char *get_path(arguments *args, const char *name, bool required, bool per_rank) {
+    const char *path = get_value(args, name, required);
+    if (path && strstr(path, "{rank}") && !per_rank)
+        usage_error(&args->settings, 0,
+                    "--%s is one file for the whole job, so its path cannot have {rank}", name);
+    return path;
+}
+
+static int64_t get_count(arguments *args, const char *name, int64_t least, int64_t fallback) {
+    const char *text = value_of(args, name);
+    if (!text) return fallback;
+    char *end;
+    const double value = strtod(text, &end);
+    if (*text && !*end && value >= (double)least && value <= INT32_MAX && value == (int32_t)value)
+        return (int64_t)value;
+    usage_error(&args->settings, 0, "--%s must be a whole number, %lld or more, not \"%.200s\"",
+                name, (long long)least, text);
+    return fallback;
+}
+
+static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FILES]) {
+    args->valid_sets = valid_file_counts[FILE_DATA];
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
+        args->tables[0][kind] = value_of(args, table_file_option(0, kind));
+        const bool paired = args->tables[0][kind] && (kind == FILE_LABELS || kind == FILE_MARGINS);
+        if ((paired || valid_file_counts[kind]) && valid_file_counts[kind] != args->valid_sets)
+            usage_error(&args->settings, 0, "--%s must be given once for each --valid",
+                        table_file_option(1, kind));
+    }
+    if (args->valid_sets && value_of(args, "valid-rows"))
+        usage_error(&args->settings, 0, "give --valid or --valid-rows, not both");
+    const bool reads_table =
+        !(args->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN));
+    (void)get_value(args, "data", reads_table && !value_of(args, "load-shard"));
+    for (int set = 0; args->command == STAVE_FOR_PLAN && set <= args->valid_sets; set++)
+        if (args->tables[set][FILE_DATA] && strstr(args->tables[set][FILE_DATA], "{rank}"))
+            usage_error(&args->settings, 0,
+                        "stave plan reads one whole table, so a path cannot have {rank}; if each "
+                        "rank has its own file, give their --%s instead",
+                        set ? "valid-rows" : "shape");
+}
+
+static void refuse_together(arguments *args, const char *name, const char *other) {
+    if (value_of(args, name) && value_of(args, other))
+        usage_error(&args->settings, 0, "--%s cannot be used with --%s", name, other);
+}
+
+static void collect_checkpoints_and_shards(arguments *args) {
+    args->checkpoint = get_path(
+        args, "checkpoint", value_of(args, "resume") || value_of(args, "checkpoint-every"), false);
+    args->checkpoint_every = get_count(args, "checkpoint-every", 1, 100);
+    args->resume = value_of(args, "resume");
+    args->save_shard = value_of(args, "save-shard");
+    args->load_shard = value_of(args, "load-shard");
+    refuse_together(args, "load-shard", "data");
+    refuse_together(args, "load-shard", "init-model");
+    refuse_together(args, "save-shard", "init-model");
+    // A shard is already read and binned, so the options for reading a table, which are in
+    // --label's group, can apply only to validation tables.
+    const stave_option *option, *label;
+    (void)stave_option_find("label", &label);
+    for (int i = 0; (option = stave_option_at(i)); i++)
+        if (option->group == label->group && (!args->valid_sets || strstr(option->name, "-file")))
+            refuse_together(args, option->name, "load-shard");
+    if (args->federated && args->checkpoint)
+        usage_error(
+            &args->settings, 0,
+            "--checkpoint cannot be used with --federated, because the parties could not all save "
+            "their checkpoints at the same instant");
+}
+
+void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES],
+                       stave_options *options) {
+    const int command = args->command;
+    args->federated = value_of(args, "federated");
+    collect_tables(args, valid_file_counts);
+    collect_checkpoints_and_shards(args);
+    const bool parts = args->federated || command == STAVE_FOR_CONVERT;
+    args->model = get_path(args, "model", command != STAVE_FOR_PLAN && !args->save_shard, parts);
+    // In a federated job only the label holder needs --out. That is checked later, because the
+    // model says which party it is.
+    args->out = get_path(args, "out",
+                         command & (STAVE_FOR_PREDICT | STAVE_FOR_REFIT | STAVE_FOR_CONVERT) &&
+                             !args->federated,
+                         args->federated);
+    args->report = get_path(args, "report", false, args->federated);
+    args->init_model = get_path(args, "init-model", false, args->federated);
+    args->to = get_value(args, "to", command == STAVE_FOR_CONVERT);
+    args->first_round = get_count(args, "first-round", 0, 0);
+    args->rounds = command == STAVE_FOR_TRAIN ? -1 : get_count(args, "rounds", 0, -1);
+    args->config = args->settings.file;
+    args->device = value_of(args, "device");
+    args->timeout = value_of(args, "timeout");
+    args->quiet |= value_of(args, "quiet") != NULL;
+    // Without a validation set, compute metrics on the training rows, so that the progress lines
+    // show a metric even for ranking objectives.
+    const char *train_metric = value_of(args, "train-metric");
+    const bool validates = args->valid_sets || value_of(args, "valid-rows");
+    if (!validates && (!train_metric || !strcasecmp(train_metric, "auto")))
+        (void)stave_options_set(options, "train-metric", "yes");
+}
+
+void arguments_free(arguments *args) {
+    setting_list_free(&args->settings);
+}
