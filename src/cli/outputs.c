@@ -113,6 +113,12 @@ static void keep_own_files(const arguments *args, bool is_writer, bool own_repor
     if (args->command & (STAVE_FOR_TRAIN | STAVE_FOR_REFIT)) files[outputs].path = NULL;
 }
 
+static const char *remedy_for(const arguments *args, const char *pattern) {
+    return pattern && pattern == args->save_shard && !strstr(pattern, "{rank}")
+               ? "each rank has a shard of its own, so the path needs {rank}"
+               : "give that rank's output a path of its own";
+}
+
 stave_status outputs_check_others(stave_job *job, const arguments *args, bool is_writer,
                                   bool own_report) {
     if (stave_job_ranks(job) == 1) return STAVE_OK;
@@ -134,9 +140,8 @@ stave_status outputs_check_others(stave_job *job, const arguments *args, bool is
     for (int i = 0; !status && !*message && i < count; i++)
         if (writers[i] > (i < outputs))
             (void)snprintf(message, sizeof message,
-                           "another rank would write over --%s %.1000s; give that rank's output a "
-                           "path of its own",
-                           files[i].option, paths[i]);
+                           "another rank would write over --%s %.1000s; %s", files[i].option,
+                           paths[i], remedy_for(args, files[i].path));
     free(filled);
     return status ? status : stave_job_agree(job, *message ? STAVE_ERROR_USAGE : STAVE_OK, message);
 }

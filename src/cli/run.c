@@ -129,7 +129,7 @@ stave_status open_table(run_state *run, int set) {
         stats->rows = rows;
         stats->columns = columns;
     }
-    const bool failed = set && stats_add_valid_set(stats, path, rows);
+    const bool failed = set && stats_add_valid_set(stats, federated ? own : all, rows);
     return stave_job_agree(run->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK, "out of host memory");
 }
 

@@ -1,5 +1,6 @@
 """A command's outputs appear together on all ranks, and replace nothing that they should not."""
 
+import json
 import os
 import shutil
 import signal
@@ -119,6 +120,8 @@ def test_an_output_that_only_another_rank_reads_or_writes_is_refused(stave, fold
     (folder / "1").symlink_to("0")
     result = stave.attempt("train", 2, data="t.csv", label="y", save_shard="{rank}/bins")
     assert "another rank would write over --save-shard" in error_of(result, 2)
+    result = stave.attempt("train", 2, data="t.csv", label="y", save_shard="bins")
+    assert "the path needs {rank}" in error_of(result, 2)
     assert contents(folder) == before
 
 
@@ -144,8 +147,20 @@ def test_messages_name_the_ranks_files(stave, folder):
     parts = "of2-{rank}.csv"
     log = stave.train(parts, 2, label="y", valid=parts, rounds=1, save_shard="bins-{rank}").stderr
     assert "\nof2-0.csv to of2-1.csv: 300 rows, " in log and "wrote bins-0 to bins-1\n" in log
-    assert "of2-1.csv.weight is read only if" in log and "{rank}" not in log
+    assert "of2-1.csv.weight is not read" in log and "{rank}" not in log
     message = stave.refuse_training(parts, 2, 2, label="absent")
     assert "the table in of2-0.csv to of2-1.csv has no column" in message
     message = stave.refuse_training(None, 2, load_shard="bins-{rank}", objective="binary")
     assert "of2-0.csv to of2-1.csv" in message
+
+
+def test_reports_name_the_ranks_validation_files(stave, folder):
+    def validation_file(report):
+        return json.loads((folder / report).read_text())["validation"][0]["data"]
+
+    options = {"data": "of2-{rank}.csv", "valid": "of2-{rank}.csv", "label": "y", "rounds": 1}
+    assert stave.attempt("train", 2, **options, model="m", report="r").returncode == 0
+    assert validation_file("r") == "of2-0.csv to of2-1.csv"
+    own = {"federated": True, "model": "m{rank}", "report": "r{rank}"}
+    assert stave.attempt("train", 2, **options, **own).returncode == 0
+    assert [validation_file(f"r{rank}") for rank in "01"] == ["of2-0.csv", "of2-1.csv"]
