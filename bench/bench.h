@@ -1,4 +1,4 @@
-// What the benchmark's C programs share. Each opens a job of one rank, on a GPU if there is one.
+// Helpers for the benchmark's C programs. Each program runs as one process, on a GPU if it has one.
 #pragma once
 
 #include <stdio.h>

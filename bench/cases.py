@@ -1,4 +1,4 @@
-"""What the benchmark times: each case is a table and settings, in Stave's names."""
+"""Lists the benchmark's cases. Each is a table and settings, under Stave's option names."""
 
 import gzip
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Where Stave's time on the GPU goes, and how much work each kernel had to do.
+"""Measures the time that Stave spends in each GPU kernel, and the work that each kernel does.
 
 PyTorch's profiler supplies the times. The work is counted from the trees that were grown.
 """

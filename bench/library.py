@@ -1,4 +1,4 @@
-"""The few calls of libstave.so that the benchmark times."""
+"""Wraps, with ctypes, the few functions of libstave.so that the benchmark times."""
 
 import ctypes
 from collections.abc import Iterator, Mapping

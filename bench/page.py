@@ -1,4 +1,4 @@
-"""Writes the benchmark's tables between the markers of a page, and its chart beside the page."""
+"""Writes the benchmark's tables between the marker comments of a page, and draws its chart."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,5 @@
-// Times the bit-vector kernels beside the fused predictor, and the filtered export beside a copy.
+// Times prediction with bit vectors, as used on several ranks, against the fused kernel of one
+// rank. Also times the selection of rows that pass a test against a plain memory copy.
 #include "bench.h"
 #include "predict/scoring.h"
 

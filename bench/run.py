@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times Stave and every installed peer side by side, and writes docs/performance.md's figures.
+"""Times Stave beside the other installed libraries, and writes the tables of docs/performance.md.
 
-Figures are added to a results file, so a long benchmark can be run in parts.
+Each run adds its figures to a results file, so you can run a long benchmark in parts.
 """
 
 import argparse

@@ -1,5 +1,6 @@
-// Times one rank's work on 1/N of the columns of a table of 2M x 16,000 that is streamed in, with
-// the bit-vector kernels running, and projects N ranks by adding the time of their sums.
+// Projects the training time on N GPUs from one GPU. It streams in 1/N of the columns of a table
+// of 2M x 16,000, and times training on them with the bit-vector kernels that several ranks need.
+// It then adds the estimated time of the allreduces between N ranks.
 #include <sys/resource.h>
 
 #include "bench.h"

@@ -92,9 +92,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("programs", nargs="+", type=Path)
     parser.add_argument("--threads", type=int, default=cores)
-    parser.add_argument("--scale", type=float, default=1, help="of the tables' rows")
+    parser.add_argument("--scale", type=float, default=1, help="fraction of the rows")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--limit", type=float, default=20, help="seconds; a longer run is inf")
+    parser.add_argument(
+        "--limit", type=float, default=20, help="seconds before a run counts as inf"
+    )
     parser.add_argument("--machine", nargs="+", choices=["idle", "busy"], default=["idle", "busy"])
     args = parser.parse_args()
     print(f"| Machine | Case | Program | 1 thread, s | {args.threads} threads, s | Ratio |")

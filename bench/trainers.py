@@ -1,4 +1,4 @@
-"""Stave and its peers behind one interface, so that all are timed alike."""
+"""Puts Stave and the other libraries behind one interface, so that all are timed alike."""
 
 import importlib
 from collections.abc import Callable

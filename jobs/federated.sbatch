@@ -1,8 +1,8 @@
 #!/bin/bash
-# Trains or predicts with one party a node. Party 0 is on the job's first node, and so on.
+# Trains or predicts in a federated job, with one party on each node and party 0 on the first.
 #     sbatch --nodes=3 jobs/federated.sbatch train --data 'party-{rank}.csv' --id id --label y \
 #         --model 'm-{rank}.json'
-# The arguments are those of stave, less --federated. docs/clusters.md has the rest.
+# The arguments are passed to stave, and the script adds --federated. See docs/clusters.md.
 #SBATCH --job-name=stave-federated
 #SBATCH --output=%x-%j.log
 #SBATCH --gpus-per-task=1

@@ -1,16 +1,18 @@
 # shellcheck shell=bash
-# What the job scripts share: how to start Stave's ranks in an allocation.
+# Starts Stave's processes (ranks) in a Slurm allocation. Every job script sources this file, which
+# reads these environment variables:
 #
 #   STAVE_HOME      the checkout (default: the folder that the job was submitted from)
 #   STAVE_BIN       the program (default: build/stave in the checkout)
 #   STAVE_LAUNCHER  srun (the default) or mpirun
 #   STAVE_MPI       srun's --mpi (default: pmix)
 #
-# Slurm refuses --gpus-per-task without a count of tasks, but a script's own --ntasks=1 would
-# override the user's --nodes and --ntasks-per-node. So the scripts have --extra-node-info=*:1. It
-# asks only for a core in each socket, and makes the count one task a node unless the user gives one.
+# Why the job scripts have --extra-node-info=*:1: Slurm refuses --gpus-per-task unless the job has a
+# number of tasks, but --ntasks=1 in a script would override the user's --nodes and
+# --ntasks-per-node. --extra-node-info=*:1 asks only for one core in each socket, and as a side
+# effect sets the number of tasks to one per node unless the user gives another.
 
-# refuse MESSAGE: ends the job as a wrong call.
+# refuse MESSAGE: prints the message and exits with status 2, which means wrong usage.
 refuse() {
     echo "job: error: $1" >&2
     exit 2
@@ -50,7 +52,7 @@ prepare_mpirun() {
     # mpirun has srun start one daemon a node, and its ranks would share that one task's card.
     ((${SLURM_GPUS_ON_NODE:-0})) || return 0
     [[ $SLURM_TASKS_PER_NODE != *,* ]] ||
-        refuse "mpirun needs as many GPUs on each node; pass --ntasks-per-node to sbatch"
+        refuse "mpirun needs equal numbers of GPUs on all nodes; pass --ntasks-per-node to sbatch"
     export OMPI_MCA_plm_slurm_args=--gpus-per-node=$SLURM_GPUS_ON_NODE
     export PRTE_MCA_plm_slurm_args=$OMPI_MCA_plm_slurm_args # its name from Open MPI 5
 }

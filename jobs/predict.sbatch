@@ -1,7 +1,7 @@
 #!/bin/bash
-# Scores a table.
+# Predicts for a table, as a Slurm job.
 #     sbatch --ntasks=4 jobs/predict.sbatch --data new.csv --model m.json --out predictions.csv
-# The arguments are those of stave predict. docs/clusters.md has the rest.
+# The arguments are passed to stave predict. See docs/clusters.md.
 #SBATCH --job-name=stave-predict
 #SBATCH --output=%x-%j.log
 #SBATCH --extra-node-info=*:1

@@ -1,9 +1,10 @@
 #!/bin/bash
-# Trains one model on 1, 2, 4 ... ranks, up to the job's tasks, and leaves a table and a plot in a
-# new folder. It fails if any run fails or any model differs.
+# Measures how training scales. It trains the same model on 1, 2, 4 ... ranks, up to the job's
+# number of tasks, and writes a table and a plot to a new folder. It fails if any run fails, or if
+# the models are not identical.
 #     sbatch --ntasks=8 jobs/scaling.sbatch FOLDER --data train.csv --label y
-# The other arguments are those of stave train, less --model and --report. STAVE_RANKS="2 3 8"
-# chooses the counts. docs/clusters.md has the rest.
+# The arguments after FOLDER are passed to stave train, and the script adds --model and --report.
+# To choose other numbers of ranks, set STAVE_RANKS="2 3 8". See docs/clusters.md.
 #SBATCH --job-name=stave-scaling
 #SBATCH --output=%x-%j.log
 #SBATCH --extra-node-info=*:1
@@ -30,7 +31,7 @@ for ranks in "${counts[@]}"; do
     fi
 done
 command -v python3 >/dev/null || refuse "the table and the plot need python3"
-mkdir -- "$folder" || refuse "the results need a new folder, so that none is an earlier study's"
+mkdir -- "$folder" || refuse "cannot create $folder; the results need a new folder of their own"
 
 for ranks in "${counts[@]}"; do
     choose_launch "$ranks"

@@ -1,6 +1,6 @@
-"""Makes scaling.md and scaling.svg from the runs of scaling.sbatch, if their models are the same.
+"""Writes scaling.md and scaling.svg from the runs of scaling.sbatch, or fails if the models differ.
 
-It needs only Python's own library, since a compute node may have nothing else.
+It uses only Python's standard library, because a compute node may have nothing else.
 """
 
 from __future__ import annotations

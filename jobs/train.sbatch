@@ -1,7 +1,7 @@
 #!/bin/bash
-# Trains a model. Before the time limit it saves a checkpoint and requeues itself.
+# Trains a model as a Slurm job. Before the time limit, it saves a checkpoint and requeues itself.
 #     sbatch --ntasks=8 jobs/train.sbatch --data train.csv --label y --model m.json
-# The arguments are those of stave train. docs/clusters.md has the rest.
+# The arguments are passed to stave train. See docs/clusters.md.
 #SBATCH --job-name=stave-train
 #SBATCH --output=%x-%j.log
 #SBATCH --extra-node-info=*:1
@@ -54,7 +54,7 @@ choose_launch "$SLURM_NTASKS"
 "${launch[@]}" train "$@" --resume &
 launcher=$!
 
-# Both launchers pass SIGUSR1 on to the ranks, which save after the round in hand.
+# Both launchers pass SIGUSR1 on to the ranks, which finish the current round and save it.
 stopped=""
 while kill -0 "$launcher" 2>/dev/null; do
     if [[ ! $stopped ]] && time_is_up; then

@@ -1,4 +1,4 @@
-"""Trains Stave, XGBoost and LightGBM on the real sets, and writes the table in docs/accuracy.md."""
+"""Trains Stave, XGBoost and LightGBM on real data, and writes the table in docs/accuracy.md."""
 
 import argparse
 import os
@@ -149,7 +149,7 @@ def main() -> int:
 
     parser = argparse.ArgumentParser(description=__doc__)
     default_data = os.environ.get("STAVE_DATA", ROOT.parent / "shared/data")
-    parser.add_argument("--data", type=Path, default=default_data, help="the sets' folder")
+    parser.add_argument("--data", type=Path, default=default_data, help="the folder of data sets")
     parser.add_argument("--program", type=Path, default=ROOT / "build/stave")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/accuracy.md")
     arguments = parser.parse_args()

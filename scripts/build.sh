@@ -1,6 +1,6 @@
 #!/bin/bash
-# Installs what is missing and builds build/stave. Arguments go to CMake, and STAVE_BUILD names
-# another build folder.
+# Installs any missing system packages, and builds build/stave. Arguments are passed to CMake.
+# Set STAVE_BUILD to build in another folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${STAVE_BUILD:-build}

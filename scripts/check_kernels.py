@@ -1,6 +1,6 @@
-"""Runs the GPU tests under a tool of compute-sanitizer, and fails unless each passes and is clean.
+"""Runs the GPU tests under compute-sanitizer, and fails if a test fails or the tool finds an error.
 
-Options that are not listed here, such as --launch-count=500, go to compute-sanitizer.
+Options that are not listed here, such as --launch-count=500, are passed on to compute-sanitizer.
 """
 
 import argparse
@@ -94,9 +94,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("tool", choices=["memcheck", "racecheck"])
     parser.add_argument("--tests", default=".", help="a regular expression for their CTest names")
-    parser.add_argument("--jobs", type=int, default=1, help="tests to run side by side")
+    parser.add_argument("--jobs", type=int, default=1, help="how many tests to run at once")
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--logs", type=Path, help="a folder; by default BUILD/TOOL")
+    parser.add_argument("--logs", type=Path, help="the folder for logs (default: BUILD/TOOL)")
     arguments, further = parser.parse_known_args()
     tests = gpu_tests(arguments.build, arguments.tests)
     if not tests:

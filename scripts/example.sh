@@ -1,5 +1,6 @@
 #!/bin/bash
-# Installs what is missing, builds, and trains and predicts on two ranks on a generated table.
+# Runs a small example. It installs any missing system packages, builds Stave, and then trains and
+# predicts on a generated table with two MPI processes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${STAVE_BUILD:-build}

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Fuzzes the model readers and the parsers under ASan and UBSan: fuzz.sh [SECONDS [FORMAT...]].
-# Without arguments it makes a short run of each from fixed seeds. With SECONDS it runs each that
-# long, and keeps what it learns for the next time. An input that fails is left in build-fuzz/.
+# Without arguments, it fuzzes each format briefly from fixed seeds. With SECONDS, it fuzzes each
+# for that long, and keeps the corpus for the next run. A failing input is left in build-fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build="build-fuzz"

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Installs the linters and runs them all. It needs a build folder configured with the tests:
-# build, or the one that STAVE_BUILD names.
+# Installs the linters and runs them all. It needs a build folder that is configured with the tests.
+# That folder is build/, unless STAVE_BUILD names another.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${STAVE_BUILD:-build}

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs those of the named Debian or Ubuntu packages that are missing.
+# Installs the Debian or Ubuntu packages that are given as arguments, if they are missing.
 set -euo pipefail
 
 missing=()
@@ -10,7 +10,7 @@ done
 ((${#missing[@]})) || exit 0
 
 if ! command -v apt-get >/dev/null; then
-    echo "This script needs apt. Elsewhere, install the likes of: ${missing[*]}" >&2
+    echo "This script needs apt. Without apt, install the equivalents of: ${missing[*]}" >&2
     exit 1
 fi
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes -o DPkg::Lock::Timeout=120)

@@ -1,7 +1,8 @@
 #!/bin/bash
-# Builds a wheel for the CPU, installs it in a fresh environment and tests it there; then installs
-# the latest commit from its git URL. The tests that need pandas, Treelite or SHAP run there too. It
-# needs the program: that in build, or in the folder that STAVE_BUILD names. Arguments go to pytest.
+# Tests the Python package. It builds a CPU-only wheel, installs it in a fresh environment, and runs
+# the package's tests there, along with the program's tests that need pandas, Treelite or SHAP. It
+# then checks that the latest commit installs from its git URL. The stave program must be built
+# already, in build/ or in the folder that STAVE_BUILD names. Arguments are passed to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$(realpath "${STAVE_BUILD:-build}")
@@ -20,7 +21,7 @@ wheels=("$work"/wheels/stave_boost-*.whl)
 "${pip[@]}" install --no-compile "${wheels[0]}[test]"
 STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
 
-echo "== the program's models beside pandas, Treelite and SHAP, which this environment can hold"
+echo "== the program's tests that need pandas, Treelite or SHAP"
 scripts/peers.sh
 "${pip[@]}" install --no-compile shap==0.51.0 treelite==4.8.1
 STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peer_frames.py

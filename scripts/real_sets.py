@@ -1,4 +1,4 @@
-"""The real data sets: how to read each, how a prediction on it is judged, and Stave's limit."""
+"""Lists the real data sets: how to read each, its metric, and the worst acceptable score."""
 
 import gzip
 from dataclasses import dataclass

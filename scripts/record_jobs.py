@@ -165,9 +165,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program", type=Path)
     parser.add_argument("record", type=Path)
-    parser.add_argument("--compare", action="store_true", help="with the record, and leave it")
+    parser.add_argument(
+        "--compare", action="store_true", help="compare with the record instead of writing it"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--jobs", type=int, default=2, help="how many run side by side")
+    parser.add_argument("--jobs", type=int, default=2, help="how many jobs to run at once")
     arguments = parser.parse_args()
     listed = [*jobs()]
     with tempfile.TemporaryDirectory() as tables, ThreadPoolExecutor(arguments.jobs) as pool:

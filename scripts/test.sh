@@ -1,6 +1,6 @@
 #!/bin/bash
-# Installs what is missing, builds and runs the tests. Arguments go to CMake, and STAVE_BUILD names
-# another build folder.
+# Installs any missing dependencies, builds Stave and runs the tests. Arguments are passed to CMake.
+# Set STAVE_BUILD to build in another folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -135,16 +135,25 @@ def estimate(call: argparse.Namespace, scratch: Path) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("profile", type=Path, help="the kernels, from ncu --csv --page raw")
+    parser.add_argument(
+        "profile", type=Path, help="the profile to estimate, from ncu --csv --page raw"
+    )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--train", type=Path, action="append", help="a profile to learn from")
-    source.add_argument("--model", type=Path, help="a Stave model, or LightGBM's text")
+    source.add_argument("--model", type=Path, help="an existing Stave or LightGBM text model")
     parser.add_argument("--out", type=Path, required=True, help="the CSV file to write")
-    parser.add_argument("--save-model", type=Path, help="keeps the model that was trained")
-    parser.add_argument("--model-unit", choices=MODEL_UNITS, default="ns", help="of its output")
-    parser.add_argument("--model-is-log", action="store_true", help="it predicts ln(time)")
-    parser.add_argument("--stave", default="stave", help="the program, perhaps after mpirun")
-    parser.add_argument("--device", default="auto", help="as for stave")
+    parser.add_argument("--save-model", type=Path, help="saves the trained model to this file")
+    parser.add_argument(
+        "--model-unit",
+        choices=MODEL_UNITS,
+        default="ns",
+        help="the unit of the times that --model predicts",
+    )
+    parser.add_argument("--model-is-log", action="store_true", help="--model predicts ln(time)")
+    parser.add_argument(
+        "--stave", default="stave", help="the command that runs Stave; it may use mpirun"
+    )
+    parser.add_argument("--device", default="auto", help="the value of Stave's --device")
     call = parser.parse_args()
     if call.train and (call.model_is_log or call.model_unit != "ns"):
         parser.error("--model-unit and --model-is-log describe a --model")

@@ -1,4 +1,8 @@
-"""Gradient-boosted trees, trained and served over column shards."""
+"""Stave: gradient-boosted trees on CPUs and GPUs, in one process or in many.
+
+Train with `train` and a `Dataset`, or with the scikit-learn estimators `StaveClassifier`,
+`StaveRegressor` and `StaveRanker`. docs/python.md is the guide.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,8 @@
-"""Other libraries' arrays as batches. Those libraries are used only if the caller imported them."""
+"""Describes arrays of NumPy, SciPy, CuPy and PyTorch as the C library's `stave_batch`.
+
+SciPy, CuPy, PyTorch and pandas are never imported here. They are used only if the caller has
+imported them already.
+"""
 
 import sys
 from dataclasses import dataclass, field
@@ -14,7 +18,7 @@ TYPES = {np.dtype(name): code for code, name in enumerate(["f4", "f8", "u1", "i1
 
 @dataclass
 class Cells:
-    """A batch, the arrays that it points into, and what is known of its columns."""
+    """A batch, the arrays that it points into, and which of its columns are categorical."""
 
     batch: Batch
     arrays: tuple[Any, ...]
@@ -54,8 +58,8 @@ def on_gpu(value: Any) -> bool:
 
 
 def gaps_in(array: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which cells are NaN, NaT, None or pandas' NA."""
-    if array.dtype.kind == "T":  # NumPy's strings of any length, which may have gaps
+    """Returns a mask of the missing cells: those that are NaN, NaT, None or pandas' NA."""
+    if array.dtype.kind == "T":  # NumPy's variable-length strings, which may be missing
         array = array.astype(object)
     if array.dtype.kind != "O":
         return np.asarray(array != array)
@@ -65,13 +69,13 @@ def gaps_in(array: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def is_masked(value: Any) -> bool:
-    """Whether it is a masked array, or a list with masked rows or cells."""
+    """Whether the value is a masked array, or a list that has masked rows or cells."""
     items = value if isinstance(value, list | tuple) else [value]
     return any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, items)))
 
 
 def _unmasked(value: Any) -> NDArray[Any]:
-    """A plain array, in which a masked cell is NaN, or else None."""
+    """Returns a plain array in which masked numbers are NaN, and other masked cells are None."""
     masked = value if isinstance(value, np.ndarray) else np.ma.stack(value)
     if not np.ma.is_masked(masked):
         return np.asarray(masked)
@@ -82,7 +86,7 @@ def _unmasked(value: Any) -> NDArray[Any]:
 
 
 def to_host(value: Any) -> NDArray[Any]:
-    """A NumPy array, in which missing values are still missing."""
+    """Converts the value to a NumPy array, in which missing values are still missing."""
     if is_masked(value):
         return _unmasked(value)
     if is_instance(value, "torch", "Tensor"):
@@ -92,13 +96,13 @@ def to_host(value: Any) -> NDArray[Any]:
         value = value.get()
     array = np.asarray(value)
     if array.dtype.kind in "US" and isinstance(value, list | tuple):
-        cells = np.asarray(value, object)  # among strings, NumPy turns NaN into the word "nan"
+        cells = np.asarray(value, object)  # among strings, NumPy turns NaN into the string "nan"
         return cells if gaps_in(cells).any() else array
     return array
 
 
 def floats(value: Any) -> NDArray[np.float64]:
-    """As row-major float64 on the host, with NaN for every kind of missing value."""
+    """Converts the value to row-major float64 on the host, with NaN for every missing value."""
     array = to_host(value)
     if array.dtype.kind == "O":
         array = np.where(gaps_in(array), np.nan, array)
@@ -108,7 +112,7 @@ def floats(value: Any) -> NDArray[np.float64]:
 
 
 def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
-    """An array of the same library on the same GPU, or else one of NumPy's."""
+    """Returns an empty array of `array`'s library on its GPU, or a NumPy array if it has no GPU."""
     if not on_gpu(array):
         return np.empty(shape, dtype)
     if is_instance(array, "torch", "Tensor"):
@@ -117,7 +121,10 @@ def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
 
 
 def address(array: Any) -> int:
-    """Of the first cell. It waits for a GPU's queued work, since Stave has a stream of its own."""
+    """Returns the address of the array's first cell.
+
+    For an array on a GPU it first waits for the queued work, because Stave uses a different stream.
+    """
     if not on_gpu(array):
         return int(array.ctypes.data)
     if is_instance(array, "torch", "Tensor"):
@@ -128,7 +135,7 @@ def address(array: Any) -> int:
 
 
 def doubles(value: Any) -> Any:
-    """As row-major float64, where it lies."""
+    """Converts the value to row-major float64, without moving it between the host and the GPU."""
     if not on_gpu(value):
         return floats(value)
     if is_instance(value, "torch", "Tensor"):
@@ -137,10 +144,11 @@ def doubles(value: Any) -> Any:
 
 
 def _in_known_type(array: Any) -> Any:
-    """A NumPy or CuPy array in a type that the library reads, without a loss of precision."""
+    """Converts a NumPy or CuPy array to a type that the C library reads, keeping its precision."""
     if array.dtype.kind not in "biufO":
         raise InputError(
-            f"cells must be real numbers, not {array.dtype}; a DataFrame may have words"
+            f"the features must be real numbers, not {array.dtype}; to use strings as categories, "
+            "pass a pandas DataFrame"
         )
     if array.dtype.kind == "O":
         return floats(array)
@@ -154,10 +162,12 @@ def _in_known_type(array: Any) -> Any:
 def dense_cells(array: Any) -> Cells:
     array = array if on_gpu(array) else to_host(array)
     if array.ndim != 2:
-        raise InputError(f"a table has two dimensions, not the shape {tuple(array.shape)}")
+        raise InputError(
+            f"the data must have two dimensions, but has the shape {tuple(array.shape)}"
+        )
     if is_instance(array, "torch", "Tensor"):
         if array.is_complex():
-            raise InputError(f"cells must be real numbers, not {array.dtype}")
+            raise InputError(f"the features must be real numbers, not {array.dtype}")
         array = array.detach()
         if str(array.dtype).removeprefix("torch.") not in map(str, TYPES):
             array = array.float() if array.element_size() < 4 else array.double()
@@ -175,7 +185,7 @@ def dense_cells(array: Any) -> Cells:
 
 def _sparse(matrix: Any) -> Cells:
     if matrix.ndim != 2:
-        raise InputError(f"a table has two dimensions, not the shape {matrix.shape}")
+        raise InputError(f"the data must have two dimensions, but has the shape {matrix.shape}")
     matrix = matrix if matrix.format in ("csr", "csc") else matrix.tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
@@ -193,5 +203,5 @@ def _sparse(matrix: Any) -> Cells:
 
 
 def cells_of(data: Any) -> Cells:
-    """Of an array or a sparse matrix."""
+    """Describes a dense array or a sparse matrix as a batch."""
     return _sparse(data) if _is_sparse(data) else dense_cells(data)

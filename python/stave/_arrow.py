@@ -1,4 +1,4 @@
-"""Leaves out of an Arrow table the row index that pandas stored among its columns."""
+"""Removes from an Arrow table the row index that pandas stored as one of its columns."""
 
 import re
 import sys
@@ -9,7 +9,10 @@ from ._arrays import is_instance
 
 
 def without_index(table: Any, needed: Container[str]) -> Any:
-    """The same cells, uncopied. An index stays if its name is `needed`, as a model's column."""
+    """Returns the table without its index columns, and copies no data.
+
+    An index column is kept if its name is in `needed`, the names of a model's columns.
+    """
     if is_instance(table, "polars", "DataFrame"):  # polars keeps none of pandas' metadata
         unnamed = (name for name in table.columns if re.fullmatch(r"__index_level_\d+__", name))
         return table.drop([name for name in unnamed if name not in needed])
@@ -17,7 +20,7 @@ def without_index(table: Any, needed: Container[str]) -> Any:
     if pyarrow is None or not is_instance(getattr(table, "schema", None), "pyarrow", "Schema"):
         return table
     schema = table.schema
-    stored = (schema.pandas_metadata or {}).get("index_columns", ())  # a range is a dictionary
+    stored = (schema.pandas_metadata or {}).get("index_columns", ())  # a RangeIndex is a dict
     kept = [
         c
         for c, name in enumerate(schema.names)

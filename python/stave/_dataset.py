@@ -1,4 +1,4 @@
-"""Rows to train on or to score, and opening them as a table on a job."""
+"""The Dataset class, and the code that opens a Dataset as a table of the C library."""
 
 import ctypes
 import os
@@ -36,18 +36,21 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
 
 @dataclass(eq=False)
 class Dataset:
-    """Features, with what belongs to their rows. Nothing is read until it is used.
+    """Features, together with each row's label, weight and so on. Nothing is read until it is used.
 
-    data: an array or sparse matrix of NumPy, SciPy, CuPy or PyTorch; a pandas DataFrame; anything
-        with Arrow's stream interface; or the path of a file, which the options then describe.
-    label: one number or string a row.
-    weight: one number a row.
-    group: the number of rows in each query.
-    margin: each row's starting margin, or one an output.
-    names: of the columns of an array.
-    categorical: the columns whose numbers are categories, by name or by place in `data`; or a
-        Boolean for each column.
-    whole: with a communicator, every rank has all the columns, and not each its own.
+    data: the features. They may be a dense or sparse array of NumPy, SciPy, CuPy or PyTorch, a
+        pandas DataFrame, any object with Arrow's stream interface, or the path of a file. For a
+        file, options such as "label" say how to read it.
+    label: one number or string for each row.
+    weight: one weight for each row.
+    group: for ranking, the number of rows in each query.
+    margin: each row's starting margin, like XGBoost's base_margin. If the model has several
+        outputs, each row has one margin for each.
+    names: the names of an array's columns.
+    categorical: the columns whose numbers are categories. List them by name or by position in
+        `data`, or give one Boolean for each column.
+    whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
+        the columns. If False, each rank passes only its own.
     """
 
     data: Any
@@ -77,7 +80,7 @@ def kind_of(data: Any) -> str:
 
 
 def _among_sharers(job: Job, mine: Any) -> list[Any]:
-    """Collective. What each rank that shares a table has; a party shares its own with none."""
+    """Collective. Gathers a value from all ranks. A federated party gets only its own value."""
     return [mine] if job.federated else job.gather(mine)
 
 
@@ -87,14 +90,20 @@ def _divides_columns(job: Job, rows: Dataset) -> bool:
 
 
 def _given_labels(rows: Dataset) -> list[Any] | None:
-    """Of this rank's columns. Those of `names` are strings, so that they always go by name."""
+    """Returns the pandas labels of this rank's columns, or the Dataset's `names` if it has those.
+
+    `names` are converted to strings, so that those columns are always matched by name.
+    """
     if rows.names is not None:
         return list(map(name_of, rows.names))
     return list(rows.data.columns) if is_frame(rows.data) else None
 
 
 def column_labels(job: Job, rows: Dataset) -> list[Any] | None:
-    """Collective. The labels of all the columns, or None if the ranks' own do not make one list."""
+    """Collective. Returns the pandas labels of all ranks' columns, in rank order.
+
+    Returns None if a rank has no labels, or if the combined labels are not unique.
+    """
     shared = _among_sharers(job, _given_labels(rows))
     if not _divides_columns(job, rows):
         return _given_labels(rows)
@@ -127,7 +136,9 @@ def _categorical_places(rows: Dataset, count: int) -> list[int]:
         return []
     if all(isinstance(column, bool | np.bool_) for column in columns):
         if len(columns) != count:
-            raise InputError(f"categorical has {len(columns)} Booleans for {count} columns")
+            raise InputError(
+                f"categorical has {len(columns)} Booleans for {count} columns; give one per column"
+            )
         return [place for place, marked in enumerate(columns) if marked]
     labels = _given_labels(rows)
     named: dict[str, list[int]] = {}
@@ -146,7 +157,7 @@ def _categorical_places(rows: Dataset, count: int) -> list[int]:
         elif name_of(column) in named:
             places += named[name_of(column)]
         else:
-            raise InputError(f"categorical lists {column!r}, which is not a column")
+            raise InputError(f"categorical lists {column!r}, which is not a column of the data")
     return places
 
 
@@ -157,7 +168,9 @@ def _open_array(
     cells = None if is_frame(data) else cells_of(data)
     count = data.shape[1] if cells is None else cells.batch.columns
     if own is not None and len(own) != count:
-        raise InputError(f"there are {len(own)} names for {count} columns")
+        raise InputError(
+            f"there are {len(own)} names for {count} columns; give one name for each column"
+        )
     declared, labels = _categorical_places(rows, count), column_labels(job, rows)
     counts = _among_sharers(job, count)
     first, total = (
@@ -181,7 +194,7 @@ def _open_array(
     else:
         cells.categorical = declared
         restore_digits(cells, data, set(declared), has_words)
-    owner.callback(lambda: cells)  # the table reads them until it is freed
+    owner.callback(lambda: cells)  # keeps the arrays alive until the table is freed
     arguments = job, ctypes.byref(cells.batch), None if names is None else texts(names), layout
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)
     lists = [Words(c, texts(words), len(words)) for c, words in cells.words.items()]
@@ -194,7 +207,7 @@ def _open_array(
 
 
 def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndim: int = 1) -> None:
-    """Collective. Sets a field of the rows, if any rank has it."""
+    """Collective. Passes values such as the weights to the C library, if any rank has them."""
     array = None if values is None else np.ascontiguousarray(values, dtype)
     if any(_among_sharers(job, array is not None)):
         arguments = (None, *[0] * ndim) if array is None else (array.ctypes.data, *array.shape)
@@ -218,7 +231,8 @@ def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
         for row, label in enumerate(labels):
             if not isinstance(label, str):
                 raise InputError(
-                    f"row {row}: the label is {label!r}, among labels that are strings"
+                    f"row {row}: the label is {label!r}, among labels that are strings; "
+                    "make the labels all strings or all numbers"
                 )
         distinct, places = np.unique(labels, return_inverse=True)
         held = texts(distinct)
@@ -229,16 +243,20 @@ def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
 def open_table(
     job: Job, owner: ExitStack, rows: Dataset, options: Options, model: ModelColumns | None
 ) -> c_void_p:
-    """Collective. `owner` frees the table. `model` is what will read it, or None for a new one."""
+    """Collective. Opens a Dataset as a table of the C library, which `owner` will free.
+
+    `model` is the model that will read the table, or None if the table will train a new model.
+    """
     kind, free = kind_of(rows.data), library.stave_table_free
     layout = WHOLE_TABLE if rows.whole or job.comm is None else OWN_COLUMNS
     if len(kinds := set(_among_sharers(job, kind))) > 1:
         raise InputError(
-            f"the ranks must pass one kind of table, not {' and '.join(sorted(kinds))}"
+            f"all ranks must pass one kind of table, but they passed {' and '.join(sorted(kinds))}"
         )
     if kind != "array" and (rows.names is not None or _listed_categorical(rows)):
         raise InputError(
-            f"names and categorical are for arrays, and this table is of the kind {kind}"
+            "Dataset's names and categorical are for arrays and DataFrames, but the data is "
+            + ("a file; use the option categorical instead" if kind == "file" else "an Arrow table")
         )
     if kind == "file":
         table = job.make(

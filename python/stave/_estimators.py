@@ -1,4 +1,4 @@
-"""scikit-learn's interface to training."""
+"""The scikit-learn estimators: StaveRegressor, StaveClassifier and StaveRanker."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -24,8 +24,12 @@ Fitted = TypeVar("Fitted", bound="_Estimator")
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Estimator(BaseEstimator):
-    """The parameters are the options of those names, and None leaves one at its default. `options`
-    takes any others, and `objective` may be a function, as in `train`."""
+    """The parameters and methods that the three estimators share.
+
+    Each parameter sets Stave's option of the same name, and None leaves that option at its default.
+    Pass any other options in the dictionary `options`. `objective` may also be a function, as in
+    `stave.train`.
+    """
 
     objective: str | Objective | None = None
     n_estimators: int | None = None
@@ -55,7 +59,7 @@ class _Estimator(BaseEstimator):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the gain."""
+        """Each column's share of the total gain of all splits."""
         check_is_fitted(self)
         gains: NDArray[np.float64] = self.model_.importances()
         return gains / (gains.sum() or 1)
@@ -77,7 +81,7 @@ class _Estimator(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         y = to_host(y)
-        if y.ndim and y.dtype.kind != "f":  # scikit-learn has its own words for NaN
+        if y.ndim and y.dtype.kind != "f":  # scikit-learn has its own message for NaN
             refuse_gaps(y, "label")
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         return np.asarray(column_or_1d(y, warn=True))
@@ -122,14 +126,14 @@ class _Estimator(BaseEstimator):
 
 
 def _is_for_the_library(X: Any) -> bool:
-    """Whether scikit-learn cannot check it: it would copy the cells, or refuse the column names."""
+    """Whether X must skip scikit-learn's checks, which would copy it or refuse its column names."""
     if is_frame(X):
         return len(set(map(type, X.columns))) > 1 or not X.columns.is_unique
     return is_arrow(X) or on_gpu(X)
 
 
 def _check_order(X: Any, y: Any, eval_set: Sequence[Any] | None, **others: Any) -> Sequence[Any]:
-    """Warns of a Series whose rows are in another order than its frame's, and returns the sets."""
+    """Warns if a Series has its frame's rows in another order. Returns `eval_set` as a list."""
     warn_of_other_order(X, y=y, **others)
     sets = list(eval_set or ())
     for rows, labels, *_ in sets:
@@ -138,7 +142,7 @@ def _check_order(X: Any, y: Any, eval_set: Sequence[Any] | None, **others: Any) 
 
 
 class StaveRegressor(RegressorMixin, _Estimator):
-    """Boosted trees for amounts. `model_` is the fitted Model."""
+    """Gradient-boosted trees for regression. After `fit`, `model_` holds the stave.Model."""
 
     def fit(
         self,
@@ -160,10 +164,11 @@ class StaveRegressor(RegressorMixin, _Estimator):
 
 
 class StaveClassifier(ClassifierMixin, _Estimator):
-    """Boosted trees for classes. `model_` is the fitted Model.
+    """Gradient-boosted trees for classification. After `fit`, `model_` holds the stave.Model.
 
-    A function as the objective gets each row's place in `classes_`, and its margins are taken
-    through the logistic function for two classes, and else through softmax.
+    If `objective` is a function, the labels that it receives are indices into `classes_`. Its
+    margins become probabilities through the logistic function for two classes, and through softmax
+    for more.
     """
 
     def fit(
@@ -197,7 +202,11 @@ class StaveClassifier(ClassifierMixin, _Estimator):
         return np.searchsorted(self.classes_, y) if callable(self.objective) else y
 
     def _places(self) -> list[int]:
-        """Of the model's classes in `classes_`, which also has those whose rows had no weight."""
+        """Returns the index in `classes_` of each of the model's classes.
+
+        The two lists can differ, because the model leaves out a class whose rows all had zero
+        weight.
+        """
         if not self.model_.classes:
             return list(range(len(self.classes_)))
         places = {str(label): k for k, label in enumerate(self.classes_)}
@@ -207,7 +216,7 @@ class StaveClassifier(ClassifierMixin, _Estimator):
         return [by_value[float(name)] for name in self.model_.classes]
 
     def predict_proba(self, X: Any, *, comm: Any = None) -> Any:
-        """[rows, classes], on the GPU if X is."""
+        """Returns probabilities of the shape [rows, classes]. They are on the GPU if X is."""
         values = self._predict(X, "value", comm)
         if values is None:
             return None
@@ -228,7 +237,10 @@ class StaveClassifier(ClassifierMixin, _Estimator):
 
 
 def _link(margins: Any) -> Any:
-    """The logistic function, or softmax before its division, by operators that all arrays have."""
+    """Applies the logistic function to one margin, or softmax without its division to several.
+
+    It uses only operators that the arrays of NumPy, CuPy and PyTorch all have.
+    """
     if margins.shape[1] == 1:
         return 1 / (1 + np.e ** -margins.clip(-700, 700))
     top = margins.amax(1) if hasattr(margins, "amax") else margins.max(1)
@@ -236,7 +248,7 @@ def _link(margins: Any) -> Any:
 
 
 class StaveRanker(_Estimator):
-    """Boosted trees that order the rows of each query. `model_` is the fitted Model."""
+    """Gradient-boosted trees for ranking. After `fit`, `model_` holds the stave.Model."""
 
     def fit(
         self,
@@ -250,10 +262,16 @@ class StaveRanker(_Estimator):
         callbacks: Sequence[Callback] | None = (),
         comm: Any = None,
     ) -> "StaveRanker":
-        """Give `group`, the number of rows in each query, or `qid`, each row's query. A validation
-        set is (X, y, queries), with its queries given in the same way."""
+        """Trains the ranker.
+
+        Give either `group`, the number of rows in each query, or `qid`, each row's query. Each item
+        of `eval_set` is (X, y, queries), where the queries have the same form as for training.
+        """
         if (group is None) == (qid is None):
-            raise InputError("a ranker needs either group or qid")
+            raise InputError(
+                "a ranker needs either group or qid, but not both; group is the number of rows in "
+                "each query, and qid is each row's query"
+            )
         eval_set = _check_order(X, y, eval_set, qid=qid)
         sizes = query_sizes if group is None else to_host
         X, queries = self._features(X, True), sizes(qid if group is None else group)

@@ -1,4 +1,4 @@
-"""A pandas DataFrame's cells, with the categories that a CSV file of the frame would give."""
+"""Converts a pandas DataFrame to a batch, with the categories that a CSV file of it would give."""
 
 import datetime
 import sys
@@ -21,7 +21,7 @@ def _in_utc(value: Any) -> Any:
 
 
 def _words(values: Any) -> list[str]:
-    """A column's distinct values as pandas writes them to a CSV file, but with any zone as UTC."""
+    """Returns the values as pandas would write them to a CSV file, but with zoned times in UTC."""
     values = values.tolist()
     if values and all(isinstance(v, datetime.datetime) and v.tzinfo is None for v in values):
         # pandas gives them all one precision, and leaves out the time if it is always midnight.
@@ -30,7 +30,7 @@ def _words(values: Any) -> list[str]:
 
 
 def _content(column: Any) -> str:
-    """pandas' word for what the column holds, its gaps aside."""
+    """Returns pandas' name for the kind of values in the column, ignoring missing values."""
     infer = sys.modules["pandas"].api.types.infer_dtype
     if column.dtype.name == "category":
         return str(infer(column.cat.categories))
@@ -48,7 +48,7 @@ def _numbers(column: Any) -> Any:
 def _read_column(
     name: Any, column: Any, categorical: bool, has_words: bool | None
 ) -> tuple[Any, list[str] | None]:
-    """The column's numbers; or its words, with each row's place among them."""
+    """Returns (numbers, None), or (codes, strings) if the column's categories are strings."""
     content, typed = _content(column), column.dtype.name == "category"
     if content in NUMBERS:
         numbers = _numbers(column)
@@ -62,14 +62,15 @@ def _read_column(
         return np.nan, None
     if not (typed or content == "string" or (content in TIMES and (categorical or has_words))):
         raise InputError(
-            f"column {name!r} holds {content} values; make it numbers, strings or categories"
+            f"column {name!r} holds {content} values, which Stave cannot use; convert it to "
+            "numbers, strings or categories"
         )
     codes, values = column.factorize()
     return codes, _words(values)
 
 
 def frame_cells(frame: Any, declared: Sequence[int], has_words: HasWords) -> Cells:
-    """`declared` has the places of columns that are categorical whatever their type."""
+    """Converts a frame. Columns at the positions `declared` are categorical whatever their type."""
     narrow = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in frame.dtypes)
     cells = dense_cells(np.empty(frame.shape, np.float32 if narrow else np.float64, order="F"))
     (values,), listed = cells.arrays, set(declared)

@@ -1,4 +1,4 @@
-"""Integer categories that floats would merge, which the library is given as their digits."""
+"""Passes large integer categories to the C library as strings, since floats would merge them."""
 
 from collections.abc import Callable, Container
 from typing import Any
@@ -9,7 +9,8 @@ from ._arrays import Cells
 
 FLOAT32_INTEGERS, FLOAT64_INTEGERS = 2**24, 2**53  # each type holds every integer up to its own
 
-# Whether a model has words in the table's column at a place, or None if there is no model.
+# Given a column's position, says whether the model's categories for that column are strings.
+# It returns None if there is no model.
 HasWords = Callable[[int], bool | None]
 
 
@@ -18,14 +19,17 @@ def _is_whole(number: Any) -> bool:
 
 
 def as_words(distinct: list[Any], has_words: bool | None) -> list[str] | None:
-    """A column's numbers as words, if the model has words there or float32 would round one."""
+    """Returns a column's distinct numbers as strings, or None if they can stay numbers.
+
+    They must be strings if the model has strings in this column, or if float32 would round one.
+    """
     if has_words or any(_is_whole(n) and int(np.float32(n)) != int(n) for n in distinct):
         return [str(int(n)) if _is_whole(n) else str(n) for n in distinct]
     return None
 
 
 def columns_past_float64(data: Any) -> list[int]:
-    """The columns of a NumPy array of 64-bit integers that hold one that float64 may round."""
+    """Returns the columns of a 64-bit integer array that hold a value that float64 may round."""
     wide = isinstance(data, np.ndarray) and data.dtype.kind in "iu" and data.itemsize == 8
     if not wide or data.ndim != 2:
         return []
@@ -37,7 +41,7 @@ def columns_past_float64(data: Any) -> list[int]:
 
 
 def restore_digits(cells: Cells, data: Any, declared: Container[int], has_words: HasWords) -> None:
-    """Turns the categories that lost digits in `cells`, a float64 copy of `data`, into words."""
+    """Recodes as strings the categories that lost digits in `cells`, a float64 copy of `data`."""
     for c in columns_past_float64(data):
         known = has_words(c)
         if not (c in declared if known is None else known):

@@ -1,7 +1,8 @@
-"""Ctrl-C, and other signals whose handlers raise, while the library is at work.
+"""Lets Ctrl-C, or any other signal whose handler raises, stop a long call into the C library.
 
-Python runs a signal's handler only between its own instructions, and ctypes drops an exception that
-a callback raises. So the library calls back from time to time, and the exception is kept for later.
+Python runs a signal's handler only between its own instructions, and ctypes drops any exception
+that a callback raises. The library therefore calls back into Python from time to time, and the
+exception is saved and raised after the call has returned.
 """
 
 import ctypes
@@ -19,7 +20,7 @@ _Poll = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 
 
 class _HeldInterrupt:
-    """A handler for Ctrl-C that only takes note."""
+    """A handler for Ctrl-C that only records the signal, so that it can be delivered later."""
 
     def __init__(self, handler: Callable[..., Any]) -> None:
         self.handler, self.pending = handler, False
@@ -39,7 +40,10 @@ def _on_main_thread() -> bool:
 
 @contextmanager
 def held_interrupts() -> Iterator[None]:
-    """Keeps Ctrl-C from callbacks and from half-made collectives, until a poll or the end."""
+    """Delays Ctrl-C until the library's next poll, or until the end of the block.
+
+    Otherwise it could be raised inside a callback, or halfway through a collective operation.
+    """
     before = signal.getsignal(signal.SIGINT)
     if not _on_main_thread() or not callable(before) or isinstance(before, _HeldInterrupt):
         yield
@@ -55,7 +59,11 @@ def held_interrupts() -> Iterator[None]:
 
 
 def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
-    """Yields whether to stop. A function would run pending handlers before it reached its `try`."""
+    """Yields whether the library should stop.
+
+    This is a generator so that it always resumes inside its `try`. A plain function would run the
+    pending signal handlers before it got there.
+    """
     try:
         while True:
             yield False
@@ -71,7 +79,7 @@ def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
 
 
 def call_interruptibly(function: Any, *arguments: Any) -> tuple[int, BaseException | None]:
-    """Returns the function's status, and the exception of a signal's handler that stopped it."""
+    """Returns the function's status, and the exception of any signal handler that stopped it."""
     if not _on_main_thread():
         return function(*arguments), None
     raised: list[BaseException] = []

@@ -1,4 +1,4 @@
-"""A job, which owns what is made on it."""
+"""Wraps the C library's job, and frees the objects that are made from it."""
 
 import ctypes
 from contextlib import ExitStack, suppress
@@ -23,7 +23,10 @@ def _address_of(comm: Any) -> int | None:
 
 
 class Job(ExitStack):
-    """The ranks of `comm`, or this process alone. An exception on one rank ends it on all."""
+    """The MPI processes (ranks) of `comm`, or this process alone if `comm` is None.
+
+    An exception on one rank ends the job on all ranks.
+    """
 
     def __init__(self, options: Options, comm: Any = None) -> None:
         super().__init__()
@@ -50,7 +53,7 @@ class Job(ExitStack):
         self.show_warnings()
 
     def call_alone(self, function: Any, *arguments: Any) -> None:
-        """Calls a function that is not collective and has no callback, at less cost."""
+        """A cheaper form of `call`, for a function that is not collective and has no callback."""
         self._run(function, *arguments)
         self.show_warnings()
 
@@ -62,7 +65,7 @@ class Job(ExitStack):
         check(status)
 
     def show_warnings(self) -> None:
-        """Passes on those that the library has given since the last call."""
+        """Issues the library's warnings since the last call as Python warnings."""
         while self._warnings:
             with suppress(IndexError):  # another thread may have taken the last
                 warn(self._warnings.pop(0).decode(errors="replace"))
@@ -75,7 +78,10 @@ class Job(ExitStack):
         return made
 
     def gather(self, mine: T) -> list[T]:
-        """Collective. Agreeing first means that mpi4py never waits for a rank that has failed."""
+        """Collective. Returns every rank's value, in rank order.
+
+        The ranks first check that none has failed, so that mpi4py never waits for one that has.
+        """
         if self.comm is None:
             return [mine]
         with held_interrupts():

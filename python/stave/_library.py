@@ -1,4 +1,4 @@
-"""stave.h in ctypes: its structs, its functions, and its failures as exceptions."""
+"""Declares stave.h's structs and functions for ctypes, and turns its failures into exceptions."""
 
 import ctypes
 import itertools
@@ -193,7 +193,7 @@ def warn(message: str) -> None:
 
 
 def create(function: Any, *arguments: Any) -> c_void_p:
-    """Calls a function whose last argument receives an object."""
+    """Calls a C function that returns a new object through its last argument, and returns that."""
     made = c_void_p()
     check(function(*arguments, ctypes.byref(made)))
     return made
@@ -201,7 +201,7 @@ def create(function: Any, *arguments: Any) -> c_void_p:
 
 def encode(text: str) -> bytes:
     if "\0" in text:
-        raise InputError(f"{text!r} has a NUL in it")
+        raise InputError(f"{text!r} contains a NUL character, which Stave does not accept")
     return text.encode(errors="surrogateescape")
 
 
@@ -210,7 +210,7 @@ def decode(text: bytes) -> str:
 
 
 def model_texts(item: Any, model: Any) -> list[str]:
-    """Calls `item` with the model and 0, 1, 2 and so on, until it gives no text."""
+    """Returns the strings `item(model, 0)`, `item(model, 1)` and so on, up to the first NULL."""
     found = (item(model, i) for i in itertools.count())
     return list(map(decode, itertools.takewhile(lambda text: text is not None, found)))
 

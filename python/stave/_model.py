@@ -1,4 +1,4 @@
-"""A trained model: its files, what it says of itself, and its predictions."""
+"""The Model class: loading, saving, describing and predicting with a trained model."""
 
 import ctypes
 import os
@@ -25,10 +25,12 @@ History = dict[str, dict[str, list[float]]]
 
 
 class Model:
-    """Trees that never change, which any number of threads may use. `train` and `load` make one.
+    """A trained model. Get one from `stave.train` or `Model.load`.
+
+    A model never changes, so any number of threads may use it.
 
     history: each metric's value after each round, as in history["valid_1"]["auc"]. A pickle keeps
-        it, and a model file does not.
+        the history, but a model file does not.
     """
 
     def __init__(self, handle: ctypes.c_void_p, history: History | None = None) -> None:
@@ -48,7 +50,7 @@ class Model:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
-        """Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text."""
+        """Loads a model in Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text format."""
         return Model(create(library.stave_model_load, os.fsencode(path)))
 
     def save(
@@ -58,10 +60,13 @@ class Model:
         *,
         comm: Any = None,
     ) -> None:
-        """The file appears whole or not at all. It warns of what the format cannot keep.
+        """Saves the model, and warns about anything that the format cannot keep.
 
-        With `comm`, every rank calls this. Each party writes its part to its own `path`, and if one
-        fails, all keep their earlier files. An ordinary model is written by rank 0 alone.
+        The file appears complete, or not at all.
+
+        With `comm`, every rank must call this. Rank 0 alone writes an ordinary model. For a
+        federated model, each party writes its part to its own `path`, and if one party fails, all
+        keep their earlier files.
         """
         if comm is not None:
             self._save_together(path, format, comm)
@@ -86,13 +91,13 @@ class Model:
 
     @staticmethod
     def from_bytes(content: bytes, history: History | None = None) -> "Model":
-        """As `load`, from a file's content."""
+        """Loads a model as `load` does, but from the content of a file."""
         with tempfile.TemporaryDirectory(prefix="stave-") as folder:
             (path := Path(folder, "model")).write_bytes(content)
             return Model(create(library.stave_model_load, os.fsencode(path)), history)
 
     def to_bytes(self) -> bytes:
-        """What `save` would write."""
+        """Returns the content of the file that `save` would write in Stave's format."""
         with tempfile.TemporaryDirectory(prefix="stave-") as folder:
             self.save(path := Path(folder, "model"))
             return path.read_bytes()
@@ -108,12 +113,12 @@ class Model:
 
     @staticmethod
     def merge(parts: Sequence["Model"]) -> "Model":
-        """One ordinary model of all the parts of a federated one, in rank order."""
+        """Merges all parts of a federated model, given in rank order, into an ordinary model."""
         handles = (ctypes.c_void_p * len(parts))(*(part._as_parameter_ for part in parts))
         return Model(create(library.stave_model_merge, handles, len(parts)))
 
     def slice(self, first_round: int | None = 0, rounds: int | None = -1) -> "Model":
-        """A copy with `rounds` rounds from `first_round` on, or with -1 all from there."""
+        """Returns a copy with `rounds` rounds, starting at `first_round`. -1 means all the rest."""
         bounds = first_round or 0, -1 if rounds is None else rounds
         part = Model(create(library.stave_model_slice, self, *bounds))
         part._columns.numbered = self._columns.numbered
@@ -133,16 +138,19 @@ class Model:
 
     @property
     def names(self) -> list[str]:
-        """Of the columns; empty if the training table had none."""
+        """The names of the columns, or an empty list if the training data had none."""
         return list(self._columns.names)
 
     @property
     def classes(self) -> list[str]:
-        """In the order of the outputs. With two, a prediction is the second's probability."""
+        """The names of the classes, in the order of the model's outputs.
+
+        With two classes, a prediction is the probability of the second.
+        """
         return model_texts(library.stave_model_class, self)
 
     def importances(self, kind: Importance | None = "gain") -> NDArray[np.float64]:
-        """Each column's total over the splits on it."""
+        """Returns each column's total "gain", number of "splits" or total "cover"."""
         kind, kinds = "gain" if kind is None else kind, ("gain", "splits", "cover")
         if kind not in kinds:
             raise InputError(f"the importance must be gain, splits or cover, not {kind!r}")
@@ -158,19 +166,29 @@ class Model:
         options: Mapping[str, Any] | None = None,
         comm: Any = None,
     ) -> Any:
-        """Scores a Dataset, or anything that one takes as its data.
+        """Predicts for a Dataset, or for anything that a Dataset accepts as its data.
 
-        The result is [rows], or [rows, outputs] if there are several; [rows, trees] for "leaf"; and
-        for "contrib" has a last axis of each column's TreeSHAP value and then the bias. It is on
-        the GPU if the data is. With `comm` this is collective and every rank gets the result,
-        except that of parties only the label holder does, and the others None.
+        `output` chooses the result, which is on the GPU if the data is:
+
+        "value", "margin": predictions or raw scores, of the shape [rows]. If the model has several
+            outputs, the shape is [rows, outputs].
+        "leaf": the index of each row's leaf in each tree, of the shape [rows, trees].
+        "contrib": as for "margin", with an extra last axis that holds each column's TreeSHAP value
+            and then the bias.
+
+        `options` may set "device" and "threads". With `comm`, an mpi4py communicator, every rank
+        must call this, and every rank gets the result. In a federated job, only the party that has
+        the labels gets the result, and the others get None.
         """
         rows, chosen = as_dataset(data), Options(options)
         output = "value" if output is None else output
         chosen.set("output", output)
         chosen.refuse_idle("predict", kind_of(rows.data) == "file")
         if "where" in chosen.given:
-            raise InputError("where is for the command line; select from the result instead")
+            raise InputError(
+                "the option where is for the command line; in Python, filter the array that "
+                "predict returns"
+            )
         if comm is None:
             out = self._scorer(chosen).score(rows, output, chosen, True)
         else:
@@ -199,7 +217,10 @@ _models: weakref.WeakSet[Model] = weakref.WeakSet()
 
 
 def _after_fork() -> None:
-    """A parent's scorers may be on its GPU, or locked by a thread that the child does not have."""
+    """Drops the predictors that a forked child inherited.
+
+    They may be on the parent's GPU, or be locked by a thread that the child does not have.
+    """
     for model in _models:
         model._forget_scorers()
 

@@ -1,4 +1,4 @@
-"""Column names: what a pandas label is called, and how a frame's columns meet a model's."""
+"""Turns pandas' column labels into names, and matches a frame's columns to a model's."""
 
 import ctypes
 from collections.abc import Collection, Sequence
@@ -29,20 +29,20 @@ def are_strings(labels: Sequence[Any]) -> bool:
 
 
 def are_default(labels: Sequence[Any]) -> bool:
-    """Whether they are 0, 1, 2 and so on, which pandas gives to columns that have no names."""
+    """Whether the labels are 0, 1, 2 and so on, which pandas gives to unnamed columns."""
     return all(is_integer(label) and label == place for place, label in enumerate(labels))
 
 
 def are_ascending(labels: Sequence[Any]) -> bool:
-    """Whether they are ascending integers, as default labels are after some columns are dropped."""
+    """Whether the labels are ascending integers, as default labels are after dropping columns."""
     return all(map(is_integer, labels)) and all(a < b for a, b in pairwise(labels))
 
 
 class ModelColumns:
-    """What a model knows of its columns. The model must outlive it.
+    """The names and kinds of a model's columns. The model must outlive this object.
 
-    numbered: the labels of the frame that trained it, if they were ascending integers, which its
-        file does not record. Otherwise it is empty.
+    numbered: the column labels of the training frame if they were ascending integers, and otherwise
+        empty. A model file does not record them.
     """
 
     def __init__(self, handle: ctypes.c_void_p) -> None:
@@ -56,7 +56,7 @@ class ModelColumns:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """By name. A federated party's part has empty names for the other parties' columns."""
+        """Each column's position, by name. A federated party does not have other parties' names."""
         return {name: place for place, name in enumerate(self.names) if name}
 
     def has_words(self, column: int) -> bool:
@@ -64,7 +64,10 @@ class ModelColumns:
 
 
 def order_by_number(labels: Sequence[Any], model: ModelColumns) -> list[int] | None:
-    """The places of the columns that have the integer labels of training, if none is absent."""
+    """Returns the positions of the integer labels that the model was trained on, in its order.
+
+    Returns None if the columns need no reordering, or cannot be found by their labels.
+    """
     places = {label: place for place, label in enumerate(labels) if is_integer(label)}
     if not model.numbered or list(labels) == model.numbered or len(set(labels)) < len(labels):
         return None
@@ -73,10 +76,10 @@ def order_by_number(labels: Sequence[Any], model: ModelColumns) -> list[int] | N
 
 
 def go_by_name(labels: Sequence[Any], model: ModelColumns | None) -> bool:
-    """Whether columns with these labels are found by name, and else by position.
+    """Returns True if columns with these labels are matched by name, and False if by position.
 
-    `model` is None for the table that a new model is trained on. It warns where the labels name
-    columns but the position has to decide.
+    `model` is None for a table that will train a new model. It warns if the labels look like names,
+    but the columns have to be matched by position.
     """
     if are_strings(labels):
         return True
@@ -115,9 +118,9 @@ def _some(names: Sequence[str]) -> str:
 def are_positions(
     integers: Collection[int], labels: Sequence[Any], what: str, *, by_default: bool
 ) -> bool:
-    """Whether the integers that `what` lists are positions, and else the columns' own labels.
+    """Returns True if the integers in the option `what` are positions, and False if labels.
 
-    If both readings fit and they differ, it warns and returns `by_default`.
+    If both meanings fit but select different columns, it warns and returns `by_default`.
     """
     if not all(0 <= integer < len(labels) for integer in integers):
         return False

@@ -1,4 +1,4 @@
-"""The library's options, set from Python's values."""
+"""Converts Python values to the strings that the C library takes as options."""
 
 import ctypes
 import re
@@ -22,7 +22,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _spell(value: Any) -> str:
-    """A value as it would be typed on the command line."""
+    """Returns the value as it would be typed on the command line."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if not _is_list(value):
@@ -33,7 +33,7 @@ def _spell(value: Any) -> str:
 
 
 def _join(collection: Any, texts: Iterable[str]) -> str:
-    """A set is sorted, since its order differs between processes, which must agree on the text."""
+    """Joins with commas. A set is sorted, so that all ranks get the same text."""
     return ",".join(sorted(texts) if isinstance(collection, Set) else texts)
 
 
@@ -42,7 +42,7 @@ def _quote(text: str) -> str:
 
 
 def _column(label: Any) -> str:
-    """A column's name within a list. One that the caller has quoted for its comma stays so."""
+    """Quotes a column's name for use in a list, unless the caller has quoted it already."""
     name = name_of(label)
     if re.fullmatch(r'"[^"]*[,\]][^"]*"', name):
         return name
@@ -55,7 +55,7 @@ def _class(label: Any) -> str:
 
 
 def _pairs(value: Any) -> list[tuple[Any, Any]] | None:
-    """The items of a dictionary, a Series or a list of pairs, but for those set to None."""
+    """Returns the items of a dictionary, a Series or a list of pairs, except those set to None."""
     if isinstance(value, Mapping) or is_pandas(value, "Series"):
         value = value.items()
     elif not all(_is_list(item) and len(item) == 2 for item in value):
@@ -70,7 +70,11 @@ def _sign(value: Any) -> str:
 
 
 def _columns(value: Any, _: Namer) -> str:
-    """A file's names have no spaces round them. The library tries the whole text as one name."""
+    """Formats a list of a file's columns.
+
+    Names are stripped of spaces, as they are when a file is read. A single name needs no quotes,
+    because the library first tries the whole text as one name.
+    """
     names = [name_of(label) for label in value]
     return names[0] if len(names) == 1 else _join(value, (_column(name.strip()) for name in names))
 
@@ -104,17 +108,17 @@ _LISTS: dict[str, Callable[[Any, Namer], str]] = {
 
 
 def _find(name: str) -> Option | None:
-    """The option that has this name, among any others."""
+    """Returns the option that has this name or alias, or None."""
     found = ctypes.POINTER(Option)()
     return None if library.stave_option_find(encode(name), ctypes.byref(found)) else found.contents
 
 
 class Options:
-    """The library's options.
+    """A set of the C library's options.
 
-    given: those that were set, as text, under their main names.
-    borrowed: XGBoost's and LightGBM's settings that the library took, although it has no option of
-        that name, such as tree_method.
+    given: the options that were set, as text, under their main names.
+    borrowed: the settings of XGBoost and LightGBM that the library accepted although it has no
+        option of that name, such as tree_method.
     """
 
     def __init__(self, values: Mapping[str, Any] | None) -> None:
@@ -122,7 +126,7 @@ class Options:
         weakref.finalize(self, library.stave_options_free, self._as_parameter_)
         self.given: dict[str, str] = {}
         self.borrowed: dict[str, str] = {}
-        self._typed: dict[str, str] = {}  # the name that each option was given under
+        self._typed: dict[str, str] = {}  # the name that the caller used for each option
         self._about: dict[str, Option] = {}
         self._lists: dict[str, Any] = {}
         for name, value in (values or {}).items():
@@ -143,7 +147,10 @@ class Options:
         else:
             return
         if self.given.setdefault(main_name, text) != text:
-            raise InputError(f"{main_name} is given as both {self.given[main_name]} and {text}")
+            raise InputError(
+                f"the option {main_name} is given as both {self.given[main_name]} and {text}, "
+                "under two of its names; give it only once"
+            )
         self._about[main_name], self._typed[main_name] = option, name
         self._pass(name, text)
 
@@ -151,15 +158,16 @@ class Options:
         check(library.stave_options_set(self, encode(name), encode(text)))
 
     def only(self, names: Iterable[str]) -> dict[str, str]:
-        """The options with these main names, as they were given, and the borrowed settings."""
+        """Returns the borrowed settings and these options, under the names that the caller used."""
         chosen = {self._typed[name]: self.given[name] for name in names if name in self.given}
         return chosen | self.borrowed
 
     def place_integers(self, labels: Sequence[Any], *, named: bool) -> None:
-        """Settles whether the constraints' integers are positions, or labels of a frame's columns.
+        """Decides whether integers in `monotone` and `interactions` are positions or column labels.
 
-        The library would take each one as a name if there is such a column, and else as an index.
-        Unless the table is `named`, it does not know the labels, and so is given their positions.
+        The library alone would decide for each integer separately: it is a name if a column has
+        that name, and otherwise a position. If the table is not `named`, the library does not know
+        the labels, so they are converted to positions.
         """
         places = {name_of(label): place for place, label in enumerate(labels)}
 
@@ -172,7 +180,7 @@ class Options:
                 return by_label(label)
             digits = str(label)
             while digits in places:
-                digits = "0" + digits  # the same index, but no column's name
+                digits = "0" + digits  # a leading zero keeps it from matching a name
             return digits
 
         groups = self._lists.get("interactions", ())
@@ -193,7 +201,10 @@ class Options:
         label = _find("label")
         for name, option in self._about.items():
             if not option.commands & COMMANDS[command]:
-                raise InputError(f"the option {name} is not one of {command}'s")
+                raise InputError(f"the option {name} is not one of {command}'s options; remove it")
             already_so = (name, self.given[name]) == ("missing", "nan")  # XGBoost's default
             if not reads_files and label and option.group == label.group and not already_so:
-                raise InputError(f"the option {name} is for files; for other data, see Dataset")
+                raise InputError(
+                    f"the option {name} is for files, but the data is in memory; use the "
+                    "arguments of stave.Dataset instead"
+                )

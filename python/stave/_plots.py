@@ -1,4 +1,4 @@
-"""Plots of a model, with Matplotlib. Each takes a model or a fitted estimator, and returns axes."""
+"""Matplotlib plots. Each function takes a Model or a fitted estimator, and returns the axes."""
 
 from typing import Any
 
@@ -19,12 +19,19 @@ def _axes(ax: Any) -> Any:
 
 
 def plot_learning_curve(model: Any, metric: str | None = None, *, ax: Any = None) -> Any:
-    """A metric by round, on each set that has it. By default, the last set's last metric."""
+    """Plots a metric against the round, for the training set and each validation set that has it.
+
+    By default it plots the last metric of the last validation set, or of the training set if there
+    is none.
+    """
     history = _model_of(model).history
     names = [name for metrics in history.values() for name in metrics]
     metric = metric or (names[-1] if names else None)
     if metric is None or metric not in names:
-        raise InputError(f"the model's history has {sorted(set(names)) or 'nothing'} to plot")
+        raise InputError(
+            f"the model's history has {sorted(set(names)) or 'nothing'} to plot; it holds only "
+            "the metrics of its own training, and a model file does not keep it"
+        )
     ax = _axes(ax)
     for rows, metrics in history.items():
         if metric in metrics:
@@ -37,7 +44,7 @@ def plot_learning_curve(model: Any, metric: str | None = None, *, ax: Any = None
 def plot_importances(
     model: Any, kind: Importance | None = "gain", *, top: int | None = 20, ax: Any = None
 ) -> Any:
-    """Bars for the `top` most important columns, the greatest uppermost. None shows all."""
+    """Plots the `top` most important columns as bars, largest first. `top=None` shows all."""
     trees = _model_of(model)
     values, names = trees.importances(kind), trees.names
     shown = np.argsort(-values, kind="stable")[:top][::-1]

@@ -1,4 +1,4 @@
-"""Checks of what belongs to a table's rows: labels, weights, queries and margins."""
+"""Checks the values that come with a table's rows: labels, weights, queries and margins."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from ._library import InputError, warn
 def vector(values: Any, what: str) -> NDArray[Any]:
     array = to_host(values)
     if array.ndim != 1 and array.shape[1:] != (1,):
-        raise InputError(f"{what} must have one dimension, not the shape {array.shape}")
+        raise InputError(f"{what} must have one dimension, but has the shape {array.shape}")
     return array.ravel()
 
 
@@ -34,7 +34,7 @@ def group_sizes(values: Any) -> NDArray[np.int64]:
 
 
 def query_sizes(values: Any) -> NDArray[Any]:
-    """The number of rows in each query, from each row's query."""
+    """Converts each row's query ID to the number of rows in each query."""
     qid = vector(values, "qid")
     refuse_gaps(qid, "query")
     starts = np.flatnonzero(np.r_[True, qid[1:] != qid[:-1]])
@@ -44,7 +44,7 @@ def query_sizes(values: Any) -> NDArray[Any]:
 
 
 def warn_of_other_order(frame: Any, **fields: Any) -> None:
-    """Warns of a Series that has the frame's index in another order: rows go by position."""
+    """Warns if a Series has the frame's index in another order: rows are paired by position."""
     for what, values in fields.items():
         if not (is_frame(frame) and is_pandas(values, "Series", "DataFrame")):
             continue

@@ -1,4 +1,4 @@
-"""A model laid out on a job's device, and the two ways to score rows with it."""
+"""Predicts through the C library: directly for a plain array, and through a table for the rest."""
 
 import ctypes
 import threading
@@ -19,7 +19,7 @@ OUTPUTS = ("value", "margin", "leaf", "contrib")
 
 
 class Scorer:
-    """The job frees it. Any thread may use it."""
+    """Wraps the C library's predictor. Any thread may use it, and the job frees it."""
 
     def __init__(self, job: Job, model: ModelColumns) -> None:
         self._job, self._model = job, model
@@ -28,7 +28,7 @@ class Scorer:
         self._collective = threading.Lock()
 
     def score(self, rows: Dataset, output: str, options: Options, receives: bool) -> Any:
-        """One row of results for each of `rows`, or None on a rank that does not receive them."""
+        """Returns one row of results for each input row, or None on a rank that gets no results."""
         kind = OUTPUTS.index(output)
         width = library.stave_predictor_width(self._predictor, kind)
         dtype = "int32" if output == "leaf" else "float64"

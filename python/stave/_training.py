@@ -1,4 +1,4 @@
-"""Training, round by round, so that callbacks and Ctrl-C have their turn."""
+"""The `train` function. It trains one round at a time, so that callbacks and Ctrl-C can run."""
 
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
@@ -18,11 +18,11 @@ from ._options import Options
 
 @dataclass(frozen=True)
 class Progress:
-    """Where training stands after a round."""
+    """The state of training after a round, which callbacks receive."""
 
-    round: int  # the model's rounds now
-    rounds: int  # and after those that were asked for
-    best_round: int  # the rounds that early stopping would keep
+    round: int  # the number of rounds that the model has so far
+    rounds: int  # the number that it will have when all rounds are done
+    best_round: int  # the number of rounds that early stopping would keep
     seconds: float
     metrics: dict[str, dict[str, float]]  # by set ("train", "valid_1" and so on), then by name
 
@@ -40,12 +40,12 @@ def _progress(report: RoundReport) -> Progress:
 
 
 class _Trainer:
-    """The job frees it."""
+    """Wraps the C library's trainer. The job frees it."""
 
     def __init__(self, job: Job, data: Dataset, options: Options, start: Model | None) -> None:
         self.job, self.data = job, data
         free = library.stave_trainer_free
-        self.validation = job.enter_context(ExitStack())  # those tables outlive the trainer
+        self.validation = job.enter_context(ExitStack())  # these tables must outlive the trainer
         labels = column_labels(job, data) or []
         numbered = list(map(int, labels)) if are_ascending(labels) else []
         self.numbered = numbered if start is None else start._columns.numbered
@@ -95,11 +95,15 @@ class _Trainer:
         first, second = map(doubles, objective(self.data.label, margins))
         if not tuple(first.shape) == tuple(second.shape) == tuple(margins.shape):
             raise InputError(
-                f"the objective gave the shapes {tuple(first.shape)} and {tuple(second.shape)} "
-                f"for margins of the shape {tuple(margins.shape)}"
+                f"the objective returned gradients and hessians with the shapes "
+                f"{tuple(first.shape)} and {tuple(second.shape)}, but both must have the shape of "
+                f"the margins, {tuple(margins.shape)}"
             )
         if on_gpu(first) != on_gpu(second):
-            raise InputError("the objective's gradients and hessians must lie in the same memory")
+            raise InputError(
+                "the objective's gradients and hessians must be in the same memory: return both "
+                "on the GPU, or both on the host"
+            )
         memory = DEVICE if on_gpu(first) else HOST
         own = Gradients(
             address(first), address(second), self.rows, outputs, type=1, memory=memory, row_major=1
@@ -119,12 +123,17 @@ def train(
 ) -> Model:
     """Trains a model.
 
-    options: the command line's, under any of their names.
-    data, valid: each a Dataset, or the path of a file.
-    objective: takes the labels and the margins, and returns the gradients and the hessians.
-    callbacks: called after each round. If one returns True, on any rank, training stops.
-    init_model: a model to add rounds to.
-    comm: an mpi4py communicator, on which this is collective. Without it, the process works alone.
+    options: a dictionary of the command line's options, under any of their names, such as
+        {"objective": "binary:logistic", "rounds": 200}.
+    data: the training set, as a Dataset or the path of a file.
+    valid: a list of validation sets, each a Dataset or the path of a file.
+    objective: your own loss. It takes the labels and the margins, and returns the gradients and the
+        hessians in the margins' shape.
+    callbacks: functions that receive a Progress after each round. Training stops if one returns
+        True, on any rank.
+    init_model: an existing model to add rounds to.
+    comm: an mpi4py communicator, all of whose processes (ranks) must call `train` together. Without
+        it, this process trains alone.
     """
     valid, callbacks = () if valid is None else valid, callbacks or ()
     chosen, tables = Options(options), [as_dataset(rows) for rows in (data, *valid)]
