@@ -11,6 +11,7 @@ from parties import cut, write_parties, write_rows
 from tables import BINARY, cell, random_table
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("jobs/*/*.md")])
+TUTORIAL = ROOT / "docs/tutorial.md"  # it makes its own tables, and test_tutorial.py runs it
 COMMAND = re.compile(r"(mpirun -np \d+ (--bind-to none )?)?(build/)?stave \w+ --")
 
 
@@ -32,7 +33,11 @@ def write_tables(folder):
         write_parties(folder, stem, cut(rows, ["y", *names[:4]], names[4:]), 0)
 
 
-@pytest.mark.parametrize("page", [*filter(commands_of, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page != TUTORIAL and commands_of(page)],
+    ids=lambda page: page.name,
+)
 def test_a_pages_commands_succeed(stave, page):
     write_tables(stave.folder)
     stave.train("train.csv", label="y", objective=BINARY).path.rename(stave.folder / "m.json")
@@ -53,3 +58,10 @@ def test_a_pages_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readmes_table_starts_with_the_tutorial_and_lists_every_page():
+    table = (ROOT / "README.md").read_text().split("## The manual")[1]
+    listed = [ROOT / path for path in re.findall(r"\]\((docs/[\w-]+\.md)\)", table)]
+    assert listed[0] == TUTORIAL
+    assert set(listed) == set(ROOT.glob("docs/*.md"))
