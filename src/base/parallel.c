@@ -21,7 +21,8 @@ enum {
 };
 
 // Waking a thread takes longer than many loops do, so a thread polls this long before it sleeps.
-// A worker offers its core to others meanwhile. The caller does not: it would wait to get it back.
+// A worker offers its core to others meanwhile. The caller, and a thread that waits for the lock,
+// do not: they would wait to get it back.
 static const double WORKER_POLL_SECONDS = 2e-3, CALLER_POLL_SECONDS = 2e-4;
 
 // One thread of a pool. Member 0 is the caller, and the rest are its workers.
@@ -44,7 +45,7 @@ typedef struct thread_pool {
     void *context;
     int64_t step;
     int threads;
-    pthread_mutex_t lock;
+    sem_t unlocked; // a mutex would put its waiters to sleep without polling first
 } thread_pool;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -196,7 +197,7 @@ static int open_pool(thread_pool **pool) {
     if (*pool) return 0;
     *pool = calloc(1, sizeof **pool);
     if (!*pool) return ENOMEM;
-    (*pool)->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    sem_init(&(*pool)->unlocked, 0, 1);
     const int error = pthread_setspecific(own_pool, *pool);
     if (error) free(*pool);
     return error;
@@ -240,11 +241,11 @@ void parallel_for(int threads, int64_t count, int64_t grain, loop_body body, voi
 }
 
 void parallel_lock(void) {
-    if (running) pthread_mutex_lock(&running->lock);
+    if (running) await(&running->unlocked, CALLER_POLL_SECONDS, false);
 }
 
 void parallel_unlock(void) {
-    if (running) pthread_mutex_unlock(&running->lock);
+    if (running) sem_post(&running->unlocked);
 }
 
 const char *parallel_take_warning(void) {
