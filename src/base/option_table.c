@@ -229,7 +229,7 @@ const option_entry option_table[] = {
       ALL, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(missing)},
 
     {{"objective", "objective-type app application loss", training, "NAME", "reg:squarederror",
-      "The loss to minimise. With an existing model, the model's own objective is used.",
+      "The loss to minimise. An existing model keeps its objective, and another is refused.",
       LABELLED, AGREE_ALWAYS, false, objectives, TRAIN}, CHOICE(objective)},
     {{"rounds",
       "n-estimators num-boost-round num-round num-rounds nrounds num-iterations num-iteration "
