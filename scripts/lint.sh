@@ -16,8 +16,8 @@ sources() {
     find .ci bench include jobs python scripts src tests -type f -regextype egrep -regex ".*($1)" -print0
 }
 
-echo "== layers"
-"$tools/bin/python" scripts/check_layers.py
+echo "== structure"
+"$tools/bin/python" scripts/check_structure.py
 echo "== shellcheck"
 sources '\.sh|\.sbatch|\.ci/run' | xargs -0 shellcheck --external-sources
 echo "== ruff"
