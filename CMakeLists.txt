@@ -69,7 +69,7 @@ math(EXPR version_number
 add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}"
                         STAVE_VERSION_NUMBER=${version_number})
 
-# A file named *_absent.c stands in for CUDA or NCCL code in a build without them.
+# A file whose name ends in absent.c stands in for CUDA or NCCL code in a build without them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp src/*.cu)
 list(FILTER sources EXCLUDE REGEX "/src/cli/(parse/)?[^/]*$")
 if(STAVE_CUDA)
@@ -86,7 +86,7 @@ if(STAVE_CUDA)
   find_package(CUDAToolkit REQUIRED)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
-  list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
+  list(FILTER sources EXCLUDE REGEX "[/_]absent\\.c$")
 else()
   list(FILTER sources EXCLUDE REGEX "(\\.cu|/nccl\\.c)$")
 endif()

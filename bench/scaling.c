@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 
 #include "bench.h"
-#include "boost/plan/plan.h"
 #include "boost/trainer.h"
+#include "plan/plan.h"
 
 enum {
     ROWS = 2000000,

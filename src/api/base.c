@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "api/checks.h"
+#include "base/file/output_file.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/option_table.h"
-#include "base/output_file.h"
+#include "options/table.h"
 
 const char *stave_last_error(void) {
     return status_message();

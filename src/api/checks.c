@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
-#include "base/option_table.h"
+#include "options/table.h"
 
 BEGIN_UNPADDED
 typedef struct {

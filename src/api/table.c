@@ -1,5 +1,5 @@
 // The public functions for tables.
-#include "data/table.h"
+#include "data/table/table.h"
 
 #include <string.h>
 

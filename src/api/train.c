@@ -1,9 +1,9 @@
 // The public functions for binning, training in one call, evaluating and refitting.
 #include "api/checks.h"
 #include "boost/evaluate.h"
-#include "boost/plan/plan.h"
 #include "boost/refit.h"
 #include "boost/settings.h"
+#include "plan/plan.h"
 
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard) {

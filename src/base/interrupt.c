@@ -2,7 +2,7 @@
 #include "base/interrupt.h"
 
 #include "base/clock.h"
-#include "base/device.h"
+#include "base/device/device.h"
 
 typedef struct {
     stave_interrupt_fn should_stop;

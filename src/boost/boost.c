@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "boost/base_margin.h"
+#include "objective/base_margin.h"
 
 static stave_status open_rows(booster *work, const booster_start *start) {
     const shard *data = work->data;
@@ -165,7 +165,7 @@ stave_status booster_round(booster *work, const caller_gradients *own, commit_fn
         if (labelled && first + count == outputs) gradients_queue(&work->gradients, next_round);
         if (committed) TRY(committed(context, work, first, count));
         TRY(comm_wait(work->data->ranks));
-        TRY(grower_harvest(trees, work->model));
+        TRY(grower_append_trees(trees, work->model));
     }
     for (int64_t tree = work->model->trees - outputs; tree < work->model->trees; tree++)
         work->model->learning_rates[tree] = work->options->learning_rate;

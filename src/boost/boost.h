@@ -37,7 +37,7 @@ typedef struct {
 } booster;
 
 // Called once trees for `count` outputs from `first_output` on are committed, to queue work before
-// the host waits: grower_follow() and, when these are the round's last outputs, metrics.
+// the host waits: grower_apply_trees() and, when these are the round's last outputs, metrics.
 typedef stave_status (*commit_fn)(void *context, booster *work, int64_t first_output, int count);
 
 // Collective. `start` may be NULL. The shard and the options must outlive the booster, and the

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/binary_file.h"
+#include "base/file/binary_file.h"
 #include "base/memory.h"
-#include "base/option_table.h"
 #include "boost/trainer.h"
+#include "options/table.h"
 
 enum { CHECKPOINT_VERSION = 1, VALUE_BYTES = 64 };
 

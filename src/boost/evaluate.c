@@ -1,8 +1,8 @@
 // Scores a table, and works out the metrics as training does on a validation set.
 #include "boost/evaluate.h"
 
-#include "boost/evaluator.h"
 #include "boost/settings.h"
+#include "metric/evaluator.h"
 #include "predict/predictor.h"
 
 typedef struct {
@@ -38,7 +38,7 @@ static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, v
 static stave_status measure(evaluation *work, const forest *model, table *source,
                             const stave_options *options) {
     TRY(comm_agree(table_job(source), prepare(work, model, LABELLED_ROWS(source), options)));
-    TRY(predict_margins_on_all(table_job(source), model, source, work->rows.margins));
+    TRY(predict_training_margins(table_job(source), model, source, work->rows.margins));
     if (work->rows.margins) evaluator_queue(&work->meter);
     return comm_wait(table_job(source));
 }

@@ -1,7 +1,7 @@
 // A finished model's metrics on a table.
 #pragma once
 
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/forest.h"
 
 // Collective, with the contract of stave_evaluate(). It announces its own failure.

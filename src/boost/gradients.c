@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "boost/class_weights.h"
-#include "boost/objective_ops.h"
+#include "objective/class_weights.h"
+#include "objective/objective_ops.h"
 
 // A gradient is at most its row's weight, and a small one matters little.
 static bool is_bounded(objective_kind kind) {

@@ -1,8 +1,8 @@
 // A round's gradients, from an objective or from the caller, weighted and sampled.
 #pragma once
 
-#include "boost/ranking.h"
 #include "boost/sampling.h"
+#include "objective/ranking.h"
 #include "tree/grow.h"
 
 BEGIN_C

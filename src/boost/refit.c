@@ -170,9 +170,9 @@ static stave_status replay(refitter *work, const forest *model, table *source) {
     TRY(hold_leaves(work));
     for (int64_t tree = 0; tree < model->trees; tree++) {
         if (tree % work->held_trees == 0)
-            TRY(predict_leaves_on_all(work->ranks, model, source, tree,
-                                      min_i64(work->held_trees, model->trees - tree),
-                                      work->leaves));
+            TRY(predict_training_leaves(work->ranks, model, source, tree,
+                                        min_i64(work->held_trees, model->trees - tree),
+                                        work->leaves));
         TRY(refit_tree(work, tree));
     }
     return comm_wait(work->ranks);

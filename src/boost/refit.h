@@ -1,7 +1,7 @@
 // Renewing a model's leaf values on other rows.
 #pragma once
 
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/forest.h"
 
 // Collective, with the contract of stave_refit(). It announces its own failure.

@@ -1,7 +1,7 @@
 // What refitting does with one row, and the operations that do it for all of them.
 #pragma once
 
-#include "base/device.h"
+#include "base/device/device.h"
 #include "tree/quantize.h"
 
 BEGIN_C

@@ -1,7 +1,7 @@
 // Renewing leaf values, on any back end.
 #include "boost/renewal.h"
 
-#include "boost/objective_ops.h"
+#include "objective/objective_ops.h"
 
 static double largest_percentage_factor(const labelled_rows *data, const float *targets) {
     double largest = 0;

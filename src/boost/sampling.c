@@ -1,7 +1,7 @@
 // From the sampling options to each round's draws.
 #include "boost/sampling.h"
 
-#include "boost/objective_ops.h"
+#include "objective/objective_ops.h"
 
 stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
                            const stave_options *options, int64_t rows, int64_t weighted_rows) {

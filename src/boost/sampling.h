@@ -1,8 +1,8 @@
 // Which rows a round uses: bagging and GOSS. A row that is left out gets gradients of zero.
 #pragma once
 
-#include "boost/objective.h"
-#include "boost/quantiles.h"
+#include "objective/objective.h"
+#include "objective/quantiles.h"
 
 BEGIN_C
 

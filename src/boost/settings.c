@@ -2,7 +2,7 @@
 // effect.
 #include "boost/settings.h"
 
-#include "base/option_table.h"
+#include "options/table.h"
 
 static bool parameter_was_set(const stave_options *options) {
     const char *name = loss_parameter_name(options->objective);

@@ -1,8 +1,8 @@
 // Options as one piece of work uses them: completed from a model, checked, and with their metrics.
 #pragma once
 
-#include "boost/metric.h"
-#include "data/shard.h"
+#include "data/bin/shard.h"
+#include "metric/metric.h"
 #include "model/forest.h"
 
 typedef struct {

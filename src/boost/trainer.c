@@ -129,7 +129,7 @@ static stave_status follow_trees(void *context, booster *work, int64_t first_out
     trainer *run = context;
     for (int64_t i = 0; i < run->set_count; i++) {
         const validation *set = run->sets[i];
-        TRY(grower_follow(&work->trees, set->data, scored_margins(&set->rows, first_output)));
+        TRY(grower_apply_trees(&work->trees, set->data, scored_margins(&set->rows, first_output)));
     }
     if (first_output + count < work->model->outputs || booster_lacks_labels(work)) return STAVE_OK;
     for (int64_t set = 0; set <= run->set_count; set++) evaluator_queue(meter_of(run, set));

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "boost/boost.h"
-#include "boost/evaluator.h"
 #include "boost/settings.h"
+#include "metric/evaluator.h"
 
 typedef struct {
     table *source;   // the caller's

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/quote.h"
 #include "boost/trainer.h"
-#include "data/quote.h"
 #include "predict/predictor.h"
 
 static stave_status trainer_open(comm *ranks, const stave_options *options, const forest *model,
@@ -89,7 +89,7 @@ static stave_status learn_from(trainer *run, table *source) {
     double *margins;
     TRY(DEVICE_ALLOCATE(dev, &run->own_data, margins, model->outputs * source->rows));
     table_set_quiet(source, true); // the categories that the model lacks are about to be added
-    const stave_status status = predict_margins_on_all(run->ranks, model, source, margins);
+    const stave_status status = predict_training_margins(run->ranks, model, source, margins);
     table_set_quiet(source, false);
     TRY(status);
     TRY(unite_columns(source, model));
@@ -158,5 +158,5 @@ stave_status trainer_add_validation(trainer *run, table *source) {
     TRY(comm_agree(run->ranks, open_rows(run, set)));
     if (!run->work.model->trees) return STAVE_OK;
     TRY(booster_complete(&run->work));
-    return predict_margins_on_all(run->ranks, run->work.model, source, set->rows.margins);
+    return predict_training_margins(run->ranks, run->work.model, source, set->rows.margins);
 }

@@ -4,8 +4,8 @@
 // returns a failure as soon as another rank has announced one. With one rank they cost nothing.
 #pragma once
 
-#include "base/device.h"
-#include "base/options.h"
+#include "base/device/device.h"
+#include "options/options.h"
 
 BEGIN_C
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/device.h"
+#include "base/device/device.h"
 
 typedef struct {
     char bytes[128];

@@ -1,7 +1,7 @@
 // The output files of all ranks, which appear together or not at all.
 #pragma once
 
-#include "base/output_set.h"
+#include "base/file/output_set.h"
 #include "comm/comm.h"
 
 BEGIN_C

@@ -68,8 +68,8 @@ stave_status site_describe(const stave_options *options, int size, site *mine) {
     (void)gethostname(mine->host, sizeof mine->host - 1);
     const char *nccl_host = getenv("NCCL_HOSTID");
     if (nccl_host) (void)snprintf(mine->nccl_host, sizeof mine->nccl_host, "%s", nccl_host);
-    mine->device = (device_wish)options->device;
-    mine->transport = (transport_wish)options->comm;
+    mine->device = (device_option)options->device;
+    mine->transport = (transport_option)options->comm;
     mine->threads = options->threads ? (int)options->threads : threads_in_environment();
     find_cpus(mine);
     mine->one_core = on_one_core(&mine->cpus);

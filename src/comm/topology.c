@@ -116,7 +116,7 @@ stave_status topology_transport(const site *sites, const placement *places, int 
                                 transport_kind *transport) {
     static const char *const names[] = {
         [WANT_ANY_TRANSPORT] = "auto", [WANT_MPI] = "mpi", [WANT_NCCL] = "nccl"};
-    const transport_wish wish = sites[0].transport;
+    const transport_option wish = sites[0].transport;
     bool own_cards = true;
     for (int rank = 0; rank < size; rank++) {
         if (sites[rank].transport != wish)

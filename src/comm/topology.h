@@ -14,8 +14,8 @@ BEGIN_UNPADDED
 typedef struct {
     char host[HOST_NAME_BYTES];
     char nccl_host[HOST_NAME_BYTES]; // NCCL_HOSTID, or empty
-    device_wish device;
-    transport_wish transport;
+    device_option device;
+    transport_option transport;
     int threads; // 0 for a share of `cpus`
 
     int gpus;

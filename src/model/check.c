@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/format.h"
 #include "model/link.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/number_word.h"
-#include "data/quote.h"
+#include "base/quote.h"
+#include "data/table/category/number_word.h"
 #include "model/forest.h"
 
 // A forest's categories and sets, as they are to be.

@@ -1,12 +1,12 @@
 // A trained model in host memory: its trees, and what it needs to read a table and name results.
 #pragma once
 
-#include "base/options.h"
-#include "base/output_file.h"
-#include "data/categories.h"
-#include "data/parties.h"
-#include "data/quote.h"
-#include "data/recoding.h"
+#include "base/file/output_file.h"
+#include "base/quote.h"
+#include "data/table/category/categories.h"
+#include "data/table/parties.h"
+#include "data/table/recoding.h"
+#include "options/options.h"
 
 BEGIN_C
 

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "base/file/output_file.h"
 #include "base/number.h"
-#include "base/output_file.h"
 #include "model/forest.h"
 
 #define FORMAT_NAME "stave-model"

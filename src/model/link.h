@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
-#include "base/options.h"
+#include "options/options.h"
 
 typedef enum {
     LINK_IDENTITY,

@@ -3,7 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/format.h"
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/output_file.h"
+#include "base/file/output_file.h"
 #include "model/format.h"
 
 void put(output_file *file, const char *text) {

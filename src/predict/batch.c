@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/batch_input.h"
-#include "data/gather.h"
+#include "data/table/batch/gather.h"
+#include "data/table/batch/input.h"
 #include "predict/scoring.h"
 
 enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file/write_behind.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/parallel.h"
-#include "base/write_behind.h"
-#include "data/row_ids.h"
+#include "data/table/row_ids.h"
 #include "predict/scoring.h"
 
 enum { PART_CELLS = 1 << 14 }; // that a thread formats at a time

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/gather.h"
-#include "data/number_cells.h"
+#include "data/table/batch/gather.h"
+#include "data/table/category/number_cells.h"
 
 static stave_status list_columns(integer_columns *all, const forest *model) {
     int64_t column_capacity = 0, known_capacity = 0, rounded_capacity = 0;

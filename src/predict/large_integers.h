@@ -1,7 +1,7 @@
 // Scoring a caller's batch with a model whose categories are integers that float32 would merge.
 #pragma once
 
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/forest.h"
 
 BEGIN_C

@@ -5,7 +5,7 @@
 // with no branches.
 #pragma once
 
-#include "base/device.h"
+#include "base/device/device.h"
 #include "model/forest.h"
 #include "model/link.h"
 

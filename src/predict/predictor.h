@@ -4,7 +4,7 @@
 // the caller passes a collective's status to comm_announce().
 #pragma once
 
-#include "data/table.h"
+#include "data/table/table.h"
 #include "model/forest.h"
 
 BEGIN_C
@@ -33,9 +33,10 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
 // These two are collective, and give every rank all rows' results, in its device's memory.
 // Among parties, only the label holder gets them.
 // `margins` is [outputs][rows], and starts from the table's margins if it has any.
-stave_status predict_margins_on_all(comm *ranks, const forest *model, table *data, double *margins);
+stave_status predict_training_margins(comm *ranks, const forest *model, table *data,
+                                      double *margins);
 // `leaves` is [trees][rows]: each row's node in `trees` trees, from `first_tree` on.
-stave_status predict_leaves_on_all(comm *ranks, const forest *model, table *data,
-                                   int64_t first_tree, int64_t trees, int32_t *leaves);
+stave_status predict_training_leaves(comm *ranks, const forest *model, table *data,
+                                     int64_t first_tree, int64_t trees, int32_t *leaves);
 
 END_C

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/reader.h"
+#include "data/table/reader.h"
 #include "predict/scoring.h"
 
 static stave_status check_ranks_agree(const predictor *scorer, const stave_options *options) {

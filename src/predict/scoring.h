@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
+#include "base/device/staging.h"
 #include "base/number.h"
-#include "base/stage.h"
 #include "predict/contrib/contrib.h"
 #include "predict/large_integers.h"
 #include "predict/predictor.h"

@@ -1,7 +1,7 @@
 // Selecting the rows of results that pass a test, on the device, and copying only those.
 #pragma once
 
-#include "base/device.h"
+#include "base/device/device.h"
 
 BEGIN_C
 

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "data/gather.h"
+#include "data/table/batch/gather.h"
 #include "predict/scoring.h"
 
 static int compare_columns(const void *a, const void *b) {

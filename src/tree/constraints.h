@@ -1,9 +1,9 @@
 // Reading --monotone and --interactions against a table's columns.
 #pragma once
 
-#include "base/options.h"
-#include "data/column_choice.h"
-#include "data/shard.h"
+#include "data/bin/shard.h"
+#include "data/table/column_choice.h"
+#include "options/options.h"
 #include "tree/interactions.h"
 
 // Arrays are NULL where the option constrains nothing.

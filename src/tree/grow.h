@@ -61,11 +61,11 @@ stave_status grower_grow(grower *trees, const round_gradients *round, int64_t fi
 stave_status grower_commit(grower *trees, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
 // of other rows, whose shard was made by shard_build_like().
-stave_status grower_follow(grower *trees, const shard *other, double *margins);
+stave_status grower_apply_trees(grower *trees, const shard *other, double *margins);
 // Replaces the memory in which that works with room for so many rows. None may be in use.
-stave_status grower_reserve_follower(grower *trees, int64_t rows);
+stave_status grower_reserve_validation(grower *trees, int64_t rows);
 // After a wait, appends those trees. A threshold or set is zero unless this rank owns its column.
-stave_status grower_harvest(grower *trees, forest *model);
+stave_status grower_append_trees(grower *trees, forest *model);
 // Collective. Gives every rank the thresholds and sets of the trees harvested since the last call,
 // unless the ranks are parties.
 stave_status grower_share_thresholds(grower *trees, forest *model);

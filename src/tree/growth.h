@@ -4,13 +4,13 @@
 // level, the rows of the nodes whose histograms must be built are listed, node by node.
 #pragma once
 
-#include "data/shard.h"
+#include "data/bin/shard.h"
 #include "tree/interactions.h"
 #include "tree/split.h"
 
 // Nodes are numbered level by level, and a right child follows its left sibling.
 typedef struct {
-    tally total;
+    gradient_stats total;
     sums wide;           // of a leaf's rows at the finer scale that its value is taken from
     value_bounds bounds; // this and the gain are in the units of `total`
     double gain;

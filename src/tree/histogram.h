@@ -41,16 +41,16 @@ SHARED tile_view parent_tile(const growth *trees, int64_t tree, const task *job,
     return tile_in(trees, tree, job->sibling_slot, job->count + job->sibling_count, tile);
 }
 
-SHARED tally tally_through(tile_view tile, int bin, int lane) {
+SHARED gradient_stats tally_through(tile_view tile, int bin, int lane) {
     const int64_t *line = tile.lines + (int64_t)bin * LINE_SUMS;
-    const tally through = {tile.narrow ? ((const int32_t *)line)[lane] : line[lane],
-                           tile.narrow ? ((const uint32_t *)line)[TILE_COLUMNS + lane]
-                                       : line[TILE_COLUMNS + lane],
-                           tile.rows ? tile.rows[bin * TILE_COLUMNS + lane] : 0};
+    const gradient_stats through = {tile.narrow ? ((const int32_t *)line)[lane] : line[lane],
+                                    tile.narrow ? ((const uint32_t *)line)[TILE_COLUMNS + lane]
+                                                : line[TILE_COLUMNS + lane],
+                                    tile.rows ? tile.rows[bin * TILE_COLUMNS + lane] : 0};
     return through;
 }
 
-SHARED void store_through(tile_view tile, int bin, int lane, tally through) {
+SHARED void store_through(tile_view tile, int bin, int lane, gradient_stats through) {
     int64_t *line = tile.lines + (int64_t)bin * LINE_SUMS;
     if (tile.narrow) {
         ((int32_t *)line)[lane] = (int32_t)through.g;
@@ -88,7 +88,7 @@ typedef struct {
     const uint32_t *rows; // or NULL
     int32_t count;
     int32_t common; // the bin that is not stored, or -1
-    tally in_common;
+    gradient_stats in_common;
 } bin_view;
 
 SHARED int64_t entries_at(const growth *trees, int64_t tree, int64_t slot) {
@@ -108,16 +108,17 @@ SHARED bin_view entry_column(const growth *trees, int64_t tree, int64_t slot, in
     return view;
 }
 
-SHARED tally tally_in(const bin_view *view, int32_t bin) {
+SHARED gradient_stats tally_in(const bin_view *view, int32_t bin) {
     if (bin == view->common) return view->in_common;
     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): callers keep below the view's count.
-    const tally stored = {view->bins[bin].g, view->bins[bin].h, view->rows ? view->rows[bin] : 0};
+    const gradient_stats stored = {view->bins[bin].g, view->bins[bin].h,
+                                   view->rows ? view->rows[bin] : 0};
     return stored;
 }
 
-SHARED tally tally_between(const bin_view *view, int32_t from, int32_t to) {
-    tally all = {0, 0, 0};
-    for (int32_t bin = from; bin < to; bin++) all = tally_plus(all, tally_in(view, bin));
+SHARED gradient_stats tally_between(const bin_view *view, int32_t from, int32_t to) {
+    gradient_stats all = {0, 0, 0};
+    for (int32_t bin = from; bin < to; bin++) all = stats_add(all, tally_in(view, bin));
     return all;
 }
 

@@ -3,8 +3,8 @@
 
 #include "tree/search.h"
 
-SHARED void start_node(const growth *trees, int64_t tree, int64_t node, int32_t parent, tally total,
-                       value_bounds bounds, uint64_t key, int32_t slot) {
+SHARED void start_node(const growth *trees, int64_t tree, int64_t node, int32_t parent,
+                       gradient_stats total, value_bounds bounds, uint64_t key, int32_t slot) {
     const grown_node leaf = {total, {0, 0}, bounds, 0, key, parent, -1, slot, 0, 0, 0, 0};
     const route stay = {0, 0, 0, 0, 0};
     const int64_t at = tree * trees->max_nodes + node;
@@ -16,7 +16,7 @@ SHARED void start_node(const growth *trees, int64_t tree, int64_t node, int32_t 
 
 // The rows' sums are added to the root afterwards.
 SHARED void start_tree(const growth *trees, int64_t tree) {
-    const tally none = {0, 0, 0};
+    const gradient_stats none = {0, 0, 0};
     const value_bounds any = {-INFINITY, INFINITY, 0};
     const frontier root = {0, 1, 1, 1, 0};
     const task all_rows = {0, -1, 0, (uint32_t)trees->rows, 0, 0, 0};
@@ -86,7 +86,7 @@ SHARED void accept_split(const growth *trees, int64_t tree, int32_t number, cons
     node->monotone = chosen.monotone;
     trees->routes[tree * trees->max_nodes + number] =
         route_for(trees, number, &was, left, chosen.missing_left, winner == trees->rank);
-    const tally right = tally_minus(was.total, chosen.left);
+    const gradient_stats right = stats_subtract(was.total, chosen.left);
     value_bounds lower = was.bounds, upper = was.bounds;
     if (trees->rules.bounded) {
         lower.prior = upper.prior = node_value(was.total, was.bounds, &trees->rules);
@@ -127,7 +127,7 @@ SHARED task plan_task(const growth *trees, level at, int64_t tree, frontier edge
         job.slot = spare >= 0 ? trees->spare_slots[tree * trees->slots + spare]
                               : edge.used_slots - 1 - spare;
     }
-    const tally total = node_of(trees, tree, job.node)->total;
+    const gradient_stats total = node_of(trees, tree, job.node)->total;
     if (can_split(total, &trees->rules) ||
         (at.subtract && can_split(node_of(trees, tree, job.sibling)->total, &trees->rules)))
         job.count = at.depth ? counts[job.node] : (uint32_t)total.rows;

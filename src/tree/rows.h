@@ -32,12 +32,12 @@ SHARED uint64_t rounding_key(const growth *trees, int64_t tree) {
 }
 
 // Puts a row in the root, and returns its integers.
-SHARED tally start_row(const growth *trees, int64_t tree, int64_t row, gradient value,
-                       uint64_t key) {
+SHARED gradient_stats start_row(const growth *trees, int64_t tree, int64_t row, gradient value,
+                                uint64_t key) {
     const sums whole = round_at_random(value, trees->scale, key, row);
     store_limbs(whole, trees->planes, words_of(trees, tree, 0) + row, trees->rows);
     set_place(trees, tree, row, 0);
-    const tally one = {whole.g, whole.h, !trees->some_idle || whole.h};
+    const gradient_stats one = {whole.g, whole.h, !trees->some_idle || whole.h};
     return one;
 }
 

@@ -10,8 +10,8 @@ SHARED judge judge_for(const growth *trees, int64_t tree, int32_t node, split_ru
 }
 
 // Makes a column's best split ready to meet the other columns'.
-SHARED void finish_split(split *best, int32_t local, column_facts column, tally missing,
-                         tally node) {
+SHARED void finish_split(split *best, int32_t local, column_facts column, gradient_stats missing,
+                         gradient_stats node) {
     best->column = column.global;
     best->local = local;
     best->monotone = (int8_t)column.monotone;
@@ -19,13 +19,14 @@ SHARED void finish_split(split *best, int32_t local, column_facts column, tally 
 }
 
 // Tries the thresholds after bins [from, to). `before` is the sum of the stored bins below them.
-SHARED split search_band(const bin_view *view, judge by, int32_t from, int32_t to, tally before) {
+SHARED split search_band(const bin_view *view, judge by, int32_t from, int32_t to,
+                         gradient_stats before) {
     split best = no_split();
-    const tally missing = tally_in(view, MISSING_BIN);
-    tally through = view->common < from ? tally_plus(before, view->in_common) : before;
+    const gradient_stats missing = tally_in(view, MISSING_BIN);
+    gradient_stats through = view->common < from ? stats_add(before, view->in_common) : before;
     for (int32_t bin = from; bin < to; bin++) {
-        const tally own = tally_in(view, bin);
-        through = tally_plus(through, own);
+        const gradient_stats own = tally_in(view, bin);
+        through = stats_add(through, own);
         if (!own.h || bin == MISSING_BIN) continue;
         consider_bin(&best, through, missing, &by, bin);
         raise_bar(&by, best.score);
@@ -39,12 +40,12 @@ SHARED split search_entry_column(const growth *trees, int64_t tree, int depth, c
     const column_facts column = trees->facts[local];
     if (column.set_start >= 0) return no_split();
     bin_view view = entry_column(trees, tree, slot_on(job, side), local);
-    const tally stored = tally_between(&view, 0, view.count), none = {0, 0, 0};
+    const gradient_stats stored = tally_between(&view, 0, view.count), none = {0, 0, 0};
     // One side of any split lacks the common bin.
     if (stored.h < by.rules.least_h ||
         !may_split_on(trees, tree, depth, node_on(job, side), column))
         return no_split();
-    view.in_common = tally_minus(by.node, stored);
+    view.in_common = stats_subtract(by.node, stored);
     by.monotone = column.monotone;
     split best = search_band(&view, by, 0, view.count, none);
     finish_split(&best, local, column, tally_in(&view, MISSING_BIN), by.node);
@@ -57,8 +58,8 @@ enum { NEAR_KEYS = 2048 }; // so many keys are sorted in fast memory
 
 // Makes plain sums of one bin of a column in a tile.
 SHARED void unpack_bin(tile_view tile, int lane, int bin, sums *bins, uint32_t *rows) {
-    tally own = tally_through(tile, bin, lane);
-    if (bin) own = tally_minus(own, tally_through(tile, bin - 1, lane));
+    gradient_stats own = tally_through(tile, bin, lane);
+    if (bin) own = stats_subtract(own, tally_through(tile, bin - 1, lane));
     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a tile's column has MAX_LINES at most.
     bins[bin].g = own.g;
     bins[bin].h = own.h;
@@ -71,7 +72,7 @@ SHARED bool one_against_rest(const category_rules *rules, const bin_view *view) 
 
 // Orders the categories that a node has, by gradient over hessian, and holds the bin.
 SHARED uint64_t category_key(const category_rules *rules, const bin_view *view, int32_t bin) {
-    const tally own = tally_in(view, bin);
+    const gradient_stats own = tally_in(view, bin);
     const float ratio = (float)((double)own.g / ((double)own.h + rules->smoothing));
     return (uint64_t)(one_against_rest(rules, view) ? 0 : key_of(ratio)) << 32 | (uint32_t)bin;
 }
@@ -85,7 +86,7 @@ SHARED int32_t bin_of_key(const uint64_t *keys, int32_t count, bool from_top, in
 SHARED split search_sets(const category_rules *rules, const bin_view *view, judge by,
                          const uint64_t *keys, int32_t count, uint32_t *set) {
     const bool singly = one_against_rest(rules, view);
-    const tally missing = tally_in(view, MISSING_BIN);
+    const gradient_stats missing = tally_in(view, MISSING_BIN);
     const int32_t most = singly ? count : (int32_t)min_i64(rules->max_left, (count + 1) / 2);
     split best = no_split();
     bool best_from_top = false;
@@ -93,10 +94,10 @@ SHARED split search_sets(const category_rules *rules, const bin_view *view, judg
     if (!singly) by.rules.l2 += rules->l2;
     for (int from_top = 0; from_top < (singly ? 1 : 2); from_top++) {
         const double before = best.score;
-        tally through = missing;
+        gradient_stats through = missing;
         for (int32_t place = 0; place < most; place++) {
-            const tally own = tally_in(view, bin_of_key(keys, count, from_top, place));
-            through = tally_plus(singly ? missing : through, own);
+            const gradient_stats own = tally_in(view, bin_of_key(keys, count, from_top, place));
+            through = stats_add(singly ? missing : through, own);
             consider_bin(&best, through, missing, &by, place + 1);
         }
         if (best.score > before) best_from_top = from_top;

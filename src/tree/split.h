@@ -6,7 +6,7 @@
 // The sums of some rows. `rows` means something only where the rules need rows counted.
 typedef struct {
     int64_t g, h, rows;
-} tally;
+} gradient_stats;
 
 // The options that decide splits, in the units of the integer sums.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 // A way to split a node.
 BEGIN_UNPADDED
 typedef struct {
-    tally left;
+    gradient_stats left;
     double score;    // 0 where there is no split; else the gain, plus a constant of the node's
     double gain;     // set once it is proposed
     int32_t column;  // in the table
@@ -41,7 +41,7 @@ END_UNPADDED
 // A node, as the search of one column sees it.
 typedef struct {
     split_rules rules;
-    tally node;
+    gradient_stats node;
     value_bounds bounds; // of its children
     double own;          // its score as a leaf
     double bar;          // a score below this cannot win, and need not be worked out
@@ -53,13 +53,13 @@ SHARED sums sums_plus(sums a, sums b) {
     return both;
 }
 
-SHARED tally tally_plus(tally a, tally b) {
-    const tally both = {a.g + b.g, a.h + b.h, a.rows + b.rows};
+SHARED gradient_stats stats_add(gradient_stats a, gradient_stats b) {
+    const gradient_stats both = {a.g + b.g, a.h + b.h, a.rows + b.rows};
     return both;
 }
 
-SHARED tally tally_minus(tally a, tally b) {
-    const tally rest = {a.g - b.g, a.h - b.h, a.rows - b.rows};
+SHARED gradient_stats stats_subtract(gradient_stats a, gradient_stats b) {
+    const gradient_stats rest = {a.g - b.g, a.h - b.h, a.rows - b.rows};
     return rest;
 }
 
@@ -87,7 +87,7 @@ SHARED double bound_value(double value, int64_t rows, value_bounds bounds, doubl
     return clamp(value, bounds.low, bounds.high);
 }
 
-SHARED double node_value(tally node, value_bounds bounds, const split_rules *rules) {
+SHARED double node_value(gradient_stats node, value_bounds bounds, const split_rules *rules) {
     return bound_value(leaf_value((double)node.g, (double)node.h, rules->l1, rules->l2), node.rows,
                        bounds, rules->max_step, rules->smoothing);
 }
@@ -100,7 +100,7 @@ SHARED void part_bounds(int monotone, double middle, value_bounds *left, value_b
 
 // ---- Scores: twice the fall in the loss's second-order estimate ----
 
-SHARED double score_at(tally node, double value, const split_rules *rules) {
+SHARED double score_at(gradient_stats node, double value, const split_rules *rules) {
     const double slope = (double)node.g * value + rules->l1 * fabs(value);
     return -(2 * slope + ((double)node.h + rules->l2) * value * value);
 }
@@ -111,7 +111,7 @@ SHARED void raise_bar(judge *by, double score) {
     if (bar > by->bar) by->bar = bar;
 }
 
-SHARED judge judge_of(tally node, value_bounds bounds, split_rules rules) {
+SHARED judge judge_of(gradient_stats node, value_bounds bounds, split_rules rules) {
     judge by = {rules, node, bounds, 0, 0, 0};
     if (rules.bounded) {
         by.bounds.prior = node_value(node, bounds, &rules);
@@ -125,7 +125,7 @@ SHARED judge judge_of(tally node, value_bounds bounds, split_rules rules) {
 }
 
 // The children's scores added, over one denominator. Swapping them changes no bit.
-SHARED double free_score(tally left, tally right, const judge *by) {
+SHARED double free_score(gradient_stats left, gradient_stats right, const judge *by) {
     const double gl = shrunk((double)left.g, by->rules.l1), hl = (double)left.h + by->rules.l2;
     const double gr = shrunk((double)right.g, by->rules.l1), hr = (double)right.h + by->rules.l2;
     const double above = gl * gl * hr + gr * gr * hl, below = hl * hr;
@@ -133,14 +133,14 @@ SHARED double free_score(tally left, tally right, const judge *by) {
 }
 
 // Bounded children's scores may add up to less than zero, so this is the gain itself.
-SHARED double bounded_score(tally left, tally right, const judge *by) {
+SHARED double bounded_score(gradient_stats left, gradient_stats right, const judge *by) {
     const double lower = node_value(left, by->bounds, &by->rules);
     const double upper = node_value(right, by->bounds, &by->rules);
     if ((upper - lower) * by->monotone < 0) return 0;
     return (score_at(left, lower, &by->rules) + score_at(right, upper, &by->rules)) - by->own;
 }
 
-SHARED double score_of(tally left, tally right, const judge *by) {
+SHARED double score_of(gradient_stats left, gradient_stats right, const judge *by) {
     return by->rules.bounded ? bounded_score(left, right, by) : free_score(left, right, by);
 }
 
@@ -152,7 +152,7 @@ SHARED double gain_of(double score, const judge *by) {
 
 // ---- Choosing ----
 
-SHARED bool can_split(tally node, const split_rules *rules) {
+SHARED bool can_split(gradient_stats node, const split_rules *rules) {
     return node.h / 2 >= rules->least_h && node.rows / 2 >= rules->least_rows;
 }
 
@@ -161,8 +161,9 @@ SHARED split no_split(void) {
     return none;
 }
 
-SHARED void consider(split *best, tally left, const judge *by, int bin, bool missing_left) {
-    const tally right = tally_minus(by->node, left);
+SHARED void consider(split *best, gradient_stats left, const judge *by, int bin,
+                     bool missing_left) {
+    const gradient_stats right = stats_subtract(by->node, left);
     if (left.h < by->rules.least_h || right.h < by->rules.least_h) return;
     if (by->rules.least_rows && min_i64(left.rows, right.rows) < by->rules.least_rows) return;
     const double score = score_of(left, right, by);
@@ -175,13 +176,14 @@ SHARED void consider(split *best, tally left, const judge *by, int bin, bool mis
 
 // Tries the splits after one bin of a column, whose bins must be tried in ascending order.
 // `through` is the sum of the bins up to this one, with the missing bin.
-SHARED void consider_bin(split *best, tally through, tally missing, const judge *by, int bin) {
-    consider(best, tally_minus(through, missing), by, bin, false);
+SHARED void consider_bin(split *best, gradient_stats through, gradient_stats missing,
+                         const judge *by, int bin) {
+    consider(best, stats_subtract(through, missing), by, bin, false);
     if (missing.h && through.h != missing.h) consider(best, through, by, bin, true);
 }
 
 // Where a node has no missing values, those that come later follow its heavier child.
-SHARED void settle_missing(split *best, tally missing, tally node) {
+SHARED void settle_missing(split *best, gradient_stats missing, gradient_stats node) {
     if (!missing.h) best->missing_left = best->left.h >= node.h - best->left.h;
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "data/shard.h"
+#include "data/bin/shard.h"
 #include "harness.h"
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     double *labels, *weights;
     bool *categorical; // of each column, or NULL
     bool sparse;       // it is handed over as CSR
-    storage_wish storage;
+    storage_option storage;
     const char *const *names;
 } made_table;
 

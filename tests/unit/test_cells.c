@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "data/read/cells.h"
-#include "data/read/lanes.h"
+#include "data/read/text/cells.h"
+#include "data/read/text/lanes.h"
 #include "harness.h"
 
 START_TEST(plain_numbers_are_read_as_the_c_library_reads_them) {

@@ -1,5 +1,5 @@
 // Copying a forest, cutting it short, giving it more categories, and what it keeps of its loss.
-#include "base/option_table.h"
+#include "options/table.h"
 #include "random_forest.h"
 #include "whole_file.h"
 

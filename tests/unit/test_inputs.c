@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/batch.h"
+#include "data/table/batch/batch.h"
 #include "harness.h"
 #include "model/forest.h"
 

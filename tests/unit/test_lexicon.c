@@ -1,6 +1,6 @@
 // Finding a category by another spelling of its number, date or time.
-#include "data/lexicon.h"
-#include "data/moment.h"
+#include "data/table/category/datetime.h"
+#include "data/table/category/lexicon.h"
 #include "harness.h"
 
 static int32_t find(const char *word, const char *const *words, int64_t count, bool stored_number) {

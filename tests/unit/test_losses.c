@@ -1,6 +1,6 @@
 // Each objective's loss against its textbook formula, and its gradients against finite differences.
-#include "boost/objective.h"
 #include "harness.h"
+#include "objective/objective.h"
 
 typedef struct {
     loss_rule rule;

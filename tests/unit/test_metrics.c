@@ -1,6 +1,6 @@
 // Metrics against worked values and plain quadratic sums, and each back end against the CPU's
 // bytes.
-#include "boost/evaluator.h"
+#include "metric/evaluator.h"
 #include "tables.h"
 
 // Margins are [outputs][rows].

@@ -1,6 +1,6 @@
 // Every option in the table changes the model, or is listed here as one that has another job.
-#include "base/option_table.h"
 #include "drawn_jobs.h"
+#include "options/table.h"
 
 // These choose what is read, reported or run where. Their own tests show them at work.
 static const char other_jobs[] =

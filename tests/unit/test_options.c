@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/option_table.h"
 #include "base/spelling.h"
 #include "harness.h"
+#include "options/table.h"
 
 START_TEST(each_default_parses_and_is_written_as_it_is_typed) {
     stave_options options;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output_file.h"
+#include "base/file/output_file.h"
 #include "whole_file.h"
 
 static stave_status write_text(const char *path, const char *text) {

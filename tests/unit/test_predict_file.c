@@ -30,7 +30,7 @@ static table *two_rows(stave_layout layout) {
 }
 
 // Frees the model and the table.
-static stave_status write_file(forest *model, table *data, stave_output output, split_wish split,
+static stave_status write_file(forest *model, table *data, stave_output output, split_option split,
                                const char *path) {
     stave_options options = test_options();
     options.output = (int)output;

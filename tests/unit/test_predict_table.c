@@ -69,7 +69,7 @@ static void *wanted_results(const forest *model, const table *data, const double
 }
 
 // `cells` are the table's, with the model's columns in the model's order.
-static void check_table(const forest *model, table *data, const double *cells, split_wish split,
+static void check_table(const forest *model, table *data, const double *cells, split_option split,
                         stave_output output, bool sends_bits) {
     comm *ranks = test_comm();
     predictor *scorer;
@@ -266,8 +266,8 @@ START_TEST(every_rank_gets_margins_and_leaves_as_training_lays_them_out) {
     int32_t *leaves, got_leaves[SOME][ROWS];
     ASSERT_OK(DEVICE_ALLOCATE(dev, &it, margins, OUTPUTS * (int64_t)ROWS));
     ASSERT_OK(DEVICE_ALLOCATE(dev, &it, leaves, SOME * (int64_t)ROWS));
-    ASSERT_OK(predict_margins_on_all(test_comm(), it.model, it.data, margins));
-    ASSERT_OK(predict_leaves_on_all(test_comm(), it.model, it.data, FIRST, SOME, leaves));
+    ASSERT_OK(predict_training_margins(test_comm(), it.model, it.data, margins));
+    ASSERT_OK(predict_training_leaves(test_comm(), it.model, it.data, FIRST, SOME, leaves));
     device_copy(dev, got_margins, margins, sizeof got_margins);
     device_copy(dev, got_leaves, leaves, sizeof got_leaves);
     ASSERT_OK(device_wait(dev));
@@ -289,7 +289,7 @@ END_TEST
 START_TEST(starting_margins_of_another_width_are_refused) {
     subject it = open_subject(&shapes[0]);
     give_margins(it.data, 2);
-    ASSERT_FAILS(predict_margins_on_all(test_comm(), it.model, it.data, NULL), STAVE_ERROR_INPUT,
+    ASSERT_FAILS(predict_training_margins(test_comm(), it.model, it.data, NULL), STAVE_ERROR_INPUT,
                  "2 starting margins a row, but the model has 3 outputs");
     close_subject(&it);
 }

@@ -1,7 +1,7 @@
 // LibSVM files, .npy files and callers' batches give the right cells in every kind of pass.
 // Ranks: 3
 #include "base/random.h"
-#include "data/batch_input.h"
+#include "data/table/batch/input.h"
 #include "read_back.h"
 
 enum { ROWS = 150, COLUMNS = 12 };

@@ -23,7 +23,7 @@ typedef struct {
 // What must not.
 typedef struct {
     stave_layout layout;
-    storage_wish storage;
+    storage_option storage;
     bool sparse, little_memory;
     int64_t first_rounds; // if not 0, training goes on from a model of so many
 } manner;
@@ -119,7 +119,7 @@ static void draw_problem(dice *from, problem *task) {
 
 static manner draw_manner(dice *from, problem *task) {
     manner how = {.layout = roll(from, 3) ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS};
-    how.storage = (storage_wish)roll(from, 3);
+    how.storage = (storage_option)roll(from, 3);
     how.sparse = !roll(from, 3);
     how.little_memory = !roll(from, 4);
     if (!roll(from, 3) && !task->options.early_stopping)
@@ -179,7 +179,7 @@ static stave_status digest_margins(run *job, int64_t set, table *data) {
     ASSERT_OK(DEVICE_ALLOCATE(dev, job, on_device, count));
     ASSERT_OK(PINNED_ALLOCATE(dev, job, margins, 2 * count));
     TRY(stave_trainer_margins(job->trainer, set, STAVE_HOST, margins + count, count));
-    TRY(predict_margins_on_all(job->ranks, job->model, data, on_device));
+    TRY(predict_training_margins(job->ranks, job->model, data, on_device));
     device_copy(dev, margins, on_device, bytes);
     TRY(device_wait(dev));
     uint32_t *digest = &job->result.digests[MARGINS];

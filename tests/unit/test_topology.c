@@ -42,7 +42,7 @@ static void add_ranks(int count, int node, const char *cards) {
     for (int i = 0; i < count; i++) add_rank(node, cards);
 }
 
-static stave_status choose(transport_wish wish) {
+static stave_status choose(transport_option wish) {
     for (int rank = 0; rank < size; rank++) sites[rank].transport = wish;
     TRY(topology_place(sites, size, places));
     return topology_transport(sites, places, size, &transport);

@@ -14,7 +14,7 @@ typedef struct {
     int levels;     // distinct values a column; 0 for many
     int categories; // in every third column
     double zeros, gaps;
-    storage_wish storage;
+    storage_option storage;
     int64_t least_leaves, most_leaves; // of the first tree
 } scenario;
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file/write_behind.h"
 #include "base/memory.h"
-#include "base/write_behind.h"
 #include "harness.h"
 
 static char *numbered_bytes(int64_t count) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/read/bytes.h"
-#include "data/reader.h"
+#include "data/table/reader.h"
 
 BEGIN_C
 

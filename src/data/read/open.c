@@ -6,11 +6,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/file/output_file.h"
 #include "base/memory.h"
-#include "base/output_file.h"
-#include "data/join/join.h"
 #include "data/read/formats.h"
-#include "data/read/npy_header.h"
+#include "data/read/npy/header.h"
+#include "data/table/join/join.h"
 
 #define RANK_MARK "{rank}"
 

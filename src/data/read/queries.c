@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/word_set.h"
+#include "data/table/word_set.h"
 
 typedef int64_t run_rows;
 

@@ -1,7 +1,7 @@
 // Finds where queries start, from the query that each row names.
 #pragma once
 
-#include "data/reader.h"
+#include "data/table/reader.h"
 
 BEGIN_C
 

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/column_choice.h"
-#include "data/quote.h"
+#include "base/quote.h"
 #include "data/read/formats.h"
+#include "data/table/column_choice.h"
 
 enum { ROLE_MARGIN = ROLES, ROLE_IGNORED };
 

@@ -1,7 +1,7 @@
 // Deciding whether a model can be written for another library.
 #include "model/peers/export.h"
 
-#include "data/quote.h"
+#include "base/quote.h"
 
 enum { MOST_PEER_CODE = 1 << 20 }; // the peers keep a bit for every code up to the largest
 

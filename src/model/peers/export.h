@@ -1,7 +1,7 @@
 // What the writers of XGBoost's and LightGBM's formats share.
 #pragma once
 
-#include "data/word_set.h"
+#include "data/table/word_set.h"
 #include "model/format.h"
 
 typedef struct {

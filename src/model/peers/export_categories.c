@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/number_word.h"
+#include "data/table/category/number_word.h"
 #include "model/peers/export.h"
 
 // Only the usual spelling counts, so "007" is a word.

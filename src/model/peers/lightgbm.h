@@ -1,7 +1,7 @@
 // What the reader and the writer of LightGBM's format share.
 #pragma once
 
-#include "base/options.h"
+#include "options/options.h"
 
 // The bits of a split's decision_type. With neither kind of missing value, NaN is read as zero.
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/word_set.h"
+#include "data/table/word_set.h"
 #include "model/peers/draft.h"
 #include "model/peers/lightgbm.h"
 

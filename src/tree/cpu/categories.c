@@ -26,7 +26,7 @@ static split search_column(const growth *trees, level at, int64_t tree, const ta
             unpack_bin(tile, (int)(place % TILE_COLUMNS), bin, bins, rows);
     } else {
         view = entry_column(trees, tree, slot_on(job, side), about.local);
-        view.in_common = tally_minus(by.node, tally_between(&view, 0, view.count));
+        view.in_common = stats_subtract(by.node, tally_between(&view, 0, view.count));
     }
     uint64_t near[NEAR_KEYS], *keys = keys_for(trees, seat, about, near);
     int32_t count = 0;

@@ -11,12 +11,12 @@ static void add_shared(sums *total, sums part) {
 static void start_chunk(const growth trees, int64_t tree, int64_t top) {
     const gradient *gradients = trees.gradients + tree * trees.rows;
     const uint64_t key = rounding_key(&trees, tree);
-    tally total = {0, 0, 0}, *root = &node_of(&trees, tree, 0)->total;
+    gradient_stats total = {0, 0, 0}, *root = &node_of(&trees, tree, 0)->total;
     for (int64_t word = top / 32; word * 32 < chunk_end(&trees, top); word++) {
         uint32_t active = 0;
         for (int64_t row = word * 32; row < min_i64(word * 32 + 32, trees.rows); row++) {
-            const tally one = start_row(&trees, tree, row, gradients[row], key);
-            total = tally_plus(total, one);
+            const gradient_stats one = start_row(&trees, tree, row, gradients[row], key);
+            total = stats_add(total, one);
             active |= (uint32_t)one.rows << row % 32;
         }
         active_bits(&trees, tree)[word] = active;

@@ -26,13 +26,13 @@ static __device__ void sort_keys(uint64_t *keys, int count) {
 }
 
 // All threads get the same view.
-static __device__ bin_view view_of(const growth &trees, const task &job, int side, tally node,
-                                   category_column about) {
-    using block_reduce = cub::BlockReduce<tally, THREADS>;
+static __device__ bin_view view_of(const growth &trees, const task &job, int side,
+                                   gradient_stats node, category_column about) {
+    using block_reduce = cub::BlockReduce<gradient_stats, THREADS>;
     __shared__ block_reduce::TempStorage scratch;
     __shared__ sums bins[MAX_LINES];
     __shared__ uint32_t rows[MAX_LINES];
-    __shared__ tally in_common;
+    __shared__ gradient_stats in_common;
     if (about.local < trees.columns) {
         const int64_t place = place_in_tiles(&trees, blockIdx.y, about.local);
         const tile_view tile = tile_on(&trees, blockIdx.y, &job, side, place / TILE_COLUMNS);
@@ -42,12 +42,12 @@ static __device__ bin_view view_of(const growth &trees, const task &job, int sid
         return {bins, rows, about.bins, -1, {}};
     }
     bin_view view = entry_column(&trees, blockIdx.y, slot_on(&job, side), about.local);
-    tally stored = {};
+    gradient_stats stored = {};
     for (int bin = int(threadIdx.x); bin < view.count; bin += THREADS)
-        stored = tally_plus(stored, tally_in(&view, bin));
-    stored =
-        block_reduce(scratch).Reduce(stored, [](tally a, tally b) { return tally_plus(a, b); });
-    if (!threadIdx.x) in_common = tally_minus(node, stored);
+        stored = stats_add(stored, tally_in(&view, bin));
+    stored = block_reduce(scratch).Reduce(
+        stored, [](gradient_stats a, gradient_stats b) { return stats_add(a, b); });
+    if (!threadIdx.x) in_common = stats_subtract(node, stored);
     __syncthreads();
     view.in_common = in_common;
     return view;

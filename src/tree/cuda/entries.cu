@@ -64,18 +64,18 @@ void cuda_build_entries(const workspace *work, level at) {
 // Each thread takes a band of the column's bins, and a scan gives it the sum of those before.
 static __device__ split search_many_bins(const growth &trees, int depth, const task &job, int side,
                                          judge by, int32_t local) {
-    using block_scan = cub::BlockScan<tally, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    using block_scan = cub::BlockScan<gradient_stats, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ block_scan::TempStorage scratch;
     const column_facts column = trees.facts[local];
     if (!may_split_on(&trees, blockIdx.y, depth, node_on(&job, side), column)) return no_split();
     bin_view view = entry_column(&trees, blockIdx.y, slot_on(&job, side), local);
     const int band = (view.count + THREADS - 1) / THREADS;
     const int from = min(int(threadIdx.x) * band, view.count), to = min(from + band, view.count);
-    tally before, stored;
+    gradient_stats before, stored;
     block_scan(scratch).ExclusiveScan(
-        tally_between(&view, from, to), before, tally{},
-        [](tally a, tally b) { return tally_plus(a, b); }, stored);
-    view.in_common = tally_minus(by.node, stored);
+        tally_between(&view, from, to), before, gradient_stats{},
+        [](gradient_stats a, gradient_stats b) { return stats_add(a, b); }, stored);
+    view.in_common = stats_subtract(by.node, stored);
     by.monotone = column.monotone;
     split best = search_band(&view, by, from, to, before);
     finish_split(&best, local, column, tally_in(&view, MISSING_BIN), by.node);

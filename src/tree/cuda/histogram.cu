@@ -183,7 +183,7 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     TREES, level at, schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
-    follow_previous();
+    wait_for_previous_kernel();
     const int lines = tile_lines(&trees, tile);
     int *counts = local + (WHAT & SUMS ? lines * LINE_SUMS : 0);
     for (int i = int(threadIdx.x); i < lines * LINE_SUMS * tiles_held(WHAT); i += THREADS)
@@ -216,7 +216,7 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
 static __global__ void clear_kernel(TREES, level at, schedule_shape shape) {
     constexpr int LINE_QUADS = LINE_SUMS * sizeof(int64_t) / sizeof(uint4);
     const int stretch = int(blockIdx.y) + 1, tree = int(blockIdx.z);
-    follow_previous();
+    wait_for_previous_kernel();
     const schedule plan = schedule_of(&trees, at, tree, shape);
     const int64_t index = first_task_in(&plan, stretch);
     if (index >= plan.end) return;

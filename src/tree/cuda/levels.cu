@@ -21,7 +21,7 @@ static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
 static __global__ void propose_kernel(TREES, level at, finals final) {
     const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
     const int64_t index = at.first_task + blockIdx.x, seat = seat_of(&trees, at, tree, index, side);
-    follow_previous();
+    wait_for_previous_kernel();
     if (index >= trees.frontiers[tree].tasks) return;
     const task job = tasks_of(&trees, tree)[index];
     const split *found = finalists_of(&final, seat);
@@ -40,7 +40,7 @@ void cuda_propose(const workspace *work, level at) {
 // Here and in planning, a block takes a tree, a thread takes a node or a task, and a scan gives
 // each its place.
 static __global__ __launch_bounds__(THREADS) void select_kernel(TREES, level at) {
-    follow_previous();
+    wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
     const frontier edge = trees.frontiers[tree];
     uint32_t splits = 0;
@@ -67,7 +67,7 @@ void cuda_select(const workspace *work, level at) {
 }
 
 static __global__ __launch_bounds__(THREADS) void plan_kernel(TREES, level at) {
-    follow_previous();
+    wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
     const frontier edge = trees.frontiers[tree];
     const int tasks = task_count(edge, at);

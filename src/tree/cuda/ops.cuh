@@ -1,7 +1,7 @@
 // The GPU's operations for growing trees. tree/grow_ops.h says what each does.
 #pragma once
 
-#include "base/launch.cuh"
+#include "base/device/cuda/launch.cuh"
 #include "tree/grow_ops.h"
 #include "tree/rows.h"
 

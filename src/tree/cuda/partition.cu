@@ -29,7 +29,7 @@ static bool reads_indirectly(const growth &trees) {
 // A warp's vote on its 32 rows is one word of a bit vector.
 template <bool INDIRECT>
 static __global__ __launch_bounds__(ROW_THREADS) void decide_kernel(TREES) {
-    follow_previous();
+    wait_for_previous_kernel();
     FOR_EACH_CHUNK (trees) {
         route ways[THREAD_ROWS];
         verdict found[THREAD_ROWS];
@@ -57,7 +57,7 @@ void cuda_decide(const workspace *work) {
 template <bool BY_BITS, bool INDIRECT>
 static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(TREES) {
     __shared__ uint32_t near[TALLIED_NODES];
-    follow_previous();
+    wait_for_previous_kernel();
     const int tree = int(blockIdx.y);
     const frontier edge = trees.frontiers[tree];
     const uint32_t tallied = min(edge.end - edge.begin, TALLIED_NODES);
@@ -104,7 +104,7 @@ void cuda_descend(const workspace *work) {
 // once, and writes them there. Their order within a node does not matter, since sums are exact.
 static __global__ __launch_bounds__(ROW_THREADS) void list_kernel(TREES) {
     __shared__ uint32_t near[TALLIED_NODES], starts[TALLIED_NODES];
-    follow_previous();
+    wait_for_previous_kernel();
     const int tree = int(blockIdx.y);
     const frontier edge = trees.frontiers[tree];
     const uint32_t width = edge.end - edge.begin, tallied = min(width, TALLIED_NODES);

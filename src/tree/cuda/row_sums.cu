@@ -24,18 +24,19 @@ static __global__ void root_kernel(TREES) {
 }
 
 static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
-    follow_previous();
+    wait_for_previous_kernel();
     const uint64_t key = rounding_key(&trees, blockIdx.y);
-    tally total = {};
+    gradient_stats total = {};
     FOR_EACH_CHUNK (trees) {
         gradient values[THREAD_ROWS];
         load_gradients(trees, top, values);
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++) {
             const uint32_t row = row_in_chunk(top, step);
-            const tally one =
-                row < trees.rows ? start_row(&trees, blockIdx.y, row, values[step], key) : tally{};
-            total = tally_plus(total, one);
+            const gradient_stats one = row < trees.rows
+                                           ? start_row(&trees, blockIdx.y, row, values[step], key)
+                                           : gradient_stats{};
+            total = stats_add(total, one);
             if (!trees.some_idle) continue;
             const uint32_t active = __ballot_sync(ALL_LANES, one.rows != 0);
             if (row < trees.rows && row % WARP == 0)
@@ -44,7 +45,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
     }
     total = {warp_sum(total.g), warp_sum(total.h), warp_sum(total.rows)};
     if (threadIdx.x % WARP || !total.rows) return;
-    tally *root = &node_of(&trees, blockIdx.y, 0)->total;
+    gradient_stats *root = &node_of(&trees, blockIdx.y, 0)->total;
     atomic_add(&root->g, total.g);
     atomic_add(&root->h, total.h);
     atomic_add(&root->rows, total.rows);
@@ -61,7 +62,7 @@ static __global__ void prune_kernel(TREES) {
 }
 
 static __global__ __launch_bounds__(ROW_THREADS) void stand_in_kernel(TREES) {
-    follow_previous();
+    wait_for_previous_kernel();
     FOR_EACH_CHUNK (trees)
         for (int step = 0; step < THREAD_ROWS; step++)
             if (const uint32_t row = row_in_chunk(top, step); row < trees.rows)
@@ -92,7 +93,7 @@ struct split_tally {
 
 static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(TREES) {
     __shared__ split_tally g, h;
-    follow_previous();
+    wait_for_previous_kernel();
     const int tree = int(blockIdx.y);
     const uint32_t tallied = min(trees.frontiers[tree].end, TALLIED_NODES);
     for (uint32_t node = threadIdx.x; node < tallied; node += ROW_THREADS) {
@@ -129,7 +130,7 @@ static __global__ void leaf_value_kernel(TREES) {
 
 static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(TREES, double *margins) {
     __shared__ float values[TALLIED_NODES];
-    follow_previous();
+    wait_for_previous_kernel();
     const grown_node *nodes = node_of(&trees, blockIdx.y, 0);
     const uint32_t near = min(trees.frontiers[blockIdx.y].end, TALLIED_NODES);
     for (uint32_t node = threadIdx.x; node < near; node += ROW_THREADS)

@@ -49,13 +49,13 @@ struct family {
 // Grades one node's splits on one column.
 template <search_kind KIND> struct grader {
     judge by;
-    tally missing;
+    gradient_stats missing;
     int best;
 
-    template <bool NARROW> __device__ int grade(tally left) const {
+    template <bool NARROW> __device__ int grade(gradient_stats left) const {
         using signed_sum = std::conditional_t<NARROW, int32_t, int64_t>;
         using sum = std::make_unsigned_t<signed_sum>;
-        const tally right = tally_minus(by.node, left);
+        const gradient_stats right = stats_subtract(by.node, left);
         const sum least = NARROW ? min_i64(by.rules.least_h, UINT32_MAX) : by.rules.least_h;
         bool allowed = min(sum(left.h), sum(right.h)) >= least;
         if (KIND != PLAIN && by.rules.least_rows)
@@ -64,7 +64,7 @@ template <search_kind KIND> struct grader {
             const double score = allowed ? score_of(left, right, &by) : 0;
             return score > 0 ? __double2hiint(score) + 1 : 0;
         }
-        const auto part = [&](tally child) {
+        const auto part = [&](gradient_stats child) {
             const float g = float(signed_sum(child.g));
             return __fdividef(g * g, float(sum(child.h)) + float(by.rules.l2));
         };
@@ -72,8 +72,8 @@ template <search_kind KIND> struct grader {
         return allowed ? bits : 0;
     }
 
-    template <bool NARROW> __device__ void try_line(tally through, bool any_missing) {
-        best = max(best, grade<NARROW>(tally_minus(through, missing)));
+    template <bool NARROW> __device__ void try_line(gradient_stats through, bool any_missing) {
+        best = max(best, grade<NARROW>(stats_subtract(through, missing)));
         if (!any_missing) return;
         const int with_missing = grade<NARROW>(through);
         best = max(best, through.h != missing.h ? with_missing : 0);
@@ -89,7 +89,7 @@ static __device__ void grade_strip(family tiles, bool keep, bool any_missing, st
     tiles.parent.narrow = PARENT_NARROW;
     tiles.sibling.narrow |= PARENT_NARROW;
     for (int top = lines.begin; top < lines.end; top += UNROLL) {
-        tally own[UNROLL], both[UNROLL];
+        gradient_stats own[UNROLL], both[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) { // the last line is repeated, to no effect
             own[u] = tally_through(tiles.built, min(top + u, lines.end - 1), lane);
@@ -101,7 +101,7 @@ static __device__ void grade_strip(family tiles, bool keep, bool any_missing, st
         for (int u = 0; u < UNROLL; u++) {
             sides[0].template try_line<BUILT_NARROW>(own[u], any_missing);
             if constexpr (SIDES == 2) {
-                const tally rest = tally_minus(both[u], own[u]);
+                const gradient_stats rest = stats_subtract(both[u], own[u]);
                 if (keep && top + u < lines.end) store_through(tiles.sibling, top + u, lane, rest);
                 sides[1].template try_line<PARENT_NARROW>(rest, any_missing);
             }
@@ -115,8 +115,8 @@ static __device__ split score_strip(const growth &trees, const family &tiles, in
     const int line = min(lines.begin + int(threadIdx.x) % WARP, lines.end - 1);
     const auto read = [&](int bin, int place) {
         if (side && kept) return tally_through(tiles.sibling, bin, place);
-        const tally built = tally_through(tiles.built, bin, place);
-        return side ? tally_minus(tally_through(tiles.parent, bin, place), built) : built;
+        const gradient_stats built = tally_through(tiles.built, bin, place);
+        return side ? stats_subtract(tally_through(tiles.parent, bin, place), built) : built;
     };
     split best = no_split();
     if (!columns) return best;
@@ -126,7 +126,7 @@ static __device__ split score_strip(const growth &trees, const family &tiles, in
         const int32_t local =
             column_in_tiles(&trees, blockIdx.y, lines.tile * TILE_COLUMNS + place);
         const column_facts column = trees.facts[local];
-        const tally missing = read(MISSING_BIN, place);
+        const gradient_stats missing = read(MISSING_BIN, place);
         split found = no_split();
         by.monotone = column.monotone;
         consider_bin(&found, read(line, place), missing, &by, line);
@@ -175,7 +175,7 @@ static __device__ void grade_task(const growth &trees, level at, const task &job
     if constexpr (SIDES == 2) {
         if (lines.end)
             sides[1].missing =
-                tally_minus(tally_through(tiles.parent, MISSING_BIN, lane), sides[0].missing);
+                stats_subtract(tally_through(tiles.parent, MISSING_BIN, lane), sides[0].missing);
         __syncthreads();
         if (at.keep && lines.begin == 1)
             store_through(tiles.sibling, MISSING_BIN, lane, sides[1].missing);
@@ -202,7 +202,7 @@ static __global__ __launch_bounds__(WARPS *WARP,
     __shared__ int leading[SIDES][WARPS];
     const uint32_t parts = uint32_t(final.tile_parts), part = blockIdx.x % parts;
     const int64_t tree = blockIdx.y, index = at.first_task + blockIdx.x / parts;
-    follow_previous();
+    wait_for_previous_kernel();
     strip lines = strips[part * WARPS + threadIdx.x / WARP];
     if (lines.tile >= trees.tiles) lines = {}; // this tree's sample is smaller than it might be
     task job;

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/lexicon.h"
-#include "data/moment.h"
 #include "data/read/parquet/parquet.h"
+#include "data/table/category/datetime.h"
+#include "data/table/category/lexicon.h"
 
 // The arrays are by place among the columns that may hold words.
 typedef struct {

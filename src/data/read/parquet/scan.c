@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/lexicon.h"
 #include "data/read/parquet/parquet.h"
+#include "data/table/category/lexicon.h"
 
 enum { WINDOW_CELLS = 1 << 21 };
 

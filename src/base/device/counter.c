@@ -1,0 +1,37 @@
+// A device that only counts allocations, so that a plan is made by the code that will allocate.
+#include <stdlib.h>
+
+#include "base/device/device.h"
+#include "base/memory.h"
+
+static void *allocate(device *dev, memory_kind kind, size_t bytes) {
+    return dev; // any address will do
+}
+
+static void release(device *dev, memory_kind kind, void *memory) {}
+
+static void copy(device *dev, void *to, const void *from, size_t bytes) {}
+
+static int64_t available(device *dev) {
+    return max_i64(0, dev->counted_bytes - dev->held_bytes);
+}
+
+static void nothing(device *dev) {}
+
+stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) {
+    static const device_ops ops = {.allocate = allocate,
+                                   .release = release,
+                                   .copy = copy,
+                                   .wait = nothing,
+                                   .available = available,
+                                   .activate = nothing,
+                                   .close = nothing};
+    TRY(ALLOCATE(*dev, 1));
+    **dev = (device){.ops = &ops,
+                     .kind = kind,
+                     .threads = 1,
+                     .sharers = 1,
+                     .counts_only = true,
+                     .counted_bytes = bytes};
+    return STAVE_OK;
+}

@@ -1,0 +1,133 @@
+// A GPU as a device, through the CUDA runtime.
+#include <cstdlib>
+#include <cstring>
+
+#include "base/device/cuda/launch.cuh"
+
+// glibc's MALLOC_PERTURB_ fills fresh host memory with a byte, which shows up code that depends on
+// uncleared memory. This does the same for the memory that CUDA hands out.
+static void perturb(device *dev, memory_kind kind, void *memory, size_t bytes) {
+    static const char *const setting = getenv("MALLOC_PERTURB_");
+    static const int byte = setting ? int(strtol(setting, nullptr, 0)) : 0;
+    if (!byte) return;
+    if (kind == MEMORY_PINNED)
+        memset(memory, ~byte, bytes);
+    else
+        cuda_check(dev, cudaMemsetAsync(memory, ~byte, bytes, stream_of(dev)), "filling memory");
+}
+
+static void *allocate(device *dev, memory_kind kind, size_t bytes) {
+    void *memory = nullptr;
+    const cudaError_t error =
+        kind == MEMORY_PINNED ? cudaMallocHost(&memory, bytes) : cudaMalloc(&memory, bytes);
+    if (error == cudaErrorMemoryAllocation)
+        (void)cudaGetLastError(); // the device is still usable
+    else
+        cuda_check(dev, error, "allocating");
+    if (error != cudaSuccess) return nullptr;
+    perturb(dev, kind, memory, bytes);
+    return memory;
+}
+
+static void wait(device *dev) {
+    cuda_check(dev, cudaStreamSynchronize(stream_of(dev)), "running kernels");
+}
+
+static void release(device *dev, memory_kind kind, void *memory) {
+    wait(dev);
+    cuda_check(dev, kind == MEMORY_PINNED ? cudaFreeHost(memory) : cudaFree(memory), "freeing");
+}
+
+static cudaPointerAttributes look_up(device *dev, const void *memory) {
+    cudaPointerAttributes found = {};
+    cuda_check(dev, cudaPointerGetAttributes(&found, memory), "looking up an address");
+    return found;
+}
+
+// CUDA promises only that a copy with pageable memory "might be synchronous".
+static void copy(device *dev, void *to, const void *from, size_t bytes) {
+    cuda_check(dev, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(dev)), "copying");
+    if (look_up(dev, from).type == cudaMemoryTypeUnregistered ||
+        look_up(dev, to).type == cudaMemoryTypeUnregistered)
+        wait(dev);
+}
+
+static void zero(device *dev, void *memory, size_t bytes) {
+    cuda_check(dev, cudaMemsetAsync(memory, 0, bytes, stream_of(dev)), "clearing memory");
+}
+
+static void mark(device *dev, void **marker) {
+    auto event = static_cast<cudaEvent_t>(*marker);
+    if (!event)
+        cuda_check(dev, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "marking");
+    cuda_check(dev, cudaEventRecord(event, stream_of(dev)), "marking");
+    *marker = event;
+}
+
+static void await(device *dev, void *marker) {
+    cuda_check(dev, cudaEventSynchronize(static_cast<cudaEvent_t>(marker)), "running kernels");
+}
+
+static void forget(device *dev, void *marker) {
+    cuda_check(dev, cudaEventDestroy(static_cast<cudaEvent_t>(marker)), "freeing");
+}
+
+static bool idle(device *dev) {
+    const cudaError_t state = cudaStreamQuery(stream_of(dev));
+    if (state == cudaErrorNotReady) return false;
+    cuda_check(dev, state, "running kernels");
+    return true;
+}
+
+static int64_t available(device *dev) {
+    size_t unused = 0, total = 0;
+    cuda_check(dev, cudaMemGetInfo(&unused, &total), "asking for free memory");
+    return static_cast<int64_t>(unused);
+}
+
+static void activate(device *dev) {
+    cuda_check(dev, cudaSetDevice(dev->ordinal), "selecting it");
+}
+
+static void close_stream(device *dev) {
+    (void)cudaStreamDestroy(stream_of(dev));
+}
+
+static bool reaches(device *dev, const void *memory) {
+    const cudaPointerAttributes found = look_up(dev, memory);
+    if (found.type == cudaMemoryTypeDevice) return found.device == dev->ordinal;
+    return found.type != cudaMemoryTypeUnregistered;
+}
+
+static __global__ void idle_kernel() {}
+
+stave_status device_open_cuda(device *dev) {
+    static const device_ops ops = {allocate, release,      copy,   zero, mark,
+                                   await,    forget,       idle,   wait, available,
+                                   activate, close_stream, reaches};
+    cudaDeviceProp properties = {};
+    cudaStream_t stream = nullptr;
+    activate(dev);
+    cuda_check(dev, cudaGetDeviceProperties(&properties, dev->ordinal), "opening it");
+    cuda_check(dev, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening it");
+    cudaFuncAttributes built = {};
+    const cudaError_t found = cudaFuncGetAttributes(&built, idle_kernel);
+    if (!dev->fault[0] && found == cudaErrorNoKernelImageForDevice) {
+        (void)cudaStreamDestroy(stream);
+        return FAIL(STAVE_ERROR_DEVICE,
+                    "this build of Stave has no code for GPU %d, a %s of compute capability %d.%d; "
+                    "build with -DCMAKE_CUDA_ARCHITECTURES=%d%d if that is 7.5 or later, or pass "
+                    "--device cpu",
+                    dev->ordinal, properties.name, properties.major, properties.minor,
+                    properties.major, properties.minor);
+    }
+    cuda_check(dev, found, "finding code built for it");
+    if (dev->fault[0]) return FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault);
+    dev->launches_early = built.ptxVersion >= 90;
+    dev->ops = &ops;
+    dev->stream = stream;
+    dev->multiprocessors = properties.multiProcessorCount;
+    dev->shared_bytes = properties.sharedMemPerBlockOptin;
+    (void)snprintf(dev->name, sizeof dev->name, "%s", properties.name);
+    return STAVE_OK;
+}

@@ -1,0 +1,116 @@
+// Where a rank computes: its CPU threads, or one GPU with one stream.
+//
+// Work on a device is queued and runs in order. On the CPU it is done when the call returns, and
+// device memory is host memory. A queued operation's failure is kept and returned by the next
+// device_poll() or device_wait(), so that queueing itself returns nothing.
+#pragma once
+
+#include "base/device/gpu_driver.h"
+
+BEGIN_C
+
+typedef enum { DEVICE_CPU, DEVICE_CUDA } device_kind;
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_PINNED, // host memory that a queued copy can use without making the host wait
+} memory_kind;
+
+enum { DEVICE_NAME_BYTES = 256 };
+
+typedef struct device device;
+
+typedef struct {
+    void *(*allocate)(device *dev, memory_kind kind, size_t bytes); // NULL if memory ran out
+    void (*release)(device *dev, memory_kind kind, void *memory);
+    void (*copy)(device *dev, void *to, const void *from, size_t bytes);
+    void (*zero)(device *dev, void *memory, size_t bytes);
+    void (*mark)(device *dev, void **marker);
+    void (*await)(device *dev, void *marker);
+    void (*forget)(device *dev, void *marker);
+    bool (*idle)(device *dev);
+    void (*wait)(device *dev);
+    int64_t (*available)(device *dev);
+    void (*activate)(device *dev);
+    void (*close)(device *dev);
+    bool (*reaches)(device *dev, const void *memory); // NULL if it reaches all
+} device_ops;
+
+struct device {
+    const device_ops *ops;
+    device_kind kind;
+    int threads;         // for parallel_for(); a GPU rank reads and stages with them
+    int ordinal;         // among the visible GPUs
+    int multiprocessors; // of the GPU
+    size_t shared_bytes; // the most shared memory that one of its blocks may have
+    int sharers;         // ranks that draw on this device's memory, this one included
+    int fork_depth;      // of the process that opened it
+    bool counts_only;    // it holds no memory and runs nothing, for planning
+    bool launches_early; // the GPU, and the code that was built for it, can overlap launches
+    void *stream;        // a cudaStream_t
+    char name[DEVICE_NAME_BYTES];
+    int64_t counted_bytes;          // the memory of a device that only counts
+    int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE
+    struct allocation *allocations;
+    char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
+};
+
+// Fails in a forked child for a GPU that its parent opened. Nothing may be queued on that device,
+// but releasing its memory and closing it are safe.
+stave_status device_check_process(const device *dev);
+
+// `ordinal` is ignored for the CPU.
+stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);
+// A device that only counts what is asked of it, as if it had `bytes` of memory.
+stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev);
+void device_close(device *dev);
+// Makes the device current on the calling thread.
+void device_activate(device *dev);
+// A public function runs between these two. The first activates the device, and returns that of an
+// enclosing call, or NULL, which the second takes.
+device *device_enter(device *dev);
+void device_leave(device *const *outer);
+// Activates the public function's device again, if it has one. Call this after each of the caller's
+// callbacks, which may have selected another GPU.
+void device_reselect(void);
+
+// `pointer` is the address of the pointer to set. The memory is not cleared, and is aligned to 64
+// bytes or more. `owner` is any address that names the allocations to release together.
+stave_status device_allocate(device *dev, const void *owner, memory_kind kind, void *pointer,
+                             int64_t count, size_t size);
+// Releases everything that `owner` holds, once queued work is done with it.
+void device_release(device *dev, const void *owner);
+// This rank's share of the bytes that are still free.
+int64_t device_available(device *dev);
+
+// Allocates device memory, and queues a copy of a host array into it.
+stave_status device_upload(device *dev, const void *owner, void *pointer, const void *items,
+                           int64_t count, size_t size);
+// Whether kernels can use this address. On the CPU, they can use any.
+bool device_reaches(device *dev, const void *memory);
+
+#define DEVICE_UPLOAD(dev, owner, array, items, count)                                             \
+    device_upload(dev, owner, (void *)&(array), items, count, sizeof(__typeof__(*(items))))
+#define DEVICE_ALLOCATE(dev, owner, array, count)                                                  \
+    device_allocate(dev, owner, MEMORY_DEVICE, &(array), count, sizeof(__typeof__(*(array))))
+#define PINNED_ALLOCATE(dev, owner, array, count)                                                  \
+    device_allocate(dev, owner, MEMORY_PINNED, &(array), count, sizeof(__typeof__(*(array))))
+
+// Queues a copy in any direction. Ordinary (pageable) host memory may be reused or freed on return,
+// because a copy to or from it is waited for. Pinned memory may be only after a wait.
+void device_copy(device *dev, void *to, const void *from, size_t bytes);
+void device_zero(device *dev, void *memory, size_t bytes);
+
+// With collectives in the queue, wait with comm_wait(), which has a deadline.
+stave_status device_wait(device *dev);
+stave_status device_poll(device *dev, bool *idle);
+
+// A marker starts as NULL. device_await() returns when the work before its latest mark is done.
+void device_mark(device *dev, void **marker);
+void device_await(device *dev, void *marker);
+void device_forget(device *dev, void *marker);
+
+// Each fills in `ops` and what it knows of the device.
+stave_status device_open_cpu(device *dev);
+stave_status device_open_cuda(device *dev);
+
+END_C

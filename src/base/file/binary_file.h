@@ -1,0 +1,31 @@
+// Binary files whose reader and writer are one piece of code: each call writes an item, or reads
+// it. Numbers are little-endian, and a CRC-32 of everything ends the file.
+#pragma once
+
+#include "base/file/output_file.h"
+
+BEGIN_C
+
+typedef struct {
+    output_file *out; // NULL when reading
+    FILE *in;
+    int64_t left; // bytes that are still to be read
+    uint32_t checksum;
+} binary_file;
+
+stave_status binary_bytes(binary_file *file, void *data, int64_t bytes);
+// In reading, these three allocate what the caller frees, after a failure too. NULL stays NULL.
+stave_status binary_array(binary_file *file, void *pointer, int64_t count, size_t size);
+stave_status binary_text(binary_file *file, char **text);
+stave_status binary_texts(binary_file *file, char ***texts, int64_t count);
+// Text that must be there, and a version of at most `version`. `what` names the kind of file.
+stave_status binary_begin(binary_file *file, const char *magic, int64_t version, const char *what);
+stave_status binary_end(binary_file *file);
+// Fails unless that many items could still follow.
+stave_status binary_expect(const binary_file *file, int64_t count, size_t size);
+
+#define BINARY(file, item) binary_bytes(file, &(item), sizeof(item))
+#define BINARY_ARRAY(file, array, count)                                                           \
+    binary_array(file, (void *)&(array), count, sizeof(__typeof__(*(array))))
+
+END_C

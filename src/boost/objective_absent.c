@@ -1,4 +1,0 @@
-// Stands in for the GPU's objectives in a build without CUDA, where no GPU can be opened.
-#include "boost/objective_ops.h"
-
-const objective_ops objective_cuda = {0};

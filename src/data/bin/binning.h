@@ -1,0 +1,153 @@
+// The steps from a table's values to bins, and the operations that each back end supplies for them.
+#pragma once
+
+#include "base/device/staging.h"
+#include "data/bin/shard.h"
+
+BEGIN_C
+
+// ---- The back ends ----
+
+enum { COLUMN_PADDING = 128 }; // the columns of a copy are a multiple of this long
+
+enum { SORT_KEYS = 1 << 25 }; // that a GPU sorts at once, which bounds its spare memory
+
+// A GPU fetches 64 bytes at a time, so rows do not straddle more of those than they must.
+static inline int64_t gpu_row_stride(int64_t columns) {
+    return round_up(columns, columns <= 32 ? 32 : 64);
+}
+
+// A sample of some columns, in device memory.
+typedef struct {
+    uint32_t *keys; // [columns][shape.rows]
+    int64_t columns;
+    sample_shape shape;
+} cut_sample;
+
+SHARED int64_t cut_room(const cut_sample *sample) {
+    return most_cuts(sample->shape, sample->shape.rows);
+}
+
+typedef struct {
+    bin_rule rule;
+    int32_t source; // the column of the values that it is made from
+} byte_rule;
+
+// Some rows of values, row-major.
+typedef struct {
+    const float *values;
+    int64_t first, rows, width;
+} piece;
+
+enum { HOST_LANES = 16 }; // the rows that a thread bins in step
+
+// Copies a column's values from row `top` on, with zeros past the piece's end. Returns their count.
+static inline int piece_lanes(piece part, int64_t top, int64_t column, float values[HOST_LANES]) {
+    const int count = (int)min_i64(HOST_LANES, part.rows - top);
+    for (int i = 0; i < HOST_LANES; i++)
+        values[i] = i < count ? part.values[(top + i) * part.width + column] : 0;
+    return count;
+}
+
+// All pointers are to device memory, other than those to the sample and the shard themselves.
+typedef struct {
+    // The bytes between rows of a shard of so many columns.
+    int64_t (*row_stride)(int64_t columns);
+    // Takes the first columns of the piece.
+    void (*collect)(device *dev, piece part, const cut_sample *sample);
+    // Fills a summary for each column, and its cuts, cut_room() apart. The keys are lost.
+    stave_status (*find_cuts)(device *dev, const cut_sample *sample, float *cuts,
+                              column_summary *summaries);
+    // Fills rows of `by_row`, and sets *missing to 1 if a value is missing.
+    void (*bin)(device *dev, piece part, const byte_rule *rules, const shard *data,
+                int64_t *missing);
+    // Fills `by_column` from `by_row`.
+    void (*transpose)(device *dev, const shard *data);
+} binning_ops;
+
+extern const binning_ops binning_cpu, binning_cuda;
+
+static inline const binning_ops *binning_for(const device *dev) {
+    return dev->kind == DEVICE_CUDA ? &binning_cuda : &binning_cpu;
+}
+
+// On the host. Returns whichever of the two arrays holds the result.
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count);
+
+// ---- Passes ----
+
+// A table, with the buffers through which its values reach the device.
+typedef struct {
+    table *source;
+    device *dev;
+    stage buffers;
+    int64_t cells; // that a buffer holds
+    float *kept;   // all of the table's values, row-major on the device; or NULL
+} feed;
+
+// Close the feed after a failure too.
+stave_status feed_open(feed *input, table *source);
+void feed_close(feed *input);
+
+// Gets a piece in device memory that is good for queued work.
+typedef void (*piece_sink)(void *context, piece part);
+
+typedef struct {
+    int64_t width;
+    // Writes a view's rows, from `first` on, to host memory. NULL reads every column, and
+    // leaves values that are on the device there.
+    stave_status (*read)(void *context, const batch *view, int64_t first, int64_t rows, float *out);
+    piece_sink use; // with NULL, they stay on the host
+    void *context;
+} piece_handler;
+
+// Collective. A pass over a table that sends its cells to the device in bounded pieces.
+stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler);
+// On one rank. Sets `kept`, which saves later passes, if the device has room to spare.
+stave_status feed_keep(feed *input, const selection *all);
+bool feed_would_keep(device *dev, int64_t cells);
+// Hands over the kept values, each row from `column` on.
+void feed_replay(const feed *input, int64_t column, piece_sink use, void *context);
+// Reads the next rows of a view: one at least, `most_rows` at most, and about a piece of cells.
+stave_status read_sparse_piece(const batch *view, int64_t first, int64_t most_rows, int threads,
+                               sparse_rows *out);
+
+// ---- The steps ----
+
+// The cuts of the table's columns [first, end), in host memory that the caller frees.
+typedef struct {
+    int64_t first, end;
+    sample_shape shape;
+    column_summary *summaries;
+    float *cuts; // end to end
+    int64_t cut_count, cut_capacity;
+} found_cuts;
+
+// Collective. Fills in `found` from its `first`, `end` and `shape.bins`. Ranks differ in columns.
+stave_status sample_cuts(feed *input, found_cuts *found);
+// Collective. One pass of that for a sparse table, over the columns after the first `done`.
+stave_status cut_sparse_columns(feed *input, const selection *cells, found_cuts *found,
+                                int64_t done);
+// Collective. Warns, once for a table, of columns whose cuts are few because float32 has merged
+// their values. `sample` has the rows that the cuts come from.
+stave_status warn_of_lost_resolution(table *source, const found_cuts *found,
+                                     const selection *sample);
+// Moves a column's cuts, which lie later in `found->cuts`, to the end of those that are kept.
+void keep_cuts(found_cuts *found, int64_t column, const float *cuts);
+
+// Collective. Gives each rank its columns with their cuts, and chooses how each is stored.
+stave_status shard_take_columns(feed *input, storage_option storage, shard *data);
+bin_rule shard_rule(const shard *data, int64_t column);
+// Whether a zero is a value in the column's common bin, and so needs no entry.
+bool shard_zero_is_common(const shard *data, int64_t column);
+
+// These are collective over a federated job. The first finds the holder, and tells the others which
+// rows have no weight. The second makes a shard that was built in private a part of the job's.
+stave_status shard_meet_parties(table *source, int *holder);
+stave_status shard_join_parties(shard *data, int holder);
+
+// Collective. Fills `by_row` and `by_entry`, and sets `any_missing` for this rank. `found` gives
+// the table's column for each column that `global_column` numbers, or is NULL if they are the same.
+stave_status shard_fill(feed *input, const int32_t *found, shard *data);
+
+END_C

@@ -1,0 +1,167 @@
+// Sampling, cutting and binning on the CPU.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "data/bin/binning.h"
+
+// A thread takes a block of cells whose values, cuts and results stay in its cache.
+enum { BLOCK_ROWS = 256, BLOCK_COLUMNS = 16 };
+enum { FEW_KEYS = 64 };
+
+static int64_t count_blocks(int64_t rows, int64_t columns) {
+    return divide_up(rows, BLOCK_ROWS) * divide_up(columns, BLOCK_COLUMNS);
+}
+
+static int64_t row_stride(int64_t columns) {
+    return columns;
+}
+
+typedef struct {
+    piece part;
+    const cut_sample *sample;
+} collect_loop;
+
+static void collect_blocks(void *context, loop_range range) {
+    const collect_loop loop = *(collect_loop *)context;
+    const piece part = loop.part;
+    uint32_t *keys = loop.sample->keys + part.first;
+    const int64_t stride = loop.sample->shape.rows, columns = loop.sample->columns;
+    const int64_t down = divide_up(part.rows, BLOCK_ROWS);
+    for (int64_t block = range.begin; block < range.end; block++) {
+        const int64_t left = block / down * BLOCK_COLUMNS, top = block % down * BLOCK_ROWS;
+        for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
+            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
+                keys[c * stride + r] = key_of(part.values[r * part.width + c]);
+    }
+}
+
+static void collect(device *dev, piece part, const cut_sample *sample) {
+    parallel_for(dev->threads, count_blocks(part.rows, sample->columns), 1, collect_blocks,
+                 &(collect_loop){part, sample});
+}
+
+static const uint32_t *sort_few(uint32_t *keys, int count) {
+    for (int i = 1; i < count; i++) {
+        const uint32_t key = keys[i];
+        int at = i;
+        for (; at && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
+        keys[at] = key;
+    }
+    return keys;
+}
+
+// Sorts by bytes, lowest first.
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
+    if (count <= FEW_KEYS) return sort_few(keys, count);
+    int starts[4][256] = {{0}};
+    for (int i = 0; i < count; i++)
+        for (int byte = 0; byte < 4; byte++) starts[byte][keys[i] >> 8 * byte & 0xff]++;
+    for (int byte = 0; byte < 4; byte++) {
+        int *start = starts[byte];
+        if (start[keys[0] >> 8 * byte & 0xff] == count) continue;
+        for (int digit = 0, before = 0; digit < 256; digit++) {
+            const int held = start[digit];
+            start[digit] = before;
+            before += held;
+        }
+        for (int i = 0; i < count; i++) spare[start[keys[i] >> 8 * byte & 0xff]++] = keys[i];
+        uint32_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+typedef struct {
+    const cut_sample *sample;
+    uint32_t *spare;
+    float *cuts;
+    column_summary *summaries;
+} cut_loop;
+
+static void cut_columns(void *context, loop_range range) {
+    const cut_loop loop = *(cut_loop *)context;
+    const cut_sample *sample = loop.sample;
+    const int64_t rows = sample->shape.rows;
+    for (int64_t c = range.begin; c < range.end; c++) {
+        const uint32_t *keys =
+            sort_keys(sample->keys + c * rows, loop.spare + range.thread * rows, (int)rows);
+        loop.summaries[c] =
+            cuts_pick((sorted_keys){.keys = keys}, sample->shape, loop.cuts + c * cut_room(sample));
+    }
+}
+
+static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts,
+                              column_summary *summaries) {
+    const int64_t rows = sample->shape.rows;
+    uint32_t *spare;
+    TRY(ALLOCATE(spare, rows * min_i64(dev->threads, sample->columns)));
+    parallel_for(dev->threads, sample->columns, 1, cut_columns,
+                 &(cut_loop){sample, spare, cuts, summaries});
+    free(spare);
+    return STAVE_OK;
+}
+
+// Bins a block's rows of one column, and returns whether any is missing.
+static bool bin_run(piece part, int64_t top, byte_rule column, uint8_t *cells, int64_t stride) {
+    bool any = false;
+    for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r += HOST_LANES) {
+        float values[HOST_LANES];
+        int32_t bins[HOST_LANES];
+        const int count = piece_lanes(part, r, column.source, values);
+        bins_of(column.rule, HOST_LANES, values, bins);
+        for (int i = 0; i < count; i++) {
+            cells[(r + i) * stride] = (uint8_t)bins[i];
+            any |= bins[i] == MISSING_BIN;
+        }
+    }
+    return any;
+}
+
+typedef struct {
+    piece part;
+    const byte_rule *rules;
+    const shard *data;
+    bool *any_missing;
+} bin_loop;
+
+static void bin_blocks(void *context, loop_range range) {
+    const bin_loop loop = *(bin_loop *)context;
+    const bin_matrix bins = loop.data->by_row;
+    const int64_t columns = loop.data->columns, across = divide_up(columns, BLOCK_COLUMNS);
+    bool any = false;
+    for (int64_t block = range.begin; block < range.end; block++) {
+        const int64_t top = block / across * BLOCK_ROWS, left = block % across * BLOCK_COLUMNS;
+        for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
+            any |= bin_run(loop.part, top, loop.rules[c], bin_cell(bins, loop.part.first, c),
+                           bins.row_stride);
+    }
+    if (any) parallel_set(loop.any_missing);
+}
+
+static void bin(device *dev, piece part, const byte_rule *rules, const shard *data,
+                int64_t *missing) {
+    bool any = false;
+    parallel_for(dev->threads, count_blocks(part.rows, data->columns), 1, bin_blocks,
+                 &(bin_loop){part, rules, data, &any});
+    *missing |= any;
+}
+
+static void transpose_blocks(void *context, loop_range range) {
+    const shard *data = context;
+    const bin_matrix from = data->by_row, to = data->by_column;
+    const int64_t rows = data->rows, columns = data->columns;
+    for (int64_t top = range.begin * COLUMN_PADDING; top < range.end * COLUMN_PADDING;
+         top += COLUMN_PADDING)
+        for (int64_t c = 0; c < columns; c++)
+            for (int64_t r = top; r < top + COLUMN_PADDING; r++)
+                *bin_cell(to, r, c) = r < rows ? *bin_cell(from, r, c) : MISSING_BIN;
+}
+
+static void transpose(device *dev, const shard *data) {
+    parallel_for(dev->threads, divide_up(data->by_column.column_stride, COLUMN_PADDING), 1,
+                 transpose_blocks, (void *)data);
+}
+
+const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose};

@@ -1,0 +1,143 @@
+// A hash of all that training reads of a shard. It is a sum of terms, so that ranks can add theirs,
+// and a cell in its column's common bin has none, so that bytes and entries agree.
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "data/bin/shard.h"
+
+enum { PIECE_BYTES = 32 << 20 };
+
+static uint64_t add_bytes(uint64_t hash, const void *data, int64_t bytes) {
+    return random_draw(hash, data ? crc32_z(1, data, (size_t)bytes) : 0);
+}
+
+static uint64_t add_texts(uint64_t hash, char *const *texts, int64_t count) {
+    for (int64_t i = 0; texts && i < count; i++)
+        hash = add_bytes(hash, texts[i], (int64_t)strlen(texts[i]));
+    return hash;
+}
+
+static uint64_t hash_facts(const shard *data) {
+    uint64_t hash = random_draw((uint64_t)data->rows, (uint64_t)data->table_columns);
+    hash = add_bytes(hash, data->labels.values, data->rows * 8);
+    hash = add_texts(hash, data->labels.words, data->labels.word_count);
+    hash = add_bytes(hash, data->weights, data->rows * 4);
+    hash = add_bytes(hash, data->group_start, (data->groups + 1) * 8);
+    hash = add_bytes(hash, data->margins, data->rows * data->margin_outputs * 8);
+    for (int64_t c = 0; data->categories && c < data->table_columns; c++) {
+        const categories *list = &data->categories[c];
+        hash = add_texts(add_bytes(hash, list->values, list->count * 4), list->words, list->count);
+    }
+    return add_texts(hash, data->names, data->table_columns);
+}
+
+static uint64_t column_key(const shard *data, int64_t column) {
+    const int32_t global = data->global_column[column];
+    const bool cut = !data->categories || !data->categories[global].count;
+    return add_bytes((uint64_t)global,
+                     cut && data->cut_count[column] ? data->cuts + data->cut_start[column] : NULL,
+                     data->cut_count[column] * (int64_t)sizeof(float));
+}
+
+static uint64_t cell_term(uint64_t key, int64_t row, uint32_t bin) {
+    return random_draw(key, (uint64_t)row << 16 | bin);
+}
+
+typedef struct {
+    const shard *data;
+    const uint64_t *keys;
+    const uint8_t *piece;
+    int64_t first;
+    uint64_t *sum;
+} hash_loop;
+
+static void hash_rows(void *context, loop_range range) {
+    const hash_loop loop = *(hash_loop *)context;
+    const shard *data = loop.data;
+    uint64_t sum = 0;
+    for (int64_t r = range.begin; r < range.end; r++) {
+        const uint8_t *bins = loop.piece + r * data->by_row.row_stride;
+        for (int64_t c = 0; c < data->columns; c++)
+            if (bins[c] != data->common_bin[c])
+                sum += cell_term(loop.keys[c], loop.first + r, bins[c]);
+    }
+    __atomic_fetch_add(loop.sum, sum, __ATOMIC_RELAXED);
+}
+
+static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t *piece,
+                               uint64_t *hash) {
+    device *dev = comm_device(data->ranks);
+    const int64_t stride = data->by_row.row_stride,
+                  most = max_i64(1, PIECE_BYTES / max_i64(stride, 1));
+    uint64_t sum = 0;
+    for (int64_t first = 0; data->columns && first < data->rows; first += most) {
+        const int64_t rows = min_i64(most, data->rows - first);
+        device_copy(dev, piece, bin_cell(data->by_row, first, 0), (size_t)(rows * stride));
+        TRY(device_wait(dev));
+        parallel_for(dev->threads, rows, grain_for(data->columns), hash_rows,
+                     &(hash_loop){data, keys, piece, first, &sum});
+    }
+    *hash += sum;
+    return STAVE_OK;
+}
+
+typedef struct {
+    uint64_t *keys;
+    uint8_t *piece;
+    int64_t *row_start;
+    uint32_t *entries;
+    int32_t *column_of; // of each bin of the entries
+    uint32_t *bin_start;
+} scratch;
+
+static stave_status hash_entries(const shard *data, scratch *own, uint64_t *hash) {
+    device *dev = comm_device(data->ranks);
+    const entry_matrix *matrix = &data->by_entry;
+    TRY(ALLOCATE(own->row_start, data->rows + 1));
+    TRY(ALLOCATE(own->entries, data->entry_count));
+    TRY(ALLOCATE(own->bin_start, matrix->columns + 1));
+    TRY(ALLOCATE(own->column_of, matrix->bins));
+    device_copy(dev, own->row_start, matrix->row_start, (data->rows + 1) * sizeof *own->row_start);
+    device_copy(dev, own->entries, matrix->entries, data->entry_count * sizeof *own->entries);
+    device_copy(dev, own->bin_start, matrix->bin_start,
+                (matrix->columns + 1) * sizeof *own->bin_start);
+    TRY(device_wait(dev));
+    for (int32_t c = 0; c < matrix->columns; c++)
+        for (uint32_t bin = own->bin_start[c]; bin < own->bin_start[c + 1]; bin++)
+            own->column_of[bin] = c;
+    for (int64_t row = 0; row < data->rows; row++)
+        for (int64_t i = own->row_start[row]; i < own->row_start[row + 1]; i++) {
+            const int32_t c = own->column_of[own->entries[i]];
+            *hash +=
+                cell_term(own->keys[data->columns + c], row, own->entries[i] - own->bin_start[c]);
+        }
+    return STAVE_OK;
+}
+
+static stave_status hash_own(const shard *data, scratch *own, uint64_t *hash) {
+    TRY(ALLOCATE(own->keys, shard_columns(data)));
+    TRY(ALLOCATE(own->piece, max_i64(PIECE_BYTES, data->by_row.row_stride)));
+    *hash = comm_rank(data->ranks) ? 0 : hash_facts(data);
+    for (int64_t c = 0; c < shard_columns(data); c++) {
+        own->keys[c] = column_key(data, c);
+        *hash += cell_term(own->keys[c], data->rows, data->common_bin[c]);
+    }
+    TRY(hash_bytes(data, own->keys, own->piece, hash));
+    return data->by_entry.columns ? hash_entries(data, own, hash) : STAVE_OK;
+}
+
+stave_status shard_digest(const shard *data, uint64_t *digest) {
+    scratch own = {0};
+    const stave_status status = hash_own(data, &own, digest);
+    free(own.keys);
+    free(own.piece);
+    free(own.row_start);
+    free(own.entries);
+    free(own.column_of);
+    free(own.bin_start);
+    return status ? status : comm_sum_host(data->ranks, (int64_t *)digest, 1);
+}

@@ -1,0 +1,226 @@
+// Columns of a caller's batches whose cells stand for words.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/read/array/source.h"
+#include "data/table/category/number_cells.h"
+
+void source_forget_words(source_reader *reader) {
+    for (int64_t field = 0; reader->words && field < reader->base.fields; field++)
+        host_free_texts(reader->words[field].words, reader->words[field].count);
+    free(reader->words);
+    reader->words = NULL;
+    reader->base.has_words = false;
+}
+
+static stave_status copy_list(source_reader *reader, const stave_words *list) {
+    const int64_t column = list->column;
+    if (column < 0 || column >= reader->base.fields || reader->words[column].count)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "column %" PRId64 " is not in this rank's batches, or is given words twice",
+                    column);
+    if (list->count < 0 || (list->count && !list->words))
+        return FAIL(STAVE_ERROR_USAGE, "the words of column %" PRId64 " were not passed", column);
+    for (int64_t k = 0; k < list->count; k++)
+        if (!list->words[k] || !is_utf8(list->words[k], strlen(list->words[k])))
+            return FAIL(STAVE_ERROR_INPUT, "word %" PRId64 " of column %" PRId64 " is not UTF-8", k,
+                        column);
+    // A column without any words has the empty one, so that all its cells are missing.
+    static const char *const none[] = {""};
+    word_list *kept = &reader->words[column];
+    kept->count = max_i64(list->count, 1);
+    return host_copy_texts(&kept->words, (char *const *)(list->count ? list->words : none),
+                           kept->count);
+}
+
+static stave_status copy_lists(table_reader *base, const stave_words *lists, int64_t count) {
+    if (base->ops != &source_ops || (count && base->sparse))
+        return FAIL(STAVE_ERROR_USAGE,
+                    "only a table of a caller's dense batches can be given words");
+    source_reader *reader = (source_reader *)base;
+    source_forget_words(reader);
+    if (count <= 0) return STAVE_OK;
+    TRY(ALLOCATE(reader->words, base->fields));
+    base->has_words = true;
+    for (int64_t i = 0; i < count; i++) TRY(copy_list(reader, &lists[i]));
+    return STAVE_OK;
+}
+
+stave_status table_set_words(table *data, const stave_words *lists, int64_t count) {
+    table_forget_categories(data);
+    return comm_agree(data->ranks, copy_lists(data->reader, lists, count));
+}
+
+static bool has_list(const source_reader *reader, int64_t field) {
+    return reader->words && reader->words[field].count;
+}
+
+// ---- Numbers where a model has words ----
+
+void table_match_by_value(table *data) {
+    if (data->reader->ops == &source_ops) ((source_reader *)data->reader)->by_value = true;
+}
+
+// A pass over the fields whose cells could be values or codes. The arrays are by place in it.
+typedef struct {
+    const lexicon *known; // by field
+    int32_t *fields;
+    cell_evidence *seen;
+    int64_t count;
+} evidence_pass;
+
+static stave_status take_evidence(void *context, const batch *view, int64_t first) {
+    const evidence_pass *walk = context;
+    for (int64_t c = 0; c < view->columns; c++)
+        evidence_gather(&walk->known[walk->fields[c]], view, c, &walk->seen[c]);
+    return STAVE_OK;
+}
+
+// An array's cells are codes, and a data frame's are values. But an array may hold the very
+// integers that it trained the model on, and a frame's numbers can only be codes if no word is one.
+static stave_status find_codes(table *data, evidence_pass *walk) {
+    table_reader *base = data->reader;
+    source_reader *reader = (source_reader *)base;
+    TRY(ALLOCATE(walk->fields, base->fields));
+    for (int32_t field = 0; field < base->fields; field++) {
+        lexicon *known = &base->lexicons[field];
+        if (has_list(reader, field)) known->coded = true;
+        if (known->coded || !known->words.count) continue;
+        known->coded = !reader->by_value || !known->number_count;
+        if (reader->by_value ? !known->number_count : known->large_integers)
+            walk->fields[walk->count++] = field;
+    }
+    TRY(ALLOCATE(walk->seen, walk->count));
+    TRY(reader_scan_numbers(base, walk->fields, walk->count, take_evidence, walk));
+    for (int64_t i = 0; i < walk->count; i++) {
+        lexicon *known = &base->lexicons[walk->fields[i]];
+        known->coded = !walk->seen[i].values;
+        if (!known->coded || !walk->seen[i].codes || reader->warned_of_codes) continue;
+        reader->warned_of_codes = true;
+        if (!base->shared || comm_rank(base->ranks) == 0)
+            warn_of_codes(base->ranks,
+                          table_quote_column(data, data->first_held + walk->fields[i]).text, known);
+    }
+    return STAVE_OK;
+}
+
+stave_status source_find_codes(table *data) {
+    evidence_pass walk = {.known = data->reader->lexicons};
+    const stave_status status = find_codes(data, &walk);
+    free(walk.fields);
+    free(walk.seen);
+    return status;
+}
+
+// ---- Collecting and coding the words ----
+
+// A pass over the fields that have words.
+typedef struct {
+    const source_reader *reader;
+    const float *weights;
+    const int32_t *fields;
+    word_set *sets; // by field
+} word_pass;
+
+static stave_status take_words(void *context, const batch *view, int64_t first) {
+    const word_pass *walk = context;
+    for (int64_t c = 0; c < view->columns; c++) {
+        const word_list *list = &walk->reader->words[walk->fields[c]];
+        const int64_t start = batch_array_column(view, c) * view->array.column_stride;
+        for (int64_t r = 0; r < view->rows; r++) {
+            if (walk->weights && walk->weights[first + r] == 0) continue;
+            const double k = batch_array_value(&view->array, start + r * view->array.row_stride);
+            if (!(k >= 0 && k < (double)list->count) || k != floor(k)) continue;
+            const char *word = list->words[(int64_t)k];
+            word_set *set = &walk->sets[walk->fields[c]];
+            if (*word && set->count <= MAX_CATEGORIES)
+                TRY(word_set_add(set, word, (int64_t)strlen(word), NULL));
+        }
+    }
+    return STAVE_OK;
+}
+
+stave_status source_find_words(table_reader *base, const float *weights, uint8_t *kinds,
+                               word_set *words) {
+    source_reader *reader = (source_reader *)base;
+    int32_t *fields;
+    TRY(ALLOCATE(fields, base->fields));
+    word_pass walk = {reader, weights, fields, words};
+    pass cells = {
+        .fields = fields, .row_count = reader->rows, .sink = take_words, .context = &walk};
+    for (int32_t field = 0; field < base->fields; field++) {
+        // Where a model has numbers, the next pass converts or refuses the words.
+        if (!has_list(reader, field) || kinds[field] == COLUMN_NUMBERS ||
+            kinds[field] == COLUMN_CODES)
+            continue;
+        kinds[field] = COLUMN_WORDS;
+        fields[cells.field_count++] = field;
+    }
+    const stave_status status = cells.field_count ? source_walk(reader, &cells) : STAVE_OK;
+    free(fields);
+    return status ? status : reader_find_number_words(base, weights, kinds, words);
+}
+
+static float code_of(const lexicon *known, const char *word) {
+    const int32_t code = lexicon_find_string(known, word);
+    return code < 0 ? UNSEEN_WORD : (float)code;
+}
+
+// In a column whose categories are numbers, "10" is the category 10.
+static float value_of(const lexicon *known, const char *word, bool *merges) {
+    number_word number;
+    if (!number_word_read(whole_word(word), &number)) return UNSEEN_WORD;
+    if (lexicon_rules_out(known, number.value)) return UNSEEN_WORD;
+    *merges = *merges || number_word_merges(&number);
+    return saturate(number.value);
+}
+
+static stave_status code_field(const source_reader *reader, int32_t field, float *codes,
+                               pass *cells) {
+    bool merges = false;
+    const table_reader *base = &reader->base;
+    const word_list *list = &reader->words[field];
+    for (int64_t k = 0; k < list->count; k++) {
+        const char *word = list->words[k];
+        codes[k] = NAN;
+        const int kind = base->kinds ? base->kinds[field] : COLUMN_NUMBERS;
+        // The empty word is missing, but XGBoost and LightGBM may have learnt it as a category.
+        if (!*word && (kind != COLUMN_WORDS || code_of(&base->lexicons[field], word) < 0)) continue;
+        if (kind != COLUMN_WORDS && kind != COLUMN_CODES)
+            return FAIL(
+                STAVE_ERROR_INPUT,
+                "column %d of the batches has words, such as %s, where the model has numbers",
+                field, quote_text(word).text);
+        const lexicon *known = &base->lexicons[field];
+        codes[k] = kind == COLUMN_WORDS ? code_of(known, word) : value_of(known, word, &merges);
+    }
+    if (merges) cells->merged_field = min_i64(cells->merged_field, field);
+    return STAVE_OK;
+}
+
+stave_status source_code_words(source_reader *reader, pass *cells) {
+    int64_t total = 0, *starts;
+    for (int64_t i = 0; reader->words && i < cells->field_count; i++)
+        total += reader->words[cells->fields[i]].count;
+    if (!total) return STAVE_OK;
+    TRY(ALLOCATE(starts, reader->base.fields + 1));
+    reader->codes.starts = starts;
+    float *codes;
+    TRY(ALLOCATE(codes, total));
+    reader->codes.codes = codes;
+    for (int32_t field = 0, i = 0; field < reader->base.fields; field++) {
+        starts[field + 1] = starts[field];
+        if (i == cells->field_count || cells->fields[i] != field) continue;
+        i++;
+        TRY(code_field(reader, field, codes + starts[field], cells));
+        starts[field + 1] += reader->words[field].count;
+    }
+    return STAVE_OK;
+}
+
+void source_forget_codes(source_reader *reader) {
+    free((void *)reader->codes.starts);
+    free((void *)reader->codes.codes);
+    reader->codes = (word_codes){0};
+}

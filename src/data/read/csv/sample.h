@@ -1,0 +1,34 @@
+// The first records of delimited text, from which its form is inferred.
+#pragma once
+
+#include "data/read/text/cells.h"
+
+BEGIN_C
+
+enum { SAMPLE_RECORDS = 256 };
+
+typedef struct {
+    record line;
+    int64_t cells, reach;    // `reach` counts up to the last cell that is not empty
+    int64_t filled, numbers; // cells that are not empty, and those that are numbers
+    int64_t words;           // cells that are neither numbers nor missing
+} sampled_record;
+
+// Blank records are left out.
+typedef struct {
+    sampled_record records[SAMPLE_RECORDS];
+    int64_t count;
+    int64_t cells, reach; // of a usual row
+} sample;
+
+typedef struct {
+    bool present;
+    bool guessed; // all that speaks for it is that its words do not come again below it
+    bool certain; // enough speaks for it to drop lines above it that could be rows
+} header_verdict;
+
+// Decides whether the first record is a header, or fails where it cannot be told.
+stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
+                          const stave_options *options, const char *path, header_verdict *header);
+
+END_C

@@ -1,0 +1,260 @@
+// Reads NumPy's .npy files, a bounded window of rows at a time.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "data/read/formats.h"
+#include "data/read/npy/header.h"
+#include "data/read/queries.h"
+#include "data/table/row_ids.h"
+
+enum {
+    WINDOW_CELLS = 1 << 22,
+    RUN_CELLS = 1 << 16,  // a thread's share of a long read
+    SKIPPED_CELLS = 1024, // fewer cells in a row are cheaper to read than to skip
+};
+
+// Consecutive cells of the file, and where they go in the window.
+typedef struct {
+    int64_t cell, count, place;
+} run;
+
+typedef struct {
+    table_reader base;
+    byte_file file;
+    npy_header array;
+    char *window;        // as float32 if the file is, else as float64
+    int16_t *remainders; // of the window, if it has 64-bit integers and the table has categories
+    int64_t remainder_capacity;
+    run *runs;
+    int64_t window_capacity, run_count, run_capacity, filled;
+} npy_reader;
+
+static bool keeps_remainders(const npy_reader *reader) {
+    return reader->array.kind != 'f' && reader->array.size == 8 && reader->base.kinds;
+}
+
+static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
+    while (count > 0) {
+        const int64_t length = min_i64(count, RUN_CELLS);
+        TRY(RESERVE(reader->runs, reader->run_capacity, reader->run_count + 1));
+        reader->runs[reader->run_count++] = (run){cell, length, reader->filled};
+        reader->filled += length;
+        cell += length;
+        count -= length;
+    }
+    return STAVE_OK;
+}
+
+typedef struct {
+    npy_reader *reader;
+    int64_t size; // of a cell in the window
+    stave_status status;
+    char message[MESSAGE_BYTES]; // a copy, since a message belongs to its thread
+} run_loop;
+
+static void read_some_runs(void *context, loop_range range) {
+    run_loop *loop = context;
+    npy_reader *reader = loop->reader;
+    const npy_header *array = &reader->array;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        const run *part = &reader->runs[i];
+        char *out = reader->window + part->place * loop->size;
+        const stave_status read = bytes_read_again(
+            &reader->file, array->start + part->cell * array->size, part->count * array->size, out);
+        if (!read) {
+            npy_decode(array, out, part->count,
+                       keeps_remainders(reader) ? reader->remainders + part->place : NULL);
+            continue;
+        }
+        parallel_lock();
+        loop->status = read;
+        (void)snprintf(loop->message, sizeof loop->message, "%s", status_message());
+        parallel_unlock();
+    }
+}
+
+static stave_status read_runs(npy_reader *reader, batch *view) {
+    stave_batch *window = &view->array;
+    const npy_header *array = &reader->array;
+    const int64_t size = npy_is_float32(array) ? sizeof(float) : sizeof(double);
+    TRY(RESERVE(reader->window, reader->window_capacity, reader->filled * size + 1));
+    const bool wide = keeps_remainders(reader);
+    if (wide) TRY(RESERVE(reader->remainders, reader->remainder_capacity, reader->filled + 1));
+    view->remainders = wide ? reader->remainders : NULL;
+    window->values = reader->window;
+    window->type = npy_is_float32(array) ? STAVE_FLOAT32 : STAVE_FLOAT64;
+    const int threads = reader->filled > RUN_CELLS ? comm_device(reader->base.ranks)->threads : 1;
+    run_loop loop = {.reader = reader, .size = size};
+    parallel_for(threads, reader->run_count, 1, read_some_runs, &loop);
+    return loop.status ? FAIL(loop.status, "%s", loop.message) : bytes_check(&reader->file);
+}
+
+// The fields that are read from each row of a file in C order.
+static run row_span(const npy_reader *reader, const pass *cells) {
+    if (!cells->field_count) return (run){0};
+    const int64_t count = cells->fields[cells->field_count - 1] + 1 - cells->fields[0];
+    if (reader->base.fields - count < SKIPPED_CELLS) return (run){0, reader->base.fields, 0};
+    return (run){cells->fields[0], count, 0};
+}
+
+static int64_t window_rows(const npy_reader *reader, const pass *cells) {
+    const int64_t width =
+        reader->array.fortran ? cells->field_count : row_span(reader, cells).count;
+    return max_i64(1, WINDOW_CELLS / max_i64(width, 4));
+}
+
+// Reads the selected cells of the table's rows from `row` to `end`.
+static stave_status load(npy_reader *reader, pass *cells, int64_t row, int64_t end, batch *view) {
+    const int64_t first = pass_rows_before(cells, row), fields = reader->base.fields;
+    *view = (batch){.rows = pass_rows_before(cells, end) - first,
+                    .columns = cells->field_count,
+                    .merged = &cells->merged_pick};
+    reader->run_count = reader->filled = 0;
+    if (reader->array.fortran) {
+        for (int64_t i = 0; view->rows && i < cells->field_count; i++)
+            TRY(add_run(reader, cells->fields[i] * reader->array.rows + row, end - row));
+        view->array = (stave_batch){.rows = end - row,
+                                    .columns = view->columns,
+                                    .row_stride = 1,
+                                    .column_stride = end - row};
+        view->pick_rows = cells->rows ? cells->rows + first : NULL;
+        view->row_base = row;
+        return read_runs(reader, view);
+    }
+    const run span = row_span(reader, cells);
+    const bool one_run = !cells->rows && span.count == fields;
+    if (one_run) TRY(add_run(reader, row * fields, view->rows * fields));
+    for (int64_t i = first; !one_run && i < first + view->rows; i++)
+        TRY(add_run(reader, (cells->rows ? cells->rows[i] : i) * fields + span.cell, span.count));
+    view->array = (stave_batch){
+        .rows = view->rows, .columns = span.count, .row_stride = span.count, .column_stride = 1};
+    view->pick_columns = cells->fields;
+    view->column_base = span.cell;
+    return read_runs(reader, view);
+}
+
+static stave_status scan_npy(table_reader *base, pass *cells) {
+    npy_reader *reader = (npy_reader *)base;
+    const int size = cells->share_rows ? comm_size(base->ranks) : 1;
+    const int rank = cells->share_rows ? comm_rank(base->ranks) : 0;
+    const int64_t most =
+        min_i64(window_rows(reader, cells), cells->share_rows ? cells->share_rows : MAX_ROWS);
+    for (int64_t done = 0; done < reader->array.rows;) {
+        const int64_t rows = min_i64(reader->array.rows - done, most * size);
+        const int64_t first = done + rows * rank / size;
+        batch view;
+        TRY(load(reader, cells, first, done + rows * (rank + 1) / size, &view));
+        if (view.rows || cells->share_rows)
+            TRY(cells->sink(cells->context, &view, pass_rows_before(cells, first)));
+        done += rows;
+    }
+    return STAVE_OK;
+}
+
+// A pass over the field of one role, or of one margin.
+typedef struct {
+    npy_reader *reader;
+    int64_t role; // past ROLES for the margins
+    row_facts *facts;
+    text_pool queries;
+    int64_t last_query;
+} role_pass;
+
+static stave_status keep_name(role_pass *job, double value, int64_t row) {
+    char text[NUMBER_BYTES];
+    const char *path = job->reader->base.path, *what = job->role == ROLE_ID ? "ID" : "query";
+    if (fabs(value) >= 0x1p53 && job->reader->array.kind != 'f')
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s is too large to keep exactly",
+                    path, row, what);
+    if (!reader_keeps_role(&job->reader->base, job->role)) return STAVE_OK;
+    const int length = fabs(value) < 0x1p53 && value == floor(value)
+                           ? number_format_whole((int64_t)value, text)
+                           : number_format(value, text);
+    if (job->role == ROLE_ID) return pool_add_text(&job->facts->ids, text, length);
+    if (isnan(value))
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the query is missing", path, row);
+    return queries_add_row(&job->queries, &job->last_query, text, length);
+}
+
+static stave_status keep_number(const role_pass *job, double value, int64_t row) {
+    const bool label = job->role == ROLE_LABEL, weight = job->role == ROLE_WEIGHT;
+    const char *fault = weight ? weight_fault(value) : label_fault(value);
+    if (fault)
+        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", job->reader->base.path, row,
+                    label    ? "label"
+                    : weight ? "weight"
+                             : "margin",
+                    fault);
+    row_facts *facts = job->facts;
+    if (label)
+        facts->labels.values[row] = value;
+    else if (weight)
+        facts->weights[row] = (float)value;
+    else
+        facts->margins[row * facts->margin_outputs + job->role - ROLES] = value;
+    return STAVE_OK;
+}
+
+static stave_status keep_role(void *context, const batch *view, int64_t first) {
+    role_pass *job = context;
+    const bool names = job->role == ROLE_ID || job->role == ROLE_GROUP;
+    for (int64_t r = 0; r < view->rows; r++) {
+        const double value = batch_array_value(&view->array, r * view->array.row_stride +
+                                                                 batch_array_column(view, 0));
+        TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
+    }
+    row_ids_spill(&job->reader->base, &job->facts->ids);
+    return STAVE_OK;
+}
+
+static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
+    role_pass job = {.reader = (npy_reader *)base, .facts = facts};
+    facts->rows = job.reader->array.rows;
+    facts->margin_outputs = base->margin_count;
+    if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
+    if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
+    if (base->margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->margin_count));
+    stave_status status = STAVE_OK;
+    for (; !status && job.role < ROLES + base->margin_count; job.role++) {
+        const int32_t field =
+            (int32_t)(job.role < ROLES ? roles[job.role] : base->margin_fields[job.role - ROLES]);
+        pass cells = {.fields = &field,
+                      .field_count = 1,
+                      .row_count = facts->rows,
+                      .sink = keep_role,
+                      .context = &job};
+        if (field != NO_FIELD) status = scan_npy(base, &cells);
+    }
+    if (!status) status = queries_find_starts(base, &job.queries, facts);
+    free(job.queries.bytes);
+    return status;
+}
+
+static void close_npy(table_reader *base) {
+    npy_reader *reader = (npy_reader *)base;
+    bytes_close(&reader->file);
+    free(reader->window);
+    free(reader->remainders);
+    free(reader->runs);
+}
+
+static const reader_ops npy_ops = {.survey = survey_npy,
+                                   .scan = scan_npy,
+                                   .find_words = reader_find_number_words,
+                                   .close = close_npy,
+                                   .gives_numbers = true};
+
+stave_status npy_open(table_reader **out, byte_file *file, bool one_column) {
+    TRY(reader_extend(out, sizeof(npy_reader), &npy_ops));
+    npy_reader *reader = (npy_reader *)*out;
+    reader->file = *file;
+    *file = (byte_file){0};
+    TRY(npy_read_header(&reader->file, one_column, &reader->array));
+    reader->base.fields = reader->array.columns;
+    return STAVE_OK;
+}

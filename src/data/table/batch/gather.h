@@ -1,0 +1,44 @@
+// Copying a dense view's cells, with its words turned into categories, on the host or on the GPU.
+#pragma once
+
+#include "base/device/device.h"
+#include "data/table/batch/batch.h"
+
+BEGIN_C
+
+// The first of the view's columns where integers merge, and the first array column with an unseen
+// word; or INT64_MAX.
+typedef struct {
+    int64_t merged, unseen;
+} gather_notes;
+
+SHARED double gather_cell(const batch *view, int64_t row, int64_t column, gather_notes *notes) {
+    const int64_t field = batch_array_column(view, column);
+    const double value =
+        batch_array_value(&view->array, batch_array_row(view, row) * view->array.row_stride +
+                                            field * view->array.column_stride);
+    const int64_t *starts = view->words.starts;
+    if (!starts || starts[field] == starts[field + 1]) {
+        if (integer_merges(value)) notes->merged = min_i64(notes->merged, column);
+        return value;
+    }
+    if (!(value >= 0 && value < (double)(starts[field + 1] - starts[field])) ||
+        value != floor(value))
+        return NAN;
+    const float code = view->words.codes[starts[field] + (int64_t)value];
+    if (code != (float)UNSEEN_WORD) return code;
+    notes->unseen = min_i64(notes->unseen, field);
+    return NAN;
+}
+
+// Writes `rows` of a view's rows, from `first` on, row-major, as saturated STAVE_FLOAT32 or exact
+// STAVE_FLOAT64. The view's array and `out` are in device memory, and it is done on return.
+stave_status batch_gather(device *dev, const batch *view, int64_t first, int64_t rows,
+                          stave_type type, void *out);
+// The same, exact, from either memory to the host.
+stave_status batch_fetch(device *dev, const batch *view, int64_t first, int64_t rows, double *out);
+
+// Queues the copy of a whole view. All that it points to, `out` and `notes` are in device memory.
+void gather_cuda(device *dev, const batch *view, stave_type type, void *out, gather_notes *notes);
+
+END_C

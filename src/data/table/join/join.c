@@ -1,0 +1,186 @@
+// Deciding whether to join, and turning the lead's matches into each rank's order of rows.
+#include "data/table/join/join.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+
+typedef struct {
+    comm *job;
+    table_reader *reader;
+    row_facts *facts;
+    int unmatched; // an unmatched_option, other than auto
+    int64_t partial;
+    word_set ids;
+    id_match match;
+    int64_t *rows, *send, *receive; // one a rank
+    int32_t *sent, *received;       // places in the ranks' lists, in the joined order
+} joiner;
+
+// A program that took whole numbers for floats writes 17 as 17.0.
+static int64_t key_length(const char *id) {
+    const char *digits = id + (*id == '-'), *point = digits + strspn(digits, "0123456789");
+    const bool padded = point > digits && *point == '.' && !point[1 + strspn(point + 1, "0")];
+    return padded ? point - id : (int64_t)strlen(id);
+}
+
+static stave_status index_ids(joiner *work) {
+    const char *id = work->facts->ids.bytes;
+    for (int64_t row = 0; row < work->facts->rows; row++, id += strlen(id) + 1) {
+        int32_t first;
+        TRY(word_set_add(&work->ids, id, key_length(id), &first));
+        if (*id && first == row) continue;
+        char place[PLACE_BYTES], earlier[PLACE_BYTES];
+        reader_locate_row(work->reader, row, place, sizeof place);
+        if (!*id) return FAIL(STAVE_ERROR_INPUT, "%s: the ID is missing", place);
+        reader_locate_row(work->reader, first, earlier, sizeof earlier);
+        return FAIL(STAVE_ERROR_INPUT, "%s: the ID %s is a duplicate of that at %s", place,
+                    quote_text(id).text, earlier);
+    }
+    return STAVE_OK;
+}
+
+// A rank that lacks one of the lead's rows, or -1.
+static int lacking(const joiner *work, int64_t row) {
+    for (int rank = 0; rank < comm_size(work->job); rank++)
+        if (rank != work->match.lead && work->match.places[rank * work->ids.count + row] < 0)
+            return rank;
+    return -1;
+}
+
+static stave_status refuse_unmatched(const joiner *work, int64_t count) {
+    int64_t row = 0;
+    while (lacking(work, row) < 0) row++;
+    char place[PLACE_BYTES];
+    reader_locate_row(work->reader, row, place, sizeof place);
+    return FAIL(STAVE_ERROR_INPUT,
+                "%lld of %lld IDs are absent from another rank's file, the first being %s at %s, "
+                "which rank %d lacks; --unmatched missing scores such rows with that rank's "
+                "columns missing, and --unmatched drop leaves them out",
+                (long long)count, (long long)work->ids.count,
+                quote_text(word_set_at(&work->ids, row, NULL)).text, place, lacking(work, row));
+}
+
+// On the lead. Sets its own order, and what it sends to the others.
+static stave_status choose_rows(joiner *work, int64_t *joined) {
+    const int64_t rows = work->ids.count;
+    int64_t matched = 0, *order;
+    TRY(ALLOCATE(order, rows));
+    work->reader->order = order;
+    for (int64_t row = 0; row < rows; row++) {
+        const bool whole = lacking(work, row) < 0;
+        matched += whole;
+        if (whole || work->unmatched == UNMATCHED_MISSING) order[(*joined)++] = row;
+    }
+    if (matched < rows && work->unmatched == UNMATCHED_ERROR)
+        return refuse_unmatched(work, rows - matched);
+    if (!matched && work->facts->labels.values) *joined = 0; // there is nothing to learn from
+    work->partial = *joined - matched;
+    TRY(ALLOCATE(work->sent, *joined * comm_size(work->job)));
+    int32_t *next = work->sent;
+    for (int rank = 0; rank < comm_size(work->job); rank++) {
+        if (rank == work->match.lead) continue;
+        work->send[rank] = *joined * (int64_t)sizeof *next;
+        for (int64_t i = 0; i < *joined; i++) *next++ = work->match.places[rank * rows + order[i]];
+    }
+    return STAVE_OK;
+}
+
+static stave_status take_order(joiner *work, int64_t joined) {
+    TRY(ALLOCATE(work->reader->order, joined));
+    for (int64_t i = 0; i < joined; i++) {
+        const int32_t place = work->received[i];
+        if (place >= work->ids.count)
+            return FAIL(STAVE_ERROR_COMM,
+                        "the rank that leads asked for a row that does not exist");
+        work->reader->order[i] = place < 0 ? NO_MATCH : work->match.listed[place];
+    }
+    return STAVE_OK;
+}
+
+static stave_status run_join(joiner *work, int lead) {
+    comm *job = work->job;
+    const int64_t size = comm_size(job), rows = work->facts->rows;
+    const bool leads = comm_rank(job) == lead;
+    TRY(comm_agree(job, index_ids(work)));
+    id_match *match = &work->match;
+    *match = (id_match){job, lead, &work->ids, work->rows, NULL, NULL};
+    TRY(leads ? ALLOCATE(match->places, size * rows) : ALLOCATE(match->listed, rows));
+    if (leads) memset(match->places, NO_MATCH, (size_t)(size * rows) * sizeof *match->places);
+    TRY(comm_is_federated(job) ? match_privately(match) : match_openly(match));
+    int64_t joined = 0;
+    TRY(comm_agree(job, leads ? choose_rows(work, &joined) : STAVE_OK));
+    TRY(comm_broadcast(job, &joined, sizeof joined, lead));
+    if (!joined && work->rows[lead])
+        return comm_agree(job, FAIL(STAVE_ERROR_INPUT,
+                                    "no ID is in every rank's file, so the overlap is empty; IDs "
+                                    "must be spelt alike, leading zeros and letter case too"));
+    TRY(ALLOCATE(work->received, leads ? 0 : joined));
+    work->receive[lead] = leads ? 0 : joined * (int64_t)sizeof *work->received;
+    TRY(comm_exchange(job, work->sent, work->send, work->received, work->receive));
+    if (!leads) TRY(take_order(work, joined));
+    return comm_agree(job, order_facts(work->reader, joined, leads, work->facts));
+}
+
+// Collective.
+static stave_status find_lead(comm *job, const stave_options *options, const row_facts *facts,
+                              int *lead) {
+    TRY(parties_find_holder(job, options->lead, lead));
+    const bool labelled = facts->labels.values != NULL;
+    if (*lead < 0 && comm_is_federated(job)) TRY(parties_find_holder(job, labelled, lead));
+    if (*lead >= 0) return STAVE_OK;
+    int64_t lowest = labelled ? comm_rank(job) : comm_size(job);
+    TRY(comm_min_host(job, &lowest, 1));
+    *lead = (int)lowest % comm_size(job);
+    return STAVE_OK;
+}
+
+// Collective. A party may not send even a checksum of its IDs.
+static stave_status decide(joiner *work, const stave_options *options, bool has_ids,
+                           join_outcome *outcome) {
+    comm *job = work->job;
+    row_facts *facts = work->facts;
+    const bool federated = comm_is_federated(job);
+    TRY(find_lead(job, options, facts, &outcome->lead));
+    if (federated && comm_rank(job) != outcome->lead) {
+        const row_facts kept = {.rows = facts->rows, .ids = facts->ids};
+        facts->ids.bytes = NULL;
+        row_facts_clear(facts);
+        *facts = kept;
+    }
+    const int64_t sum =
+        federated ? 0 : (int64_t)crc32_z(0, (const Bytef *)facts->ids.bytes, facts->ids.size);
+    int64_t any[] = {has_ids, !has_ids, sum, -sum, facts->labels.values != NULL};
+    TRY(comm_max_host(job, any, 5));
+    outcome->joined = !any[1] && (federated || any[2] != -any[3]);
+    work->unmatched = options->unmatched ? options->unmatched
+                      : any[4]           ? UNMATCHED_DROP
+                                         : UNMATCHED_ERROR;
+    if (federated && any[0] && any[1])
+        return comm_agree(job, FAIL(STAVE_ERROR_USAGE, "every party needs --id, or none"));
+    if (!has_ids && (federated || any[0]))
+        comm_warn(job, "%s has no --id column, so its rows are matched by their place in the file",
+                  work->reader->path);
+    return comm_allgather(job, &facts->rows, sizeof facts->rows, work->rows);
+}
+
+stave_status join_rows(comm *job, table_reader *reader, const stave_options *options, bool has_ids,
+                       row_facts *facts, join_outcome *outcome) {
+    const int64_t size = comm_size(job);
+    joiner work = {.job = job, .reader = reader, .facts = facts};
+    TRY(ALLOCATE(work.rows, 3 * size));
+    work.send = work.rows + size;
+    work.receive = work.send + size;
+    stave_status status = decide(&work, options, has_ids, outcome);
+    if (!status && outcome->joined) status = run_join(&work, outcome->lead);
+    outcome->partial = work.partial;
+    word_set_clear(&work.ids);
+    free(work.match.places);
+    free(work.match.listed);
+    free(work.rows);
+    free(work.sent);
+    free(work.received);
+    return status;
+}

@@ -1,0 +1,216 @@
+// Finds a model's columns in a table, by name or by position.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/quote.h"
+#include "data/table/reader.h"
+#include "data/table/word_set.h"
+
+// The model's side of a match.
+typedef struct {
+    int64_t columns;
+    char *const *names;
+    const bool *used;
+    const int64_t *dropped;
+    int64_t dropped_count;
+} wanted;
+
+// Only their order tells columns of one name apart, so it must be exactly the model's.
+static stave_status match_in_order(const table *data, const wanted *model,
+                                   const name_index *in_model, const char *repeated_name,
+                                   int32_t *found) {
+    int64_t next = 0;
+    bool same = true;
+    for (int64_t c = 0; same && c < data->columns; c++) {
+        if (!name_index_find(in_model, data->names[c]).count) continue;
+        same = next < model->columns && strcmp(model->names[next], data->names[c]) == 0;
+        if (same) found[next++] = (int32_t)c;
+    }
+    if (!same || next < model->columns)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: more than one column is named %s, here or in the model, so the columns "
+                    "must be exactly those of training, in the same order",
+                    data->origin, quote_text(repeated_name).text);
+    if (comm_rank(data->ranks) == 0)
+        comm_warn(data->ranks,
+                  "%s: more than one column is named %s; such columns are taken to be in the order "
+                  "that they had in training",
+                  data->origin, quote_text(repeated_name).text);
+    return STAVE_OK;
+}
+
+static stave_status match_sorted(const table *data, const wanted *model, const name_index *in_table,
+                                 const name_index *in_model, int32_t *found) {
+    const char *absent = NULL, *repeated = NULL;
+    int64_t absent_count = 0, recased = 0;
+    for (int64_t i = 0; i < model->columns; i++) {
+        if (!model->used[i]) continue;
+        const name_matches exact = name_index_find(in_table, model->names[i]);
+        const bool twice = exact.count > 1 || name_index_find(in_model, model->names[i]).count > 1;
+        const named_column *hit = exact.count ? exact.items : NULL;
+        if (!hit && name_index_find_caseless(in_model, model->names[i]).count == 1) {
+            const name_matches caseless = name_index_find_caseless(in_table, model->names[i]);
+            if (caseless.count == 1) hit = caseless.items;
+            if (hit && !recased++ && comm_rank(data->ranks) == 0)
+                comm_warn(data->ranks,
+                          "%s: names are matched in any letter case, such as %s to the model's %s",
+                          data->origin, quote_text(hit->name).text,
+                          quote_text(model->names[i]).text);
+        }
+        if (hit) found[i] = (int32_t)hit->column;
+        if (!hit && !absent_count++) absent = model->names[i];
+        if (!repeated && twice) repeated = model->names[i];
+    }
+    if (absent_count == 1)
+        return FAIL(STAVE_ERROR_INPUT, "%s has no feature column %s, which the model needs",
+                    data->origin, quote_text(absent).text);
+    if (absent)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s lacks %" PRId64 " feature columns that the model needs, the first being %s",
+                    data->origin, absent_count, quote_text(absent).text);
+    return repeated ? match_in_order(data, model, in_model, repeated, found) : STAVE_OK;
+}
+
+static stave_status match_by_name(const table *data, const wanted *model, int32_t *found) {
+    name_index in_table = {0}, in_model = {0};
+    stave_status status = name_index_build(&in_table, data->names, data->columns);
+    if (!status) status = name_index_build(&in_model, model->names, model->columns);
+    if (!status) status = match_sorted(data, model, &in_table, &in_model, found);
+    name_index_clear(&in_table);
+    name_index_clear(&in_model);
+    return status;
+}
+
+// Makes features of the fields from the last one up to `fields`.
+static stave_status widen(table *data, int64_t fields) {
+    table_reader *reader = data->reader;
+    table_forget_categories(data);
+    int64_t capacity = reader->feature_count;
+    TRY(RESERVE(reader->features, capacity, reader->feature_count + fields - reader->fields));
+    while (reader->fields < fields)
+        reader->features[reader->feature_count++] = (int32_t)reader->fields++;
+    data->columns = data->end_held = reader->feature_count;
+    return STAVE_OK;
+}
+
+// Whether the table is as wide as the training file, and drops only what that one dropped.
+static bool has_training_layout(const table *data, const wanted *model, int64_t columns) {
+    const table_reader *reader = data->reader;
+    if (columns + reader->dropped_count != model->columns + model->dropped_count) return false;
+    int64_t shared = 0;
+    for (int64_t i = 0; i < model->dropped_count && shared < reader->dropped_count; i++)
+        shared += model->dropped[i] == reader->dropped[shared];
+    return shared == reader->dropped_count;
+}
+
+static bool fits(const table *data, const wanted *model, int64_t columns) {
+    return has_training_layout(data, model, columns) || columns == model->columns ||
+           columns == model->columns + model->dropped_count;
+}
+
+static stave_status settle_spare_field(table *data, const wanted *model) {
+    if (!fits(data, model, data->columns + 1)) return STAVE_OK;
+    if (fits(data, model, data->columns))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: every line ends in a separator, and the model fits both with and without "
+                    "an empty last column; remove the separators, or write NA after them",
+                    data->origin);
+    data->reader->spare_last = false;
+    return widen(data, data->reader->fields + 1);
+}
+
+// Names that are numbers, such as years or wavelengths, pass for a row.
+static bool starts_with_names(const table_reader *reader, const wanted *model) {
+    if (!reader->first_row || !model->names) return false;
+    int64_t found = 0;
+    for (int64_t i = 0; i < model->columns; i++)
+        found += word_set_find(reader->first_row, model->names[i],
+                               (int64_t)strlen(model->names[i])) >= 0;
+    return 2 * found > reader->fields;
+}
+
+static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
+    const table_reader *reader = data->reader;
+    if (reader->guessed_header)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: line 1 of the table may be a header or a row of words, and the model has "
+                    "no column names to tell by; pass --header yes or --header no",
+                    reader->path);
+    if (starts_with_names(reader, model))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: line 1 of the table has the model's column names, so it may be a header "
+                    "or a row; pass --header yes or --header no",
+                    reader->path);
+    const bool open_ended = reader->open_ended && (reader->shared || comm_size(data->ranks) == 1);
+    if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
+    if (reader->spare_last) TRY(settle_spare_field(data, model));
+    if (!open_ended && !fits(data, model, data->columns)) {
+        status_set_message("%s has %" PRId64 " columns, but the model needs %" PRId64, data->origin,
+                           data->columns, model->columns);
+        if (model->dropped_count)
+            status_set_message("%s, or %" PRId64 " laid out as in training", status_message(),
+                               model->columns + model->dropped_count);
+        return FAIL(STAVE_ERROR_INPUT, "%s (without names on both sides, columns go by position)",
+                    status_message());
+    }
+    const bool as_trained = !open_ended && has_training_layout(data, model, data->columns);
+    const bool skips = !open_ended && data->columns != model->columns;
+    int64_t skipped = 0, already_dropped = 0;
+    for (int64_t i = 0; i < model->columns; i++) {
+        while (skips && skipped < model->dropped_count && model->dropped[skipped] <= i + skipped)
+            skipped++;
+        while (skips && as_trained && already_dropped < reader->dropped_count &&
+               reader->dropped[already_dropped] < i + skipped)
+            already_dropped++;
+        found[i] = (int32_t)(i + skipped - already_dropped);
+    }
+    return STAVE_OK;
+}
+
+static stave_status match(table *data, const wanted *model, int32_t *found) {
+    TRY(model->names && data->names ? match_by_name(data, model, found)
+                                    : match_by_position(data, model, found));
+    table_reader *reader = data->reader;
+    free(reader->needed);
+    TRY(ALLOCATE(reader->needed, reader->fields));
+    for (int64_t i = 0; i < model->columns; i++) {
+        if (!model->used[i]) found[i] = -1;
+        if (found[i] >= data->first_held && found[i] < data->end_held)
+            reader->needed[reader->features[found[i] - data->first_held]] = true;
+    }
+    return STAVE_OK;
+}
+
+stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
+                                 const int64_t *dropped, int64_t dropped_count, int32_t *found) {
+    const wanted model = {columns, names, used, dropped, dropped_count};
+    return comm_agree(data->ranks, match(data, &model, found));
+}
+
+stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+                                     char *const *names, const bool *used, const int64_t *dropped,
+                                     int64_t dropped_count, int32_t *found) {
+    const column_span own = party_span(parties, columns);
+    memset(found, -1, (size_t)columns * sizeof *found);
+    if (parties->count && !own.count) return STAVE_OK;
+    return table_match_columns(data, own.count, names ? names + own.first : NULL, used + own.first,
+                               dropped, dropped_count, found + own.first);
+}
+
+stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
+                          bool *done) {
+    table_reader *reader = data->reader;
+    free((void *)reader->recoded.columns);
+    reader->recoded = (recodings){0};
+    *done = count && how.columns && reader->ops->line_of;
+    if (!*done) return STAVE_OK;
+    recoding *by_field;
+    TRY(ALLOCATE(by_field, reader->fields));
+    for (int64_t i = 0; i < count; i++)
+        if (columns[i] >= data->first_held && columns[i] < data->end_held)
+            by_field[reader->features[columns[i] - data->first_held]] = how.columns[i];
+    reader->recoded = (recodings){by_field, how.marks};
+    return STAVE_OK;
+}

@@ -1,0 +1,331 @@
+// Labels, weights, queries, margins and IDs: those that some ranks hold reach the others, and
+// copies must agree.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/quote.h"
+#include "data/table/word_set.h"
+
+// Collective. Finds the lowest rank that has something, or -1.
+static stave_status find_holder(comm *ranks, bool has, int *holder) {
+    int64_t lowest = has ? comm_rank(ranks) : INT64_MAX;
+    TRY(comm_min_host(ranks, &lowest, 1));
+    *holder = lowest == INT64_MAX ? -1 : (int)lowest;
+    return STAVE_OK;
+}
+
+// Collective. Allocates `*copy`, on the holder too, and fills it with the holder's bytes.
+static stave_status fetch(comm *ranks, int holder, const void *mine, int64_t bytes, void *copy) {
+    char *theirs = NULL;
+    stave_status status = comm_broadcast(ranks, &bytes, sizeof bytes, holder);
+    if (!status) status = comm_agree(ranks, ALLOCATE(theirs, bytes));
+    if (!status && theirs && mine && comm_rank(ranks) == holder)
+        memcpy(theirs, mine, (size_t)bytes);
+    if (!status) status = comm_broadcast(ranks, theirs, bytes, holder);
+    memcpy(copy, &theirs, sizeof theirs);
+    return status;
+}
+
+static stave_status disagree(const table *data, const char *what, int64_t row, int holder) {
+    char place[PLACE_BYTES];
+    table_locate_row(data, row, place, sizeof place);
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s: the %s differs from rank %d's; the ranks must hold the same rows in the same "
+                "order",
+                place, what, holder);
+}
+
+static stave_status fetch_words(table *data, int holder, table_labels *theirs) {
+    const table_labels *mine = &data->labels;
+    text_pool pool = {0};
+    char *words = NULL;
+    stave_status status = STAVE_OK;
+    for (int64_t i = 0; !status && i < mine->word_count; i++)
+        status = pool_add_text(&pool, mine->words[i], (int64_t)strlen(mine->words[i]));
+    status = comm_agree(data->ranks, status);
+    if (!status) status = fetch(data->ranks, holder, pool.bytes, pool.size, &words);
+    if (!status) status = ALLOCATE(theirs->words, theirs->word_count);
+    const char *word = words;
+    for (int64_t i = 0; !status && word && i < theirs->word_count; i++, word += strlen(word) + 1)
+        status = host_copy_text(&theirs->words[i], word);
+    free(words);
+    free(pool.bytes);
+    return status;
+}
+
+static bool same_label(const table_labels *a, const table_labels *b, int64_t row) {
+    if (!a->words || !b->words) return !a->words && !b->words && a->values[row] == b->values[row];
+    return strcmp(a->words[(int64_t)a->values[row]], b->words[(int64_t)b->values[row]]) == 0;
+}
+
+stave_status table_share_labels(table *data) {
+    comm *ranks = data->ranks;
+    if (comm_size(ranks) == 1) return STAVE_OK;
+    int holder;
+    TRY(find_holder(ranks, data->labels.values != NULL, &holder));
+    if (holder < 0) return STAVE_OK;
+    table_labels theirs = data->labels;
+    TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, holder));
+    TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, holder));
+    theirs.values = NULL;
+    theirs.words = NULL;
+    stave_status status = fetch(ranks, holder, data->labels.values,
+                                data->rows * (int64_t)sizeof(double), &theirs.values);
+    if (!status && theirs.word_count) status = fetch_words(data, holder, &theirs);
+    for (int64_t row = 0; !status && data->labels.values && row < data->rows; row++)
+        if (!same_label(&data->labels, &theirs, row)) status = disagree(data, "label", row, holder);
+    labels_clear(&data->labels);
+    data->labels = theirs;
+    return comm_agree(ranks, status);
+}
+
+stave_status table_share_weights(table *data) {
+    comm *ranks = data->ranks;
+    if (comm_size(ranks) == 1) return STAVE_OK;
+    int holder;
+    TRY(find_holder(ranks, data->weights != NULL, &holder));
+    if (holder < 0) return STAVE_OK;
+    float *theirs = NULL;
+    stave_status status =
+        fetch(ranks, holder, data->weights, data->rows * (int64_t)sizeof(float), &theirs);
+    for (int64_t row = 0; !status && data->weights && theirs && row < data->rows; row++)
+        if (data->weights[row] != theirs[row]) status = disagree(data, "weight", row, holder);
+    free(data->weights);
+    data->weights = theirs;
+    return comm_agree(ranks, status);
+}
+
+stave_status table_share_groups(table *data) {
+    comm *ranks = data->ranks;
+    int holder;
+    TRY(find_holder(ranks, data->group_start != NULL, &holder));
+    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int64_t groups = data->groups, *theirs = NULL;
+    TRY(comm_broadcast(ranks, &groups, sizeof groups, holder));
+    const int64_t *mine = data->group_start;
+    stave_status status =
+        fetch(ranks, holder, mine, (groups + 1) * (int64_t)sizeof groups, &theirs);
+    // Both lists rise to the number of rows, so they differ before the shorter one ends.
+    for (int64_t i = 0; !status && mine && theirs && i <= groups; i++)
+        if (mine[i] != theirs[i])
+            status = disagree(data, "query", min_i64(mine[i], theirs[i]), holder);
+    free(data->group_start);
+    data->group_start = theirs;
+    data->groups = groups;
+    return comm_agree(ranks, status);
+}
+
+stave_status table_share_margins(table *data) {
+    comm *ranks = data->ranks;
+    int holder;
+    TRY(find_holder(ranks, data->margins != NULL, &holder));
+    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int64_t outputs = data->margin_outputs;
+    TRY(comm_broadcast(ranks, &outputs, sizeof outputs, holder));
+    const int64_t count = outputs * data->rows;
+    double *theirs = NULL;
+    stave_status status =
+        fetch(ranks, holder, data->margins, count * (int64_t)sizeof(double), &theirs);
+    if (!status && data->margins && outputs != data->margin_outputs)
+        status = FAIL(STAVE_ERROR_INPUT,
+                      "a row has %" PRId64 " starting margins here, and %" PRId64 " on rank %d",
+                      data->margin_outputs, outputs, holder);
+    for (int64_t i = 0; !status && data->margins && theirs && i < count; i++)
+        if (data->margins[i] != theirs[i])
+            status = disagree(data, "margin", i % data->rows, holder);
+    free(data->margins);
+    data->margins = theirs;
+    data->margin_outputs = outputs;
+    return comm_agree(ranks, status);
+}
+
+static stave_status compare_ids(const table *data, const char *theirs, int holder) {
+    const char *mine = data->reader->ids.bytes;
+    for (int64_t row = 0; mine && theirs && row < data->rows; row++) {
+        if (strcmp(mine, theirs) != 0) {
+            char place[PLACE_BYTES];
+            table_locate_row(data, row, place, sizeof place);
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s: the ID is %s, but rank %d has %s there; the files must hold the same "
+                        "rows in the same order",
+                        place, quote_text(mine).text, holder, quote_text(theirs).text);
+        }
+        const size_t size = strlen(mine) + 1;
+        mine += size;
+        theirs += size;
+    }
+    return STAVE_OK;
+}
+
+stave_status table_share_ids(table *data, const char *name) {
+    comm *ranks = data->ranks;
+    table_reader *reader = data->reader;
+    int holder;
+    TRY(find_holder(ranks, name != NULL, &holder));
+    if (holder < 0) return STAVE_OK;
+    TRY(fetch(ranks, holder, name, name ? (int64_t)strlen(name) + 1 : 0, &reader->id_name));
+    stave_status status = STAVE_OK;
+    if (!reader->shared) {
+        char *theirs = NULL;
+        status = fetch(ranks, holder, reader->ids.bytes, reader->ids.size, &theirs);
+        if (!status) status = compare_ids(data, theirs, holder);
+        free(reader->ids.bytes);
+        reader->ids = (text_pool){.bytes = comm_rank(ranks) == 0 ? theirs : NULL};
+        if (comm_rank(ranks) != 0) free(theirs);
+    }
+    return comm_agree(ranks, status);
+}
+
+static stave_status check_values(const table *data, const double *values, int64_t rows,
+                                 const char *what, const char *(*fault_of)(double)) {
+    if (rows != data->rows)
+        return FAIL(STAVE_ERROR_USAGE, "there are %" PRId64 " %ss for %" PRId64 " rows", rows, what,
+                    data->rows);
+    for (int64_t row = 0; row < rows; row++) {
+        const char *fault = fault_of(values[row]);
+        if (fault) return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the %s %s", row, what, fault);
+    }
+    return STAVE_OK;
+}
+
+static stave_status copy_labels(table *data, const double *labels, int64_t rows) {
+    TRY(check_values(data, labels, rows, "label", label_fault));
+    TRY(ALLOCATE(data->labels.values, rows));
+    memcpy(data->labels.values, labels, (size_t)rows * sizeof *labels);
+    return STAVE_OK;
+}
+
+static stave_status copy_weights(table *data, const double *weights, int64_t rows) {
+    TRY(check_values(data, weights, rows, "weight", weight_fault));
+    TRY(ALLOCATE(data->weights, rows));
+    for (int64_t row = 0; row < rows; row++) data->weights[row] = (float)weights[row];
+    return STAVE_OK;
+}
+
+// A party cannot tell whether another passed them.
+static stave_status check_passed(const table *data, const void *values, const char *what) {
+    if (values || comm_is_federated(table_job(data))) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "no rank passed %s", what);
+}
+
+stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
+    labels_clear(&data->labels);
+    TRY(comm_agree(data->ranks, labels ? copy_labels(data, labels, rows) : STAVE_OK));
+    TRY(table_share_labels(data));
+    return check_passed(data, data->labels.values, "labels");
+}
+
+static stave_status list_label_words(const char *const *labels, int64_t rows, word_set *seen) {
+    for (int64_t row = 0; row < rows; row++) {
+        const size_t length = labels[row] ? strlen(labels[row]) : 0;
+        if (!length || !is_utf8(labels[row], length))
+            return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the label is %s", row,
+                        length ? "not UTF-8" : "missing");
+        TRY(word_set_add(seen, labels[row], (int64_t)length, NULL));
+    }
+    return STAVE_OK;
+}
+
+static stave_status copy_label_words(table *data, const char *const *labels, int64_t rows) {
+    if (rows != data->rows)
+        return FAIL(STAVE_ERROR_USAGE, "there are %" PRId64 " labels for %" PRId64 " rows", rows,
+                    data->rows);
+    table_labels *kept = &data->labels;
+    word_set seen = {0};
+    stave_status status = list_label_words(labels, rows, &seen);
+    if (!status) {
+        kept->word_count = seen.count;
+        status = word_set_sorted(&seen, &kept->words);
+    }
+    word_set_clear(&seen);
+    TRY(status);
+    TRY(ALLOCATE(kept->values, rows));
+    const categories sorted = {.count = kept->word_count, .words = kept->words};
+    for (int64_t row = 0; row < rows; row++)
+        kept->values[row] = categories_find_word(&sorted, labels[row]);
+    if (rows)
+        (void)snprintf(kept->first_word_place, PLACE_BYTES, "words such as %s",
+                       quote_text(kept->words[kept->word_count - 1]).text);
+    return STAVE_OK;
+}
+
+stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows) {
+    labels_clear(&data->labels);
+    TRY(comm_agree(data->ranks, labels ? copy_label_words(data, labels, rows) : STAVE_OK));
+    TRY(table_share_labels(data));
+    return check_passed(data, data->labels.values, "labels");
+}
+
+stave_status table_set_weights(table *data, const double *weights, int64_t rows) {
+    if (data->reader->categories_found) table_forget_categories(data);
+    free(data->weights);
+    data->weights = NULL;
+    TRY(comm_agree(data->ranks, weights ? copy_weights(data, weights, rows) : STAVE_OK));
+    TRY(table_share_weights(data));
+    return check_passed(data, data->weights, "weights");
+}
+
+stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
+                                     int64_t **starts) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < groups; i++) {
+        if (sizes[i] < 1 || sizes[i] > MAX_ROWS)
+            return FAIL(STAVE_ERROR_INPUT, "query %" PRId64 " is given %" PRId64 " rows", i,
+                        sizes[i]);
+        total += sizes[i];
+    }
+    if (total != rows || groups < 0)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the sizes of the %" PRId64 " queries add up to %" PRId64
+                    ", but the table has %" PRId64 " rows%s",
+                    groups, total, rows,
+                    groups == rows ? "; give each query's size, not each row's query" : "");
+    TRY(ALLOCATE(*starts, groups + 1));
+    for (int64_t i = 0; i < groups; i++) (*starts)[i + 1] = (*starts)[i] + sizes[i];
+    return STAVE_OK;
+}
+
+stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups) {
+    free(data->group_start);
+    data->group_start = NULL;
+    const stave_status status =
+        sizes ? group_starts_from_sizes(sizes, groups, data->rows, &data->group_start) : STAVE_OK;
+    data->groups = data->group_start ? groups : 0;
+    TRY(comm_agree(data->ranks, status));
+    TRY(table_share_groups(data));
+    return check_passed(data, data->group_start, "queries");
+}
+
+static stave_status copy_margins(table *data, const double *margins, int64_t rows,
+                                 int64_t outputs) {
+    if (rows != data->rows || outputs < 1 || outputs > MAX_COLUMNS)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "there are %" PRId64 " by %" PRId64 " margins for %" PRId64 " rows", rows,
+                    outputs, data->rows);
+    for (int64_t i = 0; i < rows * outputs; i++)
+        if (label_fault(margins[i]))
+            return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the margin %s", i / outputs,
+                        label_fault(margins[i]));
+    return table_keep_margins(data, margins, outputs);
+}
+
+stave_status table_keep_margins(table *data, const double *by_row, int64_t outputs) {
+    TRY(ALLOCATE(data->margins, data->rows * outputs));
+    data->margin_outputs = outputs;
+    for (int64_t row = 0; row < data->rows; row++)
+        for (int64_t k = 0; k < outputs; k++)
+            data->margins[k * data->rows + row] = by_row[row * outputs + k];
+    return STAVE_OK;
+}
+
+stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs) {
+    free(data->margins);
+    data->margins = NULL;
+    data->margin_outputs = 0;
+    TRY(comm_agree(data->ranks, margins ? copy_margins(data, margins, rows, outputs) : STAVE_OK));
+    TRY(table_share_margins(data));
+    return check_passed(data, data->margins, "margins");
+}

@@ -1,0 +1,81 @@
+// Spilling IDs to a temporary file, and reading them back in order.
+#include "data/table/row_ids.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HELD_BYTES = 8 << 20 };
+
+// The file has no name, so that nothing is left of it however the process ends.
+static FILE *open_nameless(const char *folder) {
+    char name[PATH_MAX];
+    (void)snprintf(name, sizeof name, "%s/stave-ids-XXXXXX", folder);
+    const int descriptor = mkostemp(name, O_CLOEXEC);
+    if (descriptor < 0) return NULL;
+    unlink(name);
+    FILE *file = fdopen(descriptor, "r");
+    if (!file) close(descriptor);
+    return file;
+}
+
+// It writes past the stream, so that what was spilled stays readable after a failure.
+static bool append_all(id_spill *spill, const text_pool *ids) {
+    for (int64_t at = 0, wrote; at < ids->size; at += wrote) {
+        wrote = pwrite(fileno(spill->file), ids->bytes + at, (size_t)(ids->size - at),
+                       spill->bytes + at);
+        if (wrote <= 0) return false;
+    }
+    spill->bytes += ids->size;
+    return true;
+}
+
+void row_ids_spill(table_reader *reader, text_pool *ids) {
+    id_spill *spill = &reader->spilled_ids;
+    if (!reader->shared || ids->size < HELD_BYTES || spill->failed) return;
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder) folder = "/tmp";
+    if (!spill->file) spill->file = open_nameless(folder);
+    spill->failed = !spill->file || !append_all(spill, ids);
+    if (spill->failed)
+        comm_warn(reader->ranks, "%s: its IDs stay in memory, since %s cannot take them: %s",
+                  reader->path, folder, strerror(errno));
+    else
+        ids->size = 0;
+}
+
+void row_ids_forget(table_reader *reader) {
+    if (reader->spilled_ids.file) (void)fclose(reader->spilled_ids.file);
+    reader->spilled_ids = (id_spill){.failed = reader->spilled_ids.failed};
+}
+
+// The spilled IDs come first, and then those that were left in memory.
+static stave_status next_id(id_cursor *cursor, const char **id) {
+    const table_reader *reader = cursor->data->reader;
+    const id_spill *spill = &reader->spilled_ids;
+    if (cursor->at >= spill->bytes) {
+        *id = reader->ids.bytes + (cursor->at - spill->bytes);
+    } else if ((cursor->at || !fseek(spill->file, 0, SEEK_SET)) &&
+               getdelim(&cursor->text, &cursor->capacity, '\0', spill->file) > 0) {
+        *id = cursor->text;
+    } else {
+        return FAIL(STAVE_ERROR_IO, "cannot read back the IDs of %s from their temporary file: %s",
+                    reader->path, strerror(errno));
+    }
+    cursor->at += (int64_t)strlen(*id) + 1;
+    cursor->row++;
+    return STAVE_OK;
+}
+
+stave_status id_cursor_append(id_cursor *cursor, int64_t row, text_pool *out) {
+    const char *id = "";
+    while (cursor->row <= row) TRY(next_id(cursor, &id));
+    return pool_add_text(out, id, (int64_t)strlen(id));
+}
+
+void id_cursor_clear(id_cursor *cursor) {
+    free(cursor->text);
+}

@@ -1,0 +1,152 @@
+// A table as the ranks see it: its shape, its per-row fields, and passes over chosen cells.
+//
+// Feature columns are numbered from 0 over the whole job, without the label, weight, ID and ignored
+// columns. One file a rank numbers them in rank order. In a federated job, a table is one party's
+// alone: its `ranks` is the private job, and "every rank" below is that party.
+#pragma once
+
+#include "comm/comm.h"
+#include "data/table/batch/batch.h"
+#include "data/table/category/categories.h"
+#include "data/table/parties.h"
+#include "data/table/recoding.h"
+
+BEGIN_C
+
+#define MAX_ROWS ((int64_t)INT32_MAX)
+#define MAX_COLUMNS ((int64_t)1 << 24)
+
+enum { PLACE_BYTES = 512, MAX_CLASSES = 10000 };
+
+typedef struct {
+    double *values; // one a row, all finite, or NULL; with words, the index of the row's word
+    char **words;   // the distinct labels sorted by bytes, if any label is not a number
+    int64_t word_count;
+    char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
+    char merged_pair[PLACE_BYTES];      // two that read as one number, if any do: `"007" and "7"`
+} table_labels;
+
+typedef struct stave_table {
+    comm *ranks;
+    char *origin; // the path, or "the table", for messages
+    stave_layout layout;
+    int64_t rows, columns;        // the same on every rank
+    int64_t first_held, end_held; // the columns this rank can read: all, for a whole table
+    char **names;                 // of all columns, on every rank; NULL without a header
+    bool sparse;                  // this rank's batches are, so batch_read_sparse() suits them
+    table_labels labels;          // on every rank
+    float *weights;               // on every rank: finite and not negative; NULL means all 1
+    categories *categories;       // of all columns, on every rank, once found or matched; or NULL
+    int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
+    double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
+    int64_t margin_outputs;
+    int64_t file_rows, matched_rows; // of this rank's file, and those that a join kept
+    int lead;                        // the rank whose rows a join followed, or -1 without one
+    struct table_reader *reader;
+} table;
+
+// The cells of one pass.
+typedef struct {
+    const int32_t *columns; // ascending, and held by this rank; ranks choose their own, or none
+    int64_t column_count;
+    const int64_t *rows; // ascending, and the same on every rank; NULL means all rows
+    int64_t row_count;
+} selection;
+
+// Receives the selected cells in row order. `first` counts the selected rows before this batch.
+typedef stave_status (*batch_sink)(void *context, const batch *view, int64_t first);
+
+// Collective. Counts the rows, and reads the labels, weights and IDs that the options name.
+stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out);
+// Collective.
+stave_status table_from_source(comm *ranks, const stave_source *source, stave_layout layout,
+                               table **out);
+stave_status table_from_batch(comm *ranks, const stave_batch *array, const char *const *names,
+                              stave_layout layout, table **out);
+stave_status table_from_arrow(comm *ranks, struct ArrowArrayStream *stream, stave_layout layout,
+                              table **out);
+stave_status table_set_words(table *data, const stave_words *lists, int64_t count);
+// Has the numbers in a caller's batches be matched to a model's words by value, and not as codes.
+void table_match_by_value(table *data);
+stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows);
+stave_status table_set_labels(table *data, const double *labels, int64_t rows);
+stave_status table_set_weights(table *data, const double *weights, int64_t rows);
+// Collective. As with those two, a rank may pass NULL. `sizes` has the rows of each query, and
+// `margins` is row-major.
+stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups);
+stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs);
+// Collective. The categorical columns are all that any rank lists, as numbered over the whole job.
+stave_status table_set_categorical(table *data, const int64_t *columns, int64_t count);
+void table_free(table *data);
+
+// Collective. One pass. A rank that selects no columns still gets its batches, with no cells.
+// The sink may call collectives if it does so at row counts that all ranks agree on, such as after
+// every 4,096 rows: a reader that has collectives of its own cuts batches alike on all ranks.
+stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context);
+
+// While this is allowed, sinks get a caller's dense device memory as it lies, for batch_gather().
+void table_allow_device_views(table *data, bool allowed);
+
+// Collective. One pass over a whole table that divides the rows between the ranks, which all select
+// the same columns, and every row. It goes in rounds. In each, every rank's sink is called exactly
+// once, with at most `most_rows` rows and perhaps none, so it may call collectives. `first` is the
+// batch's first row; a round's batches, in rank order, are the table's next rows.
+stave_status table_scan_share(table *data, const selection *cells, int64_t most_rows,
+                              batch_sink sink, void *context);
+
+// Collective. Finds a model's columns in the table. `names` is the model's, or NULL. found[i]
+// becomes the table's column for the model's column i, or -1 where used[i] is false. It goes by
+// name where both have names, else by position. `dropped` lists, ascending, where the training
+// file had columns that were not features, so that a file without a header may have them or not.
+// It may widen the table: a LibSVM file has zeros in the columns that it never mentions.
+stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
+                                 const int64_t *dropped, int64_t dropped_count, int32_t *found);
+
+// Collective. The same for a model that may be a party's part, whose arrays cover all parties'
+// columns. Those of other parties are not found.
+stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+                                     char *const *names, const bool *used, const int64_t *dropped,
+                                     int64_t dropped_count, int32_t *found);
+
+// These three are collective, and set `categories`, which passes then go by.
+// For training: finds the categories in the rows of positive weight, unless that has been done.
+stave_status table_find_categories(table *data);
+// For prediction: takes a model's categories, or NULL. `found` is from table_match_columns().
+stave_status table_match_categories(table *data, int64_t columns, const categories *known,
+                                    const int32_t *found);
+// For training a model further: finds the categories, and adds the model's to them.
+stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
+                                     const int32_t *found);
+
+// While this is set, passes do not warn of unknown categories or of rounding.
+void table_set_quiet(table *data, bool quiet);
+
+// Has a text table recode the values of `count` columns as it reads them, since it rounds them to
+// floats. `columns` are the table's, or -1; with a count of 0 it stops. `done` says whether it
+// will.
+stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
+                          bool *done);
+
+// The list that a model without names keeps as `dropped`. The table owns it.
+const int64_t *table_dropped_columns(const table *data, int64_t *count);
+
+static inline comm *table_job(const table *data) {
+    return comm_public(data->ranks);
+}
+
+// Collective over the federated job. Refuses parties that differ in rows, or whose join did not
+// follow the holder.
+stave_status table_check_parties(const table *data, int holder);
+
+// Warns, once for each, of files such as FILE.weight that lie beside the table and are not read.
+// Its labels and weights count unless it is only scored.
+typedef enum { TABLE_SCORED, TABLE_LABELLED, TABLE_VALIDATION } table_use;
+void table_warn_of_unread_files(table *data, table_use use);
+
+// The ID column's name, or NULL if there is none. The same on every rank.
+const char *table_id_name(const table *data);
+
+// Says where a row is, for a message: "train.csv line 12", or "row 11".
+void table_locate_row(const table *data, int64_t row, char *text, size_t bytes);
+
+END_C

@@ -1,0 +1,147 @@
+// The best constant for each objective, and --base-score as a margin.
+#include "objective/base_margin.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "objective/class_weights.h"
+#include "objective/loss.h"
+#include "objective/quantiles.h"
+
+// Keeps a logarithm finite where every label is 0, or every probability 1.
+#define LEAST_MEAN 1e-45
+#define LEAST_PROBABILITY 1e-15
+
+static double margin_for(link_kind link, double value) {
+    if (link == LINK_EXP) return exact_log(fmax(value, LEAST_MEAN));
+    if (link == LINK_IDENTITY) return value;
+    return exact_log(fmax(value, LEAST_PROBABILITY) / fmax(1 - value, LEAST_PROBABILITY));
+}
+
+static stave_status given_margin(const labelled_rows *data, const stave_options *options,
+                                 double *margin) {
+    const link_kind link = link_of(options->objective);
+    const double score = options->base_score;
+    if (link == LINK_SOFTMAX)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--base-score has no effect on a softmax; give each class's start by --margin");
+    if (data->margins)
+        return FAIL(STAVE_ERROR_USAGE, "--base-score has no effect, since %s has starting margins",
+                    data->origin);
+    if (link == LINK_SIGMOID && !(score > 0 && score < 1))
+        return FAIL(STAVE_ERROR_USAGE, "--base-score is a probability here, above 0 and below 1");
+    if (link == LINK_EXP && !(score > 0))
+        return FAIL(STAVE_ERROR_USAGE, "--base-score is a mean here, and must be above 0");
+    if (fabs(score) > FLT_MAX)
+        return FAIL(STAVE_ERROR_USAGE, "--base-score is beyond the range of float32");
+    *margin = margin_for(link, score);
+    return STAVE_OK;
+}
+
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    loss_rule rule;
+    double margin;
+    double *slopes, *weights;
+} gradient_loop;
+
+static void sum_gradients(void *context, loop_range range) {
+    const gradient_loop loop = *(gradient_loop *)context;
+    const labelled_rows *data = loop.data;
+    for (int64_t part = range.begin; part < range.end; part++) {
+        double sum = 0, weight = 0;
+        for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
+             row++) {
+            sum += row_weight(data, row) * terms_of(loop.rule, loop.margin, loop.targets[row]).g;
+            weight += row_weight(data, row);
+        }
+        loop.slopes[part] = sum;
+        loop.weights[part] = weight;
+    }
+}
+
+// The weighted mean of the gradients where every row has this margin.
+static double mean_gradient(const labelled_rows *data, const float *targets, loss_rule rule,
+                            double margin) {
+    double slopes[ROW_PARTS], weights[ROW_PARTS];
+    parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_gradients,
+                 &(gradient_loop){data, targets, rule, margin, slopes, weights});
+    for (int part = 1; part < ROW_PARTS; part++) {
+        slopes[0] += slopes[part];
+        weights[0] += weights[part];
+    }
+    return slopes[0] / weights[0];
+}
+
+// The least float32 after which a convex loss no longer falls, by bisection.
+static double lowest_point(const labelled_rows *data, const float *targets, loss_rule rule) {
+    uint32_t low = ordered_key(-FLT_MAX), high = ordered_key(FLT_MAX);
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        const double at = key_value(middle), just_after = at + fmax(fabs(at) * 0x1p-40, 0x1p-200);
+        if (mean_gradient(data, targets, rule, just_after) >= 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return (double)key_value(low) + 0; // one zero
+}
+
+static double best_constant(const labelled_rows *data, const float *targets, loss_rule rule) {
+    const link_kind link = link_of(rule.kind);
+    if (link == LINK_IDENTITY && rule.kind != OBJECTIVE_SQUARED_ERROR)
+        return lowest_point(data, targets, rule);
+    const loss_rule squared = {OBJECTIVE_SQUARED_ERROR, 0};
+    return margin_for(link, 0 - mean_gradient(data, targets, squared, 0));
+}
+
+static void set_class_margins(double *totals, const double *factors, forest *model) {
+    const int64_t classes = model->class_count;
+    for (int64_t k = 0; factors && k < classes; k++) totals[k] *= factors[k];
+    for (int64_t output = 0; output < model->outputs; output++) {
+        const int64_t own = has_output_a_class(model->objective) ? output : 1;
+        double others = 0;
+        for (int64_t k = 0; k < classes; k++)
+            if (k != own || model->objective == OBJECTIVE_SOFTMAX) others += totals[k];
+        model->base_margin[output] = exact_log(totals[own] / others);
+    }
+}
+
+static stave_status choose_for_classes(const labelled_rows *data, const float *targets,
+                                       const stave_options *options, forest *model) {
+    double *totals = NULL, *factors;
+    stave_status status = class_factors(data, targets, model, options, &factors);
+    if (!status) status = ALLOCATE(totals, model->class_count);
+    if (!status) status = class_totals(data, targets, model->class_count, totals);
+    if (!status) set_class_margins(totals, factors, model);
+    free(totals);
+    free(factors);
+    return status;
+}
+
+stave_status base_margin_choose(const labelled_rows *data, const float *targets,
+                                const stave_options *options, forest *model) {
+    if (options->base_score != OPTION_AUTO) {
+        for (int64_t k = 0; k < model->outputs; k++)
+            TRY(given_margin(data, options, &model->base_margin[k]));
+        return STAVE_OK;
+    }
+    if (data->margins || !has_row_loss(model->objective)) return STAVE_OK;
+    if (model->class_count) return choose_for_classes(data, targets, options, model);
+    model->base_margin[0] = best_constant(data, targets, loss_rule_for(model->objective, options));
+    return STAVE_OK;
+}
+
+stave_status base_margin_check(const labelled_rows *data, const stave_options *options,
+                               const forest *model) {
+    if (options->base_score == OPTION_AUTO) return STAVE_OK;
+    double margin;
+    TRY(given_margin(data, options, &margin));
+    for (int64_t k = 0; k < model->outputs; k++)
+        if (model->base_margin[k] != margin)
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--base-score cannot change the start of a model that is continued");
+    return STAVE_OK;
+}

@@ -1,0 +1,30 @@
+// The passes of a search for quantiles, on any back end.
+#include "objective/quantiles.h"
+
+#include "objective/objective_ops.h"
+
+enum { LEAST_DIGIT_BITS = 2, MOST_DIGIT_BITS = 8, GPU_COPIES = 32 };
+// The table has about as many cells as there are rows, so that neither dominates a pass.
+enum { LEAST_ROOM = 1 << 16, MOST_ROOM = 1 << 22 };
+
+stave_status quantiles_open(quantile_search *search, device *dev, const void *owner, int64_t rows,
+                            int64_t groups) {
+    *search = (quantile_search){.rows = rows, .groups = groups};
+    search->room = max_i64(clamp_i64(rows, LEAST_ROOM, MOST_ROOM), groups << LEAST_DIGIT_BITS);
+    TRY(DEVICE_ALLOCATE(dev, owner, search->found, groups));
+    return DEVICE_ALLOCATE(dev, owner, search->table, search->room);
+}
+
+void quantiles_find(device *dev, quantile_search search, bool with_next) {
+    const objective_ops *ops = objective_ops_of(dev);
+    search.digit_bits = MOST_DIGIT_BITS;
+    while (table_cells(&search) > search.room) search.digit_bits /= 2;
+    search.copies = min_i64(search.room / table_cells(&search),
+                            dev->kind == DEVICE_CUDA ? GPU_COPIES : dev->threads);
+    device_zero(dev, search.found, search.groups * sizeof *search.found);
+    device_zero(dev, search.table, search.copies * table_cells(&search) * sizeof *search.table);
+    for (search.shift = 32 - search.digit_bits; search.shift >= 0;
+         search.shift -= search.digit_bits)
+        ops->settle_digit(dev, &search);
+    if (with_next) ops->find_next(dev, &search);
+}

@@ -1,0 +1,117 @@
+// An exact weighted quantile of the keys in each group of rows, by radix selection on the device.
+//
+// Each pass adds the integer weights of the rows that match the key so far into a table, by their
+// next digit, and so settles that digit. No result depends on the order of rows.
+#pragma once
+
+#include "base/arithmetic.h"
+#include "base/device/device.h"
+
+BEGIN_C
+
+enum { QUANTILE_WEIGHT_BITS = 52, NO_CELL = -1 };
+
+// Keys have the order of their floats, none of which is NaN.
+SHARED uint32_t ordered_key(float value) {
+    const uint32_t bits = float_bits(value);
+    return bits >> 31 ? ~bits : bits | 0x80000000U;
+}
+
+SHARED float key_value(uint32_t key) {
+    return float_from_bits(key >> 31 ? key & 0x7fffffffU : ~key);
+}
+
+typedef struct {
+    uint32_t key;  // the least that, with those below it, has the share of the group's weight
+    uint32_t next; // if `exact`, the least key above that one
+    uint64_t tied; // the weight of the rows with that key; 0 if the group has no weight
+    uint64_t need; // how much of that weight the share takes
+    bool exact;    // the share ends just where those rows do, and others follow
+} quantile;
+
+// Arrays are in device memory.
+typedef struct {
+    int64_t rows, groups;
+    double share;
+    const uint32_t *keys;
+    const int32_t *group;    // of each row; NULL means all 0
+    const uint64_t *weights; // NULL means all 1. Each fits QUANTILE_WEIGHT_BITS, and their sum 63
+
+    quantile *found; // [groups]
+    uint64_t *table; // [copies][groups][digits]; copies keep threads out of each other's way
+    int64_t room, copies;
+    int digit_bits, shift; // of the pass in hand
+} quantile_search;
+
+// Takes memory for up to `groups` groups, with `owner` as its owner. The caller fills in the rest.
+stave_status quantiles_open(quantile_search *search, device *dev, const void *owner, int64_t rows,
+                            int64_t groups);
+// Queues the search. `next` is left out unless asked for.
+void quantiles_find(device *dev, quantile_search search, bool with_next);
+
+SHARED int64_t table_cells(const quantile_search *search) {
+    return search->groups << search->digit_bits;
+}
+
+SHARED uint64_t weight_in_search(const quantile_search *search, int64_t row) {
+    return search->weights ? search->weights[row] : 1;
+}
+
+SHARED quantile *quantile_of_row(const quantile_search *search, int64_t row) {
+    return search->found + (search->group ? search->group[row] : 0);
+}
+
+// Where in the table a row's weight goes in this pass, or NO_CELL.
+SHARED int64_t cell_of_row(const quantile_search *search, int64_t row) {
+    const quantile *found = quantile_of_row(search, row);
+    const uint32_t digits = (search->keys[row] ^ found->key) >> search->shift;
+    if (digits >> search->digit_bits) return NO_CELL;
+    return ((found - search->found) << search->digit_bits) + digits;
+}
+
+// Gathers the copies of a cell in the first, and clears the others.
+SHARED void fold_cell(const quantile_search *search, int64_t cell) {
+    uint64_t sum = search->table[cell];
+    for (int64_t copy = 1; copy < search->copies; copy++) {
+        sum += search->table[copy * table_cells(search) + cell];
+        search->table[copy * table_cells(search) + cell] = 0;
+    }
+    search->table[cell] = sum;
+}
+
+// Settles a group's digit, and clears its cells.
+SHARED void narrow_group(const quantile_search *search, int64_t group) {
+    const uint32_t digits = 1U << search->digit_bits;
+    uint64_t *cells = search->table + group * digits;
+    quantile found = search->found[group];
+    if (search->shift + search->digit_bits == 32) {
+        int64_t total = 0;
+        for (uint32_t digit = 0; digit < digits; digit++) total += (int64_t)cells[digit];
+        const double wanted = search->share * (double)total;
+        found.need = (uint64_t)min_i64(max_i64((int64_t)ceil(wanted), 1), total);
+        found.exact = (double)found.need == wanted && found.need < (uint64_t)total;
+        found.next = UINT32_MAX;
+    }
+    found.tied = 0;
+    for (uint32_t digit = 0; digit < digits; digit++) {
+        const uint64_t weight = cells[digit];
+        cells[digit] = 0;
+        if (found.tied) continue;
+        if (weight < found.need) {
+            found.need -= weight;
+        } else if (weight) {
+            found.tied = weight;
+            found.key |= digit << search->shift;
+        }
+    }
+    if (!search->shift) found.exact = found.exact && found.need == found.tied;
+    search->found[group] = found;
+}
+
+// Whether a row's key may be its group's `next`.
+SHARED bool may_be_next(const quantile_search *search, int64_t row) {
+    const quantile *found = quantile_of_row(search, row);
+    return found->exact && search->keys[row] > found->key && weight_in_search(search, row);
+}
+
+END_C

@@ -1,0 +1,97 @@
+// Laying out queries, and the order of a round's ranking steps, on any back end.
+#include "objective/ranking.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "objective/objective_ops.h"
+
+static rank_query describe_query(const labelled_rows *data, const float *targets, int64_t index,
+                                 int64_t depth) {
+    rank_query query = {.start = (int32_t)data->group_start[index]};
+    int32_t rows_with[MAX_RELEVANCE + 1] = {0};
+    for (int64_t row = query.start; row < data->group_start[index + 1]; row++) {
+        rows_with[(int)targets[row]] += row_weight(data, row) > 0;
+        query.count += row_weight(data, row) > 0;
+    }
+    query.leaders = (int32_t)min_i64(depth, query.count);
+    query.span = (int32_t)max_i64(query.leaders, (int64_t)sqrt(query.count));
+    double ideal = 0;
+    for (int relevance = MAX_RELEVANCE, place = 0; relevance; relevance--)
+        for (; rows_with[relevance] && place < query.leaders; rows_with[relevance]--)
+            ideal += relevance_gain((float)relevance) * place_discount(place++);
+    query.worth = ideal > 0 ? 1 / ideal : 0;
+    return query;
+}
+
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    int64_t depth;
+    rank_query *queries;
+    int32_t *query_of;
+} query_loop;
+
+static void describe_queries(void *context, loop_range range) {
+    const query_loop loop = *(query_loop *)context;
+    const labelled_rows *data = loop.data;
+    for (int64_t index = range.begin; index < range.end; index++) {
+        loop.queries[index] = describe_query(data, loop.targets, index, loop.depth);
+        for (int64_t row = data->group_start[index]; row < data->group_start[index + 1]; row++)
+            loop.query_of[row] = (int32_t)index;
+    }
+}
+
+static stave_status upload_queries(const ranking *work, const labelled_rows *data,
+                                   const scored_rows *rows, int64_t depth) {
+    rank_query *queries = NULL;
+    int32_t *query_of = NULL;
+    stave_status status = ALLOCATE(queries, data->groups);
+    if (!status) status = ALLOCATE(query_of, data->rows);
+    if (!status) {
+        parallel_for(threads_for(data), data->groups, 1, describe_queries,
+                     &(query_loop){data, rows->host_targets, depth, queries, query_of});
+        device_copy(rows->dev, work->queries, queries, data->groups * sizeof *queries);
+        device_copy(rows->dev, work->query_of, query_of, data->rows * sizeof *query_of);
+    }
+    free(queries);
+    free(query_of);
+    return status;
+}
+
+stave_status ranking_allocate(ranking *work, device *dev, const void *owner, int64_t rows,
+                              int64_t groups) {
+    *work = (ranking){.key_bits = 32 + 64 - __builtin_clzll((uint64_t)groups)};
+    TRY(DEVICE_ALLOCATE(dev, owner, work->queries, groups));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->query_of, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->slots, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, work->parts, rows));
+    return sort_space_open(&work->order, dev, owner, rows);
+}
+
+stave_status ranking_open(ranking *work, const void *owner, const labelled_rows *data,
+                          const scored_rows *rows, const stave_options *options) {
+    if (!data->group_start)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "ranking needs queries, and %s has none: give --group, --group-file, qid: "
+                    "fields or a file of query sizes named FILE.query",
+                    data->origin);
+    TRY(ranking_allocate(work, rows->dev, owner, data->rows, data->groups));
+    return upload_queries(work, data, rows,
+                          options->objective == OBJECTIVE_LAMBDARANK ? options->rank_depth : 1);
+}
+
+void ranking_queue(ranking *work, device *dev, const objective *goal, const stave_options *options,
+                   int64_t round) {
+    const objective_ops *ops = objective_ops_of(dev);
+    work->key = random_key((uint64_t)options->seed, RANDOM_RANKING, (uint64_t)round);
+    ops->rank(dev, work, goal, RANK_KEY);
+    sort_ops_of(dev)->sort(dev, &work->order, work->key_bits);
+    ops->rank(dev, work, goal, RANK_SLOT);
+    const int terms = goal->rule.kind == OBJECTIVE_XENDCG ? XENDCG_TERMS : 1;
+    for (work->term = 0; work->term < terms; work->term++)
+        for (rank_step step = RANK_SPAN; step <= RANK_QUERY; step++)
+            ops->rank(dev, work, goal, step);
+    ops->rank(dev, work, goal, RANK_GRADIENT);
+}

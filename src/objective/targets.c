@@ -1,0 +1,308 @@
+// From labels to classes and targets.
+#include "objective/targets.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "base/quote.h"
+#include "objective/class_finder.h"
+#include "objective/label_precision.h"
+#include "objective/loss.h"
+
+// A word in a row of weight zero must not turn the other rows' numbers into words.
+typedef struct {
+    const labelled_rows *data;
+    double *spelt; // each word's number, if there are words and all that have weight are numbers
+    bool words;
+} label_view;
+
+static stave_status view_labels(const labelled_rows *data, label_view *view) {
+    const table_labels *labels = data->labels;
+    *view = (label_view){.data = data};
+    if (!labels->values)
+        return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
+                    data->origin);
+    if (!labels->words) return STAVE_OK;
+    TRY(ALLOCATE(view->spelt, labels->word_count));
+    for (int64_t i = 0; i < labels->word_count; i++)
+        view->spelt[i] = label_as_number(labels->words[i]);
+    for (int64_t row = 0; row < data->rows && !view->words; row++)
+        view->words = row_weight(data, row) > 0 && isnan(view->spelt[(int64_t)labels->values[row]]);
+    return STAVE_OK;
+}
+
+// A number, or the index of a word.
+static double label_of(const label_view *view, int64_t row) {
+    const double value = view->data->labels->values[row];
+    return view->spelt && !view->words ? view->spelt[(int64_t)value] : value;
+}
+
+static const char *label_text(const label_view *view, double label, char text[NUMBER_BYTES]) {
+    if (view->words) return view->data->labels->words[(int64_t)label];
+    if (fabs(label) < 1e15 && label == floor(label))
+        number_format_whole((int64_t)label, text);
+    else
+        number_format(label, text);
+    return text;
+}
+
+static quotation quote_label(const label_view *view, double label) {
+    char text[NUMBER_BYTES];
+    return quote_text(label_text(view, label, text));
+}
+
+// ---- Classes ----
+
+typedef struct {
+    double labels[MAX_CLASSES + 1]; // ascending; one too many means that there may be more
+    int64_t count;
+} label_set;
+
+// The last label of the set that is not above this one, or else the first.
+static int64_t label_near(const label_set *set, double label) {
+    int64_t at = 0;
+    for (int64_t left = set->count; left > 1; left -= left / 2)
+        at += set->labels[at + left / 2] <= label ? left / 2 : 0;
+    return at;
+}
+
+static void add_label(label_set *set, double label) {
+    int64_t at = label_near(set, label);
+    if ((set->count && set->labels[at] == label) || set->count > MAX_CLASSES) return;
+    at += set->count && set->labels[at] < label;
+    memmove(set->labels + at + 1, set->labels + at, (set->count++ - at) * sizeof label);
+    set->labels[at] = label == 0 ? 0 : label; // one zero
+}
+
+typedef struct {
+    const label_view *view;
+    label_set *set;
+} label_loop;
+
+static void collect_labels(void *context, loop_range range) {
+    const label_loop loop = *(label_loop *)context;
+    label_set seen;
+    seen.count = 0;
+    for (int64_t row = range.begin; row < range.end; row++)
+        if (row_weight(loop.view->data, row) > 0) add_label(&seen, label_of(loop.view, row));
+    parallel_lock();
+    for (int64_t i = 0; i < seen.count; i++) add_label(loop.set, seen.labels[i]);
+    parallel_unlock();
+}
+
+static stave_status find_labels(const label_view *view, label_set *set) {
+    const labelled_rows *data = view->data;
+    set->count = 0;
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, collect_labels,
+                 &(label_loop){view, set});
+    if (set->count <= MAX_CLASSES) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s has more than %d different labels, which is too many for classes; for "
+                "amounts, use --objective reg:squarederror",
+                data->origin, MAX_CLASSES);
+}
+
+static stave_status find_classes(const label_view *view, objective_kind kind, label_set *set) {
+    const char *origin = view->data->origin;
+    TRY(find_labels(view, set));
+    const double *labels = set->labels;
+    if (!set->count) return FAIL(STAVE_ERROR_INPUT, "every weight in %s is zero", origin);
+    if (set->count < 2)
+        return FAIL(STAVE_ERROR_INPUT, "every label in %s is %s; a classifier needs two classes",
+                    origin, quote_label(view, labels[0]).text);
+    if (kind == OBJECTIVE_LOGISTIC && set->count > 2)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "binary:logistic needs two classes, but %s has %lld (%s, %s, %s%s); for more, "
+                    "use --objective multi:softprob, and for probabilities, reg:logistic",
+                    origin, (long long)set->count, quote_label(view, labels[0]).text,
+                    quote_label(view, labels[1]).text, quote_label(view, labels[2]).text,
+                    set->count > 3 ? ", ..." : "");
+    return STAVE_OK;
+}
+
+static stave_status start_classifier(const label_view *view, objective_kind kind, int64_t columns,
+                                     forest **out) {
+    label_set set;
+    TRY(find_classes(view, kind, &set));
+    if (!view->words) TRY(warn_of_merged_classes(view->data, view->spelt, set.labels, set.count));
+    TRY(forest_create(kind, has_output_a_class(kind) ? set.count : 1, columns, out));
+    forest *model = *out;
+    TRY(ALLOCATE(model->classes, set.count));
+    model->class_count = set.count;
+    char text[NUMBER_BYTES];
+    for (int64_t k = 0; k < set.count; k++)
+        TRY(host_copy_text(&model->classes[k], label_text(view, set.labels[k], text)));
+    return STAVE_OK;
+}
+
+stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
+                                 forest **model) {
+    const objective_kind kind = options->objective;
+    if (party_lacks_labels(&data->parties)) {
+        TRY(forest_create(kind, outputs, data->table_columns, model));
+    } else if (has_classes(kind)) {
+        const labelled_rows *rows = LABELLED_ROWS(data);
+        label_view view;
+        stave_status status = view_labels(rows, &view);
+        if (!status) status = start_classifier(&view, kind, data->table_columns, model);
+        free(view.spelt);
+        TRY(status);
+    } else {
+        if (!outputs) outputs = data->margins ? data->margin_outputs : 1;
+        TRY(forest_create(kind, kind == OBJECTIVE_CUSTOM ? outputs : 1, data->table_columns,
+                          model));
+    }
+    forest_keep_loss(*model, options);
+    TRY(party_map_copy(&(*model)->parties, &data->parties));
+    TRY(host_copy_texts(&(*model)->names, data->names, data->table_columns));
+    TRY(forest_add_categories(*model, data->categories));
+    // Names find the columns, so where the label lay in a file need not change the model.
+    if (data->names) return STAVE_OK;
+    (*model)->dropped_count = data->dropped_count;
+    return DUPLICATE((*model)->dropped, data->dropped, data->dropped_count);
+}
+
+// Lists labels that the rows may have, and the class of each, or -1.
+static stave_status match_labels(const label_view *view, const forest *model, label_set *set,
+                                 float *classes) {
+    if (view->words) {
+        TRY(find_labels(view, set));
+    } else {
+        set->count = 0;
+        for (int64_t k = 0; k < model->class_count; k++)
+            if (!isnan(label_as_number(model->classes[k])))
+                add_label(set, label_as_number(model->classes[k]));
+    }
+    class_finder finder;
+    const stave_status status = class_finder_open(&finder, model);
+    char number[NUMBER_BYTES];
+    for (int64_t i = 0; !status && i < set->count; i++)
+        classes[i] = (float)class_finder_find(&finder, label_text(view, set->labels[i], number));
+    class_finder_close(&finder);
+    return status;
+}
+
+typedef struct {
+    const label_view *view;
+    const label_set *set;
+    const float *classes;
+    float *targets;
+    int64_t *bad;
+} class_loop;
+
+static void classify_rows(void *context, loop_range range) {
+    const class_loop loop = *(class_loop *)context;
+    const label_set *set = loop.set;
+    for (int64_t row = range.begin; row < range.end; row++) {
+        const double label = label_of(loop.view, row);
+        const int64_t at = label_near(set, label);
+        const float own = set->count && set->labels[at] == label ? loop.classes[at] : -1;
+        loop.targets[row] = row_weight(loop.view->data, row) > 0 ? own : 0;
+        if (loop.targets[row] < 0) parallel_min(loop.bad, row);
+    }
+}
+
+static stave_status fill_classes(const label_view *view, const forest *model, float *targets) {
+    const labelled_rows *data = view->data;
+    label_set set;
+    float classes[MAX_CLASSES + 1];
+    TRY(match_labels(view, model, &set, classes));
+    int64_t bad = data->rows;
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, classify_rows,
+                 &(class_loop){view, &set, classes, targets, &bad});
+    if (bad == data->rows) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
+                data->origin, (long long)bad + 1, quote_label(view, label_of(view, bad)).text,
+                quote_text(model->classes[0]).text,
+                quote_text(model->classes[model->class_count > 1]).text,
+                model->class_count > 2 ? ", ..." : "");
+}
+
+// ---- Amounts ----
+
+typedef struct {
+    double least, most;
+    bool whole;
+    const char *demand;
+} label_domain;
+
+static label_domain domain_of(const forest *model) {
+    switch (model->objective) {
+    case OBJECTIVE_POISSON:
+    case OBJECTIVE_TWEEDIE:
+        return (label_domain){0, INFINITY, false, "Poisson and Tweedie losses need 0 or more"};
+    case OBJECTIVE_GAMMA:
+        return (label_domain){FLT_TRUE_MIN, INFINITY, false, "reg:gamma needs more than 0"};
+    case OBJECTIVE_CROSS_ENTROPY:
+        return (label_domain){0, 1, false, "reg:logistic needs a probability, from 0 to 1"};
+    case OBJECTIVE_LAMBDARANK:
+    case OBJECTIVE_XENDCG:
+        return (label_domain){0, MAX_RELEVANCE, true, "ranking needs a whole number from 0 to 60"};
+    default:
+        if (!has_classes(model->objective)) return (label_domain){-INFINITY, INFINITY, false, ""};
+        return (label_domain){0, (double)max_i64(1, model->outputs - 1), true,
+                              "a model whose classes have no names needs a class's index"};
+    }
+}
+
+typedef struct {
+    const label_view *view;
+    label_domain domain;
+    float *targets;
+    int64_t *bad;
+} amount_loop;
+
+static void copy_amounts(void *context, loop_range range) {
+    const amount_loop loop = *(amount_loop *)context;
+    const label_view *view = loop.view;
+    const label_domain domain = loop.domain;
+    for (int64_t row = range.begin; row < range.end; row++) {
+        const double label =
+            row_weight(view->data, row) > 0 ? label_of(view, row) : domain.least > 0;
+        loop.targets[row] = saturate(label);
+        if (label < domain.least || label > domain.most || fabs(label) > FLT_MAX ||
+            (domain.whole && label != floor(label)))
+            parallel_min(loop.bad, row);
+    }
+}
+
+static stave_status fill_amounts(const label_view *view, const forest *model, float *targets) {
+    const labelled_rows *data = view->data;
+    if (view->words)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s needs numbers as labels, not %s; for classes, use --objective "
+                    "binary:logistic or multi:softprob",
+                    is_ranking(model->objective) ? "ranking" : "regression",
+                    data->labels->first_word_place);
+    const label_domain domain = domain_of(model);
+    int64_t bad = data->rows;
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_amounts,
+                 &(amount_loop){view, domain, targets, &bad});
+    if (bad == data->rows) {
+        warn_of_rounded_labels(data, view->spelt, model);
+        return STAVE_OK;
+    }
+    const double label = label_of(view, bad);
+    if (fabs(label) > FLT_MAX)
+        return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",
+                    data->origin, (long long)bad + 1);
+    return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is %s, but %s", data->origin,
+                (long long)bad + 1, quote_label(view, label).text, domain.demand);
+}
+
+stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets) {
+    if (model->objective == OBJECTIVE_CUSTOM && !data->labels->values) {
+        memset(targets, 0, data->rows * sizeof *targets);
+        return STAVE_OK;
+    }
+    label_view view;
+    stave_status status = view_labels(data, &view);
+    if (!status)
+        status = model->class_count ? fill_classes(&view, model, targets)
+                                    : fill_amounts(&view, model, targets);
+    free(view.spelt);
+    return status;
+}

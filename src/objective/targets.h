@@ -1,0 +1,51 @@
+// What an objective makes of labels: classes, and a target for each row. Rows of weight zero play
+// no part.
+#pragma once
+
+#include "data/bin/shard.h"
+#include "model/forest.h"
+
+BEGIN_C
+
+// The per-row fields of a table or a shard, borrowed from it.
+typedef struct {
+    comm *ranks;
+    const char *origin;
+    int64_t rows;
+    const table_labels *labels;
+    const float *weights;
+    const int64_t *group_start;
+    int64_t groups;
+    const double *margins;
+    int64_t margin_outputs;
+} labelled_rows;
+
+#define LABELLED_ROWS(data)                                                                        \
+    (&(const labelled_rows){(data)->ranks, (data)->origin, (data)->rows, &(data)->labels,          \
+                            (data)->weights, (data)->group_start, (data)->groups, (data)->margins, \
+                            (data)->margin_outputs})
+
+static inline double row_weight(const labelled_rows *data, int64_t row) {
+    return data->weights ? data->weights[row] : 1;
+}
+
+// Rows are summed in this many parts whatever the threads, so that sums do not depend on them.
+enum { ROW_PARTS = 64 };
+
+static inline int64_t part_start(const labelled_rows *data, int64_t part) {
+    return data->rows * part / ROW_PARTS;
+}
+
+static inline int threads_for(const labelled_rows *data) {
+    return comm_device(data->ranks)->threads;
+}
+
+// Makes a model with the labels' classes, no trees and base margins of zero. `outputs` is for the
+// objective "custom", and for a party without labels. The caller frees the model even after a
+// failure.
+stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
+                                 forest **model);
+// Fills one target a row. A label that the model's objective or classes do not allow is refused.
+stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets);
+
+END_C

@@ -1,0 +1,73 @@
+// Refuses options that the other options leave without effect.
+#include <string.h>
+
+#include "options/table.h"
+
+// `effective` may also be true because the option has the value that turns it off.
+typedef struct {
+    const char *name;
+    bool effective;
+    const char *when; // ends the sentence "--name has no effect"
+} condition;
+
+static stave_status check_conditions(const stave_options *options) {
+    const int goal = options->objective;
+    const bool goss = options->sampling == SAMPLING_GOSS;
+    const bool classes = goal == OBJECTIVE_LOGISTIC || goal == OBJECTIVE_SOFTMAX ||
+                         goal == OBJECTIVE_ONE_AGAINST_ALL;
+    const condition conditions[] = {
+        {"huber-delta", goal == OBJECTIVE_HUBER || goal == OBJECTIVE_PSEUDO_HUBER,
+         "unless --objective is huber or reg:pseudohubererror"},
+        {"fair-c", goal == OBJECTIVE_FAIR, "unless --objective is fair"},
+        {"quantile", goal == OBJECTIVE_QUANTILE, "unless --objective is reg:quantileerror"},
+        {"tweedie-power", goal == OBJECTIVE_TWEEDIE, "unless --objective is reg:tweedie"},
+        {"rank-depth", goal == OBJECTIVE_LAMBDARANK, "unless --objective is rank:ndcg"},
+        {"class-weights", classes, "unless --objective has classes"},
+        {"positive-weight", goal == OBJECTIVE_LOGISTIC || options->positive_weight == 1,
+         "unless --objective is binary:logistic"},
+        {"num-class", classes || goal == OBJECTIVE_CUSTOM || options->num_class <= 1,
+         "unless --objective has classes"},
+        {"base-score",
+         options->base_score == OPTION_AUTO || !(options->margin || options->margin_file),
+         "on rows that have their own starting margins"},
+        {"goss-top", goss, "without --sampling goss"},
+        {"goss-other", goss, "without --sampling goss"},
+        {"subsample", !goss || options->subsample == 1,
+         "with --sampling goss, whose shares are --goss-top and --goss-other"},
+        {"subsample", !options->bagging_is_off || options->subsample == 1,
+         "with a bagging frequency of 0, which turns bagging off"},
+        {"subsample-every", options->subsample < 1 || options->subsample_every == 1,
+         "without a --subsample below 1"},
+        {"first-metric-only", options->early_stopping || !options->first_metric_only,
+         "without --early-stopping"},
+    };
+    for (size_t i = 0; i < sizeof conditions / sizeof *conditions; i++)
+        if (!conditions[i].effective && options_given(options, conditions[i].name))
+            return FAIL(STAVE_ERROR_USAGE, "--%s has no effect %s", conditions[i].name,
+                        conditions[i].when);
+    return STAVE_OK;
+}
+
+static stave_status check_alpha(const stave_options *options) {
+    if (options->alpha == OPTION_AUTO) return STAVE_OK;
+    const char *meaning = options_alpha_meaning(options);
+    if (!meaning)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--alpha has no effect with this objective in LightGBM, whose spelling it "
+                    "has; the L1 penalty is --l1");
+    if (options_given(options, meaning))
+        return FAIL(STAVE_ERROR_USAGE, "--alpha stands for --%s here, which is given too", meaning);
+    const bool quantile = !strcmp(meaning, "quantile");
+    if (strcmp(meaning, "l1") != 0 && (options->alpha == 0 || (quantile && options->alpha >= 1)))
+        return FAIL(STAVE_ERROR_USAGE, "--alpha stands for --%s here, which must be above 0%s",
+                    meaning, quantile ? " and below 1" : "");
+    return STAVE_OK;
+}
+
+stave_status options_check(const stave_options *options) {
+    TRY(check_conditions(options));
+    TRY(check_alpha(options));
+    if (options->sampling == SAMPLING_GOSS && options->goss_top + options->goss_other > 1)
+        return FAIL(STAVE_ERROR_USAGE, "--goss-top and --goss-other add up to more than 1");
+    return STAVE_OK;
+}

@@ -1,0 +1,189 @@
+// A rank's peak memory. Training's own allocations are made, on a device that only counts.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "boost/renewal.h"
+#include "boost/settings.h"
+#include "comm/lone.h"
+#include "data/bin/binning.h"
+#include "metric/evaluator.h"
+#include "plan/plan.h"
+#include "tree/grow.h"
+
+// Measured, of a process that has read a small table. The CUDA context is on the card too.
+enum {
+    PROCESS_BYTES = 9 << 20,
+    MPI_BYTES = 10 << 20,
+    CUDA_HOST_BYTES = 120 << 20,
+    CUDA_CONTEXT_BYTES = 600 << 20
+};
+enum { STAGE_BYTES = 16 << 20 }; // at most, for each buffer that values pass through
+enum { ENTRY_CELLS = 32 };       // an entry takes as long as this many cells
+
+enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
+
+// Takes every so many of the columns, of each kind.
+static stave_status take_share(const shard *all, int64_t ranks, shard *own) {
+    own->columns = divide_up(all->columns, ranks);
+    own->by_entry.columns = divide_up(all->by_entry.columns, ranks);
+    own->by_entry.bins = 0;
+    own->entry_count = all->entry_count / max_i64(1, min_i64(ranks, all->by_entry.columns));
+    TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
+    own->cut_count = own->global_column + shard_columns(own);
+    own->splittable_place = own->cut_count + shard_columns(own);
+    for (int64_t c = 0; c < shard_columns(own); c++) {
+        const bool bytes = c < own->columns;
+        const int64_t from = bytes ? c * ranks : all->columns + (c - own->columns) * ranks;
+        own->global_column[c] = all->global_column[from];
+        own->cut_count[c] = all->cut_count[from];
+        own->by_entry.bins += bytes ? 0 : own->cut_count[c] + 2;
+    }
+    return STAVE_OK;
+}
+
+static void hold(device *dev, int64_t bytes) {
+    dev->held_bytes += bytes;
+    dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
+}
+
+// Follows shard_build(), or shard_build_like() for validation rows, and returns the bytes of its
+// staging buffer.
+static int64_t count_shard(const planned_job *job, const shard *own, int64_t ranks,
+                           bool validation) {
+    device *dev = comm_device(own->ranks);
+    const int64_t rows = own->rows, read = divide_up(own->table_columns, ranks);
+    const int64_t staged = clamp_i64(rows * read / 16, STAGE_BYTES / 8, STAGE_BYTES);
+    int64_t kept = 0;
+    const int64_t sample =
+        job->sparse || validation
+            ? 0
+            : shard_sample_bytes(dev, rows, read, own->max_bins, ranks == 1, &kept);
+    hold(dev, staged + sample);
+    hold(dev, kept - sample);
+    const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;
+    hold(dev, rows * stride + (own->by_entry.columns ? 4 * own->entry_count + 8 * rows : 0));
+    if (shard_keeps_copy(dev, rows, own->columns,
+                         !validation && options_sample_columns(job->options)))
+        hold(dev, rows * own->columns);
+    hold(dev, -staged - kept);
+    return staged;
+}
+
+// What a trainer holds for one set of rows, beside its bins.
+typedef struct {
+    scored_rows rows;
+    evaluator meter;
+} row_set;
+
+// The device that counts frees whatever these hold when it closes.
+typedef struct {
+    row_set train, valid;
+    gradient_maker gradients;
+    grower trees;
+    renewal leaves;
+    metric_list metrics;
+} trainer_memory;
+
+// Validation queries are taken to be as long as training's.
+static int64_t queries_in(const shard *own, int64_t rows) {
+    return own->groups ? divide_up(own->groups * rows, own->rows) : divide_up(rows, QUERY_ROWS);
+}
+
+static stave_status count_rows(const planned_job *job, const shard *own, int64_t rows,
+                               scored_rows *scored) {
+    *scored = (scored_rows){comm_device(own->ranks), rows, .outputs = job->outputs};
+    return scored_rows_allocate(scored, own->weights != NULL);
+}
+
+// Follows booster_open().
+static stave_status count_booster(const planned_job *job, const shard *own,
+                                  const stave_options *options, trainer_memory *held) {
+    device *dev = comm_device(own->ranks);
+    const int64_t rows = own->rows;
+    TRY(count_rows(job, own, rows, &held->train.rows));
+    gradient_maker *maker = &held->gradients;
+    *maker = (gradient_maker){
+        .dev = dev, .goal = {loss_rule_for(options->objective, options), rows, job->outputs}};
+    TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
+    if (is_ranking(options->objective))
+        TRY(ranking_allocate(&maker->queries, dev, maker, rows, queries_in(own, rows)));
+    TRY(gradients_allocate(maker));
+    // Room for wider gradients is seldom used, and until then a host gives it no pages.
+    const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;
+    TRY(grower_open(&held->trees, own, options, job->outputs, spread));
+    if (!renews_leaves(options->objective)) return STAVE_OK;
+    // Every such loss takes the same memory, and this one reads no labels to do so.
+    const loss_rule rule = loss_rule_for(OBJECTIVE_ABSOLUTE_ERROR, options);
+    return renewal_open(&held->leaves, NULL, &held->train.rows, rule,
+                        held->trees.work.trees.max_nodes);
+}
+
+// Follows trainer_add_validation() and the opening of the metrics. `*host_bytes` gets what the
+// validation tables and their labels keep on the host.
+static stave_status count_evaluation(const planned_job *job, const shard *own, int64_t ranks,
+                                     trainer_memory *held, int64_t *host_bytes) {
+    const stave_options *options = job->options;
+    const int64_t rows = options->valid_rows;
+    TRY(metrics_choose(options, &held->metrics));
+    const metric_list on_training = settings_training_metrics(options, &held->metrics, rows > 0);
+    TRY(evaluator_allocate(&held->train.meter, &on_training, queries_in(own, own->rows),
+                           &held->train.rows, options->objective));
+    if (!rows) return STAVE_OK;
+    shard like = *own;
+    like.rows = rows;
+    like.entry_count = (int64_t)((double)own->entry_count / (double)own->rows * (double)rows);
+    *host_bytes = 20 * rows + count_shard(job, &like, ranks, true);
+    TRY(count_rows(job, own, rows, &held->valid.rows));
+    TRY(evaluator_allocate(&held->valid.meter, &held->metrics, queries_in(own, rows),
+                           &held->valid.rows, options->objective));
+    return grower_reserve_validation(&held->trees, rows);
+}
+
+static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
+    device *dev = comm_device(own->ranks);
+    const int64_t rows = own->rows, staged = count_shard(job, own, plan->ranks, false),
+                  binning = dev->peak_bytes;
+    dev->peak_bytes = 0;
+    stave_options options = *job->options;
+    options.monotone = options.interactions =
+        NULL; // they name columns, and take no memory to speak of
+    trainer_memory held = {0};
+    int64_t validation = 0;
+    stave_status status = count_booster(job, own, &options, &held);
+    if (!status) status = count_evaluation(job, own, plan->ranks, &held, &validation);
+    const grower *trees = &held.trees;
+    const growth *state = &trees->work.trees;
+    plan->short_pool = state->slots < state->max_width;
+    plan->together = trees->together;
+    plan->cells = rows * state->tiled + ENTRY_CELLS * own->entry_count;
+    plan->bins = state->lines * 32 + own->by_entry.bins;
+    plan->splits = trees->budget.splits >= 0 ? trees->budget.splits : state->max_nodes / 2;
+    // A tree that its leaves limit is about twice as deep as a balanced one.
+    plan->levels = min_i64(trees->max_depth, 2 * (int64_t)ilogb((double)plan->splits + 1));
+    grower_close(&held.trees);
+    // Labels are held twice until the table is freed, and entries are listed on the host.
+    const int64_t process = PROCESS_BYTES + (plan->ranks > 1 ? MPI_BYTES : 0) + 4 * plan->bins;
+    const int64_t loading = 16 * rows + 4 * own->entry_count + (job->from_shape ? 0 : staged),
+                  training = 12 * rows + validation;
+    const bool gpu = dev->kind == DEVICE_CUDA;
+    plan->device_bytes = gpu ? max_i64(binning, dev->peak_bytes) : 0;
+    plan->host_bytes = process + (gpu ? CUDA_HOST_BYTES + loading + 2 * staged + validation
+                                      : max_i64(binning + loading, dev->peak_bytes + training));
+    plan->fits = (gpu ? plan->device_bytes : plan->host_bytes) <= dev->counted_bytes;
+    return status;
+}
+
+stave_status plan_memory(const planned_job *job, rank_plan *plan) {
+    const int64_t memory = (int64_t)(job->options->rank_memory * 1e9) -
+                           (job->kind == DEVICE_CUDA ? CUDA_CONTEXT_BYTES : 0);
+    device *dev;
+    shard own = *job->columns;
+    own.global_column = NULL;
+    TRY(device_open_counter(job->kind, memory, &dev));
+    TRY(comm_open_lone(dev, &own.ranks));
+    stave_status status = take_share(job->columns, plan->ranks, &own);
+    if (!status) status = count(job, &own, plan);
+    free(own.global_column);
+    comm_close(own.ranks);
+    return status;
+}
