@@ -56,7 +56,7 @@ static stave_status close_grower(booster *work) {
     TRY(booster_complete(work));
     renewal_close(&work->leaves);
     grower_close(&work->trees);
-    work->trees = (grower){0};
+    work->trees = (tree_grower){0};
     return STAVE_OK;
 }
 
@@ -66,7 +66,7 @@ static stave_status open_grower(booster *work, int max_spread) {
     TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
     if (booster_lacks_labels(work) || !renews_leaves(rule.kind)) return STAVE_OK;
     return renewal_open(&work->leaves, LABELLED_ROWS(work->data), &work->train, rule,
-                        work->trees.work.trees.max_nodes);
+                        grower_nodes(&work->trees)->max_nodes);
 }
 
 stave_status booster_open(booster *work, const shard *data, const stave_options *options,
@@ -153,7 +153,7 @@ stave_status booster_round(booster *work, const caller_gradients *own, commit_fn
                            void *context) {
     round_gradients round;
     TRY(start_round(work, own, &round));
-    grower *trees = &work->trees;
+    tree_grower *trees = &work->trees;
     const bool labelled = !booster_lacks_labels(work);
     const int64_t outputs = work->model->outputs, next_round = booster_rounds(work) + 1;
     const bool renewed = labelled && !own && renews_leaves(work->model->objective);

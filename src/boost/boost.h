@@ -27,7 +27,7 @@ typedef struct {
     const stave_options *options;
     forest *model;     // with other ranks' splits blank until booster_complete()
     scored_rows train; // margins, targets and weights
-    grower trees;
+    tree_grower trees;
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
     gradient *received; // on a party without labels: [outputs][rows], on the device

@@ -42,10 +42,10 @@ void renewal_find(renewal *work, const gradient_maker *gradients, int64_t nodes)
     quantiles_find(work->dev, work->search, true);
 }
 
-void renewal_apply(renewal *work, const gradient_maker *gradients, const grower *trees) {
+void renewal_apply(renewal *work, const gradient_maker *gradients, const tree_grower *trees) {
     const objective_ops *ops = objective_ops_of(work->dev);
-    ops->place(work, &trees->work.trees);
+    ops->place(work, grower_rows(trees));
     renewal_find(work, gradients, trees->nodes_bound);
-    ops->renew(work, &trees->work.trees, trees->options->learning_rate,
+    ops->renew(work, grower_nodes(trees), trees->options->learning_rate,
                trees->options->max_leaf_step);
 }

@@ -27,7 +27,7 @@ void renewal_close(renewal *work);
 // those of the present margins: their hessians are the rows' weights after sampling.
 void renewal_find(renewal *work, const gradient_maker *gradients, int64_t nodes);
 // Queues all that for the tree that has just been grown, and the setting of its leaves' values.
-void renewal_apply(renewal *work, const gradient_maker *gradients, const grower *trees);
+void renewal_apply(renewal *work, const gradient_maker *gradients, const tree_grower *trees);
 
 // Before the learning rate. The leaf has weight, so that `tied` is not 0. A quantile that
 // falls between two residuals is their midpoint, like the median of an even count.
@@ -43,12 +43,12 @@ SHARED void residual_row(const renewal *work, const objective *goal, int64_t row
 }
 
 // `limit` is --max-leaf-step.
-SHARED void renew_leaf(const growth *trees, const quantile *found, int64_t node, double rate,
+SHARED void renew_leaf(const node_table *nodes, const quantile *found, int64_t node, double rate,
                        double limit) {
     if (!found[node].tied) return; // no rows came here, or none that has weight
     double value = renewed_value(found[node]);
     if (limit > 0) value = value > limit ? limit : value < -limit ? -limit : value;
-    node_of(trees, 0, node)->value = saturate(rate * value);
+    node_of(nodes, 0, node)->value = saturate(rate * value);
 }
 
 END_C

@@ -24,11 +24,11 @@ typedef struct {
     // Lowers each group's `next` to the keys that may_be_next().
     void (*find_next)(device *dev, const quantile_search *search);
     // Copies each row's place in the first tree.
-    void (*place)(const renewal *work, const growth *trees);
+    void (*place)(const renewal *work, const row_state *rows);
     // residual_row().
     void (*residuals)(const renewal *work, const objective *goal);
     // renew_leaf() on every group of the search.
-    void (*renew)(const renewal *work, const growth *trees, double rate, double limit);
+    void (*renew)(const renewal *work, const node_table *nodes, double rate, double limit);
 } objective_ops;
 
 extern const objective_ops objective_cpu, objective_cuda;

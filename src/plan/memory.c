@@ -79,7 +79,7 @@ typedef struct {
 typedef struct {
     row_set train, valid;
     gradient_maker gradients;
-    grower trees;
+    tree_grower trees;
     renewal leaves;
     metric_list metrics;
 } trainer_memory;
@@ -115,7 +115,7 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     // Every such loss takes the same memory, and this one reads no labels to do so.
     const loss_rule rule = loss_rule_for(OBJECTIVE_ABSOLUTE_ERROR, options);
     return renewal_open(&held->leaves, NULL, &held->train.rows, rule,
-                        held->trees.work.trees.max_nodes);
+                        grower_nodes(&held->trees)->max_nodes);
 }
 
 // Follows trainer_add_validation() and the opening of the metrics. `*host_bytes` gets what the
@@ -151,13 +151,13 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     int64_t validation = 0;
     stave_status status = count_booster(job, own, &options, &held);
     if (!status) status = count_evaluation(job, own, plan->ranks, &held, &validation);
-    const grower *trees = &held.trees;
-    const growth *state = &trees->work.trees;
-    plan->short_pool = state->slots < state->max_width;
+    const tree_grower *trees = &held.trees;
+    const grow_state *state = &trees->workspace.state;
+    plan->short_pool = state->pool.slots < state->nodes.max_width;
     plan->together = trees->together;
-    plan->cells = rows * state->tiled + ENTRY_CELLS * own->entry_count;
-    plan->bins = state->lines * 32 + own->by_entry.bins;
-    plan->splits = trees->budget.splits >= 0 ? trees->budget.splits : state->max_nodes / 2;
+    plan->cells = rows * state->tiled.columns + ENTRY_CELLS * own->entry_count;
+    plan->bins = state->pool.tile_bins * 32 + own->by_entry.bins;
+    plan->splits = trees->budget.splits >= 0 ? trees->budget.splits : state->nodes.max_nodes / 2;
     // A tree that its leaves limit is about twice as deep as a balanced one.
     plan->levels = min_i64(trees->max_depth, 2 * (int64_t)ilogb((double)plan->splits + 1));
     grower_close(&held.trees);

@@ -1,6 +1,6 @@
 // Projecting a training's time: a rank's own work at stated rates, and a LogP model of its sums.
 #include "plan/plan.h"
-#include "tree/growth.h"
+#include "tree/split.h"
 
 static const double SMALLER_CHILDREN = 0.37; // their share of a level's rows
 static const double LEVEL_SECONDS = 60e-6;   // of launching a level's kernels

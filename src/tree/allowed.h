@@ -1,7 +1,7 @@
 // Whether a node may split on a column, by sampling and by interaction constraints.
 #pragma once
 
-#include "tree/growth.h"
+#include "tree/grow_state.h"
 
 // A sample is the columns that a keyed shuffle puts first. Any column's place in it can be worked
 // out alone, so no rank needs a list of the others' columns. The shuffle is a Feistel network,
@@ -36,43 +36,45 @@ SHARED uint64_t level_key(uint64_t key, int depth) {
     return random_draw(key, ((uint64_t)1 << 41) + (uint64_t)depth);
 }
 
-SHARED bool is_sampled(const growth *trees, int64_t tree, int depth, uint64_t node_key,
-                       int64_t place) {
-    const column_rules *choice = &trees->choice;
-    const uint64_t key = tree_key(trees->seed, trees->first_tree + tree);
+SHARED bool is_sampled(const column_rules *choice, const round_params *params, int64_t tree,
+                       int depth, uint64_t node_key, int64_t position) {
+
+    const uint64_t key = tree_key(params->seed, params->first_tree + tree);
     const uint64_t keys[] = {key, level_key(key, depth), node_key};
     const int64_t sizes[] = {choice->splittable, choice->of_tree, choice->of_level,
                              choice->of_node};
     for (int stage = 0; stage < 3; stage++) {
         if (sizes[stage + 1] == sizes[stage]) continue;
-        place = shuffled(keys[stage], sizes[stage], place, false);
-        if (place >= sizes[stage + 1]) return false;
+        position = shuffled(keys[stage], sizes[stage], position, false);
+        if (position >= sizes[stage + 1]) return false;
     }
     return true;
 }
 
 // Whether some group holds this column and all those above the node. Each is also a group alone.
-SHARED bool may_interact(const growth *trees, int64_t tree, int32_t node, int32_t column) {
-    const column_groups groups = trees->choice.groups;
+SHARED bool may_interact(const column_rules *choice, const node_table *nodes, int64_t tree,
+                         int32_t node, int32_t column) {
+    const column_groups groups = choice->groups;
     if (!groups.start) return true;
-    const int32_t parent = node_of(trees, tree, node)->parent;
+    const int32_t parent = node_of(nodes, tree, node)->parent;
     int32_t at = parent;
-    while (at >= 0 && node_of(trees, tree, at)->column == column)
-        at = node_of(trees, tree, at)->parent;
+    while (at >= 0 && node_of(nodes, tree, at)->column == column)
+        at = node_of(nodes, tree, at)->parent;
     if (at < 0) return true;
     for (int32_t i = groups.start[column]; i < groups.start[column + 1]; i++) {
         uint64_t shared = groups.words[i].bits;
-        for (at = parent; at >= 0 && shared; at = node_of(trees, tree, at)->parent)
-            shared &= group_bits(groups, node_of(trees, tree, at)->column, groups.words[i].word);
+        for (at = parent; at >= 0 && shared; at = node_of(nodes, tree, at)->parent)
+            shared &= group_bits(groups, node_of(nodes, tree, at)->column, groups.words[i].word);
         if (shared) return true;
     }
     return false;
 }
 
-SHARED bool may_split_on(const growth *trees, int64_t tree, int depth, int32_t node,
-                         column_facts column) {
-    return !trees->choice.restricted ||
-           (is_sampled(trees, tree, depth, node_of(trees, tree, node)->key,
+SHARED bool may_split_on(const column_rules *choice, const node_table *nodes,
+                         const round_params *params, int64_t tree, int depth, int32_t node,
+                         column_info column) {
+    return !choice->restricted ||
+           (is_sampled(choice, params, tree, depth, node_of(nodes, tree, node)->key,
                        column.splittable_place) &&
-            may_interact(trees, tree, node, column.global));
+            may_interact(choice, nodes, tree, node, column.global));
 }

@@ -12,12 +12,12 @@ typedef struct {
 } column_sample;
 
 // Decides whether to copy, once the workspace knows its column rules.
-void sample_plan(column_sample *sample, workspace *work, const shard *data);
+void sample_plan(column_sample *sample, grow_workspace *workspace, const shard *data);
 // Once the workspace has its sizes.
-stave_status sample_open(column_sample *sample, workspace *work);
+stave_status sample_open(column_sample *sample, grow_workspace *workspace);
 void sample_close(column_sample *sample);
 // Draws the samples for `count` trees on the host. It may be called early, while the device works.
-void sample_draw(column_sample *sample, const growth *trees, const shard *data, int64_t first_tree,
-                 int count);
+void sample_draw(column_sample *sample, const column_rules *choice, const tiled_columns *tiled,
+                 const round_params *params, const shard *data, int64_t first_tree, int count);
 // Queues the copying of the latest draws.
-void sample_gather(const column_sample *sample, workspace *work, const grow_ops *ops);
+void sample_gather(const column_sample *sample, grow_workspace *workspace, const grow_ops *ops);

@@ -8,127 +8,135 @@
 
 typedef struct {
     constraints asked;
-    column_facts *facts;
+    column_info *info;
     category_column *categorical;
-    entry_run *runs;
-} drafts;
+    entry_range *entry_ranges;
+} host_arrays;
 
 static int64_t share_of(int64_t count, double share) {
     // The nudge keeps 0.29 of 100 at 29.
     return clamp_i64((int64_t)((double)count * share + 1e-9), count > 0, count);
 }
 
-static stave_status upload_groups(workspace *work, const constraints *asked, int64_t columns) {
-    column_groups *groups = &work->trees.choice.groups;
-    TRY(UPLOAD(work, groups->words, asked->groups, asked->group_words));
+static stave_status upload_groups(grow_workspace *workspace, const constraints *asked,
+                                  int64_t columns) {
+    column_groups *groups = &workspace->state.choice.groups;
+    TRY(UPLOAD(workspace, groups->words, asked->groups, asked->group_words));
     int32_t *start;
     TRY(ALLOCATE(start, columns + 1));
     for (int64_t i = 0; i < asked->group_words; i++) start[asked->groups[i].column + 1]++;
     for (int64_t c = 0; c < columns; c++) start[c + 1] += start[c];
-    stave_status status = UPLOAD(work, groups->start, start, columns + 1);
-    if (!status) status = device_wait(work->dev);
+    stave_status status = UPLOAD(workspace, groups->start, start, columns + 1);
+    if (!status) status = device_wait(workspace->dev);
     free(start);
     return status;
 }
 
-static stave_status set_rules(grower *trees, const constraints *asked) {
-    workspace *work = &trees->work;
-    const stave_options *options = trees->options;
-    column_rules *choice = &work->trees.choice;
-    choice->splittable = trees->data->splittable_count;
+static stave_status set_rules(tree_grower *grower, const constraints *asked) {
+    grow_workspace *workspace = &grower->workspace;
+    const stave_options *options = grower->options;
+    column_rules *choice = &workspace->state.choice;
+    choice->splittable = grower->data->splittable_count;
     choice->of_tree = share_of(choice->splittable, options->colsample);
     choice->of_level = share_of(choice->of_tree, options->colsample_level);
     choice->of_node = share_of(choice->of_level, options->colsample_node);
     choice->restricted = choice->of_node < choice->splittable || asked->any_group;
-    trees->monotone = asked->any_monotone;
-    return asked->any_group ? upload_groups(work, asked, trees->data->table_columns) : STAVE_OK;
+    grower->monotone = asked->any_monotone;
+    return asked->any_group ? upload_groups(workspace, asked, grower->data->table_columns)
+                            : STAVE_OK;
 }
 
-static void note_categories(category_rules *rules, drafts *draft, int32_t local, int32_t bins) {
-    draft->facts[local].set_start = (int32_t)rules->candidate_words;
-    draft->categorical[rules->count++] = (category_column){local, bins, rules->keys};
-    rules->candidate_words += words_for_bins(bins);
-    rules->set_words = max_i64(rules->set_words, words_for_bins(bins));
-    if (bins > NEAR_KEYS) rules->keys += bins;
+static void note_categories(category_search *categorical, host_arrays *host, int32_t local,
+                            int32_t bins) {
+    host->info[local].set_start = (int32_t)categorical->candidate_words;
+    host->categorical[categorical->count++] = (category_column){local, bins, categorical->keys};
+    categorical->candidate_words += words_for_bins(bins);
+
+    if (bins > FAST_KEYS) categorical->keys += bins;
 }
 
-static stave_status describe_columns(grower *trees, drafts *draft) {
-    workspace *work = &trees->work;
-    const shard *data = trees->data;
-    category_rules *rules = &work->trees.categories;
+static stave_status describe_columns(tree_grower *grower, host_arrays *host) {
+    grow_workspace *workspace = &grower->workspace;
+    const shard *data = grower->data;
+    category_search *categorical = &workspace->state.categorical;
+    node_table *nodes = &workspace->state.nodes;
     const int64_t count = shard_columns(data);
-    TRY(ALLOCATE(draft->facts, count));
-    TRY(ALLOCATE(draft->categorical, count));
+    TRY(ALLOCATE(host->info, count));
+    TRY(ALLOCATE(host->categorical, count));
     for (int32_t local = 0; local < count; local++) {
         const int32_t global = data->global_column[local];
-        draft->facts[local] = (column_facts){global, data->splittable_place[local], -1,
-                                             trees->monotone ? draft->asked.monotone[global] : 0};
-        if (data->categories && data->categories[global].count)
-            note_categories(rules, draft, local, data->cut_count[local] + 2);
+        host->info[local] = (column_info){global, data->splittable_place[local], -1,
+                                          grower->monotone ? host->asked.monotone[global] : 0};
+        if (!data->categories || !data->categories[global].count) continue;
+        const int32_t bins = data->cut_count[local] + 2;
+        note_categories(categorical, host, local, bins);
+        nodes->set_words = max_i64(nodes->set_words, words_for_bins(bins));
     }
-    rules->one_hot = trees->options->cat_one_hot;
-    rules->max_left = trees->options->cat_max_left;
-    work->trees.any_indirect = rules->count || count > min_i64(data->columns, DIRECT_COLUMNS);
-    TRY(UPLOAD(work, rules->columns, draft->categorical, rules->count));
-    return UPLOAD(work, work->trees.facts, draft->facts, count);
+    categorical->one_hot = grower->options->cat_one_hot;
+    categorical->max_left = grower->options->cat_max_left;
+    workspace->state.binned.any_indirect =
+        categorical->count || count > min_i64(data->columns, DIRECT_COLUMNS);
+    TRY(UPLOAD(workspace, categorical->columns, host->categorical, categorical->count));
+    return UPLOAD(workspace, workspace->state.binned.info, host->info, count);
 }
 
-static stave_status lay_out_runs(workspace *work, const shard *data, drafts *draft) {
+static stave_status lay_out_entry_ranges(grow_workspace *workspace, const shard *data,
+                                         host_arrays *host) {
     if (!data->by_entry.columns) return STAVE_OK;
-    TRY(ALLOCATE(draft->runs, data->by_entry.columns));
-    entry_run *open = NULL;
+    TRY(ALLOCATE(host->entry_ranges, data->by_entry.columns));
+    entry_range *open = NULL;
     for (int32_t local = (int32_t)data->columns; local < shard_columns(data); local++) {
-        const bool many =
-            data->cut_count[local] + 2 > FEW_BINS && draft->facts[local].set_start < 0;
-        if (!open || many || open->many_bins || open->count == RUN_COLUMNS) {
-            open = &draft->runs[work->final.runs++];
-            *open = (entry_run){local, 0, many};
+        const bool many = data->cut_count[local] + 2 > FEW_BINS && host->info[local].set_start < 0;
+        if (!open || many || open->many_bins || open->count == RANGE_COLUMNS) {
+            open = &host->entry_ranges[workspace->candidates.entry_parts++];
+            *open = (entry_range){local, 0, many};
         }
         open->count++;
     }
-    work->row_entries = data->entry_count / data->rows;
-    return UPLOAD(work, work->runs, draft->runs, work->final.runs);
+    workspace->row_entries = data->entry_count / data->rows;
+    return UPLOAD(workspace, workspace->entry_ranges, host->entry_ranges,
+                  workspace->candidates.entry_parts);
 }
 
 // Any column may land in any tile of a sample's copy, so those are all as tall as the tallest.
-static stave_status lay_out_tiles(workspace *work, const shard *data, bool copied) {
-    growth *trees = &work->trees;
+static stave_status lay_out_tiles(grow_workspace *workspace, const shard *data, bool copied) {
+    grow_state *state = &workspace->state;
     int64_t *start;
-    trees->tiles = divide_up(trees->tiled, TILE_COLUMNS);
-    TRY(ALLOCATE(start, trees->tiles + 1));
-    work->tile_start = start;
+    state->tiled.tiles = divide_up(state->tiled.columns, TILE_COLUMNS);
+    TRY(ALLOCATE(start, state->tiled.tiles + 1));
+    workspace->tile_start = start;
     for (int64_t c = 0; c < data->columns; c++) {
-        work->tallest_tile = (int)max_i64(work->tallest_tile, data->cut_count[c] + 2);
-        int64_t *lines = copied ? start : &start[c / TILE_COLUMNS + 1];
-        *lines = max_i64(*lines, data->cut_count[c] + 2);
+        workspace->tallest_tile = (int)max_i64(workspace->tallest_tile, data->cut_count[c] + 2);
+        int64_t *bins = copied ? start : &start[c / TILE_COLUMNS + 1];
+        *bins = max_i64(*bins, data->cut_count[c] + 2);
     }
     start[0] = 0;
-    for (int64_t tile = 1; tile <= trees->tiles; tile++)
-        start[tile] = start[tile - 1] + (copied ? work->tallest_tile : start[tile]);
-    trees->lines = start[trees->tiles];
-    return UPLOAD(work, trees->tile_start, start, trees->tiles + 1);
+    for (int64_t tile = 1; tile <= state->tiled.tiles; tile++)
+        start[tile] = start[tile - 1] + (copied ? workspace->tallest_tile : start[tile]);
+    state->pool.tile_bins = start[state->tiled.tiles];
+    return UPLOAD(workspace, state->pool.tile_start, start, state->tiled.tiles + 1);
 }
 
-static stave_status lay_out(grower *trees, drafts *draft) {
-    const shard *data = trees->data;
-    column_rules *choice = &trees->work.trees.choice;
-    TRY(constraints_for_shard(data, trees->options, &draft->asked));
-    TRY(set_rules(trees, &draft->asked));
-    TRY(describe_columns(trees, draft));
-    TRY(lay_out_runs(&trees->work, data, draft));
-    sample_plan(&trees->sample, &trees->work, data);
-    if (trees->sample.capacity && !data->by_entry.columns)
-        choice->restricted = choice->of_node < choice->of_tree || draft->asked.any_group;
-    return lay_out_tiles(&trees->work, data, trees->sample.capacity);
+static stave_status lay_out(tree_grower *grower, host_arrays *host) {
+    const shard *data = grower->data;
+    column_rules *choice = &grower->workspace.state.choice;
+    TRY(constraints_for_shard(data, grower->options, &host->asked));
+    TRY(set_rules(grower, &host->asked));
+    TRY(describe_columns(grower, host));
+    TRY(lay_out_entry_ranges(&grower->workspace, data, host));
+    sample_plan(&grower->sample, &grower->workspace, data);
+    if (grower->sample.capacity && !data->by_entry.columns)
+        choice->restricted = choice->of_node < choice->of_tree || host->asked.any_group;
+    return lay_out_tiles(&grower->workspace, data, grower->sample.capacity);
 }
 
-stave_status lay_out_columns(grower *trees) {
-    drafts draft = {0};
-    const stave_status status = lay_out(trees, &draft);
-    free(draft.asked.monotone);
-    free(draft.asked.groups);
-    free(draft.facts);
-    free(draft.categorical);
-    free(draft.runs);
+stave_status lay_out_columns(tree_grower *grower) {
+    host_arrays host = {0};
+    const stave_status status = lay_out(grower, &host);
+    free(host.asked.monotone);
+    free(host.asked.groups);
+    free(host.info);
+    free(host.categorical);
+    free(host.entry_ranges);
     return status;
 }

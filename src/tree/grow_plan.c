@@ -16,42 +16,45 @@ enum { POOL_BYTES_AN_ENTRY = 64 };
 
 // A typical row keeps at least 5 bits of one plane. Rounding errors cancel over many rows, but not
 // over few, where a second plane costs next to nothing.
-enum { ONE_PLANE_SPREAD = 9, FEW_ROWS = 4096 };
+enum { ONE_DIGIT_SPREAD = 9, FEW_ROWS = 4096 };
 
-int planes_for(int spread, int64_t rows) {
-    const int64_t planes = 1 + divide_up(max_i64(0, spread - ONE_PLANE_SPREAD), LIMB_BITS);
-    return (int)clamp_i64(planes, rows <= FEW_ROWS ? 2 : 1, MAX_PLANES);
+int digits_for(int spread, int64_t rows) {
+    const int64_t digits =
+        1 + divide_up(max_i64(0, spread - ONE_DIGIT_SPREAD), GRADIENT_DIGIT_BITS);
+    return (int)clamp_i64(digits, rows <= FEW_ROWS ? 2 : 1, MAX_GRADIENT_DIGITS);
 }
 
-static void set_limits(grower *trees) {
-    const stave_options *options = trees->options;
+static void set_limits(tree_grower *grower) {
+    const stave_options *options = grower->options;
     const bool by_leaf = options->grow == GROW_BY_LEAF;
     int64_t leaves = options->max_leaves, depth = options->max_depth;
     if (leaves == OPTION_AUTO) leaves = by_leaf ? USUAL_LEAVES : 0;
     if (depth == OPTION_AUTO) depth = by_leaf || leaves ? 0 : USUAL_DEPTH;
     if (depth <= 0) depth = INT32_MAX;
     if (leaves) depth = min_i64(depth, leaves - 1);
-    trees->max_depth = (int)min_i64(depth, trees->data->rows);
+    grower->max_depth = (int)min_i64(depth, grower->data->rows);
     const bool binding = leaves && (int64_t)1 << min_i64(depth, 32) > leaves;
-    trees->budget = (leaf_budget){.splits = binding ? leaves - 1 : -1, .by_depth = !by_leaf};
+    grower->budget = (leaf_budget){.splits = binding ? leaves - 1 : -1, .by_depth = !by_leaf};
 }
 
 // Under a budget, the splits of a level count together with the `depth` splits above them.
-int64_t next_width(const grower *trees, int depth, int64_t width) {
-    if (trees->budget.splits >= 0) width = min_i64(width, trees->budget.splits - depth);
-    return min_i64(2 * width, round_up(trees->data->rows, 2));
+int64_t next_width(const tree_grower *grower, int depth, int64_t width) {
+    if (grower->budget.splits >= 0) width = min_i64(width, grower->budget.splits - depth);
+    return min_i64(2 * width, round_up(grower->data->rows, 2));
 }
 
-static stave_status bound_trees(grower *trees) {
-    growth *state = &trees->work.trees;
-    state->max_nodes = state->max_width = 1;
-    for (int64_t depth = 0, width = 1; depth < trees->max_depth; depth++) {
-        state->max_width = max_i64(state->max_width, width);
-        width = next_width(trees, (int)depth, width);
-        if (width <= state->max_width && state->max_nodes > 2 * state->rows) break;
-        state->max_nodes = min_i64(state->max_nodes + width, 2 * state->rows + 1);
+static stave_status bound_trees(tree_grower *grower) {
+    grow_state *state = &grower->workspace.state;
+    state->nodes.max_nodes = state->nodes.max_width = 1;
+    for (int64_t depth = 0, width = 1; depth < grower->max_depth; depth++) {
+        state->nodes.max_width = max_i64(state->nodes.max_width, width);
+        width = next_width(grower, (int)depth, width);
+        if (width <= state->nodes.max_width && state->nodes.max_nodes > 2 * state->rows.count)
+            break;
+        state->nodes.max_nodes = min_i64(state->nodes.max_nodes + width, 2 * state->rows.count + 1);
     }
-    if (state->max_nodes < MAX_NODES) return STAVE_OK;
+    state->rows.short_ids = state->nodes.max_nodes <= 65536;
+    if (state->nodes.max_nodes < MAX_NODES) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "a tree could pass %d nodes: lower --max-depth or --max-leaves",
                 MAX_NODES);
 }
@@ -61,140 +64,158 @@ static bool counts_rows(const stave_options *options) {
 }
 
 // What a slot of the pool takes, with the scratch memory for searching two nodes.
-static int64_t slot_bytes(const grower *trees) {
-    const growth *state = &trees->work.trees;
-    const int64_t bins = state->lines * TILE_COLUMNS + state->by_entry.bins;
-    const int64_t scratch = state->categories.candidate_words * 4 + state->categories.keys * 8 +
-                            (trees->work.final.parts + 1) * (int64_t)sizeof(split);
-    return bins * ((int64_t)sizeof(sums) + (counts_rows(trees->options) ? 4 : 0)) + 2 * scratch;
+static int64_t slot_bytes(const tree_grower *grower) {
+    const grow_state *state = &grower->workspace.state;
+    const int64_t bins = state->pool.tile_bins * TILE_COLUMNS + state->pool.entry_bins;
+    const int64_t scratch = state->categorical.candidate_words * 4 + state->categorical.keys * 8 +
+                            (grower->workspace.candidates.parts + 1) * (int64_t)sizeof(split);
+    return bins * ((int64_t)sizeof(sums) + (counts_rows(grower->options) ? 4 : 0)) + 2 * scratch;
 }
 
-static int64_t pool_budget(const grower *trees) {
-    const workspace *work = &trees->work;
-    const double asked = trees->options->histogram_memory;
+static int64_t pool_budget(const tree_grower *grower) {
+    const grow_workspace *workspace = &grower->workspace;
+    const double asked = grower->options->histogram_memory;
     if (asked > 0) return (int64_t)(asked * (1 << 20));
-    const int64_t half = device_available(work->dev) / 2;
-    if (work->dev->kind == DEVICE_CPU) return min_i64(half, CPU_POOL_BYTES);
-    if (work->trees.by_entry.bins < work->trees.lines * TILE_COLUMNS) return half;
-    const int64_t entries = (work->row_entries + 1) * work->trees.rows;
+    const int64_t half = device_available(workspace->dev) / 2;
+    if (workspace->dev->kind == DEVICE_CPU) return min_i64(half, CPU_POOL_BYTES);
+    if (workspace->state.pool.entry_bins < workspace->state.pool.tile_bins * TILE_COLUMNS)
+        return half;
+    const int64_t entries = (workspace->row_entries + 1) * workspace->state.rows.count;
     return min_i64(half, max_i64(CPU_POOL_BYTES, entries * POOL_BYTES_AN_ENTRY));
 }
 
 // Subtraction at every level takes a slot for each node of the widest.
-static stave_status size_pool(grower *trees, int64_t outputs) {
-    device *dev = trees->work.dev;
-    growth *state = &trees->work.trees;
-    const int64_t bytes = slot_bytes(trees), budget = pool_budget(trees);
+static stave_status size_pool(tree_grower *grower, int64_t outputs) {
+    device *dev = grower->workspace.dev;
+    grow_state *state = &grower->workspace.state;
+    const int64_t bytes = slot_bytes(grower), budget = pool_budget(grower);
     const int64_t useful = dev->kind == DEVICE_CUDA ? budget : min_i64(budget, CPU_CACHE_BYTES);
-    int64_t together = min_i64(ROWS_TOGETHER / state->rows, NODES_TOGETHER / state->max_nodes);
-    together = min_i64(together, useful / bytes / state->max_width);
-    if (state->tree_stride)
-        together = min_i64(together, device_available(dev) / 4 / state->tree_stride);
+    int64_t together =
+        min_i64(ROWS_TOGETHER / state->rows.count, NODES_TOGETHER / state->nodes.max_nodes);
+    together = min_i64(together, useful / bytes / state->nodes.max_width);
+    if (state->tiled.tree_stride)
+        together = min_i64(together, device_available(dev) / 4 / state->tiled.tree_stride);
     together = clamp_i64(together, 1, TREES_TOGETHER);
-    TRY(comm_min_host(trees->data->ranks, &together, 1));
-    state->trees = trees->together = (int)divide_up(outputs, divide_up(outputs, together));
-    state->slots = clamp_i64(budget / bytes / trees->together, 1, state->max_width);
+    TRY(comm_min_host(grower->data->ranks, &together, 1));
+    state->tree_count = grower->together = (int)divide_up(outputs, divide_up(outputs, together));
+    state->pool.slots = clamp_i64(budget / bytes / grower->together, 1, state->nodes.max_width);
     return STAVE_OK;
 }
 
-static stave_status allocate_rows(workspace *work, int planes) {
-    growth *trees = &work->trees;
-    const int64_t rows = trees->trees * trees->rows, words = trees->trees * trees->bit_words;
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->words, rows * planes));
-    TRY(device_allocate(work->dev, work, MEMORY_DEVICE, &trees->places, rows,
-                        short_places(trees) ? sizeof(uint16_t) : sizeof(uint32_t)));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->list, rows));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->active, words));
-    return DEVICE_ALLOCATE(work->dev, work, trees->bits, 2 * words);
+static stave_status allocate_rows(grow_workspace *workspace, int digits) {
+    grow_state *state = &workspace->state;
+    const int64_t rows = state->tree_count * state->rows.count,
+                  words = state->tree_count * state->rows.bit_words;
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->rows.quantized, rows * digits));
+    TRY(device_allocate(workspace->dev, workspace, MEMORY_DEVICE, &state->rows.node_ids, rows,
+                        node_id_bytes(&state->rows)));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->rows.list, rows));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->rows.active, words));
+    return DEVICE_ALLOCATE(workspace->dev, workspace, state->rows.bits, 2 * words);
 }
 
-static stave_status allocate_nodes(workspace *work) {
-    growth *trees = &work->trees;
-    const int64_t nodes = trees->trees * trees->max_nodes, width = trees->trees * trees->max_width;
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->frontiers, trees->trees));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->nodes, nodes));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->routes, nodes));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->counts, nodes));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->cursors, nodes));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->sets, nodes * trees->categories.set_words));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->tasks, width));
-    return DEVICE_ALLOCATE(work->dev, work, trees->proposals, width * trees->ranks);
+static stave_status allocate_nodes(grow_workspace *workspace) {
+    grow_state *state = &workspace->state;
+    const int64_t nodes = state->tree_count * state->nodes.max_nodes,
+                  width = state->tree_count * state->nodes.max_width;
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.frontiers, state->tree_count));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.items, nodes));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.routes, nodes));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.row_counts, nodes));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.cursors, nodes));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.sets,
+                        nodes * state->nodes.set_words));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.tasks, width));
+    return DEVICE_ALLOCATE(workspace->dev, workspace, state->proposals.splits,
+                           width * state->proposals.ranks);
 }
 
-static stave_status allocate_pool(workspace *work, bool counted) {
-    growth *trees = &work->trees;
-    const int64_t slots = trees->trees * trees->slots, bins = slots * trees->by_entry.bins;
-    const category_rules *sets = &trees->categories;
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->spare_slots, slots));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->pool, slots * trees->lines * LINE_SUMS));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->entry_pool, bins));
+static stave_status allocate_pool(grow_workspace *workspace, bool counted) {
+    grow_state *state = &workspace->state;
+    const int64_t slots = state->tree_count * state->pool.slots,
+                  bins = slots * state->pool.entry_bins;
+    const category_search *sets = &state->categorical;
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.spare_slots, slots));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.tile_sums,
+                        slots * state->pool.tile_bins * SUMS_PER_BIN));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.entry_sums, bins));
     if (counted) {
-        TRY(DEVICE_ALLOCATE(work->dev, work, trees->pool_rows,
-                            slots * trees->lines * TILE_COLUMNS));
-        TRY(DEVICE_ALLOCATE(work->dev, work, trees->entry_rows, bins));
+        TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.tile_rows,
+                            slots * state->pool.tile_bins * TILE_COLUMNS));
+        TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.entry_rows, bins));
     }
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->candidate_sets, 2 * slots * sets->candidate_words));
-    TRY(DEVICE_ALLOCATE(work->dev, work, trees->keys, 2 * slots * sets->keys));
-    return DEVICE_ALLOCATE(work->dev, work, work->final.splits, 2 * slots * work->final.parts);
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->categorical.candidate_sets,
+                        2 * slots * sets->candidate_words));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->categorical.key_scratch,
+                        2 * slots * sets->keys));
+    return DEVICE_ALLOCATE(workspace->dev, workspace, workspace->candidates.splits,
+                           2 * slots * workspace->candidates.parts);
 }
 
-stave_status grower_reserve(grower *trees, int64_t nodes) {
-    if (nodes <= trees->node_room) return STAVE_OK;
-    device *dev = trees->work.dev;
-    const void *owner = &trees->node_room;
-    TRY(comm_wait(trees->data->ranks));
+stave_status grower_reserve(tree_grower *grower, int64_t nodes) {
+    if (nodes <= grower->node_room) return STAVE_OK;
+    device *dev = grower->workspace.dev;
+    const void *owner = &grower->node_room;
+    TRY(comm_wait(grower->data->ranks));
     device_release(dev, owner);
-    trees->node_room = min_i64(2 * nodes, trees->work.trees.max_nodes);
-    const int64_t room = trees->together * trees->node_room;
-    TRY(PINNED_ALLOCATE(dev, owner, trees->frontiers, trees->together));
-    TRY(PINNED_ALLOCATE(dev, owner, trees->nodes, room));
-    TRY(PINNED_ALLOCATE(dev, owner, trees->sets, room * trees->work.trees.categories.set_words));
-    return PINNED_ALLOCATE(dev, owner, trees->routes, room);
+    grower->node_room = min_i64(2 * nodes, grower->workspace.state.nodes.max_nodes);
+    const int64_t room = grower->together * grower->node_room;
+    TRY(PINNED_ALLOCATE(dev, owner, grower->frontiers, grower->together));
+    TRY(PINNED_ALLOCATE(dev, owner, grower->nodes, room));
+    TRY(PINNED_ALLOCATE(dev, owner, grower->sets, room * grower->workspace.state.nodes.set_words));
+    return PINNED_ALLOCATE(dev, owner, grower->routes, room);
 }
 
-stave_status grower_open(grower *trees, const shard *data, const stave_options *options,
+// The fields that come straight from the shard and the options.
+static grow_state initial_state(const shard *data, const stave_options *options) {
+    const int ranks = comm_size(data->ranks);
+    return (grow_state){
+        .binned = {.dense_columns = data->columns,
+                   .by_column = data->by_column,
+                   .by_entry = data->by_entry,
+                   .any_missing = data->any_missing},
+        .tiled = {.by_row = data->by_row, .columns = data->columns},
+        .pool = {.entry_bins = data->by_entry.bins},
+        .rows = {.count = data->rows,
+                 .bit_words = round_up(data->rows, 64) / 32,
+                 .by_bits = ranks > 1},
+        .proposals = {.rank = comm_rank(data->ranks), .ranks = ranks},
+        .params = {.l1 = options->l1,
+                   .l2 = options->l2,
+                   .max_step = options->max_leaf_step > 0 ? options->max_leaf_step : INFINITY,
+                   .learning_rate = options->learning_rate,
+                   .seed = (uint64_t)options->seed}};
+}
+
+stave_status grower_open(tree_grower *grower, const shard *data, const stave_options *options,
                          int64_t outputs, int max_spread) {
     device *dev = comm_device(data->ranks);
-    *trees = (grower){.work.dev = dev, .data = data, .options = options};
-    trees->ops = dev->kind == DEVICE_CUDA && !dev->counts_only ? &grow_cuda : &grow_cpu;
-    workspace *work = &trees->work;
-    work->trees =
-        (growth){.rows = data->rows,
-                 .columns = data->columns,
-                 .tiled = data->columns,
-                 .by_row = data->by_row,
-                 .by_column = data->by_column,
-                 .by_entry = data->by_entry,
-                 .rank = comm_rank(data->ranks),
-                 .ranks = comm_size(data->ranks),
-                 .any_missing = data->any_missing,
-                 .by_bits = comm_size(data->ranks) > 1,
-                 .bit_words = round_up(data->rows, 64) / 32,
-                 .l1 = options->l1,
-                 .l2 = options->l2,
-                 .max_step = options->max_leaf_step > 0 ? options->max_leaf_step : INFINITY,
-                 .learning_rate = options->learning_rate,
-                 .seed = (uint64_t)options->seed};
-    set_limits(trees);
-    TRY(lay_out_columns(trees));
-    TRY(bound_trees(trees));
-    TRY(trees->ops->prepare(work));
-    work->final.parts = work->final.tile_parts + work->final.runs + work->trees.categories.count;
-    TRY(size_pool(trees, outputs));
-    TRY(sample_open(&trees->sample, work));
-    TRY(allocate_rows(work, planes_for(max_spread, data->rows)));
-    TRY(allocate_nodes(work));
-    TRY(allocate_pool(work, counts_rows(options)));
-    TRY(budget_open(&trees->budget, work));
-    return grower_reserve(trees, min_i64(work->trees.max_nodes, 4096));
+    *grower = (tree_grower){.workspace.dev = dev, .data = data, .options = options};
+    grower->ops = dev->kind == DEVICE_CUDA && !dev->counts_only ? &grow_cuda : &grow_cpu;
+    grow_workspace *workspace = &grower->workspace;
+    workspace->state = initial_state(data, options);
+    set_limits(grower);
+    TRY(lay_out_columns(grower));
+    TRY(bound_trees(grower));
+    TRY(grower->ops->prepare(workspace));
+    workspace->candidates.parts = workspace->candidates.tile_parts +
+                                  workspace->candidates.entry_parts +
+                                  workspace->state.categorical.count;
+    TRY(size_pool(grower, outputs));
+    TRY(sample_open(&grower->sample, workspace));
+    TRY(allocate_rows(workspace, digits_for(max_spread, data->rows)));
+    TRY(allocate_nodes(workspace));
+    TRY(allocate_pool(workspace, counts_rows(options)));
+    TRY(budget_open(&grower->budget, workspace));
+    return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));
 }
 
-void grower_close(grower *trees) {
-    if (!trees->work.dev) return;
-    device_release(trees->work.dev, &trees->work);
-    device_release(trees->work.dev, &trees->node_room);
-    device_release(trees->work.dev, &trees->follower);
-    budget_close(&trees->budget);
-    sample_close(&trees->sample);
-    free((void *)trees->work.tile_start);
+void grower_close(tree_grower *grower) {
+    if (!grower->workspace.dev) return;
+    device_release(grower->workspace.dev, &grower->workspace);
+    device_release(grower->workspace.dev, &grower->node_room);
+    device_release(grower->workspace.dev, &grower->validation);
+    budget_close(&grower->budget);
+    sample_close(&grower->sample);
+    free((void *)grower->workspace.tile_start);
 }

@@ -8,76 +8,77 @@
 // The columns of entries have a plain sum for each bin, and zero for their common bins.
 #pragma once
 
-#include "tree/growth.h"
+#include "tree/grow_state.h"
 
-enum { TILE_COLUMNS = 32, LINE_SUMS = 2 * TILE_COLUMNS, MAX_LINES = 256 };
+enum { TILE_COLUMNS = 32, SUMS_PER_BIN = 2 * TILE_COLUMNS, MAX_TILE_BINS = 256 };
 
 typedef struct {
-    int64_t *lines;
+    int64_t *values;
     uint32_t *rows; // TILE_COLUMNS a line, or NULL
     bool narrow;
 } tile_view;
 
-SHARED int tile_lines(const growth *trees, int64_t tile) {
-    return (int)(trees->tile_start[tile + 1] - trees->tile_start[tile]);
+SHARED int bins_in_tile(const histogram_pool *pool, int64_t tile) {
+    return (int)(pool->tile_start[tile + 1] - pool->tile_start[tile]);
 }
 
 // Of the histogram in `slot`, which is that of `count` rows.
-SHARED tile_view tile_in(const growth *trees, int64_t tree, int64_t slot, uint32_t count,
+SHARED tile_view tile_in(const histogram_pool *pool, int64_t tree, int64_t slot, uint32_t count,
                          int64_t tile) {
-    const int64_t line = (tree * trees->slots + slot) * trees->lines + trees->tile_start[tile];
-    const tile_view view = {trees->pool + line * LINE_SUMS,
-                            trees->pool_rows ? trees->pool_rows + line * TILE_COLUMNS : NULL,
-                            count <= trees->narrow_rows};
+    const int64_t first = (tree * pool->slots + slot) * pool->tile_bins + pool->tile_start[tile];
+    const tile_view view = {pool->tile_sums + first * SUMS_PER_BIN,
+                            pool->tile_rows ? pool->tile_rows + first * TILE_COLUMNS : NULL,
+                            count <= pool->narrow_rows};
     return view;
 }
 
-SHARED tile_view tile_on(const growth *trees, int64_t tree, const task *job, int side,
-                         int64_t tile) {
-    return tile_in(trees, tree, slot_on(job, side), side ? job->sibling_count : job->count, tile);
+SHARED tile_view tile_on(const histogram_pool *pool, int64_t tree, const histogram_task *task,
+                         int side, int64_t tile) {
+    return tile_in(pool, tree, slot_on(task, side), side ? task->sibling_count : task->count, tile);
 }
 
-SHARED tile_view parent_tile(const growth *trees, int64_t tree, const task *job, int64_t tile) {
-    return tile_in(trees, tree, job->sibling_slot, job->count + job->sibling_count, tile);
+SHARED tile_view parent_tile(const histogram_pool *pool, int64_t tree, const histogram_task *task,
+                             int64_t tile) {
+    return tile_in(pool, tree, task->sibling_slot, task->count + task->sibling_count, tile);
 }
 
-SHARED gradient_stats tally_through(tile_view tile, int bin, int lane) {
-    const int64_t *line = tile.lines + (int64_t)bin * LINE_SUMS;
-    const gradient_stats through = {tile.narrow ? ((const int32_t *)line)[lane] : line[lane],
-                                    tile.narrow ? ((const uint32_t *)line)[TILE_COLUMNS + lane]
-                                                : line[TILE_COLUMNS + lane],
-                                    tile.rows ? tile.rows[bin * TILE_COLUMNS + lane] : 0};
-    return through;
+SHARED gradient_stats cumulative_stats(tile_view tile, int bin, int lane) {
+    const int64_t *values = tile.values + (int64_t)bin * SUMS_PER_BIN;
+    const gradient_stats cumulative = {tile.narrow ? ((const int32_t *)values)[lane] : values[lane],
+                                       tile.narrow ? ((const uint32_t *)values)[TILE_COLUMNS + lane]
+                                                   : values[TILE_COLUMNS + lane],
+                                       tile.rows ? tile.rows[bin * TILE_COLUMNS + lane] : 0};
+    return cumulative;
 }
 
-SHARED void store_through(tile_view tile, int bin, int lane, gradient_stats through) {
-    int64_t *line = tile.lines + (int64_t)bin * LINE_SUMS;
+SHARED void store_cumulative(tile_view tile, int bin, int lane, gradient_stats cumulative) {
+    int64_t *values = tile.values + (int64_t)bin * SUMS_PER_BIN;
     if (tile.narrow) {
-        ((int32_t *)line)[lane] = (int32_t)through.g;
-        ((uint32_t *)line)[TILE_COLUMNS + lane] = (uint32_t)through.h;
+        ((int32_t *)values)[lane] = (int32_t)cumulative.g;
+        ((uint32_t *)values)[TILE_COLUMNS + lane] = (uint32_t)cumulative.h;
     } else {
-        line[lane] = through.g;
-        line[TILE_COLUMNS + lane] = through.h;
+        values[lane] = cumulative.g;
+        values[TILE_COLUMNS + lane] = cumulative.h;
     }
-    if (tile.rows) tile.rows[bin * TILE_COLUMNS + lane] = (uint32_t)through.rows;
+    if (tile.rows) tile.rows[bin * TILE_COLUMNS + lane] = (uint32_t)cumulative.rows;
 }
 
 // The shard's column at a place in a tree's tiles, or -1 where the last tile is padded.
-SHARED int32_t column_in_tiles(const growth *trees, int64_t tree, int64_t place) {
-    if (place >= trees->tiled) return -1;
-    if (!trees->picked) return (int32_t)place;
-    const int32_t local = trees->picked[tree * trees->by_row.row_stride + place];
+SHARED int32_t column_in_tiles(const tiled_columns *tiled, int64_t tree, int64_t position) {
+    if (position >= tiled->columns) return -1;
+    if (!tiled->picked) return (int32_t)position;
+    const int32_t local = tiled->picked[tree * tiled->by_row.row_stride + position];
     return local == INT32_MAX ? -1 : local;
 }
 
 // The reverse, or -1 if the tree's sample lacks the column.
-SHARED int64_t place_in_tiles(const growth *trees, int64_t tree, int32_t local) {
-    if (!trees->picked) return local;
-    const int32_t *picked = trees->picked + tree * trees->by_row.row_stride;
+SHARED int64_t position_in_tiles(const tiled_columns *tiled, int64_t tree, int32_t local) {
+    if (!tiled->picked) return local;
+    const int32_t *picked = tiled->picked + tree * tiled->by_row.row_stride;
     int64_t at = 0;
-    for (int64_t left = trees->tiled; left > 1; left -= left / 2)
+    for (int64_t left = tiled->columns; left > 1; left -= left / 2)
         at += picked[at + left / 2] <= local ? left / 2 : 0;
-    return trees->tiled && picked[at] == local ? at : -1;
+    return tiled->columns && picked[at] == local ? at : -1;
 }
 
 // ---- Columns of entries ----
@@ -91,24 +92,25 @@ typedef struct {
     gradient_stats in_common;
 } bin_view;
 
-SHARED int64_t entries_at(const growth *trees, int64_t tree, int64_t slot) {
-    return (tree * trees->slots + slot) * trees->by_entry.bins;
+SHARED int64_t entries_at(const histogram_pool *pool, int64_t tree, int64_t slot) {
+    return (tree * pool->slots + slot) * pool->entry_bins;
 }
 
 // The caller sets `in_common` to the node's total less the sum of all the bins.
-SHARED bin_view entry_column(const growth *trees, int64_t tree, int64_t slot, int32_t local) {
-    const int64_t column = local - trees->columns;
-    const uint32_t *start = trees->by_entry.bin_start + column;
-    const int64_t at = entries_at(trees, tree, slot) + start[0];
-    const bin_view view = {trees->entry_pool + at,
-                           trees->entry_rows ? trees->entry_rows + at : NULL,
+SHARED bin_view entry_column(const binned_columns *binned, const histogram_pool *pool, int64_t tree,
+                             int64_t slot, int32_t local) {
+    const int64_t column = local - binned->dense_columns;
+    const uint32_t *start = binned->by_entry.bin_start + column;
+    const int64_t at = entries_at(pool, tree, slot) + start[0];
+    const bin_view view = {pool->entry_sums + at,
+                           pool->entry_rows ? pool->entry_rows + at : NULL,
                            (int32_t)(start[1] - start[0]),
-                           trees->by_entry.common_bin[column],
+                           binned->by_entry.common_bin[column],
                            {0, 0, 0}};
     return view;
 }
 
-SHARED gradient_stats tally_in(const bin_view *view, int32_t bin) {
+SHARED gradient_stats bin_stats(const bin_view *view, int32_t bin) {
     if (bin == view->common) return view->in_common;
     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): callers keep below the view's count.
     const gradient_stats stored = {view->bins[bin].g, view->bins[bin].h,
@@ -116,21 +118,21 @@ SHARED gradient_stats tally_in(const bin_view *view, int32_t bin) {
     return stored;
 }
 
-SHARED gradient_stats tally_between(const bin_view *view, int32_t from, int32_t to) {
+SHARED gradient_stats sum_bins(const bin_view *view, int32_t from, int32_t to) {
     gradient_stats all = {0, 0, 0};
-    for (int32_t bin = from; bin < to; bin++) all = stats_add(all, tally_in(view, bin));
+    for (int32_t bin = from; bin < to; bin++) all = stats_add(all, bin_stats(view, bin));
     return all;
 }
 
-SHARED void clear_entry_bin(const growth *trees, int64_t at) {
-    trees->entry_pool[at].g = trees->entry_pool[at].h = 0;
-    if (trees->entry_rows) trees->entry_rows[at] = 0;
+SHARED void clear_entry_bin(const histogram_pool *pool, int64_t at) {
+    pool->entry_sums[at].g = pool->entry_sums[at].h = 0;
+    if (pool->entry_rows) pool->entry_rows[at] = 0;
 }
 
-SHARED void subtract_entry_bin(const growth *trees, int64_t parent, int64_t built) {
-    const sums part = trees->entry_pool[built];
+SHARED void subtract_entry_bin(const histogram_pool *pool, int64_t parent, int64_t built) {
+    const sums part = pool->entry_sums[built];
     if (!part.h) return;
-    trees->entry_pool[parent].g -= part.g;
-    trees->entry_pool[parent].h -= part.h;
-    if (trees->entry_rows) trees->entry_rows[parent] -= trees->entry_rows[built];
+    pool->entry_sums[parent].g -= part.g;
+    pool->entry_sums[parent].h -= part.h;
+    if (pool->entry_rows) pool->entry_rows[parent] -= pool->entry_rows[built];
 }

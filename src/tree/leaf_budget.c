@@ -6,14 +6,14 @@
 #include "base/memory.h"
 #include "tree/level.h"
 
-stave_status budget_open(leaf_budget *budget, workspace *work) {
+stave_status budget_open(leaf_budget *budget, grow_workspace *workspace) {
     if (budget->splits < 0) return STAVE_OK;
-    const growth *state = &work->trees;
-    TRY(ALLOCATE(budget->trees, state->trees));
-    budget->together = state->trees;
+    const grow_state *state = &workspace->state;
+    TRY(ALLOCATE(budget->trees, state->tree_count));
+    budget->together = state->tree_count;
     TRY(ALLOCATE(budget->heap, budget->splits + 1));
-    return PINNED_ALLOCATE(work->dev, work, budget->proposals,
-                           state->trees * state->max_width * state->ranks);
+    return PINNED_ALLOCATE(workspace->dev, workspace, budget->proposals,
+                           state->tree_count * state->nodes.max_width * state->proposals.ranks);
 }
 
 void budget_close(leaf_budget *budget) {
@@ -31,41 +31,41 @@ typedef struct {
 } leaf_heap;
 
 // Ties go to the shallower leaf, and then to the one further left.
-static bool sooner(const leaf_heap *heap, int32_t a, int32_t b) {
+static bool splits_earlier(const leaf_heap *heap, int32_t a, int32_t b) {
     const known_node *first = &heap->nodes[a], *second = &heap->nodes[b];
     if (heap->by_depth && first->depth != second->depth) return first->depth < second->depth;
     return first->gain != second->gain ? first->gain > second->gain : a < b;
 }
 
-static void offer(leaf_heap *heap, int32_t node) {
+static void heap_push(leaf_heap *heap, int32_t node) {
     if (!(heap->nodes[node].gain > 0)) return;
     int64_t at = heap->count++;
-    for (; at && sooner(heap, node, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
+    for (; at && splits_earlier(heap, node, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
         heap->items[at] = heap->items[(at - 1) / 2];
     heap->items[at] = node;
 }
 
-static int32_t take_best(leaf_heap *heap) {
+static int32_t heap_pop(leaf_heap *heap) {
     const int32_t best = heap->items[0], last = heap->items[--heap->count];
     int64_t at = 0;
     for (int64_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        child +=
-            child + 1 < heap->count && sooner(heap, heap->items[child + 1], heap->items[child]);
-        if (sooner(heap, last, heap->items[child])) break;
+        child += child + 1 < heap->count &&
+                 splits_earlier(heap, heap->items[child + 1], heap->items[child]);
+        if (splits_earlier(heap, last, heap->items[child])) break;
         heap->items[at] = heap->items[child];
     }
     heap->items[at] = last;
     return best;
 }
 
-static void play_out(const leaf_budget *budget, known_tree *tree) {
+static void simulate_leafwise(const leaf_budget *budget, known_tree *tree) {
     leaf_heap heap = {tree->nodes, budget->by_depth, budget->heap, 0};
     for (int64_t i = 0; i < tree->end; i++) tree->nodes[i].kept = false;
-    offer(&heap, 0);
+    heap_push(&heap, 0);
     for (tree->kept = 0; tree->kept < budget->splits && heap.count; tree->kept++) {
-        known_node *node = &tree->nodes[take_best(&heap)];
+        known_node *node = &tree->nodes[heap_pop(&heap)];
         node->kept = true;
-        for (int side = 0; node->left && side < 2; side++) offer(&heap, node->left + side);
+        for (int side = 0; node->left && side < 2; side++) heap_push(&heap, node->left + side);
     }
 }
 
@@ -76,11 +76,11 @@ static stave_status admit_level(const leaf_budget *budget, known_tree *tree, spl
     if (begin == end) return STAVE_OK;
     TRY(RESERVE(tree->nodes, tree->capacity, end + 2 * (end - begin)));
     for (int64_t i = begin; i < end; i++) {
-        const split *slots = proposals + (i - begin) * ranks;
-        const int winner = winner_of(slots, ranks);
-        tree->nodes[i].gain = winner < 0 ? 0 : slots[winner].gain;
+        const split *by_rank = proposals + (i - begin) * ranks;
+        const int winner = winner_of(by_rank, ranks);
+        tree->nodes[i].gain = winner < 0 ? 0 : by_rank[winner].gain;
     }
-    play_out(budget, tree);
+    simulate_leafwise(budget, tree);
     tree->begin = end;
     for (int64_t i = begin; i < end; i++) {
         known_node *node = &tree->nodes[i];
@@ -97,7 +97,7 @@ static stave_status admit_level(const leaf_budget *budget, known_tree *tree, spl
     return STAVE_OK;
 }
 
-static stave_status plant(known_tree *tree) {
+static stave_status reset_tree(known_tree *tree) {
     TRY(RESERVE(tree->nodes, tree->capacity, 1));
     tree->nodes[0] = (known_node){0};
     tree->begin = 0;
@@ -105,49 +105,51 @@ static stave_status plant(known_tree *tree) {
     return STAVE_OK;
 }
 
-stave_status budget_admit(leaf_budget *budget, comm *ranks, const workspace *work, level at,
-                          int64_t *nodes, int64_t *width) {
-    const growth *state = &work->trees;
-    const size_t bytes = proposals_at(state, at, state->trees, 0) * sizeof(split);
-    device_copy(work->dev, budget->proposals, state->proposals, bytes);
+stave_status budget_admit(leaf_budget *budget, comm *ranks, const grow_workspace *workspace,
+                          level_info level, int64_t *nodes, int64_t *width) {
+    const grow_state *state = &workspace->state;
+    const size_t bytes =
+        proposals_at(&state->proposals, level, state->tree_count, 0) * sizeof(split);
+    device_copy(workspace->dev, budget->proposals, state->proposals.splits, bytes);
     TRY(comm_wait(ranks));
     bool withdrawn = false, all_spent = true;
     *nodes = *width = 0;
-    for (int i = 0; i < state->trees; i++) {
+    for (int i = 0; i < state->tree_count; i++) {
         known_tree *tree = &budget->trees[i];
-        if (!at.depth) TRY(plant(tree));
-        TRY(admit_level(budget, tree, budget->proposals + proposals_at(state, at, i, 0),
-                        state->ranks, &withdrawn));
+        if (!level.depth) TRY(reset_tree(tree));
+        TRY(admit_level(budget, tree,
+                        budget->proposals + proposals_at(&state->proposals, level, i, 0),
+                        state->proposals.ranks, &withdrawn));
         *nodes = max_i64(*nodes, tree->end);
         *width = max_i64(*width, tree->end - tree->begin);
         all_spent &= tree->kept == budget->splits;
     }
     if (all_spent && budget->by_depth) *width = 0;
-    if (withdrawn) device_copy(work->dev, state->proposals, budget->proposals, bytes);
+    if (withdrawn) device_copy(workspace->dev, state->proposals.splits, budget->proposals, bytes);
     return STAVE_OK;
 }
 
-stave_status budget_prune(const leaf_budget *budget, const workspace *work, const grow_ops *ops,
-                          int64_t nodes) {
-    const growth *state = &work->trees;
+stave_status budget_prune(const leaf_budget *budget, const grow_workspace *workspace,
+                          const grow_ops *ops, int64_t nodes) {
+    const grow_state *state = &workspace->state;
     bool any = false;
-    for (int i = 0; i < state->trees; i++)
+    for (int i = 0; i < state->tree_count; i++)
         any |= budget->trees[i].end > 2 * budget->trees[i].kept + 1;
     if (!any) return STAVE_OK;
-    uint32_t *stand_ins;
-    TRY(ALLOCATE(stand_ins, nodes));
-    for (int i = 0; i < state->trees; i++) {
+    uint32_t *survivors;
+    TRY(ALLOCATE(survivors, nodes));
+    for (int i = 0; i < state->tree_count; i++) {
         const known_tree *tree = &budget->trees[i];
         for (int64_t at = 0; at < tree->end; at++) {
             const known_node *node = &tree->nodes[at];
             for (int side = 0; node->left && side < 2; side++)
-                stand_ins[node->left + side] =
-                    node->kept ? (uint32_t)(node->left + side) : stand_ins[at];
+                survivors[node->left + side] =
+                    node->kept ? (uint32_t)(node->left + side) : survivors[at];
         }
-        device_copy(work->dev, state->cursors + i * state->max_nodes, stand_ins,
-                    tree->end * sizeof *stand_ins);
+        device_copy(workspace->dev, state->nodes.cursors + i * state->nodes.max_nodes, survivors,
+                    tree->end * sizeof *survivors);
     }
-    free(stand_ins);
-    ops->prune(work, nodes);
+    free(survivors);
+    ops->prune(workspace, nodes);
     return STAVE_OK;
 }

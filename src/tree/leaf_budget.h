@@ -32,13 +32,13 @@ typedef struct {
 } leaf_budget;
 
 // Once the workspace has its sizes. It owns the pinned memory.
-stave_status budget_open(leaf_budget *budget, workspace *work);
+stave_status budget_open(leaf_budget *budget, grow_workspace *workspace);
 // A zeroed budget may be closed.
 void budget_close(leaf_budget *budget);
 // Collective. Waits for a level's proposals and withdraws those that miss the budget. Sets the most
 // nodes that a tree then has, and that the next level has to search.
-stave_status budget_admit(leaf_budget *budget, comm *ranks, const workspace *work, level at,
-                          int64_t *nodes, int64_t *width);
+stave_status budget_admit(leaf_budget *budget, comm *ranks, const grow_workspace *workspace,
+                          level_info level, int64_t *nodes, int64_t *width);
 // Queues the undoing of the splits that were tried and not kept.
-stave_status budget_prune(const leaf_budget *budget, const workspace *work, const grow_ops *ops,
-                          int64_t nodes);
+stave_status budget_prune(const leaf_budget *budget, const grow_workspace *workspace,
+                          const grow_ops *ops, int64_t nodes);

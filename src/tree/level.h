@@ -3,150 +3,161 @@
 
 #include "tree/search.h"
 
-SHARED void start_node(const growth *trees, int64_t tree, int64_t node, int32_t parent,
+SHARED void start_node(const node_table *nodes, int64_t tree, int64_t node, int32_t parent,
                        gradient_stats total, value_bounds bounds, uint64_t key, int32_t slot) {
     const grown_node leaf = {total, {0, 0}, bounds, 0, key, parent, -1, slot, 0, 0, 0, 0};
-    const route stay = {0, 0, 0, 0, 0};
-    const int64_t at = tree * trees->max_nodes + node;
-    trees->nodes[at] = leaf;
-    trees->routes[at] = stay;
-    trees->counts[at] = 0;
-    trees->cursors[at] = NOT_LISTED;
+    const node_route stay = {0, 0, 0, 0, 0};
+    const int64_t at = tree * nodes->max_nodes + node;
+    nodes->items[at] = leaf;
+    nodes->routes[at] = stay;
+    nodes->row_counts[at] = 0;
+    nodes->cursors[at] = NOT_LISTED;
 }
 
 // The rows' sums are added to the root afterwards.
-SHARED void start_tree(const growth *trees, int64_t tree) {
+SHARED void start_tree(const row_state *rows, const node_table *nodes, const round_params *params,
+                       int64_t tree) {
     const gradient_stats none = {0, 0, 0};
     const value_bounds any = {-INFINITY, INFINITY, 0};
-    const frontier root = {0, 1, 1, 1, 0};
-    const task all_rows = {0, -1, 0, (uint32_t)trees->rows, 0, 0, 0};
-    const uint64_t key = child_key(tree_key(trees->seed, trees->first_tree + tree), 0);
-    start_node(trees, tree, 0, -1, none, any, key, 0);
-    trees->frontiers[tree] = root;
-    tasks_of(trees, tree)[0] = all_rows;
+    const tree_frontier root = {0, 1, 1, 1, 0};
+    const histogram_task all_rows = {0, -1, 0, (uint32_t)rows->count, 0, 0, 0};
+    const uint64_t key = child_key(tree_key(params->seed, params->first_tree + tree), 0);
+    start_node(nodes, tree, 0, -1, none, any, key, 0);
+    nodes->frontiers[tree] = root;
+    tasks_of(nodes, tree)[0] = all_rows;
 }
 
 // ---- Choosing splits ----
 
 // One for each rank. `index` counts the nodes of the level.
-SHARED int64_t proposals_at(const growth *trees, level at, int64_t tree, int64_t index) {
-    return (tree * at.width + index) * trees->ranks;
+SHARED int64_t proposals_at(const split_proposals *proposals, level_info level, int64_t tree,
+                            int64_t index) {
+    return (tree * level.width + index) * proposals->ranks;
 }
 
 // Fills this rank's slot for a node, and zeros the others, so that a sum gathers them.
-SHARED void propose(const growth *trees, level at, int64_t tree, int32_t node, int64_t seat,
-                    split best) {
-    const int64_t index = node - trees->frontiers[tree].begin;
-    split *slots = trees->proposals + proposals_at(trees, at, tree, index);
-    for (int rank = 0; rank < trees->ranks; rank++) slots[rank] = no_split();
+SHARED void propose(const grow_state *state, level_info level, int64_t tree, int32_t node,
+                    int64_t scratch, split best) {
+    const int64_t index = node - state->nodes.frontiers[tree].begin;
+    split *by_rank = state->proposals.splits + proposals_at(&state->proposals, level, tree, index);
+    for (int rank = 0; rank < state->proposals.ranks; rank++) by_rank[rank] = no_split();
     if (!(best.score > 0)) return;
-    const judge by = judge_for(trees, tree, node, trees->rules);
-    best.gain = gain_of(best.score, &by);
+    const split_evaluator evaluator =
+        node_evaluator(&state->nodes, tree, node, state->params.rules);
+    best.gain = gain_of(best.score, &evaluator);
     if (!(best.gain > 0)) return;
-    node_of(trees, tree, node)->local = best.local;
-    node_of(trees, tree, node)->bin = best.bin;
-    if (trees->categories.count && trees->facts[best.local].set_start >= 0) {
-        const uint32_t *set = candidate_set(trees, seat, trees->facts[best.local]);
+    node_of(&state->nodes, tree, node)->local = best.local;
+    node_of(&state->nodes, tree, node)->bin = best.bin;
+    if (state->categorical.count && state->binned.info[best.local].set_start >= 0) {
+        const uint32_t *set =
+            candidate_set(&state->categorical, scratch, state->binned.info[best.local]);
         const int64_t words =
-            min_i64(trees->categories.set_words,
-                    trees->categories.candidate_words - trees->facts[best.local].set_start);
+            min_i64(state->nodes.set_words,
+                    state->categorical.candidate_words - state->binned.info[best.local].set_start);
         // Words beyond the column's own are a neighbour's, and are never read.
-        for (int64_t i = 0; i < words; i++) set_of(trees, tree, node)[i] = set[i];
+        for (int64_t i = 0; i < words; i++) set_of(&state->nodes, tree, node)[i] = set[i];
     }
     best.local = best.bin = 0;
-    slots[trees->rank] = best;
+    by_rank[state->proposals.rank] = best;
 }
 
 // The rank whose proposal for a node wins, or -1 if the node stays a leaf.
-SHARED int winner_of(const split *slots, int ranks) {
+SHARED int winner_of(const split *by_rank, int ranks) {
     int winner = 0;
     for (int rank = 1; rank < ranks; rank++)
-        if (split_beats(&slots[rank], &slots[winner])) winner = rank;
-    return slots[winner].score > 0 ? winner : -1;
+        if (split_beats(&by_rank[rank], &by_rank[winner])) winner = rank;
+    return by_rank[winner].score > 0 ? winner : -1;
 }
 
-SHARED route route_for(const growth *trees, int32_t number, const grown_node *node, int32_t left,
-                       bool missing_left, bool mine) {
-    route way = {(uint32_t)left, missing_left, mine, 0, 0};
-    if (!mine) return way;
-    way.indirect = trees->any_indirect && (node->local >= min_i64(trees->columns, DIRECT_COLUMNS) ||
-                                           trees->facts[node->local].set_start >= 0);
-    way.test = way.indirect ? (uint32_t)number : (uint32_t)node->local << 8 | node->bin;
-    return way;
+SHARED node_route route_for(const binned_columns *binned, int32_t number, const grown_node *node,
+                            int32_t left, bool missing_left, bool mine) {
+    node_route route = {(uint32_t)left, missing_left, mine, 0, 0};
+    if (!mine) return route;
+    route.indirect =
+        binned->any_indirect && (node->local >= min_i64(binned->dense_columns, DIRECT_COLUMNS) ||
+                                 binned->info[node->local].set_start >= 0);
+    route.test = route.indirect ? (uint32_t)number : (uint32_t)node->local << 8 | node->bin;
+    return route;
 }
 
 // Splits a node as the winner proposed. Its children start in its slot.
-SHARED void accept_split(const growth *trees, int64_t tree, int32_t number, const split *slots,
-                         int winner, int32_t left) {
-    const split chosen = slots[winner];
-    grown_node *node = node_of(trees, tree, number);
+SHARED void accept_split(const grow_state *state, int64_t tree, int32_t number,
+                         const split *by_rank, int winner, int32_t left) {
+    const split chosen = by_rank[winner];
+    grown_node *node = node_of(&state->nodes, tree, number);
     const grown_node was = *node;
     node->column = chosen.column;
     node->gain = chosen.gain;
     node->monotone = chosen.monotone;
-    trees->routes[tree * trees->max_nodes + number] =
-        route_for(trees, number, &was, left, chosen.missing_left, winner == trees->rank);
+    state->nodes.routes[tree * state->nodes.max_nodes + number] = route_for(
+        &state->binned, number, &was, left, chosen.missing_left, winner == state->proposals.rank);
     const gradient_stats right = stats_subtract(was.total, chosen.left);
     value_bounds lower = was.bounds, upper = was.bounds;
-    if (trees->rules.bounded) {
-        lower.prior = upper.prior = node_value(was.total, was.bounds, &trees->rules);
-        const double both =
-            node_value(chosen.left, lower, &trees->rules) + node_value(right, upper, &trees->rules);
+    if (state->params.rules.bounded) {
+        lower.prior = upper.prior = node_value(was.total, was.bounds, &state->params.rules);
+        const double both = node_value(chosen.left, lower, &state->params.rules) +
+                            node_value(right, upper, &state->params.rules);
         part_bounds(chosen.monotone, both / 2, &lower, &upper);
     }
-    start_node(trees, tree, left, number, chosen.left, lower, child_key(was.key, 0), was.slot);
-    start_node(trees, tree, left + 1, number, right, upper, child_key(was.key, 1), was.slot);
+    start_node(&state->nodes, tree, left, number, chosen.left, lower, child_key(was.key, 0),
+               was.slot);
+    start_node(&state->nodes, tree, left + 1, number, right, upper, child_key(was.key, 1),
+               was.slot);
 }
 
 // Whether the pool holds all of a level's histograms at once, so that leaves have slots to return.
-SHARED bool level_fits(const growth *trees, level at) {
-    return at.width <= trees->slots;
+SHARED bool level_fits(const histogram_pool *pool, level_info level) {
+    return level.width <= pool->slots;
 }
 
-SHARED void return_slot(const growth *trees, int64_t tree, int32_t leaf, int32_t place) {
-    trees->spare_slots[tree * trees->slots + place] = node_of(trees, tree, leaf)->slot;
+SHARED void return_slot(const histogram_pool *pool, const node_table *nodes, int64_t tree,
+                        int32_t leaf, int32_t position) {
+    pool->spare_slots[tree * pool->slots + position] = node_of(nodes, tree, leaf)->slot;
 }
 
 // ---- Planning the next level ----
 
-SHARED int32_t task_count(frontier edge, level at) {
-    return (edge.end - edge.begin) / (at.subtract ? 2 : 1);
+SHARED int32_t task_count(tree_frontier frontier, level_info level) {
+    return (frontier.end - frontier.begin) / (level.subtract ? 2 : 1);
 }
 
 // A task without its place in the list. Of two siblings, the one with fewer rows is built.
-SHARED task plan_task(const growth *trees, level at, int64_t tree, frontier edge, int32_t index) {
-    const uint32_t *counts = trees->counts + tree * trees->max_nodes;
-    task job = {edge.begin + index, -1, 0, 0, (int32_t)(index % trees->slots), 0, 0};
-    if (at.subtract) {
-        const int32_t left = edge.begin + 2 * index, spare = edge.spare_slots - 1 - index;
+SHARED histogram_task plan_task(const histogram_pool *pool, const node_table *nodes,
+                                const round_params *params, level_info level, int64_t tree,
+                                tree_frontier frontier, int32_t index) {
+    const uint32_t *counts = nodes->row_counts + tree * nodes->max_nodes;
+    histogram_task task = {frontier.begin + index, -1, 0, 0, (int32_t)(index % pool->slots), 0, 0};
+    if (level.subtract) {
+        const int32_t left = frontier.begin + 2 * index, spare = frontier.spare_slots - 1 - index;
         const int32_t right_is_less = counts[left + 1] < counts[left];
-        job.node = left + right_is_less;
-        job.sibling = left + !right_is_less;
-        job.sibling_count = counts[job.sibling];
-        job.sibling_slot = node_of(trees, tree, job.sibling)->slot;
-        job.slot = spare >= 0 ? trees->spare_slots[tree * trees->slots + spare]
-                              : edge.used_slots - 1 - spare;
+        task.node = left + right_is_less;
+        task.sibling = left + !right_is_less;
+        task.sibling_count = counts[task.sibling];
+        task.sibling_slot = node_of(nodes, tree, task.sibling)->slot;
+        task.slot = spare >= 0 ? pool->spare_slots[tree * pool->slots + spare]
+                               : frontier.used_slots - 1 - spare;
     }
-    const gradient_stats total = node_of(trees, tree, job.node)->total;
-    if (can_split(total, &trees->rules) ||
-        (at.subtract && can_split(node_of(trees, tree, job.sibling)->total, &trees->rules)))
-        job.count = at.depth ? counts[job.node] : (uint32_t)total.rows;
-    return job;
+    const gradient_stats total = node_of(nodes, tree, task.node)->total;
+    if (can_split(total, &params->rules) ||
+        (level.subtract && can_split(node_of(nodes, tree, task.sibling)->total, &params->rules)))
+        task.count = level.depth ? counts[task.node] : (uint32_t)total.rows;
+    return task;
 }
 
-SHARED void commit_task(const growth *trees, int64_t tree, int32_t index, task job,
+SHARED void commit_task(const node_table *nodes, int64_t tree, int32_t index, histogram_task task,
                         uint32_t list_begin) {
-    job.begin = list_begin;
-    tasks_of(trees, tree)[index] = job;
-    if (job.count) trees->cursors[tree * trees->max_nodes + job.node] = list_begin;
-    node_of(trees, tree, job.node)->slot = job.slot;
+    task.begin = list_begin;
+    tasks_of(nodes, tree)[index] = task;
+    if (task.count) nodes->cursors[tree * nodes->max_nodes + task.node] = list_begin;
+    node_of(nodes, tree, task.node)->slot = task.slot;
 }
 
 // The frontier once its tasks have their slots.
-SHARED frontier after_planning(frontier edge, level at) {
-    edge.tasks = task_count(edge, at);
-    const int32_t reused = (int32_t)min_i64(edge.spare_slots, edge.tasks);
-    edge.used_slots = at.subtract ? edge.used_slots + edge.tasks - reused : edge.tasks;
-    edge.spare_slots = at.subtract ? edge.spare_slots - reused : 0;
-    return edge;
+SHARED tree_frontier after_planning(tree_frontier frontier, level_info level) {
+    frontier.tasks = task_count(frontier, level);
+    const int32_t reused = (int32_t)min_i64(frontier.spare_slots, frontier.tasks);
+    frontier.used_slots =
+        level.subtract ? frontier.used_slots + frontier.tasks - reused : frontier.tasks;
+    frontier.spare_slots = level.subtract ? frontier.spare_slots - reused : 0;
+    return frontier;
 }

@@ -8,8 +8,8 @@
 #include "base/arithmetic.h"
 #include "base/random.h"
 
-enum { LIMB_BITS = 16, MAX_PLANES = 3 };
-enum { LIMB_SUM_ROWS = 65535 }; // so many limbs add up within 32 bits
+enum { GRADIENT_DIGIT_BITS = 16, MAX_GRADIENT_DIGITS = 3 };
+enum { DIGIT_SUM_ROWS = 65535 }; // so many limbs add up within 32 bits
 
 typedef struct __attribute__((aligned(8))) {
     float g, h; // finite; h is zero for a row of weight zero, and otherwise positive
@@ -81,20 +81,20 @@ SHARED sums round_to_nearest(gradient row, gradient_scale scale) {
     return to_integers(row, scale, 0.5, 0.5);
 }
 
-SHARED int32_t limb_g(uint32_t word) {
-    return (int16_t)(word >> LIMB_BITS);
+SHARED int32_t digit_g(uint32_t word) {
+    return (int16_t)(word >> GRADIENT_DIGIT_BITS);
 }
 
-SHARED uint32_t limb_h(uint32_t word) {
+SHARED uint32_t digit_h(uint32_t word) {
     return word & 0xffffU;
 }
 
 // Writes a row's word in each plane. The planes lie `stride` apart, lowest first.
-SHARED void store_limbs(sums row, int planes, uint32_t *words, int64_t stride) {
-    for (int plane = 0; plane < planes; plane++) {
-        const uint32_t word = (uint32_t)row.g << LIMB_BITS | ((uint32_t)row.h & 0xffffU);
-        words[plane * stride] = word;
-        row.g = (row.g - limb_g(word)) >> LIMB_BITS;
-        row.h >>= LIMB_BITS;
+SHARED void store_digits(sums row, int digits, uint32_t *words, int64_t stride) {
+    for (int digit = 0; digit < digits; digit++) {
+        const uint32_t word = (uint32_t)row.g << GRADIENT_DIGIT_BITS | ((uint32_t)row.h & 0xffffU);
+        words[digit * stride] = word;
+        row.g = (row.g - digit_g(word)) >> GRADIENT_DIGIT_BITS;
+        row.h >>= GRADIENT_DIGIT_BITS;
     }
 }

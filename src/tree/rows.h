@@ -1,53 +1,53 @@
 // The steps on one row of a growing tree, for both back ends.
 #pragma once
 
-#include "tree/growth.h"
+#include "tree/grow_state.h"
 
-SHARED uint32_t *words_of(const growth *trees, int64_t tree, int plane) {
-    return trees->words + (tree * trees->planes + plane) * trees->rows;
+SHARED uint32_t *digit_words(const row_state *rows, int64_t tree, int digit) {
+    return rows->quantized + (tree * rows->digits + digit) * rows->count;
 }
 
-SHARED uint32_t *active_bits(const growth *trees, int64_t tree) {
-    return trees->active + tree * trees->bit_words;
+SHARED uint32_t *active_bits(const row_state *rows, int64_t tree) {
+    return rows->active + tree * rows->bit_words;
 }
 
-SHARED uint32_t *decision_bits(const growth *trees, int64_t tree) {
-    return trees->bits + tree * trees->bit_words;
+SHARED uint32_t *decision_bits(const row_state *rows, int64_t tree) {
+    return rows->bits + tree * rows->bit_words;
 }
 
-SHARED uint32_t *missing_bits(const growth *trees, int64_t tree) {
-    return decision_bits(trees, trees->trees + tree);
+SHARED uint32_t *missing_bits(const row_state *rows, int tree_count, int64_t tree) {
+    return decision_bits(rows, tree_count + tree);
 }
 
 SHARED bool bit_at(const uint32_t *bits, int64_t index) {
     return bits[(uint32_t)index / 32] >> (uint32_t)index % 32 & 1;
 }
 
-SHARED bool is_active(const growth *trees, int64_t tree, int64_t row) {
-    return !trees->some_idle || bit_at(active_bits(trees, tree), row);
+SHARED bool is_active(const row_state *rows, int64_t tree, int64_t row) {
+    return !rows->some_idle || bit_at(active_bits(rows, tree), row);
 }
 
-SHARED uint64_t rounding_key(const growth *trees, int64_t tree) {
-    return random_key(trees->seed, RANDOM_ROUNDING, (uint64_t)(trees->first_tree + tree));
+SHARED uint64_t rounding_key(const round_params *params, int64_t tree) {
+    return random_key(params->seed, RANDOM_ROUNDING, (uint64_t)(params->first_tree + tree));
 }
 
 // Puts a row in the root, and returns its integers.
-SHARED gradient_stats start_row(const growth *trees, int64_t tree, int64_t row, gradient value,
-                                uint64_t key) {
-    const sums whole = round_at_random(value, trees->scale, key, row);
-    store_limbs(whole, trees->planes, words_of(trees, tree, 0) + row, trees->rows);
-    set_place(trees, tree, row, 0);
-    const gradient_stats one = {whole.g, whole.h, !trees->some_idle || whole.h};
+SHARED gradient_stats start_row(const row_state *rows, const round_params *params, int64_t tree,
+                                int64_t row, gradient value, uint64_t key) {
+    const sums whole = round_at_random(value, params->scale, key, row);
+    store_digits(whole, rows->digits, digit_words(rows, tree, 0) + row, rows->count);
+    set_row_node(rows, tree, row, 0);
+    const gradient_stats one = {whole.g, whole.h, !rows->some_idle || whole.h};
     return one;
 }
 
 // The integers that start_row() gave a row.
-SHARED sums integers_of(const growth *trees, int64_t tree, int64_t row) {
+SHARED sums quantized_gradient(const row_state *rows, int64_t tree, int64_t row) {
     sums whole = {0, 0};
-    for (int plane = trees->planes - 1; plane >= 0; plane--) {
-        const uint32_t word = words_of(trees, tree, plane)[row];
-        whole.g = whole.g * (1 << LIMB_BITS) + limb_g(word);
-        whole.h = whole.h * (1 << LIMB_BITS) + limb_h(word);
+    for (int digit = rows->digits - 1; digit >= 0; digit--) {
+        const uint32_t word = digit_words(rows, tree, digit)[row];
+        whole.g = whole.g * (1 << GRADIENT_DIGIT_BITS) + digit_g(word);
+        whole.h = whole.h * (1 << GRADIENT_DIGIT_BITS) + digit_h(word);
     }
     return whole;
 }
@@ -55,48 +55,53 @@ SHARED sums integers_of(const growth *trees, int64_t tree, int64_t row) {
 // What a split's owner knows of a row. The two are never both true.
 typedef struct {
     bool decision, missing;
-} verdict;
+} split_outcome;
 
 // For a route that is this rank's, and direct.
-SHARED uint8_t cell_for(const growth *trees, int64_t row, route way) {
-    return *bin_cell(trees->by_column, row, way.test >> 8);
+SHARED uint8_t cell_for(const binned_columns *binned, int64_t row, node_route route) {
+    return *bin_cell(binned->by_column, row, route.test >> 8);
 }
 
-SHARED verdict verdict_on_bin(uint32_t bin, uint32_t last_left) {
-    const verdict found = {bin != MISSING_BIN && bin <= last_left, bin == MISSING_BIN};
+SHARED split_outcome outcome_for_bin(uint32_t bin, uint32_t last_left) {
+    const split_outcome found = {bin != MISSING_BIN && bin <= last_left, bin == MISSING_BIN};
     return found;
 }
 
-SHARED verdict verdict_on_cell(route way, uint8_t cell) {
-    return verdict_on_bin(cell, way.test & 0xff);
+SHARED split_outcome outcome_for_cell(node_route route, uint8_t cell) {
+    return outcome_for_bin(cell, route.test & 0xff);
 }
 
 // For any route that is this rank's.
-SHARED verdict verdict_on_row(const growth *trees, int64_t tree, int64_t row, route way) {
-    if (!way.indirect) return verdict_on_cell(way, cell_for(trees, row, way));
-    const grown_node *node = node_of(trees, tree, way.test);
-    const uint32_t bin = node->local < trees->columns
-                             ? *bin_cell(trees->by_column, row, node->local)
-                             : entry_bin(&trees->by_entry, row, node->local - trees->columns);
-    verdict found = verdict_on_bin(bin, node->bin);
-    if (!found.missing && trees->facts[node->local].set_start >= 0)
-        found.decision = bit_at(set_of(trees, tree, way.test), bin - 1);
+SHARED split_outcome outcome_for_row(const binned_columns *binned, const node_table *nodes,
+                                     int64_t tree, int64_t row, node_route route) {
+    if (!route.indirect) return outcome_for_cell(route, cell_for(binned, row, route));
+    const grown_node *node = node_of(nodes, tree, route.test);
+    const uint32_t bin =
+        node->local < binned->dense_columns
+            ? *bin_cell(binned->by_column, row, node->local)
+            : entry_bin(&binned->by_entry, row, node->local - binned->dense_columns);
+    split_outcome found = outcome_for_bin(bin, node->bin);
+    if (!found.missing && binned->info[node->local].set_start >= 0)
+        found.decision = bit_at(set_of(nodes, tree, route.test), bin - 1);
     return found;
 }
 
-SHARED verdict verdict_in_bits(const growth *trees, int64_t tree, int64_t row) {
-    const verdict found = {bit_at(decision_bits(trees, tree), row),
-                           trees->any_missing && bit_at(missing_bits(trees, tree), row)};
+SHARED split_outcome outcome_from_bits(const binned_columns *binned, const row_state *rows,
+                                       int tree_count, int64_t tree, int64_t row) {
+    const split_outcome found = {bit_at(decision_bits(rows, tree), row),
+                                 binned->any_missing &&
+                                     bit_at(missing_bits(rows, tree_count, tree), row)};
     return found;
 }
 
-SHARED uint32_t child_of(route way, verdict found) {
-    return way.left + !(found.missing ? way.missing_left : found.decision);
+SHARED uint32_t child_of(node_route route, split_outcome found) {
+    return route.left + !(found.missing ? route.missing_left : found.decision);
 }
 
 // After pruning, `cursors` holds each node's stand-in: itself, or the leaf that took its rows.
-SHARED void move_to_stand_in(const growth *trees, int64_t tree, int64_t row) {
-    const uint32_t node = place_of(trees, tree, row);
-    const uint32_t stand_in = trees->cursors[tree * trees->max_nodes + node];
-    if (stand_in != node) set_place(trees, tree, row, stand_in);
+SHARED void move_to_survivor(const row_state *rows, const node_table *nodes, int64_t tree,
+                             int64_t row) {
+    const uint32_t node = row_node(rows, tree, row);
+    const uint32_t survivor = nodes->cursors[tree * nodes->max_nodes + node];
+    if (survivor != node) set_row_node(rows, tree, row, survivor);
 }

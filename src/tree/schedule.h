@@ -9,11 +9,11 @@
 #include "tree/histogram.h"
 
 typedef struct {
-    int64_t stretches, gap;
+    int64_t segments, gap;
 } schedule_shape;
 
 typedef struct {
-    const task *tasks;
+    const histogram_task *tasks;
     int64_t first, end; // the batch's tasks that this tree has
     int64_t gap, origin, span;
 } schedule;
@@ -21,30 +21,31 @@ typedef struct {
 // Some rows of one task, as places in the list.
 typedef struct {
     uint32_t begin, end;
-} piece;
+} row_range;
 
 enum { LEAST_SPAN = 1024 };
 
-SHARED int64_t schedule_place(const schedule *plan, int64_t index) {
+SHARED int64_t task_position(const schedule *plan, int64_t index) {
     return plan->tasks[index].begin + (index + 1) * plan->gap - plan->origin;
 }
 
-SHARED schedule schedule_of(const growth *trees, level at, int64_t tree, schedule_shape shape) {
-    const int64_t end = min_i64(at.end_task, trees->frontiers[tree].tasks);
-    schedule plan = {tasks_of(trees, tree), at.first_task, end, shape.gap, 0, LEAST_SPAN};
+SHARED schedule schedule_of(const node_table *nodes, level_info level, int64_t tree,
+                            schedule_shape shape) {
+    const int64_t end = min_i64(level.end_task, nodes->frontiers[tree].tasks);
+    schedule plan = {tasks_of(nodes, tree), level.first_task, end, shape.gap, 0, LEAST_SPAN};
     if (plan.end <= plan.first) return plan;
-    plan.origin = schedule_place(&plan, plan.first);
-    const int64_t length = schedule_place(&plan, end - 1) + plan.tasks[end - 1].count;
-    plan.span = max_i64(LEAST_SPAN, divide_up(length, shape.stretches));
+    plan.origin = task_position(&plan, plan.first);
+    const int64_t length = task_position(&plan, end - 1) + plan.tasks[end - 1].count;
+    plan.span = max_i64(LEAST_SPAN, divide_up(length, shape.segments));
     return plan;
 }
 
 // The first task that ends after the stretch's start.
-SHARED int64_t first_task_in(const schedule *plan, int64_t stretch) {
+SHARED int64_t first_task_in(const schedule *plan, int64_t segment) {
     int64_t low = plan->first, high = plan->end;
-    while (stretch && low < high) {
+    while (segment && low < high) {
         const int64_t middle = (low + high) / 2;
-        if (schedule_place(plan, middle) + plan->tasks[middle].count <= stretch * plan->span)
+        if (task_position(plan, middle) + plan->tasks[middle].count <= segment * plan->span)
             low = middle + 1;
         else
             high = middle;
@@ -53,27 +54,27 @@ SHARED int64_t first_task_in(const schedule *plan, int64_t stretch) {
 }
 
 // Finds a task's rows within a stretch. Returns false if the task lies beyond it.
-SHARED bool piece_in(const schedule *plan, int64_t stretch, int64_t index, piece *rows) {
+SHARED bool rows_in_segment(const schedule *plan, int64_t segment, int64_t index, row_range *rows) {
     if (index >= plan->end) return false;
-    const task job = plan->tasks[index];
-    const int64_t from = stretch * plan->span - schedule_place(plan, index);
-    rows->begin = job.begin + (uint32_t)clamp_i64(from, 0, job.count);
-    rows->end = job.begin + (uint32_t)clamp_i64(from + plan->span, 0, job.count);
+    const histogram_task task = plan->tasks[index];
+    const int64_t from = segment * plan->span - task_position(plan, index);
+    rows->begin = task.begin + (uint32_t)clamp_i64(from, 0, task.count);
+    rows->end = task.begin + (uint32_t)clamp_i64(from + plan->span, 0, task.count);
     return from + plan->span > 0;
 }
 
 SHARED bool task_is_shared(const schedule *plan, int64_t index) {
-    const int64_t place = schedule_place(plan, index);
-    return place % plan->span + plan->tasks[index].count > plan->span;
+    const int64_t position = task_position(plan, index);
+    return position % plan->span + plan->tasks[index].count > plan->span;
 }
 
 // Where the rows of all the batch's tasks are.
-SHARED piece batch_rows(const growth *trees, level at, int64_t tree) {
-    const int64_t end = min_i64(at.end_task, trees->frontiers[tree].tasks);
-    const task *tasks = tasks_of(trees, tree);
-    piece rows = {0, 0};
-    if (end <= at.first_task) return rows;
-    rows.begin = tasks[at.first_task].begin;
-    rows.end = tasks[end - 1].begin + tasks[end - 1].count;
-    return rows;
+SHARED row_range batch_rows(const node_table *nodes, level_info level, int64_t tree) {
+    const int64_t end = min_i64(level.end_task, nodes->frontiers[tree].tasks);
+    const histogram_task *tasks = tasks_of(nodes, tree);
+    row_range range = {0, 0};
+    if (end <= level.first_task) return range;
+    range.begin = tasks[level.first_task].begin;
+    range.end = tasks[end - 1].begin + tasks[end - 1].count;
+    return range;
 }

@@ -11,9 +11,9 @@ typedef struct {
 // The options that decide splits, in the units of the integer sums.
 typedef struct {
     double l1, l2, min_gain;
-    int64_t least_h;    // of a child; at least 1, so that no child is empty
-    int64_t least_rows; // of a child; 0 where rows are not counted
-    bool bounded;       // a node's value may be other than the one that its sums ask for
+    int64_t min_child_h;    // of a child; at least 1, so that no child is empty
+    int64_t min_child_rows; // of a child; 0 where rows are not counted
+    bool bounded;           // a node's value may be other than the one that its sums ask for
     double max_step, smoothing;
 } split_rules;
 
@@ -43,10 +43,10 @@ typedef struct {
     split_rules rules;
     gradient_stats node;
     value_bounds bounds; // of its children
-    double own;          // its score as a leaf
-    double bar;          // a score below this cannot win, and need not be worked out
+    double leaf_score;   // its score as a leaf
+    double best_score;   // a score below this cannot win, and need not be worked out
     int monotone;
-} judge;
+} split_evaluator;
 
 SHARED sums sums_plus(sums a, sums b) {
     const sums both = {a.g + b.g, a.h + b.h};
@@ -106,54 +106,62 @@ SHARED double score_at(gradient_stats node, double value, const split_rules *rul
 }
 
 // Lets a score through that is within rounding of `score`.
-SHARED void raise_bar(judge *by, double score) {
-    const double bar = score * (1 - 0x1p-40);
-    if (bar > by->bar) by->bar = bar;
+SHARED void raise_best_score(split_evaluator *evaluator, double score) {
+    const double best_score = score * (1 - 0x1p-40);
+    if (best_score > evaluator->best_score) evaluator->best_score = best_score;
 }
 
-SHARED judge judge_of(gradient_stats node, value_bounds bounds, split_rules rules) {
-    judge by = {rules, node, bounds, 0, 0, 0};
+SHARED split_evaluator make_evaluator(gradient_stats node, value_bounds bounds, split_rules rules) {
+    split_evaluator evaluator = {rules, node, bounds, 0, 0, 0};
     if (rules.bounded) {
-        by.bounds.prior = node_value(node, bounds, &rules);
-        by.own = score_at(node, by.bounds.prior, &rules);
+        evaluator.bounds.prior = node_value(node, bounds, &rules);
+        evaluator.leaf_score = score_at(node, evaluator.bounds.prior, &rules);
     } else {
         const double g = shrunk((double)node.g, rules.l1);
-        by.own = g * g / ((double)node.h + rules.l2);
-        raise_bar(&by, by.own);
+        evaluator.leaf_score = g * g / ((double)node.h + rules.l2);
+        raise_best_score(&evaluator, evaluator.leaf_score);
     }
-    return by;
+    return evaluator;
 }
 
 // The children's scores added, over one denominator. Swapping them changes no bit.
-SHARED double free_score(gradient_stats left, gradient_stats right, const judge *by) {
-    const double gl = shrunk((double)left.g, by->rules.l1), hl = (double)left.h + by->rules.l2;
-    const double gr = shrunk((double)right.g, by->rules.l1), hr = (double)right.h + by->rules.l2;
+SHARED double unbounded_score(gradient_stats left, gradient_stats right,
+                              const split_evaluator *evaluator) {
+    const double gl = shrunk((double)left.g, evaluator->rules.l1),
+                 hl = (double)left.h + evaluator->rules.l2;
+    const double gr = shrunk((double)right.g, evaluator->rules.l1),
+                 hr = (double)right.h + evaluator->rules.l2;
     const double above = gl * gl * hr + gr * gr * hl, below = hl * hr;
-    return above < by->bar * below ? 0 : above / below;
+    return above < evaluator->best_score * below ? 0 : above / below;
 }
 
 // Bounded children's scores may add up to less than zero, so this is the gain itself.
-SHARED double bounded_score(gradient_stats left, gradient_stats right, const judge *by) {
-    const double lower = node_value(left, by->bounds, &by->rules);
-    const double upper = node_value(right, by->bounds, &by->rules);
-    if ((upper - lower) * by->monotone < 0) return 0;
-    return (score_at(left, lower, &by->rules) + score_at(right, upper, &by->rules)) - by->own;
+SHARED double bounded_score(gradient_stats left, gradient_stats right,
+                            const split_evaluator *evaluator) {
+    const double lower = node_value(left, evaluator->bounds, &evaluator->rules);
+    const double upper = node_value(right, evaluator->bounds, &evaluator->rules);
+    if ((upper - lower) * evaluator->monotone < 0) return 0;
+    return (score_at(left, lower, &evaluator->rules) + score_at(right, upper, &evaluator->rules)) -
+           evaluator->leaf_score;
 }
 
-SHARED double score_of(gradient_stats left, gradient_stats right, const judge *by) {
-    return by->rules.bounded ? bounded_score(left, right, by) : free_score(left, right, by);
+SHARED double score_of(gradient_stats left, gradient_stats right,
+                       const split_evaluator *evaluator) {
+    return evaluator->rules.bounded ? bounded_score(left, right, evaluator)
+                                    : unbounded_score(left, right, evaluator);
 }
 
 // Zero unless the split is worth making. A gain within the scores' rounding error is no gain.
-SHARED double gain_of(double score, const judge *by) {
-    const double gain = by->rules.bounded ? score : score - by->own;
-    return gain > by->rules.min_gain && gain > fabs(by->own) * 0x1p-40 ? gain : 0;
+SHARED double gain_of(double score, const split_evaluator *evaluator) {
+    const double gain = evaluator->rules.bounded ? score : score - evaluator->leaf_score;
+    return gain > evaluator->rules.min_gain && gain > fabs(evaluator->leaf_score) * 0x1p-40 ? gain
+                                                                                            : 0;
 }
 
 // ---- Choosing ----
 
 SHARED bool can_split(gradient_stats node, const split_rules *rules) {
-    return node.h / 2 >= rules->least_h && node.rows / 2 >= rules->least_rows;
+    return node.h / 2 >= rules->min_child_h && node.rows / 2 >= rules->min_child_rows;
 }
 
 SHARED split no_split(void) {
@@ -161,12 +169,14 @@ SHARED split no_split(void) {
     return none;
 }
 
-SHARED void consider(split *best, gradient_stats left, const judge *by, int bin,
-                     bool missing_left) {
-    const gradient_stats right = stats_subtract(by->node, left);
-    if (left.h < by->rules.least_h || right.h < by->rules.least_h) return;
-    if (by->rules.least_rows && min_i64(left.rows, right.rows) < by->rules.least_rows) return;
-    const double score = score_of(left, right, by);
+SHARED void try_split(split *best, gradient_stats left, const split_evaluator *evaluator, int bin,
+                      bool missing_left) {
+    const gradient_stats right = stats_subtract(evaluator->node, left);
+    if (left.h < evaluator->rules.min_child_h || right.h < evaluator->rules.min_child_h) return;
+    if (evaluator->rules.min_child_rows &&
+        min_i64(left.rows, right.rows) < evaluator->rules.min_child_rows)
+        return;
+    const double score = score_of(left, right, evaluator);
     if (!(score > best->score)) return;
     best->left = left;
     best->score = score;
@@ -176,14 +186,14 @@ SHARED void consider(split *best, gradient_stats left, const judge *by, int bin,
 
 // Tries the splits after one bin of a column, whose bins must be tried in ascending order.
 // `through` is the sum of the bins up to this one, with the missing bin.
-SHARED void consider_bin(split *best, gradient_stats through, gradient_stats missing,
-                         const judge *by, int bin) {
-    consider(best, stats_subtract(through, missing), by, bin, false);
-    if (missing.h && through.h != missing.h) consider(best, through, by, bin, true);
+SHARED void try_threshold(split *best, gradient_stats cumulative, gradient_stats missing,
+                          const split_evaluator *evaluator, int bin) {
+    try_split(best, stats_subtract(cumulative, missing), evaluator, bin, false);
+    if (missing.h && cumulative.h != missing.h) try_split(best, cumulative, evaluator, bin, true);
 }
 
 // Where a node has no missing values, those that come later follow its heavier child.
-SHARED void settle_missing(split *best, gradient_stats missing, gradient_stats node) {
+SHARED void set_default_direction(split *best, gradient_stats missing, gradient_stats node) {
     if (!missing.h) best->missing_left = best->left.h >= node.h - best->left.h;
 }
 

@@ -180,19 +180,19 @@ static void find_next(device *dev, const quantile_search *search) {
 }
 
 typedef struct {
-    const growth *trees;
+    const row_state *rows;
     int32_t *leaves;
 } place_loop;
 
 static void place_rows(void *context, loop_range range) {
     const place_loop loop = *(place_loop *)context;
     for (int64_t row = range.begin; row < range.end; row++)
-        loop.leaves[row] = (int32_t)place_of(loop.trees, 0, row);
+        loop.leaves[row] = (int32_t)row_node(loop.rows, 0, row);
 }
 
-static void place(const renewal *work, const growth *trees) {
-    parallel_for(work->dev->threads, trees->rows, GRAIN_CELLS, place_rows,
-                 &(place_loop){trees, work->leaves});
+static void place(const renewal *work, const row_state *rows) {
+    parallel_for(work->dev->threads, rows->count, GRAIN_CELLS, place_rows,
+                 &(place_loop){rows, work->leaves});
 }
 
 typedef struct {
@@ -210,9 +210,9 @@ static void residuals(const renewal *work, const objective *goal) {
                  &(residual_loop){work, goal});
 }
 
-static void renew(const renewal *work, const growth *trees, double rate, double limit) {
+static void renew(const renewal *work, const node_table *nodes, double rate, double limit) {
     for (int64_t node = 0; node < work->search.groups; node++)
-        renew_leaf(trees, work->search.found, node, rate, limit);
+        renew_leaf(nodes, work->search.found, node, rate, limit);
 }
 
 const objective_ops objective_cpu = {fill,         evaluate,  import, rank,      measure, survey,

@@ -173,13 +173,13 @@ static void find_next(device *dev, const quantile_search *search) {
     launch(dev, "finding midpoints", next_kernel, for_each(search->rows), *search);
 }
 
-static __global__ void place_kernel(const growth trees, int32_t *leaves) {
+static __global__ void place_kernel(const row_state rows, int32_t *leaves) {
     const int64_t row = thread_item();
-    if (row < trees.rows) leaves[row] = int32_t(place_of(&trees, 0, row));
+    if (row < rows.count) leaves[row] = int32_t(row_node(&rows, 0, row));
 }
 
-static void place(const renewal *work, const growth *trees) {
-    launch(work->dev, "finding leaves", place_kernel, for_each(trees->rows), *trees, work->leaves);
+static void place(const renewal *work, const row_state *rows) {
+    launch(work->dev, "finding leaves", place_kernel, for_each(rows->count), *rows, work->leaves);
 }
 
 static __global__ void residual_kernel(const renewal work, const objective goal) {
@@ -190,13 +190,13 @@ static void residuals(const renewal *work, const objective *goal) {
     launch(work->dev, "residuals", residual_kernel, for_each(goal->rows), *work, *goal);
 }
 
-static __global__ void renew_kernel(const growth trees, const quantile_search search, double rate,
-                                    double limit) {
-    if (thread_item() < search.groups) renew_leaf(&trees, search.found, thread_item(), rate, limit);
+static __global__ void renew_kernel(const node_table nodes, const quantile_search search,
+                                    double rate, double limit) {
+    if (thread_item() < search.groups) renew_leaf(&nodes, search.found, thread_item(), rate, limit);
 }
 
-static void renew(const renewal *work, const growth *trees, double rate, double limit) {
-    launch(work->dev, "renewing leaves", renew_kernel, for_each(work->search.groups), *trees,
+static void renew(const renewal *work, const node_table *nodes, double rate, double limit) {
+    launch(work->dev, "renewing leaves", renew_kernel, for_each(work->search.groups), *nodes,
            work->search, rate, limit);
 }
 

@@ -2,56 +2,61 @@
 #include "tree/cpu/ops.h"
 #include "tree/level.h"
 
-static void propose_task(const workspace *work, level at, int64_t tree, int64_t index) {
-    const growth *trees = &work->trees;
-    const task job = tasks_of(trees, tree)[index];
-    for (int side = 0; side <= at.subtract; side++) {
-        const int64_t seat = seat_of(trees, at, tree, index, side);
-        const split *found = finalists_of(&work->final, seat);
+static void propose_task(const grow_workspace *workspace, level_info level, int64_t tree,
+                         int64_t index) {
+    const grow_state *state = &workspace->state;
+    const histogram_task task = tasks_of(&state->nodes, tree)[index];
+    for (int side = 0; side <= level.subtract; side++) {
+        const int64_t scratch = scratch_index(&state->pool, level, tree, index, side);
+        const split *found = candidates_of(&workspace->candidates, scratch);
         split best = no_split();
-        for (int64_t part = 0; job.count && part < work->final.parts; part++)
+        for (int64_t part = 0; task.count && part < workspace->candidates.parts; part++)
             if (split_beats(&found[part], &best)) best = found[part];
-        propose(trees, at, tree, node_on(&job, side), seat, best);
+        propose(state, level, tree, node_on(&task, side), scratch, best);
     }
 }
 
-void cpu_propose(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++)
-        for (int64_t i = at.first_task; i < min_i64(at.end_task, trees->frontiers[tree].tasks); i++)
-            propose_task(work, at, tree, i);
+void cpu_propose(const grow_workspace *workspace, level_info level) {
+    const grow_state *state = &workspace->state;
+    for (int tree = 0; tree < state->tree_count; tree++)
+        for (int64_t i = level.first_task;
+             i < min_i64(level.end_task, state->nodes.frontiers[tree].tasks); i++)
+            propose_task(workspace, level, tree, i);
 }
 
-void cpu_select(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++) {
-        const frontier edge = trees->frontiers[tree];
-        frontier next = {edge.end, edge.end, 0, edge.used_slots, edge.spare_slots};
-        for (int32_t node = edge.begin; node < edge.end; node++) {
-            const split *slots =
-                trees->proposals + proposals_at(trees, at, tree, node - edge.begin);
-            const int winner = winner_of(slots, trees->ranks);
+void cpu_select(const grow_workspace *workspace, level_info level) {
+    const grow_state *state = &workspace->state;
+    for (int tree = 0; tree < state->tree_count; tree++) {
+        const tree_frontier frontier = state->nodes.frontiers[tree];
+        tree_frontier next = {frontier.end, frontier.end, 0, frontier.used_slots,
+                              frontier.spare_slots};
+        for (int32_t node = frontier.begin; node < frontier.end; node++) {
+            const split *by_rank =
+                state->proposals.splits +
+                proposals_at(&state->proposals, level, tree, node - frontier.begin);
+            const int winner = winner_of(by_rank, state->proposals.ranks);
             if (winner >= 0) {
-                accept_split(trees, tree, node, slots, winner, next.end);
+                accept_split(state, tree, node, by_rank, winner, next.end);
                 next.end += 2;
-            } else if (level_fits(trees, at)) {
-                return_slot(trees, tree, node, next.spare_slots++);
+            } else if (level_fits(&state->pool, level)) {
+                return_slot(&state->pool, &state->nodes, tree, node, next.spare_slots++);
             }
         }
-        trees->frontiers[tree] = next;
+        state->nodes.frontiers[tree] = next;
     }
 }
 
-void cpu_plan(const workspace *work, level at) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++) {
-        const frontier edge = trees->frontiers[tree];
+void cpu_plan(const grow_workspace *workspace, level_info level) {
+    const grow_state *state = &workspace->state;
+    for (int tree = 0; tree < state->tree_count; tree++) {
+        const tree_frontier frontier = state->nodes.frontiers[tree];
         uint32_t listed = 0;
-        for (int32_t index = 0; index < task_count(edge, at); index++) {
-            const task job = plan_task(trees, at, tree, edge, index);
-            commit_task(trees, tree, index, job, listed);
-            listed += job.count;
+        for (int32_t index = 0; index < task_count(frontier, level); index++) {
+            const histogram_task task = plan_task(&state->pool, &state->nodes, &state->params,
+                                                  level, tree, frontier, index);
+            commit_task(&state->nodes, tree, index, task, listed);
+            listed += task.count;
         }
-        trees->frontiers[tree] = after_planning(edge, at);
+        state->nodes.frontiers[tree] = after_planning(frontier, level);
     }
 }

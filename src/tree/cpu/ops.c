@@ -17,5 +17,5 @@ const grow_ops grow_cpu = {.prepare = cpu_prepare,
                            .descend = cpu_descend,
                            .prune = cpu_prune,
                            .value = cpu_value,
-                           .restore_monotony = cpu_restore_monotony,
+                           .restore_monotonicity = cpu_restore_monotonicity,
                            .add = cpu_add};

@@ -8,77 +8,81 @@ static void add_shared(sums *total, sums part) {
     __atomic_fetch_add(&total->h, part.h, __ATOMIC_RELAXED);
 }
 
-static void start_chunk(const growth trees, int64_t tree, int64_t top) {
-    const gradient *gradients = trees.gradients + tree * trees.rows;
-    const uint64_t key = rounding_key(&trees, tree);
-    gradient_stats total = {0, 0, 0}, *root = &node_of(&trees, tree, 0)->total;
-    for (int64_t word = top / 32; word * 32 < chunk_end(&trees, top); word++) {
+static void start_chunk(const grow_state state, int64_t tree, int64_t first_row) {
+    const gradient *gradients = state.rows.gradients + tree * state.rows.count;
+    const uint64_t key = rounding_key(&state.params, tree);
+    gradient_stats total = {0, 0, 0}, *root = &node_of(&state.nodes, tree, 0)->total;
+    for (int64_t word = first_row / 32; word * 32 < chunk_end(&state.rows, first_row); word++) {
         uint32_t active = 0;
-        for (int64_t row = word * 32; row < min_i64(word * 32 + 32, trees.rows); row++) {
-            const gradient_stats one = start_row(&trees, tree, row, gradients[row], key);
+        for (int64_t row = word * 32; row < min_i64(word * 32 + 32, state.rows.count); row++) {
+            const gradient_stats one =
+                start_row(&state.rows, &state.params, tree, row, gradients[row], key);
             total = stats_add(total, one);
             active |= (uint32_t)one.rows << row % 32;
         }
-        active_bits(&trees, tree)[word] = active;
+        active_bits(&state.rows, tree)[word] = active;
     }
     __atomic_fetch_add(&root->g, total.g, __ATOMIC_RELAXED);
     __atomic_fetch_add(&root->h, total.h, __ATOMIC_RELAXED);
     __atomic_fetch_add(&root->rows, total.rows, __ATOMIC_RELAXED);
 }
 
-void cpu_start(const workspace *work) {
-    for (int tree = 0; tree < work->trees.trees; tree++) start_tree(&work->trees, tree);
-    for_each_chunk(work, start_chunk);
+void cpu_start(const grow_workspace *workspace) {
+    for (int tree = 0; tree < workspace->state.tree_count; tree++)
+        start_tree(&workspace->state.rows, &workspace->state.nodes, &workspace->state.params, tree);
+    for_each_chunk(workspace, start_chunk);
 }
 
-static void move_chunk(const growth trees, int64_t tree, int64_t top) {
-    for (int64_t row = top; row < chunk_end(&trees, top); row++)
-        move_to_stand_in(&trees, tree, row);
+static void move_chunk(const grow_state state, int64_t tree, int64_t first_row) {
+    for (int64_t row = first_row; row < chunk_end(&state.rows, first_row); row++)
+        move_to_survivor(&state.rows, &state.nodes, tree, row);
 }
 
-void cpu_prune(const workspace *work, int64_t nodes) {
-    const growth *trees = &work->trees;
-    for (int tree = 0; tree < trees->trees; tree++)
-        for (int32_t node = 0; node < trees->frontiers[tree].end; node++)
-            prune_node(trees, tree, node);
-    for_each_chunk(work, move_chunk);
+void cpu_prune(const grow_workspace *workspace, int64_t nodes) {
+    const grow_state *state = &workspace->state;
+    for (int tree = 0; tree < state->tree_count; tree++)
+        for (int32_t node = 0; node < state->nodes.frontiers[tree].end; node++)
+            prune_node(&state->nodes, tree, node);
+    for_each_chunk(workspace, move_chunk);
 }
 
-static void sum_chunk(const growth trees, int64_t tree, int64_t top) {
-    const gradient *gradients = trees.gradients + tree * trees.rows;
-    const int64_t tallied = min_i64(trees.frontiers[tree].end, TALLIED_NODES);
-    sums near[TALLIED_NODES];
-    memset(near, 0, tallied * sizeof *near);
-    for (int64_t row = top; row < chunk_end(&trees, top); row++) {
-        const sums whole = round_to_nearest(gradients[row], trees.wide_scale);
-        const uint32_t leaf = place_of(&trees, tree, row);
-        if (leaf < tallied)
-            near[leaf] = sums_plus(near[leaf], whole);
+static void sum_chunk(const grow_state state, int64_t tree, int64_t first_row) {
+    const gradient *gradients = state.rows.gradients + tree * state.rows.count;
+    const int64_t local_nodes = min_i64(state.nodes.frontiers[tree].end, MAX_LOCAL_NODES);
+    sums local_sums[MAX_LOCAL_NODES];
+    memset(local_sums, 0, local_nodes * sizeof *local_sums);
+    for (int64_t row = first_row; row < chunk_end(&state.rows, first_row); row++) {
+        const sums whole = round_to_nearest(gradients[row], state.params.leaf_scale);
+        const uint32_t leaf = row_node(&state.rows, tree, row);
+        if (leaf < local_nodes)
+            local_sums[leaf] = sums_plus(local_sums[leaf], whole);
         else
-            add_shared(&node_of(&trees, tree, leaf)->wide, whole);
+            add_shared(&node_of(&state.nodes, tree, leaf)->leaf_sums, whole);
     }
-    for (int64_t leaf = 0; leaf < tallied; leaf++)
-        if (near[leaf].h) add_shared(&node_of(&trees, tree, leaf)->wide, near[leaf]);
+    for (int64_t leaf = 0; leaf < local_nodes; leaf++)
+        if (local_sums[leaf].h)
+            add_shared(&node_of(&state.nodes, tree, leaf)->leaf_sums, local_sums[leaf]);
 }
 
-static void add_chunk(const growth trees, int64_t tree, int64_t top, double *margins) {
-    const grown_node *nodes = node_of(&trees, tree, 0);
-    for (int64_t row = top; row < chunk_end(&trees, top); row++)
-        margins[tree * trees.rows + row] += nodes[place_of(&trees, tree, row)].value;
+static void add_chunk(const grow_state state, int64_t tree, int64_t first_row, double *margins) {
+    const grown_node *nodes = node_of(&state.nodes, tree, 0);
+    for (int64_t row = first_row; row < chunk_end(&state.rows, first_row); row++)
+        margins[tree * state.rows.count + row] += nodes[row_node(&state.rows, tree, row)].value;
 }
 
-void cpu_value(const workspace *work, int64_t nodes) {
-    const growth *trees = &work->trees;
-    for_each_chunk(work, sum_chunk);
-    for (int tree = 0; tree < trees->trees; tree++)
-        for (int32_t node = 0; node < trees->frontiers[tree].end; node++)
-            set_value(trees, tree, node);
+void cpu_value(const grow_workspace *workspace, int64_t nodes) {
+    const grow_state *state = &workspace->state;
+    for_each_chunk(workspace, sum_chunk);
+    for (int tree = 0; tree < state->tree_count; tree++)
+        for (int32_t node = 0; node < state->nodes.frontiers[tree].end; node++)
+            set_leaf_value(&state->nodes, &state->params, tree, node);
 }
 
-void cpu_restore_monotony(const workspace *work) {
-    for (int tree = 0; tree < work->trees.trees; tree++) restore_monotony(&work->trees, tree);
+void cpu_restore_monotonicity(const grow_workspace *workspace) {
+    for (int tree = 0; tree < workspace->state.tree_count; tree++)
+        restore_monotonicity(&workspace->state.nodes, tree);
 }
 
-void cpu_add(const workspace *work, double *margins) {
-    for_each_margin_chunk(work, margins, add_chunk);
+void cpu_add(const grow_workspace *workspace, double *margins) {
+    for_each_margin_chunk(workspace, margins, add_chunk);
 }

@@ -26,25 +26,26 @@ static __device__ void sort_keys(uint64_t *keys, int count) {
 }
 
 // All threads get the same view.
-static __device__ bin_view view_of(const growth &trees, const task &job, int side,
+static __device__ bin_view view_of(const binned_columns &binned, const tiled_columns &tiled,
+                                   const histogram_pool &pool, const histogram_task &task, int side,
                                    gradient_stats node, category_column about) {
     using block_reduce = cub::BlockReduce<gradient_stats, THREADS>;
     __shared__ block_reduce::TempStorage scratch;
-    __shared__ sums bins[MAX_LINES];
-    __shared__ uint32_t rows[MAX_LINES];
+    __shared__ sums bins[MAX_TILE_BINS];
+    __shared__ uint32_t rows[MAX_TILE_BINS];
     __shared__ gradient_stats in_common;
-    if (about.local < trees.columns) {
-        const int64_t place = place_in_tiles(&trees, blockIdx.y, about.local);
-        const tile_view tile = tile_on(&trees, blockIdx.y, &job, side, place / TILE_COLUMNS);
+    if (about.local < binned.dense_columns) {
+        const int64_t position = position_in_tiles(&tiled, blockIdx.y, about.local);
+        const tile_view tile = tile_on(&pool, blockIdx.y, &task, side, position / TILE_COLUMNS);
         for (int bin = int(threadIdx.x); bin < about.bins; bin += THREADS)
-            unpack_bin(tile, int(place % TILE_COLUMNS), bin, bins, rows);
+            unpack_bin(tile, int(position % TILE_COLUMNS), bin, bins, rows);
         __syncthreads();
         return {bins, rows, about.bins, -1, {}};
     }
-    bin_view view = entry_column(&trees, blockIdx.y, slot_on(&job, side), about.local);
+    bin_view view = entry_column(&binned, &pool, blockIdx.y, slot_on(&task, side), about.local);
     gradient_stats stored = {};
     for (int bin = int(threadIdx.x); bin < view.count; bin += THREADS)
-        stored = stats_add(stored, tally_in(&view, bin));
+        stored = stats_add(stored, bin_stats(&view, bin));
     stored = block_reduce(scratch).Reduce(
         stored, [](gradient_stats a, gradient_stats b) { return stats_add(a, b); });
     if (!threadIdx.x) in_common = stats_subtract(node, stored);
@@ -53,43 +54,49 @@ static __device__ bin_view view_of(const growth &trees, const task &job, int sid
     return view;
 }
 
-static __global__ __launch_bounds__(THREADS) void category_kernel(TREES, level at, finals final) {
-    __shared__ uint64_t near[NEAR_KEYS];
+static __global__ __launch_bounds__(THREADS) void category_kernel(GROW_STATE, level_info level,
+                                                                  split_candidates candidates) {
+    __shared__ uint64_t fast_keys[FAST_KEYS];
     __shared__ int count;
-    const category_rules *rules = &trees.categories;
+    const category_search *categorical = &state.categorical;
     const int tree = int(blockIdx.y), side = int(blockIdx.z);
-    const int64_t part = blockIdx.x % rules->count,
-                  index = at.first_task + blockIdx.x / rules->count;
-    task job;
-    if (!find_task(&trees, tree, index, &job)) return;
-    const int64_t seat = seat_of(&trees, at, tree, index, side);
-    split *out = finalists_of(&final, seat) + final.tile_parts + final.runs + part;
-    const category_column about = rules->columns[part];
-    const judge by = judge_for(&trees, tree, node_on(&job, side), trees.rules);
-    if (!category_is_open(&trees, tree, at.depth, node_on(&job, side), about.local, &by)) {
+    const int64_t part = blockIdx.x % categorical->count,
+                  index = level.first_task + blockIdx.x / categorical->count;
+    histogram_task task;
+    if (!find_task(&state.nodes, tree, index, &task)) return;
+    const int64_t scratch = scratch_index(&state.pool, level, tree, index, side);
+    split *out =
+        candidates_of(&candidates, scratch) + candidates.tile_parts + candidates.entry_parts + part;
+    const category_column about = categorical->columns[part];
+    const split_evaluator evaluator =
+        node_evaluator(&state.nodes, tree, node_on(&task, side), state.params.rules);
+    if (!may_search_categories(&state, tree, level.depth, node_on(&task, side), about.local,
+                               &evaluator)) {
         if (!threadIdx.x) *out = no_split();
         return;
     }
     if (!threadIdx.x) count = 0;
-    const bin_view view = view_of(trees, job, side, by.node, about);
-    const column_facts column = trees.facts[about.local];
-    uint64_t *keys = keys_for(&trees, seat, about, near);
-    uint32_t *set = candidate_set(&trees, seat, column);
+    const bin_view view =
+        view_of(state.binned, state.tiled, state.pool, task, side, evaluator.node, about);
+    const column_info column = state.binned.info[about.local];
+    uint64_t *keys = keys_for(&state.categorical, scratch, about, fast_keys);
+    uint32_t *set = candidate_set(&state.categorical, scratch, column);
     for (int bin = 1 + int(threadIdx.x); bin < view.count; bin += THREADS)
-        if (tally_in(&view, bin).h) keys[atomicAdd(&count, 1)] = category_key(rules, &view, bin);
+        if (bin_stats(&view, bin).h)
+            keys[atomicAdd(&count, 1)] = category_key(categorical, &view, bin);
     for (int word = int(threadIdx.x); word < words_for_bins(about.bins); word += THREADS)
         set[word] = 0;
     __syncthreads();
     sort_keys(keys, count);
     if (threadIdx.x) return;
-    split best = search_sets(rules, &view, by, keys, count, set);
-    finish_split(&best, about.local, column, tally_in(&view, MISSING_BIN), by.node);
+    split best = search_sets(categorical, &view, evaluator, keys, count, set);
+    finish_split(&best, about.local, column, bin_stats(&view, MISSING_BIN), evaluator.node);
     *out = best;
 }
 
-void cuda_search_categories(const workspace *work, level at) {
-    dim3 grid = parts_grid(work, at, work->trees.categories.count);
-    grid.z = 1 + at.subtract;
-    launch(work->dev, "searching categories", category_kernel, {grid, THREADS}, work->trees, at,
-           work->final);
+void cuda_search_categories(const grow_workspace *workspace, level_info level) {
+    dim3 grid = parts_grid(workspace, level, workspace->state.categorical.count);
+    grid.z = 1 + level.subtract;
+    launch(workspace->dev, "searching categories", category_kernel, {grid, THREADS},
+           workspace->state, level, workspace->candidates);
 }

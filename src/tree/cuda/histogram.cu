@@ -14,9 +14,9 @@
 
 // Tall tiles get one large block to a multiprocessor, because shared memory is taken from the cache
 // that gathers rows.
-constexpr int SHORT_TILE_LINES = 72, TALL_THREADS = 512, SHORT_THREADS = 128;
-constexpr int LINE_BYTES = LINE_SUMS * sizeof(int32_t);
-static_assert(LINE_BYTES == 256, "an address is made by placing a bin in its second byte");
+constexpr int SHORT_TILE_BINS = 72, TALL_THREADS = 512, SHORT_THREADS = 128;
+constexpr int BYTES_PER_BIN = SUMS_PER_BIN * sizeof(int32_t);
+static_assert(BYTES_PER_BIN == 256, "an address is made by placing a bin in its second byte");
 
 // What a launch adds up.
 enum tile_contents { SUMS = 1, COUNTS = 2, SUMS_AND_COUNTS = SUMS | COUNTS };
@@ -48,7 +48,7 @@ struct lane_order {
         if (swap_words) cells = {cells.y, cells.x, cells.w, cells.z};
         if (swap_pairs) cells = {cells.z, cells.w, cells.x, cells.y};
         const uint32_t quads[4] = {cells.x, cells.y, cells.z, cells.w};
-        const int g = limb_g(word), h = int(limb_h(word));
+        const int g = digit_g(word), h = int(digit_h(word));
 #pragma unroll
         for (int step = 0; step < 16; step++) {
             uint32_t address;
@@ -75,7 +75,7 @@ struct row_source {
 // fetched while the present rows' bins are on their way.
 template <bool ROOT, tile_contents WHAT, int THREADS>
 static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
-                                piece rows) {
+                                row_range rows) {
     constexpr uint32_t STEP = THREADS / 2;
     constexpr int UNROLL = 4; // rows in flight
     const auto fetch = [&](uint32_t at) {
@@ -107,18 +107,18 @@ static __device__ void add_rows(char *local, char *counts, const lane_order &ord
 // and a lane a column. A band's last line passes its total to the warps below, because a tile may
 // take all of a block's shared memory.
 template <int THREADS, typename Put>
-static __device__ void drain_tile(int *local, int lines, Put put) {
+static __device__ void drain_tile(int *local, int bins, Put put) {
     constexpr int WARPS = THREADS / WARP;
     const int warp = int(threadIdx.x) / WARP, lane = int(threadIdx.x) % WARP;
-    const int band = (lines + WARPS - 1) / WARPS, top = warp * band, end = min(top + band, lines);
+    const int band = (bins + WARPS - 1) / WARPS, top = warp * band, end = min(top + band, bins);
     local += lane;
-    int *last = local + (end - 1) * LINE_SUMS;
+    int *last = local + (end - 1) * SUMS_PER_BIN;
     int g = 0, h = 0, last_g = 0, last_h = 0;
     __syncthreads();
 #pragma unroll 4
-    for (int line = top; line < end; line++) {
-        g += last_g = local[line * LINE_SUMS];
-        h += last_h = local[line * LINE_SUMS + TILE_COLUMNS];
+    for (int bin = top; bin < end; bin++) {
+        g += last_g = local[bin * SUMS_PER_BIN];
+        h += last_h = local[bin * SUMS_PER_BIN + TILE_COLUMNS];
     }
     if (top < end) {
         last[0] = g;
@@ -127,9 +127,9 @@ static __device__ void drain_tile(int *local, int lines, Put put) {
     __syncthreads();
     g = h = 0;
 #pragma unroll 4
-    for (int line = band - 1; line < (top < end ? top : 0); line += band) {
-        g += local[line * LINE_SUMS];
-        h += local[line * LINE_SUMS + TILE_COLUMNS];
+    for (int bin = band - 1; bin < (top < end ? top : 0); bin += band) {
+        g += local[bin * SUMS_PER_BIN];
+        h += local[bin * SUMS_PER_BIN + TILE_COLUMNS];
     }
     __syncthreads();
     if (top < end) {
@@ -137,75 +137,77 @@ static __device__ void drain_tile(int *local, int lines, Put put) {
         last[TILE_COLUMNS] = last_h;
     }
 #pragma unroll 4
-    for (int line = top; line < end; line++) {
-        const int at = line * LINE_SUMS;
+    for (int bin = top; bin < end; bin++) {
+        const int at = bin * SUMS_PER_BIN;
         g += local[at];
         h += local[at + TILE_COLUMNS];
         local[at] = local[at + TILE_COLUMNS] = 0;
-        put(line, lane, g, uint32_t(h));
+        put(bin, lane, g, uint32_t(h));
     }
     __syncthreads();
 }
 
 template <int THREADS>
-static __device__ void write_sums(int *local, int lines, int plane, bool store, tile_view out) {
+static __device__ void write_sums(int *local, int bins, int digit, bool store, tile_view out) {
     out.rows = nullptr;
-    drain_tile<THREADS>(local, lines, [&](int line, int lane, int g, uint32_t h) {
-        int64_t *wide = out.lines + line * LINE_SUMS;
+    drain_tile<THREADS>(local, bins, [&](int bin, int lane, int g, uint32_t h) {
+        int64_t *wide = out.values + bin * SUMS_PER_BIN;
         auto *narrow = reinterpret_cast<uint32_t *>(wide);
         if (store) {
-            store_through(out, line, lane, {g, h, 0});
+            store_cumulative(out, bin, lane, {g, h, 0});
         } else if (out.narrow) {
             atomicAdd(narrow + lane, uint32_t(g));
             atomicAdd(narrow + TILE_COLUMNS + lane, h);
         } else {
-            atomic_add(wide + lane, int64_t(uint64_t(g) << plane * LIMB_BITS));
-            atomic_add(wide + TILE_COLUMNS + lane, int64_t(h) << plane * LIMB_BITS);
+            atomic_add(wide + lane, int64_t(uint64_t(g) << digit * GRADIENT_DIGIT_BITS));
+            atomic_add(wide + TILE_COLUMNS + lane, int64_t(h) << digit * GRADIENT_DIGIT_BITS);
         }
     });
 }
 
 // Every plane counts the rows again, and only the first count is kept.
 template <int THREADS>
-static __device__ void write_counts(int *counts, int lines, int plane, bool store, uint32_t *out) {
-    drain_tile<THREADS>(counts, lines, [&](int line, int lane, int rows, uint32_t) {
+static __device__ void write_counts(int *counts, int bins, int digit, bool store, uint32_t *out) {
+    drain_tile<THREADS>(counts, bins, [&](int bin, int lane, int rows, uint32_t) {
         // NOLINTBEGIN(clang-analyzer-core.Null*): a counted tile has room for counts.
         if (store)
-            out[line * TILE_COLUMNS + lane] = rows;
-        else if (!plane)
-            atomicAdd(out + line * TILE_COLUMNS + lane, uint32_t(rows));
+            out[bin * TILE_COLUMNS + lane] = rows;
+        else if (!digit)
+            atomicAdd(out + bin * TILE_COLUMNS + lane, uint32_t(rows));
         // NOLINTEND(clang-analyzer-core.Null*)
     });
 }
 
 template <bool ROOT, tile_contents WHAT, int THREADS>
 static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) void histogram_kernel(
-    TREES, level at, schedule_shape shape) {
+    GROW_STATE, level_info level, schedule_shape shape) {
     extern __shared__ int local[];
-    const int tile = int(blockIdx.x), stretch = int(blockIdx.y), tree = int(blockIdx.z);
+    const int tile = int(blockIdx.x), segment = int(blockIdx.y), tree = int(blockIdx.z);
     wait_for_previous_kernel();
-    const int lines = tile_lines(&trees, tile);
-    int *counts = local + (WHAT & SUMS ? lines * LINE_SUMS : 0);
-    for (int i = int(threadIdx.x); i < lines * LINE_SUMS * tiles_held(WHAT); i += THREADS)
+    const int bins = bins_in_tile(&state.pool, tile);
+    int *counts = local + (WHAT & SUMS ? bins * SUMS_PER_BIN : 0);
+    for (int i = int(threadIdx.x); i < bins * SUMS_PER_BIN * tiles_held(WHAT); i += THREADS)
         local[i] = 0;
-    const schedule plan = schedule_of(&trees, at, tree, shape);
+    const schedule plan = schedule_of(&state.nodes, level, tree, shape);
     const lane_order order;
-    row_source from = {bin_cell(trees.by_row, 0, tile * TILE_COLUMNS + threadIdx.x % 2 * 16) +
-                           tree * trees.tree_stride,
-                       uint32_t(trees.by_row.row_stride), trees.list + tree * trees.rows};
+    row_source from = {bin_cell(state.tiled.by_row, 0, tile * TILE_COLUMNS + threadIdx.x % 2 * 16) +
+                           tree * state.tiled.tree_stride,
+                       uint32_t(state.tiled.by_row.row_stride),
+                       state.rows.list + tree * state.rows.count};
     __syncthreads();
-    piece rows;
-    for (int64_t i = first_task_in(&plan, stretch); piece_in(&plan, stretch, i, &rows); i++) {
-        const tile_view out = tile_on(&trees, tree, &plan.tasks[i], 0, tile);
+    row_range rows;
+    for (int64_t i = first_task_in(&plan, segment); rows_in_segment(&plan, segment, i, &rows);
+         i++) {
+        const tile_view out = tile_on(&state.pool, tree, &plan.tasks[i], 0, tile);
         bool store = rows.end - rows.begin == plan.tasks[i].count;
-        for (int plane = 0; plane < (WHAT & SUMS ? trees.planes : 1); plane++)
-            for (uint32_t begin = rows.begin; begin < rows.end; begin += LIMB_SUM_ROWS) {
-                from.words = ROOT || plane ? words_of(&trees, tree, plane) : nullptr;
+        for (int digit = 0; digit < (WHAT & SUMS ? state.rows.digits : 1); digit++)
+            for (uint32_t begin = rows.begin; begin < rows.end; begin += DIGIT_SUM_ROWS) {
+                from.words = ROOT || digit ? digit_words(&state.rows, tree, digit) : nullptr;
                 add_rows<ROOT, WHAT, THREADS>(reinterpret_cast<char *>(local),
                                               reinterpret_cast<char *>(counts), order, from,
-                                              {begin, min(rows.end, begin + LIMB_SUM_ROWS)});
-                if (WHAT & SUMS) write_sums<THREADS>(local, lines, plane, store, out);
-                if (WHAT & COUNTS) write_counts<THREADS>(counts, lines, plane, store, out.rows);
+                                              {begin, min(rows.end, begin + DIGIT_SUM_ROWS)});
+                if (WHAT & SUMS) write_sums<THREADS>(local, bins, digit, store, out);
+                if (WHAT & COUNTS) write_counts<THREADS>(counts, bins, digit, store, out.rows);
                 store = false;
             }
     }
@@ -213,83 +215,85 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
 
 // Clears the histograms that several stretches add to. The task that crosses the start of a
 // stretch is cleared by that stretch's blocks, unless it crosses the start before as well.
-static __global__ void clear_kernel(TREES, level at, schedule_shape shape) {
-    constexpr int LINE_QUADS = LINE_SUMS * sizeof(int64_t) / sizeof(uint4);
-    const int stretch = int(blockIdx.y) + 1, tree = int(blockIdx.z);
+static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape shape) {
+    constexpr int QUADS_PER_BIN = SUMS_PER_BIN * sizeof(int64_t) / sizeof(uint4);
+    const int segment = int(blockIdx.y) + 1, tree = int(blockIdx.z);
     wait_for_previous_kernel();
-    const schedule plan = schedule_of(&trees, at, tree, shape);
-    const int64_t index = first_task_in(&plan, stretch);
+    const schedule plan = schedule_of(&state.nodes, level, tree, shape);
+    const int64_t index = first_task_in(&plan, segment);
     if (index >= plan.end) return;
-    const int64_t before = stretch * plan.span - schedule_place(&plan, index);
+    const int64_t before = segment * plan.span - task_position(&plan, index);
     if (before <= 0 || before > plan.span) return;
-    const tile_view all = tile_on(&trees, tree, &plan.tasks[index], 0, 0);
-    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < trees.lines * LINE_QUADS;
-         i += int64_t(gridDim.x) * blockDim.x) {
-        if (!all.narrow || i % LINE_QUADS < LINE_QUADS / 2)
-            reinterpret_cast<uint4 *>(all.lines)[i] = {};
+    const tile_view all = tile_on(&state.pool, tree, &plan.tasks[index], 0, 0);
+    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x;
+         i < state.pool.tile_bins * QUADS_PER_BIN; i += int64_t(gridDim.x) * blockDim.x) {
+        if (!all.narrow || i % QUADS_PER_BIN < QUADS_PER_BIN / 2)
+            reinterpret_cast<uint4 *>(all.values)[i] = {};
         if (all.rows) all.rows[i] = 0;
     }
-    static_assert(LINE_QUADS == TILE_COLUMNS);
+    static_assert(QUADS_PER_BIN == TILE_COLUMNS);
 }
 
 // The count of stretches, among the first few, that leaves least of the last wave idle.
-static int64_t count_stretches(int64_t resident, int64_t across) {
-    int64_t stretches = 1;
+static int64_t count_segments(int64_t resident, int64_t across) {
+    int64_t segments = 1;
     double best = 0;
     for (int waves = 1; waves <= 4; waves++) {
         const int64_t count = max_i64(1, waves * resident / across);
         const double busy = double(count * across) / double(round_up(count * across, resident));
         if (busy > best + 0.04) {
             best = busy;
-            stretches = count;
+            segments = count;
         }
     }
-    return stretches;
+    return segments;
 }
 
-static size_t tile_bytes(const workspace *work, tile_contents what) {
-    return size_t(work->tallest_tile) * LINE_BYTES * tiles_held(what);
+static size_t tile_bytes(const grow_workspace *workspace, tile_contents what) {
+    return size_t(workspace->tallest_tile) * BYTES_PER_BIN * tiles_held(what);
 }
 
-template <tile_contents WHAT, int THREADS> static auto kernel_for(level at) {
-    return at.listed ? histogram_kernel<false, WHAT, THREADS>
-                     : histogram_kernel<true, WHAT, THREADS>;
+template <tile_contents WHAT, int THREADS> static auto kernel_for(level_info level) {
+    return level.listed ? histogram_kernel<false, WHAT, THREADS>
+                        : histogram_kernel<true, WHAT, THREADS>;
 }
 
 template <tile_contents WHAT, int THREADS>
-static void add_tiles(const workspace *work, level at, schedule_shape shape) {
-    const growth &trees = work->trees;
-    const dim3 grid(unsigned(trees.tiles), unsigned(shape.stretches), trees.trees);
-    launch(work->dev, "building histograms", kernel_for<WHAT, THREADS>(at),
-           {grid, THREADS, tile_bytes(work, WHAT), EARLY}, trees, at, shape);
+static void add_tiles(const grow_workspace *workspace, level_info level, schedule_shape shape) {
+    const grow_state &state = workspace->state;
+    const dim3 grid(unsigned(state.tiled.tiles), unsigned(shape.segments), state.tree_count);
+    launch(workspace->dev, "building histograms", kernel_for<WHAT, THREADS>(level),
+           {grid, THREADS, tile_bytes(workspace, WHAT), EARLY}, state, level, shape);
 }
 
 // Returns the schedule that it cleared the histograms for.
 template <tile_contents WHAT, int THREADS>
-static schedule_shape build(const workspace *work, level at) {
-    const growth &trees = work->trees;
-    const int64_t resident =
-        resident_blocks(work->dev, kernel_for<WHAT, THREADS>(at), THREADS, tile_bytes(work, WHAT));
-    const schedule_shape shape = {count_stretches(resident, trees.tiles * trees.trees),
-                                  256 + 8 * trees.lines / trees.tiles};
-    const dim3 clearing(unsigned(min_i64(divide_up(trees.lines, 128), 128)),
-                        unsigned(shape.stretches - 1), trees.trees);
-    launch(work->dev, "clearing histograms", clear_kernel, {clearing, 256, 0, EARLY}, trees, at,
-           shape);
-    add_tiles<WHAT, THREADS>(work, at, shape);
+static schedule_shape build(const grow_workspace *workspace, level_info level) {
+    const grow_state &state = workspace->state;
+    const int64_t resident = resident_blocks(workspace->dev, kernel_for<WHAT, THREADS>(level),
+                                             THREADS, tile_bytes(workspace, WHAT));
+    const schedule_shape shape = {count_segments(resident, state.tiled.tiles * state.tree_count),
+                                  256 + 8 * state.pool.tile_bins / state.tiled.tiles};
+    const dim3 clearing(unsigned(min_i64(divide_up(state.pool.tile_bins, 128), 128)),
+                        unsigned(shape.segments - 1), state.tree_count);
+    launch(workspace->dev, "clearing histograms", clear_kernel, {clearing, 256, 0, EARLY}, state,
+           level, shape);
+    add_tiles<WHAT, THREADS>(workspace, level, shape);
     return shape;
 }
 
-void cuda_build_tiles(const workspace *work, level at) {
-    const bool counted = work->trees.pool_rows;
-    if (work->tallest_tile <= SHORT_TILE_LINES)
-        (counted ? build<SUMS_AND_COUNTS, SHORT_THREADS> : build<SUMS, SHORT_THREADS>)(work, at);
+void cuda_build_tiles(const grow_workspace *workspace, level_info level) {
+    const bool counted = workspace->state.pool.tile_rows;
+    if (workspace->tallest_tile <= SHORT_TILE_BINS)
+        (counted ? build<SUMS_AND_COUNTS, SHORT_THREADS> : build<SUMS, SHORT_THREADS>)(workspace,
+                                                                                       level);
     else if (!counted)
-        build<SUMS, TALL_THREADS>(work, at);
-    else if (tile_bytes(work, SUMS_AND_COUNTS) <= work->dev->shared_bytes)
-        build<SUMS_AND_COUNTS, TALL_THREADS>(work, at);
+        build<SUMS, TALL_THREADS>(workspace, level);
+    else if (tile_bytes(workspace, SUMS_AND_COUNTS) <= workspace->dev->shared_bytes)
+        build<SUMS_AND_COUNTS, TALL_THREADS>(workspace, level);
     else
-        add_tiles<COUNTS, TALL_THREADS>(work, at, build<SUMS, TALL_THREADS>(work, at));
+        add_tiles<COUNTS, TALL_THREADS>(workspace, level,
+                                        build<SUMS, TALL_THREADS>(workspace, level));
 }
 
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

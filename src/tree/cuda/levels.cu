@@ -18,71 +18,78 @@ static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
 }
 
 // A block takes a task, a warp one of its nodes, and the lanes share that node's finalists.
-static __global__ void propose_kernel(TREES, level at, finals final) {
+static __global__ void propose_kernel(GROW_STATE, level_info level, split_candidates candidates) {
     const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
-    const int64_t index = at.first_task + blockIdx.x, seat = seat_of(&trees, at, tree, index, side);
+    const int64_t index = level.first_task + blockIdx.x,
+                  scratch = scratch_index(&state.pool, level, tree, index, side);
     wait_for_previous_kernel();
-    if (index >= trees.frontiers[tree].tasks) return;
-    const task job = tasks_of(&trees, tree)[index];
-    const split *found = finalists_of(&final, seat);
+    if (index >= state.nodes.frontiers[tree].tasks) return;
+    const histogram_task task = tasks_of(&state.nodes, tree)[index];
+    const split *found = candidates_of(&candidates, scratch);
     split best = no_split();
-    for (int64_t part = threadIdx.x % WARP; job.count && part < final.parts; part += WARP)
+    for (int64_t part = threadIdx.x % WARP; task.count && part < candidates.parts; part += WARP)
         if (const split other = found[part]; split_beats(&other, &best)) best = other;
-    if (wins_warp(best)) propose(&trees, at, tree, node_on(&job, side), seat, best);
+    if (wins_warp(best)) propose(&state, level, tree, node_on(&task, side), scratch, best);
 }
 
-void cuda_propose(const workspace *work, level at) {
-    launch(work->dev, "proposing splits", propose_kernel,
-           {parts_grid(work, at, 1), at.subtract ? 2U * WARP : WARP, 0, EARLY}, work->trees, at,
-           work->final);
+void cuda_propose(const grow_workspace *workspace, level_info level) {
+    launch(workspace->dev, "proposing splits", propose_kernel,
+           {parts_grid(workspace, level, 1), level.subtract ? 2U * WARP : WARP, 0, EARLY},
+           workspace->state, level, workspace->candidates);
 }
 
 // Here and in planning, a block takes a tree, a thread takes a node or a task, and a scan gives
 // each its place.
-static __global__ __launch_bounds__(THREADS) void select_kernel(TREES, level at) {
+static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
-    const frontier edge = trees.frontiers[tree];
+    const tree_frontier frontier = state.nodes.frontiers[tree];
     uint32_t splits = 0;
     __syncthreads(); // all have read the frontier that is about to change
-    for (int first = 0; first < edge.end - edge.begin; first += THREADS) {
-        const int index = first + int(threadIdx.x), node = edge.begin + index;
-        const split *slots = trees.proposals + proposals_at(&trees, at, tree, index);
-        const int winner = node < edge.end ? winner_of(slots, trees.ranks) : -1;
+    for (int first = 0; first < frontier.end - frontier.begin; first += THREADS) {
+        const int index = first + int(threadIdx.x), node = frontier.begin + index;
+        const split *by_rank =
+            state.proposals.splits + proposals_at(&state.proposals, level, tree, index);
+        const int winner = node < frontier.end ? winner_of(by_rank, state.proposals.ranks) : -1;
         const int before = int(claim(winner >= 0, splits));
         if (winner >= 0)
-            accept_split(&trees, tree, node, slots, winner, edge.end + 2 * before);
-        else if (node < edge.end && level_fits(&trees, at))
-            return_slot(&trees, tree, node, edge.spare_slots + index - before);
+            accept_split(&state, tree, node, by_rank, winner, frontier.end + 2 * before);
+        else if (node < frontier.end && level_fits(&state.pool, level))
+            return_slot(&state.pool, &state.nodes, tree, node,
+                        frontier.spare_slots + index - before);
     }
     if (threadIdx.x) return;
-    const int returned = level_fits(&trees, at) ? edge.end - edge.begin - int(splits) : 0;
-    trees.frontiers[tree] = {edge.end, edge.end + 2 * int(splits), 0, edge.used_slots,
-                             edge.spare_slots + returned};
+    const int returned =
+        level_fits(&state.pool, level) ? frontier.end - frontier.begin - int(splits) : 0;
+    state.nodes.frontiers[tree] = {frontier.end, frontier.end + 2 * int(splits), 0,
+                                   frontier.used_slots, frontier.spare_slots + returned};
 }
 
-void cuda_select(const workspace *work, level at) {
-    launch(work->dev, "selecting splits", select_kernel,
-           {unsigned(work->trees.trees), THREADS, 0, EARLY}, work->trees, at);
+void cuda_select(const grow_workspace *workspace, level_info level) {
+    launch(workspace->dev, "selecting splits", select_kernel,
+           {unsigned(workspace->state.tree_count), THREADS, 0, EARLY}, workspace->state, level);
 }
 
-static __global__ __launch_bounds__(THREADS) void plan_kernel(TREES, level at) {
+static __global__ __launch_bounds__(THREADS) void plan_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
-    const frontier edge = trees.frontiers[tree];
-    const int tasks = task_count(edge, at);
+    const tree_frontier frontier = state.nodes.frontiers[tree];
+    const int tasks = task_count(frontier, level);
     uint32_t listed = 0;
     __syncthreads();
     for (int first = 0; first < tasks; first += THREADS) {
         const int index = first + int(threadIdx.x);
-        const task job = index < tasks ? plan_task(&trees, at, tree, edge, index) : task{};
-        const uint32_t begin = claim(job.count, listed);
-        if (index < tasks) commit_task(&trees, tree, index, job, begin);
+        const histogram_task task =
+            index < tasks
+                ? plan_task(&state.pool, &state.nodes, &state.params, level, tree, frontier, index)
+                : histogram_task{};
+        const uint32_t begin = claim(task.count, listed);
+        if (index < tasks) commit_task(&state.nodes, tree, index, task, begin);
     }
-    if (!threadIdx.x) trees.frontiers[tree] = after_planning(edge, at);
+    if (!threadIdx.x) state.nodes.frontiers[tree] = after_planning(frontier, level);
 }
 
-void cuda_plan(const workspace *work, level at) {
-    launch(work->dev, "planning a level", plan_kernel,
-           {unsigned(work->trees.trees), THREADS, 0, EARLY}, work->trees, at);
+void cuda_plan(const grow_workspace *workspace, level_info level) {
+    launch(workspace->dev, "planning a level", plan_kernel,
+           {unsigned(workspace->state.tree_count), THREADS, 0, EARLY}, workspace->state, level);
 }

@@ -17,5 +17,5 @@ const grow_ops grow_cuda = {cuda_prepare,
                             cuda_descend,
                             cuda_prune,
                             cuda_value,
-                            cuda_restore_monotony,
+                            cuda_restore_monotonicity,
                             cuda_add};

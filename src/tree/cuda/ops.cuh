@@ -5,63 +5,64 @@
 #include "tree/grow_ops.h"
 #include "tree/rows.h"
 
-stave_status cuda_prepare(workspace *work);
-void cuda_gather(const workspace *work);
-void cuda_start(const workspace *work);
-void cuda_plan(const workspace *work, level at);
-void cuda_list(const workspace *work);
-void cuda_build_tiles(const workspace *work, level at);
-void cuda_search_tiles(const workspace *work, level at);
-void cuda_build_entries(const workspace *work, level at);
-void cuda_search_entries(const workspace *work, level at);
-void cuda_search_categories(const workspace *work, level at);
-void cuda_propose(const workspace *work, level at);
-void cuda_select(const workspace *work, level at);
-void cuda_decide(const workspace *work);
-void cuda_descend(const workspace *work);
-void cuda_prune(const workspace *work, int64_t nodes);
-void cuda_value(const workspace *work, int64_t nodes);
-void cuda_restore_monotony(const workspace *work);
-void cuda_add(const workspace *work, double *margins);
+stave_status cuda_prepare(grow_workspace *workspace);
+void cuda_gather(const grow_workspace *workspace);
+void cuda_start(const grow_workspace *workspace);
+void cuda_plan(const grow_workspace *workspace, level_info level);
+void cuda_list(const grow_workspace *workspace);
+void cuda_build_tiles(const grow_workspace *workspace, level_info level);
+void cuda_search_tiles(const grow_workspace *workspace, level_info level);
+void cuda_build_entries(const grow_workspace *workspace, level_info level);
+void cuda_search_entries(const grow_workspace *workspace, level_info level);
+void cuda_search_categories(const grow_workspace *workspace, level_info level);
+void cuda_propose(const grow_workspace *workspace, level_info level);
+void cuda_select(const grow_workspace *workspace, level_info level);
+void cuda_decide(const grow_workspace *workspace);
+void cuda_descend(const grow_workspace *workspace);
+void cuda_prune(const grow_workspace *workspace, int64_t nodes);
+void cuda_value(const grow_workspace *workspace, int64_t nodes);
+void cuda_restore_monotonicity(const grow_workspace *workspace);
+void cuda_add(const grow_workspace *workspace, double *margins);
 
 // A kernel's first parameter. Its address can be taken without a copy being made.
-#define TREES const __grid_constant__ growth trees
+#define GROW_STATE const __grid_constant__ grow_state state
 
 // In a pass over the rows, a block takes a chunk of one tree's at a time. A warp's lanes take
 // adjacent rows, and each thread has several rows in flight. A block keeps its own tallies, in
-// shared memory, for up to TALLIED_NODES nodes.
+// shared memory, for up to MAX_LOCAL_NODES nodes.
 constexpr int ROW_THREADS = 256, THREAD_ROWS = 8, CHUNK_ROWS = ROW_THREADS * THREAD_ROWS;
-constexpr int TALLIED_NODES = 2048;
+constexpr int MAX_LOCAL_NODES = 2048;
 
-inline __device__ uint32_t row_in_chunk(uint32_t top, int step) {
-    return top + step * ROW_THREADS + threadIdx.x;
+inline __device__ uint32_t row_in_chunk(uint32_t first_row, int step) {
+    return first_row + step * ROW_THREADS + threadIdx.x;
 }
 
 constexpr uint32_t NO_ROW = UINT32_MAX; // the place of a row past the end
 
-inline __device__ void load_places(const growth &trees, uint32_t top,
-                                   uint32_t (&places)[THREAD_ROWS]) {
+inline __device__ void load_node_ids(const row_state &rows, uint32_t first_row,
+                                     uint32_t (&node_ids)[THREAD_ROWS]) {
 #pragma unroll
     for (int step = 0; step < THREAD_ROWS; step++) {
-        const uint32_t row = row_in_chunk(top, step);
-        places[step] = row < trees.rows ? place_of(&trees, blockIdx.y, row) : NO_ROW;
+        const uint32_t row = row_in_chunk(first_row, step);
+        node_ids[step] = row < rows.count ? row_node(&rows, blockIdx.y, row) : NO_ROW;
     }
 }
 
 // Runs the statement that follows for each of the block's chunks, from row `top` on.
-#define FOR_EACH_CHUNK(trees)                                                                      \
-    for (uint32_t top = blockIdx.x * CHUNK_ROWS; top < (trees).rows; top += gridDim.x * CHUNK_ROWS)
+#define FOR_EACH_CHUNK(rows)                                                                       \
+    for (uint32_t first_row = blockIdx.x * CHUNK_ROWS; first_row < (rows).count;                   \
+         first_row += gridDim.x * CHUNK_ROWS)
 
 // Launches, EARLY, no more blocks than run at once, so that their tallies serve many chunks.
 template <typename... Parameters, typename... Arguments>
-void launch_on_rows(const workspace *work, const char *what, void (*kernel)(growth, Parameters...),
-                    Arguments... arguments) {
-    const growth &trees = work->trees;
-    const int64_t chunks = divide_up(trees.rows, CHUNK_ROWS);
+void launch_on_rows(const grow_workspace *workspace, const char *what,
+                    void (*kernel)(grow_state, Parameters...), Arguments... arguments) {
+    const grow_state &state = workspace->state;
+    const int64_t chunks = divide_up(state.rows.count, CHUNK_ROWS);
     const int64_t most =
-        max_i64(1, resident_blocks(work->dev, kernel, ROW_THREADS, 0) / trees.trees);
-    const dim3 grid(blocks_for(chunks, divide_up(chunks, most)), trees.trees);
-    launch(work->dev, what, kernel, {grid, ROW_THREADS, 0, EARLY}, trees, arguments...);
+        max_i64(1, resident_blocks(workspace->dev, kernel, ROW_THREADS, 0) / state.tree_count);
+    const dim3 grid(blocks_for(chunks, divide_up(chunks, most)), state.tree_count);
+    launch(workspace->dev, what, kernel, {grid, ROW_THREADS, 0, EARLY}, state, arguments...);
 }
 
 // Whether this lane holds the warp's best split, in the order of split_beats(). Exactly one does.
@@ -76,7 +77,7 @@ inline __device__ bool wins_warp(const split &own) {
 }
 
 // Writes the best of the splits of a block's threads.
-template <int WARPS> __device__ void send_finalist(const split &own, split *out) {
+template <int WARPS> __device__ void write_block_best(const split &own, split *out) {
     __shared__ split leaders[WARPS];
     __syncthreads();
     if (wins_warp(own)) leaders[threadIdx.x / WARP] = own;
@@ -87,6 +88,7 @@ template <int WARPS> __device__ void send_finalist(const split &own, split *out)
 }
 
 // The grid for kernels whose blocks each take one part of one task of the batch.
-inline dim3 parts_grid(const workspace *work, level at, int64_t parts) {
-    return {unsigned((at.end_task - at.first_task) * parts), unsigned(work->trees.trees)};
+inline dim3 parts_grid(const grow_workspace *workspace, level_info level, int64_t parts) {
+    return {unsigned((level.end_task - level.first_task) * parts),
+            unsigned(workspace->state.tree_count)};
 }

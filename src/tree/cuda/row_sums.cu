@@ -9,75 +9,77 @@ static __device__ void add_shared(sums *total, sums part) {
 }
 
 // Rows past the end get a gradient of zero.
-static __device__ void load_gradients(const growth &trees, uint32_t top,
+static __device__ void load_gradients(const row_state &rows, uint32_t first_row,
                                       gradient (&values)[THREAD_ROWS]) {
-    const gradient *gradients = trees.gradients + blockIdx.y * trees.rows;
+    const gradient *gradients = rows.gradients + blockIdx.y * rows.count;
 #pragma unroll
     for (int step = 0; step < THREAD_ROWS; step++) {
-        const uint32_t row = row_in_chunk(top, step);
-        values[step] = row < trees.rows ? gradients[row] : gradient{};
+        const uint32_t row = row_in_chunk(first_row, step);
+        values[step] = row < rows.count ? gradients[row] : gradient{};
     }
 }
 
-static __global__ void root_kernel(TREES) {
-    start_tree(&trees, threadIdx.x);
+static __global__ void root_kernel(GROW_STATE) {
+    start_tree(&state.rows, &state.nodes, &state.params, threadIdx.x);
 }
 
-static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(TREES) {
+static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE) {
     wait_for_previous_kernel();
-    const uint64_t key = rounding_key(&trees, blockIdx.y);
+    const uint64_t key = rounding_key(&state.params, blockIdx.y);
     gradient_stats total = {};
-    FOR_EACH_CHUNK (trees) {
+    FOR_EACH_CHUNK (state.rows) {
         gradient values[THREAD_ROWS];
-        load_gradients(trees, top, values);
+        load_gradients(state.rows, first_row, values);
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++) {
-            const uint32_t row = row_in_chunk(top, step);
-            const gradient_stats one = row < trees.rows
-                                           ? start_row(&trees, blockIdx.y, row, values[step], key)
-                                           : gradient_stats{};
+            const uint32_t row = row_in_chunk(first_row, step);
+            const gradient_stats one =
+                row < state.rows.count
+                    ? start_row(&state.rows, &state.params, blockIdx.y, row, values[step], key)
+                    : gradient_stats{};
             total = stats_add(total, one);
-            if (!trees.some_idle) continue;
+            if (!state.rows.some_idle) continue;
             const uint32_t active = __ballot_sync(ALL_LANES, one.rows != 0);
-            if (row < trees.rows && row % WARP == 0)
-                active_bits(&trees, blockIdx.y)[row / WARP] = active;
+            if (row < state.rows.count && row % WARP == 0)
+                active_bits(&state.rows, blockIdx.y)[row / WARP] = active;
         }
     }
     total = {warp_sum(total.g), warp_sum(total.h), warp_sum(total.rows)};
     if (threadIdx.x % WARP || !total.rows) return;
-    gradient_stats *root = &node_of(&trees, blockIdx.y, 0)->total;
+    gradient_stats *root = &node_of(&state.nodes, blockIdx.y, 0)->total;
     atomic_add(&root->g, total.g);
     atomic_add(&root->h, total.h);
     atomic_add(&root->rows, total.rows);
 }
 
-void cuda_start(const workspace *work) {
-    launch(work->dev, "starting trees", root_kernel, {1, unsigned(work->trees.trees)}, work->trees);
-    launch_on_rows(work, "rounding gradients", quantize_kernel);
+void cuda_start(const grow_workspace *workspace) {
+    launch(workspace->dev, "starting trees", root_kernel,
+           {1, unsigned(workspace->state.tree_count)}, workspace->state);
+    launch_on_rows(workspace, "rounding gradients", quantize_kernel);
 }
 
-static __global__ void prune_kernel(TREES) {
+static __global__ void prune_kernel(GROW_STATE) {
     const int64_t node = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (node < trees.frontiers[blockIdx.y].end) prune_node(&trees, blockIdx.y, node);
+    if (node < state.nodes.frontiers[blockIdx.y].end) prune_node(&state.nodes, blockIdx.y, node);
 }
 
-static __global__ __launch_bounds__(ROW_THREADS) void stand_in_kernel(TREES) {
+static __global__ __launch_bounds__(ROW_THREADS) void move_pruned_kernel(GROW_STATE) {
     wait_for_previous_kernel();
-    FOR_EACH_CHUNK (trees)
+    FOR_EACH_CHUNK (state.rows)
         for (int step = 0; step < THREAD_ROWS; step++)
-            if (const uint32_t row = row_in_chunk(top, step); row < trees.rows)
-                move_to_stand_in(&trees, blockIdx.y, row);
+            if (const uint32_t row = row_in_chunk(first_row, step); row < state.rows.count)
+                move_to_survivor(&state.rows, &state.nodes, blockIdx.y, row);
 }
 
-void cuda_prune(const workspace *work, int64_t nodes) {
-    const dim3 grid(blocks_for(nodes, 128), work->trees.trees);
-    launch(work->dev, "pruning", prune_kernel, {grid, 128}, work->trees);
-    launch_on_rows(work, "moving pruned rows", stand_in_kernel);
+void cuda_prune(const grow_workspace *workspace, int64_t nodes) {
+    const dim3 grid(blocks_for(nodes, 128), workspace->state.tree_count);
+    launch(workspace->dev, "pruning", prune_kernel, {grid, 128}, workspace->state);
+    launch_on_rows(workspace, "moving pruned rows", move_pruned_kernel);
 }
 
 // Shared memory has no fast 64-bit atomic, so a sum is two words and the carry is passed by hand.
-struct split_tally {
-    uint32_t low[TALLIED_NODES], high[TALLIED_NODES];
+struct two_word_sums {
+    uint32_t low[MAX_LOCAL_NODES], high[MAX_LOCAL_NODES];
 
     __device__ void clear(uint32_t node) {
         low[node] = high[node] = 0;
@@ -91,84 +93,86 @@ struct split_tally {
     }
 };
 
-static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(TREES) {
-    __shared__ split_tally g, h;
+static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(GROW_STATE) {
+    __shared__ two_word_sums g, h;
     wait_for_previous_kernel();
     const int tree = int(blockIdx.y);
-    const uint32_t tallied = min(trees.frontiers[tree].end, TALLIED_NODES);
-    for (uint32_t node = threadIdx.x; node < tallied; node += ROW_THREADS) {
+    const uint32_t local_nodes = min(state.nodes.frontiers[tree].end, MAX_LOCAL_NODES);
+    for (uint32_t node = threadIdx.x; node < local_nodes; node += ROW_THREADS) {
         g.clear(node);
         h.clear(node);
     }
     __syncthreads();
-    FOR_EACH_CHUNK (trees) {
+    FOR_EACH_CHUNK (state.rows) {
         gradient values[THREAD_ROWS];
         uint32_t leaves[THREAD_ROWS];
-        load_gradients(trees, top, values);
-        load_places(trees, top, leaves);
+        load_gradients(state.rows, first_row, values);
+        load_node_ids(state.rows, first_row, leaves);
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++) {
-            const sums whole = round_to_nearest(values[step], trees.wide_scale);
-            if (leaves[step] < tallied) {
+            const sums whole = round_to_nearest(values[step], state.params.leaf_scale);
+            if (leaves[step] < local_nodes) {
                 g.add(leaves[step], whole.g);
                 h.add(leaves[step], whole.h);
             } else if (leaves[step] != NO_ROW) {
-                add_shared(&node_of(&trees, tree, leaves[step])->wide, whole);
+                add_shared(&node_of(&state.nodes, tree, leaves[step])->leaf_sums, whole);
             }
         }
     }
     __syncthreads();
-    for (uint32_t node = threadIdx.x; node < tallied; node += ROW_THREADS)
+    for (uint32_t node = threadIdx.x; node < local_nodes; node += ROW_THREADS)
         if (h.total(node))
-            add_shared(&node_of(&trees, tree, node)->wide, {g.total(node), h.total(node)});
+            add_shared(&node_of(&state.nodes, tree, node)->leaf_sums,
+                       {g.total(node), h.total(node)});
 }
 
-static __global__ void leaf_value_kernel(TREES) {
+static __global__ void leaf_value_kernel(GROW_STATE) {
     const int64_t node = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (node < trees.frontiers[blockIdx.y].end) set_value(&trees, blockIdx.y, node);
+    if (node < state.nodes.frontiers[blockIdx.y].end)
+        set_leaf_value(&state.nodes, &state.params, blockIdx.y, node);
 }
 
-static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(TREES, double *margins) {
-    __shared__ float values[TALLIED_NODES];
+static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(GROW_STATE, double *margins) {
+    __shared__ float values[MAX_LOCAL_NODES];
     wait_for_previous_kernel();
-    const grown_node *nodes = node_of(&trees, blockIdx.y, 0);
-    const uint32_t near = min(trees.frontiers[blockIdx.y].end, TALLIED_NODES);
-    for (uint32_t node = threadIdx.x; node < near; node += ROW_THREADS)
+    const grown_node *nodes = node_of(&state.nodes, blockIdx.y, 0);
+    const uint32_t local_nodes = min(state.nodes.frontiers[blockIdx.y].end, MAX_LOCAL_NODES);
+    for (uint32_t node = threadIdx.x; node < local_nodes; node += ROW_THREADS)
         values[node] = nodes[node].value;
     __syncthreads();
-    margins += blockIdx.y * trees.rows;
-    FOR_EACH_CHUNK (trees) {
+    margins += blockIdx.y * state.rows.count;
+    FOR_EACH_CHUNK (state.rows) {
         uint32_t leaves[THREAD_ROWS];
         double before[THREAD_ROWS];
-        load_places(trees, top, leaves);
+        load_node_ids(state.rows, first_row, leaves);
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++)
-            if (row_in_chunk(top, step) < trees.rows)
-                before[step] = margins[row_in_chunk(top, step)];
+            if (row_in_chunk(first_row, step) < state.rows.count)
+                before[step] = margins[row_in_chunk(first_row, step)];
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++)
             if (const uint32_t leaf = leaves[step]; leaf != NO_ROW)
-                margins[row_in_chunk(top, step)] =
-                    before[step] + (leaf < near ? values[leaf] : nodes[leaf].value);
+                margins[row_in_chunk(first_row, step)] =
+                    before[step] + (leaf < local_nodes ? values[leaf] : nodes[leaf].value);
     }
 }
 
-void cuda_value(const workspace *work, int64_t nodes) {
-    launch_on_rows(work, "summing leaves", leaf_sum_kernel);
-    const dim3 grid(blocks_for(nodes, 128), work->trees.trees);
-    launch(work->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, work->trees);
+void cuda_value(const grow_workspace *workspace, int64_t nodes) {
+    launch_on_rows(workspace, "summing leaves", leaf_sum_kernel);
+    const dim3 grid(blocks_for(nodes, 128), workspace->state.tree_count);
+    launch(workspace->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, workspace->state);
 }
 
 // One thread takes a whole tree, which only renewed leaves under a constraint call for.
-static __global__ void monotony_kernel(TREES) {
-    restore_monotony(&trees, blockIdx.x);
+static __global__ void monotonicity_kernel(GROW_STATE) {
+    restore_monotonicity(&state.nodes, blockIdx.x);
 }
 
-void cuda_restore_monotony(const workspace *work) {
-    launch(work->dev, "restoring monotony", monotony_kernel, {unsigned(work->trees.trees), 1},
-           work->trees);
+void cuda_restore_monotonicity(const grow_workspace *workspace) {
+    launch(workspace->dev, "restoring monotony", monotonicity_kernel,
+           {unsigned(workspace->state.tree_count), 1}, workspace->state);
 }
 
-void cuda_add(const workspace *work, double *margins) {
-    launch_on_rows(work, "updating margins", margin_kernel, margins);
+void cuda_add(const grow_workspace *workspace, double *margins) {
+    launch_on_rows(workspace, "updating margins", margin_kernel, margins);
 }
