@@ -1,0 +1,24 @@
+// The number of every type of message between organisations. docs/protocol.md gives their layouts.
+#pragma once
+
+// Raise this whenever a message's layout or meaning changes.
+enum { PROTOCOL_VERSION = 1 };
+
+typedef enum {
+    // 1 to 31: links, sessions and matching rows.
+    MESSAGE_GREETING = 1,
+    MESSAGE_KEEP_ALIVE = 2,
+    MESSAGE_FAILURE = 3,
+    MESSAGE_HELLO = 4,
+    MESSAGE_AGREED = 5,
+    MESSAGE_TABLE = 6,
+    MESSAGE_BLINDED_IDS = 7,
+    MESSAGE_REBLINDED_IDS = 8,
+    MESSAGE_ROW_ORDER = 9,
+
+    // 32 to 63: training.
+
+    // 64 to 95: serving.
+
+    MESSAGE_TYPES = 96
+} message_type;
