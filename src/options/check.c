@@ -15,6 +15,7 @@ static stave_status check_conditions(const stave_options *options) {
     const bool goss = options->sampling == SAMPLING_GOSS;
     const bool classes = goal == OBJECTIVE_LOGISTIC || goal == OBJECTIVE_SOFTMAX ||
                          goal == OBJECTIVE_ONE_AGAINST_ALL;
+    const bool linked = options->listen || options->connect;
     const condition conditions[] = {
         {"huber-delta", goal == OBJECTIVE_HUBER || goal == OBJECTIVE_PSEUDO_HUBER,
          "unless --objective is huber or reg:pseudohubererror"},
@@ -40,6 +41,8 @@ static stave_status check_conditions(const stave_options *options) {
          "without a --subsample below 1"},
         {"first-metric-only", options->early_stopping || !options->first_metric_only,
          "without --early-stopping"},
+        {"key-bits", linked, "without --listen or --connect"},
+        {"own-trees", linked, "without --listen or --connect"},
     };
     for (size_t i = 0; i < sizeof conditions / sizeof *conditions; i++)
         if (!conditions[i].effective && options_given(options, conditions[i].name))

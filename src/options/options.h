@@ -39,6 +39,7 @@ typedef enum {
 } unmatched_option;
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT } text_format_option;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_option;
+typedef enum { KEY_BITS_2048, KEY_BITS_3072 } key_bits_option;
 
 enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
 enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
@@ -110,6 +111,12 @@ struct stave_options {
     int comm;        // a transport_option
     int64_t threads; // 0 takes this rank's share of the cores
     double timeout;  // seconds
+
+    // Links between organisations.
+    char *listen, *identity;
+    char *connect, *trust; // comma-separated
+    int key_bits;          // a key_bits_option
+    int64_t own_trees;
 
     // What was set, by its place in the table, and what the spelling of it implies.
     bool given[MAX_OPTIONS];

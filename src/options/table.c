@@ -17,6 +17,7 @@ enum {
     LABELLED = FITTING | EVAL,
     ALL = LABELLED | PREDICT,
     HAS_MODEL = (ALL & ~PLAN) | CONVERT | INSPECT,
+    LINKED = TRAIN_ONLY | PREDICT | EVAL,
     RARE = 0, // no command lists the option in its short help
 };
 
@@ -34,7 +35,8 @@ static const char files[] = "Files", reading[] = "Reading a table", training[] =
                   evaluation[] = "Metrics, early stopping and refitting",
                   predicting[] = "Prediction", models[] = "Converting and inspecting a model",
                   saving[] = "Checkpoints and saved bins",
-                  planning[] = "Estimating memory and time", job[] = "Devices and MPI ranks";
+                  planning[] = "Estimating memory and time", job[] = "Devices and MPI ranks",
+                  links[] = "Training and scoring between organisations";
 
 static const char *const objectives[] = {
     [OBJECTIVE_SQUARED_ERROR] = ("reg:squarederror reg:linear regression regression_l2 l2 mse "
@@ -56,6 +58,7 @@ static const char *const objectives[] = {
     [OBJECTIVE_XENDCG] = "rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
     [OBJECTIVE_CUSTOM] = "custom none",
     NULL};
+static const char *const key_sizes[] = {[KEY_BITS_2048] = "2048", [KEY_BITS_3072] = "3072", NULL};
 static const char *const policies[] = {
     [GROW_BY_DEPTH] = "depth depthwise", [GROW_BY_LEAF] = "leaf leafwise lossguide", NULL};
 static const char *const samplings[] = {
@@ -498,6 +501,30 @@ const option_entry option_table[] = {
       "The assumed bandwidth between nodes, in GB/s each way.",
       PLAN, AGREE_NEVER, false, NULL, RARE}, REAL(network_bandwidth, 0, 1e6), .above_low = true},
 
+    {{"listen", "", links, "HOST:PORT", "",
+      "Waits at this address for other organisations to connect, as in 0.0.0.0:7400 or "
+      "[::]:7400. Port 0 takes a free port, and prints it.",
+      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(listen)},
+    {{"connect", "", links, "HOST:PORT", "",
+      "Connects to another organisation that listens at this address, and retries until "
+      "--timeout. For several, repeat the option or separate them with commas.",
+      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(connect)},
+    {{"identity", "", links, "FILE", "",
+      "This organisation's private key and certificate, as stave identity wrote them.",
+      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(identity)},
+    {{"trust", "", links, "FINGERPRINT", "",
+      "The fingerprint of another organisation's identity. No other is accepted. For several, "
+      "repeat the option or separate them with commas: the label holder's order is the order of "
+      "their columns in the model.",
+      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(trust)},
+    {{"key-bits", "", links, "N", "2048",
+      "The size of the Paillier key under which the label holder encrypts the gradients.",
+      TRAIN_ONLY, AGREE_ALWAYS, false, key_sizes, RARE}, CHOICE(key_bits)},
+    {{"own-trees", "", links, "N", "0",
+      "Grows the first N trees from the label holder's columns alone. The rows that share a node "
+      "in the first trees say most about the labels.",
+      TRAIN_ONLY, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(own_trees, 0, INT32_MAX)},
+
     {{"federated", "", job, "", "no",
       "Treats each rank as a separate party, which reads only its own file and keeps only its own "
       "part of the model. Gradients are not encrypted, and reveal the labels to the other "
@@ -517,7 +544,8 @@ const option_entry option_table[] = {
       ALL, AGREE_NEVER, false, NULL, ALL}, INTEGER(threads, 0, 1024)},
     {{"timeout", "", job, "SECONDS", "60",
       "How many seconds to wait for a rank that has stopped answering, before the job fails. A "
-      "rank that has not yet started gets 10 seconds more.",
+      "rank that has not yet started gets 10 seconds more. It also limits the wait for another "
+      "organisation that is silent, or cannot be reached.",
       ALL, AGREE_ALWAYS, false, NULL, RARE}, REAL(timeout, 0, 1e9), .above_low = true},
 };
 // clang-format on
