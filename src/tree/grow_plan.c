@@ -53,7 +53,7 @@ static stave_status bound_trees(tree_grower *grower) {
             break;
         state->nodes.max_nodes = min_i64(state->nodes.max_nodes + width, 2 * state->rows.count + 1);
     }
-    state->rows.short_ids = state->nodes.max_nodes <= 65536;
+    state->rows.id_limit = state->nodes.max_nodes;
     if (state->nodes.max_nodes < MAX_NODES) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "a tree could pass %d nodes: lower --max-depth or --max-leaves",
                 MAX_NODES);

@@ -88,8 +88,8 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     int64_t count;
     int64_t bit_words; // 32-bit words in a vector with a bit for each row; even
+    int64_t id_limit;  // every node's ID is below this, which decides the size of `node_ids`
     int digits;        // 16-bit digits in a quantized gradient: see quantize.h
-    bool short_ids;    // node IDs take 16 bits, not 32
     bool some_idle;    // some rows have a hessian of zero, and are neither listed nor counted
     bool validation;   // these rows are only routed: the trees were grown on others
     bool by_bits;      // rows are routed by `bits`, as they must be on several ranks
@@ -203,19 +203,23 @@ typedef struct {
     int64_t first_task, end_task; // the current batch: as many tasks as the pool has slots for
 } level_info;
 
+SHARED bool has_short_ids(const row_state *rows) {
+    return rows->id_limit <= 65536;
+}
+
 SHARED size_t node_id_bytes(const row_state *rows) {
-    return rows->short_ids ? sizeof(uint16_t) : sizeof(uint32_t);
+    return has_short_ids(rows) ? sizeof(uint16_t) : sizeof(uint32_t);
 }
 
 SHARED uint32_t row_node(const row_state *rows, int64_t tree, int64_t row) {
     const int64_t at = tree * rows->count + row;
-    return rows->short_ids ? ((const uint16_t *)rows->node_ids)[at]
-                           : ((const uint32_t *)rows->node_ids)[at];
+    return has_short_ids(rows) ? ((const uint16_t *)rows->node_ids)[at]
+                               : ((const uint32_t *)rows->node_ids)[at];
 }
 
 SHARED void set_row_node(const row_state *rows, int64_t tree, int64_t row, uint32_t node) {
     const int64_t at = tree * rows->count + row;
-    if (rows->short_ids)
+    if (has_short_ids(rows))
         ((uint16_t *)rows->node_ids)[at] = (uint16_t)node;
     else
         ((uint32_t *)rows->node_ids)[at] = node;
