@@ -2,6 +2,7 @@
 // rank. Also times the selection of rows that pass a test against a plain memory copy.
 #include "bench.h"
 #include "predict/scoring.h"
+#include "predict/select.h"
 
 enum { COLUMNS = 28, TREES = 100, DEPTH = 8, NODES = (2 << DEPTH) - 1, WIDTH = 64 };
 
@@ -38,7 +39,7 @@ static void time_prediction(comm *job, int64_t rows) {
     must(predictor_create(job, model, &scorer));
     float *values = random_values(rows * COLUMNS);
     descent down = {rows, rows * TREES, divide_up(rows * TREES, 64),
-                    .cells = {NULL, rows, COLUMNS, 1, STAVE_FLOAT32, .by_slot = true}};
+                    .cells = {NULL, rows, COLUMNS, 1, STAVE_FLOAT32, .compacted = true}};
     double *out, fused, by_bits;
     must(DEVICE_UPLOAD(dev, dev, down.cells.values, values, rows * COLUMNS));
     must(DEVICE_ALLOCATE(dev, dev, down.at, down.pairs));

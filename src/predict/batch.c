@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "data/table/batch/gather.h"
 #include "data/table/batch/input.h"
-#include "predict/scoring.h"
+#include "predict/feature_reader.h"
 
 enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU
 
@@ -25,7 +25,7 @@ static stave_status predict_in_place(predictor *scorer, const stave_batch *array
         if (recodes) {
             scorer->ops->transpose(dev, &scorer->layout, &cells, scorer->cells.landing);
             cells =
-                (cell_view){scorer->cells.landing, rows, 1, rows, STAVE_FLOAT32, .by_slot = true};
+                (cell_view){scorer->cells.landing, rows, 1, rows, STAVE_FLOAT32, .compacted = true};
         }
         scoring_queue(scorer, &cells, output, false,
                       out + first * scoring_row_bytes(scorer, output));
@@ -55,21 +55,21 @@ static stave_status predict_widened(predictor *scorer, const stave_batch *array,
 }
 
 // Each turn reads a piece while the device is busy with the one before, then fetches that one.
-static stave_status predict_in_pieces(slot_reader *reader, const batch *view, stave_output output,
-                                      char *out) {
+static stave_status predict_in_pieces(feature_reader *reader, const batch *view,
+                                      stave_output output, char *out) {
     predictor *scorer = reader->scorer;
     TRY(scoring_open_buffers(scorer, output));
     const int64_t piece = scoring_piece_rows(scorer, output, reader->sparse);
     const int64_t row_bytes = scoring_row_bytes(scorer, output);
     for (int64_t first = 0, queued = 0; first < view->rows || queued; first += queued) {
         const int64_t rows = min_i64(piece, view->rows - first);
-        if (rows) TRY(slot_reader_take(reader, view, first, rows));
+        if (rows) TRY(feature_reader_take(reader, view, first, rows));
         device_copy(scorer->dev, out + (first - queued) * row_bytes, scorer->results,
                     (size_t)(queued * row_bytes));
         queued = rows;
         if (!rows) break;
         cell_view cells;
-        TRY(slot_reader_send(reader, &cells));
+        TRY(feature_reader_send(reader, &cells));
         scoring_queue(scorer, &cells, output, false, scorer->results);
     }
     return device_wait(scorer->dev);
@@ -84,14 +84,14 @@ static stave_status predict_accepted(predictor *scorer, const stave_batch *array
                                             : predict_in_place(scorer, array, output, out);
     const batch view = {.array = *array,
                         .rows = array->rows,
-                        .columns = scorer->layout.slots,
+                        .columns = scorer->layout.features,
                         .pick_columns = scorer->map.column,
-                        .column_places = scorer->map.slot};
-    slot_reader reader;
-    stave_status status = slot_reader_open(&reader, scorer, scorer->map.column,
-                                           array->row_starts && scoring_keeps_sparse(scorer), 0);
+                        .column_places = scorer->map.feature};
+    feature_reader reader;
+    stave_status status = feature_reader_open(&reader, scorer, scorer->map.column,
+                                              array->row_starts && scoring_keeps_sparse(scorer), 0);
     if (!status) status = predict_in_pieces(&reader, &view, output, out);
-    slot_reader_close(&reader);
+    feature_reader_close(&reader);
     return status;
 }
 

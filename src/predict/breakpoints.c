@@ -4,16 +4,16 @@
 #include "base/memory.h"
 #include "predict/layout.h"
 
-enum { MOST_MARKS = (1 << 24) - 2 }; // so that a float holds every rank
+enum { MAX_BREAKPOINTS = (1 << 24) - 2 }; // so that a float holds every rank
 
-static int compare_marks(const void *a, const void *b) {
+static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 // Counts each slot's marks, with repeats, and writes them unless `marks` is NULL.
-static void collect(const forest *model, const slot_map *map, int64_t slots, recoding *columns,
-                    double *marks) {
-    for (int64_t s = 0; s < slots; s++) {
+static void collect(const forest *model, const used_features *map, int64_t features,
+                    recoding *columns, double *marks) {
+    for (int64_t s = 0; s < features; s++) {
         const int32_t column = map->column[s];
         const bool coded = model->readings[column] == READ_TRUNCATED;
         columns[s].count = coded ? (int32_t)forest_category_count(model, column) : 0;
@@ -23,33 +23,33 @@ static void collect(const forest *model, const slot_map *map, int64_t slots, rec
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
         const forest_node *node = &model->nodes[i];
         if (node->column < 0 || forest_splits_by_set(model, node)) continue;
-        recoding *how = &columns[map->slot[node->column]];
+        recoding *how = &columns[map->feature[node->column]];
         if (marks) marks[how->first + how->count] = node->threshold;
         how->count++;
     }
 }
 
-stave_status slot_map_recode(const forest *model, int64_t slots, slot_map *map,
-                             int64_t *marks_in_all) {
+stave_status list_breakpoints(const forest *model, int64_t features, used_features *map,
+                              int64_t *breakpoint_count) {
     recoding *columns;
     double *marks;
-    TRY(ALLOCATE(columns, slots));
+    TRY(ALLOCATE(columns, features));
     map->recoded.columns = columns;
-    collect(model, map, slots, columns, NULL);
-    *marks_in_all = 0;
-    for (int64_t s = 0; s < slots; *marks_in_all += columns[s++].count)
-        columns[s].first = *marks_in_all;
-    TRY(ALLOCATE(marks, *marks_in_all));
+    collect(model, map, features, columns, NULL);
+    *breakpoint_count = 0;
+    for (int64_t s = 0; s < features; *breakpoint_count += columns[s++].count)
+        columns[s].first = *breakpoint_count;
+    TRY(ALLOCATE(marks, *breakpoint_count));
     map->recoded.marks = marks;
-    collect(model, map, slots, columns, marks);
-    for (int64_t s = 0; s < slots; s++) {
+    collect(model, map, features, columns, marks);
+    for (int64_t s = 0; s < features; s++) {
         double *own = marks + columns[s].first;
-        qsort(own, (size_t)columns[s].count, sizeof *own, compare_marks);
+        qsort(own, (size_t)columns[s].count, sizeof *own, compare_doubles);
         int32_t kept = 0;
         for (int32_t i = 0; i < columns[s].count; i++)
             if (!kept || own[i] != own[kept - 1]) own[kept++] = own[i];
-        if (kept > MOST_MARKS)
-            return FAIL(STAVE_ERROR_INPUT, "a column has more than %d thresholds", MOST_MARKS);
+        if (kept > MAX_BREAKPOINTS)
+            return FAIL(STAVE_ERROR_INPUT, "a column has more than %d thresholds", MAX_BREAKPOINTS);
         columns[s] =
             (recoding){columns[s].first, kept, model->rules, model->readings[map->column[s]]};
     }

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "predict/scoring.h"
+#include "predict/feature_reader.h"
+#include "predict/results.h"
 
 enum { BATCH_PAIRS = 1 << 24 }; // of a row and a tree; each takes 4 bytes and 2 bits
 enum { CHECKED_LEVELS = 16 };   // how often the host asks whether any row is still on its way
 
 typedef struct {
     const table_request *request;
-    slot_reader reader;
+    feature_reader reader;
     descent batch;
     int64_t batch_rows;   // the same on every rank
     int64_t done;         // rows of earlier batches
@@ -18,23 +19,24 @@ typedef struct {
     uint32_t *moved;      // pinned
 } column_pass;
 
-static bool owns_slot(const table_request *request, int64_t slot) {
+static bool owns_feature(const table_request *request, int64_t feature) {
     const table *data = request->data;
     const predictor *scorer = request->scorer;
     if (data->layout == STAVE_WHOLE_TABLE)
-        return slot * comm_size(scorer->ranks) / scorer->layout.slots == comm_rank(scorer->ranks);
-    const int32_t column = request->table_column[slot];
+        return feature * comm_size(scorer->ranks) / scorer->layout.features ==
+               comm_rank(scorer->ranks);
+    const int32_t column = request->table_column[feature];
     return column >= data->first_held && column < data->end_held;
 }
 
-static stave_status claim_slots(column_pass *pass, bool sparse) {
+static stave_status open_owned_features(column_pass *pass, bool sparse) {
     const table_request *request = pass->request;
     int32_t *columns;
-    TRY(ALLOCATE(columns, request->scorer->layout.slots));
-    for (int64_t s = 0; s < request->scorer->layout.slots; s++)
-        columns[s] = owns_slot(request, s) ? request->table_column[s] : -1;
+    TRY(ALLOCATE(columns, request->scorer->layout.features));
+    for (int64_t s = 0; s < request->scorer->layout.features; s++)
+        columns[s] = owns_feature(request, s) ? request->table_column[s] : -1;
     const stave_status status =
-        slot_reader_open(&pass->reader, request->scorer, columns, sparse, 0);
+        feature_reader_open(&pass->reader, request->scorer, columns, sparse, 0);
     pass->reader.recoded = request->recoded;
     free(columns);
     return status;
@@ -57,7 +59,7 @@ static stave_status prepare(column_pass *pass) {
     TRY(PINNED_ALLOCATE(scorer->dev, pass, pass->moved, 1));
     if (predictor_receives(scorer))
         TRY(results_open(&pass->buffer, request, pass->batch_rows, pass->batch_rows));
-    return claim_slots(pass, sparse);
+    return open_owned_features(pass, sparse);
 }
 
 // Every rank knows where every pair is, so all stop at the same level.
@@ -97,7 +99,7 @@ static stave_status score_waiting(column_pass *pass) {
     const bool receives = predictor_receives(scorer);
     descent *down = &pass->batch;
     TRY(deliver(pass));
-    TRY(slot_reader_send(&pass->reader, &down->cells));
+    TRY(feature_reader_send(&pass->reader, &down->cells));
     down->rows = down->cells.rows;
     down->pairs = down->rows * scorer->layout.trees;
     down->words = divide_up(down->pairs, 64);
@@ -122,7 +124,7 @@ static stave_status take_rows(void *context, const batch *view, int64_t first) {
     column_pass *pass = context;
     for (int64_t taken = 0; taken < view->rows;) {
         const int64_t rows = min_i64(view->rows - taken, pass->batch_rows - pass->reader.waiting);
-        TRY(slot_reader_take(&pass->reader, view, taken, rows));
+        TRY(feature_reader_take(&pass->reader, view, taken, rows));
         taken += rows;
         if (pass->reader.waiting == pass->batch_rows || first + taken == pass->request->data->rows)
             TRY(score_waiting(pass));
@@ -138,7 +140,7 @@ stave_status predict_by_columns(const table_request *request) {
     if (!status) status = deliver(&pass);
     // Freeing waits for the sums that are queued, which only a failure that is known can end.
     status = comm_announce(request->scorer->ranks, status);
-    slot_reader_close(&pass.reader);
+    feature_reader_close(&pass.reader);
     results_close(&pass.buffer);
     device_release(request->scorer->dev, &pass);
     return status;

@@ -3,22 +3,23 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "predict/scoring.h"
+#include "predict/feature_reader.h"
+#include "predict/results.h"
 
 enum { ROUND_BYTES = 64 << 20 }; // of all ranks' results together
 
 BEGIN_UNPADDED
 typedef struct {
     int64_t first, count;
-} share;
+} row_share;
 END_UNPADDED
 
 typedef struct {
     const table_request *request;
-    slot_reader reader;
+    feature_reader reader;
     result_buffer buffer; // of this rank's share of a round, and on rank 0 of the whole round
     bool pending;
-    share *shares; // these have an item for each rank
+    row_share *shares; // these have an item for each rank
     int64_t *send, *receive;
 } row_pass;
 
@@ -39,7 +40,7 @@ static stave_status deliver(row_pass *pass) {
     const int64_t row_bytes = scoring_row_bytes(request->scorer, request->output);
     result_rows rows;
     TRY(results_fetch(&pass->buffer, &rows));
-    const share mine = {rows.first, rows.count};
+    const row_share mine = {rows.first, rows.count};
     TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, pass->shares));
     TRY(gather(pass, pass->buffer.results, row_bytes));
     if (rows.numbers) TRY(gather(pass, (char *)pass->buffer.numbers, sizeof *rows.numbers));
@@ -56,19 +57,19 @@ static stave_status deliver(row_pass *pass) {
 static stave_status score_share(void *context, const batch *view, int64_t first) {
     row_pass *pass = context;
     predictor *scorer = pass->request->scorer;
-    if (view->rows) TRY(slot_reader_take(&pass->reader, view, 0, view->rows));
+    if (view->rows) TRY(feature_reader_take(&pass->reader, view, 0, view->rows));
     if (pass->pending) TRY(deliver(pass));
     pass->pending = true;
     const bool adding = results_start(&pass->buffer, first, view->rows);
     if (!view->rows) return STAVE_OK;
     cell_view cells;
-    TRY(slot_reader_send(&pass->reader, &cells));
+    TRY(feature_reader_send(&pass->reader, &cells));
     scoring_queue(scorer, &cells, pass->request->output, adding, scorer->results);
     results_queue(&pass->buffer);
     return STAVE_OK;
 }
 
-static stave_status run(row_pass *pass) {
+static stave_status score_rounds(row_pass *pass) {
     const table_request *request = pass->request;
     predictor *scorer = request->scorer;
     const bool sparse = request->data->sparse && scoring_keeps_sparse(scorer);
@@ -79,7 +80,7 @@ static stave_status run(row_pass *pass) {
     most = clamp_i64(request->data->rows, 1, most);
     TRY(comm_min_host(scorer->ranks, &most, 1));
     TRY(scoring_open_buffers(scorer, request->output));
-    TRY(slot_reader_open(&pass->reader, scorer, request->table_column, sparse, most));
+    TRY(feature_reader_open(&pass->reader, scorer, request->table_column, sparse, most));
     pass->reader.recoded = request->recoded;
     TRY(results_open(&pass->buffer, request, most, most * (comm_rank(scorer->ranks) ? 1 : size)));
     TRY(ALLOCATE(pass->shares, size));
@@ -92,8 +93,8 @@ static stave_status run(row_pass *pass) {
 
 stave_status predict_by_rows(const table_request *request) {
     row_pass pass = {.request = request};
-    const stave_status status = run(&pass);
-    slot_reader_close(&pass.reader);
+    const stave_status status = score_rounds(&pass);
+    feature_reader_close(&pass.reader);
     results_close(&pass.buffer);
     free(pass.shares);
     free(pass.send);

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "data/table/row_ids.h"
-#include "predict/scoring.h"
+#include "predict/request.h"
 
 enum { PART_CELLS = 1 << 14 }; // that a thread formats at a time
 

@@ -77,17 +77,18 @@ typedef struct {
     number_coder coder;
     int32_t *columns; // these two are the coder's
     const lexicon **known;
-} coding;
+} batch_coding;
 
 // Makes a host view of the next piece of rows, from `first` on.
-static stave_status take_piece(coding *job, int64_t first, batch *piece) {
-    stave_batch array = job->whole.array;
-    array.rows = number_coder_rows(&job->coder, &job->whole, first);
+static stave_status take_piece(batch_coding *coding, int64_t first, batch *piece) {
+    stave_batch array = coding->whole.array;
+    array.rows = number_coder_rows(&coding->coder, &coding->whole, first);
     if (array.memory == STAVE_DEVICE) {
-        TRY(RESERVE(job->fetched, job->fetched_capacity, array.rows * array.columns));
-        TRY(batch_fetch(comm_device(job->ranks), &job->whole, first, array.rows, job->fetched));
-        array = (stave_batch){job->fetched,  array.rows, array.columns,
-                              array.columns, 1,          .type = STAVE_FLOAT64};
+        TRY(RESERVE(coding->fetched, coding->fetched_capacity, array.rows * array.columns));
+        TRY(batch_fetch(comm_device(coding->ranks), &coding->whole, first, array.rows,
+                        coding->fetched));
+        array = (stave_batch){coding->fetched, array.rows, array.columns,
+                              array.columns,   1,          .type = STAVE_FLOAT64};
     } else if (array.row_starts) {
         array.row_starts += first;
     } else {
@@ -98,39 +99,40 @@ static stave_status take_piece(coding *job, int64_t first, batch *piece) {
     return STAVE_OK;
 }
 
-static stave_status holds_values(coding *job, int64_t i, bool *values) {
-    integer_columns *all = job->all;
+static stave_status holds_values(batch_coding *coding, int64_t i, bool *values) {
+    integer_columns *all = coding->all;
     cell_evidence seen = {.values = all->known[i].ends_at_limit};
     batch piece;
-    for (int64_t first = 0; !seen.values && first < job->whole.rows; first += piece.rows) {
-        TRY(take_piece(job, first, &piece));
+    for (int64_t first = 0; !seen.values && first < coding->whole.rows; first += piece.rows) {
+        TRY(take_piece(coding, first, &piece));
         evidence_gather(&all->known[i], &piece, all->columns[i], &seen);
     }
     *values = seen.values;
     if (seen.values || !seen.codes || all->warned) return STAVE_OK;
     char number[NUMBER_BYTES];
     number_format_whole(all->columns[i], number);
-    warn_of_codes(job->ranks, number, &all->known[i]);
+    warn_of_codes(coding->ranks, number, &all->known[i]);
     all->warned = true;
     return STAVE_OK;
 }
 
-static stave_status code_pieces(coding *job, batch_sink sink, void *context) {
-    const integer_columns *all = job->all;
-    number_coder *coder = &job->coder;
-    TRY(ALLOCATE(job->columns, all->count));
-    TRY(ALLOCATE(job->known, all->count));
-    *coder = (number_coder){job->columns, job->known, .threads = comm_device(job->ranks)->threads};
+static stave_status code_pieces(batch_coding *coding, batch_sink sink, void *context) {
+    const integer_columns *all = coding->all;
+    number_coder *coder = &coding->coder;
+    TRY(ALLOCATE(coding->columns, all->count));
+    TRY(ALLOCATE(coding->known, all->count));
+    *coder = (number_coder){coding->columns, coding->known,
+                            .threads = comm_device(coding->ranks)->threads};
     for (int64_t i = 0; i < all->count; i++) {
         bool values;
-        TRY(holds_values(job, i, &values));
-        job->columns[coder->count] = all->columns[i];
-        job->known[coder->count] = &all->known[i];
+        TRY(holds_values(coding, i, &values));
+        coding->columns[coder->count] = all->columns[i];
+        coding->known[coder->count] = &all->known[i];
         coder->count += values;
     }
     batch piece;
-    for (int64_t first = 0; first < job->whole.rows; first += piece.rows) {
-        TRY(take_piece(job, first, &piece));
+    for (int64_t first = 0; first < coding->whole.rows; first += piece.rows) {
+        TRY(take_piece(coding, first, &piece));
         batch copy = {.rows = piece.rows, .columns = piece.columns};
         TRY(number_coder_copy(coder, &piece, 0, piece.rows, &copy.array));
         TRY(sink(context, &copy, first));
@@ -140,12 +142,12 @@ static stave_status code_pieces(coding *job, batch_sink sink, void *context) {
 
 stave_status integer_columns_code(integer_columns *all, comm *ranks, const stave_batch *array,
                                   batch_sink sink, void *context) {
-    coding job = {all, ranks,
-                  .whole = {.array = *array, .rows = array->rows, .columns = array->columns}};
-    const stave_status status = code_pieces(&job, sink, context);
-    number_coder_clear(&job.coder);
-    free(job.fetched);
-    free(job.columns);
-    free((void *)job.known);
+    batch_coding coding = {
+        all, ranks, .whole = {.array = *array, .rows = array->rows, .columns = array->columns}};
+    const stave_status status = code_pieces(&coding, sink, context);
+    number_coder_clear(&coding.coder);
+    free(coding.fetched);
+    free(coding.columns);
+    free((void *)coding.known);
     return status;
 }

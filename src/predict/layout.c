@@ -4,15 +4,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "predict/walk.h"
 
 // The layout's arrays on the host, and what is needed to fill them.
 typedef struct {
-    slot_map *map;
+    used_features *map;
     int32_t *node_depth; // by the model's node
     int32_t *tree_depth;
     int32_t *leaf_number;
-    tree_bundle *bundles;
+    tree_chunk *chunks;
     full_node *nodes;
     packed_node *packed;
     int64_t node_count, largest_tree;
@@ -20,30 +19,31 @@ typedef struct {
     float *categories;
     int64_t *first_category; // by slot
     int64_t record_words, category_count;
-} draft;
+} host_layout;
 
-static stave_status number_slots(const forest *model, slot_map *map, forest_layout *layout) {
+static stave_status number_features(const forest *model, used_features *map,
+                                    forest_layout *layout) {
     const int64_t nodes = model->tree_start[model->trees];
-    TRY(ALLOCATE(map->slot, model->columns));
+    TRY(ALLOCATE(map->feature, model->columns));
     TRY(ALLOCATE(map->column, min_i64(model->columns, nodes)));
     for (int64_t i = 0; i < nodes; i++)
-        if (model->nodes[i].column >= 0) map->slot[model->nodes[i].column] = 1;
+        if (model->nodes[i].column >= 0) map->feature[model->nodes[i].column] = 1;
     for (int32_t c = 0; c < model->columns; c++) {
-        map->slot[c] = map->slot[c] ? (int32_t)layout->slots++ : -1;
-        if (map->slot[c] >= 0) map->column[map->slot[c]] = c;
+        map->feature[c] = map->feature[c] ? (int32_t)layout->features++ : -1;
+        if (map->feature[c] >= 0) map->column[map->feature[c]] = c;
     }
     return STAVE_OK;
 }
 
 // Copies the slots' categories, and makes room for the sets' records.
-static stave_status prepare_sets(const forest *model, int64_t slots, draft *host) {
+static stave_status prepare_sets(const forest *model, int64_t features, host_layout *host) {
     int64_t words = 0;
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++)
         if (forest_splits_by_set(model, &model->nodes[i]))
             words += SET_BITS + forest_set_words(model, model->nodes[i].column);
     if (!words) return STAVE_OK;
-    TRY(ALLOCATE(host->first_category, slots));
-    for (int64_t s = 0; s < slots; s++) {
+    TRY(ALLOCATE(host->first_category, features));
+    for (int64_t s = 0; s < features; s++) {
         host->first_category[s] = host->category_count;
         host->category_count += forest_category_count(model, host->map->column[s]);
     }
@@ -51,7 +51,7 @@ static stave_status prepare_sets(const forest *model, int64_t slots, draft *host
     if (words > float_bits(FLT_MAX) || host->category_count > UINT32_MAX)
         return FAIL(STAVE_ERROR_INPUT, "the model's categories or sets take more than 8 GB");
     TRY(ALLOCATE(host->categories, host->category_count));
-    for (int64_t s = 0; s < slots; s++) {
+    for (int64_t s = 0; s < features; s++) {
         const categories *list = &model->categories[host->map->column[s]];
         for (int64_t i = 0; i < list->count; i++)
             host->categories[host->first_category[s] + i] = list->values[i];
@@ -59,14 +59,15 @@ static stave_status prepare_sets(const forest *model, int64_t slots, draft *host
     return ALLOCATE(host->records, words);
 }
 
-static void append_set(const forest *model, const forest_node *node, draft *host, full_node *to) {
+static void append_set(const forest *model, const forest_node *node, host_layout *host,
+                       full_node *to) {
     const int64_t words = forest_set_words(model, node->column);
     uint32_t *record = host->records + host->record_words;
     record[SET_CATEGORY_COUNT] = (uint32_t)forest_category_count(model, node->column);
-    record[SET_FIRST_CATEGORY] = (uint32_t)host->first_category[to->slot];
+    record[SET_FIRST_CATEGORY] = (uint32_t)host->first_category[to->feature];
     memcpy(record + SET_BITS, model->sets + node->set, (size_t)words * sizeof *record);
     to->threshold = float_from_bits((uint32_t)host->record_words);
-    to->slot |= FULL_SET_FLAG;
+    to->feature |= FULL_SET_FLAG;
     host->record_words += SET_BITS + words;
 }
 
@@ -75,15 +76,15 @@ static full_node leaf_at(int64_t index, float value) {
 }
 
 // A recoded value is one more than the number of marks below it.
-static float threshold_of(const slot_map *map, const forest_node *node) {
+static float threshold_of(const used_features *map, const forest_node *node) {
     const recoding *how =
-        map->recoded.columns ? &map->recoded.columns[map->slot[node->column]] : NULL;
+        map->recoded.columns ? &map->recoded.columns[map->feature[node->column]] : NULL;
     if (!how || !how->count) return (float)node->threshold;
     return (float)(1 + marks_below(map->recoded.marks + how->first, how->count, node->threshold));
 }
 
 // Returns the tree's depth.
-static int32_t append_tree(const forest *model, int64_t tree, draft *host) {
+static int32_t append_tree(const forest *model, int64_t tree, host_layout *host) {
     const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
     int32_t *depth = host->node_depth + first, deepest = 0;
     host->map->root[tree] = host->node_count;
@@ -98,7 +99,7 @@ static int32_t append_tree(const forest *model, int64_t tree, draft *host) {
         }
         *to = (full_node){.threshold = threshold_of(host->map, node),
                           .link = (uint32_t)node->left * 2 + node->missing_left,
-                          .slot = host->map->slot[node->column],
+                          .feature = host->map->feature[node->column],
                           .column = node->column};
         if (forest_splits_by_set(model, node)) append_set(model, node, host, to);
         depth[node->left] = depth[node->left + 1] = depth[i] + 1;
@@ -107,64 +108,65 @@ static int32_t append_tree(const forest *model, int64_t tree, draft *host) {
     return host->tree_depth[tree] = deepest;
 }
 
-static void append_bundle(const forest *model, int64_t output, int64_t index, draft *host,
-                          forest_layout *layout) {
-    tree_bundle *bundle = &host->bundles[output * layout->output_bundles + index];
-    for (int j = 0; j < BUNDLE_TREES; j++) {
-        const int64_t tree = bundled_tree(layout, output, index, j);
-        bundle->root[j] = host->node_count;
+static void append_chunk(const forest *model, int64_t output, int64_t index, host_layout *host,
+                         forest_layout *layout) {
+    tree_chunk *chunk = &host->chunks[output * layout->output_chunks + index];
+    for (int j = 0; j < CHUNK_TREES; j++) {
+        const int64_t tree = tree_in_chunk(layout, output, index, j);
+        chunk->root[j] = host->node_count;
         if (tree >= model->trees) {
             host->nodes[host->node_count++] = leaf_at(0, -0.0F);
             continue;
         }
         const int32_t depth = append_tree(model, tree, host);
-        bundle->depth = max_i64(bundle->depth, depth);
+        chunk->depth = max_i64(chunk->depth, depth);
         layout->steps += depth;
     }
-    bundle->end = host->node_count = round_up(host->node_count, 2);
-    layout->depth = max_i64(layout->depth, bundle->depth);
-    layout->largest_bundle = max_i64(layout->largest_bundle, bundle->end - bundle->root[0]);
+    chunk->end = host->node_count = round_up(host->node_count, 2);
+    layout->depth = max_i64(layout->depth, chunk->depth);
+    layout->largest_chunk = max_i64(layout->largest_chunk, chunk->end - chunk->root[0]);
 }
 
-static stave_status bundle_trees(const forest *model, draft *host, forest_layout *layout) {
-    layout->output_bundles = divide_up(model->trees, model->outputs * BUNDLE_TREES);
-    const int64_t bundles = layout->output_bundles * model->outputs;
+static stave_status lay_out_trees(const forest *model, host_layout *host, forest_layout *layout) {
+    layout->output_chunks = divide_up(model->trees, model->outputs * CHUNK_TREES);
+    const int64_t chunks = layout->output_chunks * model->outputs;
     const int64_t nodes = model->tree_start[model->trees];
-    const int64_t room = nodes + bundles * (BUNDLE_TREES + 1);
+    const int64_t room = nodes + chunks * (CHUNK_TREES + 1);
     TRY(ALLOCATE(host->node_depth, nodes));
     TRY(ALLOCATE(host->tree_depth, model->trees));
     TRY(ALLOCATE(host->map->root, model->trees));
-    TRY(ALLOCATE(host->bundles, bundles));
+    TRY(ALLOCATE(host->chunks, chunks));
     TRY(ALLOCATE(host->nodes, room));
     if (model->rules != RULES_STAVE) TRY(ALLOCATE(host->leaf_number, room));
     for (int64_t k = 0; k < model->outputs; k++)
-        for (int64_t b = 0; b < layout->output_bundles; b++)
-            append_bundle(model, k, b, host, layout);
+        for (int64_t b = 0; b < layout->output_chunks; b++) append_chunk(model, k, b, host, layout);
     return STAVE_OK;
 }
 
 #define UPLOAD(field, items, count) DEVICE_UPLOAD(dev, layout, layout->field, items, count)
 
-static stave_status upload_packed(device *dev, draft *host, forest_layout *layout) {
+static stave_status upload_packed(device *dev, host_layout *host, forest_layout *layout) {
     TRY(ALLOCATE(host->packed, host->node_count));
     for (int64_t i = 0; i < host->node_count; i++) {
         const full_node node = host->nodes[i];
-        const uint32_t slot = (uint32_t)(is_leaf(node) ? layout->slots : slot_of(node)) |
-                              (node.slot & FULL_SET_FLAG ? PACKED_SET_FLAG : 0);
+        const uint32_t feature = (uint32_t)(is_leaf(node) ? layout->features : feature_of(node)) |
+                                 (node.feature & FULL_SET_FLAG ? PACKED_SET_FLAG : 0);
         host->packed[i] = (packed_node){is_leaf(node) ? node.value : node.threshold,
-                                        node.link << PACKED_SLOT_BITS | slot};
+                                        node.link << PACKED_FEATURE_BITS | feature};
     }
     return UPLOAD(packed, host->packed, host->node_count);
 }
 
-static stave_status build(device *dev, const forest *model, draft *host, forest_layout *layout) {
-    TRY(number_slots(model, host->map, layout));
-    TRY(prepare_sets(model, layout->slots, host));
+static stave_status build(device *dev, const forest *model, host_layout *host,
+                          forest_layout *layout) {
+    TRY(number_features(model, host->map, layout));
+    TRY(prepare_sets(model, layout->features, host));
     int64_t marks = 0;
-    if (model->rules != RULES_STAVE) TRY(slot_map_recode(model, layout->slots, host->map, &marks));
-    TRY(bundle_trees(model, host, layout));
+    if (model->rules != RULES_STAVE)
+        TRY(list_breakpoints(model, layout->features, host->map, &marks));
+    TRY(lay_out_trees(model, host, layout));
     if (model->rules != RULES_STAVE) {
-        TRY(UPLOAD(recoded.columns, host->map->recoded.columns, layout->slots));
+        TRY(UPLOAD(recoded.columns, host->map->recoded.columns, layout->features));
         TRY(UPLOAD(recoded.marks, host->map->recoded.marks, marks));
         TRY(UPLOAD(leaf_number, host->leaf_number, host->node_count));
     }
@@ -174,22 +176,23 @@ static stave_status build(device *dev, const forest *model, draft *host, forest_
         TRY(UPLOAD(sets.categories, host->categories, host->category_count));
     }
     TRY(UPLOAD(base_margin, model->base_margin, model->outputs));
-    TRY(UPLOAD(slot_column, host->map->column, layout->slots));
+    TRY(UPLOAD(feature_column, host->map->column, layout->features));
     TRY(UPLOAD(root, host->map->root, model->trees));
     TRY(UPLOAD(tree_depth, host->tree_depth, model->trees));
-    TRY(UPLOAD(bundles, host->bundles, layout->output_bundles * model->outputs));
+    TRY(UPLOAD(chunks, host->chunks, layout->output_chunks * model->outputs));
     TRY(UPLOAD(nodes, host->nodes, host->node_count));
-    if (dev->kind == DEVICE_CUDA && layout->slots <= PACKED_MAX_SLOTS &&
+    if (dev->kind == DEVICE_CUDA && layout->features <= PACKED_MAX_FEATURES &&
         host->largest_tree <= PACKED_MAX_NODES)
         TRY(upload_packed(dev, host, layout));
     return device_wait(dev);
 }
 
-stave_status layout_build(device *dev, const forest *model, forest_layout *layout, slot_map *map) {
+stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
+                          used_features *map) {
     *layout = (forest_layout){.link = model->sorts_values ? LINK_SORT : link_of(model->objective),
                               .outputs = model->outputs,
                               .trees = model->trees};
-    draft host = {.map = map};
+    host_layout host = {.map = map};
     const stave_status status = build(dev, model, &host, layout);
     free(host.records);
     free(host.categories);
@@ -197,15 +200,15 @@ stave_status layout_build(device *dev, const forest *model, forest_layout *layou
     free(host.node_depth);
     free(host.tree_depth);
     free(host.leaf_number);
-    free(host.bundles);
+    free(host.chunks);
     free(host.nodes);
     free(host.packed);
     return status;
 }
 
-void slot_map_clear(slot_map *map) {
+void used_features_clear(used_features *map) {
     free(map->column);
-    free(map->slot);
+    free(map->feature);
     free(map->root);
     free((void *)map->recoded.columns);
     free((void *)map->recoded.marks);

@@ -11,10 +11,10 @@ typedef struct {
     const void *values;
     int64_t rows, row_stride, column_stride;
     stave_type type;
-    bool by_slot; // c is a slot, or its place, and not one of the model's columns
+    bool compacted; // c is a slot, or its place, and not one of the model's columns
     // Unless NULL, c for each slot, or -1 if another rank has it. A fused walk's dense cells have
     // none.
-    const int32_t *place;
+    const int32_t *position;
     // Unless NULL, the cells are sparse, and these are as in sparse_rows.
     const int64_t *row_start;
     const int32_t *columns;
@@ -63,7 +63,7 @@ typedef struct {
     void (*number_leaves)(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves);
     // Copies any cells to [slots][rows], as the trees compare them.
     void (*transpose)(device *dev, const forest_layout *layout, const cell_view *cells,
-                      float *by_slot);
+                      float *by_feature);
 } predict_ops;
 
 const predict_ops *predict_cpu_ops(void);

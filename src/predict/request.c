@@ -5,15 +5,15 @@
 
 #include "base/memory.h"
 #include "data/table/reader.h"
-#include "predict/scoring.h"
+#include "predict/request.h"
 
 static stave_status check_ranks_agree(const predictor *scorer, const stave_options *options) {
     if (comm_size(scorer->ranks) == 1) return STAVE_OK;
     const forest *model = scorer->model;
     const bool part = model->parties.count;
-    const char *const faults[] = {part ? "loaded a part of a different training"
-                                       : "loaded a different model",
-                                  "has a different output option", "has a different split option"};
+    const char *const differences[] = {
+        part ? "loaded a part of a different training" : "loaded a different model",
+        "has a different output option", "has a different split option"};
     const int64_t mine[] = {part ? (int64_t)forest_shape_digest(model) : forest_checksum(model),
                             options->output, options->split};
     int64_t first[] = {mine[0], mine[1], mine[2]};
@@ -22,13 +22,13 @@ static stave_status check_ranks_agree(const predictor *scorer, const stave_optio
     for (int i = 0; i < 3 && !status; i++)
         if (mine[i] != first[i])
             status = FAIL(i ? STAVE_ERROR_USAGE : STAVE_ERROR_INPUT, "this rank %s from rank 0",
-                          faults[i]);
+                          differences[i]);
     return comm_agree(scorer->ranks, status);
 }
 
 // Fills the start of `found`, which has room for every column, with each slot's column in the
 // table.
-static stave_status find_slots(const predictor *scorer, table *data, int32_t *found) {
+static stave_status find_features(const predictor *scorer, table *data, int32_t *found) {
     const forest *model = scorer->model;
     table_warn_of_unread_files(data, TABLE_SCORED);
     // LightGBM writes the spaces in a name as underscores.
@@ -36,13 +36,13 @@ static stave_status find_slots(const predictor *scorer, table *data, int32_t *fo
         for (char *space = data->names[c]; (space = strchr(space, ' '));) *space = '_';
     bool *used;
     TRY(ALLOCATE(used, model->columns));
-    for (int64_t s = 0; s < scorer->layout.slots; s++) used[scorer->map.column[s]] = true;
+    for (int64_t s = 0; s < scorer->layout.features; s++) used[scorer->map.column[s]] = true;
     stave_status status =
         table_match_own_columns(data, &model->parties, model->columns, model->names, used,
                                 model->dropped, model->dropped_count, found);
     free(used);
     if (!status) status = table_match_categories(data, model->columns, model->categories, found);
-    for (int64_t s = 0; s < scorer->layout.slots; s++) found[s] = found[scorer->map.column[s]];
+    for (int64_t s = 0; s < scorer->layout.features; s++) found[s] = found[scorer->map.column[s]];
     return status;
 }
 
@@ -136,10 +136,10 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
     int32_t *found;
     TRY(ALLOCATE(found, scorer->model->columns));
     request.table_column = found;
-    stave_status status = find_slots(scorer, data, found);
+    stave_status status = find_features(scorer, data, found);
     if (!status)
-        status =
-            table_recode(data, scorer->map.recoded, found, scorer->layout.slots, &request.recoded);
+        status = table_recode(data, scorer->map.recoded, found, scorer->layout.features,
+                              &request.recoded);
     if (scorer->model->parties.count) status = comm_agree(scorer->ranks, status);
     table_allow_device_views(data, !data->sparse && !scorer->layout.recoded.columns);
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);

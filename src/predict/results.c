@@ -1,5 +1,5 @@
 // Bringing a piece's results back from the device: all of them, or those that pass a test.
-#include "predict/scoring.h"
+#include "predict/results.h"
 
 stave_status results_open(result_buffer *buffer, const table_request *request, int64_t most,
                           int64_t held) {

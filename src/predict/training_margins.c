@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "predict/scoring.h"
+#include "predict/request.h"
 
 typedef struct {
     char *items; // [width][rows]

@@ -4,22 +4,8 @@
 #include "model/route.h"
 #include "predict/ops.h"
 
-// The model's number for tree `member` of an output's bundle. Fillers are past the last tree.
-SHARED int64_t bundled_tree(const forest_layout *layout, int64_t output, int64_t bundle,
-                            int member) {
-    return (bundle * BUNDLE_TREES + member) * layout->outputs + output;
-}
-
-SHARED bool is_leaf(full_node node) {
-    return node.threshold > FLT_MAX;
-}
-
-SHARED uint32_t follow_link(uint32_t link, split_answer answer) {
+SHARED uint32_t next_node(uint32_t link, split_answer answer) {
     return route(answer, link & 1, link >> 1);
-}
-
-SHARED int32_t slot_of(full_node node) {
-    return node.slot & ~FULL_SET_FLAG;
 }
 
 // `threshold` is a node's, of either size.
@@ -31,34 +17,34 @@ SHARED split_answer ask_node(set_tables sets, bool by_set, float threshold, floa
 }
 
 SHARED split_answer ask_full_node(set_tables sets, full_node node, float value) {
-    return ask_node(sets, (node.slot & FULL_SET_FLAG) != 0, node.threshold, value);
+    return ask_node(sets, (node.feature & FULL_SET_FLAG) != 0, node.threshold, value);
 }
 
-SHARED int32_t place_of(const cell_view *cells, full_node node) {
-    return cells->place ? cells->place[slot_of(node)] : slot_of(node);
+SHARED int32_t feature_position(const cell_view *cells, full_node node) {
+    return cells->position ? cells->position[feature_of(node)] : feature_of(node);
 }
 
-SHARED float sparse_cell(const cell_view *cells, int64_t row, int32_t place) {
+SHARED float sparse_cell(const cell_view *cells, int64_t row, int32_t position) {
     int64_t at = cells->row_start[row];
     const int32_t count = (int32_t)(cells->row_start[row + 1] - at);
     for (int32_t left = count; left > 1; left -= left / 2)
-        at += cells->columns[at + left / 2] <= place ? left / 2 : 0;
-    return count && cells->columns[at] == place ? ((const float *)cells->values)[at] : 0;
+        at += cells->columns[at + left / 2] <= position ? left / 2 : 0;
+    return count && cells->columns[at] == position ? ((const float *)cells->values)[at] : 0;
 }
 
 // Any view's cell. Those that are by slot have been recoded already. Another rank's is zero.
-SHARED float slot_cell(const forest_layout *layout, const cell_view *cells, int64_t row,
-                       int64_t slot) {
-    const int32_t place = !cells->by_slot ? layout->slot_column[slot]
-                          : cells->place  ? cells->place[slot]
-                                          : (int32_t)slot;
-    if (place < 0) return 0;
-    if (cells->row_start) return sparse_cell(cells, row, place);
-    const int64_t at = row * cells->row_stride + place * cells->column_stride;
+SHARED float feature_value(const forest_layout *layout, const cell_view *cells, int64_t row,
+                           int64_t feature) {
+    const int32_t position = !cells->compacted ? layout->feature_column[feature]
+                             : cells->position ? cells->position[feature]
+                                               : (int32_t)feature;
+    if (position < 0) return 0;
+    if (cells->row_start) return sparse_cell(cells, row, position);
+    const int64_t at = row * cells->row_stride + position * cells->column_stride;
     const double value = cells->type == STAVE_FLOAT32 ? ((const float *)cells->values)[at]
                                                       : ((const double *)cells->values)[at];
-    return layout->recoded.columns && !cells->by_slot ? recode(layout->recoded, slot, value)
-                                                      : saturate(value);
+    return layout->recoded.columns && !cells->compacted ? recode(layout->recoded, feature, value)
+                                                        : saturate(value);
 }
 
 // `leaves` is [rows][trees].
@@ -68,8 +54,8 @@ SHARED void number_leaf(const forest_layout *layout, int64_t at, int32_t *leaves
 
 // The next node of a row of sparse cells.
 SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row, full_node node) {
-    const float cell = is_leaf(node) ? 0 : sparse_cell(cells, row, place_of(cells, node));
-    return follow_link(node.link, ask_full_node(sets, node, cell));
+    const float cell = is_leaf(node) ? 0 : sparse_cell(cells, row, feature_position(cells, node));
+    return next_node(node.link, ask_full_node(sets, node, cell));
 }
 
 // What this rank says of one pair: nothing, unless it owns the node's column.
@@ -77,12 +63,12 @@ SHARED split_answer answer_pair(const forest_layout *layout, const descent *down
     const uint32_t tree = pair / (uint32_t)down->rows, row = pair % (uint32_t)down->rows;
     const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
     const cell_view *cells = &down->cells;
-    const int32_t place = is_leaf(node) ? -1 : place_of(cells, node);
-    const split_answer silence = {false, false};
-    if (place < 0) return silence;
+    const int32_t position = is_leaf(node) ? -1 : feature_position(cells, node);
+    const split_answer nothing = {false, false};
+    if (position < 0) return nothing;
     const float cell = cells->row_start
-                           ? sparse_cell(cells, row, place)
-                           : ((const float *)cells->values)[row * cells->row_stride + place];
+                           ? sparse_cell(cells, row, position)
+                           : ((const float *)cells->values)[row * cells->row_stride + position];
     return ask_full_node(layout->sets, node, cell);
 }
 
@@ -93,7 +79,7 @@ SHARED bool descend_pair(const forest_layout *layout, const descent *down, uint3
     if (is_leaf(node)) return false;
     const uint64_t *word = down->bits + pair / 64, bit = (uint64_t)1 << pair % 64;
     const split_answer answer = {(word[0] & bit) != 0, (word[down->words] & bit) != 0};
-    down->at[pair] = follow_link(node.link, answer);
+    down->at[pair] = next_node(node.link, answer);
     return true;
 }
 

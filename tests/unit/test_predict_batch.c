@@ -13,14 +13,14 @@ static const example examples[] = {
     {{OBJECTIVE_SQUARED_ERROR, 1, 3, 6, 0, false, 33}, WALK_NARROW},     // only leaves
     {{OBJECTIVE_SQUARED_ERROR, 1, 1, 1, 1, false, 1}, WALK_NARROW},      // one stump, one row
     {{OBJECTIVE_LOGISTIC, 1, 28, 13, 60, false, 531}, WALK_NARROW},      // two tiles
-    {{OBJECTIVE_LOGISTIC, 1, 9, 301, 5, false, 37}, WALK_NARROW},        // more bundles than groups
+    {{OBJECTIVE_LOGISTIC, 1, 9, 301, 5, false, 37}, WALK_NARROW},        // more chunks than groups
     {{OBJECTIVE_SOFTMAX, 7, 54, 38, 20, false, 70}, WALK_NARROW},        // a round cut short
     {{OBJECTIVE_SOFTMAX, 40, 5, 25, 3, false, 9}, WALK_NARROW},          // classes with no tree
     {{OBJECTIVE_SQUARED_ERROR, 1, 4, 3, 150, true, 40}, WALK_NARROW},    // deep chains
     {{OBJECTIVE_SQUARED_ERROR, 1, 3000, 30, 200, false, 29}, WALK_WIDE}, // thousands of columns
     {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16383, false, 35}, WALK_WIDE},   // the largest packed tree
     {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16384, false, 35}, WALK_DIRECT}, // and one split more
-    {{OBJECTIVE_SQUARED_ERROR, 1, 200000, 20, 9000, false, 3}, WALK_DIRECT}, // too many slots
+    {{OBJECTIVE_SQUARED_ERROR, 1, 200000, 20, 9000, false, 3}, WALK_DIRECT}, // too many features
 };
 enum { EXAMPLES = sizeof examples / sizeof *examples };
 

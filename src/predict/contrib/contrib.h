@@ -16,11 +16,11 @@ BEGIN_C
 enum { POINTS = 4, MOST_CONTRIB_DEPTH = 128 };
 
 // How a row stands to an edge, and to the earlier edges of the path that are on the same column.
-enum { FOLLOWS, LEAVES_HERE, LEFT_EARLIER, STANDINGS };
+enum { ON_PATH, OFF_PATH_HERE, OFF_PATH_EARLIER, PATH_STATES };
 
 typedef struct __attribute__((aligned(16))) {
-    double factor[STANDINGS][POINTS]; // on the product, in going down the edge
-    double weight[STANDINGS][POINTS]; // of the leaves below it, in its column's contribution
+    double factor[PATH_STATES][POINTS]; // on the product, in going down the edge
+    double weight[PATH_STATES][POINTS]; // of the leaves below it, in its column's contribution
 } edge_table;
 
 enum { MOVE_DOWN, MOVE_TO_LEAF, MOVE_UP };
@@ -60,15 +60,15 @@ typedef struct {
 // Some rows, and the walks that this rank takes.
 typedef struct {
     int64_t rows, words;
-    const int32_t *place; // as in cell_view
+    const int32_t *position; // as in cell_view
     int64_t first_walk, end_walk;
 } contrib_piece;
 
 // The work is queued.
 typedef struct {
     // Writes all the bits: the sides at this rank's splits, and zeros at the others.
-    void (*take_sides)(device *dev, const forest_layout *layout, const contrib_plan *plan,
-                       contrib_piece piece);
+    void (*decide_splits)(device *dev, const forest_layout *layout, const contrib_plan *plan,
+                          contrib_piece piece);
     // Adds the walks' terms to the sums.
     void (*walk)(device *dev, const forest_layout *layout, const contrib_plan *plan,
                  contrib_piece piece);
@@ -79,13 +79,13 @@ extern const contrib_ops contrib_cpu, contrib_cuda;
 
 // The device memory belongs to `plan`, even after a failure.
 stave_status contrib_plan_build(device *dev, const forest *model, const forest_layout *layout,
-                                const slot_map *map, contrib_plan *plan);
+                                const used_features *map, contrib_plan *plan);
 
 SHARED bool goes_right(const forest_layout *layout, const contrib_plan *plan, contrib_piece piece,
                        int64_t split, int64_t row) {
     const full_node node = layout->nodes[plan->split_node[split]];
-    if (row >= piece.rows || (piece.place && piece.place[slot_of(node)] < 0)) return false;
-    const float cell = plan->cells[slot_of(node) * piece.rows + row];
+    if (row >= piece.rows || (piece.position && piece.position[feature_of(node)] < 0)) return false;
+    const float cell = plan->cells[feature_of(node) * piece.rows + row];
     return route(ask_full_node(layout->sets, node, cell), node.link & 1, 0);
 }
 
@@ -105,7 +105,7 @@ SHARED void add_term(int64_t *sum, int64_t term) {
 
 // `frames` and `standings` have an item for each level.
 SHARED void walk_row(const contrib_plan *plan, contrib_piece piece, tree_walk walk, int64_t row,
-                     walk_frame *frames, uint8_t *standings) {
+                     walk_frame *frames, uint8_t *path_states) {
     double product[POINTS] = {1, 1, 1, 1}, total[POINTS] = {0, 0, 0, 0}, term = 0;
     const uint32_t *sides = plan->sides + row / 32;
     int64_t *sums = plan->sums + walk.output * plan->groups * piece.rows + row;
@@ -114,9 +114,9 @@ SHARED void walk_row(const contrib_plan *plan, contrib_piece piece, tree_walk wa
         const edge_table *edge = &plan->edges[step.edge];
         walk_frame *frame = &frames[step.depth];
         double below[POINTS];
-        int standing;
+        int path_state;
         if (step.move == MOVE_UP) {
-            standing = standings[step.depth];
+            path_state = path_states[step.depth];
             for (int q = 0; q < POINTS; q++) {
                 below[q] = total[q];
                 product[q] = frame->kept[q];
@@ -124,12 +124,13 @@ SHARED void walk_row(const contrib_plan *plan, contrib_piece piece, tree_walk wa
             }
             term = step.right ? frame->term : 0;
         } else {
-            standing = (sides[step.split * piece.words] >> row % 32 & 1) != step.right;
-            if (step.earlier >= 0 && standings[step.earlier] != FOLLOWS) standing = LEFT_EARLIER;
-            for (int q = 0; q < POINTS; q++) below[q] = product[q] * edge->factor[standing][q];
+            path_state = (sides[step.split * piece.words] >> row % 32 & 1) != step.right;
+            if (step.earlier >= 0 && path_states[step.earlier] != ON_PATH)
+                path_state = OFF_PATH_EARLIER;
+            for (int q = 0; q < POINTS; q++) below[q] = product[q] * edge->factor[path_state][q];
         }
         if (step.move == MOVE_DOWN) {
-            standings[step.depth] = (uint8_t)standing;
+            path_states[step.depth] = (uint8_t)path_state;
             if (step.right) frame->term = term;
             for (int q = 0; q < POINTS; q++) {
                 frame->kept[q] = step.right ? total[q] : product[q];
@@ -141,7 +142,7 @@ SHARED void walk_row(const contrib_plan *plan, contrib_piece piece, tree_walk wa
         }
         for (int q = 0; q < POINTS; q++) {
             const double leaves = step.move == MOVE_TO_LEAF ? below[q] * step.value : below[q];
-            term += edge->weight[standing][q] * leaves;
+            term += edge->weight[path_state][q] * leaves;
             total[q] += leaves;
         }
         if (step.right)

@@ -10,7 +10,7 @@ typedef struct {
     contrib_piece piece;
 } piece_loop;
 
-static void answer_splits(void *context, loop_range range) {
+static void decide_some_splits(void *context, loop_range range) {
     const piece_loop loop = *(piece_loop *)context;
     const contrib_piece piece = loop.piece;
     for (int64_t split = range.begin; split < range.end; split++)
@@ -23,9 +23,9 @@ static void answer_splits(void *context, loop_range range) {
         }
 }
 
-static void take_sides(device *dev, const forest_layout *layout, const contrib_plan *plan,
-                       contrib_piece piece) {
-    parallel_for(dev->threads, plan->splits, grain_for(piece.rows), answer_splits,
+static void decide_splits(device *dev, const forest_layout *layout, const contrib_plan *plan,
+                          contrib_piece piece) {
+    parallel_for(dev->threads, plan->splits, grain_for(piece.rows), decide_some_splits,
                  &(piece_loop){layout, plan, piece});
 }
 
@@ -34,10 +34,10 @@ static void walk_blocks(void *context, loop_range range) {
     const contrib_piece piece = loop.piece;
     for (int64_t top = range.begin * BLOCK_ROWS; top < range.end * BLOCK_ROWS; top += BLOCK_ROWS) {
         walk_frame frames[MOST_CONTRIB_DEPTH] = {0};
-        uint8_t standings[MOST_CONTRIB_DEPTH] = {0};
+        uint8_t path_states[MOST_CONTRIB_DEPTH] = {0};
         for (int64_t i = piece.first_walk; i < piece.end_walk; i++)
             for (int64_t row = top; row < min_i64(top + BLOCK_ROWS, piece.rows); row++)
-                walk_row(loop.plan, piece, loop.plan->walks[i], row, frames, standings);
+                walk_row(loop.plan, piece, loop.plan->walks[i], row, frames, path_states);
     }
 }
 
@@ -64,4 +64,4 @@ static void write_results(device *dev, const contrib_plan *plan, int64_t rows, d
                  &(result_loop){plan, rows, out});
 }
 
-const contrib_ops contrib_cpu = {take_sides, walk, write_results};
+const contrib_ops contrib_cpu = {decide_splits, walk, write_results};

@@ -36,10 +36,10 @@ SPECIALISED void walk_lanes(walk_form form, const forest_layout *layout, int64_t
             const full_node *node = &tree[at[i]];
             uint32_t next;
             if (form == ROWS_REGULAR)
-                next = follow_link(node->link, ask_split(dense[i][node->slot], node->threshold));
+                next = next_node(node->link, ask_split(dense[i][node->feature], node->threshold));
             else if (form == ROWS_IRREGULAR)
-                next = follow_link(node->link,
-                                   ask_full_node(layout->sets, *node, dense[i][slot_of(*node)]));
+                next = next_node(node->link,
+                                 ask_full_node(layout->sets, *node, dense[i][feature_of(*node)]));
             else
                 next = sparse_step(layout->sets, cells, first + min_i64(i, rows - 1), *node);
             moved |= next ^ at[i];
@@ -97,7 +97,8 @@ static void walk_blocks(void *context, loop_range range) {
 
 static walk_variant walk(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out) {
-    const int64_t fitting = cells->row_start ? BLOCK_ROWS : BLOCK_CELLS / max_i64(layout->slots, 1);
+    const int64_t fitting =
+        cells->row_start ? BLOCK_ROWS : BLOCK_CELLS / max_i64(layout->features, 1);
     const int64_t even = divide_up(cells->rows, dev->threads);
     const int64_t block = round_up(clamp_i64(min_i64(fitting, even), 1, BLOCK_ROWS), LANES);
     const bool parallel = cells->rows > block && cells->rows * layout->steps >= PARALLEL_STEPS;
@@ -119,9 +120,9 @@ static void answer_words(void *context, loop_range range) {
     for (int64_t w = range.begin; w < range.end; w++) {
         uint64_t left = 0, missing = 0;
         for (int64_t bit = 0; bit < min_i64(64, batch->pairs - w * 64); bit++) {
-            const split_answer said = answer_pair(loop.layout, batch, (uint32_t)(w * 64 + bit));
-            left |= (uint64_t)said.left << bit;
-            missing |= (uint64_t)said.missing << bit;
+            const split_answer decided = answer_pair(loop.layout, batch, (uint32_t)(w * 64 + bit));
+            left |= (uint64_t)decided.left << bit;
+            missing |= (uint64_t)decided.missing << bit;
         }
         batch->bits[w] = left;
         batch->bits[batch->words + w] = missing;
@@ -185,23 +186,23 @@ static void number_leaves(device *dev, const forest_layout *layout, int64_t rows
 typedef struct {
     const forest_layout *layout;
     const cell_view *cells;
-    float *by_slot;
+    float *by_feature;
 } transpose_loop;
 
 static void transpose_rows(void *context, loop_range range) {
     const transpose_loop loop = *(transpose_loop *)context;
     for (int64_t row = range.begin; row < range.end; row++)
-        for (int64_t slot = 0; slot < loop.layout->slots; slot++)
-            loop.by_slot[slot * loop.cells->rows + row] =
-                slot_cell(loop.layout, loop.cells, row, slot);
+        for (int64_t feature = 0; feature < loop.layout->features; feature++)
+            loop.by_feature[feature * loop.cells->rows + row] =
+                feature_value(loop.layout, loop.cells, row, feature);
 }
 
 static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
-                      float *by_slot) {
+                      float *by_feature) {
     // Sixteen rows of a slot fill a line of the cache.
-    parallel_for(threads_for_steps(dev, cells->rows * layout->slots), cells->rows,
-                 max_i64(16, grain_for(layout->slots)), transpose_rows,
-                 &(transpose_loop){layout, cells, by_slot});
+    parallel_for(threads_for_steps(dev, cells->rows * layout->features), cells->rows,
+                 max_i64(16, grain_for(layout->features)), transpose_rows,
+                 &(transpose_loop){layout, cells, by_feature});
 }
 
 const predict_ops *predict_cpu_ops(void) {

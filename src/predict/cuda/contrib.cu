@@ -17,8 +17,8 @@ static __global__ void sides_kernel(forest_layout layout, contrib_plan plan, con
     }
 }
 
-static void take_sides(device *dev, const forest_layout *layout, const contrib_plan *plan,
-                       contrib_piece piece) {
+static void decide_splits(device *dev, const forest_layout *layout, const contrib_plan *plan,
+                          contrib_piece piece) {
     const dim3 grid(blocks_for(plan->splits, BLOCK_SPLITS),
                     blocks_for(piece.words * WARP, THREADS));
     launch(dev, "taking sides", sides_kernel, {grid, THREADS}, *layout, *plan, piece);
@@ -32,10 +32,10 @@ static __global__ __launch_bounds__(THREADS) void walk_kernel(contrib_plan plan,
                                                               uint32_t across) {
     const int64_t row = int64_t(blockIdx.x % across) * THREADS + threadIdx.x;
     walk_frame frames[DEPTH];
-    uint8_t standings[DEPTH];
+    uint8_t path_states[DEPTH];
     if (row < piece.rows)
         walk_row(&plan, piece, plan.walks[piece.first_walk + blockIdx.x / across], row, frames,
-                 standings);
+                 path_states);
 }
 
 static void walk(device *dev, const forest_layout *layout, const contrib_plan *plan,
@@ -57,4 +57,4 @@ static void write_results(device *dev, const contrib_plan *plan, int64_t rows, d
            {blocks_for(rows * plan->outputs * plan->width, THREADS), THREADS}, *plan, rows, out);
 }
 
-const contrib_ops contrib_cuda = {take_sides, walk, write_results};
+const contrib_ops contrib_cuda = {decide_splits, walk, write_results};

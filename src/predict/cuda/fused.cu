@@ -24,9 +24,9 @@ constexpr int SECTOR_BYTES = 32;           // the least that a read of global me
 // A block's part of the work. Its threads form `groups` groups of `rows`.
 struct tile_shape {
     int rows, groups;
-    int row_stride, slot_stride; // of the staged cells
-    int cells_at;                // their offset in shared memory, in bytes
-    int slot_lanes_log2;         // while staging, a warp's lanes span 2^this slots
+    int row_stride, feature_stride; // of the staged cells
+    int cells_at;                   // their offset in shared memory, in bytes
+    int feature_lanes_log2;         // while staging, a warp's lanes span 2^this slots
 };
 
 // ---- Staging ----
@@ -46,18 +46,19 @@ template <typename Cell>
 static __device__ void stage_cells(const forest_layout &layout, const cell_view &cells,
                                    const Cell *first_row, int rows, const tile_shape &tile,
                                    float *staged) {
-    const int slots = static_cast<int>(layout.slots), lane = int(threadIdx.x % WARP);
-    const int slot_lanes = 1 << tile.slot_lanes_log2, row_lanes = WARP >> tile.slot_lanes_log2;
+    const int features = static_cast<int>(layout.features), lane = int(threadIdx.x % WARP);
+    const int feature_lanes = 1 << tile.feature_lanes_log2,
+              row_lanes = WARP >> tile.feature_lanes_log2;
     const int patch_rows = row_lanes * STAGING_LOADS;
-    const int across = (slots + slot_lanes - 1) >> tile.slot_lanes_log2;
+    const int across = (features + feature_lanes - 1) >> tile.feature_lanes_log2;
     const int patches = across * ((rows + patch_rows - 1) / patch_rows);
     for (int patch = int(threadIdx.x / WARP); patch < patches; patch += int(blockDim.x / WARP)) {
-        const int slot = patch % across * slot_lanes + (lane & (slot_lanes - 1));
-        const int top = patch / across * patch_rows + (lane >> tile.slot_lanes_log2);
-        if (slot >= slots) continue;
-        const int column = cells.by_slot ? slot : layout.slot_column[slot];
+        const int feature = patch % across * feature_lanes + (lane & (feature_lanes - 1));
+        const int top = patch / across * patch_rows + (lane >> tile.feature_lanes_log2);
+        if (feature >= features) continue;
+        const int column = cells.compacted ? feature : layout.feature_column[feature];
         const Cell *from = first_row + column * cells.column_stride + top * cells.row_stride;
-        float *to = staged + slot * tile.slot_stride + top * tile.row_stride;
+        float *to = staged + feature * tile.feature_stride + top * tile.row_stride;
         Cell loaded[STAGING_LOADS] = {};
 #pragma unroll
         for (int i = 0; i < STAGING_LOADS; i++)
@@ -68,23 +69,24 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
             if (top + i * row_lanes < rows)
                 to[i * row_lanes * tile.row_stride] = saturated(loaded[i]);
     }
-    if (threadIdx.x < rows) staged[slots * tile.slot_stride + threadIdx.x * tile.row_stride] = NAN;
+    if (threadIdx.x < rows)
+        staged[features * tile.feature_stride + threadIdx.x * tile.row_stride] = NAN;
 }
 
 // The one of two buffers in shared memory that bundle `index` goes to.
-static __device__ packed_node *bundle_buffer(const forest_layout &layout, char *shared,
-                                             int64_t index) {
-    const int offset = index & 1 ? static_cast<int>(layout.largest_bundle) : 0;
+static __device__ packed_node *chunk_buffer(const forest_layout &layout, char *shared,
+                                            int64_t index) {
+    const int offset = index & 1 ? static_cast<int>(layout.largest_chunk) : 0;
     return reinterpret_cast<packed_node *>(shared) + offset;
 }
 
 // Starts copying a bundle's nodes to its buffer, if there is such a bundle.
-static __device__ void stage_bundle(const forest_layout &layout, char *shared, int64_t index) {
-    if (index >= layout.outputs * layout.output_bundles) return;
-    const tree_bundle &bundle = layout.bundles[index];
-    const packed_node *from = layout.packed + bundle.root[0];
-    packed_node *to = bundle_buffer(layout, shared, index);
-    const int count = static_cast<int>(bundle.end - bundle.root[0]);
+static __device__ void stage_chunk(const forest_layout &layout, char *shared, int64_t index) {
+    if (index >= layout.outputs * layout.output_chunks) return;
+    const tree_chunk &chunk = layout.chunks[index];
+    const packed_node *from = layout.packed + chunk.root[0];
+    packed_node *to = chunk_buffer(layout, shared, index);
+    const int count = static_cast<int>(chunk.end - chunk.root[0]);
 #pragma unroll 1
     for (int i = int(2 * threadIdx.x); i < count; i += int(2 * blockDim.x))
         __pipeline_memcpy_async(to + i, from + i, 2 * sizeof *to);
@@ -97,14 +99,14 @@ static __device__ void stage_bundle(const forest_layout &layout, char *shared, i
 template <bool REGULAR> struct staged_row {
     using node = packed_node;
     const char *cells;
-    uint32_t slot_bytes;
+    uint32_t feature_bytes;
 
     __device__ uint32_t step(const set_tables &sets, node at) const {
         // The flag is never set in a regular forest, and half a word is the cheaper mask.
-        const uint32_t slot = at.link & (PACKED_MAX_SLOTS | (REGULAR ? PACKED_SET_FLAG : 0));
-        const float cell = *reinterpret_cast<const float *>(cells + slot * slot_bytes);
+        const uint32_t feature = at.link & (PACKED_MAX_FEATURES | (REGULAR ? PACKED_SET_FLAG : 0));
+        const float cell = *reinterpret_cast<const float *>(cells + feature * feature_bytes);
         const bool by_set = !REGULAR && (at.link & PACKED_SET_FLAG);
-        return follow_link(at.link >> PACKED_SLOT_BITS, ask_node(sets, by_set, at.number, cell));
+        return next_node(at.link >> PACKED_FEATURE_BITS, ask_node(sets, by_set, at.number, cell));
     }
 };
 
@@ -113,13 +115,14 @@ template <bool REGULAR, typename Cell> struct direct_row {
     using node = full_node;
     const Cell *cells;
     int64_t column_stride;
-    bool by_slot;
+    bool compacted;
 
     __device__ uint32_t step(const set_tables &sets, node at) const {
-        const int32_t slot = REGULAR ? at.slot : slot_of(at);
-        const Cell cell = is_leaf(at) ? 0 : cells[(by_slot ? slot : at.column) * column_stride];
-        const bool by_set = !REGULAR && (at.slot & FULL_SET_FLAG);
-        return follow_link(at.link, ask_node(sets, by_set, at.threshold, saturated(cell)));
+        const int32_t feature = REGULAR ? at.feature : feature_of(at);
+        const Cell cell =
+            is_leaf(at) ? 0 : cells[(compacted ? feature : at.column) * column_stride];
+        const bool by_set = !REGULAR && (at.feature & FULL_SET_FLAG);
+        return next_node(at.link, ask_node(sets, by_set, at.threshold, saturated(cell)));
     }
 };
 
@@ -150,64 +153,64 @@ template <typename Node> static __device__ Node read_node(const Node *from) {
     return node;
 }
 
-struct bundle_leaves {
-    uint32_t index[BUNDLE_TREES];
-    float value[BUNDLE_TREES];
+struct chunk_leaves {
+    uint32_t index[CHUNK_TREES];
+    float value[CHUNK_TREES];
 };
 
 // Takes one row down a bundle's trees side by side. `nodes` is the bundle's first node.
 template <bool REGULAR, typename Row>
-static __device__ bundle_leaves walk_bundle(const Row &row, const set_tables &sets,
-                                            const tree_bundle &bundle,
-                                            const typename Row::node *nodes) {
-    const typename Row::node *tree[BUNDLE_TREES];
-    typename Row::node at[BUNDLE_TREES];
-    bundle_leaves ends = {};
+static __device__ chunk_leaves walk_chunk(const Row &row, const set_tables &sets,
+                                          const tree_chunk &chunk,
+                                          const typename Row::node *nodes) {
+    const typename Row::node *tree[CHUNK_TREES];
+    typename Row::node at[CHUNK_TREES];
+    chunk_leaves ends = {};
 #pragma unroll
-    for (int j = 0; j < BUNDLE_TREES; j++) {
-        tree[j] = nodes + (bundle.root[j] - bundle.root[0]);
+    for (int j = 0; j < CHUNK_TREES; j++) {
+        tree[j] = nodes + (chunk.root[j] - chunk.root[0]);
         at[j] = read_node(tree[j]);
     }
 #pragma unroll(REGULAR ? 2 : 1)
-    for (int levels = static_cast<int>(bundle.depth); levels > 0; levels--) {
+    for (int levels = static_cast<int>(chunk.depth); levels > 0; levels--) {
         uint32_t moved = 0;
 #pragma unroll
-        for (int j = 0; j < BUNDLE_TREES; j++) {
+        for (int j = 0; j < CHUNK_TREES; j++) {
             const uint32_t next = row.step(sets, at[j]);
             moved |= next ^ ends.index[j];
             ends.index[j] = next;
         }
         if (!REGULAR && !moved) break;
 #pragma unroll
-        for (int j = 0; j < BUNDLE_TREES; j++) at[j] = read_node(tree[j] + ends.index[j]);
+        for (int j = 0; j < CHUNK_TREES; j++) at[j] = read_node(tree[j] + ends.index[j]);
     }
 #pragma unroll
-    for (int j = 0; j < BUNDLE_TREES; j++) ends.value[j] = leaf_value(at[j]);
+    for (int j = 0; j < CHUNK_TREES; j++) ends.value[j] = leaf_value(at[j]);
     return ends;
 }
 
-static __device__ void write_leaves(const forest_layout &layout, int64_t output, int64_t bundle,
-                                    const bundle_leaves &ends, int32_t *row_out) {
+static __device__ void write_leaves(const forest_layout &layout, int64_t output, int64_t chunk,
+                                    const chunk_leaves &ends, int32_t *row_out) {
 #pragma unroll
-    for (int j = 0; j < BUNDLE_TREES; j++) {
-        const int64_t tree = bundled_tree(&layout, output, bundle, j);
+    for (int j = 0; j < CHUNK_TREES; j++) {
+        const int64_t tree = tree_in_chunk(&layout, output, chunk, j);
         if (tree < layout.trees) row_out[tree] = static_cast<int32_t>(ends.index[j]);
     }
 }
 
 // The first `groups` groups pass their leaves' values through `column`, their row's part of shared
 // memory, to group 0, which adds them in tree order.
-static __device__ double add_across_groups(double sum, const bundle_leaves &ends, float *column,
+static __device__ double add_across_groups(double sum, const chunk_leaves &ends, float *column,
                                            int stride, int group, int groups) {
     if (group < groups) {
 #pragma unroll
-        for (int j = 0; j < BUNDLE_TREES; j++)
-            column[(group * BUNDLE_TREES + j) * stride] = ends.value[j];
+        for (int j = 0; j < CHUNK_TREES; j++)
+            column[(group * CHUNK_TREES + j) * stride] = ends.value[j];
     }
     __syncthreads();
     if (group == 0) {
 #pragma unroll 8
-        for (int i = 0; i < groups * BUNDLE_TREES; i++) sum += column[i * stride];
+        for (int i = 0; i < groups * CHUNK_TREES; i++) sum += column[i * stride];
     }
     __syncthreads();
     return sum;
@@ -232,12 +235,12 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2)
     const bool sums = !leaves && group == 0 && row < rows;
     const Cell *source = static_cast<const Cell *>(cells.values) + first_row * cells.row_stride;
     float *staged = reinterpret_cast<float *>(shared + tile.cells_at);
-    const staged_row<REGULAR> near = {
+    const staged_row<REGULAR> staged_cells = {
         reinterpret_cast<const char *>(staged + row * tile.row_stride),
-        VARIANT == WALK_NARROW ? tile.slot_stride * 4U : 4U};
-    const direct_row<REGULAR, Cell> far = {source + row * cells.row_stride, cells.column_stride,
-                                           cells.by_slot};
-    if constexpr (VARIANT == WALK_NARROW) stage_bundle(layout, shared, 0);
+        VARIANT == WALK_NARROW ? tile.feature_stride * 4U : 4U};
+    const direct_row<REGULAR, Cell> direct_cells = {source + row * cells.row_stride,
+                                                    cells.column_stride, cells.compacted};
+    if constexpr (VARIANT == WALK_NARROW) stage_chunk(layout, shared, 0);
     if constexpr (VARIANT == WALK_NARROW || VARIANT == WALK_WIDE) {
         stage_cells(layout, cells, source, rows, tile, staged);
         __syncthreads();
@@ -246,37 +249,36 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2)
         const int64_t margin = (first_row + row) * layout.outputs + output;
         double sum = kind == RESULT_ADDED && sums ? static_cast<double *>(out)[margin]
                                                   : layout.base_margin[output];
-        for (int64_t first = 0; first < layout.output_bundles; first += tile.groups) {
-            const int groups =
-                static_cast<int>(min_i64(tile.groups, layout.output_bundles - first));
-            const int64_t index = output * layout.output_bundles + first + group;
+        for (int64_t first = 0; first < layout.output_chunks; first += tile.groups) {
+            const int groups = static_cast<int>(min_i64(tile.groups, layout.output_chunks - first));
+            const int64_t index = output * layout.output_chunks + first + group;
             if constexpr (VARIANT == WALK_NARROW) {
                 __pipeline_wait_prior(0);
                 __syncthreads();
-                stage_bundle(layout, shared, index + 1);
+                stage_chunk(layout, shared, index + 1);
             }
-            bundle_leaves ends = {};
+            chunk_leaves ends = {};
             if (row < rows && group < groups) {
-                const tree_bundle &bundle = layout.bundles[index];
+                const tree_chunk &chunk = layout.chunks[index];
                 if constexpr (VARIANT == WALK_NARROW)
-                    ends = walk_bundle<REGULAR>(near, layout.sets, bundle,
-                                                bundle_buffer(layout, shared, index));
+                    ends = walk_chunk<REGULAR>(staged_cells, layout.sets, chunk,
+                                               chunk_buffer(layout, shared, index));
                 else if constexpr (VARIANT == WALK_WIDE)
-                    ends = walk_bundle<REGULAR>(near, layout.sets, bundle,
-                                                layout.packed + bundle.root[0]);
+                    ends = walk_chunk<REGULAR>(staged_cells, layout.sets, chunk,
+                                               layout.packed + chunk.root[0]);
                 else if constexpr (VARIANT == WALK_DIRECT)
-                    ends = walk_bundle<REGULAR>(far, layout.sets, bundle,
-                                                layout.nodes + bundle.root[0]);
+                    ends = walk_chunk<REGULAR>(direct_cells, layout.sets, chunk,
+                                               layout.nodes + chunk.root[0]);
                 else
-                    ends = walk_bundle<REGULAR>(sparse_row{cells, first_row + row}, layout.sets,
-                                                bundle, layout.nodes + bundle.root[0]);
+                    ends = walk_chunk<REGULAR>(sparse_row{cells, first_row + row}, layout.sets,
+                                               chunk, layout.nodes + chunk.root[0]);
                 if (leaves)
                     write_leaves(layout, output, first + group, ends,
                                  static_cast<int32_t *>(out) + (first_row + row) * layout.trees);
             }
             if constexpr (VARIANT == WALK_NARROW) {
 #pragma unroll
-                for (int j = 0; j < BUNDLE_TREES; j++) sum += ends.value[j];
+                for (int j = 0; j < CHUNK_TREES; j++) sum += ends.value[j];
             } else if (!leaves) {
                 float *column = reinterpret_cast<float *>(shared) + row;
                 sum = add_across_groups(sum, ends, column, tile.rows, group, groups);
@@ -295,7 +297,7 @@ struct walk_plan {
 };
 
 // What add_across_groups() may need.
-constexpr int PASSING_BYTES = MAX_THREADS * BUNDLE_TREES * sizeof(float);
+constexpr int PASSING_BYTES = MAX_THREADS * CHUNK_TREES * sizeof(float);
 
 static bool is_row_major(const cell_view &cells) {
     return llabs(cells.column_stride) <= llabs(cells.row_stride);
@@ -303,37 +305,37 @@ static bool is_row_major(const cell_view &cells) {
 
 static walk_plan plan_narrow(const forest_layout &layout, const cell_view &cells, int shared_limit,
                              int64_t least_tiles) {
-    const int64_t tree_bytes = 2 * layout.largest_bundle * int64_t(sizeof(packed_node));
+    const int64_t tree_bytes = 2 * layout.largest_chunk * int64_t(sizeof(packed_node));
     for (int rows = MAX_THREADS; rows >= NARROW_MIN_ROWS; rows /= 2) {
-        const int64_t bytes = tree_bytes + (layout.slots + 1) * rows * int64_t(sizeof(float));
+        const int64_t bytes = tree_bytes + (layout.features + 1) * rows * int64_t(sizeof(float));
         if (bytes > shared_limit || divide_up(cells.rows, rows) < least_tiles) continue;
-        const int slot_lanes_log2 = is_row_major(cells) ? 3 : 0;
-        return {
-            WALK_NARROW, {rows, 1, 1, rows, static_cast<int>(tree_bytes), slot_lanes_log2}, bytes};
+        const int feature_lanes_log2 = is_row_major(cells) ? 3 : 0;
+        return {WALK_NARROW,
+                {rows, 1, 1, rows, static_cast<int>(tree_bytes), feature_lanes_log2},
+                bytes};
     }
     return {};
 }
 
 // As many groups as there are bundles, if that leaves each enough rows.
 static tile_shape group_threads(const forest_layout &layout, int64_t most_rows) {
-    const int64_t bundles = max_i64(layout.output_bundles, 1);
+    const int64_t chunks = max_i64(layout.output_chunks, 1);
     tile_shape tile = {};
-    tile.rows =
-        static_cast<int>(min_i64(max_i64(MAX_THREADS / bundles, GROUP_MIN_ROWS), most_rows));
-    tile.groups = static_cast<int>(min_i64(bundles, MAX_THREADS / tile.rows));
+    tile.rows = static_cast<int>(min_i64(max_i64(MAX_THREADS / chunks, GROUP_MIN_ROWS), most_rows));
+    tile.groups = static_cast<int>(min_i64(chunks, MAX_THREADS / tile.rows));
     return tile;
 }
 
 static walk_plan plan_wide(const forest_layout &layout, const cell_view &cells, int shared_limit) {
-    const int64_t row_stride = (layout.slots + 1) | 1; // odd, to spread a slot over the banks
+    const int64_t row_stride = (layout.features + 1) | 1; // odd, to spread a slot over the banks
     const int64_t row_bytes = row_stride * int64_t(sizeof(float));
     const int64_t fitting = (min_i64(shared_limit, WIDE_TILE_BYTES) - PASSING_BYTES) / row_bytes;
     if (fitting < WIDE_MIN_ROWS) return {};
     tile_shape tile = group_threads(layout, min_i64(fitting, cells.rows));
     tile.row_stride = static_cast<int>(row_stride);
-    tile.slot_stride = 1;
+    tile.feature_stride = 1;
     tile.cells_at = PASSING_BYTES;
-    tile.slot_lanes_log2 = is_row_major(cells) ? 5 : 2;
+    tile.feature_lanes_log2 = is_row_major(cells) ? 5 : 2;
     return {WALK_WIDE, tile, PASSING_BYTES + tile.rows * row_bytes};
 }
 
@@ -341,7 +343,7 @@ static walk_plan plan_wide(const forest_layout &layout, const cell_view &cells, 
 static bool staging_pays(const forest_layout &layout, const cell_view &cells) {
     const int64_t cell_bytes = cells.type == STAVE_FLOAT32 ? sizeof(float) : sizeof(double);
     const int64_t row_sectors = llabs(cells.row_stride) * cell_bytes / SECTOR_BYTES;
-    return min_i64(layout.slots, row_sectors) <= layout.steps;
+    return min_i64(layout.features, row_sectors) <= layout.steps;
 }
 
 static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_view &cells,

@@ -16,10 +16,10 @@ static launch_shape threads_for(int64_t count) {
 // A lane answers for one pair, and a warp writes half a word of each vector.
 static __global__ void answer_pairs(forest_layout layout, descent batch) {
     const int64_t pair = thread_index();
-    split_answer said = {false, false};
-    if (pair < batch.pairs) said = answer_pair(&layout, &batch, static_cast<uint32_t>(pair));
-    const uint32_t left = __ballot_sync(ALL_LANES, said.left);
-    const uint32_t missing = __ballot_sync(ALL_LANES, said.missing);
+    split_answer decided = {false, false};
+    if (pair < batch.pairs) decided = answer_pair(&layout, &batch, static_cast<uint32_t>(pair));
+    const uint32_t left = __ballot_sync(ALL_LANES, decided.left);
+    const uint32_t missing = __ballot_sync(ALL_LANES, decided.missing);
     if (pair % WARP || pair >= batch.words * 64) return;
     reinterpret_cast<uint32_t *>(batch.bits)[pair / WARP] = left;
     reinterpret_cast<uint32_t *>(batch.bits + batch.words)[pair / WARP] = missing;
@@ -79,16 +79,16 @@ static void number_leaves(device *dev, const forest_layout *layout, int64_t rows
 }
 
 // A lane copies one cell, and a warp's are adjacent in the copy.
-static __global__ void transpose_cells(forest_layout layout, cell_view cells, float *by_slot) {
+static __global__ void transpose_cells(forest_layout layout, cell_view cells, float *by_feature) {
     const int64_t i = thread_index();
-    if (i < cells.rows * layout.slots)
-        by_slot[i] = slot_cell(&layout, &cells, i % cells.rows, i / cells.rows);
+    if (i < cells.rows * layout.features)
+        by_feature[i] = feature_value(&layout, &cells, i % cells.rows, i / cells.rows);
 }
 
 static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
-                      float *by_slot) {
-    launch(dev, "transposing rows", transpose_cells, threads_for(cells->rows * layout->slots),
-           *layout, *cells, by_slot);
+                      float *by_feature) {
+    launch(dev, "transposing rows", transpose_cells, threads_for(cells->rows * layout->features),
+           *layout, *cells, by_feature);
 }
 
 const predict_ops *predict_cuda_ops(void) {

@@ -6,70 +6,71 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "data/table/batch/gather.h"
-#include "predict/scoring.h"
+#include "predict/feature_reader.h"
 
 static int compare_columns(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
-stave_status slot_reader_open(slot_reader *reader, predictor *scorer, const int32_t *columns,
-                              bool sparse, int64_t ordered_rows) {
-    *reader = (slot_reader){.scorer = scorer, .sparse = sparse};
-    const int64_t slots = scorer->layout.slots;
-    const size_t size = sizeof *columns, bytes = (size_t)slots * size;
-    TRY(ALLOCATE(reader->columns, slots));
-    for (int64_t s = 0; s < slots; s++)
+stave_status feature_reader_open(feature_reader *reader, predictor *scorer, const int32_t *columns,
+                                 bool sparse, int64_t ordered_rows) {
+    *reader = (feature_reader){.scorer = scorer, .sparse = sparse};
+    const int64_t features = scorer->layout.features;
+    const size_t size = sizeof *columns, bytes = (size_t)features * size;
+    TRY(ALLOCATE(reader->columns, features));
+    for (int64_t s = 0; s < features; s++)
         if (columns[s] >= 0) reader->columns[reader->count++] = columns[s];
     bool ascending = true;
     for (int64_t i = 1; i < reader->count; i++)
         ascending &= reader->columns[i - 1] < reader->columns[i];
     if (!ascending) qsort(reader->columns, (size_t)reader->count, size, compare_columns);
-    if (scorer->layout.recoded.columns) TRY(ALLOCATE(reader->slots, slots));
-    for (int32_t s = 0; reader->slots && s < slots; s++) reader->slots[s] = s;
+    if (scorer->layout.recoded.columns) TRY(ALLOCATE(reader->features, features));
+    for (int32_t s = 0; reader->features && s < features; s++) reader->features[s] = s;
     if (memcmp(reader->columns, columns, bytes) == 0) return STAVE_OK;
-    TRY(ALLOCATE(reader->place, slots));
-    for (int64_t s = 0; s < slots; s++) {
+    TRY(ALLOCATE(reader->position, features));
+    for (int64_t s = 0; s < features; s++) {
         const int32_t *found =
             bsearch(&columns[s], reader->columns, (size_t)reader->count, size, compare_columns);
-        reader->place[s] = found ? (int32_t)(found - reader->columns) : -1;
-        if (found && reader->slots) reader->slots[reader->place[s]] = (int32_t)s;
+        reader->position[s] = found ? (int32_t)(found - reader->columns) : -1;
+        if (found && reader->features) reader->features[reader->position[s]] = (int32_t)s;
     }
-    if (ordered_rows && !sparse) return ALLOCATE(reader->unordered, ordered_rows * slots);
-    TRY(DEVICE_ALLOCATE(scorer->dev, &reader->device_place, reader->device_place, slots));
-    device_copy(scorer->dev, reader->device_place, reader->place, bytes);
+    if (ordered_rows && !sparse) return ALLOCATE(reader->unordered, ordered_rows * features);
+    TRY(DEVICE_ALLOCATE(scorer->dev, &reader->device_position, reader->device_position, features));
+    device_copy(scorer->dev, reader->device_position, reader->position, bytes);
     return STAVE_OK;
 }
 
-void slot_reader_close(slot_reader *reader) {
-    if (reader->device_place) device_release(reader->scorer->dev, &reader->device_place);
+void feature_reader_close(feature_reader *reader) {
+    if (reader->device_position) device_release(reader->scorer->dev, &reader->device_position);
     free(reader->columns);
-    free(reader->place);
-    free(reader->slots);
+    free(reader->position);
+    free(reader->features);
     free(reader->unordered);
 }
 
 typedef struct {
-    const slot_reader *reader;
+    const feature_reader *reader;
     float *out;
 } reorder_loop;
 
 static void reorder_rows(void *context, loop_range range) {
     const reorder_loop loop = *(reorder_loop *)context;
-    const slot_reader *reader = loop.reader;
+    const feature_reader *reader = loop.reader;
     const int64_t count = reader->count;
     for (int64_t r = range.begin; r < range.end; r++)
         for (int64_t i = 0; i < count; i++)
-            loop.out[r * count + i] = reader->unordered[r * count + reader->place[i]];
+            loop.out[r * count + i] = reader->unordered[r * count + reader->position[i]];
 }
 
-static void take_dense(const slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
+static void take_dense(const feature_reader *reader, const batch *view, int64_t first,
+                       int64_t rows) {
     const int64_t count = reader->count;
     const int threads = reader->scorer->dev->threads;
     float *out = (float *)stage_buffer(&reader->scorer->cells) + reader->waiting * count;
     float *read = reader->unordered ? reader->unordered : out;
-    if (reader->slots)
-        batch_read_recoded(view, first, rows, threads, reader->scorer->map.recoded, reader->slots,
-                           reader->recoded, read);
+    if (reader->features)
+        batch_read_recoded(view, first, rows, threads, reader->scorer->map.recoded,
+                           reader->features, reader->recoded, read);
     else
         batch_read(view, first, rows, threads, read);
     if (!reader->unordered) return;
@@ -77,36 +78,38 @@ static void take_dense(const slot_reader *reader, const batch *view, int64_t fir
 }
 
 // Sends the rows that wait on the host, in a piece that has others from the device.
-static stave_status land_waiting(slot_reader *reader) {
+static stave_status upload_waiting(feature_reader *reader) {
     stage *cells = &reader->scorer->cells;
-    const int64_t at = reader->landed * reader->count;
+    const int64_t at = reader->on_device * reader->count;
     const int64_t count = reader->waiting * reader->count - at;
-    reader->landed = reader->waiting;
+    reader->on_device = reader->waiting;
     if (!count) return STAVE_OK;
     device_copy(cells->dev, (float *)cells->landing + at, (float *)stage_buffer(cells) + at,
                 count * sizeof(float));
     return device_wait(cells->dev);
 }
 
-static stave_status take_from_device(slot_reader *reader, batch view, int64_t first, int64_t rows) {
-    TRY(land_waiting(reader));
+static stave_status take_from_device(feature_reader *reader, batch view, int64_t first,
+                                     int64_t rows) {
+    TRY(upload_waiting(reader));
     int32_t *in_order = NULL;
     if (reader->unordered) {
         TRY(ALLOCATE(in_order, reader->count));
         for (int64_t i = 0; i < reader->count; i++)
-            in_order[i] = (int32_t)(batch_array_column(&view, reader->place[i]) + view.column_base);
+            in_order[i] =
+                (int32_t)(batch_array_column(&view, reader->position[i]) + view.column_base);
         view.pick_columns = in_order;
         view.merged = NULL; // it would name the wrong column
     }
-    float *out = (float *)reader->scorer->cells.landing + reader->landed * reader->count;
+    float *out = (float *)reader->scorer->cells.landing + reader->on_device * reader->count;
     const stave_status status =
         batch_gather(reader->scorer->dev, &view, first, rows, STAVE_FLOAT32, out);
-    reader->landed += rows;
+    reader->on_device += rows;
     free(in_order);
     return status;
 }
 
-static stave_status take_sparse(const slot_reader *reader, const batch *view, int64_t first,
+static stave_status take_sparse(const feature_reader *reader, const batch *view, int64_t first,
                                 int64_t rows) {
     predictor *scorer = reader->scorer;
     sparse_rows *piece = &scorer->piece, *read = reader->waiting ? &scorer->read : piece;
@@ -114,7 +117,8 @@ static stave_status take_sparse(const slot_reader *reader, const batch *view, in
     return read == piece ? STAVE_OK : sparse_rows_append(piece, read, 0, rows);
 }
 
-stave_status slot_reader_take(slot_reader *reader, const batch *view, int64_t first, int64_t rows) {
+stave_status feature_reader_take(feature_reader *reader, const batch *view, int64_t first,
+                                 int64_t rows) {
     TRY(interrupt_check());
     if (view->array.memory == STAVE_DEVICE)
         TRY(take_from_device(reader, *view, first, rows));
@@ -145,21 +149,22 @@ static stave_status upload_sparse(device *dev, const sparse_rows *from, sparse_r
     return STAVE_OK;
 }
 
-stave_status slot_reader_send(slot_reader *reader, cell_view *cells) {
+stave_status feature_reader_send(feature_reader *reader, cell_view *cells) {
     predictor *scorer = reader->scorer;
     *cells = (cell_view){.rows = reader->waiting,
                          .type = STAVE_FLOAT32,
-                         .by_slot = true,
-                         .place = reader->device_place};
-    const bool landed = reader->landed > 0;
-    if (landed) TRY(land_waiting(reader));
-    reader->waiting = reader->landed = 0;
+                         .compacted = true,
+                         .position = reader->device_position};
+    const bool on_device = reader->on_device > 0;
+    if (on_device) TRY(upload_waiting(reader));
+    reader->waiting = reader->on_device = 0;
     if (!reader->sparse) {
         cells->row_stride = reader->count;
         cells->column_stride = 1;
-        cells->values = landed ? scorer->cells.landing
-                               : stage_send(&scorer->cells,
-                                            cells->rows * reader->count * (int64_t)sizeof(float));
+        cells->values =
+            on_device
+                ? scorer->cells.landing
+                : stage_send(&scorer->cells, cells->rows * reader->count * (int64_t)sizeof(float));
         return STAVE_OK;
     }
     const bool on_gpu = scorer->dev->kind == DEVICE_CUDA;
