@@ -4,6 +4,7 @@
 
 #include "api/checks.h"
 #include "model/format.h"
+#include "model/part/part.h"
 
 stave_status stave_model_load(const char *path, stave_model **model) {
     NEED(model);
@@ -118,6 +119,8 @@ stave_status stave_model_merge(const stave_model *const *parts, int count, stave
     NEED(parts);
     if (count < 1) return FAIL(STAVE_ERROR_USAGE, "there are no parts to merge");
     for (int party = 0; party < count; party++) NEED(parts[party]);
+    for (int party = 0; party < count; party++)
+        if (parts[party]->part.kind) return part_merge(parts, count, model);
     return forest_merge(parts, count, model);
 }
 

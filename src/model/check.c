@@ -7,6 +7,7 @@
 #include "data/table/table.h"
 #include "model/format.h"
 #include "model/link.h"
+#include "model/part/part.h"
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
@@ -77,14 +78,16 @@ static stave_status check_set(const forest *model, const forest_node *node) {
 // Children come after their parent, so one parent for every node but the root makes it a tree.
 static stave_status check_node(const forest *model, const forest_node *node, int64_t index,
                                int64_t count, bool *has_parent) {
-    if (index && !has_parent[index]) return INVALID("it has no parent");
-    if (node->column >= model->columns)
+    const bool has_shape = model->part.kind != PART_FEATURE_PARTY;
+    if (has_shape && index && !has_parent[index]) return INVALID("it has no parent");
+    if (node->column >= model->columns + model->part.feature_parties)
         return INVALID("it splits on column %d of %lld", node->column, (long long)model->columns);
     for (int f = 0; f < NODE_FIELDS; f++)
         if (!isfinite(node_field_get(model, node, (node_field)f)))
             return INVALID("its %s is not finite", field_formats[f].key);
     if (node->column < 0) return STAVE_OK;
     if (forest_splits_by_set(model, node)) TRY(check_set(model, node));
+    if (!has_shape) return STAVE_OK;
     if (node->left <= index || node->left >= count - 1)
         return INVALID("its children do not lie after it in the tree");
     if (has_parent[node->left] || has_parent[node->left + 1])
@@ -95,7 +98,8 @@ static stave_status check_node(const forest *model, const forest_node *node, int
 
 static stave_status check_tree(const forest *model, int64_t tree, bool *has_parent) {
     const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
-    if (count < 1) return INVALID("tree %lld has no nodes", (long long)tree);
+    if (count < 1 && model->part.kind != PART_FEATURE_PARTY)
+        return INVALID("tree %lld has no nodes", (long long)tree);
     if (!isfinite(model->learning_rates[tree]) || signbit(model->learning_rates[tree]))
         return INVALID("tree %lld has a learning rate that is out of range", (long long)tree);
     for (int64_t i = 0; i < count; i++)
@@ -107,6 +111,7 @@ static stave_status check_tree(const forest *model, int64_t tree, bool *has_pare
 
 stave_status forest_check(const forest *model) {
     TRY(check_shape(model));
+    TRY(part_check(model));
     bool *has_parent;
     TRY(ALLOCATE(has_parent, model->tree_start[model->trees]));
     stave_status status = STAVE_OK;

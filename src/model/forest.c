@@ -31,6 +31,7 @@ void forest_free(forest *model) {
     free(model->dropped);
     categories_free(model->categories, model->columns);
     free(model->parties.first_column);
+    free(model->part.party_columns);
     free(model->readings);
     forest_free_codes(model);
     free(model->sets);
@@ -71,6 +72,9 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));
     TRY(categories_copy(&to->categories, from->categories, from->columns));
     TRY(party_map_copy(&to->parties, &from->parties));
+    to->part = from->part;
+    to->part.party_columns = NULL;
+    TRY(DUPLICATE(to->part.party_columns, from->part.party_columns, from->part.feature_parties));
     TRY(DUPLICATE(to->readings, from->readings, from->columns));
     if (from->codes) TRY(ALLOCATE(to->codes, from->columns));
     for (int64_t c = 0; from->codes && c < from->columns; c++) {
@@ -121,6 +125,7 @@ stave_status forest_slice(const forest *model, int64_t first, int64_t count, for
     if (count >= 0) forest_truncate(part, first + count);
     const int64_t skipped = first * model->outputs, start = model->tree_start[skipped];
     part->trees -= skipped;
+    if (part->part.kind) part->part.first_tree += skipped;
     for (int64_t t = 0; t <= part->trees; t++)
         part->tree_start[t] = model->tree_start[skipped + t] - start;
     for (int64_t t = 0; t < part->trees; t++)

@@ -16,7 +16,7 @@ typedef struct {
     double
         threshold;  // a value up to this goes left; a float, under Stave's rules. Unused with a set
     float value;    // a leaf's addition to the margin; 0 at a split
-    int32_t number; // what another library calls the leaf; unused under Stave's rules
+    int32_t number; // what another library calls the leaf; for parts, see model/part/part.h
     double gain;    // of the split; 0 at a leaf
     double cover;   // the sum of the hessians of the training rows that came here
     int64_t set;    // at a categorical split, where its set starts in `sets`
@@ -28,6 +28,20 @@ typedef struct {
     int64_t count;   // 0 if the column has no such codes
     int32_t *places; // for each code, the place of its category in the column's sorted list
 } library_codes;
+
+typedef enum { PART_NONE, PART_HOLDER, PART_FEATURE_PARTY } part_kind;
+enum { PART_TAG_BYTES = 16 };
+
+// What makes a forest one part of a model trained between organisations, as model/part/part.h
+// describes. It is all zeros for any other model.
+typedef struct {
+    part_kind kind;
+    uint8_t tag[PART_TAG_BYTES]; // the holder draws it, and all parts of one training carry it
+    int64_t first_tree;          // how many of the training's first trees a slice has left out
+    int feature_parties;         // in the holder's part: how many there are,
+    int64_t *party_columns;      // and how many columns each has
+    int64_t first_column;        // in a feature party's part: its offset among all the columns
+} part_info;
 
 // Arrays and strings are the forest's own, from malloc.
 typedef struct stave_model {
@@ -58,6 +72,7 @@ typedef struct stave_model {
     // A party's part has every tree's shape, but names, categories and thresholds for its own
     // columns alone. Only the holder's has classes, base margins and leaves' values.
     party_map parties;
+    part_info part;
 
     int64_t trees;
     int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root

@@ -14,6 +14,8 @@ const field_format field_formats[NODE_FIELDS] = {
     [FIELD_GAIN] = {"gain", NUMBER_DOUBLE},
     [FIELD_COVER] = {"cover", NUMBER_DOUBLE},
     [FIELD_NUMBER] = {"leaf_number", NUMBER_WHOLE},
+    [FIELD_SPLIT] = {"split", NUMBER_WHOLE},
+    [FIELD_DEPTH] = {"depth", NUMBER_WHOLE},
 };
 
 const char *const rules_names[] = {"stave", "xgboost", "lightgbm"};
@@ -35,6 +37,10 @@ double node_field_get(const forest *model, const forest_node *node, node_field f
         return split ? node->gain : 0;
     case FIELD_NUMBER:
         return split ? 0 : node->number;
+    case FIELD_SPLIT:
+        return node->column >= model->columns ? node->number : 0;
+    case FIELD_DEPTH:
+        return node->number;
     default:
         return node->cover;
     }
@@ -61,6 +67,8 @@ void node_field_set(forest_node *node, node_field field, double value) {
         node->gain = value;
         break;
     case FIELD_NUMBER:
+    case FIELD_SPLIT:
+    case FIELD_DEPTH:
         node->number = (int32_t)value;
         break;
     default:
@@ -123,9 +131,11 @@ static void add_tree(uLong *sum, const forest *model, int64_t tree) {
     add_number(sum, (double)count);
     for (int64_t i = 0; i < count; i++) {
         double fields[NODE_FIELDS];
+        size_t used = 0;
         for (int f = 0; f < NODE_FIELDS; f++)
-            fields[f] = node_field_get(model, &nodes[i], (node_field)f);
-        add_bytes(sum, fields, format_fields(model) * sizeof *fields);
+            if (format_has_field(model, f))
+                fields[used++] = node_field_get(model, &nodes[i], (node_field)f);
+        add_bytes(sum, fields, used * sizeof *fields);
         if (forest_splits_by_set(model, &nodes[i]))
             add_bytes(sum, model->sets + nodes[i].set,
                       (size_t)forest_set_words(model, nodes[i].column) * sizeof *model->sets);
@@ -141,6 +151,19 @@ static void add_version_2(uLong *sum, const forest *model) {
         add_number(sum, (double)codes->count);
         for (int64_t code = 0; code < codes->count; code++) add_number(sum, codes->places[code]);
     }
+}
+
+static void add_part(uLong *sum, const forest *model) {
+    const part_info *part = &model->part;
+    add_bytes(sum, part->tag, sizeof part->tag);
+    add_number(sum, (double)part->first_tree);
+    if (part->kind == PART_FEATURE_PARTY) {
+        add_number(sum, (double)part->first_column);
+        return;
+    }
+    add_number(sum, part->feature_parties);
+    for (int i = 0; i < part->feature_parties; i++) add_number(sum, (double)part->party_columns[i]);
+    add_number(sum, model->trained_with_margins);
 }
 
 uint32_t forest_checksum(const forest *model) {
@@ -167,6 +190,7 @@ uint32_t forest_checksum(const forest *model) {
         for (int party = 1; party <= map->count; party++)
             add_number(&sum, (double)map->first_column[party]);
     }
+    if (model->part.kind) add_part(&sum, model);
     if (format_version(model) >= 2) add_version_2(&sum, model);
     add_number(&sum, (double)model->trees);
     for (int64_t t = 0; t < model->trees; t++) add_tree(&sum, model, t);

@@ -9,9 +9,13 @@
 
 #define FORMAT_NAME "stave-model"
 enum { FORMAT_VERSION = 2 }; // the highest
+// A part of a model trained between organisations has a format name, and versions, of its own.
+#define PART_FORMAT_NAME "stave-part"
+enum { PART_FORMAT_VERSION = 1 };
 
 // A file has the lowest version that can hold its model.
 static inline int format_version(const forest *model) {
+    if (model->part.kind) return PART_FORMAT_VERSION;
     return model->trained_with_margins || model->sorts_values || model->codes ? 2 : 1;
 }
 
@@ -25,6 +29,8 @@ typedef enum {
     FIELD_GAIN,
     FIELD_COVER,
     FIELD_NUMBER, // only under another library's rules
+    FIELD_SPLIT,  // only in the label holder's part
+    FIELD_DEPTH,  // only in a feature party's part
     NODE_FIELDS
 } node_field;
 
@@ -38,8 +44,13 @@ typedef struct {
 extern const field_format field_formats[NODE_FIELDS];
 extern const char *const rules_names[]; // by library_rules
 
-static inline int format_fields(const forest *model) {
-    return model->rules == RULES_STAVE ? FIELD_NUMBER : NODE_FIELDS;
+// Whether the trees of this model's file have the field.
+static inline bool format_has_field(const forest *model, int field) {
+    if (model->part.kind == PART_FEATURE_PARTY)
+        return field == FIELD_COLUMN || field == FIELD_THRESHOLD || field == FIELD_MISSING_LEFT ||
+               field == FIELD_DEPTH;
+    if (field == FIELD_SPLIT) return model->part.kind == PART_HOLDER;
+    return field < FIELD_NUMBER || (field == FIELD_NUMBER && model->rules != RULES_STAVE);
 }
 
 static inline number_kind format_kind(const forest *model, int field) {

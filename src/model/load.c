@@ -1,10 +1,12 @@
 // Reading a model in Stave's format, and trusting nothing in it.
+#include <sodium.h>
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "data/table/table.h"
 #include "model/format.h"
+#include "model/part/part.h"
 
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
@@ -69,17 +71,19 @@ static stave_status read_texts(const json_t *array, const char *key, char ***tex
 
 // ---- The model ----
 
-static stave_status read_version(const json_t *root, int64_t *version) {
+static stave_status read_version(const json_t *root, int64_t *version, bool *is_part) {
     const char *format = json_string_value(json_object_get(root, "format"));
-    if (!format || strcmp(format, FORMAT_NAME) != 0)
+    *is_part = format && strcmp(format, PART_FORMAT_NAME) == 0;
+    const int highest = *is_part ? PART_FORMAT_VERSION : FORMAT_VERSION;
+    if (!*is_part && (!format || strcmp(format, FORMAT_NAME) != 0))
         return INVALID("it is not a Stave model, nor XGBoost's: \"format\" is not \"" FORMAT_NAME
                        "\"");
     if (!read_whole(json_object_get(root, "version"), 1, INT32_MAX, version))
         return bad_value("version");
-    if (*version > FORMAT_VERSION)
+    if (*version > highest)
         return INVALID("it has format version %lld, and Stave " STAVE_VERSION
                        " reads up to version %d; use a newer Stave",
-                       (long long)*version, FORMAT_VERSION);
+                       (long long)*version, highest);
     return STAVE_OK;
 }
 
@@ -214,6 +218,37 @@ static stave_status read_flag(const json_t *root, const char *key, bool *flag) {
     return json_is_boolean(item) ? STAVE_OK : bad_value(key);
 }
 
+static stave_status read_holder_part(const json_t *object, forest *model) {
+    part_info *part = &model->part;
+    const json_t *array;
+    int64_t count;
+    TRY(find_array(object, "party_columns", &array, &count));
+    if (count > MAX_COLUMNS) return bad_value("party_columns");
+    TRY(ALLOCATE(part->party_columns, count));
+    part->feature_parties = (int)count;
+    for (int64_t i = 0; i < count; i++)
+        if (!read_whole(json_array_get(array, i), 0, MAX_COLUMNS, &part->party_columns[i]))
+            return bad_value("party_columns");
+    return read_flag(object, "trained_with_margins", &model->trained_with_margins);
+}
+
+static stave_status read_part(const json_t *object, forest *model) {
+    part_info *part = &model->part;
+    const char *tag = json_string_value(json_object_get(object, "tag"));
+    if (!tag || strlen(tag) != 2 * sizeof part->tag || tag[strspn(tag, "0123456789abcdef")] ||
+        sodium_hex2bin(part->tag, sizeof part->tag, tag, strlen(tag), NULL, NULL, NULL))
+        return bad_value("tag");
+    if (!read_whole(json_object_get(object, "first_tree"), 0, INT32_MAX, &part->first_tree))
+        return bad_value("first_tree");
+    const json_t *offset = json_object_get(object, "first_column");
+    part->kind = offset ? PART_FEATURE_PARTY : PART_HOLDER;
+    if (json_object_size(object) != (offset ? 3 : 4)) return bad_value("part");
+    if (!offset) return read_holder_part(object, model);
+    TRY(part_extend(model, 0));
+    return read_whole(offset, 0, MAX_COLUMNS, &part->first_column) ? STAVE_OK
+                                                                   : bad_value("first_column");
+}
+
 static stave_status read_version_2(const json_t *root, forest *model) {
     TRY(read_flag(root, "trained_with_margins", &model->trained_with_margins));
     TRY(read_flag(root, "sorts_values", &model->sorts_values));
@@ -280,22 +315,26 @@ static stave_status read_tree(const json_t *tree, forest *model) {
     const json_t *columns;
     int64_t count;
     TRY(find_array(tree, field_formats[FIELD_COLUMN].key, &columns, &count));
-    if (!count) return INVALID("it has no nodes");
+    if (!count && model->part.kind != PART_FEATURE_PARTY) return INVALID("it has no nodes");
     forest_node *nodes;
     TRY(forest_add_tree(model, count, &nodes));
     double *rate = &model->learning_rates[model->trees - 1];
     if (!read_number(json_object_get(tree, "learning_rate"), NUMBER_DOUBLE, rate))
         return bad_value("learning_rate");
-    for (int f = 0; f < format_fields(model); f++)
+    size_t keys = OTHER_TREE_KEYS;
+    for (int f = 0; f < NODE_FIELDS; f++) {
+        if (!format_has_field(model, f)) continue;
         TRY(read_field(tree, (node_field)f, model, nodes, count));
+        keys++;
+    }
     TRY(read_sets(tree, model, nodes, count));
-    const size_t keys = format_fields(model) + OTHER_TREE_KEYS;
     return json_object_size(tree) == keys ? STAVE_OK : INVALID("it has an unknown key");
 }
 
 stave_status format_read_stave(const json_t *root, forest **model) {
     int64_t version;
-    TRY(read_version(root, &version));
+    bool is_part;
+    TRY(read_version(root, &version, &is_part));
     TRY(create_model(root, model));
     TRY(read_parameters(root, *model));
     TRY(read_labelling(root, *model));
@@ -303,6 +342,7 @@ stave_status format_read_stave(const json_t *root, forest **model) {
     const json_t *trees, *party = json_object_get(root, "party");
     TRY(read_party(party, *model));
     TRY(read_rules(root, *model));
+    if (is_part) TRY(read_part(json_object_get(root, "part"), *model));
     const stave_status added = version >= 2 ? read_version_2(root, *model) : STAVE_OK;
     if (added) return FAIL(added, "it has format version 2, but %s", status_message());
     int64_t count, checksum;
@@ -313,8 +353,8 @@ stave_status format_read_stave(const json_t *root, forest **model) {
     }
     if (!read_whole(json_object_get(root, "checksum"), 0, UINT32_MAX, &checksum))
         return bad_value("checksum");
-    const size_t keys = MODEL_KEYS + (party != NULL) + 2 * ((*model)->rules != RULES_STAVE) +
-                        (version >= 2 ? VERSION_2_KEYS : 0);
+    const size_t keys = MODEL_KEYS + is_part + (party != NULL) +
+                        2 * ((*model)->rules != RULES_STAVE) + (version >= 2 ? VERSION_2_KEYS : 0);
     if (json_object_size(root) != keys) return INVALID("it has an unknown key");
     TRY(forest_check(*model));
     if (checksum != forest_checksum(*model))

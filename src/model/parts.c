@@ -34,11 +34,18 @@ static stave_status check_place(const party_map *map, int rank, int count) {
 }
 
 stave_status forest_check_party(const forest *model, const comm *job) {
+    if (model->part.kind) return forest_check_whole(model, "a job without --connect or --listen");
     if (comm_is_federated(job)) return check_place(&model->parties, comm_rank(job), comm_size(job));
     return forest_check_whole(model, "a job without --federated");
 }
 
 stave_status forest_check_whole(const forest *model, const char *use) {
+    if (model->part.kind)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model is %s part of a model trained between organisations, and %s needs a "
+                    "whole model; stave convert merges the parts, given one --model for each",
+                    model->part.kind == PART_HOLDER ? "the label holder's" : "a feature party's",
+                    use);
     if (!model->parties.count) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "the model is one party's part, and %s needs a whole model; stave convert merges "

@@ -5,6 +5,7 @@
 
 #include "base/file/output_file.h"
 #include "model/format.h"
+#include "model/part/part.h"
 
 void put(output_file *file, const char *text) {
     (void)output_file_write(file, text, strlen(text));
@@ -90,7 +91,8 @@ static void put_tree(output_file *file, const forest *model, int64_t tree) {
     const int64_t count = model->tree_start[tree + 1] - model->tree_start[tree];
     put(file, "{\"learning_rate\":");
     put_number(file, 0, model->learning_rates[tree], NUMBER_DOUBLE);
-    for (int f = 0; f < format_fields(model); f++) {
+    for (int f = 0; f < NODE_FIELDS; f++) {
+        if (!format_has_field(model, f)) continue;
         put(file, ",\"");
         put(file, field_formats[f].key);
         put(file, "\":[");
@@ -128,6 +130,25 @@ static void put_party(output_file *file, const party_map *map) {
     put(file, "]},");
 }
 
+static void put_part(output_file *file, const forest *model) {
+    const part_info *part = &model->part;
+    put(file, "\n\"part\":{\"tag\":\"");
+    put(file, part_format_tag(model).text);
+    put(file, "\",\"first_tree\":");
+    put_number(file, 0, (double)part->first_tree, NUMBER_WHOLE);
+    if (part->kind == PART_FEATURE_PARTY) {
+        put(file, ",\"first_column\":");
+        put_number(file, 0, (double)part->first_column, NUMBER_WHOLE);
+    } else {
+        put(file, ",\"party_columns\":[");
+        for (int i = 0; i < part->feature_parties; i++)
+            put_number(file, i, (double)part->party_columns[i], NUMBER_WHOLE);
+        put(file, "],\"trained_with_margins\":");
+        put(file, model->trained_with_margins ? "true" : "false");
+    }
+    put(file, "},");
+}
+
 static void put_version_2(output_file *file, const forest *model) {
     put(file, "\n\"trained_with_margins\":");
     put(file, model->trained_with_margins ? "true" : "false");
@@ -144,7 +165,9 @@ static void put_version_2(output_file *file, const forest *model) {
 }
 
 stave_status forest_write(output_file *file, const forest *model) {
-    put(file, "{\n\"format\":\"" FORMAT_NAME "\",\n\"version\":");
+    put(file, "{\n\"format\":\"");
+    put(file, model->part.kind ? PART_FORMAT_NAME : FORMAT_NAME);
+    put(file, "\",\n\"version\":");
     put_number(file, 0, format_version(model), NUMBER_WHOLE);
     put(file, ",\n\"checksum\":");
     put_number(file, 0, forest_checksum(model), NUMBER_WHOLE);
@@ -169,6 +192,7 @@ stave_status forest_write(output_file *file, const forest *model) {
     put(file, "],");
     if (model->rules != RULES_STAVE) put_rules(file, model);
     if (model->parties.count) put_party(file, &model->parties);
+    if (model->part.kind) put_part(file, model);
     if (format_version(model) >= 2) put_version_2(file, model);
     put(file, "\n\"trees\":[");
     for (int64_t t = 0; t < model->trees; t++) {

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "model/part/part.h"
+
 numeral short_number(double value) {
     numeral number;
     number_format_short(value, number.text);
@@ -15,6 +17,9 @@ quotation describe_column(const forest *model, int64_t column) {
     if (map->count && party_of_column(map, column) != map->rank)
         (void)snprintf(name.text, QUOTE_BYTES, "a column of party %d",
                        party_of_column(map, column));
+    else if (column >= model->columns)
+        (void)snprintf(name.text, QUOTE_BYTES, "a column of feature party %d",
+                       part_column_owner(model, column));
     else if (model->names)
         name = quote_text(model->names[column]);
     else

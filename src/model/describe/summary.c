@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 #include "model/describe/describe.h"
+#include "model/part/describe.h"
+#include "model/part/part.h"
 
 enum { IMPORTANCES = 3 };
 static const char *const importance_names[IMPORTANCES] = {"gain", "splits", "cover"};
@@ -26,7 +28,8 @@ void forest_importances(const forest *model, stave_importance kind, double *valu
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
         const forest_node *node = &model->nodes[i];
         const double amounts[IMPORTANCES] = {node->gain, 1, node->cover};
-        if (node->column >= 0) values[node->column] += amounts[kind];
+        if (node->column >= 0 && node->column < model->columns)
+            values[node->column] += amounts[kind];
     }
 }
 
@@ -65,7 +68,10 @@ static stave_status measure(summary *about) {
     for (int64_t t = 0; t < model->trees; t++)
         for (int64_t i = model->tree_start[t]; i < model->tree_start[t + 1]; i++) {
             const int64_t left = model->tree_start[t] + model->nodes[i].left;
-            if (model->nodes[i].column >= 0) depths[left] = depths[left + 1] = depths[i] + 1;
+            if (model->part.kind == PART_FEATURE_PARTY)
+                depths[i] = part_split_depth(&model->nodes[i]) + 1;
+            else if (model->nodes[i].column >= 0)
+                depths[left] = depths[left + 1] = depths[i] + 1;
             about->leaves += model->nodes[i].column < 0;
             about->depth = max_i64(about->depth, depths[i]);
         }
@@ -95,6 +101,7 @@ static void print_text(FILE *out, const summary *about) {
                           .text,
                       party == map->holder ? ", the label holder" : "",
                       party == map->rank ? ", this part" : "");
+    if (model->part.kind) part_print(out, model);
     (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
     for (const importance *next = about->used; next < about->used + about->used_count; next++)
         (void)fprintf(out, "%12s %9lld %12s  %s\n", short_number(next->totals[0]).text,
@@ -137,6 +144,7 @@ static stave_status print_json(FILE *out, const summary *about) {
         "parties", parties,
         "importances", columns);
     // clang-format on
+    if (model->part.kind) failed |= json_object_set_new(all, "part", part_to_json(model));
     failed |= json_dumpf(all, out, JSON_INDENT(2)) || fputc('\n', out) == EOF;
     json_decref(all);
     return failed ? FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description") : STAVE_OK;

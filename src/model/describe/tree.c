@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "model/describe/describe.h"
+#include "model/part/part.h"
 
 enum { SHOWN_CATEGORIES = 12, MOST_INDENT = 64 };
 
@@ -74,9 +75,11 @@ static void print_graph(const printer *to, const forest_node *nodes, int64_t cou
         (void)fprintf(to->out, "  %d [label=\"", i);
         say_node(to, &nodes[i]);
         (void)fprintf(to->out, "\\ncover %s\"];\n", short_number(nodes[i].cover).text);
+        const bool own = nodes[i].column < to->model->columns;
         for (int side = 0; nodes[i].column >= 0 && side < 2; side++)
             (void)fprintf(to->out, "  %d -> %d [label=\"%s%s\"];\n", i, nodes[i].left + side,
-                          side ? "no" : "yes", side != nodes[i].missing_left ? ", missing" : "");
+                          side ? "no" : "yes",
+                          own && side != nodes[i].missing_left ? ", missing" : "");
     }
     (void)fputs("}\n", to->out);
 }
@@ -93,7 +96,10 @@ static stave_status print_indented(const printer *to, const forest_node *nodes, 
         (void)fprintf(to->out, "%*s%d: ", 2 * (int)min_i64(next.depth, MOST_INDENT), "", next.node);
         say_node(to, node);
         if (numbered) (void)fprintf(to->out, ", number %d", node->number);
-        if (node->column >= 0)
+        if (node->column >= to->model->columns)
+            (void)fprintf(to->out, ", its split %d, yes %d, no %d, gain %s", node->number,
+                          node->left, node->left + 1, short_number(node->gain).text);
+        else if (node->column >= 0)
             (void)fprintf(to->out, ", yes %d, no %d, missing %d, gain %s", node->left,
                           node->left + 1, node->left + !node->missing_left,
                           short_number(node->gain).text);
@@ -105,6 +111,20 @@ static stave_status print_indented(const printer *to, const forest_node *nodes, 
     return STAVE_OK;
 }
 
+// A feature party's part has only a list of its own splits in each tree.
+static stave_status print_splits(const printer *to, const forest_node *splits, int64_t count) {
+    if (to->as_graph)
+        return FAIL(STAVE_ERROR_USAGE, "a feature party's part does not have the trees' shapes, so "
+                                       "they cannot be drawn; use --format text");
+    for (int32_t i = 0; i < count; i++) {
+        (void)fprintf(to->out, "split %d: ", i);
+        say_node(to, &splits[i]);
+        (void)fprintf(to->out, ", missing %s, depth %d\n", splits[i].missing_left ? "yes" : "no",
+                      part_split_depth(&splits[i]));
+    }
+    return STAVE_OK;
+}
+
 stave_status describe_tree(FILE *out, const forest *model, int64_t tree, bool as_graph) {
     if (tree >= model->trees)
         return FAIL(STAVE_ERROR_USAGE, "--tree is %lld, but the model has %lld, counted from 0",
@@ -112,6 +132,7 @@ stave_status describe_tree(FILE *out, const forest *model, int64_t tree, bool as
     const printer to = {out, model, as_graph};
     const forest_node *nodes = model->nodes + model->tree_start[tree];
     const int64_t count = model->tree_start[tree + 1] - model->tree_start[tree];
+    if (model->part.kind == PART_FEATURE_PARTY) return print_splits(&to, nodes, count);
     if (!as_graph) return print_indented(&to, nodes, count);
     print_graph(&to, nodes, count);
     return STAVE_OK;

@@ -17,8 +17,6 @@
 
 BEGIN_C
 
-enum { PART_TAG_BYTES = 16 }; // the holder draws the tag, and all parts of a training carry it
-
 // Turns a forest that has no trees yet into the holder's part. `party_columns` has the number of
 // columns of each of the `feature_parties`, party 1 first.
 stave_status part_make_holder(forest *model, const uint8_t tag[PART_TAG_BYTES], int feature_parties,
@@ -27,10 +25,19 @@ stave_status part_make_holder(forest *model, const uint8_t tag[PART_TAG_BYTES], 
 // tree. The caller fills in `left`, `gain` and `cover`, as for any other split.
 void part_set_remote_split(const forest *model, forest_node *node, int party, int32_t number);
 
+// In the holder's part, the columns past its own stand for the feature parties, one each.
+static inline int part_column_owner(const forest *model, int64_t column) {
+    return column < model->columns ? 0 : (int)(column - model->columns) + 1;
+}
+
 // The party that owns a split of the holder's part.
 static inline int part_split_owner(const forest *model, const forest_node *node) {
-    return node->column < model->columns ? 0 : (int)(node->column - model->columns) + 1;
+    return part_column_owner(model, node->column);
 }
+
+// Where a feature party's columns start among all parties'. The party after the last gives their
+// total.
+int64_t part_first_column(const forest *holder, int party);
 
 // Turns a forest that has no trees yet into a feature party's part, and drops its objective,
 // classes and base margins. `first_column` is the party's offset among all parties' columns.
@@ -52,6 +59,29 @@ stave_status part_add_split(forest *model, const part_split *split, int32_t *num
 // Adds trees without splits to a feature party's part until it has `trees`. Call it after each
 // round, since the party may own no split of that round.
 stave_status part_extend(forest *model, int64_t trees);
+
+static inline int32_t part_split_depth(const forest_node *split) {
+    return split->number;
+}
+
+// A split of a feature party's part, or NULL if there is none. `tree` counts from the training's
+// first tree, which a slice may lack.
+static inline const forest_node *part_find_split(const forest *model, int64_t tree,
+                                                 int64_t number) {
+    const int64_t t = tree - model->part.first_tree;
+    if (t < 0 || t >= model->trees) return NULL;
+    if (number < 0 || number >= model->tree_start[t + 1] - model->tree_start[t]) return NULL;
+    return &model->nodes[model->tree_start[t] + number];
+}
+
+// The part's tag in hexadecimal.
+typedef struct {
+    char text[2 * PART_TAG_BYTES + 1];
+} part_tag_text;
+part_tag_text part_format_tag(const forest *model);
+
+// The checks that forest_check() adds for a part. Any other model passes.
+stave_status part_check(const forest *model);
 
 // Makes one ordinary model of all the parts of a training, which may come in any order.
 stave_status part_merge(const forest *const *parts, int count, forest **out);
