@@ -28,12 +28,12 @@ stave_status job_reduce(comm *ranks, void *values, int64_t count, MPI_Datatype t
     const int64_t bytes = count * 8;
     for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
         const int piece = piece_of(bytes - at);
-        copy_at(ranks->outgoing, 0, values, at, piece);
+        copy_at(ranks->mpi.outgoing, 0, values, at, piece);
         MPI_Request request;
-        const int code = MPI_Iallreduce(ranks->outgoing, ranks->incoming, piece / 8, type, op,
-                                        ranks->channels[CHANNEL_DATA], &request);
+        const int code = MPI_Iallreduce(ranks->mpi.outgoing, ranks->mpi.incoming, piece / 8, type,
+                                        op, ranks->mpi.channels[CHANNEL_DATA], &request);
         TRY(job_finish(ranks, code, &request));
-        copy_at(values, at, ranks->incoming, 0, piece);
+        copy_at(values, at, ranks->mpi.incoming, 0, piece);
     }
     return STAVE_OK;
 }
@@ -61,12 +61,12 @@ stave_status(comm_broadcast)(comm *ranks, void *data, int64_t bytes, int root) {
     TRY(job_begin(ranks, TRAFFIC_SETUP, bytes));
     for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
         const int piece = piece_of(bytes - at);
-        if (ranks->rank == root) copy_at(ranks->incoming, 0, data, at, piece);
+        if (ranks->rank == root) copy_at(ranks->mpi.incoming, 0, data, at, piece);
         MPI_Request request;
-        const int code = MPI_Ibcast(ranks->incoming, piece, MPI_BYTE, root,
-                                    ranks->channels[CHANNEL_DATA], &request);
+        const int code = MPI_Ibcast(ranks->mpi.incoming, piece, MPI_BYTE, root,
+                                    ranks->mpi.channels[CHANNEL_DATA], &request);
         TRY(job_finish(ranks, code, &request));
-        if (ranks->rank != root) copy_at(data, at, ranks->incoming, 0, piece);
+        if (ranks->rank != root) copy_at(data, at, ranks->mpi.incoming, 0, piece);
     }
     return STAVE_OK;
 }
@@ -87,18 +87,18 @@ static stave_status gather(comm *ranks, const void *mine, int64_t bytes, const i
     for (int64_t at = 0; at < total; at += PIECE_BYTES) {
         int64_t start = 0;
         for (int rank = 0; rank < ranks->size; rank++) {
-            ranks->offsets[rank] = piece_of(start - at);
+            ranks->mpi.offsets[rank] = piece_of(start - at);
             start += sizes ? sizes[rank] : bytes;
-            ranks->counts[rank] = piece_of(start - at) - ranks->offsets[rank];
+            ranks->mpi.counts[rank] = piece_of(start - at) - ranks->mpi.offsets[rank];
         }
-        const int count = ranks->counts[ranks->rank];
-        copy_at(ranks->outgoing, 0, mine, max_i64(at - my_start, 0), count);
+        const int count = ranks->mpi.counts[ranks->rank];
+        copy_at(ranks->mpi.outgoing, 0, mine, max_i64(at - my_start, 0), count);
         MPI_Request request;
-        const int code =
-            MPI_Iallgatherv(ranks->outgoing, count, MPI_BYTE, ranks->incoming, ranks->counts,
-                            ranks->offsets, MPI_BYTE, ranks->channels[CHANNEL_DATA], &request);
+        const int code = MPI_Iallgatherv(ranks->mpi.outgoing, count, MPI_BYTE, ranks->mpi.incoming,
+                                         ranks->mpi.counts, ranks->mpi.offsets, MPI_BYTE,
+                                         ranks->mpi.channels[CHANNEL_DATA], &request);
         TRY(job_finish(ranks, code, &request));
-        copy_at(all, at, ranks->incoming, 0, piece_of(total - at));
+        copy_at(all, at, ranks->mpi.incoming, 0, piece_of(total - at));
     }
     return STAVE_OK;
 }
@@ -132,11 +132,11 @@ stave_status(comm_allgather_sized)(comm *ranks, const void *mine, int64_t bytes,
 
 // Sends the start of `outgoing` to one rank while `incoming` is filled from another.
 static stave_status swap_piece(comm *ranks, int to, int sending, int from, int receiving) {
-    MPI_Comm channel = ranks->channels[CHANNEL_DATA];
+    MPI_Comm channel = ranks->mpi.channels[CHANNEL_DATA];
     MPI_Request sent, received;
-    const int receive_code = MPI_Irecv(ranks->incoming, receiving, MPI_BYTE,
+    const int receive_code = MPI_Irecv(ranks->mpi.incoming, receiving, MPI_BYTE,
                                        receiving ? from : MPI_PROC_NULL, 0, channel, &received);
-    const int send_code = MPI_Isend(ranks->outgoing, sending, MPI_BYTE,
+    const int send_code = MPI_Isend(ranks->mpi.outgoing, sending, MPI_BYTE,
                                     sending ? to : MPI_PROC_NULL, 0, channel, &sent);
     TRY(job_finish(ranks, receive_code, &received));
     return job_finish(ranks, send_code, &sent);
@@ -158,9 +158,9 @@ stave_status(comm_exchange)(comm *ranks, const void *send, const int64_t *send_b
         for (int64_t at = 0; at < max_i64(send_bytes[to], receive_bytes[from]); at += PIECE_BYTES) {
             const int sending = piece_of(send_bytes[to] - at);
             const int receiving = piece_of(receive_bytes[from] - at);
-            copy_at(ranks->outgoing, 0, send, send_start + at, sending);
+            copy_at(ranks->mpi.outgoing, 0, send, send_start + at, sending);
             TRY(swap_piece(ranks, to, sending, from, receiving));
-            copy_at(receive, receive_start + at, ranks->incoming, 0, receiving);
+            copy_at(receive, receive_start + at, ranks->mpi.incoming, 0, receiving);
         }
     }
     return STAVE_OK;

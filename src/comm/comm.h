@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/device/device.h"
+#include "comm/rank_description.h"
 #include "options/options.h"
 
 BEGIN_C
@@ -43,19 +44,6 @@ comm *comm_private(comm *ranks);
 comm *comm_public(comm *ranks);
 // Whether the launcher gave all ranks one command line, and not each its own.
 bool comm_has_one_command(const comm *ranks);
-
-enum { HOST_NAME_BYTES = 128 };
-
-// Where a rank runs.
-BEGIN_UNPADDED
-typedef struct {
-    char host[HOST_NAME_BYTES];
-    char device[DEVICE_NAME_BYTES]; // "CPU", or the GPU's name
-    device_kind kind;
-    int ordinal; // among the GPUs that the rank sees
-    int threads;
-} rank_description;
-END_UNPADDED
 
 // Any rank's description, valid until the job is closed. Not collective.
 const rank_description *comm_describe(const comm *ranks, int rank);

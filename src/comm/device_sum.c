@@ -3,27 +3,27 @@
 
 enum { PIECE_WORDS = PIECE_BYTES / sizeof(uint64_t) };
 
-static bool has_notice(comm *ranks) {
-    watch_relay(&ranks->guard);
-    return ranks->guard.alarm;
+static bool has_report(comm *ranks) {
+    watchdog_relay(&ranks->watchdog);
+    return ranks->watchdog.failed;
 }
 
-// When one rank fails, NCCL soon fails on others. They wait a moment for its notice, which says
+// When one rank fails, NCCL soon fails on others. They wait a moment for its report, which says
 // why.
-static stave_status prefer_notice(comm *ranks, stave_status status) {
+static stave_status prefer_report(comm *ranks, stave_status status) {
     if (!status) return STAVE_OK;
-    (void)job_linger(ranks, has_notice, ranks->grace / 4);
+    (void)job_wait_at_most(ranks, has_report, ranks->grace / 4);
     TRY(job_check(ranks));
     return status;
 }
 
 static stave_status probe_nccl(comm *ranks, void *subject, bool *done) {
-    return prefer_notice(ranks, nccl_poll(&ranks->nccl, done));
+    return prefer_report(ranks, nccl_poll(&ranks->nccl, done));
 }
 
 // Waits until NCCL has dealt with a call that returned `status`. A sum is then on the stream.
 static stave_status finish_nccl(comm *ranks, stave_status status) {
-    TRY(comm_announce(ranks, prefer_notice(ranks, status)));
+    TRY(comm_announce(ranks, prefer_report(ranks, status)));
     return job_await(ranks, probe_nccl, NULL);
 }
 
@@ -61,16 +61,16 @@ static stave_status sum(comm *ranks, uint64_t *words, int64_t count, traffic_kin
 
 void comm_begin_sum(comm *ranks, void *words, int64_t count) {
     if (ranks->size == 1) return;
-    ranks->sum_words = words;
-    ranks->sum_count = count;
-    device_zero(ranks->dev, words, (size_t)count * sizeof *ranks->sum_words);
+    ranks->sum.words = words;
+    ranks->sum.count = count;
+    device_zero(ranks->dev, words, (size_t)count * sizeof *ranks->sum.words);
 }
 
 stave_status comm_finish_sum(comm *ranks, traffic_kind kind) {
     if (ranks->size == 1) return STAVE_OK;
-    const int64_t count = ranks->sum_count;
-    ranks->sum_count = 0;
-    return sum(ranks, ranks->sum_words, count, kind);
+    const int64_t count = ranks->sum.count;
+    ranks->sum.count = 0;
+    return sum(ranks, ranks->sum.words, count, kind);
 }
 
 // The other ranks add zeros to the root's words.
@@ -97,9 +97,9 @@ static stave_status connect_nccl(comm *ranks) {
 
 stave_status job_connect_devices(comm *ranks) {
     if (ranks->transport == TRANSPORT_NCCL) {
-        ranks->guard.connecting = true;
+        ranks->watchdog.connecting = true;
         const stave_status status = connect_nccl(ranks);
-        ranks->guard.connecting = false;
+        ranks->watchdog.connecting = false;
         return status;
     }
     const bool staged = ranks->transport == TRANSPORT_MPI && ranks->dev->kind == DEVICE_CUDA;

@@ -1,7 +1,7 @@
-// How ranks come to share a failure, choose one of them to show it, and leave the job.
+// Spreads a failure to all ranks, chooses one rank to print it, and ends the job.
 //
-// Every rank votes once, in a last collective: when it announces a failure or else when it closes
-// the job. If the votes are counted, all ranks are in reach and the job ends tidily.
+// Every rank enters one final reduction, either when it announces a failure or when it closes the
+// job. If that reduction completes, then every rank is reachable and the job can end cleanly.
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,92 +10,96 @@
 #include "base/random.h"
 #include "comm/job.h"
 
-enum { BALLOT_FIELDS = sizeof(ballot) / sizeof(int64_t) };
+enum { SUMMARY_FIELDS = sizeof(failure_summary) / sizeof(int64_t) };
 
 // How long a failed rank waits in comm_agree() before it announces its failure instead.
 static const double AGREEMENT_SECONDS = 10;
 // How long NCCL may take to free a communicator whose ranks are all alive.
 static const double NCCL_ENDING_SECONDS = 30;
 
-static _Thread_local char shown_elsewhere[MESSAGE_BYTES];
-
-// Callers add to a message's trail, so it is known again by what it holds.
-static bool message_holds(const char *text) {
-    return *text && strstr(status_message(), text);
-}
-
 bool comm_shows_failure(void) {
-    return !message_holds(shown_elsewhere);
+    return !(status_latest()->flags & FAILURE_SHOWN_ELSEWHERE);
 }
 
 void job_forget_failure(void) {
-    *shown_elsewhere = '\0';
+    status_set_flag(FAILURE_SHOWN_ELSEWHERE, false);
 }
 
-// Parties may not see each other's output, so each shows what it knows.
-static stave_status fail_with(const comm *ranks, const notice *news) {
-    if (ranks->secret.status) news = &ranks->secret;
-    const bool mine = news->speaker == ranks->rank || news->speaker == NOBODY || ranks->federated;
-    (void)snprintf(shown_elsewhere, sizeof shown_elsewhere, "%s", mine ? "" : news->message);
-    return FAIL(news->status, "%s", news->message);
+// Makes the report this thread's latest failure. In a federated job every party prints it, since
+// the parties may not be able to see each other's output.
+static stave_status fail_with(const comm *ranks, const failure_report *report) {
+    if (ranks->failure.private_cause.status) report = &ranks->failure.private_cause;
+    const bool mine =
+        report->printer == ranks->rank || report->printer == NO_RANK || ranks->federated;
+    status_set_message("%s", report->message);
+    status_set_flag(FAILURE_SHOWN_ELSEWHERE, !mine);
+    status_set_flag(FAILURE_NAMES_RANK, report->names_rank);
+    return report->status;
 }
 
 // The calling thread's latest failure.
-static notice own_notice(int speaker, stave_status status) {
-    notice news = {.speaker = speaker, .status = status};
-    (void)snprintf(news.message, sizeof news.message, "%s", status_message());
-    return news;
+static failure_report own_report(int printer, stave_status status) {
+    failure_report report = {.printer = printer,
+                             .status = status,
+                             .names_rank = (status_latest()->flags & FAILURE_NAMES_RANK) != 0};
+    (void)snprintf(report.message, sizeof report.message, "%.*s", (int)sizeof report.message - 1,
+                   status_message());
+    return report;
 }
 
-static notice with_rank(const notice *news) {
-    notice named = {.speaker = news->speaker, .status = news->status};
-    (void)snprintf(named.message, sizeof named.message, "rank %d: %.*s", news->speaker,
-                   MESSAGE_BYTES - 32, news->message);
+static failure_report with_rank_prefix(const failure_report *report) {
+    failure_report named = {
+        .printer = report->printer, .status = report->status, .names_rank = true};
+    (void)snprintf(named.message, sizeof named.message, "rank %d: %.*s", report->printer,
+                   MESSAGE_BYTES - 32, report->message);
     return named;
 }
 
-// The calling thread's latest failure, as other ranks may hear it.
-static notice public_notice(comm *ranks, stave_status status) {
-    const notice own = own_notice(ranks->rank, status);
+// The calling thread's latest failure, in the form that other ranks may be told. In a federated job
+// the message could reveal a party's data, so it is kept here and a general one is sent.
+static failure_report public_report(comm *ranks, stave_status status) {
+    const failure_report own = own_report(ranks->rank, status);
     if (!ranks->federated || status == STAVE_ERROR_COMM || status == STAVE_ERROR_DEVICE) return own;
-    ranks->secret = strncmp(own.message, "rank ", strlen("rank ")) ? with_rank(&own) : own;
-    return (notice){.speaker = ranks->rank,
-                    .status = status,
-                    .message = "that party failed, and the cause is in its own output"};
+    ranks->failure.private_cause = own.names_rank ? own : with_rank_prefix(&own);
+    return (failure_report){.printer = ranks->rank,
+                            .status = status,
+                            .message = "that party failed, and the cause is in its own output"};
 }
 
-static ballot ballot_of(int speaker, const notice *own) {
-    uint64_t hash = own->status;
-    for (const char *c = own->message; *c; c++) hash = random_draw(hash, (unsigned char)*c);
-    const int64_t digest = own->status ? (int64_t)(hash >> 1 | 1) : 0;
-    return (ballot){.speaker = speaker, .digest = digest, .negated = -digest};
+static failure_summary summarize(int printer, const failure_report *own) {
+    uint64_t bits = own->status;
+    for (const char *c = own->message; *c; c++) bits = random_draw(bits, (unsigned char)*c);
+    const int64_t hash = own->status ? (int64_t)(bits >> 1 | 1) : 0;
+    return (failure_summary){.printer = printer, .hash = hash, .negated_hash = -hash};
 }
 
-static bool all_alike(const ballot *tally) {
-    return tally->digest && tally->digest == -tally->negated;
+static bool all_failed_alike(const failure_summary *combined) {
+    return combined->hash && combined->hash == -combined->negated_hash;
 }
 
-static bool is_rid_of_nccl(comm *ranks) {
+static bool nccl_has_ended(comm *ranks) {
     return !ranks->nccl.ending;
 }
 
 stave_status job_check(comm *ranks) {
     TRY(comm_check_process(ranks));
-    if (!ranks->guard.alarm) return STAVE_OK;
+    if (!ranks->watchdog.failed) return STAVE_OK;
     nccl_end(&ranks->nccl);
     // NCCL may be about to queue a sum of memory that the caller will now free.
-    if (!ranks->interrupted) (void)job_linger(ranks, is_rid_of_nccl, ranks->grace / 2);
-    ranks->interrupted = true;
-    const notice news = ranks->announced ? ranks->outcome : watch_notice(&ranks->guard);
-    return fail_with(ranks, &news);
+    if (!ranks->failure.interrupted)
+        (void)job_wait_at_most(ranks, nccl_has_ended, ranks->grace / 2);
+    ranks->failure.interrupted = true;
+    const failure_report report =
+        ranks->failure.announced ? ranks->failure.outcome : watchdog_report(&ranks->watchdog);
+    return fail_with(ranks, &report);
 }
 
 stave_status job_begin(comm *ranks, traffic_kind kind, int64_t bytes) {
     TRY(job_check(ranks));
-    *ranks->agreed = '\0';
-    ranks->guard.collectives++;
-    ranks->accounts[kind].calls++;
-    ranks->accounts[kind].bytes += bytes;
+    ranks->failure.agreed_id = 0;
+    ranks->watchdog.collectives++;
+    ranks->traffic_totals[kind].calls++;
+    ranks->traffic_totals[kind].bytes += bytes;
     return STAVE_OK;
 }
 
@@ -103,7 +107,7 @@ stave_status job_begin(comm *ranks, traffic_kind kind, int64_t bytes) {
 
 typedef struct {
     MPI_Request request;
-    const notice *own;
+    const failure_report *own;
     double deadline;
 } agreement;
 
@@ -112,130 +116,145 @@ static stave_status probe_agreement(comm *ranks, void *subject, bool *done) {
     agreement *pending = subject;
     TRY(job_probe_request(ranks, &pending->request, done));
     if (*done || !pending->own->status || clock_seconds() < pending->deadline) return STAVE_OK;
-    return FAIL(pending->own->status, "%s", pending->own->message);
+    status_set_message("%s", pending->own->message);
+    status_set_flag(FAILURE_NAMES_RANK, pending->own->names_rank);
+    return pending->own->status;
 }
 
 stave_status comm_agree(comm *ranks, stave_status status) {
     if (ranks->size == 1) return status;
-    if (!ranks->announced) ranks->secret.status = STAVE_OK;
-    const notice own = status ? own_notice(ranks->rank, status) : (notice){.speaker = NOBODY};
-    notice news = status ? public_notice(ranks, status) : own;
-    TRY(job_begin(ranks, TRAFFIC_SETUP, sizeof(ballot)));
-    ballot tally = ballot_of(news.speaker, &news);
+    if (!ranks->failure.announced) ranks->failure.private_cause.status = STAVE_OK;
+    const failure_report own =
+        status ? own_report(ranks->rank, status) : (failure_report){.printer = NO_RANK};
+    failure_report report = status ? public_report(ranks, status) : own;
+    TRY(job_begin(ranks, TRAFFIC_SETUP, sizeof(failure_summary)));
+    failure_summary combined = summarize(report.printer, &report);
     agreement pending = {.own = &own,
-                         .deadline =
-                             clock_seconds() + fmin(AGREEMENT_SECONDS, ranks->guard.patience / 2)};
-    memcpy(ranks->outgoing, &tally, sizeof tally);
-    const int code = MPI_Iallreduce(ranks->outgoing, ranks->incoming, BALLOT_FIELDS, MPI_INT64_T,
-                                    MPI_MIN, ranks->channels[CHANNEL_AGREEMENT], &pending.request);
+                         .deadline = clock_seconds() +
+                                     fmin(AGREEMENT_SECONDS, ranks->watchdog.timeout / 2)};
+    memcpy(ranks->mpi.outgoing, &combined, sizeof combined);
+    const int code =
+        MPI_Iallreduce(ranks->mpi.outgoing, ranks->mpi.incoming, SUMMARY_FIELDS, MPI_INT64_T,
+                       MPI_MIN, ranks->mpi.channels[CHANNEL_AGREEMENT], &pending.request);
     TRY(comm_announce(ranks, mpi_status(code)));
     TRY(job_await(ranks, probe_agreement, &pending));
-    memcpy(&tally, ranks->incoming, sizeof tally);
-    if (tally.speaker == NOBODY) return STAVE_OK;
+    memcpy(&combined, ranks->mpi.incoming, sizeof combined);
+    if (combined.printer == NO_RANK) return STAVE_OK;
 
-    TRY(comm_broadcast(ranks, UNPADDED(&news), sizeof news, (int)tally.speaker));
-    if (!all_alike(&tally)) news = with_rank(&news);
-    status = fail_with(ranks, &news);
-    (void)snprintf(ranks->agreed, sizeof ranks->agreed, "%s", status_message());
+    TRY(comm_broadcast(ranks, UNPADDED(&report), sizeof report, (int)combined.printer));
+    if (!all_failed_alike(&combined)) report = with_rank_prefix(&report);
+    status = fail_with(ranks, &report);
+    ranks->failure.agreed_id = status_latest()->id;
     return status;
 }
 
-// ---- The last collective ----
+// ---- The final reduction ----
 
-static void vote(comm *ranks, ballot mine) {
-    if (ranks->voted || !ranks->guard.connected) return;
-    ranks->vote = mine;
-    ranks->voted = MPI_Iallreduce(&ranks->vote, &ranks->tally, BALLOT_FIELDS, MPI_INT64_T, MPI_MIN,
-                                  ranks->channels[CHANNEL_WATCH], &ranks->voting) == MPI_SUCCESS;
+static void start_final_reduction(comm *ranks, failure_summary mine) {
+    if (ranks->last.started || !ranks->watchdog.connected) return;
+    ranks->last.mine = mine;
+    ranks->last.started =
+        MPI_Iallreduce(&ranks->last.mine, &ranks->last.combined, SUMMARY_FIELDS, MPI_INT64_T,
+                       MPI_MIN, ranks->mpi.channels[CHANNEL_WATCHDOG],
+                       &ranks->last.request) == MPI_SUCCESS;
 }
 
-static bool is_counted(comm *ranks) {
+static bool final_reduction_is_done(comm *ranks) {
     int complete = 0;
-    if (ranks->voted && !ranks->counted &&
-        MPI_Test(&ranks->voting, &complete, MPI_STATUS_IGNORE) == MPI_SUCCESS)
-        ranks->counted = complete;
-    return ranks->counted;
+    if (ranks->last.started && !ranks->last.finished &&
+        MPI_Test(&ranks->last.request, &complete, MPI_STATUS_IGNORE) == MPI_SUCCESS)
+        ranks->last.finished = complete;
+    return ranks->last.finished;
 }
 
-static bool has_speaker(comm *ranks) {
-    watch_relay(&ranks->guard);
-    return watch_notice(&ranks->guard).speaker != NOBODY;
+static bool has_printer(comm *ranks) {
+    watchdog_relay(&ranks->watchdog);
+    return watchdog_report(&ranks->watchdog).printer != NO_RANK;
 }
 
-// All ranks have voted, and the notice of the one that they chose has come.
-static bool is_settled(comm *ranks) {
-    watch_relay(&ranks->guard);
-    return is_counted(ranks) && watch_notice(&ranks->guard).speaker <= ranks->tally.speaker;
+// The final reduction has chosen the rank that prints, and that rank's report has arrived.
+static bool printer_is_chosen(comm *ranks) {
+    watchdog_relay(&ranks->watchdog);
+    return final_reduction_is_done(ranks) &&
+           watchdog_report(&ranks->watchdog).printer <= ranks->last.combined.printer;
 }
 
 static bool is_drained(comm *ranks) {
-    return watch_drained(&ranks->guard);
+    return watchdog_drained(&ranks->watchdog);
 }
 
-// Spreads the first failure that this rank knows of, and gives the others a while to vote.
-static void settle(comm *ranks, const notice *own) {
-    watch_relay(&ranks->guard);
-    notice offer = watch_notice(&ranks->guard);
-    const bool first = !offer.status, offering = offer.speaker == NOBODY;
-    if (first) offer = with_rank(own);
-    offer.speaker = ranks->rank;
-    vote(ranks, ballot_of(offering ? ranks->rank : NOBODY, own));
+// Spreads the first failure that this rank knows of, and gives the others time to enter the final
+// reduction.
+static void spread_failure(comm *ranks, const failure_report *own) {
+    watchdog_relay(&ranks->watchdog);
+    failure_report offer = watchdog_report(&ranks->watchdog);
+    const bool first = !offer.status, offers_to_print = offer.printer == NO_RANK;
+    if (first) offer = with_rank_prefix(own);
+    offer.printer = ranks->rank;
+    start_final_reduction(ranks, summarize(offers_to_print ? ranks->rank : NO_RANK, own));
     // Ranks that are about to meet the same failure by themselves get a moment to do so.
-    if (first) (void)job_linger(ranks, is_counted, ranks->grace / 8);
-    if (offering) watch_raise(&ranks->guard, &offer);
+    if (first) (void)job_wait_at_most(ranks, final_reduction_is_done, ranks->grace / 8);
+    if (offers_to_print) watchdog_raise(&ranks->watchdog, &offer);
     nccl_end(&ranks->nccl);
-    (void)job_linger(ranks, is_settled, ranks->grace);
+    (void)job_wait_at_most(ranks, printer_is_chosen, ranks->grace);
+}
+
+static bool is_agreed_failure(const comm *ranks) {
+    return ranks->failure.agreed_id && ranks->failure.agreed_id == status_latest()->id;
 }
 
 stave_status comm_announce(comm *ranks, stave_status status) {
     comm_warn_of_threads(ranks);
-    if (!status || ranks->size == 1 || message_holds(ranks->agreed)) return status;
+    if (!status || ranks->size == 1 || is_agreed_failure(ranks)) return status;
     TRY(job_check_mpi());
-    if (!ranks->announced) {
-        ranks->announced = true;
-        const notice own = ranks->interrupted ? (notice){0} : public_notice(ranks, status);
-        settle(ranks, &own);
-        ranks->outcome = watch_notice(&ranks->guard);
-        if (ranks->counted && all_alike(&ranks->tally))
-            ranks->outcome = own_notice(ranks->outcome.speaker, status);
+    if (!ranks->failure.announced) {
+        ranks->failure.announced = true;
+        const failure_report own =
+            ranks->failure.interrupted ? (failure_report){0} : public_report(ranks, status);
+        spread_failure(ranks, &own);
+        ranks->failure.outcome = watchdog_report(&ranks->watchdog);
+        if (ranks->last.finished && all_failed_alike(&ranks->last.combined))
+            ranks->failure.outcome = own_report(ranks->failure.outcome.printer, status);
     }
-    return fail_with(ranks, &ranks->outcome);
+    return fail_with(ranks, &ranks->failure.outcome);
 }
 
-static stave_status probe_votes(comm *ranks, void *subject, bool *done) {
-    *done = is_counted(ranks) && ranks->tally.speaker == NOBODY;
+static stave_status probe_final_reduction(comm *ranks, void *subject, bool *done) {
+    *done = final_reduction_is_done(ranks) && ranks->last.combined.printer == NO_RANK;
     return STAVE_OK;
 }
 
 static stave_status await_all_closing(comm *ranks) {
-    ranks->guard.closing = true;
+    ranks->watchdog.closing = true;
     if (ranks->nccl.handle) TRY(comm_wait(ranks));
-    vote(ranks, ballot_of(NOBODY, &(notice){0}));
-    return job_await(ranks, probe_votes, NULL);
+    start_final_reduction(ranks, summarize(NO_RANK, &(failure_report){0}));
+    return job_await(ranks, probe_final_reduction, NULL);
 }
 
 bool job_leave(comm *ranks) {
-    const notice kept = own_notice(NOBODY, STAVE_OK);
-    if (!ranks->announced) {
-        *ranks->agreed = '\0';
+    const failure_record earlier = *status_latest();
+    if (!ranks->failure.announced) {
+        ranks->failure.agreed_id = 0;
         const stave_status status = await_all_closing(ranks);
         // Closing returns no status, so it is better that a rank still at work shows the failure.
-        if (status) (void)job_linger(ranks, has_speaker, ranks->grace / 2);
+        if (status) (void)job_wait_at_most(ranks, has_printer, ranks->grace / 2);
         if (comm_announce(ranks, status) && comm_shows_failure())
             comm_warn(ranks, "%s", status_message());
-        status_set_message("%s", kept.message);
+        status_restore(&earlier);
     }
-    if (ranks->announced) {
-        // The first process to exit ends the rest, so the speaker is given time to speak.
-        const bool speaker = ranks->outcome.speaker == ranks->rank;
-        (void)job_linger(ranks, is_counted, speaker ? ranks->grace / 4 : ranks->grace);
+    if (ranks->failure.announced) {
+        // The first process to exit ends the rest, so the rank that prints is given time to do so.
+        const bool printer = ranks->failure.outcome.printer == ranks->rank;
+        (void)job_wait_at_most(ranks, final_reduction_is_done,
+                               printer ? ranks->grace / 4 : ranks->grace);
     }
-    watch_stop(&ranks->guard);
+    watchdog_stop(&ranks->watchdog);
     nccl_end(&ranks->nccl);
-    if (!ranks->counted) {
-        world_strand(ranks->outcome.status);
+    if (!ranks->last.finished) {
+        world_abort_at_exit(ranks->failure.outcome.status);
         return false;
     }
-    const bool drained = !ranks->announced && job_linger(ranks, is_drained, ranks->grace);
-    return job_linger(ranks, is_rid_of_nccl, NCCL_ENDING_SECONDS) && drained;
+    const bool drained =
+        !ranks->failure.announced && job_wait_at_most(ranks, is_drained, ranks->grace);
+    return job_wait_at_most(ranks, nccl_has_ended, NCCL_ENDING_SECONDS) && drained;
 }

@@ -11,7 +11,7 @@ static void note_mpi(void) {
     mpi_inherited = started;
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+__attribute__((constructor)) static void register_fork_handler(void) {
     pthread_atfork(NULL, NULL, note_mpi);
 }
 

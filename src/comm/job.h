@@ -1,59 +1,86 @@
-// The inside of a job, for this folder's files.
+// The fields of a job, and the functions that this folder's files share. Others use comm.h.
 #pragma once
 
+#include "comm/comm.h"
 #include "comm/nccl_link.h"
 #include "comm/topology.h"
-#include "comm/watch.h"
+#include "comm/watchdog.h"
 #include "comm/world.h"
 
-// Collectives of different channels cannot be taken for each other when ranks are out of step.
-enum { CHANNEL_DATA, CHANNEL_AGREEMENT, CHANNEL_WATCH, CHANNELS };
+// Each kind of message has an MPI communicator to itself, so that ranks which are out of step
+// cannot mistake one kind for another.
+enum { CHANNEL_DATA, CHANNEL_AGREEMENT, CHANNEL_WATCHDOG, CHANNELS };
 enum { PIECE_BYTES = 1 << 20, HELD_WARNINGS = 2 };
 
-// Each rank's part in the last collective of a job, which takes the least of each field.
+// What a rank says about its own failure. The ranks combine these with MPI_MIN, field by field.
 BEGIN_UNPADDED
 typedef struct {
-    int64_t speaker;         // this rank if it offers to show a failure, else NOBODY
-    int64_t digest, negated; // of its own failure, or 0; they match if all ranks' are alike
-} ballot;
+    int64_t printer; // this rank, if it offers to print a failure; else NO_RANK
+    // A hash of its failure, or 0 for none, and the hash's negative. Their minimums have the same
+    // magnitude only if all ranks failed in the same way.
+    int64_t hash, negated_hash;
+} failure_summary;
 END_UNPADDED
 
-// MPI cannot cancel a collective, so it is only ever given memory of the job's own: the caller's
-// data passes through `outgoing` and `incoming` in pieces. A failed job never frees that memory.
+// What a job of several ranks hands to MPI. MPI cannot cancel a collective, so it never gets the
+// caller's memory: data passes through these buffers in pieces, and a failed job never frees them.
+typedef struct {
+    MPI_Comm channels[CHANNELS];
+    char *outgoing, *incoming; // PIECE_BYTES each
+    int *counts, *offsets;     // one item for each rank, for a gather
+} mpi_link;
+
+// The sum of device memory between comm_begin_sum() and comm_finish_sum().
+typedef struct {
+    uint64_t *words; // on the device
+    int64_t count;
+} pending_sum;
+
+// What this rank knows of the job's failure. Only failure.c writes it.
+typedef struct {
+    int64_t agreed_id; // the failure that the latest collective, a comm_agree(), returned; or 0
+    bool interrupted;  // a call has returned another rank's failure
+    bool announced;    // comm_announce() has settled on `outcome` as the job's failure
+    failure_report outcome;
+    failure_report
+        private_cause; // in a federated job, this party's failure, which the others were not told
+} failure_state;
+
+// The last collective of a job, which each rank enters when it fails or closes the job.
+typedef struct {
+    bool started, finished;
+    failure_summary mine, combined;
+    MPI_Request request;
+} final_reduction;
+
+// Where warnings go.
+typedef struct {
+    stave_warning_fn receive;
+    void *context;
+    char held[HELD_WARNINGS][MESSAGE_BYTES]; // raised by comm_open(), before `receive` is set
+    int held_count;
+} warning_sink;
+
 struct stave_job {
     int rank, size;
     device *dev;
     transport_kind transport;
-    rank_description *descriptions; // one a rank
-    traffic accounts[TRAFFIC_KINDS];
+    rank_description *descriptions; // one for each rank
+    traffic traffic_totals[TRAFFIC_KINDS];
+    warning_sink warnings;
 
     bool federated, many_commands;
     comm *alone, *whole; // a party's private job, and from that, the federated one
-    notice secret;       // this party's latest failure, which the others were not told
 
-    stave_warning_fn receive;
-    void *context;
-    char held[HELD_WARNINGS][MESSAGE_BYTES]; // raised by comm_open(), before there is a receiver
-    int held_count;
-
-    // The rest is for several ranks.
-    MPI_Comm channels[CHANNELS];
-    char *outgoing, *incoming; // PIECE_BYTES each
-    int *counts, *offsets;     // one a rank, for a gather
-    uint64_t *pinned;          // PIECE_BYTES, for a GPU's sums over MPI
-    uint64_t *sum_words;       // of the sum that was begun, on the device
-    int64_t sum_count;
+    // The rest is used only if there are several ranks.
+    mpi_link mpi;
     nccl_link nccl;
-    watch guard;
+    uint64_t *pinned; // PIECE_BYTES of pinned host memory, for a GPU's sums over MPI
+    pending_sum sum;
+    watchdog watchdog;
     double grace; // seconds that a rank which knows of a failure waits for the others
-
-    char agreed[MESSAGE_BYTES]; // the failure that the latest collective agreed on, or empty
-    bool interrupted;           // a call has returned another rank's failure
-    bool voted, counted;        // the last collective has begun, and has ended
-    bool announced;             // and `outcome` is the job's failure
-    notice outcome;
-    ballot vote, tally;
-    MPI_Request voting;
+    failure_state failure;
+    final_reduction last;
 };
 
 // ---- wait.c ----
@@ -62,7 +89,7 @@ struct stave_job {
 typedef stave_status (*probe_fn)(comm *ranks, void *subject, bool *done);
 
 // Waits at most `seconds`, whether or not the job has failed. Returns whether it is done.
-bool job_linger(comm *ranks, bool (*is_done)(comm *), double seconds);
+bool job_wait_at_most(comm *ranks, bool (*is_done)(comm *), double seconds);
 // Waits until the probe is done or the job has failed. A probe's failure is announced.
 stave_status job_await(comm *ranks, probe_fn probe, void *subject);
 // The probe for an MPI_Request.
@@ -72,13 +99,13 @@ stave_status job_finish(comm *ranks, int code, MPI_Request *request);
 
 // ---- failure.c ----
 
-// The job's failure, if one has been announced or noticed.
+// The job's failure, if one has been announced, or detected by the watchdog.
 stave_status job_check(comm *ranks);
-// Starts a collective of several ranks, and adds it to the accounts.
+// Starts a collective of several ranks, and adds it to the traffic totals.
 stave_status job_begin(comm *ranks, traffic_kind kind, int64_t bytes);
-// Forgets that another rank was to show the latest failure.
+// Makes this rank responsible again for printing its thread's latest failure.
 void job_forget_failure(void);
-// Waits for all ranks to close the job, and stops the watch. If this returns false the job has
+// Waits for all ranks to close the job, and stops the watchdog. If this returns false the job has
 // failed, and MPI may still be using its channels and its memory.
 bool job_leave(comm *ranks);
 
@@ -94,5 +121,5 @@ stave_status job_connect_devices(comm *ranks);
 
 // ---- collectives.c ----
 
-// Reduces 64-bit values in place, outside the accounts.
+// Reduces 64-bit values in place, without adding to the traffic totals.
 stave_status job_reduce(comm *ranks, void *values, int64_t count, MPI_Datatype type, MPI_Op op);

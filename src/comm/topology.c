@@ -54,20 +54,20 @@ static int count_sharers(const site *sites, const placement *places, int size, i
 
 static int count_threads(const site *sites, int size, const site *mine) {
     if (mine->threads) return mine->threads;
-    int rivals = 0;
+    int competing_ranks = 0;
     for (int rank = 0; rank < size; rank++) {
         if (!same_node(mine, &sites[rank])) continue;
         cpu_set_t both;
         CPU_AND(&both, &mine->cpus, &sites[rank].cpus);
-        rivals += CPU_COUNT(&both) > 0;
+        competing_ranks += CPU_COUNT(&both) > 0;
     }
-    return (int)max_i64(1, CPU_COUNT(&mine->cpus) / max_i64(rivals, 1));
+    return (int)max_i64(1, CPU_COUNT(&mine->cpus) / max_i64(competing_ranks, 1));
 }
 
-static stave_status refuse_no_gpu(const site *sites, int size, int rank, const char *wish) {
+static stave_status refuse_no_gpu(const site *sites, int size, int rank, const char *request) {
     if (size == 1)
-        return FAIL(STAVE_ERROR_DEVICE, "%s, but there is no GPU: %s", wish, sites[rank].no_gpu);
-    return FAIL(STAVE_ERROR_DEVICE, "%s, but rank %d on %s has no GPU: %s", wish, rank,
+        return FAIL(STAVE_ERROR_DEVICE, "%s, but there is no GPU: %s", request, sites[rank].no_gpu);
+    return FAIL(STAVE_ERROR_DEVICE, "%s, but rank %d on %s has no GPU: %s", request, rank,
                 sites[rank].host, sites[rank].no_gpu);
 }
 
@@ -116,19 +116,19 @@ stave_status topology_transport(const site *sites, const placement *places, int 
                                 transport_kind *transport) {
     static const char *const names[] = {
         [WANT_ANY_TRANSPORT] = "auto", [WANT_MPI] = "mpi", [WANT_NCCL] = "nccl"};
-    const transport_option wish = sites[0].transport;
+    const transport_option request = sites[0].transport;
     bool own_cards = true;
     for (int rank = 0; rank < size; rank++) {
-        if (sites[rank].transport != wish)
-            return FAIL(STAVE_ERROR_USAGE, "comm is %s on rank 0 but %s on rank %d", names[wish],
+        if (sites[rank].transport != request)
+            return FAIL(STAVE_ERROR_USAGE, "comm is %s on rank 0 but %s on rank %d", names[request],
                         names[sites[rank].transport], rank);
         own_cards &= places[rank].kind == DEVICE_CUDA;
         for (int other = 0; own_cards && other < rank; other++)
             own_cards = !share_a_card(sites, places, rank, other);
     }
-    for (int rank = 0; rank < size && wish == WANT_NCCL; rank++)
+    for (int rank = 0; rank < size && request == WANT_NCCL; rank++)
         TRY(check_nccl(sites, places, size, rank));
-    const bool nccl = wish == WANT_NCCL || (wish == WANT_ANY_TRANSPORT && own_cards);
+    const bool nccl = request == WANT_NCCL || (request == WANT_ANY_TRANSPORT && own_cards);
     *transport = size == 1 ? TRANSPORT_NONE : nccl ? TRANSPORT_NCCL : TRANSPORT_MPI;
     return STAVE_OK;
 }

@@ -4,7 +4,8 @@
 
 #include <sched.h>
 
-#include "comm/comm.h"
+#include "comm/rank_description.h"
+#include "options/options.h"
 
 enum { MAX_VISIBLE_GPUS = 64 };
 

@@ -1,4 +1,4 @@
-// Waiting for other ranks, which is always polling, so that a failure can end it.
+// Waits for other ranks. Every wait polls, so that a failure can interrupt it.
 #include <math.h>
 
 #include "base/clock.h"
@@ -8,22 +8,22 @@
 // After that, sleeping adds at most a 64th to the wait.
 static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 5e-3, LONGEST_SLEEP = 1e-3;
 
-static void take_break(double waited) {
+static void back_off(double waited) {
     if (waited < SPIN_SECONDS) return;
     if (waited < YIELD_SECONDS) {
         sched_yield();
         return;
     }
-    const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 64, LONGEST_SLEEP))};
-    nanosleep(&nap, NULL);
+    const struct timespec delay = {.tv_nsec = (long)(1e9 * fmin(waited / 64, LONGEST_SLEEP))};
+    nanosleep(&delay, NULL);
 }
 
-bool job_linger(comm *ranks, bool (*is_done)(comm *), double seconds) {
+bool job_wait_at_most(comm *ranks, bool (*is_done)(comm *), double seconds) {
     const double start = clock_seconds();
     while (!is_done(ranks)) {
         const double waited = clock_seconds() - start;
         if (waited > seconds) return false;
-        take_break(waited);
+        back_off(waited);
     }
     return true;
 }
@@ -31,8 +31,8 @@ bool job_linger(comm *ranks, bool (*is_done)(comm *), double seconds) {
 // Without heartbeats a slow rank cannot be told from a dead one.
 static stave_status check_plain_deadline(comm *ranks, double waited) {
     if (waited < YIELD_SECONDS) return STAVE_OK;
-    watch_relay(&ranks->guard);
-    if (waited < ranks->guard.patience) return STAVE_OK;
+    watchdog_relay(&ranks->watchdog);
+    if (waited < ranks->watchdog.timeout) return STAVE_OK;
     return FAIL(STAVE_ERROR_COMM,
                 "waited %.1f s for the other ranks: one has stopped, or needs a longer timeout",
                 waited);
@@ -42,16 +42,16 @@ stave_status job_await(comm *ranks, probe_fn probe, void *subject) {
     const double start = clock_seconds();
     stave_status status = STAVE_OK;
     bool done = false;
-    ranks->guard.waits++;
-    while (!status && !ranks->guard.alarm) {
+    ranks->watchdog.waits++;
+    while (!status && !ranks->watchdog.failed) {
         status = probe(ranks, subject, &done);
         if (status || done) break;
         const double waited = clock_seconds() - start;
-        if (!ranks->guard.threaded) status = check_plain_deadline(ranks, waited);
-        take_break(waited);
+        if (!ranks->watchdog.threaded) status = check_plain_deadline(ranks, waited);
+        back_off(waited);
     }
-    ranks->guard.waits++;
-    // Even if it is done: a sum that the alarm cut short leaves the stream idle too.
+    ranks->watchdog.waits++;
+    // Even if it is done: a sum that a failure aborted leaves the stream idle too.
     TRY(job_check(ranks));
     return comm_announce(ranks, status);
 }

@@ -11,7 +11,7 @@
 #include "comm/launcher.h"
 
 static pid_t owner; // the process that initialised MPI; a forked child must leave MPI alone
-static atomic_int open_jobs, stranded;
+static atomic_int open_jobs, abort_status;
 
 // How many tasks the launcher says it started, or 0 if it does not say. mpirun comes first, since
 // inside an allocation Slurm's count is that of mpirun's daemons. SLURM_NTASKS will not do: a batch
@@ -52,9 +52,9 @@ bool launcher_mixes_commands(void) {
 static void leave_at_exit(void) {
     int finalized;
     if (getpid() != owner || MPI_Finalized(&finalized) || finalized) return;
-    if (stranded) {
+    if (abort_status) {
         (void)fflush(NULL);
-        MPI_Abort(MPI_COMM_WORLD, stranded == STAVE_ERROR_USAGE ? 2 : 1);
+        MPI_Abort(MPI_COMM_WORLD, abort_status == STAVE_ERROR_USAGE ? 2 : 1);
     } else if (!open_jobs) {
         MPI_Finalize();
     }
@@ -122,8 +122,8 @@ void world_count_job(int change) {
     open_jobs += change;
 }
 
-void world_strand(stave_status status) {
-    stranded = (int)status;
+void world_abort_at_exit(stave_status status) {
+    abort_status = (int)status;
 }
 
 stave_status mpi_status(int code) {

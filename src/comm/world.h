@@ -19,7 +19,7 @@ int world_command(void);
 // which would wait for ranks that are waiting for it; the launcher then ends them.
 void world_count_job(int change);
 // Records that a job failed with a rank out of reach, so that exit ends all processes.
-void world_strand(stave_status status);
+void world_abort_at_exit(stave_status status);
 
 // A failure, with MPI's own words for `code`, unless that is MPI_SUCCESS.
 stave_status mpi_status(int code);

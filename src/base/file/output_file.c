@@ -9,10 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file/output_set.h"
 #include "base/memory.h"
 
 enum { MAX_LINKS = 40, SUFFIX_BYTES = 64 };
+
+static _Thread_local take_file_fn take_finished_file;
+
+void output_file_defer_renaming(take_file_fn take) {
+    take_finished_file = take;
+}
 
 stave_status output_file_error(const char *path, int error) {
     return FAIL(STAVE_ERROR_IO, "cannot write %s: %s", path, strerror(error));
@@ -134,9 +139,8 @@ stave_status output_file_close(output_file *file, stave_status status) {
     const int error = file->stream ? finish(file, !status) : 0;
     if (error && !status) status = output_file_error(file->path, error);
     if (!status && file->temporary) {
-        output_set *set = file->at_once ? NULL : output_set_current();
-        if (set)
-            status = output_set_add(set, file);
+        if (take_finished_file && !file->at_once)
+            status = take_finished_file(file);
         else if (rename(file->temporary, file->target))
             status = output_file_error(file->path, errno);
     }

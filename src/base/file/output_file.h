@@ -25,9 +25,13 @@ stave_status output_file_open(output_file *file, const char *path);
 // A failure is also kept for output_file_close(), so a caller may leave the check until then.
 stave_status output_file_write(output_file *file, const void *data, size_t bytes);
 // Puts the file in place if `status` and every write were good, and otherwise discards it. Returns
-// `status`, or its own failure. A zeroed file may be closed. If the thread has a set of outputs
-// open (output_set.h), a good file joins the set, and is put in place with the rest.
+// `status`, or its own failure. A zeroed file may be closed.
 stave_status output_file_close(output_file *file, stave_status status);
+// Takes over a complete file that still has its temporary name, and zeroes `file`.
+typedef stave_status (*take_file_fn)(output_file *file);
+// Makes output_file_close() on this thread hand each complete file to `take`, instead of renaming
+// it. NULL ends that. output_set.h uses this to rename several files together.
+void output_file_defer_renaming(take_file_fn take);
 // Frees a closed file's paths, and removes its temporary unless that was `renamed`.
 void output_file_release(output_file *file, bool renamed);
 // The failure to write `path`, for an errno.

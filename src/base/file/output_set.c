@@ -11,20 +11,9 @@
 
 static _Thread_local output_set *current;
 
-stave_status output_set_open(output_set **set) {
-    *set = NULL;
-    if (current) return FAIL(STAVE_ERROR_USAGE, "this thread already has a set of outputs open");
-    TRY(ALLOCATE(*set, 1));
-    current = *set;
-    return STAVE_OK;
-}
-
-output_set *output_set_current(void) {
-    return current;
-}
-
-stave_status output_set_add(output_set *set, output_file *file) {
-    pending_file **end = &set->first, *added;
+// Refuses a file that would replace another of the set.
+static stave_status add_to_current(output_file *file) {
+    pending_file **end = &current->first, *added;
     for (; *end; end = &(*end)->next)
         if (output_file_same((*end)->file.target, file->target))
             return FAIL(STAVE_ERROR_USAGE, "the outputs %s and %s are the same file",
@@ -34,6 +23,19 @@ stave_status output_set_add(output_set *set, output_file *file) {
     *file = (output_file){0};
     *end = added;
     return STAVE_OK;
+}
+
+stave_status output_set_open(output_set **set) {
+    *set = NULL;
+    if (current) return FAIL(STAVE_ERROR_USAGE, "this thread already has a set of outputs open");
+    TRY(ALLOCATE(*set, 1));
+    current = *set;
+    output_file_defer_renaming(add_to_current);
+    return STAVE_OK;
+}
+
+output_set *output_set_current(void) {
+    return current;
 }
 
 // A hard link keeps the earlier file without its path ever being empty. On a file system that has
@@ -89,6 +91,9 @@ void output_set_unlink(const output_set *set) {
 void output_set_free(output_set *set) {
     if (!set) return;
     (void)output_set_finish(set, STAVE_OK);
-    if (current == set) current = NULL;
+    if (current == set) {
+        current = NULL;
+        output_file_defer_renaming(NULL);
+    }
     free(set);
 }

@@ -23,8 +23,6 @@ typedef struct stave_outputs {
 stave_status output_set_open(output_set **set);
 // The calling thread's set, or NULL.
 output_set *output_set_current(void);
-// Takes a finished file over, and zeroes it. Refuses one that would replace another of the set.
-stave_status output_set_add(output_set *set, output_file *file);
 
 // Renames the files in turn, up to the first failure. The files that they replace are kept.
 stave_status output_set_rename(output_set *set);

@@ -1,20 +1,19 @@
-// Opening and closing a job, and what can be asked of it.
+// Opens and closes a job: joins the other ranks, and gives each a device.
+#include "comm/job.h"
+
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/parallel.h"
-#include "comm/job.h"
 
 // ---- Joining the other ranks ----
 
-// A failure takes up to four periods of grace to end a job, and all must fit within the timeout.
+// Ending a failed job takes up to four grace periods, and those must fit within the timeout too.
 static void set_deadlines(comm *ranks, double timeout) {
     ranks->grace = fmax(0.25, fmin(2, timeout / 8));
-    ranks->guard.patience = fmax(0.5, timeout - 4 * ranks->grace);
+    ranks->watchdog.timeout = fmax(0.5, timeout - 4 * ranks->grace);
 }
 
 static void end_nccl(void *link) {
@@ -24,10 +23,10 @@ static void end_nccl(void *link) {
 static stave_status open_channels(comm *ranks, MPI_Comm group) {
     for (int i = 0; i < CHANNELS; i++) {
         MPI_Request request;
-        TRY(job_finish(ranks, MPI_Comm_idup(group, &ranks->channels[i], &request), &request));
-        TRY(mpi_status(MPI_Comm_set_errhandler(ranks->channels[i], MPI_ERRORS_RETURN)));
+        TRY(job_finish(ranks, MPI_Comm_idup(group, &ranks->mpi.channels[i], &request), &request));
+        TRY(mpi_status(MPI_Comm_set_errhandler(ranks->mpi.channels[i], MPI_ERRORS_RETURN)));
     }
-    watch_connect(&ranks->guard, ranks->channels[CHANNEL_WATCH]);
+    watchdog_connect(&ranks->watchdog, ranks->mpi.channels[CHANNEL_WATCHDOG]);
     return STAVE_OK;
 }
 
@@ -35,22 +34,23 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
     TRY(mpi_status(MPI_Comm_rank(group, &ranks->rank)));
     TRY(mpi_status(MPI_Comm_size(group, &ranks->size)));
     world_count_job(1);
-    ranks->guard.rank = ranks->rank;
-    ranks->guard.size = ranks->size;
-    ranks->guard.on_alarm = end_nccl;
-    ranks->guard.context = &ranks->nccl;
+    ranks->watchdog.rank = ranks->rank;
+    ranks->watchdog.size = ranks->size;
+    ranks->watchdog.on_failure = end_nccl;
+    ranks->watchdog.context = &ranks->nccl;
     set_deadlines(ranks, timeout);
     TRY(open_channels(ranks, group));
-    TRY(ALLOCATE(ranks->outgoing, PIECE_BYTES));
-    TRY(ALLOCATE(ranks->incoming, PIECE_BYTES));
-    TRY(ALLOCATE(ranks->counts, ranks->size));
-    TRY(ALLOCATE(ranks->offsets, ranks->size));
+    TRY(ALLOCATE(ranks->mpi.outgoing, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->mpi.incoming, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->mpi.counts, ranks->size));
+    TRY(ALLOCATE(ranks->mpi.offsets, ranks->size));
 
-    // One rank's heartbeats must suit another's patience, so all keep to the shortest timeout.
+    // Each rank's heartbeats must be frequent enough for the others, so all use the shortest
+    // timeout.
     int level;
     TRY(mpi_status(MPI_Query_thread(&level)));
-    // Every release starts with these two numbers. The first has the release above its lowest bit,
-    // where 0.1.0 has zeros.
+    // Every release of Stave exchanges these two numbers first. The first number's lowest bit says
+    // whether MPI allows threads, and its other bits are the release (zeros for 0.1.0).
     int64_t least[] = {2 * STAVE_VERSION_NUMBER + (level == MPI_THREAD_MULTIPLE),
                        (int64_t)fmin(timeout * 1e3, 1e15)};
     TRY(comm_min_host(ranks, least, 2));
@@ -58,7 +58,7 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
     if (least[0] / 2 < STAVE_VERSION_NUMBER)
         return FAIL(STAVE_ERROR_COMM, "this rank runs Stave " STAVE_VERSION ", but another runs an "
                                       "older release; install the same one for every rank");
-    return least[0] % 2 ? watch_start(&ranks->guard) : STAVE_OK;
+    return least[0] % 2 ? watchdog_start(&ranks->watchdog) : STAVE_OK;
 }
 
 // ---- Parties ----
@@ -106,7 +106,7 @@ bool comm_has_one_command(const comm *ranks) {
 static void hold_warnings(comm *ranks, const site *sites, const placement *places) {
     const int confined = topology_confined_rank(sites, places, ranks->size);
     if (confined >= 0)
-        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+        (void)snprintf(ranks->warnings.held[ranks->warnings.held_count++], MESSAGE_BYTES,
                        "rank %d is bound to one core while %s has idle ones; to use them, pass "
                        "--bind-to none to mpirun, or --cpus-per-task to srun",
                        confined, sites[confined].host);
@@ -117,11 +117,11 @@ static void hold_warnings(comm *ranks, const site *sites, const placement *place
         if (sites[rank].driver_unusable) unusable = rank;
     }
     if (gpu_ranks && without >= 0)
-        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+        (void)snprintf(ranks->warnings.held[ranks->warnings.held_count++], MESSAGE_BYTES,
                        "rank %d on %s has no GPU (%s), so the ranks that have one will wait for it",
                        without, sites[without].host, sites[without].no_gpu);
     else if (unusable >= 0)
-        (void)snprintf(ranks->held[ranks->held_count++], MESSAGE_BYTES,
+        (void)snprintf(ranks->warnings.held[ranks->warnings.held_count++], MESSAGE_BYTES,
                        "rank %d on %s runs on the CPU because CUDA cannot be used: %s", unusable,
                        sites[unusable].host, sites[unusable].no_gpu);
 }
@@ -132,7 +132,7 @@ static stave_status place(comm *ranks, const stave_options *options, site *sites
     site mine;
     TRY(comm_agree(ranks, site_describe(options, size, &mine)));
     TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, sites));
-    watch_name_host(&ranks->guard, sites[(ranks->rank + size - 1) % size].host);
+    watchdog_name_host(&ranks->watchdog, sites[(ranks->rank + size - 1) % size].host);
     TRY(comm_agree(ranks, topology_place(sites, size, places)));
     TRY(comm_agree(ranks, topology_transport(sites, places, size, &ranks->transport)));
     if (ranks->rank == 0) hold_warnings(ranks, sites, places);
@@ -169,14 +169,14 @@ static stave_status create(MPI_Comm group, const stave_options *options, comm **
     TRY(ALLOCATE(job, 1));
     job->size = 1;
     job->federated = options->federated;
-    watch_init(&job->guard);
+    watchdog_init(&job->watchdog);
     pthread_mutex_init(&job->nccl.lock, NULL);
     const stave_status status = comm_announce(job, open_over(job, group, options));
     if (status) {
         comm_close(job);
         return status;
     }
-    memset(job->accounts, 0, sizeof job->accounts);
+    memset(job->traffic_totals, 0, sizeof job->traffic_totals);
     *ranks = job;
     return STAVE_OK;
 }
@@ -199,21 +199,21 @@ stave_status comm_open_on(const void *communicator, const stave_options *options
 
 void comm_close(comm *ranks) {
     if (!ranks) return;
-    const bool tidy = ranks->size == 1 || (!job_check_mpi() && job_leave(ranks));
+    const bool clean = ranks->size == 1 || (!job_check_mpi() && job_leave(ranks));
     if (ranks->size > 1) world_count_job(-1);
     device_close(ranks->dev);
     free(ranks->descriptions);
     free(ranks->alone);
-    if (!tidy) return; // MPI may yet write to what is left
-    for (int i = 0; i < CHANNELS && ranks->size > 1; i++) MPI_Comm_free(&ranks->channels[i]);
-    free(ranks->outgoing);
-    free(ranks->incoming);
-    free(ranks->counts);
-    free(ranks->offsets);
+    if (!clean) return; // MPI may yet write to what is left
+    for (int i = 0; i < CHANNELS && ranks->size > 1; i++) MPI_Comm_free(&ranks->mpi.channels[i]);
+    free(ranks->mpi.outgoing);
+    free(ranks->mpi.incoming);
+    free(ranks->mpi.counts);
+    free(ranks->mpi.offsets);
     free(ranks);
 }
 
-// ---- Questions ----
+// ---- Accessors ----
 
 int comm_rank(const comm *ranks) {
     return ranks->rank;
@@ -238,33 +238,5 @@ const char *comm_transport(const comm *ranks) {
 }
 
 traffic comm_traffic(const comm *ranks, traffic_kind kind) {
-    return ranks->accounts[kind];
-}
-
-// ---- Warnings ----
-
-void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
-    ranks->receive = receive;
-    ranks->context = context;
-    if (!receive) return;
-    for (int i = 0; i < ranks->held_count; i++) receive(context, ranks->held[i]);
-    ranks->held_count = 0;
-}
-
-void comm_warn_of_threads(const comm *ranks) {
-    if (!(ranks->whole ? ranks->whole : ranks)->receive) return;
-    const char *warning = parallel_take_warning();
-    if (warning) comm_warn(ranks, "%s", warning);
-}
-
-void comm_warn(const comm *ranks, const char *format, ...) {
-    if (ranks->whole) ranks = ranks->whole;
-    if (!ranks->receive) return;
-    char text[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    ranks->receive(ranks->context, text);
-    device_reselect();
+    return ranks->traffic_totals[kind];
 }
