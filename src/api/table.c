@@ -110,7 +110,7 @@ int stave_table_lead(const stave_table *table) {
 }
 
 int stave_table_has_labels(const stave_table *table) {
-    return table && table->labels.values;
+    return table && table->meta.labels.values;
 }
 
 int64_t stave_table_columns(const stave_table *table) {

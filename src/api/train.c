@@ -40,7 +40,7 @@ int64_t stave_shard_rows(const stave_shard *shard) {
 }
 
 int64_t stave_shard_columns(const stave_shard *shard) {
-    return shard ? shard->table_columns : 0;
+    return shard ? shard->schema.columns : 0;
 }
 
 stave_status stave_plan(stave_table *table, const stave_options *options, char **text) {

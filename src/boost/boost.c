@@ -7,11 +7,12 @@
 
 static stave_status open_rows(booster *work, const booster_start *start) {
     const shard *data = work->data;
-    const labelled_rows *rows = LABELLED_ROWS(data);
+    const labelled_rows *rows = &data->meta;
     if (!start->model) TRY(targets_start_model(data, work->options, start->outputs, &work->model));
-    if (work->model->columns != data->table_columns)
+    if (work->model->columns != data->schema.columns)
         return FAIL(STAVE_ERROR_INPUT, "the model has %lld columns, but %s has %lld",
-                    (long long)work->model->columns, data->origin, (long long)data->table_columns);
+                    (long long)work->model->columns, data->meta.origin,
+                    (long long)data->schema.columns);
     work->model->trained_with_margins |= rows->margins != NULL;
     scored_rows *train = &work->train;
     TRY(scored_rows_open(train, rows, work->model));
@@ -43,7 +44,7 @@ static stave_status open_parties(booster *work) {
 
 static stave_status open_gradients(booster *work) {
     if (booster_lacks_labels(work)) return STAVE_OK;
-    const labelled_rows *rows = LABELLED_ROWS(work->data);
+    const labelled_rows *rows = &work->data->meta;
     if (work->options->objective != (int)work->model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective must be that of the model that is continued");
     if (work->options->objective == OBJECTIVE_QUANTILE && work->options->quantile >= 1)
@@ -65,7 +66,7 @@ static stave_status open_grower(booster *work, int max_spread) {
     work->max_spread = max_spread;
     TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
     if (booster_lacks_labels(work) || !renews_leaves(rule.kind)) return STAVE_OK;
-    return renewal_open(&work->leaves, LABELLED_ROWS(work->data), &work->train, rule,
+    return renewal_open(&work->leaves, &work->data->meta, &work->train, rule,
                         grower_nodes(&work->trees)->max_nodes);
 }
 

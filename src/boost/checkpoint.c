@@ -110,7 +110,7 @@ static stave_status prepare(trainer *run) {
                           FAIL(STAVE_ERROR_USAGE, "a federated job has no checkpoints, since its "
                                                   "parties could not save theirs at one instant"));
     TRY(trainer_make_ready(run));
-    run->chosen.options.max_bins = run->work.data->max_bins; // a loaded shard has its own
+    run->chosen.options.max_bins = run->work.data->cuts.max_bins; // a loaded shard has its own
     if (!run->digest) TRY(shard_digest(run->work.data, &run->digest));
     for (int64_t i = 0; i < run->set_count; i++)
         if (!run->sets[i]->digest) TRY(shard_digest(run->sets[i]->data, &run->sets[i]->digest));

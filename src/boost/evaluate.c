@@ -37,7 +37,7 @@ static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, v
 
 static stave_status measure(evaluation *work, const forest *model, table *source,
                             const stave_options *options) {
-    TRY(comm_agree(table_job(source), prepare(work, model, LABELLED_ROWS(source), options)));
+    TRY(comm_agree(table_job(source), prepare(work, model, &source->meta, options)));
     TRY(predict_training_margins(table_job(source), model, source, work->rows.margins));
     if (work->rows.margins) evaluator_queue(&work->meter);
     return comm_wait(table_job(source));

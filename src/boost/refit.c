@@ -64,7 +64,7 @@ static stave_status take_memory(refitter *work, const labelled_rows *data) {
 
 static stave_status prepare(refitter *work, const forest *model, const table *source,
                             const stave_options *options) {
-    const labelled_rows *data = LABELLED_ROWS(source);
+    const labelled_rows *data = &source->meta;
     TRY(settings_open(&work->chosen, options, model));
     stave_options *own = &work->chosen.options;
     TRY(check_options(own));

@@ -87,7 +87,7 @@ stave_status settings_check_data(const settings *chosen, const shard *data, cons
         option_format(entry, options, value, sizeof value);
         if (strcmp(value, entry->about.default_value) != 0)
             return FAIL(STAVE_ERROR_USAGE, "--%s has no effect, as %s has no categorical column",
-                        entry->about.name, data->origin);
+                        entry->about.name, data->meta.origin);
     }
     return STAVE_OK;
 }

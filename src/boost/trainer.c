@@ -39,7 +39,7 @@ static stave_status open_meters(trainer *run) {
         evaluator *meter = meter_of(run, set);
         evaluator_close(meter);
         const shard *data = set ? run->sets[set - 1]->data : run->work.data;
-        TRY(evaluator_open(meter, set ? &run->chosen.metrics : &own, LABELLED_ROWS(data),
+        TRY(evaluator_open(meter, set ? &run->chosen.metrics : &own, &data->meta,
                            trainer_rows(run, set), options->objective));
         const bool watching = options->early_stopping && set == run->set_count;
         for (int i = 0; i < meter->list.count; i++)

@@ -53,12 +53,12 @@ static stave_status check_order(const table *source, const forest *model, const 
     for (int64_t column = 0; model->names && column < model->columns; column++)
         if (found[column] != column)
             return FAIL(STAVE_ERROR_INPUT, "%s has the column %s in another place; %s",
-                        source->origin, quote_text(model->names[column]).text, rule);
+                        source->meta.origin, quote_text(model->names[column]).text, rule);
     bool same = source->columns == model->columns;
     for (int64_t column = 0; column < model->columns; column++) same &= found[column] == column;
     if (same) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT, "%s has %lld features and the model has %lld; %s",
-                source->origin, (long long)source->columns, (long long)model->columns, rule);
+                source->meta.origin, (long long)source->columns, (long long)model->columns, rule);
 }
 
 // Collective. Gives the table and the model each other's categories.
@@ -142,10 +142,10 @@ stave_status trainer_set_table(trainer *run, table *source) {
 
 static stave_status open_rows(trainer *run, validation *set) {
     if (booster_lacks_labels(&run->work)) return STAVE_OK;
-    if (run->work.data->margins && !set->data->margins)
+    if (run->work.data->meta.margins && !set->data->meta.margins)
         return FAIL(STAVE_ERROR_INPUT, "the training rows have starting margins, and %s has none",
-                    set->data->origin);
-    return scored_rows_open(&set->rows, LABELLED_ROWS(set->data), run->work.model);
+                    set->data->meta.origin);
+    return scored_rows_open(&set->rows, &set->data->meta, run->work.model);
 }
 
 stave_status trainer_add_validation(trainer *run, table *source) {

@@ -32,8 +32,8 @@ stave_status warn_of_merged_classes(const labelled_rows *data, const double *spe
     static const char remedy[] = "to keep such classes apart, put a letter before every label";
     if (!speaks(data)) return STAVE_OK;
     char of_words[PLACE_BYTES] = "";
-    if (spelt) TRY(find_merged_words(data->labels, spelt, of_words));
-    const char *pair = spelt ? of_words : data->labels->merged_pair;
+    if (spelt) TRY(find_merged_words(&data->labels, spelt, of_words));
+    const char *pair = spelt ? of_words : data->labels.merged_pair;
     if (*pair)
         comm_warn(data->ranks, "%s: the labels %s are read as one number, and so as one class; %s",
                   data->origin, pair, remedy);
@@ -55,7 +55,7 @@ typedef struct {
 static void survey_labels(void *context, loop_range range) {
     label_survey *all = context;
     const labelled_rows *data = all->data;
-    const double *values = data->labels->values, *spelt = all->spelt;
+    const double *values = data->labels.values, *spelt = all->spelt;
     double least = INFINITY, most = -INFINITY, error = 0;
     for (int64_t row = range.begin; row < range.end; row++) {
         if (row_weight(data, row) == 0) continue;

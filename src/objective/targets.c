@@ -19,7 +19,7 @@ typedef struct {
 } label_view;
 
 static stave_status view_labels(const labelled_rows *data, label_view *view) {
-    const table_labels *labels = data->labels;
+    const table_labels *labels = &data->labels;
     *view = (label_view){.data = data};
     if (!labels->values)
         return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
@@ -35,12 +35,12 @@ static stave_status view_labels(const labelled_rows *data, label_view *view) {
 
 // A number, or the index of a word.
 static double label_of(const label_view *view, int64_t row) {
-    const double value = view->data->labels->values[row];
+    const double value = view->data->labels.values[row];
     return view->spelt && !view->words ? view->spelt[(int64_t)value] : value;
 }
 
 static const char *label_text(const label_view *view, double label, char text[NUMBER_BYTES]) {
-    if (view->words) return view->data->labels->words[(int64_t)label];
+    if (view->words) return view->data->labels.words[(int64_t)label];
     if (fabs(label) < 1e15 && label == floor(label))
         number_format_whole((int64_t)label, text);
     else
@@ -141,27 +141,27 @@ stave_status targets_start_model(const shard *data, const stave_options *options
                                  forest **model) {
     const objective_kind kind = options->objective;
     if (party_lacks_labels(&data->parties)) {
-        TRY(forest_create(kind, outputs, data->table_columns, model));
+        TRY(forest_create(kind, outputs, data->schema.columns, model));
     } else if (has_classes(kind)) {
-        const labelled_rows *rows = LABELLED_ROWS(data);
+        const labelled_rows *rows = &data->meta;
         label_view view;
         stave_status status = view_labels(rows, &view);
-        if (!status) status = start_classifier(&view, kind, data->table_columns, model);
+        if (!status) status = start_classifier(&view, kind, data->schema.columns, model);
         free(view.spelt);
         TRY(status);
     } else {
-        if (!outputs) outputs = data->margins ? data->margin_outputs : 1;
-        TRY(forest_create(kind, kind == OBJECTIVE_CUSTOM ? outputs : 1, data->table_columns,
+        if (!outputs) outputs = data->meta.margins ? data->meta.margin_outputs : 1;
+        TRY(forest_create(kind, kind == OBJECTIVE_CUSTOM ? outputs : 1, data->schema.columns,
                           model));
     }
     forest_keep_loss(*model, options);
     TRY(party_map_copy(&(*model)->parties, &data->parties));
-    TRY(host_copy_texts(&(*model)->names, data->names, data->table_columns));
-    TRY(forest_add_categories(*model, data->categories));
+    TRY(host_copy_texts(&(*model)->names, data->schema.names, data->schema.columns));
+    TRY(forest_add_categories(*model, data->schema.categories));
     // Names find the columns, so where the label lay in a file need not change the model.
-    if (data->names) return STAVE_OK;
-    (*model)->dropped_count = data->dropped_count;
-    return DUPLICATE((*model)->dropped, data->dropped, data->dropped_count);
+    if (data->schema.names) return STAVE_OK;
+    (*model)->dropped_count = data->schema.dropped_count;
+    return DUPLICATE((*model)->dropped, data->schema.dropped, data->schema.dropped_count);
 }
 
 // Lists labels that the rows may have, and the class of each, or -1.
@@ -276,7 +276,7 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
                     "%s needs numbers as labels, not %s; for classes, use --objective "
                     "binary:logistic or multi:softprob",
                     is_ranking(model->objective) ? "ranking" : "regression",
-                    data->labels->first_word_place);
+                    data->labels.first_word_place);
     const label_domain domain = domain_of(model);
     int64_t bad = data->rows;
     parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_amounts,
@@ -294,7 +294,7 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
 }
 
 stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets) {
-    if (model->objective == OBJECTIVE_CUSTOM && !data->labels->values) {
+    if (model->objective == OBJECTIVE_CUSTOM && !data->labels.values) {
         memset(targets, 0, data->rows * sizeof *targets);
         return STAVE_OK;
     }

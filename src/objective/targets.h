@@ -7,24 +7,6 @@
 
 BEGIN_C
 
-// The per-row fields of a table or a shard, borrowed from it.
-typedef struct {
-    comm *ranks;
-    const char *origin;
-    int64_t rows;
-    const table_labels *labels;
-    const float *weights;
-    const int64_t *group_start;
-    int64_t groups;
-    const double *margins;
-    int64_t margin_outputs;
-} labelled_rows;
-
-#define LABELLED_ROWS(data)                                                                        \
-    (&(const labelled_rows){(data)->ranks, (data)->origin, (data)->rows, &(data)->labels,          \
-                            (data)->weights, (data)->group_start, (data)->groups, (data)->margins, \
-                            (data)->margin_outputs})
-
 static inline double row_weight(const labelled_rows *data, int64_t row) {
     return data->weights ? data->weights[row] : 1;
 }

@@ -29,14 +29,14 @@ static stave_status take_share(const shard *all, int64_t ranks, shard *own) {
     own->by_entry.bins = 0;
     own->entry_count = all->entry_count / max_i64(1, min_i64(ranks, all->by_entry.columns));
     TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
-    own->cut_count = own->global_column + shard_columns(own);
-    own->splittable_place = own->cut_count + shard_columns(own);
+    own->cuts.count = own->global_column + shard_columns(own);
+    own->splittable_place = own->cuts.count + shard_columns(own);
     for (int64_t c = 0; c < shard_columns(own); c++) {
         const bool bytes = c < own->columns;
         const int64_t from = bytes ? c * ranks : all->columns + (c - own->columns) * ranks;
         own->global_column[c] = all->global_column[from];
-        own->cut_count[c] = all->cut_count[from];
-        own->by_entry.bins += bytes ? 0 : own->cut_count[c] + 2;
+        own->cuts.count[c] = all->cuts.count[from];
+        own->by_entry.bins += bytes ? 0 : own->cuts.count[c] + 2;
     }
     return STAVE_OK;
 }
@@ -51,13 +51,13 @@ static void hold(device *dev, int64_t bytes) {
 static int64_t count_shard(const planned_job *job, const shard *own, int64_t ranks,
                            bool validation) {
     device *dev = comm_device(own->ranks);
-    const int64_t rows = own->rows, read = divide_up(own->table_columns, ranks);
+    const int64_t rows = own->rows, read = divide_up(own->schema.columns, ranks);
     const int64_t staged = clamp_i64(rows * read / 16, STAGE_BYTES / 8, STAGE_BYTES);
     int64_t kept = 0;
     const int64_t sample =
         job->sparse || validation
             ? 0
-            : shard_sample_bytes(dev, rows, read, own->max_bins, ranks == 1, &kept);
+            : shard_sample_bytes(dev, rows, read, own->cuts.max_bins, ranks == 1, &kept);
     hold(dev, staged + sample);
     hold(dev, kept - sample);
     const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;
@@ -86,13 +86,14 @@ typedef struct {
 
 // Validation queries are taken to be as long as training's.
 static int64_t queries_in(const shard *own, int64_t rows) {
-    return own->groups ? divide_up(own->groups * rows, own->rows) : divide_up(rows, QUERY_ROWS);
+    return own->meta.groups ? divide_up(own->meta.groups * rows, own->rows)
+                            : divide_up(rows, QUERY_ROWS);
 }
 
 static stave_status count_rows(const planned_job *job, const shard *own, int64_t rows,
                                scored_rows *scored) {
     *scored = (scored_rows){comm_device(own->ranks), rows, .outputs = job->outputs};
-    return scored_rows_allocate(scored, own->weights != NULL);
+    return scored_rows_allocate(scored, own->meta.weights != NULL);
 }
 
 // Follows booster_open().

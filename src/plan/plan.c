@@ -32,26 +32,26 @@ static stave_status read_shape(const char *text, shard *all) {
                     "--shape must be ROWSxCOLUMNS, as in 2000000x16000, within %lld by %lld",
                     (long long)MAX_ROWS, (long long)MAX_COLUMNS);
     all->rows = (int64_t)rows;
-    all->table_columns = all->splittable_count = (int64_t)columns;
+    all->schema.columns = all->splittable_count = (int64_t)columns;
     return STAVE_OK;
 }
 
 // Every column is dense, has gaps and fills its bins.
 static stave_status outline_shape(const stave_options *options, shard *all) {
     TRY(read_shape(options->shape, all));
-    all->max_bins = options->max_bins;
+    all->cuts.max_bins = options->max_bins;
     all->any_missing = true;
     const int64_t cuts =
         min_i64(all->rows, options->max_bins - (options->max_bins == BYTE_BINS)) - 1;
     const int64_t needed = max_i64(1, divide_up(cuts, BYTE_CUTS)),
                   parts = needed > MOST_PARTS ? 1 : needed;
-    *(needed > MOST_PARTS ? &all->by_entry.columns : &all->columns) = parts * all->table_columns;
+    *(needed > MOST_PARTS ? &all->by_entry.columns : &all->columns) = parts * all->schema.columns;
     all->entry_count = all->rows * all->by_entry.columns;
     TRY(ALLOCATE(all->global_column, shard_columns(all)));
-    TRY(ALLOCATE(all->cut_count, shard_columns(all)));
+    TRY(ALLOCATE(all->cuts.count, shard_columns(all)));
     for (int64_t c = 0; c < shard_columns(all); c++) {
         all->global_column[c] = (int32_t)(c / parts);
-        all->cut_count[c] = (int32_t)(all->columns ? min_i64(cuts, BYTE_CUTS) : cuts);
+        all->cuts.count[c] = (int32_t)(all->columns ? min_i64(cuts, BYTE_CUTS) : cuts);
     }
     return STAVE_OK;
 }
@@ -62,7 +62,7 @@ static stave_status count_outputs(planned_job *job) {
     job->outputs =
         several || options->objective == OBJECTIVE_CUSTOM ? max_i64(1, options->num_class) : 1;
     if (!several || options->num_class > 0) return STAVE_OK;
-    if (!job->columns->labels.values)
+    if (!job->columns->meta.labels.values)
         return FAIL(STAVE_ERROR_USAGE, "without labels, this objective needs --num-class");
     forest *model = NULL;
     const stave_status status = targets_start_model(job->columns, options, 0, &model);
@@ -105,7 +105,7 @@ static void print_text(FILE *out, const report *all) {
     const planned_job *job = &all->job;
     (void)fprintf(
         out, "%lld rows, %lld columns, %lld trees, on %s.\n\n%6s %12s %12s %14s %12s %12s\n",
-        (long long)job->columns->rows, (long long)job->columns->table_columns,
+        (long long)job->columns->rows, (long long)job->columns->schema.columns,
         (long long)job->options->rounds * job->outputs, job->kind == DEVICE_CUDA ? "GPUs" : "CPUs",
         "ranks", "GPU MB", "host MB", "exchanged MB", "seconds", "in exchange");
     for (const rank_plan *plan = all->plans; plan < all->plans + DOUBLINGS; plan++)
@@ -162,7 +162,7 @@ static int print_json(FILE *out, const report *all) {
                                               : json_integer(*(const int64_t *)field));
     }
     json_t *whole = json_pack("{sI sI sI sI so so}", "rows", (json_int_t)all->job.columns->rows,
-                              "columns", (json_int_t)all->job.columns->table_columns,
+                              "columns", (json_int_t)all->job.columns->schema.columns,
                               "fewest_ranks", (json_int_t)all->fewest, "useful_ranks",
                               (json_int_t)all->useful, "inputs", inputs, "plans", plans);
     failed |= json_dumpf(whole, out, JSON_INDENT(2)) || fputc('\n', out) == EOF;
@@ -211,6 +211,6 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
     if (!status) status = print_report(&all, text);
     shard_free(read);
     free(shaped.global_column);
-    free(shaped.cut_count);
+    free(shaped.cuts.count);
     return status;
 }

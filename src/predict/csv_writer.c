@@ -216,7 +216,7 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
                          .numbered = options->where != NULL,
                          .width = predictor_width(scorer, (stave_output)options->output),
                          .out = {.file = &writer.file},
-                         .ids = {.data = data},
+                         .ids = table_id_cursor(data),
                          .threads = scorer->dev->threads};
     TRY(ALLOCATE(writer.parts, writer.threads));
     stave_status status =

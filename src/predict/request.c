@@ -52,11 +52,11 @@ static stave_status check_request(const forest *model, const table *data,
         return FAIL(STAVE_ERROR_USAGE, "split=rows needs the whole table on every rank, but each "
                                        "rank has its own columns");
     const bool contrib = options->output == STAVE_OUTPUT_CONTRIB;
-    const char *unused = options->margin            ? "margin"
-                         : options->margin_file     ? "margin-file"
-                         : options->where           ? "where"
-                         : contrib && data->margins ? "a starting margin"
-                                                    : NULL;
+    const char *unused = options->margin                 ? "margin"
+                         : options->margin_file          ? "margin-file"
+                         : options->where                ? "where"
+                         : contrib && data->meta.margins ? "a starting margin"
+                                                         : NULL;
     if (options->output > STAVE_OUTPUT_MARGIN && unused)
         return FAIL(STAVE_ERROR_USAGE, "%s has no effect on output=%s", unused,
                     contrib ? "contrib" : "leaf");
@@ -66,11 +66,11 @@ static stave_status check_request(const forest *model, const table *data,
                     "party must consent with --allow-contrib");
     if (options->allow_contrib && !model->parties.count)
         return FAIL(STAVE_ERROR_USAGE, "--allow-contrib has no effect without --federated");
-    if (options->output != STAVE_OUTPUT_LEAF && data->margins &&
-        data->margin_outputs != model->outputs)
-        return FAIL(STAVE_ERROR_INPUT,
-                    "%s has %lld starting margins a row, but the model has %lld outputs",
-                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
+    if (options->output != STAVE_OUTPUT_LEAF && data->meta.margins &&
+        data->meta.margin_outputs != model->outputs)
+        return FAIL(
+            STAVE_ERROR_INPUT, "%s has %lld starting margins a row, but the model has %lld outputs",
+            data->meta.origin, (long long)data->meta.margin_outputs, (long long)model->outputs);
     return STAVE_OK;
 }
 
@@ -107,8 +107,8 @@ static stave_status start_request(table_request *request, const stave_options *o
     if (!status) status = scoring_prepare(scorer, request->output);
     TRY(comm_agree(scorer->ranks, status));
     if (predictor_receives(scorer))
-        forest_warn_of_use(model, scorer->ranks, request->data->origin,
-                           request->output <= STAVE_OUTPUT_MARGIN && !request->data->margins);
+        forest_warn_of_use(model, scorer->ranks, request->data->meta.origin,
+                           request->output <= STAVE_OUTPUT_MARGIN && !request->data->meta.margins);
     return model->parties.count ? table_check_parties(request->data, model->parties.holder)
                                 : STAVE_OK;
 }
@@ -117,7 +117,8 @@ static stave_status start_request(table_request *request, const stave_options *o
 static stave_status choose_predictor(predictor **scorer, const table *data) {
     if (!(*scorer)->model->codes) return STAVE_OK;
     comm *ranks = (*scorer)->ranks;
-    int64_t like_frame = data->names || data->reader->has_words || data->reader->declared_count;
+    int64_t like_frame =
+        data->names || data->reader->has_words || data->reader->categories.declared_count;
     TRY(comm_max_host(ranks, &like_frame, 1));
     return like_frame ? STAVE_OK : comm_agree(ranks, scoring_for_codes(*scorer, scorer));
 }

@@ -24,13 +24,13 @@ bool results_start(result_buffer *buffer, int64_t first, int64_t rows) {
     const predictor *scorer = buffer->request->scorer;
     buffer->first = first;
     buffer->rows = rows;
-    if (!data->margins || buffer->request->output > STAVE_OUTPUT_MARGIN) return false;
+    if (!data->meta.margins || buffer->request->output > STAVE_OUTPUT_MARGIN) return false;
     double *margins = (double *)buffer->results;
     for (int64_t r = 0; r < rows; r++)
-        for (int64_t k = 0; k < data->margin_outputs; k++)
-            *margins++ = data->margins[k * data->rows + first + r];
+        for (int64_t k = 0; k < data->meta.margin_outputs; k++)
+            *margins++ = data->meta.margins[k * data->rows + first + r];
     device_copy(scorer->dev, scorer->results, buffer->results,
-                rows * data->margin_outputs * sizeof *margins);
+                rows * data->meta.margin_outputs * sizeof *margins);
     return true;
 }
 

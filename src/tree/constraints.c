@@ -202,7 +202,7 @@ stave_status constraints_read(column_names known, const categories *lists,
 
 // Collective. Puts a party's own constraints in arrays over all the columns.
 static stave_status pool_constraints(const shard *data, constraints *own, constraints *out) {
-    const int64_t columns = data->table_columns;
+    const int64_t columns = data->schema.columns;
     const column_span span = party_span(&data->parties, columns);
     int64_t most[] = {own->any_monotone, own->any_group};
     TRY(comm_max_host(data->ranks, most, 2));
@@ -224,10 +224,11 @@ static stave_status pool_constraints(const shard *data, constraints *own, constr
 
 stave_status constraints_for_shard(const shard *data, const stave_options *options,
                                    constraints *out) {
-    const column_span span = party_span(&data->parties, data->table_columns);
-    const column_names known = {data->names ? data->names + span.first : NULL, span.count,
-                                data->dropped, data->dropped_count, false};
-    const categories *lists = data->categories ? data->categories + span.first : NULL;
+    const column_span span = party_span(&data->parties, data->schema.columns);
+    const column_names known = {data->schema.names ? data->schema.names + span.first : NULL,
+                                span.count, data->schema.dropped, data->schema.dropped_count,
+                                false};
+    const categories *lists = data->schema.categories ? data->schema.categories + span.first : NULL;
     if (!data->parties.count)
         return comm_agree(data->ranks, constraints_read(known, lists, options, out));
     constraints own = *out = (constraints){0};

@@ -42,7 +42,7 @@ static stave_status set_rules(tree_grower *grower, const constraints *asked) {
     choice->of_node = share_of(choice->of_level, options->colsample_node);
     choice->restricted = choice->of_node < choice->splittable || asked->any_group;
     grower->monotone = asked->any_monotone;
-    return asked->any_group ? upload_groups(workspace, asked, grower->data->table_columns)
+    return asked->any_group ? upload_groups(workspace, asked, grower->data->schema.columns)
                             : STAVE_OK;
 }
 
@@ -67,8 +67,8 @@ static stave_status describe_columns(tree_grower *grower, host_arrays *host) {
         const int32_t global = data->global_column[local];
         host->info[local] = (column_info){global, data->splittable_place[local], -1,
                                           grower->monotone ? host->asked.monotone[global] : 0};
-        if (!data->categories || !data->categories[global].count) continue;
-        const int32_t bins = data->cut_count[local] + 2;
+        if (!data->schema.categories || !data->schema.categories[global].count) continue;
+        const int32_t bins = data->cuts.count[local] + 2;
         note_categories(categorical, host, local, bins);
         nodes->set_words = max_i64(nodes->set_words, words_for_bins(bins));
     }
@@ -86,7 +86,7 @@ static stave_status lay_out_entry_ranges(grow_workspace *workspace, const shard 
     TRY(ALLOCATE(host->entry_ranges, data->by_entry.columns));
     entry_range *open = NULL;
     for (int32_t local = (int32_t)data->columns; local < shard_columns(data); local++) {
-        const bool many = data->cut_count[local] + 2 > FEW_BINS && host->info[local].set_start < 0;
+        const bool many = data->cuts.count[local] + 2 > FEW_BINS && host->info[local].set_start < 0;
         if (!open || many || open->many_bins || open->count == RANGE_COLUMNS) {
             open = &host->entry_ranges[workspace->candidates.entry_parts++];
             *open = (entry_range){local, 0, many};
@@ -106,9 +106,9 @@ static stave_status lay_out_tiles(grow_workspace *workspace, const shard *data, 
     TRY(ALLOCATE(start, state->tiled.tiles + 1));
     workspace->tile_start = start;
     for (int64_t c = 0; c < data->columns; c++) {
-        workspace->tallest_tile = (int)max_i64(workspace->tallest_tile, data->cut_count[c] + 2);
+        workspace->tallest_tile = (int)max_i64(workspace->tallest_tile, data->cuts.count[c] + 2);
         int64_t *bins = copied ? start : &start[c / TILE_COLUMNS + 1];
-        *bins = max_i64(*bins, data->cut_count[c] + 2);
+        *bins = max_i64(*bins, data->cuts.count[c] + 2);
     }
     start[0] = 0;
     for (int64_t tile = 1; tile <= state->tiled.tiles; tile++)

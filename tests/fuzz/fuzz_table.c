@@ -30,8 +30,9 @@ static stave_status add_batch(void *context, const batch *view, int64_t first) {
 static stave_status add_table(table *data, uLong *sum) {
     *sum = (uLong)(data->rows * 31 + data->columns);
     if (data->columns > MOST_COLUMNS || data->rows > MOST_ROWS) return STAVE_OK;
-    if (data->labels.values)
-        *sum = crc32_z(*sum, (Bytef *)data->labels.values, (size_t)data->rows * sizeof(double));
+    if (data->meta.labels.values)
+        *sum =
+            crc32_z(*sum, (Bytef *)data->meta.labels.values, (size_t)data->rows * sizeof(double));
     TRY(table_find_categories(data));
     int32_t columns[MOST_COLUMNS];
     for (int32_t c = 0; c < data->columns; c++) columns[c] = c;

@@ -43,7 +43,7 @@ static inline void fetch_entries(const shard *data, uint16_t *bins) {
     int64_t uncommon = 0, wrong = 0;
     for (int64_t c = 0; c < held.columns; c++) {
         const int64_t column = data->columns + c;
-        wrong += (int64_t)(bin_start[c + 1] - bin_start[c]) != data->cut_count[column] + 2;
+        wrong += (int64_t)(bin_start[c + 1] - bin_start[c]) != data->cuts.count[column] + 2;
         for (int64_t r = 0; r < data->rows; r++) {
             const uint32_t bin = entry_bin(&copy, r, c);
             bins[r * shard_columns(data) + column] = (uint16_t)bin;
@@ -70,8 +70,8 @@ static inline uint16_t *fetch_bins(const shard *data) {
 
 static inline bool bin_holds(const shard *data, int64_t column, int bin, float value) {
     const categories *known =
-        data->categories ? &data->categories[data->global_column[column]] : NULL;
-    if (bin > data->cut_count[column] + 1) return false;
+        data->schema.categories ? &data->schema.categories[data->global_column[column]] : NULL;
+    if (bin > data->cuts.count[column] + 1) return false;
     if (known && known->count) {
         if (bin != MISSING_BIN) return known->values[bin - 1] == value;
         for (int64_t i = 0; i < known->count; i++)

@@ -41,9 +41,10 @@ static inline shard *lesson_shard(comm *ranks, const made_table *made,
                                   const stave_options *options) {
     shard *data = shard_of(ranks, made, options);
     if (!is_ranking(options->objective)) return data;
-    data->groups = made->rows / LESSON_QUERY_ROWS;
-    ASSERT_OK(ALLOCATE(data->group_start, data->groups + 1));
-    for (int64_t i = 0; i <= data->groups; i++) data->group_start[i] = i * LESSON_QUERY_ROWS;
+    data->meta.groups = made->rows / LESSON_QUERY_ROWS;
+    ASSERT_OK(ALLOCATE(data->meta.group_start, data->meta.groups + 1));
+    for (int64_t i = 0; i <= data->meta.groups; i++)
+        data->meta.group_start[i] = i * LESSON_QUERY_ROWS;
     return data;
 }
 

@@ -57,10 +57,10 @@ static inline stave_status transcribe(void *context, const batch *view, int64_t 
     float row[64];
     ck_assert_int_le(view->columns, 64);
     for (int64_t r = 0; r < view->rows; r++) {
-        const double label = data->labels.values ? data->labels.values[first + r] : 0;
-        if (data->labels.words)
-            print_to(&out->text, "%s:", data->labels.words[(int64_t)label]);
-        else if (data->labels.values)
+        const double label = data->meta.labels.values ? data->meta.labels.values[first + r] : 0;
+        if (data->meta.labels.words)
+            print_to(&out->text, "%s:", data->meta.labels.words[(int64_t)label]);
+        else if (data->meta.labels.values)
             print_to(&out->text, "%g:", label);
         batch_read(view, r, 1, 1, row);
         for (int64_t c = 0; c < view->columns; c++) {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "data/read/text/cells.h"
-#include "data/read/text/lanes.h"
+#include "data/table/text/cells.h"
+#include "data/table/text/lanes.h"
 #include "harness.h"
 
 START_TEST(plain_numbers_are_read_as_the_c_library_reads_them) {

@@ -48,9 +48,10 @@ START_TEST(starting_margins_take_the_place_of_the_base_margin) {
     made_table made = draw_lesson(OBJECTIVE_POISSON);
     forest *expected = learn(test_comm(), &made, &options), *model;
     shard *data = shard_of(test_comm(), &made, &options);
-    ASSERT_OK(ALLOCATE(data->margins, 2 * made.rows));
-    for (int64_t row = 0; row < made.rows; row++) data->margins[row] = expected->base_margin[0];
-    data->margin_outputs = 1;
+    ASSERT_OK(ALLOCATE(data->meta.margins, 2 * made.rows));
+    for (int64_t row = 0; row < made.rows; row++)
+        data->meta.margins[row] = expected->base_margin[0];
+    data->meta.margin_outputs = 1;
     ASSERT_OK(stave_train(data, &options, NULL, NULL, &model));
     expected->base_margin[0] = 0;
     expected->trained_with_margins = true;
@@ -58,7 +59,7 @@ START_TEST(starting_margins_take_the_place_of_the_base_margin) {
     options.base_score = 2;
     ASSERT_FAILS(stave_train(data, &options, NULL, NULL, &model), STAVE_ERROR_USAGE,
                  "has starting margins");
-    data->margin_outputs = 2;
+    data->meta.margin_outputs = 2;
     ASSERT_FAILS(stave_train(data, &options, NULL, NULL, &model), STAVE_ERROR_INPUT,
                  "2 starting margins a row");
     shard_free(data);
@@ -152,12 +153,12 @@ END_TEST
 START_TEST(other_rows_labels_become_the_models_classes) {
     char *classes[] = {"1", "10", "2", "a:b"}, *words[] = {"10", "a:b", "a:b."};
     const forest model = {OBJECTIVE_SOFTMAX, .outputs = 4, .classes = classes, .class_count = 4};
-    table_labels labels = {.values = (double[]){2, 1, 0}};
+    const table_labels labels = {.values = (double[]){2, 1, 0}};
     float weights[] = {1, 1, 0}, targets[3];
-    const labelled_rows rows = {test_comm(), "valid.csv", 3, &labels, .weights = weights};
+    labelled_rows rows = {test_comm(), "valid.csv", 3, labels, .weights = weights};
     ASSERT_OK(targets_fill(&rows, &model, targets));
     ck_assert(targets[0] == 2 && targets[1] == 0);
-    labels = (table_labels){(double[]){1, 0, 2}, words, .word_count = 3};
+    rows.labels = (table_labels){(double[]){1, 0, 2}, words, .word_count = 3};
     ASSERT_OK(targets_fill(&rows, &model, targets));
     ck_assert(targets[0] == 3 && targets[1] == 1);
     weights[2] = 1;
@@ -171,7 +172,7 @@ START_TEST(a_word_in_a_row_of_weight_zero_leaves_the_others_numbers) {
     const forest model = {OBJECTIVE_SQUARED_ERROR, .outputs = 1};
     const table_labels labels = {(double[]){1, 2, 0}, words, .word_count = 3};
     float weights[] = {1, 0, 1}, targets[3];
-    const labelled_rows rows = {test_comm(), "train.csv", 3, &labels, .weights = weights};
+    const labelled_rows rows = {test_comm(), "train.csv", 3, labels, .weights = weights};
     ASSERT_OK(targets_fill(&rows, &model, targets));
     ck_assert(targets[0] == 2.5 && targets[2] == 10);
     weights[1] = 1;

@@ -56,8 +56,9 @@ static void *wanted_results(const forest *model, const table *data, const double
     forest moved = *model;
     double start[3] = {0};
     moved.base_margin = start;
-    for (int64_t r = 0; data->margins && output != STAVE_OUTPUT_LEAF && r < data->rows; r++) {
-        for (int64_t k = 0; k < model->outputs; k++) start[k] = data->margins[k * data->rows + r];
+    for (int64_t r = 0; data->meta.margins && output != STAVE_OUTPUT_LEAF && r < data->rows; r++) {
+        for (int64_t k = 0; k < model->outputs; k++)
+            start[k] = data->meta.margins[k * data->rows + r];
         double *row = plain_results(&moved, cells + r * model->columns, 1, output);
         memcpy(results + r * model->outputs, row, (size_t)model->outputs * sizeof *row);
         free(row);

@@ -234,11 +234,11 @@ static const char *extras_of(const char *path, const char *const *settings) {
     text_pool text = {0};
     print_to(&text, "%d columns;",
              (int)data->columns / (data->layout == STAVE_OWN_COLUMNS ? comm_size(test_comm()) : 1));
-    for (int64_t i = 0; data->group_start && i <= data->groups; i++)
-        print_to(&text, " %d", (int)data->group_start[i]);
+    for (int64_t i = 0; data->meta.group_start && i <= data->meta.groups; i++)
+        print_to(&text, " %d", (int)data->meta.group_start[i]);
     print_to(&text, ";");
-    for (int64_t i = 0; i < data->rows * data->margin_outputs; i++)
-        print_to(&text, " %.10g", data->margins[i]);
+    for (int64_t i = 0; i < data->rows * data->meta.margin_outputs; i++)
+        print_to(&text, " %.10g", data->meta.margins[i]);
     (void)snprintf(result, sizeof result, "%s", text.bytes);
     free(text.bytes);
     table_free(data);
@@ -302,7 +302,7 @@ START_TEST(labels_and_weights_come_from_files_of_their_own) {
     table *data = open_text("x\n5\n6\n", WITH("label-file", file_of("y", "0\n1\n"), "weight-file",
                                               file_of("w", ",w\n0,2\n1,0.5\n")));
     check_text(rows_of(data), "0: 5;1: 6;");
-    ck_assert(data->weights[0] == 2 && data->weights[1] == 0.5);
+    ck_assert(data->meta.weights[0] == 2 && data->meta.weights[1] == 0.5);
     table_free(data);
     check_text(read_back(test_path("t.csv"), WITH("label-file", file_of("y", "0\n")), 64),
                "!has 1 labels, but the table has 2 rows");
@@ -313,11 +313,12 @@ START_TEST(one_rank_sets_queries_and_margins_for_all) {
     table *data = open_text("x\n5\n6\n7\n", NO_OPTIONS);
     const bool last = comm_rank(test_comm()) == comm_size(test_comm()) - 1;
     ASSERT_OK(table_set_groups(data, last ? (int64_t[]){1, 2} : NULL, 2));
-    ck_assert(data->groups == 2 && data->group_start[1] == 1 && data->group_start[2] == 3);
+    ck_assert(data->meta.groups == 2 && data->meta.group_start[1] == 1 &&
+              data->meta.group_start[2] == 3);
     ASSERT_OK(table_set_margins(data, last ? (double[]){1, 2, 3, 4, 5, 6} : NULL, 3, 2));
-    ck_assert_int_eq(data->margin_outputs, 2);
+    ck_assert_int_eq(data->meta.margin_outputs, 2);
     const double by_output[] = {1, 3, 5, 2, 4, 6};
-    for (int i = 0; i < 6; i++) ck_assert_double_eq(data->margins[i], by_output[i]);
+    for (int i = 0; i < 6; i++) ck_assert_double_eq(data->meta.margins[i], by_output[i]);
     ASSERT_FAILS(table_set_groups(data, (int64_t[]){1, 1}, 2), STAVE_ERROR_INPUT, "add up to 2");
     ASSERT_FAILS(table_set_margins(data, (double[]){1, NAN, 3}, 3, 1), STAVE_ERROR_INPUT,
                  "row 1: the margin");

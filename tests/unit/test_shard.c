@@ -103,7 +103,7 @@ START_TEST(ranks_share_the_columns_that_can_be_split) {
     const int share = 30 / comm_size(test_comm());
     ck_assert_int_eq(data->columns, share);
     ck_assert_int_eq(data->global_column[0], 60 + share * comm_rank(test_comm()));
-    ck_assert_float_eq(data->cuts[0], (float)data->global_column[0] + 45);
+    ck_assert_float_eq(data->cuts.values[0], (float)data->global_column[0] + 45);
     ck_assert(!data->any_missing);
     ck_assert_int_eq(data->splittable_count, 30);
     for (int i = 0; i < 30; i++) ck_assert_int_eq(data->splittable[i], 60 + i);

@@ -74,7 +74,8 @@ static int64_t cuts_checksum(const shard *data) {
     int64_t sum = 0;
     for (int64_t c = 0; c < shard_columns(data); c++) {
         const int32_t column = data->global_column[c];
-        for (int bin = 1; !data->categories[column].count && bin <= data->cut_count[c]; bin++)
+        for (int bin = 1; !data->schema.categories[column].count && bin <= data->cuts.count[c];
+             bin++)
             sum += (int64_t)(random_draw(column, float_bits(shard_threshold(data, c, bin))) >> 32);
     }
     return summed(sum);
@@ -142,7 +143,7 @@ START_TEST(a_columns_own_bins_decide_its_parts) {
         assert_stored(data, c, kinds[c].byte_columns);
         int64_t cuts = 0;
         for (int64_t i = 0; i < shard_columns(data); i++)
-            cuts += data->global_column[i] == c ? data->cut_count[i] : 0;
+            cuts += data->global_column[i] == c ? data->cuts.count[i] : 0;
         ck_assert(!cuts || cuts == kinds[c].distinct - 1); // on one rank
         ck_assert_int_eq(summed(cuts), kinds[c].distinct - 1);
     }
@@ -217,7 +218,7 @@ START_TEST(a_sparse_table_takes_memory_for_its_non_zeros_alone) {
     ck_assert_int_le(test_device()->peak_bytes, 32 << 20);
     ck_assert_int_eq(data->columns, 0);
     ck_assert_int_eq(summed(data->entry_count), CELLS);
-    ck_assert_int_le(summed(data->cut_total), 2 * SIDE + CELLS);
+    ck_assert_int_le(summed(data->cuts.total), 2 * SIDE + CELLS);
     shard_free(data);
     table_free(source);
     sparse_rows_clear(&cells);
@@ -292,7 +293,7 @@ START_TEST(other_rows_are_binned_alike_with_columns_in_any_order) {
     ck_assert_int_eq(valid->columns, data->columns);
     ck_assert_int_eq(valid->by_entry.bins, data->by_entry.bins);
     ck_assert_int_eq(cuts_checksum(valid), cuts_checksum(data));
-    ck_assert_double_eq(valid->labels.values[7], 3);
+    ck_assert_double_eq(valid->meta.labels.values[7], 3);
     shard_free(data);
     assert_binned(valid, &other);
     shard_free(valid);
@@ -346,9 +347,9 @@ START_TEST(a_shard_keeps_the_groups_and_margins) {
     shard *data;
     ASSERT_OK(shard_build(opened.source, &options, &data));
     close_made(&opened);
-    ck_assert(data->groups == 2 && data->margin_outputs == 2 && !shard_columns(data));
-    for (int i = 0; i < 3; i++) ck_assert_int_eq(data->group_start[i], starts[i]);
-    for (int i = 0; i < 6; i++) ck_assert_double_eq(data->margins[i], by_output[i]);
+    ck_assert(data->meta.groups == 2 && data->meta.margin_outputs == 2 && !shard_columns(data));
+    for (int i = 0; i < 3; i++) ck_assert_int_eq(data->meta.group_start[i], starts[i]);
+    for (int i = 0; i < 6; i++) ck_assert_double_eq(data->meta.margins[i], by_output[i]);
     shard_free(data);
     free_made(&made);
 }

@@ -23,13 +23,16 @@ typedef struct {
 } dealer;
 
 static const categories *categories_of(const shard *data, int64_t column) {
-    return data->categories && data->categories[column].count ? &data->categories[column] : NULL;
+    return data->schema.categories && data->schema.categories[column].count
+               ? &data->schema.categories[column]
+               : NULL;
 }
 
 bin_rule shard_rule(const shard *data, int64_t column) {
     const categories *known = categories_of(data, data->global_column[column]);
     if (known) return (bin_rule){known->values, (int32_t)known->count, true};
-    return (bin_rule){data->cuts + data->cut_start[column], data->cut_count[column], false};
+    return (bin_rule){data->cuts.values + data->cuts.start[column], data->cuts.count[column],
+                      false};
 }
 
 bool shard_zero_is_common(const shard *data, int64_t column) {
@@ -81,8 +84,8 @@ static void place_rare_columns(dealer *deal, int64_t first, int64_t end) {
 
 static stave_status list_splittable(const dealer *deal) {
     shard *data = deal->data;
-    TRY(ALLOCATE(data->splittable, data->table_columns));
-    for (int32_t column = 0; column < data->table_columns; column++)
+    TRY(ALLOCATE(data->splittable, data->schema.columns));
+    for (int32_t column = 0; column < data->schema.columns; column++)
         if (deal->summaries[column].cuts != UNSPLITTABLE)
             data->splittable[data->splittable_count++] = column;
     return STAVE_OK;
@@ -124,8 +127,8 @@ static void describe(const dealer *deal, int64_t column, int64_t place, int64_t 
     shard *data = deal->data;
     data->global_column[column] = data->splittable[place];
     data->splittable_place[column] = (int32_t)place;
-    data->cut_start[column] = cut_start;
-    data->cut_count[column] = (int32_t)cut_count;
+    data->cuts.start[column] = cut_start;
+    data->cuts.count[column] = (int32_t)cut_count;
     const float common = deal->summaries[data->splittable[place]].common;
     data->common_bin[column] = (uint16_t)bin_of(shard_rule(data, column), common);
 }
@@ -139,8 +142,8 @@ static stave_status lay_out_columns(const dealer *deal) {
     }
     TRY(ALLOCATE(data->global_column, shard_columns(data)));
     TRY(ALLOCATE(data->splittable_place, shard_columns(data)));
-    TRY(ALLOCATE(data->cut_start, shard_columns(data)));
-    TRY(ALLOCATE(data->cut_count, shard_columns(data)));
+    TRY(ALLOCATE(data->cuts.start, shard_columns(data)));
+    TRY(ALLOCATE(data->cuts.count, shard_columns(data)));
     TRY(ALLOCATE(data->common_bin, shard_columns(data)));
     int64_t next_byte = 0, next_entry = data->columns, start = 0;
     for (int64_t i = deal->first; i < deal->end; i++) {
@@ -163,8 +166,8 @@ static stave_status deal_columns(feed *input, dealer *deal) {
     const bool whole = source->layout == STAVE_WHOLE_TABLE;
     found->first = whole ? source->columns * me / size : source->first_held;
     found->end = whole ? source->columns * (me + 1) / size : source->end_held;
-    found->shape.bins =
-        (int)(data->max_bins - (data->max_bins == BYTE_BINS || data->max_bins > MAX_VALUE_BINS));
+    found->shape.bins = (int)(data->cuts.max_bins - (data->cuts.max_bins == BYTE_BINS ||
+                                                     data->cuts.max_bins > MAX_VALUE_BINS));
     TRY(ALLOCATE(deal->found_bytes, size));
     TRY(ALLOCATE(deal->send, size));
     TRY(ALLOCATE(deal->receive, size));
@@ -179,9 +182,9 @@ static stave_status deal_columns(feed *input, dealer *deal) {
     place_rare_columns(deal, 0, data->splittable_count);
     choose_owners(deal);
     for (int rank = 0; rank < size; rank++)
-        data->cut_total += deal->receive[rank] / (int64_t)sizeof *data->cuts;
-    TRY(ALLOCATE(data->cuts, data->cut_total));
-    TRY(comm_exchange(source->ranks, found->cuts, deal->send, data->cuts, deal->receive));
+        data->cuts.total += deal->receive[rank] / (int64_t)sizeof *data->cuts.values;
+    TRY(ALLOCATE(data->cuts.values, data->cuts.total));
+    TRY(comm_exchange(source->ranks, found->cuts, deal->send, data->cuts.values, deal->receive));
     place_rare_columns(deal, deal->first, deal->end);
     return lay_out_columns(deal);
 }

@@ -39,11 +39,11 @@ int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t m
 
 // Divides the rows that have any weight into equal stretches, and draws one row from each.
 static stave_status choose_rows(const table *source, sample_shape *shape, int64_t **rows) {
-    const float *weights = source->weights;
+    const float *weights = source->meta.weights;
     int64_t usable = source->rows;
     for (int64_t row = 0; weights && row < source->rows; row++) usable -= weights[row] == 0;
     if (!usable)
-        return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", source->origin,
+        return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", source->meta.origin,
                     source->rows ? " with a weight above zero" : "");
     const int64_t count = sample_rows(usable, shape->bins);
     shape->rows = (int)count;

@@ -20,12 +20,12 @@ stave_status entry_list_open(entry_list *list, const shard *data, const int32_t 
     TRY(RESERVE(list->entries, list->capacity, 1));
     for (int64_t i = 0; i < count; i++) {
         const int64_t column = data->columns + i;
-        const int64_t end = (int64_t)list->bin_start[i] + data->cut_count[column] + 2;
+        const int64_t end = (int64_t)list->bin_start[i] + data->cuts.count[column] + 2;
         if (end > INT32_MAX)
             return FAIL(STAVE_ERROR_INPUT,
                         "%s: one rank's columns have more than %d bins in all; lower --max-bins, "
                         "or use more ranks",
-                        data->origin, INT32_MAX);
+                        data->meta.origin, INT32_MAX);
         list->bin_start[i + 1] = (uint32_t)end;
         pass_column *read = &columns[places[column]];
         read->rule = shard_rule(data, column);

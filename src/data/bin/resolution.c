@@ -84,10 +84,10 @@ static stave_status read_values(probe *work) {
     reader->order = NULL; // a join, too, would round the values
     selection cells = {work->columns, work->count, work->rows, work->row_count};
     stave_status status = table_scan(source, &cells, add_values, work);
-    reader->gives_remainders = true;
+    reader->pass_mode.gives_remainders = true;
     if (!text) cells.column_count = 0;
     if (!status && any_text) status = table_scan(source, &cells, add_values, work);
-    reader->gives_remainders = false;
+    reader->pass_mode.gives_remainders = false;
     reader->order = order;
     return status;
 }
@@ -137,15 +137,15 @@ static stave_status examine(const found_cuts *found, const selection *sample, pr
                   "%s: feature %s%s has values so close together, for their size, that float32 "
                   "merges most of them; subtract an offset, such as the smallest value, to keep "
                   "them apart",
-                  source->origin, table_quote_column(source, first).text,
+                  source->meta.origin, table_quote_column(source, first).text,
                   count > 1 ? ", like later ones," : "");
     return STAVE_OK;
 }
 
 stave_status warn_of_lost_resolution(table *source, const found_cuts *found,
                                      const selection *sample) {
-    if (source->reader->resolution_checked) return STAVE_OK;
-    source->reader->resolution_checked = true;
+    if (source->warnings.resolution_checked) return STAVE_OK;
+    source->warnings.resolution_checked = true;
     probe work = {.source = source};
     const stave_status status = examine(found, sample, &work);
     free(work.columns);

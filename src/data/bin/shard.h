@@ -19,48 +19,51 @@ SHARED uint8_t *bin_cell(bin_matrix bins, int64_t row, int64_t column) {
     return bins.cells + row * bins.row_stride + column * bins.column_stride;
 }
 
+// The thresholds between the bins of a shard's columns, in host memory.
+typedef struct {
+    int32_t *count;   // by column. A column has two more bins than this, counting the missing bin
+    int64_t *start;   // by column: the index of its first cut in `values`
+    float *values;    // a categorical column has none here: a category's bin is 1 + its code
+    int64_t total;    // the length of `values`
+    int64_t max_bins; // the value of --max-bins that they were chosen with
+} shard_cuts;
+
+// All the feature columns of the table that a shard was made from. It is the same on every rank,
+// and a validation shard has the training shard's. A party has empty names and no categories for
+// other parties' columns, and its own file's `dropped`.
+typedef struct {
+    int64_t columns;
+    char **names;                    // or NULL
+    categories *categories;          // by column; NULL if no column is categorical
+    int64_t *dropped, dropped_count; // the file's columns that are not features, ascending
+} table_schema;
+
 typedef struct stave_shard {
     comm *ranks;
     int64_t rows;
-    // The shard's columns are `columns` of bytes, and then those of `by_entry`. A table's column
-    // that cannot be split is on no rank. One with more cuts than a byte can number may be several
-    // adjacent columns of bytes, each with the next of its cuts.
+    // The shard has `columns` columns of bytes, and after them the columns of `by_entry`. A table's
+    // column that cannot be split is on no rank. One with more cuts than a byte can number may
+    // become several adjacent columns of bytes, each with the next of its cuts.
     int64_t columns;
-    int32_t *global_column; // of each; ascending within each of the two kinds
-    int32_t *cut_count;     // of each: it has two more bins than this, with the missing one
-    int64_t *cut_start;     // of each, in `cuts`
-    float *cuts;            // a categorical column has none: a category's bin is 1 + its code
-    int64_t cut_total;      // the length of `cuts`
-    uint16_t *common_bin;   // of each: where most of the sampled rows are
-    int64_t max_bins;       // the option that it was built with
-    bool any_missing;       // on any rank
-    bool any_categorical;
+    int32_t *global_column; // by column: the table's column; ascending within each of the two kinds
+    uint16_t *common_bin;   // by column: the bin that has the most sampled rows
+    shard_cuts cuts;
+    bool any_missing, any_categorical; // on any rank
     party_map parties;
 
     int32_t *splittable; // the table's columns that are on any rank, ascending
     int64_t splittable_count;
-    int32_t *splittable_place; // of each of the shard's columns, in that list
+    int32_t *splittable_place; // by column: its index in `splittable`
 
     bin_matrix by_row; // on the GPU, rows are padded with MISSING_BIN to a multiple of 32
-    // For reading one column: `by_row` itself, or a copy whose columns are padded with MISSING_BIN
-    // to a multiple of 128. It is a copy if that costs little, or trees take few of its columns.
+    // For reading one column: `by_row` itself, or a column-major copy whose columns are padded with
+    // MISSING_BIN to a multiple of 128. shard_keeps_copy() says which.
     bin_matrix by_column;
-    entry_matrix by_entry; // all zeros where it has no columns
+    entry_matrix by_entry; // all zeros if it has no columns
     int64_t entry_count;
 
-    // Copied from the table, and the same on every rank. A shard that is built like another has
-    // that one's columns, names and categories. A party has empty names and no categories for other
-    // parties' columns, its own file's `dropped`, and no labels unless it is the holder.
-    char *origin;
-    int64_t table_columns;
-    char **names;
-    int64_t *dropped, dropped_count;
-    table_labels labels;
-    float *weights;
-    categories *categories;
-    int64_t *group_start, groups;
-    double *margins;
-    int64_t margin_outputs;
+    table_schema schema;
+    labelled_rows meta; // a copy of the table's; among parties, only the holder has labels
 } shard;
 
 static inline int64_t shard_columns(const shard *data) {
@@ -69,8 +72,8 @@ static inline int64_t shard_columns(const shard *data) {
 
 // The threshold of a split of a column of numbers after one of its bins, other than the missing.
 static inline float shard_threshold(const shard *data, int64_t column, int64_t bin) {
-    if (bin > data->cut_count[column]) return FLT_MAX;
-    return data->cuts[data->cut_start[column] + bin - 1];
+    if (bin > data->cuts.count[column]) return FLT_MAX;
+    return data->cuts.values[data->cuts.start[column] + bin - 1];
 }
 
 // Where the columns that fit in one byte go. It changes speed and memory, and never the model.

@@ -22,25 +22,26 @@ static uint64_t add_texts(uint64_t hash, char *const *texts, int64_t count) {
 }
 
 static uint64_t hash_facts(const shard *data) {
-    uint64_t hash = random_draw((uint64_t)data->rows, (uint64_t)data->table_columns);
-    hash = add_bytes(hash, data->labels.values, data->rows * 8);
-    hash = add_texts(hash, data->labels.words, data->labels.word_count);
-    hash = add_bytes(hash, data->weights, data->rows * 4);
-    hash = add_bytes(hash, data->group_start, (data->groups + 1) * 8);
-    hash = add_bytes(hash, data->margins, data->rows * data->margin_outputs * 8);
-    for (int64_t c = 0; data->categories && c < data->table_columns; c++) {
-        const categories *list = &data->categories[c];
+    uint64_t hash = random_draw((uint64_t)data->rows, (uint64_t)data->schema.columns);
+    hash = add_bytes(hash, data->meta.labels.values, data->rows * 8);
+    hash = add_texts(hash, data->meta.labels.words, data->meta.labels.word_count);
+    hash = add_bytes(hash, data->meta.weights, data->rows * 4);
+    hash = add_bytes(hash, data->meta.group_start, (data->meta.groups + 1) * 8);
+    hash = add_bytes(hash, data->meta.margins, data->rows * data->meta.margin_outputs * 8);
+    for (int64_t c = 0; data->schema.categories && c < data->schema.columns; c++) {
+        const categories *list = &data->schema.categories[c];
         hash = add_texts(add_bytes(hash, list->values, list->count * 4), list->words, list->count);
     }
-    return add_texts(hash, data->names, data->table_columns);
+    return add_texts(hash, data->schema.names, data->schema.columns);
 }
 
 static uint64_t column_key(const shard *data, int64_t column) {
     const int32_t global = data->global_column[column];
-    const bool cut = !data->categories || !data->categories[global].count;
+    const bool cut = !data->schema.categories || !data->schema.categories[global].count;
     return add_bytes((uint64_t)global,
-                     cut && data->cut_count[column] ? data->cuts + data->cut_start[column] : NULL,
-                     data->cut_count[column] * (int64_t)sizeof(float));
+                     cut && data->cuts.count[column] ? data->cuts.values + data->cuts.start[column]
+                                                     : NULL,
+                     data->cuts.count[column] * (int64_t)sizeof(float));
 }
 
 static uint64_t cell_term(uint64_t key, int64_t row, uint32_t bin) {

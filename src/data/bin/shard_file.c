@@ -31,14 +31,14 @@ static stave_status code_counts(codec *work) {
                                &data->by_entry.columns,
                                &data->by_entry.bins,
                                &data->entry_count,
-                               &data->cut_total,
-                               &data->max_bins,
+                               &data->cuts.total,
+                               &data->cuts.max_bins,
                                &data->splittable_count,
-                               &data->table_columns,
-                               &data->dropped_count,
-                               &data->groups,
-                               &data->margin_outputs,
-                               &data->labels.word_count,
+                               &data->schema.columns,
+                               &data->schema.dropped_count,
+                               &data->meta.groups,
+                               &data->meta.margin_outputs,
+                               &data->meta.labels.word_count,
                                &flags};
     TRY(binary_begin(&work->file, "stave-shard", SHARD_VERSION, "saved shard"));
     TRY(BINARY(&work->file, work->digest));
@@ -48,26 +48,27 @@ static stave_status code_counts(codec *work) {
     uint32_t found = expected;
     TRY(BINARY(&work->file, found));
     data->any_missing = flags;
+    data->meta.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
 
 static stave_status code_columns(binary_file *file, shard *data) {
     const int64_t count = shard_columns(data);
     TRY(BINARY_ARRAY(file, data->global_column, count));
-    TRY(BINARY_ARRAY(file, data->cut_count, count));
-    TRY(BINARY_ARRAY(file, data->cut_start, count));
+    TRY(BINARY_ARRAY(file, data->cuts.count, count));
+    TRY(BINARY_ARRAY(file, data->cuts.start, count));
     TRY(BINARY_ARRAY(file, data->common_bin, count));
     TRY(BINARY_ARRAY(file, data->splittable_place, count));
-    TRY(BINARY_ARRAY(file, data->cuts, data->cut_total));
+    TRY(BINARY_ARRAY(file, data->cuts.values, data->cuts.total));
     TRY(BINARY_ARRAY(file, data->splittable, data->splittable_count));
-    TRY(BINARY_ARRAY(file, data->dropped, data->dropped_count));
-    TRY(binary_texts(file, &data->names, data->table_columns));
-    uint8_t categorical = data->categories != NULL;
+    TRY(BINARY_ARRAY(file, data->schema.dropped, data->schema.dropped_count));
+    TRY(binary_texts(file, &data->schema.names, data->schema.columns));
+    uint8_t categorical = data->schema.categories != NULL;
     TRY(BINARY(file, categorical));
     data->any_categorical = categorical;
-    if (categorical && !file->out) TRY(ALLOCATE(data->categories, data->table_columns));
-    for (int64_t c = 0; data->categories && c < data->table_columns; c++) {
-        categories *list = &data->categories[c];
+    if (categorical && !file->out) TRY(ALLOCATE(data->schema.categories, data->schema.columns));
+    for (int64_t c = 0; data->schema.categories && c < data->schema.columns; c++) {
+        categories *list = &data->schema.categories[c];
         TRY(BINARY(file, list->count));
         TRY(BINARY_ARRAY(file, list->values, list->count));
         TRY(binary_texts(file, &list->words, list->count));
@@ -76,13 +77,13 @@ static stave_status code_columns(binary_file *file, shard *data) {
 }
 
 static stave_status code_rows(binary_file *file, shard *data) {
-    TRY(binary_text(file, &data->origin));
-    TRY(BINARY_ARRAY(file, data->labels.values, data->rows));
-    TRY(binary_texts(file, &data->labels.words, data->labels.word_count));
-    TRY(BINARY(file, data->labels.first_word_place));
-    TRY(BINARY_ARRAY(file, data->weights, data->rows));
-    TRY(BINARY_ARRAY(file, data->group_start, data->groups + 1));
-    return BINARY_ARRAY(file, data->margins, data->rows * data->margin_outputs);
+    TRY(binary_text(file, &data->meta.origin));
+    TRY(BINARY_ARRAY(file, data->meta.labels.values, data->rows));
+    TRY(binary_texts(file, &data->meta.labels.words, data->meta.labels.word_count));
+    TRY(BINARY(file, data->meta.labels.first_word_place));
+    TRY(BINARY_ARRAY(file, data->meta.weights, data->rows));
+    TRY(BINARY_ARRAY(file, data->meta.group_start, data->meta.groups + 1));
+    return BINARY_ARRAY(file, data->meta.margins, data->rows * data->meta.margin_outputs);
 }
 
 // Device memory of `rows` rows that lie `stride` apart. The file has `width` bytes of each.
@@ -173,9 +174,10 @@ stave_status shard_save(const shard *data, const char *pattern) {
 
 // An older shard may name its table by a path with "{rank}" in it.
 static stave_status name_origin(shard *data) {
-    char *saved = data->origin;
-    data->origin = NULL;
-    const stave_status status = path_for_messages(saved, comm_size(data->ranks), &data->origin);
+    char *saved = data->meta.origin;
+    data->meta.origin = NULL;
+    const stave_status status =
+        path_for_messages(saved, comm_size(data->ranks), &data->meta.origin);
     free(saved);
     return status;
 }
@@ -191,9 +193,9 @@ static stave_status read_shard(codec *work, const char *path, const stave_option
     }
     if (in) (void)fclose(in);
     if (status) return FAIL(status, "cannot load the shard %s: %s", path, status_message());
-    if (options_given(options, "max-bins") && options->max_bins != work->data->max_bins)
+    if (options_given(options, "max-bins") && options->max_bins != work->data->cuts.max_bins)
         return FAIL(STAVE_ERROR_USAGE, "--max-bins is %lld, but %s was binned with %lld",
-                    (long long)options->max_bins, path, (long long)work->data->max_bins);
+                    (long long)options->max_bins, path, (long long)work->data->cuts.max_bins);
     TRY(name_origin(work->data));
     return shard_copy_by_column(work->data, options_sample_columns(options));
 }
@@ -201,7 +203,7 @@ static stave_status read_shard(codec *work, const char *path, const stave_option
 stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
                         shard **out) {
     TRY(ALLOCATE(*out, 1));
-    (*out)->ranks = ranks;
+    (*out)->ranks = (*out)->meta.ranks = ranks;
     codec work = {.data = *out, .dev = comm_device(ranks)};
     char *path = NULL;
     stave_status status = find_path(ranks, pattern, &path);

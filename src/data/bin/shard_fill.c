@@ -27,7 +27,7 @@ static stave_status not_held(const filler *work, int64_t column) {
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s is with another rank than the one that trains on it; divide this "
                 "table between the ranks as the training table is, or give every rank all of it",
-                work->data->origin, table_quote_column(work->input->source, column).text);
+                work->data->meta.origin, table_quote_column(work->input->source, column).text);
 }
 
 static stave_status select_columns(filler *work, const int32_t *found) {

@@ -6,11 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "data/read/gzip.h"
-
-static stave_status cannot_read(const char *path) {
-    return FAIL(STAVE_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-}
+#include "data/read/read_at.h"
 
 stave_status bytes_open(byte_file *file, const char *path) {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -28,7 +24,8 @@ stave_status bytes_open(byte_file *file, const char *path) {
     char magic[2] = {0};
     int64_t got;
     TRY(bytes_read(file, 0, sizeof magic, magic, &got));
-    return memcmp(magic, "\x1f\x8b", sizeof magic) == 0 ? gzip_open(file) : STAVE_OK;
+    return memcmp(magic, "\x1f\x8b", sizeof magic) == 0 ? gzip_open(descriptor, path, &file->gzip)
+                                                        : STAVE_OK;
 }
 
 void bytes_close(byte_file *file) {
@@ -38,20 +35,8 @@ void bytes_close(byte_file *file) {
 }
 
 stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got) {
-    return file->gzip ? gzip_read(file, offset, count, out, got)
-                      : bytes_read_stored(file, offset, count, out, got);
-}
-
-stave_status bytes_read_stored(const byte_file *file, int64_t offset, int64_t count, void *out,
-                               int64_t *got) {
-    for (*got = 0; *got < count;) {
-        const ssize_t size =
-            pread(file->descriptor, (char *)out + *got, (size_t)(count - *got), offset + *got);
-        if (size == 0) break;
-        if (size < 0 && errno != EINTR) return cannot_read(file->path);
-        *got += max_i64(size, 0);
-    }
-    return STAVE_OK;
+    return file->gzip ? gzip_read(file->gzip, offset, count, out, got)
+                      : read_at(file->descriptor, file->path, offset, count, out, got);
 }
 
 stave_status bytes_read_again(byte_file *file, int64_t offset, int64_t count, void *out) {

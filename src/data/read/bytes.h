@@ -3,11 +3,9 @@
 
 #include <sys/stat.h>
 
-#include "base/status.h"
+#include "data/read/gzip.h"
 
 BEGIN_C
-
-typedef struct gzip_stream gzip_stream;
 
 typedef struct {
     const char *path; // not owned; NULL once closed
@@ -23,9 +21,6 @@ void bytes_close(byte_file *file);
 // Reads `count` bytes, or fewer at the end. Threads may read a plain file at once. A gzip file
 // takes one thread, and going back in it costs inflating it again from the start.
 stave_status bytes_read(byte_file *file, int64_t offset, int64_t count, void *out, int64_t *got);
-// The same for the bytes as they are stored, whatever they are.
-stave_status bytes_read_stored(const byte_file *file, int64_t offset, int64_t count, void *out,
-                               int64_t *got);
 // bytes_read() for bytes that an earlier pass saw.
 stave_status bytes_read_again(byte_file *file, int64_t offset, int64_t count, void *out);
 

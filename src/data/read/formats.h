@@ -1,18 +1,13 @@
-// The readers of files, and the choice of their columns' roles.
+// The steps of opening a table: choosing the file's format, giving its columns their roles, and
+// reading the files that go with it.
 #pragma once
 
-#include "data/read/bytes.h"
-#include "data/table/reader.h"
+#include "data/read/format.h"
+#include "data/table/table.h"
 
 BEGIN_C
 
 enum { TEXT_BLOCK_BYTES = 1 << 20 };
-
-typedef struct {
-    bool shared;     // by all ranks
-    bool one_column; // an array may have one dimension
-    int64_t block_bytes;
-} file_use;
 
 // table_open(), with the size of a text block, which changes no result.
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
@@ -25,17 +20,9 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
                              int64_t block_bytes, row_facts *facts);
 
-// Each reads the start of the file, and is not collective. `*out` starts as a bare reader that has
-// its ranks, path and layout. It becomes the format's own, which takes over `file`.
-stave_status text_open(table_reader **out, byte_file *file, const stave_options *options,
-                       int64_t block_bytes);
-stave_status npy_open(table_reader **out, byte_file *file, bool one_column);
-stave_status parquet_open(table_reader **out, byte_file *file, const stave_options *options);
 static inline bool reader_is_text(const table_reader *reader) {
     return reader->ops->line_of != NULL;
 }
-// Grows a bare reader into a zeroed struct of `size` bytes that starts with it.
-stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops);
 
 // Collective over the federated job. Takes out of the options the columns that are other parties'.
 stave_status sift_party_options(comm *job, const table_reader *reader, stave_options *options);

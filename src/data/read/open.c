@@ -9,12 +9,11 @@
 #include "base/file/output_file.h"
 #include "base/memory.h"
 #include "data/read/formats.h"
-#include "data/read/npy/header.h"
+#include "data/table/assemble.h"
 #include "data/table/join/join.h"
+#include "data/table/row_fields.h"
 
 #define RANK_MARK "{rank}"
-
-enum { FINGERPRINT_BYTES = 4096 };
 
 typedef struct {
     comm *ranks, *all;      // the first is private to a party
@@ -27,49 +26,6 @@ typedef struct {
     field_plan plan;
     row_facts facts;
 } opening;
-
-stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops) {
-    table_reader *larger;
-    TRY(host_allocate(&larger, 1, size));
-    *larger = **reader;
-    larger->ops = ops;
-    free(*reader);
-    *reader = larger;
-    return STAVE_OK;
-}
-
-// A table of text may start with these letters too, but no Thrift structure follows them there.
-static bool is_parquet(const unsigned char *start, int64_t size) {
-    return size > 4 && memcmp(start, "PAR1", 4) == 0 &&
-           (start[4] == 0x15 || memchr(start, '\0', (size_t)size));
-}
-
-// The format is told by content, not by name.
-static stave_status open_format(table_reader **out, byte_file *file, const stave_options *options,
-                                file_use use) {
-    unsigned char start[FINGERPRINT_BYTES];
-    int64_t got;
-    TRY(bytes_open(file, (*out)->path));
-    TRY(bytes_read(file, 0, sizeof start, start, &got));
-    (*out)->fingerprint[0] = file->opened.st_size;
-    (*out)->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
-    if (is_parquet(start, got)) return parquet_open(out, file, options);
-    return got >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0
-               ? npy_open(out, file, use.one_column)
-               : text_open(out, file, options, use.block_bytes);
-}
-
-stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
-                         file_use use, table_reader **out) {
-    TRY(ALLOCATE(*out, 1));
-    (*out)->ranks = ranks;
-    (*out)->shared = use.shared;
-    TRY(path_for_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
-    byte_file file = {0};
-    const stave_status status = open_format(out, &file, options, use);
-    bytes_close(&file);
-    return status;
-}
 
 static bool has_side_files(const stave_options *options) {
     return options->label_file || options->weight_file || options->group_file ||
@@ -98,7 +54,7 @@ static stave_status check_options(const opening *job) {
                                                                         : NULL;
     if (reader_is_text(job->reader) || !unused) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "--%s is for text, and %s is a %s file", unused,
-                job->reader->path, job->reader->has_words ? "Parquet" : ".npy");
+                job->reader->path, job->reader->ops->name);
 }
 
 // Collective. Ranks that share a file must see the same one, and read it in the same way.
@@ -130,7 +86,7 @@ static stave_status check_same_plan(const opening *job) {
         plan->roles[ROLE_WEIGHT],
         plan->roles[ROLE_ID],
         plan->roles[ROLE_GROUP],
-        job->reader->margin_count,
+        job->reader->use.margin_count,
         (int64_t)crc32(0, (const Bytef *)plan->excluded, (uInt)job->reader->fields)};
     return check_alike(job, values, 6, "the choice of columns is");
 }
@@ -209,8 +165,9 @@ static stave_status finish_reader(opening *job) {
     reader->spare_last = reader->spare_last && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->spare_last;
     if (job->options->categorical)
-        TRY(host_copy_text(&reader->categorical, job->options->categorical));
-    if (job->options->numeric) TRY(host_copy_text(&reader->numeric, job->options->numeric));
+        TRY(host_copy_text(&reader->categories.categorical_option, job->options->categorical));
+    if (job->options->numeric)
+        TRY(host_copy_text(&reader->categories.numeric_option, job->options->numeric));
     return reader_set_features(reader, reader->open_ended ? NULL : job->plan.excluded);
 }
 
@@ -222,7 +179,7 @@ static stave_status prepare_reader(opening *job, const char *path) {
     if (!job->reader->shared && comm_size(job->all) > 1)
         TRY(join_rows(job->all, job->reader, job->options, job->plan.roles[ROLE_ID] != NO_FIELD,
                       &job->facts, &job->join));
-    job->reader->ids = job->facts.ids;
+    job->reader->row_ids.in_memory = job->facts.ids;
     job->facts.ids = (text_pool){0};
     return STAVE_OK;
 }
@@ -231,10 +188,10 @@ static stave_status prepare_reader(opening *job, const char *path) {
 static stave_status share_row_fields(opening *job, table *data) {
     const row_facts facts = job->facts;
     job->facts = (row_facts){.margins = facts.margins};
-    data->labels = facts.labels;
-    data->weights = facts.weights;
-    data->group_start = facts.group_start;
-    data->groups = facts.groups;
+    data->meta.labels = facts.labels;
+    data->meta.weights = facts.weights;
+    data->meta.group_start = facts.group_start;
+    data->meta.groups = facts.groups;
     TRY(comm_agree(job->ranks, facts.margins
                                    ? table_keep_margins(data, facts.margins, facts.margin_outputs)
                                    : STAVE_OK));

@@ -117,8 +117,8 @@ static stave_status assign(catalogue *all, int role, int64_t field) {
         return STAVE_OK;
     }
     table_reader *reader = all->reader;
-    TRY(RESERVE(reader->margin_fields, all->margin_capacity, reader->margin_count + 1));
-    reader->margin_fields[reader->margin_count++] = field;
+    TRY(RESERVE(reader->use.margin_fields, all->margin_capacity, reader->use.margin_count + 1));
+    reader->use.margin_fields[reader->use.margin_count++] = field;
     return STAVE_OK;
 }
 
@@ -212,7 +212,7 @@ static stave_status resolve_all(catalogue *all, const stave_options *options) {
     for (int role = 0; role < ROLES; role++)
         if (texts[role]) TRY(resolve(all, role, texts[role]));
     TRY(resolve_list(all, ROLE_MARGIN, options->margin));
-    if (reader->margin_count && reader->margin_count != all->margins_listed)
+    if (reader->use.margin_count && reader->use.margin_count != all->margins_listed)
         return FAIL(STAVE_ERROR_USAGE, "--margin: %s has only some of these columns", reader->path);
     return resolve_list(all, ROLE_IGNORED, options->ignore);
 }

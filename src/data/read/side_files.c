@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "data/read/formats.h"
+#include "data/table/row_fields.h"
 
 #define QUERY_SUFFIX ".query"
 
@@ -113,9 +114,9 @@ static stave_status survey_margins(side *file, const char *path, int header) {
     if (reader->open_ended || reader->fields == index_fields(reader))
         return FAIL(STAVE_ERROR_INPUT, "%s must hold a column of margins for each output",
                     reader->path);
-    TRY(ALLOCATE(reader->margin_fields, reader->fields));
+    TRY(ALLOCATE(reader->use.margin_fields, reader->fields));
     for (int64_t field = index_fields(reader); field < reader->fields; field++)
-        reader->margin_fields[reader->margin_count++] = field;
+        reader->use.margin_fields[reader->use.margin_count++] = field;
     const int64_t roles[ROLES] = NO_ROLES;
     TRY(reader->ops->survey(reader, roles, &file->found));
     return check_rows(file, "rows of margins");

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "base/spelling.h"
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 enum { NAMES_SHOWN = 8 };
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 #include "data/table/word_set.h"
 
 enum { MOST_ZEROS = 15 }; // each of a padding's two counts has half of its byte

@@ -3,7 +3,7 @@
 // Only zeros that could be part of a code count. So 1.1 and 1.10 differ, but 1, +1 and 1.0 do not.
 #pragma once
 
-#include "data/table/table.h"
+#include "data/table/labelled_rows.h"
 
 BEGIN_C
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/table/reader.h"
+#include "data/table/table.h"
 #include "data/table/word_set.h"
 
 // The model's side of a match.
@@ -32,12 +33,12 @@ static stave_status match_in_order(const table *data, const wanted *model,
         return FAIL(STAVE_ERROR_INPUT,
                     "%s: more than one column is named %s, here or in the model, so the columns "
                     "must be exactly those of training, in the same order",
-                    data->origin, quote_text(repeated_name).text);
+                    data->meta.origin, quote_text(repeated_name).text);
     if (comm_rank(data->ranks) == 0)
         comm_warn(data->ranks,
                   "%s: more than one column is named %s; such columns are taken to be in the order "
                   "that they had in training",
-                  data->origin, quote_text(repeated_name).text);
+                  data->meta.origin, quote_text(repeated_name).text);
     return STAVE_OK;
 }
 
@@ -56,7 +57,7 @@ static stave_status match_sorted(const table *data, const wanted *model, const n
             if (hit && !recased++ && comm_rank(data->ranks) == 0)
                 comm_warn(data->ranks,
                           "%s: names are matched in any letter case, such as %s to the model's %s",
-                          data->origin, quote_text(hit->name).text,
+                          data->meta.origin, quote_text(hit->name).text,
                           quote_text(model->names[i]).text);
         }
         if (hit) found[i] = (int32_t)hit->column;
@@ -65,11 +66,11 @@ static stave_status match_sorted(const table *data, const wanted *model, const n
     }
     if (absent_count == 1)
         return FAIL(STAVE_ERROR_INPUT, "%s has no feature column %s, which the model needs",
-                    data->origin, quote_text(absent).text);
+                    data->meta.origin, quote_text(absent).text);
     if (absent)
         return FAIL(STAVE_ERROR_INPUT,
                     "%s lacks %" PRId64 " feature columns that the model needs, the first being %s",
-                    data->origin, absent_count, quote_text(absent).text);
+                    data->meta.origin, absent_count, quote_text(absent).text);
     return repeated ? match_in_order(data, model, in_model, repeated, found) : STAVE_OK;
 }
 
@@ -87,22 +88,23 @@ static stave_status match_by_name(const table *data, const wanted *model, int32_
 static stave_status widen(table *data, int64_t fields) {
     table_reader *reader = data->reader;
     table_forget_categories(data);
-    int64_t capacity = reader->feature_count;
-    TRY(RESERVE(reader->features, capacity, reader->feature_count + fields - reader->fields));
+    int64_t capacity = reader->use.feature_count;
+    TRY(RESERVE(reader->use.features, capacity,
+                reader->use.feature_count + fields - reader->fields));
     while (reader->fields < fields)
-        reader->features[reader->feature_count++] = (int32_t)reader->fields++;
-    data->columns = data->end_held = reader->feature_count;
+        reader->use.features[reader->use.feature_count++] = (int32_t)reader->fields++;
+    data->columns = data->end_held = reader->use.feature_count;
     return STAVE_OK;
 }
 
 // Whether the table is as wide as the training file, and drops only what that one dropped.
 static bool has_training_layout(const table *data, const wanted *model, int64_t columns) {
     const table_reader *reader = data->reader;
-    if (columns + reader->dropped_count != model->columns + model->dropped_count) return false;
+    if (columns + reader->use.dropped_count != model->columns + model->dropped_count) return false;
     int64_t shared = 0;
-    for (int64_t i = 0; i < model->dropped_count && shared < reader->dropped_count; i++)
-        shared += model->dropped[i] == reader->dropped[shared];
-    return shared == reader->dropped_count;
+    for (int64_t i = 0; i < model->dropped_count && shared < reader->use.dropped_count; i++)
+        shared += model->dropped[i] == reader->use.dropped[shared];
+    return shared == reader->use.dropped_count;
 }
 
 static bool fits(const table *data, const wanted *model, int64_t columns) {
@@ -116,7 +118,7 @@ static stave_status settle_spare_field(table *data, const wanted *model) {
         return FAIL(STAVE_ERROR_INPUT,
                     "%s: every line ends in a separator, and the model fits both with and without "
                     "an empty last column; remove the separators, or write NA after them",
-                    data->origin);
+                    data->meta.origin);
     data->reader->spare_last = false;
     return widen(data, data->reader->fields + 1);
 }
@@ -147,8 +149,8 @@ static stave_status match_by_position(table *data, const wanted *model, int32_t 
     if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
     if (reader->spare_last) TRY(settle_spare_field(data, model));
     if (!open_ended && !fits(data, model, data->columns)) {
-        status_set_message("%s has %" PRId64 " columns, but the model needs %" PRId64, data->origin,
-                           data->columns, model->columns);
+        status_set_message("%s has %" PRId64 " columns, but the model needs %" PRId64,
+                           data->meta.origin, data->columns, model->columns);
         if (model->dropped_count)
             status_set_message("%s, or %" PRId64 " laid out as in training", status_message(),
                                model->columns + model->dropped_count);
@@ -161,8 +163,8 @@ static stave_status match_by_position(table *data, const wanted *model, int32_t 
     for (int64_t i = 0; i < model->columns; i++) {
         while (skips && skipped < model->dropped_count && model->dropped[skipped] <= i + skipped)
             skipped++;
-        while (skips && as_trained && already_dropped < reader->dropped_count &&
-               reader->dropped[already_dropped] < i + skipped)
+        while (skips && as_trained && already_dropped < reader->use.dropped_count &&
+               reader->use.dropped[already_dropped] < i + skipped)
             already_dropped++;
         found[i] = (int32_t)(i + skipped - already_dropped);
     }
@@ -173,12 +175,12 @@ static stave_status match(table *data, const wanted *model, int32_t *found) {
     TRY(model->names && data->names ? match_by_name(data, model, found)
                                     : match_by_position(data, model, found));
     table_reader *reader = data->reader;
-    free(reader->needed);
-    TRY(ALLOCATE(reader->needed, reader->fields));
+    free(reader->use.needed);
+    TRY(ALLOCATE(reader->use.needed, reader->fields));
     for (int64_t i = 0; i < model->columns; i++) {
         if (!model->used[i]) found[i] = -1;
         if (found[i] >= data->first_held && found[i] < data->end_held)
-            reader->needed[reader->features[found[i] - data->first_held]] = true;
+            reader->use.needed[reader->use.features[found[i] - data->first_held]] = true;
     }
     return STAVE_OK;
 }
@@ -202,15 +204,15 @@ stave_status table_match_own_columns(table *data, const party_map *parties, int6
 stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
                           bool *done) {
     table_reader *reader = data->reader;
-    free((void *)reader->recoded.columns);
-    reader->recoded = (recodings){0};
+    free((void *)reader->use.recoded.columns);
+    reader->use.recoded = (recodings){0};
     *done = count && how.columns && reader->ops->line_of;
     if (!*done) return STAVE_OK;
     recoding *by_field;
     TRY(ALLOCATE(by_field, reader->fields));
     for (int64_t i = 0; i < count; i++)
         if (columns[i] >= data->first_held && columns[i] < data->end_held)
-            by_field[reader->features[columns[i] - data->first_held]] = how.columns[i];
-    reader->recoded = (recodings){by_field, how.marks};
+            by_field[reader->use.features[columns[i] - data->first_held]] = how.columns[i];
+    reader->use.recoded = (recodings){by_field, how.marks};
     return STAVE_OK;
 }

@@ -8,25 +8,7 @@
 #include "base/memory.h"
 #include "data/table/row_ids.h"
 #include "data/table/word_set.h"
-
-stave_status pool_append(text_pool *pool, const void *bytes, int64_t size) {
-    if (size <= 0) return STAVE_OK;
-    TRY(RESERVE(pool->bytes, pool->capacity, pool->size + size));
-    memcpy(pool->bytes + pool->size, bytes, (size_t)size);
-    pool->size += size;
-    return STAVE_OK;
-}
-
-stave_status pool_add_text(text_pool *pool, const char *text, int64_t length) {
-    TRY(pool_append(pool, text, length));
-    return pool_append(pool, "", 1);
-}
-
-void labels_clear(table_labels *labels) {
-    free(labels->values);
-    host_free_texts(labels->words, labels->word_count);
-    *labels = (table_labels){0};
-}
+#include <inttypes.h>
 
 void row_facts_clear(row_facts *facts) {
     labels_clear(&facts->labels);
@@ -35,15 +17,6 @@ void row_facts_clear(row_facts *facts) {
     free(facts->margins);
     free(facts->ids.bytes);
     *facts = (row_facts){0};
-}
-
-const char *label_fault(double label) {
-    return isnan(label) ? "is missing or NaN" : isinf(label) ? "is infinite" : NULL;
-}
-
-const char *weight_fault(double weight) {
-    if (!isfinite(weight)) return label_fault(weight);
-    return weight < 0 ? "is negative" : weight > FLT_MAX ? "is too large for float32" : NULL;
 }
 
 int64_t pass_rows_before(const pass *cells, int64_t row) {
@@ -60,10 +33,10 @@ int64_t pass_rows_before(const pass *cells, int64_t row) {
 }
 
 stave_status reader_set_features(table_reader *reader, const bool *excluded) {
-    TRY(ALLOCATE(reader->features, reader->fields));
+    TRY(ALLOCATE(reader->use.features, reader->fields));
     for (int64_t field = 0; field < reader->fields; field++)
         if (!excluded || !excluded[field])
-            reader->features[reader->feature_count++] = (int32_t)field;
+            reader->use.features[reader->use.feature_count++] = (int32_t)field;
     return STAVE_OK;
 }
 
@@ -74,17 +47,29 @@ void reader_free(table_reader *reader) {
     if (reader->first_row) word_set_clear(reader->first_row);
     free(reader->first_row);
     free(reader->path);
-    free(reader->margin_fields);
-    free(reader->features);
-    free(reader->needed);
-    free(reader->dropped);
-    free(reader->id_name);
-    free(reader->ids.bytes);
-    row_ids_forget(reader);
+    free(reader->use.margin_fields);
+    free(reader->use.features);
+    free(reader->use.needed);
+    free(reader->use.dropped);
+    row_ids_clear(&reader->row_ids);
     free(reader->order);
-    free((void *)reader->recoded.columns);
-    free(reader->categorical);
-    free(reader->numeric);
-    free(reader->declared);
+    free((void *)reader->use.recoded.columns);
+    free(reader->categories.categorical_option);
+    free(reader->categories.numeric_option);
+    free(reader->categories.declared);
     free(reader);
+}
+
+void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes) {
+    const int64_t line = reader->ops->line_of ? reader->ops->line_of(reader, row) : 0;
+    if (line)
+        (void)snprintf(text, bytes, "%s line %" PRId64, reader->path, line);
+    else if (reader->path)
+        (void)snprintf(text, bytes, "%s row %" PRId64, reader->path, row);
+    else
+        (void)snprintf(text, bytes, "row %" PRId64, row);
+}
+
+void reader_spill_ids(table_reader *reader, text_pool *ids) {
+    if (reader->shared) row_ids_spill(&reader->row_ids, ids, reader->ranks, reader->path);
 }

@@ -6,8 +6,11 @@
 #include <stdio.h>
 
 #include "base/quote.h"
-#include "data/table/column_choice.h"
-#include "data/table/table.h"
+#include "data/table/batch/batch.h"
+#include "data/table/category/categories.h"
+#include "data/table/labelled_rows.h"
+#include "data/table/row_ids.h"
+#include "data/table/word_set.h"
 
 BEGIN_C
 
@@ -15,26 +18,6 @@ enum { NO_FIELD = -1 };
 enum { ROLE_LABEL, ROLE_WEIGHT, ROLE_ID, ROLE_GROUP, ROLES };
 #define NO_ROLES                                                                                   \
     { NO_FIELD, NO_FIELD, NO_FIELD, NO_FIELD }
-
-// Strings end to end, each with its terminator.
-typedef struct {
-    char *bytes;
-    int64_t size, capacity;
-} text_pool;
-
-stave_status pool_append(text_pool *pool, const void *bytes, int64_t size);
-// Appends a terminator too.
-stave_status pool_add_text(text_pool *pool, const char *text, int64_t length);
-
-typedef struct word_set word_set;
-typedef struct lexicon lexicon;
-
-// IDs in a temporary file: see data/table/row_ids.h.
-typedef struct {
-    FILE *file; // or NULL
-    int64_t bytes;
-    bool failed; // it takes no more
-} id_spill;
 
 // What a column holds. The first two are wishes, which its cells then settle.
 typedef enum {
@@ -57,11 +40,7 @@ typedef struct {
     text_pool ids; // if the ranks share the file, on rank 0 alone
 } row_facts;
 
-void labels_clear(table_labels *labels);
 void row_facts_clear(row_facts *facts);
-// Each returns why a value cannot be used, as in "is negative", or NULL.
-const char *label_fault(double label);
-const char *weight_fault(double weight);
 
 // One pass, in a reader's terms.
 typedef struct {
@@ -82,8 +61,11 @@ typedef struct {
 int64_t pass_rows_before(const pass *cells, int64_t row);
 
 typedef struct table_reader table_reader;
+typedef struct lexicon lexicon;
+struct stave_table;
 
 typedef struct {
+    const char *name; // of a file format, as in "x is a Parquet file"
     // Files only. Counts the rows, and reads the margins and the field of each role that has one.
     stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
     stave_status (*scan)(table_reader *reader, pass *cells);
@@ -92,13 +74,43 @@ typedef struct {
     stave_status (*find_words)(table_reader *reader, const float *weights, uint8_t *kinds,
                                word_set *words);
     // Of a caller's data, or NULL. Sets `coded` in the lexicons, which hold a model's words.
-    stave_status (*find_codes)(table *data);
+    stave_status (*find_codes)(struct stave_table *data);
     // Returns a row's line, or 0. NULL where there are no lines.
     int64_t (*line_of)(table_reader *reader, int64_t row);
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
     bool gives_numbers; // scan() leaves a number as it is, even in a column of words
 } reader_ops;
+
+// What the options, and then any model, make of a reader's fields.
+typedef struct {
+    int32_t *features; // the field of each feature column that this rank holds
+    int64_t feature_count;
+    int64_t *margin_fields, margin_count;
+    int64_t *dropped, dropped_count; // the fields that are not features, counted over all ranks
+    bool *needed;      // by field: whether the model uses it; NULL means every feature
+    recodings recoded; // by field, for a model from another library; the reader owns `columns`
+} field_use;
+
+// Which fields are categorical, and how to find the category of a cell.
+typedef struct {
+    // What the user asked for. It lasts as long as the reader.
+    char *categorical_option, *numeric_option; // --categorical and --numeric, as typed
+    int64_t *declared, declared_count;         // the columns given to table_set_categorical()
+
+    // What the rows or a model showed. It lasts until table_forget_categories().
+    uint8_t *kinds;       // by field: a column_kind; NULL if all fields are plain numbers
+    lexicon *lexicons;    // by field; NULL when `kinds` is
+    int32_t *word_fields; // the fields of COLUMN_WORDS, ascending
+    int64_t word_field_count;
+    bool found; // they were found in the table's own rows, so it is ready for training
+} field_categories;
+
+// How the pass in progress hands over its cells. Whoever sets one clears it after the pass.
+typedef struct {
+    bool sink_on_device;   // the sink takes views of device memory
+    bool gives_remainders; // a text reader gives each number minus its float32 value
+} pass_mode;
 
 // The first member of each reader's own struct.
 struct table_reader {
@@ -117,37 +129,21 @@ struct table_reader {
     word_set *first_row; // its cells, if it was inferred not to be a header
     bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
 
-    // The table fills these in.
-    int64_t *margin_fields, margin_count;
-    int32_t *features; // the field of each column that this rank holds
-    bool *needed;      // by field, once a model has been matched; NULL means every feature
-    int64_t feature_count;
-    int64_t *dropped, dropped_count; // over all ranks' fields, side by side
-    char *id_name;
-    text_pool ids;
-    id_spill spilled_ids;  // those that come before `ids`
-    int64_t *order;        // after a join, the file's row for each of the table's, or -1; else NULL
-    recodings recoded;     // by field; the reader owns `columns`
-    bool sink_on_device;   // the present pass's sink takes views of device memory
-    bool gives_remainders; // a pass over text gives each number less its float32 value
-    bool warned_of_merging, resolution_checked;
-    unsigned unread_files; // a bit for each that has drawn its warning
-    // By field, or NULL: its column_kind, and its categories.
-    uint8_t *kinds;
-    lexicon *lexicons;
-    int32_t *word_fields; // those of COLUMN_WORDS, ascending
-    int64_t word_field_count;
-    bool quiet; // passes warn of nothing, as the categories are still to be settled
-    bool warns_of_unseen;
-    char *categorical, *numeric;       // the options, as typed
-    int64_t *declared, declared_count; // the columns that a caller made categorical
-    bool categories_found;             // the table's categories are those for training on it
+    // The table fills these in, and the format only reads them.
+    field_use use;
+    field_categories categories;
+    row_ids row_ids;
+    int64_t *order; // after a join, the file's row for each of the table's, or -1; else NULL
+    pass_mode pass_mode;
 };
 
 // The IDs of a shared file are for rank 0 alone.
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
     return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
 }
+
+// A first pass calls this after it has added to `ids`, so that they need not all stay in memory.
+void reader_spill_ids(table_reader *reader, text_pool *ids);
 
 // The reader's scan(), with its numbers replaced wherever the table's categories call for it.
 stave_status reader_scan(table_reader *reader, pass *cells);
@@ -162,31 +158,7 @@ void reader_free(table_reader *reader);
 // table_locate_row(), before there is a table.
 void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes);
 
-// Collective. Makes a table of a reader whose features are set, on which `status` is the outcome so
-// far. It takes over the reader, even if it fails.
-stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
-                            const char *origin, int64_t rows, table **out);
 // Makes a feature of each field that is not marked in `excluded`, which may be NULL.
 stave_status reader_set_features(table_reader *reader, const bool *excluded);
-
-// Collective. Each gives every rank the values of the ranks that have them, which must agree.
-stave_status table_share_labels(table *data);
-stave_status table_share_weights(table *data);
-stave_status table_share_groups(table *data);
-stave_status table_share_margins(table *data);
-// Collective. The same for the reader's IDs, which rank 0 keeps. `name` is NULL on a rank without.
-stave_status table_share_ids(table *data, const char *name);
-
-void table_forget_categories(table *data);
-
-// Sets this rank's margins from a row-major array.
-stave_status table_keep_margins(table *data, const double *by_row, int64_t outputs);
-// Checks that queries of these sizes make up the rows, and allocates their starts.
-stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
-                                     int64_t **starts);
-
-column_names table_column_names(const table *data);
-// A column's quoted name, or its index in the user's file.
-quotation table_quote_column(const table *data, int64_t column);
 
 END_C

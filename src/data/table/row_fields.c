@@ -7,7 +7,8 @@
 
 #include "base/memory.h"
 #include "base/quote.h"
-#include "data/table/word_set.h"
+#include "data/table/reader.h"
+#include "data/table/row_fields.h"
 
 // Collective. Finds the lowest rank that has something, or -1.
 static stave_status find_holder(comm *ranks, bool has, int *holder) {
@@ -39,7 +40,7 @@ static stave_status disagree(const table *data, const char *what, int64_t row, i
 }
 
 static stave_status fetch_words(table *data, int holder, table_labels *theirs) {
-    const table_labels *mine = &data->labels;
+    const table_labels *mine = &data->meta.labels;
     text_pool pool = {0};
     char *words = NULL;
     stave_status status = STAVE_OK;
@@ -65,20 +66,21 @@ stave_status table_share_labels(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
     int holder;
-    TRY(find_holder(ranks, data->labels.values != NULL, &holder));
+    TRY(find_holder(ranks, data->meta.labels.values != NULL, &holder));
     if (holder < 0) return STAVE_OK;
-    table_labels theirs = data->labels;
+    table_labels theirs = data->meta.labels;
     TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, holder));
     TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, holder));
     theirs.values = NULL;
     theirs.words = NULL;
-    stave_status status = fetch(ranks, holder, data->labels.values,
+    stave_status status = fetch(ranks, holder, data->meta.labels.values,
                                 data->rows * (int64_t)sizeof(double), &theirs.values);
     if (!status && theirs.word_count) status = fetch_words(data, holder, &theirs);
-    for (int64_t row = 0; !status && data->labels.values && row < data->rows; row++)
-        if (!same_label(&data->labels, &theirs, row)) status = disagree(data, "label", row, holder);
-    labels_clear(&data->labels);
-    data->labels = theirs;
+    for (int64_t row = 0; !status && data->meta.labels.values && row < data->rows; row++)
+        if (!same_label(&data->meta.labels, &theirs, row))
+            status = disagree(data, "label", row, holder);
+    labels_clear(&data->meta.labels);
+    data->meta.labels = theirs;
     return comm_agree(ranks, status);
 }
 
@@ -86,64 +88,64 @@ stave_status table_share_weights(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
     int holder;
-    TRY(find_holder(ranks, data->weights != NULL, &holder));
+    TRY(find_holder(ranks, data->meta.weights != NULL, &holder));
     if (holder < 0) return STAVE_OK;
     float *theirs = NULL;
     stave_status status =
-        fetch(ranks, holder, data->weights, data->rows * (int64_t)sizeof(float), &theirs);
-    for (int64_t row = 0; !status && data->weights && theirs && row < data->rows; row++)
-        if (data->weights[row] != theirs[row]) status = disagree(data, "weight", row, holder);
-    free(data->weights);
-    data->weights = theirs;
+        fetch(ranks, holder, data->meta.weights, data->rows * (int64_t)sizeof(float), &theirs);
+    for (int64_t row = 0; !status && data->meta.weights && theirs && row < data->rows; row++)
+        if (data->meta.weights[row] != theirs[row]) status = disagree(data, "weight", row, holder);
+    free(data->meta.weights);
+    data->meta.weights = theirs;
     return comm_agree(ranks, status);
 }
 
 stave_status table_share_groups(table *data) {
     comm *ranks = data->ranks;
     int holder;
-    TRY(find_holder(ranks, data->group_start != NULL, &holder));
+    TRY(find_holder(ranks, data->meta.group_start != NULL, &holder));
     if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
-    int64_t groups = data->groups, *theirs = NULL;
+    int64_t groups = data->meta.groups, *theirs = NULL;
     TRY(comm_broadcast(ranks, &groups, sizeof groups, holder));
-    const int64_t *mine = data->group_start;
+    const int64_t *mine = data->meta.group_start;
     stave_status status =
         fetch(ranks, holder, mine, (groups + 1) * (int64_t)sizeof groups, &theirs);
     // Both lists rise to the number of rows, so they differ before the shorter one ends.
     for (int64_t i = 0; !status && mine && theirs && i <= groups; i++)
         if (mine[i] != theirs[i])
             status = disagree(data, "query", min_i64(mine[i], theirs[i]), holder);
-    free(data->group_start);
-    data->group_start = theirs;
-    data->groups = groups;
+    free(data->meta.group_start);
+    data->meta.group_start = theirs;
+    data->meta.groups = groups;
     return comm_agree(ranks, status);
 }
 
 stave_status table_share_margins(table *data) {
     comm *ranks = data->ranks;
     int holder;
-    TRY(find_holder(ranks, data->margins != NULL, &holder));
+    TRY(find_holder(ranks, data->meta.margins != NULL, &holder));
     if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
-    int64_t outputs = data->margin_outputs;
+    int64_t outputs = data->meta.margin_outputs;
     TRY(comm_broadcast(ranks, &outputs, sizeof outputs, holder));
     const int64_t count = outputs * data->rows;
     double *theirs = NULL;
     stave_status status =
-        fetch(ranks, holder, data->margins, count * (int64_t)sizeof(double), &theirs);
-    if (!status && data->margins && outputs != data->margin_outputs)
+        fetch(ranks, holder, data->meta.margins, count * (int64_t)sizeof(double), &theirs);
+    if (!status && data->meta.margins && outputs != data->meta.margin_outputs)
         status = FAIL(STAVE_ERROR_INPUT,
                       "a row has %" PRId64 " starting margins here, and %" PRId64 " on rank %d",
-                      data->margin_outputs, outputs, holder);
-    for (int64_t i = 0; !status && data->margins && theirs && i < count; i++)
-        if (data->margins[i] != theirs[i])
+                      data->meta.margin_outputs, outputs, holder);
+    for (int64_t i = 0; !status && data->meta.margins && theirs && i < count; i++)
+        if (data->meta.margins[i] != theirs[i])
             status = disagree(data, "margin", i % data->rows, holder);
-    free(data->margins);
-    data->margins = theirs;
-    data->margin_outputs = outputs;
+    free(data->meta.margins);
+    data->meta.margins = theirs;
+    data->meta.margin_outputs = outputs;
     return comm_agree(ranks, status);
 }
 
 static stave_status compare_ids(const table *data, const char *theirs, int holder) {
-    const char *mine = data->reader->ids.bytes;
+    const char *mine = data->reader->row_ids.in_memory.bytes;
     for (int64_t row = 0; mine && theirs && row < data->rows; row++) {
         if (strcmp(mine, theirs) != 0) {
             char place[PLACE_BYTES];
@@ -166,14 +168,15 @@ stave_status table_share_ids(table *data, const char *name) {
     int holder;
     TRY(find_holder(ranks, name != NULL, &holder));
     if (holder < 0) return STAVE_OK;
-    TRY(fetch(ranks, holder, name, name ? (int64_t)strlen(name) + 1 : 0, &reader->id_name));
+    TRY(fetch(ranks, holder, name, name ? (int64_t)strlen(name) + 1 : 0, &reader->row_ids.name));
     stave_status status = STAVE_OK;
     if (!reader->shared) {
         char *theirs = NULL;
-        status = fetch(ranks, holder, reader->ids.bytes, reader->ids.size, &theirs);
+        status = fetch(ranks, holder, reader->row_ids.in_memory.bytes,
+                       reader->row_ids.in_memory.size, &theirs);
         if (!status) status = compare_ids(data, theirs, holder);
-        free(reader->ids.bytes);
-        reader->ids = (text_pool){.bytes = comm_rank(ranks) == 0 ? theirs : NULL};
+        free(reader->row_ids.in_memory.bytes);
+        reader->row_ids.in_memory = (text_pool){.bytes = comm_rank(ranks) == 0 ? theirs : NULL};
         if (comm_rank(ranks) != 0) free(theirs);
     }
     return comm_agree(ranks, status);
@@ -193,15 +196,15 @@ static stave_status check_values(const table *data, const double *values, int64_
 
 static stave_status copy_labels(table *data, const double *labels, int64_t rows) {
     TRY(check_values(data, labels, rows, "label", label_fault));
-    TRY(ALLOCATE(data->labels.values, rows));
-    memcpy(data->labels.values, labels, (size_t)rows * sizeof *labels);
+    TRY(ALLOCATE(data->meta.labels.values, rows));
+    memcpy(data->meta.labels.values, labels, (size_t)rows * sizeof *labels);
     return STAVE_OK;
 }
 
 static stave_status copy_weights(table *data, const double *weights, int64_t rows) {
     TRY(check_values(data, weights, rows, "weight", weight_fault));
-    TRY(ALLOCATE(data->weights, rows));
-    for (int64_t row = 0; row < rows; row++) data->weights[row] = (float)weights[row];
+    TRY(ALLOCATE(data->meta.weights, rows));
+    for (int64_t row = 0; row < rows; row++) data->meta.weights[row] = (float)weights[row];
     return STAVE_OK;
 }
 
@@ -212,10 +215,10 @@ static stave_status check_passed(const table *data, const void *values, const ch
 }
 
 stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
-    labels_clear(&data->labels);
+    labels_clear(&data->meta.labels);
     TRY(comm_agree(data->ranks, labels ? copy_labels(data, labels, rows) : STAVE_OK));
     TRY(table_share_labels(data));
-    return check_passed(data, data->labels.values, "labels");
+    return check_passed(data, data->meta.labels.values, "labels");
 }
 
 static stave_status list_label_words(const char *const *labels, int64_t rows, word_set *seen) {
@@ -233,7 +236,7 @@ static stave_status copy_label_words(table *data, const char *const *labels, int
     if (rows != data->rows)
         return FAIL(STAVE_ERROR_USAGE, "there are %" PRId64 " labels for %" PRId64 " rows", rows,
                     data->rows);
-    table_labels *kept = &data->labels;
+    table_labels *kept = &data->meta.labels;
     word_set seen = {0};
     stave_status status = list_label_words(labels, rows, &seen);
     if (!status) {
@@ -253,19 +256,19 @@ static stave_status copy_label_words(table *data, const char *const *labels, int
 }
 
 stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows) {
-    labels_clear(&data->labels);
+    labels_clear(&data->meta.labels);
     TRY(comm_agree(data->ranks, labels ? copy_label_words(data, labels, rows) : STAVE_OK));
     TRY(table_share_labels(data));
-    return check_passed(data, data->labels.values, "labels");
+    return check_passed(data, data->meta.labels.values, "labels");
 }
 
 stave_status table_set_weights(table *data, const double *weights, int64_t rows) {
-    if (data->reader->categories_found) table_forget_categories(data);
-    free(data->weights);
-    data->weights = NULL;
+    if (data->reader->categories.found) table_forget_categories(data);
+    free(data->meta.weights);
+    data->meta.weights = NULL;
     TRY(comm_agree(data->ranks, weights ? copy_weights(data, weights, rows) : STAVE_OK));
     TRY(table_share_weights(data));
-    return check_passed(data, data->weights, "weights");
+    return check_passed(data, data->meta.weights, "weights");
 }
 
 stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64_t rows,
@@ -289,14 +292,15 @@ stave_status group_starts_from_sizes(const int64_t *sizes, int64_t groups, int64
 }
 
 stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups) {
-    free(data->group_start);
-    data->group_start = NULL;
+    free(data->meta.group_start);
+    data->meta.group_start = NULL;
     const stave_status status =
-        sizes ? group_starts_from_sizes(sizes, groups, data->rows, &data->group_start) : STAVE_OK;
-    data->groups = data->group_start ? groups : 0;
+        sizes ? group_starts_from_sizes(sizes, groups, data->rows, &data->meta.group_start)
+              : STAVE_OK;
+    data->meta.groups = data->meta.group_start ? groups : 0;
     TRY(comm_agree(data->ranks, status));
     TRY(table_share_groups(data));
-    return check_passed(data, data->group_start, "queries");
+    return check_passed(data, data->meta.group_start, "queries");
 }
 
 static stave_status copy_margins(table *data, const double *margins, int64_t rows,
@@ -313,19 +317,19 @@ static stave_status copy_margins(table *data, const double *margins, int64_t row
 }
 
 stave_status table_keep_margins(table *data, const double *by_row, int64_t outputs) {
-    TRY(ALLOCATE(data->margins, data->rows * outputs));
-    data->margin_outputs = outputs;
+    TRY(ALLOCATE(data->meta.margins, data->rows * outputs));
+    data->meta.margin_outputs = outputs;
     for (int64_t row = 0; row < data->rows; row++)
         for (int64_t k = 0; k < outputs; k++)
-            data->margins[k * data->rows + row] = by_row[row * outputs + k];
+            data->meta.margins[k * data->rows + row] = by_row[row * outputs + k];
     return STAVE_OK;
 }
 
 stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs) {
-    free(data->margins);
-    data->margins = NULL;
-    data->margin_outputs = 0;
+    free(data->meta.margins);
+    data->meta.margins = NULL;
+    data->meta.margin_outputs = 0;
     TRY(comm_agree(data->ranks, margins ? copy_margins(data, margins, rows, outputs) : STAVE_OK));
     TRY(table_share_margins(data));
-    return check_passed(data, data->margins, "margins");
+    return check_passed(data, data->meta.margins, "margins");
 }

@@ -33,37 +33,43 @@ static bool append_all(id_spill *spill, const text_pool *ids) {
     return true;
 }
 
-void row_ids_spill(table_reader *reader, text_pool *ids) {
-    id_spill *spill = &reader->spilled_ids;
-    if (!reader->shared || ids->size < HELD_BYTES || spill->failed) return;
+void row_ids_spill(row_ids *ids, text_pool *pending, const comm *ranks, const char *path) {
+    id_spill *spill = &ids->spilled;
+    if (pending->size < HELD_BYTES || spill->failed) return;
     const char *folder = getenv("TMPDIR");
     if (!folder || !*folder) folder = "/tmp";
     if (!spill->file) spill->file = open_nameless(folder);
-    spill->failed = !spill->file || !append_all(spill, ids);
+    spill->failed = !spill->file || !append_all(spill, pending);
     if (spill->failed)
-        comm_warn(reader->ranks, "%s: its IDs stay in memory, since %s cannot take them: %s",
-                  reader->path, folder, strerror(errno));
+        comm_warn(ranks, "%s: its IDs stay in memory, since %s cannot take them: %s", path, folder,
+                  strerror(errno));
     else
-        ids->size = 0;
+        pending->size = 0;
 }
 
-void row_ids_forget(table_reader *reader) {
-    if (reader->spilled_ids.file) (void)fclose(reader->spilled_ids.file);
-    reader->spilled_ids = (id_spill){.failed = reader->spilled_ids.failed};
+void row_ids_forget(row_ids *ids) {
+    if (ids->spilled.file) (void)fclose(ids->spilled.file);
+    ids->spilled = (id_spill){.failed = ids->spilled.failed};
+}
+
+void row_ids_clear(row_ids *ids) {
+    row_ids_forget(ids);
+    free(ids->name);
+    free(ids->in_memory.bytes);
 }
 
 // The spilled IDs come first, and then those that were left in memory.
 static stave_status next_id(id_cursor *cursor, const char **id) {
-    const table_reader *reader = cursor->data->reader;
-    const id_spill *spill = &reader->spilled_ids;
+    const row_ids *ids = cursor->ids;
+    const id_spill *spill = &ids->spilled;
     if (cursor->at >= spill->bytes) {
-        *id = reader->ids.bytes + (cursor->at - spill->bytes);
+        *id = ids->in_memory.bytes + (cursor->at - spill->bytes);
     } else if ((cursor->at || !fseek(spill->file, 0, SEEK_SET)) &&
                getdelim(&cursor->text, &cursor->capacity, '\0', spill->file) > 0) {
         *id = cursor->text;
     } else {
         return FAIL(STAVE_ERROR_IO, "cannot read back the IDs of %s from their temporary file: %s",
-                    reader->path, strerror(errno));
+                    cursor->path, strerror(errno));
     }
     cursor->at += (int64_t)strlen(*id) + 1;
     cursor->row++;

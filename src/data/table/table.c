@@ -1,4 +1,5 @@
-// A table over the ranks' readers: its shape, its names and its passes.
+// A table over the ranks' readers: its passes, their warnings, and the places of its rows and
+// columns.
 #include "data/table/table.h"
 
 #include <inttypes.h>
@@ -10,196 +11,49 @@
 #include "base/quote.h"
 #include "data/table/join/join.h"
 
-// What one rank's reader holds.
-BEGIN_UNPADDED
-typedef struct {
-    int64_t rows, fields, features, named, shared;
-    char origin[PLACE_BYTES];
-} part;
-END_UNPADDED
-
-static stave_status check_parts(const table *data, const part *parts, int count) {
-    int64_t columns = 0;
-    for (int r = 0; r < count; r++) {
-        if (parts[r].shared != parts[0].shared)
-            return FAIL(STAVE_ERROR_USAGE, "ranks 0 and %d differ in the table's layout", r);
-        if (parts[r].rows != parts[0].rows)
-            return FAIL(STAVE_ERROR_INPUT,
-                        "the ranks must hold the same rows, but %s has %" PRId64
-                        " rows on rank 0 and %s has %" PRId64 " on rank %d",
-                        parts[0].origin, parts[0].rows, parts[r].origin, parts[r].rows, r);
-        if (parts[0].shared &&
-            (parts[r].features != parts[0].features || parts[r].named != parts[0].named))
-            return FAIL(STAVE_ERROR_INPUT,
-                        "%s must be the same on every rank, but has %" PRId64
-                        " %s columns on rank 0 and %" PRId64 " %s ones on rank %d",
-                        data->origin, parts[0].features, parts[0].named ? "named" : "unnamed",
-                        parts[r].features, parts[r].named ? "named" : "unnamed", r);
-        columns += r == 0 || !parts[0].shared ? parts[r].features : 0;
-    }
-    if (columns > MAX_COLUMNS)
-        return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " columns, and the limit is %" PRId64,
-                    data->origin, columns, MAX_COLUMNS);
-    return STAVE_OK;
-}
-
-static stave_status list_names(const table_reader *reader, text_pool *names) {
-    for (int64_t c = 0; c < reader->feature_count; c++) {
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every rank with features has names.
-        const char *name = reader->names[reader->features[c]];
-        if (!is_utf8(name, strlen(name)))
-            return FAIL(STAVE_ERROR_INPUT,
-                        "%s: the name of column %d, %s, is not UTF-8; save the table as UTF-8",
-                        reader->path ? reader->path : "the table", reader->features[c],
-                        quote_text(name).text);
-        TRY(pool_add_text(names, name, (int64_t)strlen(name)));
-    }
-    return STAVE_OK;
-}
-
-// Collective. Joins the ranks' lists in rank order, unless each already has the whole.
-static stave_status join_lists(const table *data, stave_status status, text_pool *list) {
-    TRY(comm_agree(data->ranks, status));
-    if (data->reader->shared) return STAVE_OK;
-    void *all = NULL;
-    TRY(comm_allgather_sized(data->ranks, list->bytes, list->size, &all, NULL));
-    free(list->bytes);
-    *list = (text_pool){.bytes = all};
-    return STAVE_OK;
-}
-
-static stave_status gather_names(table *data) {
-    text_pool names = {0};
-    stave_status status = join_lists(data, list_names(data->reader, &names), &names);
-    if (!status) status = ALLOCATE(data->names, data->columns);
-    const char *name = names.bytes;
-    for (int64_t c = 0; !status && name && c < data->columns; c++, name += strlen(name) + 1)
-        status = host_copy_text(&data->names[c], name);
-    free(names.bytes);
-    return status;
-}
-
-static stave_status gather_dropped(table *data, int64_t first_field) {
-    table_reader *reader = data->reader;
-    text_pool list = {0};
-    stave_status status = STAVE_OK;
-    for (int64_t field = 0, c = 0; !status && field < reader->fields; field++) {
-        const int64_t place = first_field + field;
-        if (c < reader->feature_count && reader->features[c] == field)
-            c++;
-        else
-            status = pool_append(&list, &place, sizeof place);
-    }
-    status = join_lists(data, status, &list);
-    reader->dropped = (void *)list.bytes;
-    return status;
-}
-
-static stave_status lay_out(table *data, part *parts) {
-    table_reader *reader = data->reader;
-    part mine = {
-        data->rows, reader->fields, reader->feature_count, reader->names != NULL, reader->shared,
-        ""};
-    (void)snprintf(mine.origin, sizeof mine.origin, "%s",
-                   reader->path ? reader->path : data->origin);
-    TRY(comm_allgather(data->ranks, UNPADDED(&mine), sizeof mine, parts));
-    TRY(comm_agree(data->ranks, check_parts(data, parts, comm_size(data->ranks))));
-
-    const int count = reader->shared ? 1 : comm_size(data->ranks);
-    int64_t first_field = 0;
-    bool named = true;
-    for (int r = 0; r < count; r++) {
-        if (!reader->shared && r < comm_rank(data->ranks)) {
-            data->first_held += parts[r].features;
-            first_field += parts[r].fields;
-        }
-        data->columns += parts[r].features;
-        reader->dropped_count += parts[r].fields - parts[r].features;
-        named = named && (parts[r].named || !parts[r].features);
-    }
-    data->end_held = data->first_held + reader->feature_count;
-    TRY(gather_dropped(data, first_field));
-    return comm_agree(data->ranks, named && data->columns ? gather_names(data) : STAVE_OK);
-}
-
-stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
-                            const char *origin, int64_t rows, table **out) {
-    table *data = NULL;
-    part *parts = NULL;
-    if (!status) status = ALLOCATE(data, 1);
-    if (status) {
-        reader_free(reader);
-        *out = NULL;
-        (void)comm_agree(ranks, status);
-        return status;
-    }
-    *data = (table){.ranks = ranks,
-                    .rows = rows,
-                    .sparse = reader->sparse,
-                    .file_rows = rows,
-                    .matched_rows = rows,
-                    .lead = -1,
-                    .reader = reader};
-    for (int64_t row = 0; reader->order && row < rows; row++)
-        data->matched_rows -= reader->order[row] < 0;
-    data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
-    status = host_copy_text(&data->origin, origin);
-    if (!status) status = ALLOCATE(parts, comm_size(ranks));
-    status = comm_agree(ranks, status);
-    if (!status && parts) status = lay_out(data, parts);
-    free(parts);
-    if (status) table_free(data);
-    *out = status ? NULL : data;
-    return status;
-}
-
 void table_free(table *data) {
     if (!data) return;
     table_forget_categories(data);
     reader_free(data->reader);
     host_free_texts(data->names, data->columns);
-    labels_clear(&data->labels);
-    free(data->weights);
-    free(data->group_start);
-    free(data->margins);
-    free(data->origin);
+    labelled_rows_clear(&data->meta);
     free(data);
 }
 
 // Collective. Lowers `*column` to that of `field`, and then to the lowest on any rank.
 static stave_status lowest_column(const table *data, int64_t field, int64_t *column) {
     const table_reader *reader = data->reader;
-    for (int64_t c = 0; field != INT64_MAX && c < reader->feature_count; c++)
-        if (reader->features[c] == field) *column = min_i64(*column, data->first_held + c);
+    for (int64_t c = 0; field != INT64_MAX && c < reader->use.feature_count; c++)
+        if (reader->use.features[c] == field) *column = min_i64(*column, data->first_held + c);
     return comm_min_host(data->ranks, column, 1);
 }
 
 // Collective.
 static stave_status warn_of_merging(table *data, const selection *cells, const pass *done) {
-    if (data->reader->warned_of_merging) return STAVE_OK;
+    if (data->warnings.warned_of_merging) return STAVE_OK;
     int64_t column =
         done->merged_pick < done->field_count ? cells->columns[done->merged_pick] : INT64_MAX;
     TRY(lowest_column(data, done->merged_field, &column));
-    data->reader->warned_of_merging = column != INT64_MAX;
+    data->warnings.warned_of_merging = column != INT64_MAX;
     if (column != INT64_MAX && comm_rank(data->ranks) == 0)
         comm_warn(data->ranks,
                   "%s: feature %s has integers above 16777216, and neighbours among those merge "
                   "in float32; subtract an offset if they must be told apart",
-                  data->origin, table_quote_column(data, column).text);
+                  data->meta.origin, table_quote_column(data, column).text);
     return STAVE_OK;
 }
 
 // Collective.
 static stave_status warn_of_unseen(table *data, const pass *done) {
-    if (!data->reader->warns_of_unseen) return STAVE_OK;
+    if (!data->warnings.watches_unseen) return STAVE_OK;
     int64_t column = INT64_MAX;
     TRY(lowest_column(data, done->unseen_field, &column));
-    data->reader->warns_of_unseen = column == INT64_MAX;
+    data->warnings.watches_unseen = column == INT64_MAX;
     if (column != INT64_MAX && comm_rank(data->ranks) == 0)
         comm_warn(data->ranks,
                   "%s: column %s, and perhaps later ones, has words that were not among its "
                   "categories in training; they count as missing",
-                  data->origin, table_quote_column(data, column).text);
+                  data->meta.origin, table_quote_column(data, column).text);
     return STAVE_OK;
 }
 
@@ -211,7 +65,7 @@ static stave_status find_fields(const table *data, const selection *cells, int32
             (i && column <= cells->columns[i - 1]))
             return FAIL(STAVE_ERROR_USAGE, "column %" PRId64 " is out of order, or not this rank's",
                         column);
-        (*fields)[i] = data->reader->features[column - data->first_held];
+        (*fields)[i] = data->reader->use.features[column - data->first_held];
     }
     return STAVE_OK;
 }
@@ -247,13 +101,13 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
     // The other ranks may be inside a collective of their sink, so a failure is announced.
     if (status) return comm_announce(data->ranks, status);
     TRY(comm_agree(data->ranks, STAVE_OK));
-    if (reader->quiet) return STAVE_OK;
+    if (data->warnings.quiet) return STAVE_OK;
     TRY(warn_of_unseen(data, &walk));
     return warn_of_merging(data, cells, &walk);
 }
 
 void table_set_quiet(table *data, bool quiet) {
-    data->reader->quiet = quiet;
+    data->warnings.quiet = quiet;
 }
 
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context) {
@@ -268,8 +122,8 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
 }
 
 const int64_t *table_dropped_columns(const table *data, int64_t *count) {
-    *count = data->reader->dropped_count;
-    return data->reader->dropped;
+    *count = data->reader->use.dropped_count;
+    return data->reader->use.dropped;
 }
 
 stave_status table_check_parties(const table *data, int holder) {
@@ -281,16 +135,20 @@ stave_status table_check_parties(const table *data, int holder) {
         status = FAIL(STAVE_ERROR_INPUT,
                       "%s has %" PRId64 " rows, but rank %d has %" PRId64
                       "; without --id, parties must hold the same rows in the same order",
-                      data->origin, data->rows, holder, rows);
+                      data->meta.origin, data->rows, holder, rows);
     if (data->lead >= 0 && data->lead != holder)
         status =
             FAIL(STAVE_ERROR_USAGE, "rank %d is the label holder, so it must lead the join of %s",
-                 holder, data->origin);
+                 holder, data->meta.origin);
     return comm_agree(job, status);
 }
 
 const char *table_id_name(const table *data) {
-    return data->reader->id_name;
+    return data->reader->row_ids.name;
+}
+
+id_cursor table_id_cursor(const table *data) {
+    return (id_cursor){.ids = &data->reader->row_ids, .path = data->reader->path};
 }
 
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) {
@@ -298,19 +156,9 @@ void table_locate_row(const table *data, int64_t row, char *text, size_t bytes) 
     reader_locate_row(data->reader, order && order[row] >= 0 ? order[row] : row, text, bytes);
 }
 
-void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes) {
-    const int64_t line = reader->ops->line_of ? reader->ops->line_of(reader, row) : 0;
-    if (line)
-        (void)snprintf(text, bytes, "%s line %" PRId64, reader->path, line);
-    else if (reader->path)
-        (void)snprintf(text, bytes, "%s row %" PRId64, reader->path, row);
-    else
-        (void)snprintf(text, bytes, "row %" PRId64, row);
-}
-
 column_names table_column_names(const table *data) {
-    return (column_names){data->names, data->columns, data->reader->dropped,
-                          data->reader->dropped_count, false};
+    return (column_names){data->names, data->columns, data->reader->use.dropped,
+                          data->reader->use.dropped_count, false};
 }
 
 quotation table_quote_column(const table *data, int64_t column) {

@@ -5,43 +5,39 @@
 // alone: its `ranks` is the private job, and "every rank" below is that party.
 #pragma once
 
+#include "base/quote.h"
 #include "comm/comm.h"
 #include "data/table/batch/batch.h"
 #include "data/table/category/categories.h"
+#include "data/table/column_choice.h"
+#include "data/table/labelled_rows.h"
 #include "data/table/parties.h"
 #include "data/table/recoding.h"
+#include "data/table/row_ids.h"
 
 BEGIN_C
 
-#define MAX_ROWS ((int64_t)INT32_MAX)
-#define MAX_COLUMNS ((int64_t)1 << 24)
-
-enum { PLACE_BYTES = 512, MAX_CLASSES = 10000 };
-
+// What a table has warned of, so that each warning comes once however many passes there are.
 typedef struct {
-    double *values; // one a row, all finite, or NULL; with words, the index of the row's word
-    char **words;   // the distinct labels sorted by bytes, if any label is not a number
-    int64_t word_count;
-    char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
-    char merged_pair[PLACE_BYTES];      // two that read as one number, if any do: `"007" and "7"`
-} table_labels;
+    bool quiet;             // passes warn of nothing, because the categories are not final yet
+    bool watches_unseen;    // the next pass that meets a category unknown to the model will warn
+    bool warned_of_merging; // of integers that float32 cannot tell apart
+    bool resolution_checked;
+    unsigned unread_files; // a bit for each kind of file, such as FILE.weight, that was warned of
+} table_warnings;
 
 typedef struct stave_table {
     comm *ranks;
-    char *origin; // the path, or "the table", for messages
     stave_layout layout;
     int64_t rows, columns;        // the same on every rank
     int64_t first_held, end_held; // the columns this rank can read: all, for a whole table
     char **names;                 // of all columns, on every rank; NULL without a header
-    bool sparse;                  // this rank's batches are, so batch_read_sparse() suits them
-    table_labels labels;          // on every rank
-    float *weights;               // on every rank: finite and not negative; NULL means all 1
     categories *categories;       // of all columns, on every rank, once found or matched; or NULL
-    int64_t *group_start, groups; // on every rank: where each query starts, and the end; or NULL
-    double *margins;              // on every rank: [margin_outputs][rows], finite; or NULL
-    int64_t margin_outputs;
-    int64_t file_rows, matched_rows; // of this rank's file, and those that a join kept
-    int lead;                        // the rank whose rows a join followed, or -1 without one
+    bool sparse;                  // this rank's batches are sparse, so use batch_read_sparse()
+    labelled_rows meta;
+    int64_t file_rows, matched_rows; // the rows in this rank's file, and those that a join kept
+    int lead;                        // the rank whose row order a join took, or -1 without a join
+    table_warnings warnings;
     struct table_reader *reader;
 } table;
 
@@ -52,9 +48,6 @@ typedef struct {
     const int64_t *rows; // ascending, and the same on every rank; NULL means all rows
     int64_t row_count;
 } selection;
-
-// Receives the selected cells in row order. `first` counts the selected rows before this batch.
-typedef stave_status (*batch_sink)(void *context, const batch *view, int64_t first);
 
 // Collective. Counts the rows, and reads the labels, weights and IDs that the options name.
 stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out);
@@ -118,6 +111,9 @@ stave_status table_match_categories(table *data, int64_t columns, const categori
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found);
 
+// Undoes any of those three.
+void table_forget_categories(table *data);
+
 // While this is set, passes do not warn of unknown categories or of rounding.
 void table_set_quiet(table *data, bool quiet);
 
@@ -145,6 +141,13 @@ void table_warn_of_unread_files(table *data, table_use use);
 
 // The ID column's name, or NULL if there is none. The same on every rank.
 const char *table_id_name(const table *data);
+
+// A cursor over the IDs, for rank 0. Clear it after use.
+id_cursor table_id_cursor(const table *data);
+
+column_names table_column_names(const table *data);
+// A column's quoted name, or its index in the user's file.
+quotation table_quote_column(const table *data, int64_t column);
 
 // Says where a row is, for a message: "train.csv line 12", or "row 11".
 void table_locate_row(const table *data, int64_t row, char *text, size_t bytes);

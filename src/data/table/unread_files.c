@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "data/table/reader.h"
+#include "data/table/table.h"
 
 typedef enum { HOLDS_MARGINS, HOLDS_WEIGHTS, HOLDS_QUERIES, HOLDS_POSITIONS } side_content;
 
@@ -19,10 +20,10 @@ static const struct {
 };
 
 static bool lacks(const table *data, table_use use, side_content content) {
-    if (content == HOLDS_MARGINS) return !data->margins;
-    if (use == TABLE_SCORED || !data->labels.values) return false;
-    if (content == HOLDS_POSITIONS) return data->group_start != NULL;
-    return content == HOLDS_WEIGHTS ? !data->weights : !data->group_start;
+    if (content == HOLDS_MARGINS) return !data->meta.margins;
+    if (use == TABLE_SCORED || !data->meta.labels.values) return false;
+    if (content == HOLDS_POSITIONS) return data->meta.group_start != NULL;
+    return content == HOLDS_WEIGHTS ? !data->meta.weights : !data->meta.group_start;
 }
 
 void table_warn_of_unread_files(table *data, table_use use) {
@@ -31,10 +32,10 @@ void table_warn_of_unread_files(table *data, table_use use) {
     for (size_t i = 0; i < sizeof side_files / sizeof *side_files; i++) {
         char path[PATH_MAX];
         const int length = snprintf(path, sizeof path, "%s%s", reader->path, side_files[i].suffix);
-        if (reader->unread_files >> i & 1 || !lacks(data, use, side_files[i].content) ||
+        if (data->warnings.unread_files >> i & 1 || !lacks(data, use, side_files[i].content) ||
             length >= PATH_MAX || access(path, F_OK) != 0)
             continue;
-        reader->unread_files |= 1U << i;
+        data->warnings.unread_files |= 1U << i;
         if (side_files[i].option)
             comm_warn(data->ranks,
                       "%s is not read, although %s would take %s from it; to use them, name the "

@@ -1,18 +1,18 @@
 // Numbers distinct strings of bytes in the order in which they first come.
 #pragma once
 
-#include "data/table/reader.h"
+#include "data/table/text/text_pool.h"
 
 BEGIN_C
 
 // It starts zeroed.
-struct word_set {
+typedef struct {
     int64_t count;
     text_pool pool;
     int64_t *ends, end_capacity; // of each word in the pool, after its terminator
     int32_t *slots;              // one more than a word's number, or 0
     int64_t slot_count;          // a power of two
-};
+} word_set;
 
 // `number` may be NULL.
 stave_status word_set_add(word_set *set, const void *word, int64_t length, int32_t *number);

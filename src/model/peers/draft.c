@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/read/text/cells.h"
 #include "data/table/table.h"
+#include "data/table/text/cells.h"
 #include "model/link.h"
 
 enum { MOST_OUTPUTS = 1 << 16, MOST_CODE = 1 << 24 };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/table/assemble.h"
 #include "data/table/batch/gather.h"
 
 enum { RELAYED_CELLS = 1 << 20 }; // a piece that is copied for a sink on the host
@@ -69,7 +70,8 @@ static stave_status relay_remainders(source_reader *reader, const batch *view, i
 static stave_status relay(source_reader *reader, pass *cells, batch view, int64_t first) {
     view.words = reader->codes;
     view.unseen = &cells->unseen_field;
-    if (view.array.memory == STAVE_DEVICE ? reader->base.sink_on_device : !view.words.starts)
+    if (view.array.memory == STAVE_DEVICE ? reader->base.pass_mode.sink_on_device
+                                          : !view.words.starts)
         return cells->sink(cells->context, &view, first);
     const int64_t most =
         cells->share_rows ? view.rows : divide_up(RELAYED_CELLS, max_i64(view.columns, 1));
@@ -123,7 +125,7 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
 }
 
 void table_allow_device_views(table *data, bool allowed) {
-    data->reader->sink_on_device = allowed;
+    data->reader->pass_mode.sink_on_device = allowed;
 }
 
 stave_status source_walk(source_reader *reader, pass *cells) {

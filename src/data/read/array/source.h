@@ -3,6 +3,7 @@
 
 #include "data/table/batch/input.h"
 #include "data/table/reader.h"
+#include "data/table/table.h"
 
 BEGIN_C
 

@@ -84,7 +84,7 @@ static stave_status find_codes(table *data, evidence_pass *walk) {
     source_reader *reader = (source_reader *)base;
     TRY(ALLOCATE(walk->fields, base->fields));
     for (int32_t field = 0; field < base->fields; field++) {
-        lexicon *known = &base->lexicons[field];
+        lexicon *known = &base->categories.lexicons[field];
         if (has_list(reader, field)) known->coded = true;
         if (known->coded || !known->words.count) continue;
         known->coded = !reader->by_value || !known->number_count;
@@ -94,7 +94,7 @@ static stave_status find_codes(table *data, evidence_pass *walk) {
     TRY(ALLOCATE(walk->seen, walk->count));
     TRY(reader_scan_numbers(base, walk->fields, walk->count, take_evidence, walk));
     for (int64_t i = 0; i < walk->count; i++) {
-        lexicon *known = &base->lexicons[walk->fields[i]];
+        lexicon *known = &base->categories.lexicons[walk->fields[i]];
         known->coded = !walk->seen[i].values;
         if (!known->coded || !walk->seen[i].codes || reader->warned_of_codes) continue;
         reader->warned_of_codes = true;
@@ -106,7 +106,7 @@ static stave_status find_codes(table *data, evidence_pass *walk) {
 }
 
 stave_status source_find_codes(table *data) {
-    evidence_pass walk = {.known = data->reader->lexicons};
+    evidence_pass walk = {.known = data->reader->categories.lexicons};
     const stave_status status = find_codes(data, &walk);
     free(walk.fields);
     free(walk.seen);
@@ -184,15 +184,17 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
     for (int64_t k = 0; k < list->count; k++) {
         const char *word = list->words[k];
         codes[k] = NAN;
-        const int kind = base->kinds ? base->kinds[field] : COLUMN_NUMBERS;
+        const int kind = base->categories.kinds ? base->categories.kinds[field] : COLUMN_NUMBERS;
         // The empty word is missing, but XGBoost and LightGBM may have learnt it as a category.
-        if (!*word && (kind != COLUMN_WORDS || code_of(&base->lexicons[field], word) < 0)) continue;
+        if (!*word &&
+            (kind != COLUMN_WORDS || code_of(&base->categories.lexicons[field], word) < 0))
+            continue;
         if (kind != COLUMN_WORDS && kind != COLUMN_CODES)
             return FAIL(
                 STAVE_ERROR_INPUT,
                 "column %d of the batches has words, such as %s, where the model has numbers",
                 field, quote_text(word).text);
-        const lexicon *known = &base->lexicons[field];
+        const lexicon *known = &base->categories.lexicons[field];
         codes[k] = kind == COLUMN_WORDS ? code_of(known, word) : value_of(known, word, &merges);
     }
     if (merges) cells->merged_field = min_i64(cells->merged_field, field);

@@ -48,8 +48,8 @@ static stave_status survey_record(const text_reader *reader, const record *line,
         next_cell(form, &at, line->end, &facts->roles[role]);
     }
     const char *at = line->begin;
-    for (int64_t k = 0, field = 0; k < reader->base.margin_count; k++) {
-        const int64_t wanted = reader->base.margin_fields[k];
+    for (int64_t k = 0, field = 0; k < reader->base.use.margin_count; k++) {
+        const int64_t wanted = reader->base.use.margin_fields[k];
         at = wanted < field ? skip_cells(form, line, line->begin, wanted)
                             : skip_cells(form, line, at, wanted - field);
         next_cell(form, &at, line->end, &slot->margins[k]);
@@ -78,7 +78,7 @@ static stave_status note_unseen(const text_reader *reader, int64_t field, cell t
 static stave_status look_up_word(const text_reader *reader, int64_t field, cell text,
                                  conversion *out, float *value) {
     TRY(cell_word(&text, &out->slot->scratch));
-    const int32_t code = lexicon_find_word(&reader->base.lexicons[field], text);
+    const int32_t code = lexicon_find_word(&reader->base.categories.lexicons[field], text);
     // A model's categories may be spelt as missing values usually are, but not as this run's are.
     double number;
     const bool missing = (code < 0 || reader->form.missing) &&
@@ -102,7 +102,8 @@ static inline stave_status read_word(const text_reader *reader, int64_t field, c
 // Any other cell that is not a plain number.
 static stave_status read_other_cell(const text_reader *reader, int64_t field, cell text,
                                     conversion *out, double *value) {
-    const int column = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
+    const int column =
+        reader->base.categories.kinds ? reader->base.categories.kinds[field] : COLUMN_NUMBERS;
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_NUMBER || kind == CELL_MISSING) return STAVE_OK;
     if (kind == CELL_WORD && column == COLUMN_NUMBERS_AND_WASTE) return STAVE_OK;
@@ -114,8 +115,9 @@ static stave_status convert_record(const text_reader *reader, const record *line
     const dialect *form = &reader->form;
     const char separator = form->separator, mark = decimal_mark(form);
     const bool plain = allows_plain_cells(form);
-    const uint8_t *kinds = reader->base.kinds;
-    const bool adjusts = reader->base.recoded.columns || reader->base.gives_remainders;
+    const uint8_t *kinds = reader->base.categories.kinds;
+    const bool adjusts =
+        reader->base.use.recoded.columns || reader->base.pass_mode.gives_remainders;
     const field_picks picks = *out->picks;
     float *const values = out->dense;
     out->dense += picks.count;
@@ -142,7 +144,8 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (adjusts) value = text_adjust(&reader->base, field, value);
         values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
-        if (kinds && lexicon_rules_out(&reader->base.lexicons[field], value)) value = NAN;
+        if (kinds && lexicon_rules_out(&reader->base.categories.lexicons[field], value))
+            value = NAN;
         values[i] = saturate(value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
     }

@@ -156,15 +156,15 @@ static stave_status narrow(inquiry *job) {
 
 static stave_status inquire(inquiry *job, const float *weights) {
     const table_reader *base = &job->reader->base;
-    TRY(ALLOCATE(job->fields, base->feature_count));
-    TRY(ALLOCATE(job->columns, base->feature_count));
-    TRY(ALLOCATE(job->keeps_numbers, base->feature_count));
+    TRY(ALLOCATE(job->fields, base->use.feature_count));
+    TRY(ALLOCATE(job->columns, base->use.feature_count));
+    TRY(ALLOCATE(job->keeps_numbers, base->use.feature_count));
     const int64_t rows = job->reader->blocks[job->reader->block_count].row;
     for (int64_t row = 0; row < rows; row++) job->usable_rows += !weights || weights[row] > 0;
     job->count = (census){weights, job->fields, 0, true, job->keeps_numbers, NULL};
-    for (int32_t c = 0; c < base->feature_count; c++) {
+    for (int32_t c = 0; c < base->use.feature_count; c++) {
         if (job->kinds[c] == COLUMN_NUMBERS || job->kinds[c] == COLUMN_CODES) continue;
-        job->fields[job->count.count] = base->features[c];
+        job->fields[job->count.count] = base->use.features[c];
         job->columns[job->count.count++] = c;
     }
     for (int taken = 0; job->count.count; taken++) {

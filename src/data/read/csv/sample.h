@@ -1,7 +1,8 @@
 // The first records of delimited text, from which its form is inferred.
 #pragma once
 
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
+#include "options/options.h"
 
 BEGIN_C
 

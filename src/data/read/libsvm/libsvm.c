@@ -197,7 +197,8 @@ static stave_status collect_block(text_reader *reader, int64_t block, const floa
             fields[field].entries++;
             number_word word;
             if (entry_word(reader, token, &word))
-                TRY(lexicon_collect(&reader->base.lexicons[field], &word, fields[field].words));
+                TRY(lexicon_collect(&reader->base.categories.lexicons[field], &word,
+                                    fields[field].words));
         }
     }
     return STAVE_OK;
@@ -208,8 +209,8 @@ stave_status libsvm_find_words(text_reader *reader, const float *weights, const 
     const table_reader *base = &reader->base;
     field_words *fields;
     TRY(ALLOCATE(fields, base->fields));
-    for (int64_t c = 0; c < base->feature_count; c++)
-        if (kinds[c] == COLUMN_WORDS) fields[base->features[c]].words = &words[c];
+    for (int64_t c = 0; c < base->use.feature_count; c++)
+        if (kinds[c] == COLUMN_WORDS) fields[base->use.features[c]].words = &words[c];
     stave_status status = STAVE_OK;
     int64_t rows = 0;
     for (int64_t block = 0; !status && block < reader->block_count; block++)
@@ -217,7 +218,7 @@ stave_status libsvm_find_words(text_reader *reader, const float *weights, const 
     const number_word zero = number_word_of(0, 0);
     for (int64_t field = 0; !status && field < base->fields; field++)
         if (fields[field].words && fields[field].entries < rows)
-            status = lexicon_collect(&base->lexicons[field], &zero, fields[field].words);
+            status = lexicon_collect(&base->categories.lexicons[field], &zero, fields[field].words);
     free(fields);
     return status;
 }
@@ -226,7 +227,7 @@ stave_status libsvm_find_words(text_reader *reader, const float *weights, const 
 static float entry_code(const text_reader *reader, int64_t field, cell value, conversion *out) {
     number_word word;
     if (!entry_word(reader, value, &word)) return NAN;
-    const int32_t code = lexicon_find_number(&reader->base.lexicons[field], &word);
+    const int32_t code = lexicon_find_number(&reader->base.categories.lexicons[field], &word);
     if (code < 0) out->unseen_field = min_i64(out->unseen_field, field);
     return code < 0 ? NAN : (float)code;
 }
@@ -242,11 +243,11 @@ static stave_status add_absent_words(const text_reader *reader, int64_t count, c
     int32_t *columns = rows->columns + rows->row_start[rows->rows - 1];
     float *values = rows->values + rows->row_start[rows->rows - 1];
     int64_t end = count;
-    for (int64_t i = 0; i < base->word_field_count; i++) {
-        const int32_t field = base->word_fields[i], column = out->picks->place_of[field];
+    for (int64_t i = 0; i < base->categories.word_field_count; i++) {
+        const int32_t field = base->categories.word_fields[i], column = out->picks->place_of[field];
         if (column < 0 || bsearch(&column, columns, (size_t)count, sizeof column, compare_columns))
             continue;
-        if (base->recoded.columns && isnan(recode_absent(base->recoded, field))) continue;
+        if (base->use.recoded.columns && isnan(recode_absent(base->use.recoded, field))) continue;
         columns[end] = column;
         values[end++] = entry_code(reader, field, whole_word("0"), out);
     }
@@ -262,7 +263,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
     const int64_t first = rows->row_start[rows->rows];
     TRY(sparse_rows_reserve(rows, rows->rows + 1,
                             first + (line->end - line->begin) / SHORTEST_ENTRY + 1 +
-                                reader->base.word_field_count));
+                                reader->base.categories.word_field_count));
     int32_t *columns = rows->columns + first;
     float *values = rows->values + first;
     int64_t count = 0;
@@ -277,12 +278,14 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (!plain && cell_value(&reader->form, token, &value) >= CELL_WORD)
             return FAIL(STAVE_ERROR_INPUT, ", column %" PRId64 ": %s is not a number", field,
                         quote_span(token.begin, token.end).text);
-        const int kind = reader->base.kinds ? reader->base.kinds[field] : COLUMN_NUMBERS;
+        const int kind =
+            reader->base.categories.kinds ? reader->base.categories.kinds[field] : COLUMN_NUMBERS;
         if (kind == COLUMN_WORDS) value = entry_code(reader, field, token, out);
-        if (kind == COLUMN_CODES && lexicon_rules_out(&reader->base.lexicons[field], value))
+        if (kind == COLUMN_CODES &&
+            lexicon_rules_out(&reader->base.categories.lexicons[field], value))
             value = NAN;
-        const bool recoded = reader->base.recoded.columns; // then a zero is not an absent entry
-        if (recoded || reader->base.gives_remainders)
+        const bool recoded = reader->base.use.recoded.columns; // then a zero is not an absent entry
+        if (recoded || reader->base.pass_mode.gives_remainders)
             value = text_adjust(&reader->base, field, value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
         columns[count] = out->picks->place_of[field];
@@ -292,7 +295,8 @@ static stave_status convert_record(const text_reader *reader, const record *line
     }
     rows->row_start[++rows->rows] = first + count;
     if (!ascending) TRY(sort_cells(columns, values, count, &out->slot->scratch));
-    return reader->base.word_field_count ? add_absent_words(reader, count, out) : STAVE_OK;
+    return reader->base.categories.word_field_count ? add_absent_words(reader, count, out)
+                                                    : STAVE_OK;
 }
 
 const text_format libsvm_format = {is_row, survey_record, convert_record};

@@ -7,10 +7,9 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/parallel.h"
-#include "data/read/formats.h"
+#include "data/read/format.h"
 #include "data/read/npy/header.h"
 #include "data/read/queries.h"
-#include "data/table/row_ids.h"
 
 enum {
     WINDOW_CELLS = 1 << 22,
@@ -35,7 +34,7 @@ typedef struct {
 } npy_reader;
 
 static bool keeps_remainders(const npy_reader *reader) {
-    return reader->array.kind != 'f' && reader->array.size == 8 && reader->base.kinds;
+    return reader->array.kind != 'f' && reader->array.size == 8 && reader->base.categories.kinds;
 }
 
 static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
@@ -208,21 +207,22 @@ static stave_status keep_role(void *context, const batch *view, int64_t first) {
                                                                  batch_array_column(view, 0));
         TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
     }
-    row_ids_spill(&job->reader->base, &job->facts->ids);
+    reader_spill_ids(&job->reader->base, &job->facts->ids);
     return STAVE_OK;
 }
 
 static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
     role_pass job = {.reader = (npy_reader *)base, .facts = facts};
     facts->rows = job.reader->array.rows;
-    facts->margin_outputs = base->margin_count;
+    facts->margin_outputs = base->use.margin_count;
     if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
     if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
-    if (base->margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->margin_count));
+    if (base->use.margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->use.margin_count));
     stave_status status = STAVE_OK;
-    for (; !status && job.role < ROLES + base->margin_count; job.role++) {
+    for (; !status && job.role < ROLES + base->use.margin_count; job.role++) {
         const int32_t field =
-            (int32_t)(job.role < ROLES ? roles[job.role] : base->margin_fields[job.role - ROLES]);
+            (int32_t)(job.role < ROLES ? roles[job.role]
+                                       : base->use.margin_fields[job.role - ROLES]);
         pass cells = {.fields = &field,
                       .field_count = 1,
                       .row_count = facts->rows,
@@ -243,18 +243,26 @@ static void close_npy(table_reader *base) {
     free(reader->runs);
 }
 
-static const reader_ops npy_ops = {.survey = survey_npy,
+static const reader_ops npy_ops = {.name = ".npy",
+                                   .survey = survey_npy,
                                    .scan = scan_npy,
                                    .find_words = reader_find_number_words,
                                    .close = close_npy,
                                    .gives_numbers = true};
 
-stave_status npy_open(table_reader **out, byte_file *file, bool one_column) {
+static stave_status open_npy(table_reader **out, byte_file *file, const stave_options *options,
+                             file_use use) {
     TRY(reader_extend(out, sizeof(npy_reader), &npy_ops));
     npy_reader *reader = (npy_reader *)*out;
     reader->file = *file;
     *file = (byte_file){0};
-    TRY(npy_read_header(&reader->file, one_column, &reader->array));
+    TRY(npy_read_header(&reader->file, use.one_column, &reader->array));
     reader->base.fields = reader->array.columns;
     return STAVE_OK;
 }
+
+static bool is_npy(const unsigned char *start, int64_t size) {
+    return size >= NPY_MAGIC_BYTES && memcmp(start, NPY_MAGIC, NPY_MAGIC_BYTES) == 0;
+}
+
+const file_format npy_file_format = {is_npy, open_npy};

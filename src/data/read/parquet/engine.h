@@ -1,7 +1,7 @@
 // Queries of DuckDB, whose results come a chunk of rows at a time.
 #pragma once
 
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 BEGIN_C
 

@@ -112,8 +112,10 @@ static void close_parquet(table_reader *base) {
     free(reader->types);
 }
 
-stave_status parquet_open(table_reader **out, byte_file *file, const stave_options *options) {
-    static const reader_ops ops = {.survey = parquet_survey,
+static stave_status open_parquet(table_reader **out, byte_file *file, const stave_options *options,
+                                 file_use use) {
+    static const reader_ops ops = {.name = "Parquet",
+                                   .survey = parquet_survey,
                                    .scan = parquet_scan,
                                    .find_words = parquet_find_words,
                                    .close = close_parquet};
@@ -130,6 +132,14 @@ stave_status parquet_open(table_reader **out, byte_file *file, const stave_optio
     TRY(engine_open(reader->base.path, &reader->database));
     return describe(reader);
 }
+
+// A table of text may start with these letters too, but no Thrift structure follows them there.
+static bool is_parquet(const unsigned char *start, int64_t size) {
+    return size > 4 && memcmp(start, "PAR1", 4) == 0 &&
+           (start[4] == 0x15 || memchr(start, '\0', (size_t)size));
+}
+
+const file_format parquet_file_format = {is_parquet, open_parquet};
 
 // ---- Reading fields ----
 

@@ -8,7 +8,6 @@
 #include "data/read/queries.h"
 #include "data/read/text/text.h"
 #include "data/table/label_spelling.h"
-#include "data/table/row_ids.h"
 
 // A pass over the field of one role, or of one margin.
 typedef struct {
@@ -80,7 +79,7 @@ static stave_status take_strip(void *context, const parquet_strip *strip, int64_
                                int64_t rows) {
     survey *job = context;
     for (int64_t row = first_row; row < first_row + rows; row++) TRY(take_cell(job, strip, row));
-    row_ids_spill(job->reader, &job->facts->ids);
+    reader_spill_ids(job->reader, &job->facts->ids);
     return STAVE_OK;
 }
 
@@ -101,13 +100,14 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
     table_reader *base = &reader->base;
     row_facts *facts = job->facts;
     facts->rows = reader->rows;
-    facts->margin_outputs = base->margin_count;
+    facts->margin_outputs = base->use.margin_count;
     if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
     if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
-    if (base->margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->margin_count));
-    for (; job->role < ROLES + base->margin_count; job->role++) {
-        const int32_t field = (int32_t)(job->role < ROLES ? roles[job->role]
-                                                          : base->margin_fields[job->role - ROLES]);
+    if (base->use.margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->use.margin_count));
+    for (; job->role < ROLES + base->use.margin_count; job->role++) {
+        const int32_t field =
+            (int32_t)(job->role < ROLES ? roles[job->role]
+                                        : base->use.margin_fields[job->role - ROLES]);
         const bool as_text = job->role == ROLE_ID || job->role == ROLE_GROUP;
         if (field == NO_FIELD || !reader_keeps_role(base, job->role)) continue;
         TRY(parquet_read(reader, &field, &as_text, 1, take_strip, job));

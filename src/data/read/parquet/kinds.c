@@ -21,7 +21,7 @@ static stave_status take_words(void *context, const parquet_strip *strips, int64
     const inquiry *job = context;
     for (int64_t i = 0; i < job->count; i++) {
         word_set *seen = &job->words[job->columns[i]];
-        const lexicon *known = &strips[i].reader->base.lexicons[job->fields[i]];
+        const lexicon *known = &strips[i].reader->base.categories.lexicons[job->fields[i]];
         const bool words = stored_as_words(strips[i].reader->types[job->fields[i]]);
         for (int64_t row = first_row; row < first_row + rows; row++) {
             if (seen->count > MAX_CATEGORIES) break;
@@ -67,20 +67,20 @@ static stave_status respell_moments(word_set *words) {
 
 static stave_status inquire(parquet_reader *reader, inquiry *job) {
     const table_reader *base = &reader->base;
-    TRY(ALLOCATE(job->fields, base->feature_count));
-    TRY(ALLOCATE(job->columns, base->feature_count));
-    TRY(ALLOCATE(job->as_text, base->feature_count));
+    TRY(ALLOCATE(job->fields, base->use.feature_count));
+    TRY(ALLOCATE(job->columns, base->use.feature_count));
+    TRY(ALLOCATE(job->as_text, base->use.feature_count));
     // Ranks that share a table take its columns in turn, and the table then shares their sets.
     const int step = base->shared ? comm_size(base->ranks) : 1;
-    for (int32_t c = base->shared ? comm_rank(base->ranks) : 0; c < base->feature_count;
+    for (int32_t c = base->shared ? comm_rank(base->ranks) : 0; c < base->use.feature_count;
          c += step) {
-        const int type = reader->types[base->features[c]];
+        const int type = reader->types[base->use.features[c]];
         uint8_t *kind = &job->kinds[c];
         if (stored_as_words(type) && (*kind == COLUMN_UNKNOWN || *kind == COLUMN_CATEGORICAL))
             *kind = COLUMN_WORDS;
         if (*kind != COLUMN_WORDS && (*kind != COLUMN_CATEGORICAL || type != STORED_INTEGERS))
             continue;
-        job->fields[job->count] = base->features[c];
+        job->fields[job->count] = base->use.features[c];
         job->columns[job->count] = c;
         job->as_text[job->count++] = true;
     }

@@ -7,8 +7,8 @@
 #include "data/read/parquet/parquet.h"
 
 static void warn_if_feature(const table_reader *base, const char *name) {
-    for (int64_t c = 0; name && c < base->feature_count; c++)
-        if (strcmp(base->names[base->features[c]], name) == 0)
+    for (int64_t c = 0; name && c < base->use.feature_count; c++)
+        if (strcmp(base->names[base->use.features[c]], name) == 0)
             comm_warn(base->ranks,
                       "%s: column %s was the row index in pandas, and is learnt as a feature; if "
                       "it only names the rows, leave it out with --ignore, or name it with --id",

@@ -1,7 +1,7 @@
 // The reader of Parquet files, within this folder. None of its operations is collective.
 #pragma once
 
-#include "data/read/formats.h"
+#include "data/read/format.h"
 #include "data/read/parquet/engine.h"
 
 BEGIN_C

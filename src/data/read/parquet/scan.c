@@ -19,7 +19,7 @@ typedef struct {
 } scan;
 
 static int kind_of(const table_reader *base, int64_t field) {
-    return base->kinds ? base->kinds[field] : COLUMN_NUMBERS;
+    return base->categories.kinds ? base->categories.kinds[field] : COLUMN_NUMBERS;
 }
 
 static stave_status read_cell(const parquet_strip *strip, int64_t row, pass *cells, double *value) {
@@ -29,7 +29,7 @@ static stave_status read_cell(const parquet_strip *strip, int64_t row, pass *cel
     if (column == COLUMN_WORDS) {
         cell word;
         TRY(strip_word(strip, row, &word));
-        const lexicon *known = &base->lexicons[strip->field];
+        const lexicon *known = &base->categories.lexicons[strip->field];
         code = lexicon_find_word(known, word);
         number_word number;
         if (code < 0 && !stored_as_words(strip->reader->types[strip->field]) &&

@@ -3,7 +3,7 @@
 // Unlike a lookup in a word set, a hit takes no branch that depends on the word's length.
 #pragma once
 
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 BEGIN_C
 

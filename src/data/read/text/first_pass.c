@@ -10,7 +10,6 @@
 #include "data/read/text/empty_lines.h"
 #include "data/read/text/suspicious_rows.h"
 #include "data/table/label_spelling.h"
-#include "data/table/row_ids.h"
 
 enum {
     LIST_LABELS,
@@ -113,7 +112,7 @@ static stave_status note_record(const text_reader *reader, text_slot *slot, cons
     if (roles[ROLE_LABEL].begin) TRY(note_label(reader, slot, roles[ROLE_LABEL], as_words, found));
     if (roles[ROLE_WEIGHT].begin) TRY(note_weight(reader, roles[ROLE_WEIGHT], found));
     if (roles[ROLE_GROUP].begin) TRY(note_query(reader, slot, roles[ROLE_GROUP], found));
-    for (int64_t k = 0; k < reader->base.margin_count; k++)
+    for (int64_t k = 0; k < reader->base.use.margin_count; k++)
         TRY(note_margin(reader, slot->margins[k], found));
     return roles[ROLE_ID].begin ? pool_add_cell(&found->lists[LIST_IDS], roles[ROLE_ID]) : STAVE_OK;
 }
@@ -133,7 +132,7 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
     found.plain =
         reader->base.has_words && only_numerals(&reader->form, slot->text, slot->text + slot->size);
     stave_status status =
-        slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.margin_count);
+        slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.use.margin_count);
     record line, last_row = {0};
     const char *at = slot->text;
     while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line)) {
@@ -192,7 +191,7 @@ static stave_status survey_round(text_reader *reader, survey *job, int64_t block
     for (const char *at = message.bytes; !status && at && at < message.bytes + message.size;)
         status = unpack(reader, block++, &at, &job->all);
     free(message.bytes);
-    row_ids_spill(&reader->base, &job->all.lists[LIST_IDS]);
+    reader_spill_ids(&reader->base, &job->all.lists[LIST_IDS]);
     return status;
 }
 
@@ -203,7 +202,7 @@ static void clear_findings(findings *found) {
 
 static void forget_findings(text_reader *reader, survey *job) {
     clear_findings(&job->all);
-    row_ids_forget(&reader->base);
+    row_ids_forget(&reader->base.row_ids);
 }
 
 static stave_status survey_blocks(text_reader *reader, survey *job) {
@@ -233,7 +232,7 @@ static stave_status conclude(text_reader *reader, findings *all, row_facts *fact
     facts->weights = take(&all->lists[LIST_WEIGHTS]);
     facts->labels.values = take(&all->lists[LIST_LABELS]);
     facts->margins = take(&all->lists[LIST_MARGINS]);
-    facts->margin_outputs = base->margin_count;
+    facts->margin_outputs = base->use.margin_count;
     TRY(queries_find_starts(base, &all->lists[LIST_QUERIES], facts));
     if (base->open_ended) base->fields = all->fields;
     base->spare_last = base->shared && !base->open_ended && !base->names && !all->last_filled &&
@@ -253,7 +252,7 @@ stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_fac
     text_reader *reader = (text_reader *)base;
     memcpy(reader->roles, roles, sizeof reader->roles);
     // One rank's few columns may well all be missing in a row, which the other ranks still have.
-    reader->keeps_hollow = !base->shared && !base->margin_count;
+    reader->keeps_hollow = !base->shared && !base->use.margin_count;
     for (int role = 0; role < ROLES; role++) reader->keeps_hollow &= roles[role] == NO_FIELD;
     reader->keeps_empty = false;
     TRY(text_index(reader));

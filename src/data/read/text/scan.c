@@ -142,7 +142,7 @@ static stave_status run_rounds(text_reader *reader, scan *job) {
     const pass *cells = job->cells;
     job->exchanges = reader->team_size > 1 && !cells->share_rows && cells->sink;
     TRY(exchange_open(&job->post, reader, cells, job->exchanges));
-    if (reader->base.kinds) TRY(text_clear_memos(reader));
+    if (reader->base.categories.kinds) TRY(text_clear_memos(reader));
     TRY(ALLOCATE(job->pieces, reader->slot_count));
     TRY(ALLOCATE(job->rank_rows, reader->team_size));
     while (job->next < cells->row_count) {
@@ -164,11 +164,11 @@ static stave_status run_rounds(text_reader *reader, scan *job) {
 static stave_status find_first_fault(text_reader *reader, const field_picks *failed) {
     const table_reader *base = &reader->base;
     int32_t *fields;
-    TRY(ALLOCATE(fields, base->feature_count));
+    TRY(ALLOCATE(fields, base->use.feature_count));
     pass all = {.fields = fields, .row_count = reader->blocks[reader->block_count].row};
-    for (int64_t c = 0; c < base->feature_count; c++) {
-        const int32_t field = base->features[c];
-        if (!base->needed || base->needed[field] || failed->place_of[field] >= 0)
+    for (int64_t c = 0; c < base->use.feature_count; c++) {
+        const int32_t field = base->use.features[c];
+        if (!base->use.needed || base->use.needed[field] || failed->place_of[field] >= 0)
             fields[all.field_count++] = field;
     }
     scan job = {.cells = &all};

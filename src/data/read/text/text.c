@@ -8,7 +8,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "data/read/formats.h"
+#include "data/read/format.h"
 
 BEGIN_UNPADDED
 typedef struct {
@@ -159,19 +159,20 @@ static void close_text(table_reader *base) {
     bytes_close(&reader->file);
 }
 
-static const reader_ops text_ops = {.survey = text_survey,
+static const reader_ops text_ops = {.name = "text",
+                                    .survey = text_survey,
                                     .scan = text_scan,
                                     .find_words = text_find_words,
                                     .line_of = line_of_row,
                                     .close = close_text};
 
-stave_status text_open(table_reader **out, byte_file *file, const stave_options *options,
-                       int64_t block_bytes) {
+static stave_status open_text(table_reader **out, byte_file *file, const stave_options *options,
+                              file_use use) {
     TRY(reader_extend(out, sizeof(text_reader), &text_ops));
     text_reader *reader = (text_reader *)*out;
     reader->file = *file;
     *file = (byte_file){0};
-    reader->block_bytes = block_bytes;
+    reader->block_bytes = use.block_bytes;
     const comm *ranks = reader->base.ranks;
     reader->team_size = reader->base.shared ? comm_size(ranks) : 1;
     reader->team_rank = reader->base.shared ? comm_rank(ranks) : 0;
@@ -184,3 +185,10 @@ stave_status text_open(table_reader **out, byte_file *file, const stave_options 
     for (int64_t i = 0; i < slots; i++) reader->slots[i].block = -1;
     return text_sniff(reader, options);
 }
+
+// Text has no signature. A file that is not text either is refused when it is opened.
+static bool is_text(const unsigned char *start, int64_t size) {
+    return true;
+}
+
+const file_format text_file_format = {is_text, open_text};

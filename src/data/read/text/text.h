@@ -7,6 +7,7 @@
 
 #include "data/read/bytes.h"
 #include "data/read/text/cell_cache.h"
+#include "data/table/reader.h"
 
 BEGIN_C
 
@@ -97,7 +98,8 @@ struct text_reader {
 
 // What a pass gives for a number in place of itself, if the reader recodes or `gives_remainders`.
 static inline double text_adjust(const table_reader *base, int64_t field, double value) {
-    return base->gives_remainders ? value - saturate(value) : recode(base->recoded, field, value);
+    return base->pass_mode.gives_remainders ? value - saturate(value)
+                                            : recode(base->use.recoded, field, value);
 }
 
 // Whether the first records are LibSVM's, and if so what they show.

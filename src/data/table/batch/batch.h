@@ -34,6 +34,9 @@ typedef struct {
     const int16_t *remainders;
 } batch;
 
+// Receives the selected cells in row order. `first` counts the selected rows before this batch.
+typedef stave_status (*batch_sink)(void *context, const batch *view, int64_t first);
+
 SHARED int64_t batch_array_row(const batch *view, int64_t row) {
     return view->pick_rows ? view->pick_rows[row] - view->row_base : row;
 }

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/table/table.h"
+#include "data/table/batch/batch.h"
+#include "data/table/labelled_rows.h"
 
 // CSR or CSC: `count` lines, which are rows or columns, of `length` cells.
 typedef struct {

@@ -23,14 +23,14 @@ void table_forget_categories(table *data) {
     categories_free(data->categories, data->columns);
     data->categories = NULL;
     reader_forget_categories(reader);
-    reader->categories_found = reader->warns_of_unseen = false;
+    reader->categories.found = data->warnings.watches_unseen = false;
 }
 
 stave_status table_set_categorical(table *data, const int64_t *columns, int64_t count) {
     table_reader *reader = data->reader;
     table_forget_categories(data);
-    free(reader->declared);
-    reader->declared = NULL;
+    free(reader->categories.declared);
+    reader->categories.declared = NULL;
     stave_status status = STAVE_OK;
     if (count < 0 || (count && !columns))
         status = FAIL(STAVE_ERROR_USAGE, "%" PRId64 " categorical columns were not passed", count);
@@ -38,9 +38,9 @@ stave_status table_set_categorical(table *data, const int64_t *columns, int64_t 
         if (columns[i] < 0 || columns[i] >= data->columns)
             status = FAIL(STAVE_ERROR_USAGE,
                           "column %" PRId64 " cannot be categorical: %s has %" PRId64 " features",
-                          columns[i], data->origin, data->columns);
-    if (!status) status = DUPLICATE(reader->declared, columns, count);
-    reader->declared_count = status ? 0 : count;
+                          columns[i], data->meta.origin, data->columns);
+    if (!status) status = DUPLICATE(reader->categories.declared, columns, count);
+    reader->categories.declared_count = status ? 0 : count;
     return comm_agree(data->ranks, status);
 }
 
@@ -60,11 +60,13 @@ static stave_status add_option(const table *data, const char *option, const char
 // The list ends with a column of -1.
 static stave_status list_wishes(const table *data, text_pool *wishes) {
     const table_reader *reader = data->reader;
-    for (int64_t i = 0; i < reader->declared_count; i++)
-        TRY(pool_append(wishes, &(wish){(int32_t)reader->declared[i], COLUMN_CATEGORICAL},
+    for (int64_t i = 0; i < reader->categories.declared_count; i++)
+        TRY(pool_append(wishes,
+                        &(wish){(int32_t)reader->categories.declared[i], COLUMN_CATEGORICAL},
                         sizeof(wish)));
-    TRY(add_option(data, "categorical", reader->categorical, COLUMN_CATEGORICAL, wishes));
-    TRY(add_option(data, "numeric", reader->numeric, COLUMN_NUMBERS, wishes));
+    TRY(add_option(data, "categorical", reader->categories.categorical_option, COLUMN_CATEGORICAL,
+                   wishes));
+    TRY(add_option(data, "numeric", reader->categories.numeric_option, COLUMN_NUMBERS, wishes));
     return pool_append(wishes, &(wish){-1, 0}, sizeof(wish));
 }
 
@@ -151,7 +153,8 @@ static stave_status start_reader(search *job, const model_side *model) {
     const table_reader *reader = job->data->reader;
     TRY(take_model_kinds(job, model));
     TRY(instruct_reader(job, false));
-    return reader->kinds && reader->ops->find_codes ? reader->ops->find_codes(job->data) : STAVE_OK;
+    return reader->categories.kinds && reader->ops->find_codes ? reader->ops->find_codes(job->data)
+                                                               : STAVE_OK;
 }
 
 bool answers_for(const table *data, int64_t column) {
@@ -163,7 +166,7 @@ stave_status too_many_categories(const table *data, int64_t column) {
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s has more than %d categories, which is the limit; leave it out with "
                 "--ignore, or name it with --id",
-                data->origin, table_quote_column(data, column).text, MAX_CATEGORIES);
+                data->meta.origin, table_quote_column(data, column).text, MAX_CATEGORIES);
 }
 
 static stave_status pack_sets(const search *job, text_pool *message) {
@@ -226,15 +229,15 @@ stave_status search_words(search *job) {
     const table *data = job->data;
     table_reader *reader = data->reader;
     uint8_t *held = job->kinds + data->first_held;
-    if (!reader->has_words && !memchr(held, COLUMN_WORDS, (size_t)reader->feature_count))
+    if (!reader->has_words && !memchr(held, COLUMN_WORDS, (size_t)reader->use.feature_count))
         return STAVE_OK;
     float *weights = NULL;
     if (reader->order) TRY(ALLOCATE(weights, data->file_rows));
     for (int64_t row = 0; reader->order && row < data->rows; row++)
         if (reader->order[row] >= 0)
-            weights[reader->order[row]] = data->weights ? data->weights[row] : 1;
-    const stave_status status = reader->ops->find_words(reader, weights ? weights : data->weights,
-                                                        held, job->sets + data->first_held);
+            weights[reader->order[row]] = data->meta.weights ? data->meta.weights[row] : 1;
+    const stave_status status = reader->ops->find_words(
+        reader, weights ? weights : data->meta.weights, held, job->sets + data->first_held);
     free(weights);
     return status;
 }
@@ -260,10 +263,10 @@ static stave_status search_rows(search *job) {
     table_reader *reader = data->reader;
     uint8_t *held = job->kinds + data->first_held;
     stave_status status = search_words(job);
-    for (int64_t c = 0; !status && c < reader->feature_count; c++) {
+    for (int64_t c = 0; !status && c < reader->use.feature_count; c++) {
         if (held[c] == COLUMN_CATEGORICAL) held[c] = COLUMN_CODES;
         if (held[c] == COLUMN_WORDS && job->known[data->first_held + c])
-            status = keep_new_words(&reader->lexicons[reader->features[c]],
+            status = keep_new_words(&reader->categories.lexicons[reader->use.features[c]],
                                     &job->sets[data->first_held + c]);
     }
     TRY(comm_agree(data->ranks, status ? status : instruct_reader(job, false)));
@@ -282,7 +285,7 @@ static void warn_of_unique_words(const search *job) {
                       "%s: column %s is categorical, with %" PRId64 " different words in %" PRId64
                       " rows; if they are IDs, dates or quantities, leave it out with --ignore or "
                       "write them as numbers",
-                      data->origin, table_quote_column(data, c).text, count, data->rows);
+                      data->meta.origin, table_quote_column(data, c).text, count, data->rows);
     }
 }
 
@@ -318,13 +321,13 @@ static stave_status set_categories(table *data, const model_side *model, bool re
     if (!status) status = run_search(&job, model, reads_rows);
     search_close(&job);
     if (status) table_forget_categories(data);
-    data->reader->categories_found = !status && reads_rows;
-    data->reader->warns_of_unseen = !status && model->columns;
+    data->reader->categories.found = !status && reads_rows;
+    data->warnings.watches_unseen = !status && model->columns;
     return status;
 }
 
 stave_status table_find_categories(table *data) {
-    return data->reader->categories_found ? STAVE_OK : set_categories(data, &(model_side){0}, true);
+    return data->reader->categories.found ? STAVE_OK : set_categories(data, &(model_side){0}, true);
 }
 
 stave_status table_match_categories(table *data, int64_t columns, const categories *known,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/table/category/lexicon.h"
+#include "data/table/table.h"
 
 BEGIN_C
 

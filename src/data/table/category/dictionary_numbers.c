@@ -25,7 +25,7 @@ static stave_status take_codes(void *context, const batch *view, int64_t first) 
         const int64_t at = r % PIECE_ROWS;
         if (!at)
             TRY(batch_read_sparse(view, r, min_i64(PIECE_ROWS, view->rows - r), 1, &walk->cells));
-        if (data->weights && data->weights[first + r] == 0) continue;
+        if (data->meta.weights && data->meta.weights[first + r] == 0) continue;
         walk->rows++;
         for (int64_t i = cells->row_start[at]; i < cells->row_start[at + 1]; i++) {
             const int32_t column = walk->columns[cells->columns[i]];

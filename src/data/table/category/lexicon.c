@@ -140,32 +140,35 @@ bool words_are_numbers(const categories *column) {
 stave_status reader_set_categories(table_reader *reader, const uint8_t *kinds,
                                    const categories *const *known) {
     bool wanted = reader->has_words;
-    for (int64_t c = 0; c < reader->feature_count; c++)
+    for (int64_t c = 0; c < reader->use.feature_count; c++)
         wanted = wanted || (kinds[c] != COLUMN_UNKNOWN && kinds[c] != COLUMN_NUMBERS);
     if (!wanted) return STAVE_OK;
-    if (!reader->kinds) TRY(ALLOCATE(reader->kinds, reader->fields));
-    if (!reader->lexicons) TRY(ALLOCATE(reader->lexicons, reader->fields));
-    if (!reader->word_fields) TRY(ALLOCATE(reader->word_fields, reader->feature_count));
-    reader->word_field_count = 0;
-    for (int64_t c = 0; c < reader->feature_count; c++) {
-        const int32_t field = reader->features[c];
-        reader->kinds[field] = kinds[c];
-        if (kinds[c] == COLUMN_WORDS) reader->word_fields[reader->word_field_count++] = field;
+    if (!reader->categories.kinds) TRY(ALLOCATE(reader->categories.kinds, reader->fields));
+    if (!reader->categories.lexicons) TRY(ALLOCATE(reader->categories.lexicons, reader->fields));
+    if (!reader->categories.word_fields)
+        TRY(ALLOCATE(reader->categories.word_fields, reader->use.feature_count));
+    reader->categories.word_field_count = 0;
+    for (int64_t c = 0; c < reader->use.feature_count; c++) {
+        const int32_t field = reader->use.features[c];
+        reader->categories.kinds[field] = kinds[c];
+        if (kinds[c] == COLUMN_WORDS)
+            reader->categories.word_fields[reader->categories.word_field_count++] = field;
         // Categories are only ever added, so as many words are the same words.
-        if (known[c] && known[c]->count != reader->lexicons[field].words.count)
-            TRY(lexicon_fill(&reader->lexicons[field], known[c]));
+        if (known[c] && known[c]->count != reader->categories.lexicons[field].words.count)
+            TRY(lexicon_fill(&reader->categories.lexicons[field], known[c]));
     }
     return STAVE_OK;
 }
 
 void reader_forget_categories(table_reader *reader) {
-    for (int64_t field = 0; reader->lexicons && field < reader->fields; field++)
-        if (reader->lexicons[field].codes) lexicon_clear(&reader->lexicons[field]);
-    free(reader->lexicons);
-    free(reader->kinds);
-    free(reader->word_fields);
-    reader->lexicons = NULL;
-    reader->kinds = NULL;
-    reader->word_fields = NULL;
-    reader->word_field_count = 0;
+    for (int64_t field = 0; reader->categories.lexicons && field < reader->fields; field++)
+        if (reader->categories.lexicons[field].codes)
+            lexicon_clear(&reader->categories.lexicons[field]);
+    free(reader->categories.lexicons);
+    free(reader->categories.kinds);
+    free(reader->categories.word_fields);
+    reader->categories.lexicons = NULL;
+    reader->categories.kinds = NULL;
+    reader->categories.word_fields = NULL;
+    reader->categories.word_field_count = 0;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "data/table/category/number_word.h"
+#include "data/table/reader.h"
 #include "data/table/word_set.h"
 
 BEGIN_C

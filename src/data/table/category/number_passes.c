@@ -15,10 +15,10 @@ typedef struct {
 
 // Readers of text, and Parquet's for its words, look up each cell as they parse it.
 static bool needs_coding(const table_reader *reader, int32_t field) {
-    if (reader->kinds[field] == COLUMN_CODES)
-        return reader->lexicons[field].ends_at_limit && !reader->ops->line_of;
-    return reader->kinds[field] == COLUMN_WORDS && reader->ops->gives_numbers &&
-           !reader->lexicons[field].coded;
+    if (reader->categories.kinds[field] == COLUMN_CODES)
+        return reader->categories.lexicons[field].ends_at_limit && !reader->ops->line_of;
+    return reader->categories.kinds[field] == COLUMN_WORDS && reader->ops->gives_numbers &&
+           !reader->categories.lexicons[field].coded;
 }
 
 // A share of a round is small, and stays in one piece.
@@ -47,16 +47,16 @@ static stave_status scan_coded(table_reader *reader, coding_pass *job) {
     for (int32_t i = 0; i < cells->field_count; i++) {
         if (!needs_coding(reader, cells->fields[i])) continue;
         job->columns[coder->count] = i;
-        job->known[coder->count++] = &reader->lexicons[cells->fields[i]];
+        job->known[coder->count++] = &reader->categories.lexicons[cells->fields[i]];
     }
     if (!coder->count) return reader->ops->scan(reader, cells);
     pass inner = *cells;
     inner.sink = pass_on;
     inner.context = job;
-    const bool sink_on_device = reader->sink_on_device;
-    reader->sink_on_device = false;
+    const bool sink_on_device = reader->pass_mode.sink_on_device;
+    reader->pass_mode.sink_on_device = false;
     const stave_status status = reader->ops->scan(reader, &inner);
-    reader->sink_on_device = sink_on_device;
+    reader->pass_mode.sink_on_device = sink_on_device;
     cells->merged_field = inner.merged_field;
     cells->unseen_field = inner.unseen_field;
     if (coder->unseen)
@@ -66,7 +66,7 @@ static stave_status scan_coded(table_reader *reader, coding_pass *job) {
 }
 
 stave_status reader_scan(table_reader *reader, pass *cells) {
-    if (!reader->kinds) return reader->ops->scan(reader, cells);
+    if (!reader->categories.kinds) return reader->ops->scan(reader, cells);
     coding_pass job = {.cells = cells};
     const stave_status status = scan_coded(reader, &job);
     number_coder_clear(&job.coder);
@@ -103,7 +103,8 @@ static stave_status take_words(void *context, const batch *view, int64_t first) 
             number_word word;
             if (job->weights && job->weights[first + r] == 0) continue;
             if (!batch_number_word(view, r, c, &word)) continue;
-            TRY(lexicon_collect(&job->reader->lexicons[job->fields[c]], &word, job->sets[c]));
+            TRY(lexicon_collect(&job->reader->categories.lexicons[job->fields[c]], &word,
+                                job->sets[c]));
             if (fabs(word.value) > exact_up_to && fabs(word.value) <= 0x1p64) job->rounded = word;
         }
     return STAVE_OK;
@@ -111,11 +112,12 @@ static stave_status take_words(void *context, const batch *view, int64_t first) 
 
 static stave_status find_words(word_pass *job, const uint8_t *kinds, word_set *words) {
     table_reader *reader = job->reader;
-    TRY(ALLOCATE(job->fields, reader->feature_count));
-    TRY(ALLOCATE(job->sets, reader->feature_count));
-    for (int64_t c = 0; c < reader->feature_count; c++) {
-        if (kinds[c] != COLUMN_WORDS || reader->lexicons[reader->features[c]].coded) continue;
-        job->fields[job->count] = reader->features[c];
+    TRY(ALLOCATE(job->fields, reader->use.feature_count));
+    TRY(ALLOCATE(job->sets, reader->use.feature_count));
+    for (int64_t c = 0; c < reader->use.feature_count; c++) {
+        if (kinds[c] != COLUMN_WORDS || reader->categories.lexicons[reader->use.features[c]].coded)
+            continue;
+        job->fields[job->count] = reader->use.features[c];
         job->sets[job->count++] = &words[c];
     }
     TRY(reader_scan_numbers(reader, job->fields, job->count, take_words, job));

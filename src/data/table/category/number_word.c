@@ -1,6 +1,8 @@
 // The one word that stands for a number in a column of words.
 #include "data/table/category/number_word.h"
 
+#include <stdio.h>
+
 static bool is_integer(double value) {
     return fabs(value) <= 0x1p64 && value == floor(value);
 }

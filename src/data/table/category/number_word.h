@@ -1,7 +1,7 @@
 // The one word that stands for a number in a column of words: an integer's is its decimal digits.
 #pragma once
 
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 BEGIN_C
 

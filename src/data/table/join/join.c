@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "data/table/parties.h"
 
 typedef struct {
     comm *job;

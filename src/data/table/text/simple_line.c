@@ -1,6 +1,6 @@
 // Finds a line's end and follows its quotes 64 bytes at a time, if they are as programs write them.
-#include "data/read/text/cells.h"
-#include "data/read/text/lanes.h"
+#include "data/table/text/cells.h"
+#include "data/table/text/lanes.h"
 
 enum { WINDOW = 64 };
 

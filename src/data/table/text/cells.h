@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/number.h"
-#include "data/table/reader.h"
+#include "base/quote.h"
+#include "data/table/text/text_pool.h"
 
 BEGIN_C
 

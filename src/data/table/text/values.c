@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 enum { LONGEST_RESPELT = 128 }; // bytes of a number that is copied to change its marks
 

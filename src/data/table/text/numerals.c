@@ -1,6 +1,6 @@
 // Tells, sixteen bytes at a time, that some text has no cell that could be a word.
-#include "data/read/text/cells.h"
-#include "data/read/text/lanes.h"
+#include "data/table/text/cells.h"
+#include "data/table/text/lanes.h"
 
 enum { LOOK_BACK = 3 };
 

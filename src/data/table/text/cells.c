@@ -1,5 +1,5 @@
 // Splits text into records, and records into cells.
-#include "data/read/text/cells.h"
+#include "data/table/text/cells.h"
 
 bool opens_cell(const dialect *form, const char *begin, const char *at, bool at_start) {
     const char *const quote = at;

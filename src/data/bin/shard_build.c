@@ -1,0 +1,150 @@
+// Builds a shard from a table: with cuts of its own for training, or with the training shard's cuts
+// for validation.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "data/bin/binning.h"
+
+static stave_status copy_column_facts(shard *data, int64_t columns, char *const *names,
+                                      const categories *known, const int64_t *dropped,
+                                      int64_t dropped_count) {
+    data->schema.columns = columns;
+    data->schema.dropped_count = dropped_count;
+    TRY(host_copy_texts(&data->schema.names, names, columns));
+    TRY(categories_copy(&data->schema.categories, known, columns));
+    return DUPLICATE(data->schema.dropped, dropped, dropped_count);
+}
+
+static stave_status outline(feed *input, const stave_options *options, storage_option storage,
+                            shard *data) {
+    table *source = input->source;
+    if (!source->columns && !comm_is_federated(table_job(source)))
+        return comm_agree(source->ranks, FAIL(STAVE_ERROR_INPUT, "%s has no feature columns",
+                                              source->meta.origin));
+    TRY(table_find_categories(source));
+    int64_t dropped_count;
+    const int64_t *dropped = table_dropped_columns(source, &dropped_count);
+    data->cuts.max_bins = options->max_bins;
+    TRY(copy_column_facts(data, source->columns, source->names, source->categories, dropped,
+                          dropped_count));
+    return shard_take_columns(input, storage, data);
+}
+
+static stave_status copy_layout(const shard *from, shard *data) {
+    const int64_t count = shard_columns(from);
+    data->columns = from->columns;
+    data->by_entry.columns = from->by_entry.columns;
+    data->cuts.total = from->cuts.total;
+    data->cuts.max_bins = from->cuts.max_bins;
+    data->splittable_count = from->splittable_count;
+    TRY(DUPLICATE(data->global_column, from->global_column, count));
+    TRY(DUPLICATE(data->cuts.count, from->cuts.count, count));
+    TRY(DUPLICATE(data->cuts.start, from->cuts.start, count));
+    TRY(DUPLICATE(data->cuts.values, from->cuts.values, from->cuts.total));
+    TRY(DUPLICATE(data->common_bin, from->common_bin, count));
+    TRY(DUPLICATE(data->splittable, from->splittable, from->splittable_count));
+    TRY(party_map_copy(&data->parties, &from->parties));
+    TRY(DUPLICATE(data->splittable_place, from->splittable_place, count));
+    return copy_column_facts(data, from->schema.columns, from->schema.names,
+                             from->schema.categories, from->schema.dropped,
+                             from->schema.dropped_count);
+}
+
+// Collective. Sets `*found`, which the caller frees, to the table's column for each of training's.
+static stave_status match_columns(table *source, const shard *training, int32_t **found) {
+    const int64_t columns = training->schema.columns;
+    bool *used;
+    TRY(ALLOCATE(*found, columns));
+    TRY(ALLOCATE(used, columns));
+    for (int64_t i = 0; i < training->splittable_count; i++) used[training->splittable[i]] = true;
+    const stave_status status =
+        table_match_own_columns(source, &training->parties, columns, training->schema.names, used,
+                                training->schema.dropped, training->schema.dropped_count, *found);
+    free(used);
+    return status ? status
+                  : table_match_categories(source, columns, training->schema.categories, *found);
+}
+
+static stave_status check_table(const table *source, bool needs_labels) {
+    if (needs_labels && !source->meta.labels.values)
+        return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
+                    source->meta.origin);
+    if (!source->rows) return FAIL(STAVE_ERROR_INPUT, "%s has no rows", source->meta.origin);
+    return STAVE_OK;
+}
+
+// Collective. Starts a shard with the table's rows. finish() must follow, after a failure too.
+static stave_status start(table *source, bool needs_labels, feed *input, shard **data) {
+    TRY(comm_agree(source->ranks, check_table(source, needs_labels)));
+    table_warn_of_unread_files(source, TABLE_LABELLED);
+    TRY(ALLOCATE(*data, 1));
+    **data = (shard){.ranks = source->ranks, .rows = source->rows};
+    TRY(labelled_rows_copy(&(*data)->meta, &source->meta));
+    return feed_open(input, source);
+}
+
+// Collective. Until now, a party has worked in private.
+static stave_status share_flags(shard *data) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): comm_agree() never clears a failure.
+    data->ranks = data->meta.ranks = comm_public(data->ranks);
+    int64_t any[] = {data->any_missing, data->schema.categories != NULL};
+    TRY(comm_max_host(data->ranks, any, 2));
+    data->any_missing = any[0];
+    data->any_categorical = any[1];
+    return STAVE_OK;
+}
+
+static stave_status finish(stave_status status, feed *input, shard **data) {
+    if (!status) status = share_flags(*data);
+    feed_close(input);
+    if (status) {
+        shard_free(*data);
+        *data = NULL;
+    }
+    return status;
+}
+
+stave_status shard_build_stored(table *source, const stave_options *options, storage_option storage,
+                                shard **out) {
+    *out = NULL;
+    feed input = {0};
+    int holder = -1;
+    if (comm_is_federated(table_job(source))) TRY(shard_meet_parties(source, &holder));
+    const bool needs_labels = options->objective != OBJECTIVE_CUSTOM && holder < 0;
+    stave_status status = start(source, needs_labels, &input, out);
+    if (!status) status = outline(&input, options, storage, *out);
+    if (!status) status = shard_fill(&input, NULL, *out);
+    if (!status) status = shard_copy_by_column(*out, options_sample_columns(options));
+    if (holder >= 0) status = comm_agree(table_job(source), status);
+    if (!status && holder >= 0) status = shard_join_parties(*out, holder);
+    return finish(status, &input, out);
+}
+
+stave_status shard_build(table *source, const stave_options *options, shard **out) {
+    return shard_build_stored(source, options, STORE_AUTO, out);
+}
+
+stave_status shard_outline(table *source, const stave_options *options, shard **out) {
+    *out = NULL;
+    feed input = {0};
+    stave_status status = start(source, false, &input, out);
+    if (!status) status = outline(&input, options, STORE_AUTO, *out);
+    return finish(status, &input, out);
+}
+
+stave_status shard_build_like(table *source, const shard *training, shard **out) {
+    *out = NULL;
+    feed input = {0};
+    int32_t *found = NULL;
+    const party_map *parties = &training->parties;
+    table_warn_of_unread_files(source, TABLE_VALIDATION);
+    if (parties->count) TRY(table_check_parties(source, parties->holder));
+    stave_status status = match_columns(source, training, &found);
+    if (!status) status = start(source, training->meta.labels.values != NULL, &input, out);
+    if (!status) status = copy_layout(training, *out);
+    if (!status) status = shard_fill(&input, found, *out);
+    if (!status) status = shard_copy_by_column(*out, false);
+    if (parties->count) status = comm_agree(table_job(source), status);
+    free(found);
+    return finish(status, &input, out);
+}

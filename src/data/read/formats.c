@@ -1,0 +1,55 @@
+// The table of file formats, and the choice of one for a file.
+#include "data/read/formats.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "base/file/output_file.h"
+#include "base/memory.h"
+
+extern const file_format parquet_file_format, npy_file_format, text_file_format;
+
+// The first that recognises a file reads it. Text takes any file, so it must stay last.
+static const file_format *const formats[] = {
+    &parquet_file_format,
+    &npy_file_format,
+    &text_file_format,
+};
+
+enum { FINGERPRINT_BYTES = 4096 };
+
+stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops) {
+    table_reader *larger;
+    TRY(host_allocate(&larger, 1, size));
+    *larger = **reader;
+    larger->ops = ops;
+    free(*reader);
+    *reader = larger;
+    return STAVE_OK;
+}
+
+// The format is told by content, not by name.
+static stave_status open_format(table_reader **out, byte_file *file, const stave_options *options,
+                                file_use use) {
+    unsigned char start[FINGERPRINT_BYTES];
+    int64_t got;
+    TRY(bytes_open(file, (*out)->path));
+    TRY(bytes_read(file, 0, sizeof start, start, &got));
+    (*out)->fingerprint[0] = file->opened.st_size;
+    (*out)->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
+    const file_format *const *format = formats;
+    while (!(*format)->recognise(start, got)) format++;
+    return (*format)->open(out, file, options, use);
+}
+
+stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
+                         file_use use, table_reader **out) {
+    TRY(ALLOCATE(*out, 1));
+    (*out)->ranks = ranks;
+    (*out)->shared = use.shared;
+    TRY(path_for_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
+    byte_file file = {0};
+    const stave_status status = open_format(out, &file, options, use);
+    bytes_close(&file);
+    return status;
+}

@@ -1,0 +1,157 @@
+// Makes one table out of the ranks' readers: checks that they fit together, and numbers and names
+// the columns over all ranks.
+#include "data/table/assemble.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+// What one rank's reader holds.
+BEGIN_UNPADDED
+typedef struct {
+    int64_t rows, fields, features, named, shared;
+    char origin[PLACE_BYTES];
+} part;
+END_UNPADDED
+
+static stave_status check_parts(const table *data, const part *parts, int count) {
+    int64_t columns = 0;
+    for (int r = 0; r < count; r++) {
+        if (parts[r].shared != parts[0].shared)
+            return FAIL(STAVE_ERROR_USAGE, "ranks 0 and %d differ in the table's layout", r);
+        if (parts[r].rows != parts[0].rows)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "the ranks must hold the same rows, but %s has %" PRId64
+                        " rows on rank 0 and %s has %" PRId64 " on rank %d",
+                        parts[0].origin, parts[0].rows, parts[r].origin, parts[r].rows, r);
+        if (parts[0].shared &&
+            (parts[r].features != parts[0].features || parts[r].named != parts[0].named))
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s must be the same on every rank, but has %" PRId64
+                        " %s columns on rank 0 and %" PRId64 " %s ones on rank %d",
+                        data->meta.origin, parts[0].features, parts[0].named ? "named" : "unnamed",
+                        parts[r].features, parts[r].named ? "named" : "unnamed", r);
+        columns += r == 0 || !parts[0].shared ? parts[r].features : 0;
+    }
+    if (columns > MAX_COLUMNS)
+        return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " columns, and the limit is %" PRId64,
+                    data->meta.origin, columns, MAX_COLUMNS);
+    return STAVE_OK;
+}
+
+static stave_status list_names(const table_reader *reader, text_pool *names) {
+    for (int64_t c = 0; c < reader->use.feature_count; c++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every rank with features has names.
+        const char *name = reader->names[reader->use.features[c]];
+        if (!is_utf8(name, strlen(name)))
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s: the name of column %d, %s, is not UTF-8; save the table as UTF-8",
+                        reader->path ? reader->path : "the table", reader->use.features[c],
+                        quote_text(name).text);
+        TRY(pool_add_text(names, name, (int64_t)strlen(name)));
+    }
+    return STAVE_OK;
+}
+
+// Collective. Joins the ranks' lists in rank order, unless each already has the whole.
+static stave_status join_lists(const table *data, stave_status status, text_pool *list) {
+    TRY(comm_agree(data->ranks, status));
+    if (data->reader->shared) return STAVE_OK;
+    void *all = NULL;
+    TRY(comm_allgather_sized(data->ranks, list->bytes, list->size, &all, NULL));
+    free(list->bytes);
+    *list = (text_pool){.bytes = all};
+    return STAVE_OK;
+}
+
+static stave_status gather_names(table *data) {
+    text_pool names = {0};
+    stave_status status = join_lists(data, list_names(data->reader, &names), &names);
+    if (!status) status = ALLOCATE(data->names, data->columns);
+    const char *name = names.bytes;
+    for (int64_t c = 0; !status && name && c < data->columns; c++, name += strlen(name) + 1)
+        status = host_copy_text(&data->names[c], name);
+    free(names.bytes);
+    return status;
+}
+
+static stave_status gather_dropped(table *data, int64_t first_field) {
+    table_reader *reader = data->reader;
+    text_pool list = {0};
+    stave_status status = STAVE_OK;
+    for (int64_t field = 0, c = 0; !status && field < reader->fields; field++) {
+        const int64_t place = first_field + field;
+        if (c < reader->use.feature_count && reader->use.features[c] == field)
+            c++;
+        else
+            status = pool_append(&list, &place, sizeof place);
+    }
+    status = join_lists(data, status, &list);
+    reader->use.dropped = (void *)list.bytes;
+    return status;
+}
+
+static stave_status lay_out(table *data, part *parts) {
+    table_reader *reader = data->reader;
+    part mine = {data->rows,
+                 reader->fields,
+                 reader->use.feature_count,
+                 reader->names != NULL,
+                 reader->shared,
+                 ""};
+    (void)snprintf(mine.origin, sizeof mine.origin, "%s",
+                   reader->path ? reader->path : data->meta.origin);
+    TRY(comm_allgather(data->ranks, UNPADDED(&mine), sizeof mine, parts));
+    TRY(comm_agree(data->ranks, check_parts(data, parts, comm_size(data->ranks))));
+
+    const int count = reader->shared ? 1 : comm_size(data->ranks);
+    int64_t first_field = 0;
+    bool named = true;
+    for (int r = 0; r < count; r++) {
+        if (!reader->shared && r < comm_rank(data->ranks)) {
+            data->first_held += parts[r].features;
+            first_field += parts[r].fields;
+        }
+        data->columns += parts[r].features;
+        reader->use.dropped_count += parts[r].fields - parts[r].features;
+        named = named && (parts[r].named || !parts[r].features);
+    }
+    data->end_held = data->first_held + reader->use.feature_count;
+    TRY(gather_dropped(data, first_field));
+    return comm_agree(data->ranks, named && data->columns ? gather_names(data) : STAVE_OK);
+}
+
+stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
+                            const char *origin, int64_t rows, table **out) {
+    table *data = NULL;
+    part *parts = NULL;
+    if (!status) status = ALLOCATE(data, 1);
+    if (status) {
+        reader_free(reader);
+        *out = NULL;
+        (void)comm_agree(ranks, status);
+        return status;
+    }
+    *data = (table){.ranks = ranks,
+                    .rows = rows,
+                    .sparse = reader->sparse,
+                    .meta = {.ranks = ranks, .rows = rows},
+                    .file_rows = rows,
+                    .matched_rows = rows,
+                    .lead = -1,
+                    .reader = reader};
+    for (int64_t row = 0; reader->order && row < rows; row++)
+        data->matched_rows -= reader->order[row] < 0;
+    data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
+    status = host_copy_text(&data->meta.origin, origin);
+    if (!status) status = ALLOCATE(parts, comm_size(ranks));
+    status = comm_agree(ranks, status);
+    if (!status && parts) status = lay_out(data, parts);
+    free(parts);
+    if (status) table_free(data);
+    *out = status ? NULL : data;
+    return status;
+}

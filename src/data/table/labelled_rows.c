@@ -1,0 +1,69 @@
+// Copies, frees and checks labels, weights, queries and base margins.
+#include "data/table/labelled_rows.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+
+enum { PARALLEL_ROWS = 1 << 16 }; // fewer are not worth waking threads for
+
+typedef struct {
+    double *to;
+    const double *from;
+} copy_loop;
+
+static void copy_rows(void *context, loop_range range) {
+    const copy_loop loop = *(copy_loop *)context;
+    for (int64_t row = range.begin; row < range.end; row++) loop.to[row] = loop.from[row];
+}
+
+// Most of the time of a long copy goes in touching fresh pages, which threads can do side by side.
+static stave_status copy_labels(table_labels *copy, const labelled_rows *from) {
+    *copy = from->labels;
+    copy->values = NULL;
+    TRY(host_copy_texts(&copy->words, from->labels.words, from->labels.word_count));
+    if (!from->labels.values) return STAVE_OK;
+    TRY(ALLOCATE(copy->values, from->rows));
+    parallel_for(from->rows > PARALLEL_ROWS ? comm_device(from->ranks)->threads : 1, from->rows,
+                 GRAIN_CELLS, copy_rows, &(copy_loop){copy->values, from->labels.values});
+    return STAVE_OK;
+}
+
+stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from) {
+    *copy = (labelled_rows){.ranks = from->ranks,
+                            .rows = from->rows,
+                            .groups = from->groups,
+                            .margin_outputs = from->margin_outputs};
+    TRY(host_copy_text(&copy->origin, from->origin));
+    TRY(DUPLICATE(copy->weights, from->weights, from->rows));
+    TRY(DUPLICATE(copy->group_start, from->group_start, from->groups + 1));
+    TRY(DUPLICATE(copy->margins, from->margins, from->margin_outputs * from->rows));
+    return copy_labels(&copy->labels, from);
+}
+
+void labelled_rows_clear(labelled_rows *meta) {
+    labels_clear(&meta->labels);
+    free(meta->origin);
+    free(meta->weights);
+    free(meta->group_start);
+    free(meta->margins);
+    *meta = (labelled_rows){0};
+}
+
+void labels_clear(table_labels *labels) {
+    free(labels->values);
+    host_free_texts(labels->words, labels->word_count);
+    *labels = (table_labels){0};
+}
+
+const char *label_fault(double label) {
+    return isnan(label) ? "is missing or NaN" : isinf(label) ? "is infinite" : NULL;
+}
+
+const char *weight_fault(double weight) {
+    if (!isfinite(weight)) return label_fault(weight);
+    return weight < 0 ? "is negative" : weight > FLT_MAX ? "is too large for float32" : NULL;
+}

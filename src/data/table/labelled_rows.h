@@ -1,0 +1,44 @@
+// What a table knows about its rows apart from their features: labels, weights, queries and base
+// margins. XGBoost calls this a DMatrix's meta info.
+#pragma once
+
+#include "comm/comm.h"
+
+BEGIN_C
+
+#define MAX_ROWS ((int64_t)INT32_MAX)
+#define MAX_COLUMNS ((int64_t)1 << 24)
+
+enum { PLACE_BYTES = 512, MAX_CLASSES = 10000 };
+
+typedef struct {
+    double *values; // one a row, all finite, or NULL; with words, the index of the row's word
+    char **words;   // the distinct labels sorted by bytes, if any label is not a number
+    int64_t word_count;
+    char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
+    char merged_pair[PLACE_BYTES];      // two that read as one number, if any do: `"007" and "7"`
+} table_labels;
+
+// A table and a shard each have one. It owns its arrays, which are in host memory and are the same
+// on every rank. Objectives and metrics take this, and need not know where the features are.
+typedef struct {
+    comm *ranks;  // those of the table or shard
+    char *origin; // what messages call the table: its path, or "the table"
+    int64_t rows;
+    table_labels labels;
+    float *weights;               // finite and not negative; NULL means that all are 1
+    int64_t *group_start, groups; // each query's first row, and then `rows`; NULL without queries
+    double *margins;              // [margin_outputs][rows], all finite; or NULL
+    int64_t margin_outputs;
+} labelled_rows;
+
+// Makes a deep copy. Clear it after a failure too.
+stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);
+void labelled_rows_clear(labelled_rows *meta);
+void labels_clear(table_labels *labels);
+
+// Each returns why a value cannot be used, such as "is negative", or NULL if it can.
+const char *label_fault(double label);
+const char *weight_fault(double weight);
+
+END_C

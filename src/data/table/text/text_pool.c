@@ -1,0 +1,19 @@
+// Appends to a growing buffer of bytes.
+#include "data/table/text/text_pool.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+stave_status pool_append(text_pool *pool, const void *bytes, int64_t size) {
+    if (size <= 0) return STAVE_OK;
+    TRY(RESERVE(pool->bytes, pool->capacity, pool->size + size));
+    memcpy(pool->bytes + pool->size, bytes, (size_t)size);
+    pool->size += size;
+    return STAVE_OK;
+}
+
+stave_status pool_add_text(text_pool *pool, const char *text, int64_t length) {
+    TRY(pool_append(pool, text, length));
+    return pool_append(pool, "", 1);
+}
