@@ -1,0 +1,47 @@
+// The bytes inside TLS: the protocol's version, a greeting, and then messages, each after a header.
+#pragma once
+
+#include "federated/link/link.h"
+
+BEGIN_C
+
+enum { FRAME_HEADER_BYTES = 12 };
+
+// Appends what an end sends first. `timeout` tells the peer how often to send keep-alives.
+void frame_put_opening(message *out, link_role role, double timeout);
+// Appends a header, which `size` bytes of body must follow.
+void frame_put_header(message *out, message_type type, int64_t size);
+
+typedef enum {
+    FRAME_VERSION,  // these five are read by frame_advance()
+    FRAME_GREETING_HEADER,
+    FRAME_GREETING,
+    FRAME_HEADER,
+    FRAME_FAILURE,
+    FRAME_BODY,        // the caller reads `size` bytes, and sets the stage back to FRAME_HEADER
+    FRAME_PEER_FAILED, // nothing follows
+} frame_stage;
+
+// Parses a peer's stream, apart from the bodies of the caller's messages. It starts zeroed.
+typedef struct {
+    frame_stage stage;
+    uint8_t bytes[FRAME_HEADER_BYTES]; // the caller appends frame_wanted() bytes here
+    int filled;
+    link_role role; // from the greeting
+    double timeout;
+    message_type type; // from the latest header
+    int64_t size;
+    failure_reason reason;
+    bool refused; // frame_advance() has failed
+} frame_reader;
+
+// How many more bytes frame_advance() needs. It is 0 in the last two stages.
+int frame_wanted(const frame_reader *frames);
+// Parses the bytes, once they are all there. A failure's message follows "the party ...".
+stave_status frame_advance(frame_reader *frames);
+
+static inline bool frame_has_greeting(const frame_reader *frames) {
+    return frames->stage > FRAME_GREETING;
+}
+
+END_C
