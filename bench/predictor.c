@@ -1,6 +1,7 @@
 // Times prediction with bit vectors, as used on several ranks, against the fused kernel of one
 // rank. Also times the selection of rows that pass a test against a plain memory copy.
 #include "bench.h"
+#include "objective/table.h"
 #include "predict/scoring.h"
 #include "predict/select.h"
 

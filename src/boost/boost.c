@@ -47,8 +47,10 @@ static stave_status open_gradients(booster *work) {
     const labelled_rows *rows = &work->data->meta;
     if (work->options->objective != (int)work->model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective must be that of the model that is continued");
-    if (work->options->objective == OBJECTIVE_QUANTILE && work->options->quantile >= 1)
-        return FAIL(STAVE_ERROR_USAGE, "--quantile must be below 1");
+    const loss_rule rule = loss_rule_for(work->model->objective, work->options);
+    if (objective_of(rule.kind)->leaves == LEAF_QUANTILE && rule.parameter >= 1)
+        return FAIL(STAVE_ERROR_USAGE, "--%s must be below 1",
+                    objective_info_of(rule.kind)->parameter);
     TRY(base_margin_check(rows, work->options, work->model));
     return gradients_open(&work->gradients, rows, &work->train, work->model, work->options);
 }
@@ -62,7 +64,7 @@ static stave_status close_grower(booster *work) {
 }
 
 static stave_status open_grower(booster *work, int max_spread) {
-    const loss_rule rule = work->gradients.goal.rule;
+    const loss_rule rule = work->gradients.pass.rule;
     work->max_spread = max_spread;
     TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
     if (booster_lacks_labels(work) || !renews_leaves(rule.kind)) return STAVE_OK;
@@ -109,7 +111,7 @@ stave_status booster_refresh(booster *work) {
 
 // Makes ready the gradients of the round to come.
 static stave_status take_gradients(booster *work, const caller_gradients *own) {
-    if (!own && work->model->objective == OBJECTIVE_CUSTOM)
+    if (!own && takes_callers_gradients(work->model->objective))
         return FAIL(STAVE_ERROR_USAGE,
                     "the objective custom needs the caller's gradients, through the C API");
     if (!own) return work->gradients.imported ? booster_refresh(work) : STAVE_OK;

@@ -3,6 +3,7 @@
 
 #include "boost/settings.h"
 #include "metric/evaluator.h"
+#include "objective/scored_rows.h"
 #include "predict/predictor.h"
 
 typedef struct {
@@ -26,7 +27,8 @@ static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, v
     for (int i = 0; receive && i < meter->list.count; i++) {
         const stave_metric result = {.name = meter->list.items[i].name,
                                      .value = evaluator_value(meter, i),
-                                     .higher_is_better = metric_rises(&meter->list.items[i])};
+                                     .higher_is_better =
+                                         definition_of(&meter->list.items[i])->higher_is_better};
         const int refused = receive(context, &result);
         device_reselect();
         if (refused)

@@ -4,21 +4,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "objective/class_weights.h"
-#include "objective/objective_ops.h"
-
-// A gradient is at most its row's weight, and a small one matters little.
-static bool is_bounded(objective_kind kind) {
-    return link_of(kind) == LINK_SIGMOID || link_of(kind) == LINK_SOFTMAX;
-}
-
-// One row's hessian can dwarf the others' though its gradient and its weight do not.
-static bool hessians_vary(objective_kind kind) {
-    return link_of(kind) == LINK_EXP || kind == OBJECTIVE_PSEUDO_HUBER || kind == OBJECTIVE_FAIR;
-}
+#include "objective/labels/class_weights.h"
+#include "objective/ops.h"
 
 static int64_t loss_groups(const gradient_maker *maker) {
-    return has_row_loss(maker->goal.rule.kind) ? divide_up(maker->goal.rows, LOSS_GROUP_ROWS) : 0;
+    return has_row_loss(maker->pass.rule.kind) ? divide_up(maker->pass.rows, LOSS_GROUP_ROWS) : 0;
 }
 
 static stave_status open_weights(gradient_maker *maker, const labelled_rows *data,
@@ -37,7 +27,7 @@ static stave_status open_weights(gradient_maker *maker, const labelled_rows *dat
     double *copy;
     TRY(DEVICE_ALLOCATE(maker->dev, maker, copy, classes));
     device_copy(maker->dev, copy, factors, classes * sizeof *factors);
-    maker->goal.factors = copy;
+    maker->pass.factors = copy;
     return STAVE_OK;
 }
 
@@ -45,14 +35,14 @@ stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
                             const scored_rows *rows, const forest *model,
                             const stave_options *options) {
     device *dev = rows->dev;
-    objective *goal = &maker->goal;
+    gradient_pass *pass = &maker->pass;
     *maker = (gradient_maker){.dev = dev, .options = options, .total_weight = rows->total_weight};
-    *goal = (objective){loss_rule_for(model->objective, options),
-                        rows->rows,
-                        rows->outputs,
-                        rows->targets,
-                        rows->weights,
-                        .margins = rows->margins};
+    *pass = (gradient_pass){loss_rule_for(model->objective, options),
+                            rows->rows,
+                            rows->outputs,
+                            rows->targets,
+                            rows->weights,
+                            .margins = rows->margins};
     double *factors;
     stave_status status = class_factors(data, rows->host_targets, model, options, &factors);
     if (!status)
@@ -66,11 +56,11 @@ stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
 
 stave_status gradients_allocate(gradient_maker *maker) {
     device *dev = maker->dev;
-    objective *goal = &maker->goal;
-    TRY(DEVICE_ALLOCATE(dev, maker, goal->gradients, goal->outputs * goal->rows));
-    TRY(DEVICE_ALLOCATE(dev, maker, goal->survey, 1));
-    TRY(DEVICE_ALLOCATE(dev, maker, goal->losses, loss_groups(maker)));
-    TRY(PINNED_ALLOCATE(dev, maker, maker->survey, 1));
+    gradient_pass *pass = &maker->pass;
+    TRY(DEVICE_ALLOCATE(dev, maker, pass->gradients, pass->outputs * pass->rows));
+    TRY(DEVICE_ALLOCATE(dev, maker, pass->summary, 1));
+    TRY(DEVICE_ALLOCATE(dev, maker, pass->losses, loss_groups(maker)));
+    TRY(PINNED_ALLOCATE(dev, maker, maker->summary, 1));
     return PINNED_ALLOCATE(dev, maker, maker->losses, loss_groups(maker));
 }
 
@@ -79,62 +69,58 @@ void gradients_close(gradient_maker *maker) {
     *maker = (gradient_maker){0};
 }
 
-static void clear_survey(const gradient_maker *maker) {
-    device_zero(maker->dev, maker->goal.survey, sizeof *maker->survey);
-}
-
-static void sample_and_survey(gradient_maker *maker, int64_t round) {
-    sampling_prepare(&maker->sample, maker->dev, &maker->goal, maker->options, round);
-    objective_ops_of(maker->dev)->survey(maker->dev, &maker->goal, &maker->sample);
+static void clear_summary(const gradient_maker *maker) {
+    device_zero(maker->dev, maker->pass.summary, sizeof *maker->summary);
 }
 
 void gradients_queue(gradient_maker *maker, int64_t round) {
     device *dev = maker->dev;
-    const objective *goal = &maker->goal;
-    const objective_kind kind = goal->rule.kind;
-    if (kind == OBJECTIVE_CUSTOM) return;
+    const gradient_pass *pass = &maker->pass;
+    const objective_kind kind = pass->rule.kind;
+    if (takes_callers_gradients(kind)) return;
     maker->imported = false;
-    clear_survey(maker);
+    clear_summary(maker);
     if (is_ranking(kind))
-        ranking_queue(&maker->queries, dev, goal, maker->options, round);
+        ranking_queue(&maker->queries, dev, pass, maker->options, round);
     else
-        objective_ops_of(dev)->evaluate(dev, goal);
-    if (is_ranking(kind) || hessians_vary(kind) || leaves_rows_out(&maker->sample)) {
-        clear_survey(maker);
-        sample_and_survey(maker, round);
+        objective_ops_of(dev)->evaluate(dev, pass);
+    if (is_ranking(kind) || objective_of(kind)->hessians_vary || leaves_rows_out(&maker->sample)) {
+        clear_summary(maker);
+        sampling_queue(&maker->sample, dev, &maker->pass, maker->options, round);
     }
-    device_copy(dev, maker->survey, goal->survey, sizeof *maker->survey);
-    device_copy(dev, maker->losses, goal->losses, loss_groups(maker) * sizeof *maker->losses);
+    device_copy(dev, maker->summary, pass->summary, sizeof *maker->summary);
+    device_copy(dev, maker->losses, pass->losses, loss_groups(maker) * sizeof *maker->losses);
 }
 
-static stave_status queue_import(gradient_maker *maker, caller_gradients own, int64_t round) {
+static stave_status queue_import(gradient_maker *maker, caller_gradients given, int64_t round) {
     device *dev = maker->dev;
-    const int64_t count = maker->goal.outputs * maker->goal.rows;
-    if (!own.g || !own.h) return FAIL(STAVE_ERROR_USAGE, "both gradients and hessians are needed");
+    const int64_t count = maker->pass.outputs * maker->pass.rows;
+    if (!given.g || !given.h)
+        return FAIL(STAVE_ERROR_USAGE, "both gradients and hessians are needed");
     if (dev->kind == DEVICE_CUDA) {
         if (!maker->landing) TRY(DEVICE_ALLOCATE(dev, maker, maker->landing, 2 * count));
-        const size_t bytes = count * (own.doubles ? sizeof(double) : sizeof(float));
-        device_copy(dev, maker->landing, own.g, bytes);
-        device_copy(dev, maker->landing + count, own.h, bytes);
-        own.g = maker->landing;
-        own.h = maker->landing + count;
+        const size_t bytes = count * (given.doubles ? sizeof(double) : sizeof(float));
+        device_copy(dev, maker->landing, given.g, bytes);
+        device_copy(dev, maker->landing + count, given.h, bytes);
+        given.g = maker->landing;
+        given.h = maker->landing + count;
     }
     maker->imported = true;
-    clear_survey(maker);
-    objective_ops_of(dev)->import(dev, &maker->goal, own);
-    sample_and_survey(maker, round);
-    device_copy(dev, maker->survey, maker->goal.survey, sizeof *maker->survey);
+    clear_summary(maker);
+    objective_ops_of(dev)->import(dev, &maker->pass, given);
+    sampling_queue(&maker->sample, dev, &maker->pass, maker->options, round);
+    device_copy(dev, maker->summary, maker->pass.summary, sizeof *maker->summary);
     TRY(device_wait(dev));
-    if (!maker->survey->refused) return STAVE_OK;
+    if (!maker->summary->invalid_rows) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "row %lld: gradients and hessians must be finite, and hessians not below zero",
-                (long long)(maker->goal.rows - maker->survey->refused + 1));
+                (long long)(maker->pass.rows - maker->summary->invalid_rows + 1));
 }
 
-stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradients own,
+stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradients given,
                               int64_t round) {
-    TRY(comm_agree(ranks, queue_import(maker, own, round)));
-    const int64_t digest = (int64_t)(maker->survey->digest >> 1);
+    TRY(comm_agree(ranks, queue_import(maker, given, round)));
+    const int64_t digest = (int64_t)(maker->summary->digest >> 1);
     int64_t bounds[] = {digest, -digest};
     TRY(comm_max_host(ranks, bounds, 2));
     if (bounds[0] == -bounds[1]) return STAVE_OK;
@@ -142,21 +128,22 @@ stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradien
 }
 
 round_gradients gradients_latest(const gradient_maker *maker) {
-    const objective_kind kind = maker->goal.rule.kind;
-    const gradient_survey *survey = maker->survey;
+    const objective_kind kind = maker->pass.rule.kind;
+    const gradient_summary *summary = maker->summary;
     int64_t spread = maker->weight_spread;
-    if (maker->imported || !is_bounded(kind)) spread = max_i64(spread, range_spread(survey->range));
-    if (maker->imported || hessians_vary(kind))
-        spread = max_i64(spread, range_spread(survey->hessians));
-    return (round_gradients){.values = maker->goal.gradients,
-                             .range = survey->range,
+    if (maker->imported || !objective_of(kind)->bounded_gradients)
+        spread = max_i64(spread, range_spread(summary->range));
+    if (maker->imported || objective_of(kind)->hessians_vary)
+        spread = max_i64(spread, range_spread(summary->hessians));
+    return (round_gradients){.values = maker->pass.gradients,
+                             .range = summary->range,
                              .spread = (int)spread,
                              .some_idle =
                                  maker->some_weightless || leaves_rows_out(&maker->sample)};
 }
 
 int gradients_max_spread(const gradient_maker *maker) {
-    return is_bounded(maker->goal.rule.kind) ? maker->weight_spread : INT_MAX;
+    return objective_of(maker->pass.rule.kind)->bounded_gradients ? maker->weight_spread : INT_MAX;
 }
 
 double gradients_loss(const gradient_maker *maker) {

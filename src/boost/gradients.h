@@ -2,7 +2,9 @@
 #pragma once
 
 #include "boost/sampling.h"
+#include "objective/custom.h"
 #include "objective/ranking.h"
+#include "objective/scored_rows.h"
 #include "tree/grow.h"
 
 BEGIN_C
@@ -10,8 +12,8 @@ BEGIN_C
 typedef struct {
     device *dev;
     const stave_options *options;
-    objective goal;
-    gradient_survey *survey; // these two are pinned copies
+    gradient_pass pass;
+    gradient_summary *summary; // these two are pinned copies
     double *losses;
     double total_weight;
     int weight_spread; // halvings from the largest weight, with its factors, to a typical one
@@ -36,7 +38,7 @@ void gradients_close(gradient_maker *maker);
 // For the objective "custom" it does nothing.
 void gradients_queue(gradient_maker *maker, int64_t round);
 // Collective. Checks the caller's gradients and puts them in place of the objective's. It waits.
-stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradients own,
+stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradients given,
                               int64_t round);
 
 // After a wait, the latest gradients, and the mean loss: NaN unless the objective has_row_loss().

@@ -36,7 +36,7 @@ static int64_t nodes_in(const forest *model, int64_t tree) {
 }
 
 static stave_status check_options(const stave_options *options) {
-    if (options->objective == OBJECTIVE_CUSTOM)
+    if (takes_callers_gradients(options->objective))
         return FAIL(STAVE_ERROR_USAGE, "a model of the objective custom has no loss to refit by");
     if (renews_leaves(options->objective) && (options->l1 != 0 || options_given(options, "l2")))
         return FAIL(STAVE_ERROR_USAGE, "--%s has no effect on refitting leaves that are quantiles",
@@ -52,7 +52,7 @@ static stave_status take_memory(refitter *work, const labelled_rows *data) {
     TRY(DEVICE_ALLOCATE(dev, work, work->values, nodes));
     TRY(PINNED_ALLOCATE(dev, work, work->host_values, nodes));
     if (renews_leaves(work->model->objective)) {
-        TRY(renewal_open(&work->quantiles, data, &work->rows, work->gradients.goal.rule, nodes));
+        TRY(renewal_open(&work->quantiles, data, &work->rows, work->gradients.pass.rule, nodes));
         TRY(PINNED_ALLOCATE(dev, work, work->host_found, nodes));
     } else {
         const int64_t words = max_i64(nodes, NODES_IN_COPIES) * LEAF_WORDS;

@@ -1,7 +1,9 @@
 // Renewing leaf values, on any back end.
 #include "boost/renewal.h"
 
-#include "objective/objective_ops.h"
+static const renewal_ops *ops_of(const renewal *renewer) {
+    return renewer->dev->kind == DEVICE_CUDA ? &renewal_cuda : &renewal_cpu;
+}
 
 static double largest_percentage_factor(const labelled_rows *data, const float *targets) {
     double largest = 0;
@@ -10,42 +12,48 @@ static double largest_percentage_factor(const labelled_rows *data, const float *
     return largest;
 }
 
-stave_status renewal_open(renewal *work, const labelled_rows *data, const scored_rows *rows,
+stave_status renewal_allocate(renewal *renewer, device *dev, int64_t rows, int64_t most_nodes) {
+    *renewer = (renewal){.dev = dev, .largest_factor = 1};
+    TRY(DEVICE_ALLOCATE(dev, renewer, renewer->keys, rows));
+    TRY(DEVICE_ALLOCATE(dev, renewer, renewer->weights, rows));
+    TRY(DEVICE_ALLOCATE(dev, renewer, renewer->leaves, rows));
+    return quantiles_open(&renewer->search, dev, renewer, rows, most_nodes);
+}
+
+stave_status renewal_open(renewal *renewer, const labelled_rows *data, const scored_rows *rows,
                           loss_rule rule, int64_t most_nodes) {
-    device *dev = rows->dev;
-    *work = (renewal){.dev = dev, .largest_factor = 1};
-    if (rule.kind == OBJECTIVE_MAPE)
-        work->largest_factor = largest_percentage_factor(data, rows->host_targets);
-    TRY(DEVICE_ALLOCATE(dev, work, work->keys, rows->rows));
-    TRY(DEVICE_ALLOCATE(dev, work, work->weights, rows->rows));
-    TRY(DEVICE_ALLOCATE(dev, work, work->leaves, rows->rows));
-    TRY(quantiles_open(&work->search, dev, work, rows->rows, most_nodes));
-    work->search.share = rule.kind == OBJECTIVE_QUANTILE ? rule.parameter : 0.5;
-    work->search.keys = work->keys;
-    work->search.group = work->leaves;
-    work->search.weights = work->weights;
+    TRY(renewal_allocate(renewer, rows->dev, rows->rows, most_nodes));
+    const leaf_rule leaves = objective_of(rule.kind)->leaves;
+    renewer->by_percentage = leaves == LEAF_PERCENTAGE_MEDIAN;
+    if (renewer->by_percentage)
+        renewer->largest_factor = largest_percentage_factor(data, rows->host_targets);
+    renewer->search.share = leaves == LEAF_QUANTILE ? rule.parameter : 0.5;
+    renewer->search.keys = renewer->keys;
+    renewer->search.group = renewer->leaves;
+    renewer->search.weights = renewer->weights;
     return STAVE_OK;
 }
 
-void renewal_close(renewal *work) {
-    if (work->dev) device_release(work->dev, work);
-    *work = (renewal){0};
+void renewal_close(renewal *renewer) {
+    if (renewer->dev) device_release(renewer->dev, renewer);
+    *renewer = (renewal){0};
 }
 
-void renewal_find(renewal *work, const gradient_maker *gradients, int64_t nodes) {
-    const int room = __builtin_clzll((uint64_t)work->search.rows) - 1;
+void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nodes) {
+    const int room = __builtin_clzll((uint64_t)renewer->search.rows) - 1;
     int above; // every weight is less than 2 to this power
-    (void)frexp(float_from_bits(gradients->survey->range.largest_h) * work->largest_factor, &above);
-    work->scale = power_of_two((int)min_i64(room, QUANTILE_WEIGHT_BITS) - above);
-    work->search.groups = nodes;
-    objective_ops_of(work->dev)->residuals(work, &gradients->goal);
-    quantiles_find(work->dev, work->search, true);
+    (void)frexp(float_from_bits(gradients->summary->range.largest_h) * renewer->largest_factor,
+                &above);
+    renewer->scale = power_of_two((int)min_i64(room, QUANTILE_WEIGHT_BITS) - above);
+    renewer->search.groups = nodes;
+    ops_of(renewer)->residuals(renewer, &gradients->pass);
+    quantiles_find(renewer->dev, renewer->search, true);
 }
 
-void renewal_apply(renewal *work, const gradient_maker *gradients, const tree_grower *trees) {
-    const objective_ops *ops = objective_ops_of(work->dev);
-    ops->place(work, grower_rows(trees));
-    renewal_find(work, gradients, trees->nodes_bound);
-    ops->renew(work, grower_nodes(trees), trees->options->learning_rate,
+void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees) {
+    const renewal_ops *ops = ops_of(renewer);
+    ops->copy_leaves(renewer, grower_rows(trees));
+    renewal_find(renewer, gradients, trees->nodes_bound);
+    ops->renew(renewer, grower_nodes(trees), trees->options->learning_rate,
                trees->options->max_leaf_step);
 }

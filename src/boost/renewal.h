@@ -2,6 +2,7 @@
 #pragma once
 
 #include "boost/gradients.h"
+#include "metric/regression.h"
 
 BEGIN_C
 
@@ -12,22 +13,36 @@ typedef struct {
     uint64_t *weights; // [rows]
     int32_t *leaves;   // [rows] each row's, from 0
     quantile_search search;
+    bool by_percentage;    // each row's weight is multiplied by percentage_factor()
     double largest_factor; // by which a row's hessian becomes its weight
     double scale;          // from weights to integers
 } renewal;
 
-// For trees whose leaves have numbers below `most_nodes`. `work` must not move.
-stave_status renewal_open(renewal *work, const labelled_rows *data, const scored_rows *rows,
+// For trees whose leaves have numbers below `most_nodes`. `renewer` must not move.
+stave_status renewal_open(renewal *renewer, const labelled_rows *data, const scored_rows *rows,
                           loss_rule rule, int64_t most_nodes);
+// The part of that which allocates device memory.
+stave_status renewal_allocate(renewal *renewer, device *dev, int64_t rows, int64_t most_nodes);
 // A renewal that is zeroed, or that failed to open, may be closed.
-void renewal_close(renewal *work);
+void renewal_close(renewal *renewer);
 
 // Queues the search for each leaf's quantile, in `search.found`, once the caller has queued the
 // filling of `leaves` with numbers below `nodes`. The gradients, which have been waited for, are
 // those of the present margins: their hessians are the rows' weights after sampling.
-void renewal_find(renewal *work, const gradient_maker *gradients, int64_t nodes);
+void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nodes);
 // Queues all that for the tree that has just been grown, and the setting of its leaves' values.
-void renewal_apply(renewal *work, const gradient_maker *gradients, const tree_grower *trees);
+void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees);
+
+typedef struct {
+    // Queues the filling of `leaves` with each row's node in the tree that has just been grown.
+    void (*copy_leaves)(const renewal *renewer, const row_state *rows);
+    // Queues residual_row() for every row.
+    void (*residuals)(const renewal *renewer, const gradient_pass *pass);
+    // Queues renew_leaf() for every node.
+    void (*renew)(const renewal *renewer, const node_table *nodes, double rate, double limit);
+} renewal_ops;
+
+extern const renewal_ops renewal_cpu, renewal_cuda;
 
 // Before the learning rate. The leaf has weight, so that `tied` is not 0. A quantile that
 // falls between two residuals is their midpoint, like the median of an even count.
@@ -35,11 +50,12 @@ SHARED double renewed_value(quantile found) {
     return ((double)key_value(found.key) + key_value(found.exact ? found.next : found.key)) / 2;
 }
 
-SHARED void residual_row(const renewal *work, const objective *goal, int64_t row) {
-    const double target = goal->targets[row], hessian = goal->gradients[row].h;
-    const double factor = goal->rule.kind == OBJECTIVE_MAPE ? percentage_factor(target) : 1;
-    work->keys[row] = ordered_key(saturate(target - goal->margins[row]) + 0);
-    work->weights[row] = (uint64_t)max_i64((int64_t)(hessian * factor * work->scale), hessian > 0);
+SHARED void residual_row(const renewal *renewer, const gradient_pass *pass, int64_t row) {
+    const double target = pass->targets[row], hessian = pass->gradients[row].h;
+    const double factor = renewer->by_percentage ? percentage_factor(target) : 1;
+    renewer->keys[row] = ordered_key(saturate(target - pass->margins[row]) + 0);
+    renewer->weights[row] =
+        (uint64_t)max_i64((int64_t)(hessian * factor * renewer->scale), hessian > 0);
 }
 
 // `limit` is --max-leaf-step.

@@ -1,8 +1,6 @@
 // From the sampling options to each round's draws.
 #include "boost/sampling.h"
 
-#include "objective/objective_ops.h"
-
 stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
                            const stave_options *options, int64_t rows, int64_t weighted_rows) {
     *sample = (row_sample){.chance = options->subsample, .boost = 1};
@@ -20,11 +18,14 @@ stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
     return STAVE_OK;
 }
 
-void sampling_prepare(row_sample *sample, device *dev, const objective *goal,
-                      const stave_options *options, int64_t round) {
+void sampling_queue(row_sample *sample, device *dev, const gradient_pass *pass,
+                    const stave_options *options, int64_t round) {
     const int64_t draw = sample->sizes ? round : round - round % options->subsample_every;
     sample->key = random_key((uint64_t)options->seed, RANDOM_ROW_SAMPLE, (uint64_t)draw);
-    if (!sample->sizes) return;
-    objective_ops_of(dev)->measure(dev, goal, sample->sizes);
-    quantiles_find(dev, sample->threshold, false);
+    const sampling_ops *ops = dev->kind == DEVICE_CUDA ? &sampling_cuda : &sampling_cpu;
+    if (sample->sizes) {
+        ops->measure(dev, pass, sample->sizes);
+        quantiles_find(dev, sample->threshold, false);
+    }
+    ops->apply(dev, pass, sample);
 }

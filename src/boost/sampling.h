@@ -1,8 +1,9 @@
 // Which rows a round uses: bagging and GOSS. A row that is left out gets gradients of zero.
 #pragma once
 
+#include "base/random.h"
+#include "boost/quantiles.h"
 #include "objective/objective.h"
-#include "objective/quantiles.h"
 
 BEGIN_C
 
@@ -18,23 +19,33 @@ typedef struct {
 // `weighted_rows` counts those of weight above zero. Device memory belongs to `owner`.
 stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
                            const stave_options *options, int64_t rows, int64_t weighted_rows);
-// Keys the draws on a round, counted from 0, and queues what they need of its gradients.
-void sampling_prepare(row_sample *sample, device *dev, const objective *goal,
-                      const stave_options *options, int64_t round);
+// Queues the sampling of the gradients of a round, counted from 0. Those that remain are added to
+// the pass's summary.
+void sampling_queue(row_sample *sample, device *dev, const gradient_pass *pass,
+                    const stave_options *options, int64_t round);
+
+typedef struct {
+    // Queues size_of_row() for every row.
+    void (*measure)(device *dev, const gradient_pass *pass, uint32_t *sizes);
+    // Queues sample_row() for every row.
+    void (*apply)(device *dev, const gradient_pass *pass, const row_sample *sample);
+} sampling_ops;
+
+extern const sampling_ops sampling_cpu, sampling_cuda;
 
 SHARED bool leaves_rows_out(const row_sample *sample) {
     return sample->chance < 1;
 }
 
 // GOSS's measure of a row, as a key. Rows of weight zero come below all others.
-SHARED uint32_t size_of_row(const objective *goal, int64_t row) {
+SHARED uint32_t size_of_row(const gradient_pass *pass, int64_t row) {
     double size = 0;
-    for (int64_t k = 0; k < goal->outputs; k++) {
-        const gradient value = goal->gradients[k * goal->rows + row];
+    for (int64_t k = 0; k < pass->outputs; k++) {
+        const gradient value = pass->gradients[k * pass->rows + row];
         size += fabs((double)value.g * value.h);
     }
     // The root has the same order, and stays within the range of a float.
-    return goal->gradients[row].h > 0 ? ordered_key(saturate(sqrt(size))) : 0;
+    return pass->gradients[row].h > 0 ? ordered_key(saturate(sqrt(size))) : 0;
 }
 
 SHARED double sample_factor(const row_sample *sample, int64_t row) {
@@ -50,19 +61,19 @@ SHARED double sample_factor(const row_sample *sample, int64_t row) {
 }
 
 // Applies the sample to a row's gradients, and notes what remains.
-SHARED void survey_row(const objective *goal, const row_sample *sample, int64_t row,
-                       gradient_survey *survey) {
+SHARED void sample_row(const gradient_pass *pass, const row_sample *sample, int64_t row,
+                       gradient_summary *summary) {
     const double factor = leaves_rows_out(sample) ? sample_factor(sample, row) : 1;
-    for (int64_t k = 0, at = row; k < goal->outputs; k++, at += goal->rows) {
+    for (int64_t k = 0, at = row; k < pass->outputs; k++, at += pass->rows) {
         gradient value = {0, 0};
         if (factor > 0) {
-            value.g = saturate(goal->gradients[at].g * factor);
-            value.h = saturate(goal->gradients[at].h * factor);
+            value.g = saturate(pass->gradients[at].g * factor);
+            value.h = saturate(pass->gradients[at].h * factor);
         }
-        if (factor != 1) goal->gradients[at] = value;
+        if (factor != 1) pass->gradients[at] = value;
         const gradient hessian = {value.h, 0};
-        range_note(&survey->range, value);
-        range_note(&survey->hessians, hessian);
+        range_note(&summary->range, value);
+        range_note(&summary->hessians, hessian);
     }
 }
 

@@ -2,6 +2,7 @@
 // effect.
 #include "boost/settings.h"
 
+#include "objective/objective.h"
 #include "options/table.h"
 
 static bool parameter_was_set(const stave_options *options) {
@@ -13,8 +14,7 @@ static bool parameter_was_set(const stave_options *options) {
 static stave_status take_loss(stave_options *options, const forest *model) {
     if (options_given(options, "objective") && options->objective != (int)model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective is %s, but the model's is %s",
-                    objective_name_of(options->objective).text,
-                    objective_name_of(model->objective).text);
+                    objective_name(options->objective), objective_name(model->objective));
     options->objective = model->objective;
     if (!parameter_was_set(options)) forest_recall_loss(model, options);
     return STAVE_OK;
@@ -42,13 +42,17 @@ void settings_close(settings *chosen) {
     options_clear(&chosen->options);
 }
 
+bool settings_loss_metric(const stave_options *options, metric *loss) {
+    return objective_of(options->objective)->loss_is_metric && metric_of_objective(options, loss);
+}
+
 metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
                                       bool validates) {
     const bool wanted = options->train_metric == TOGGLE_AUTO
                             ? !validates && (options->metric || options->eval_at)
                             : options->train_metric == TOGGLE_YES;
     metric loss;
-    const bool given = has_row_loss(options->objective) && metric_of_objective(options, &loss);
+    const bool given = settings_loss_metric(options, &loss);
     metric_list list = {.count = 0};
     for (int i = 0; wanted && i < chosen->count; i++)
         if (!given || strcmp(chosen->items[i].name, loss.name) != 0)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/bin/shard.h"
-#include "metric/metric.h"
+#include "metric/list.h"
 #include "model/forest.h"
 
 typedef struct {
@@ -14,6 +14,8 @@ typedef struct {
 // that was not set. Close the settings even after a failure.
 stave_status settings_open(settings *chosen, const stave_options *options, const forest *model);
 void settings_close(settings *chosen);
+// Finds the metric whose value booster_loss() gives. Returns false if there is none.
+bool settings_loss_metric(const stave_options *options, metric *loss);
 // The metrics to work out on the training rows, less the loss, which the booster gives anyway.
 metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
                                       bool validates);

@@ -25,8 +25,7 @@ static stave_status open_meters(trainer *run) {
         run->progress = (stave_progress){.value = NAN};
         return STAVE_OK;
     }
-    const bool has_loss =
-        has_row_loss(options->objective) && metric_of_objective(options, &run->loss);
+    const bool has_loss = settings_loss_metric(options, &run->loss);
     run->progress = (stave_progress){.metric = has_loss ? run->loss.name : NULL, .value = NAN};
     free(run->results);
     run->results = NULL;
@@ -45,7 +44,8 @@ static stave_status open_meters(trainer *run) {
         for (int i = 0; i < meter->list.count; i++)
             *result++ = (stave_metric){.name = meter->list.items[i].name,
                                        .set = set,
-                                       .higher_is_better = metric_rises(&meter->list.items[i]),
+                                       .higher_is_better =
+                                           definition_of(&meter->list.items[i])->higher_is_better,
                                        .watched = watching && i == watched_index(run)};
     }
     run->progress.metrics = run->results;
@@ -57,7 +57,7 @@ static void collect_results(trainer *run) {
     stave_metric *result = run->results;
     if (run->progress.metric) {
         const double loss = booster_loss(&run->work);
-        run->progress.value = run->loss.kind == METRIC_ROOT_LOSS ? sqrt(loss) : loss;
+        run->progress.value = metric_finish(&run->loss, loss);
         result++->value = run->progress.value;
     }
     for (int64_t set = 0; set <= run->set_count; set++)
@@ -74,7 +74,7 @@ static stave_status weigh_round(trainer *run) {
                              ? 0
                              : evaluator_value(meter_of(run, run->set_count), index);
     best_round *best = &run->best;
-    const bool rises = metric_rises(&run->chosen.metrics.items[index]);
+    const bool rises = definition_of(&run->chosen.metrics.items[index])->higher_is_better;
     bool better = !best->known || (rises ? value > best->value : value < best->value);
     TRY(comm_broadcast(run->ranks, &better, sizeof better, run->work.data->parties.holder));
     if (!better) return STAVE_OK;

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "metric/ops.h"
+
 static const metric_ops *ops_of(const evaluator *meter) {
     return meter->dev->kind == DEVICE_CUDA ? &metric_cuda : &metric_cpu;
 }
@@ -11,13 +13,9 @@ static int64_t row_groups(const evaluator *meter) {
     return divide_up(meter->pass.rows, LOSS_GROUP_ROWS);
 }
 
-static bool is_by_row(const metric *measure) {
-    return !metric_rises(measure);
-}
-
-static bool any_is(const evaluator *meter, bool (*is)(const metric *)) {
+static bool has_scope(const evaluator *meter, metric_scope scope) {
     for (int i = 0; i < meter->list.count; i++)
-        if (is(&meter->list.items[i])) return true;
+        if (definition_of(&meter->list.items[i])->scope == scope) return true;
     return false;
 }
 
@@ -42,17 +40,18 @@ stave_status evaluator_allocate(evaluator *meter, const metric_list *list, int64
                           .targets = rows->targets,
                           .weights = rows->weights,
                           .margins = rows->margins,
-                          .objective = model_objective};
+                          .model_link = link_of(model_objective),
+                          .link_unknown = takes_callers_gradients(model_objective)};
     TRY(DEVICE_ALLOCATE(dev, meter, meter->totals, list->count * row_groups(meter)));
     TRY(PINNED_ALLOCATE(dev, meter, meter->host_totals, list->count * row_groups(meter)));
-    if (!any_is(meter, metric_rises)) return STAVE_OK;
+    if (!has_scope(meter, SCOPE_CLASS) && !has_scope(meter, SCOPE_QUERY)) return STAVE_OK;
     TRY(sort_space_open(&pass->order, dev, meter, pass->rows));
-    TRY(DEVICE_ALLOCATE(dev, meter, pass->yes, pass->rows));
-    if (any_is(meter, metric_is_by_query)) TRY(allocate_queries(meter, groups));
-    if (!any_is(meter, metric_is_by_class)) return STAVE_OK;
-    if (pass->outputs > 1 && model_objective != OBJECTIVE_ONE_AGAINST_ALL)
+    TRY(DEVICE_ALLOCATE(dev, meter, pass->positives, pass->rows));
+    if (has_scope(meter, SCOPE_QUERY)) TRY(allocate_queries(meter, groups));
+    if (!has_scope(meter, SCOPE_CLASS)) return STAVE_OK;
+    if (pass->outputs > 1 && pass->model_link != LINK_SIGMOID)
         TRY(DEVICE_ALLOCATE(dev, meter, pass->norms, pass->rows));
-    return DEVICE_ALLOCATE(dev, meter, pass->no, pass->rows);
+    return DEVICE_ALLOCATE(dev, meter, pass->negatives, pass->rows);
 }
 
 stave_status evaluator_open(evaluator *meter, const metric_list *list, const labelled_rows *data,
@@ -67,10 +66,14 @@ void evaluator_close(evaluator *meter) {
     *meter = (evaluator){0};
 }
 
-static void sum_those(evaluator *meter, bool (*is)(const metric *)) {
+static void sum_metrics(evaluator *meter, metric_scope scope) {
     for (int i = 0; i < meter->list.count; i++) {
-        if (!is(&meter->list.items[i])) continue;
-        meter->pass.measure = meter->list.items[i];
+        const metric *measure = &meter->list.items[i];
+        if (definition_of(measure)->scope != scope) continue;
+        meter->pass.kind = measure->kind;
+        meter->pass.scope = scope;
+        meter->pass.link = definition_of(measure)->link;
+        meter->pass.parameter = measure->parameter;
         meter->pass.query_factors = meter->plans[i].query_factors;
         ops_of(meter)->sum(meter->dev, &meter->pass, meter->totals + i * row_groups(meter));
     }
@@ -99,15 +102,16 @@ static void queue_by_class(evaluator *meter) {
     if (pass->norms) take_step(meter, STEP_NORMS);
     for (pass->output = 0; pass->output < pass->outputs; pass->output++) {
         const class_balance balance = meter->balances[pass->output];
-        if (balance.yes == 0) continue;
-        pass->yes_scale = integer_scale(balance.yes);
-        pass->no_scale = integer_scale(balance.no);
-        pass->share = pass->outputs > 1 ? balance.yes / (balance.yes + balance.no) : 1;
+        if (balance.positive == 0) continue;
+        pass->positive_scale = integer_scale(balance.positive);
+        pass->negative_scale = integer_scale(balance.negative);
+        pass->share =
+            pass->outputs > 1 ? balance.positive / (balance.positive + balance.negative) : 1;
         sort_by(meter, STEP_SCORE_KEYS, 64);
         take_step(meter, STEP_WEIGHTS);
-        accumulate(meter, pass->yes);
-        accumulate(meter, pass->no);
-        sum_those(meter, metric_is_by_class);
+        accumulate(meter, pass->positives);
+        accumulate(meter, pass->negatives);
+        sum_metrics(meter, SCOPE_CLASS);
     }
     pass->output = 0;
 }
@@ -117,17 +121,17 @@ static void queue_by_query(evaluator *meter) {
     sort_by(meter, STEP_SCORE_KEYS, 64);
     sort_by(meter, STEP_QUERY_KEYS, meter->query_bits);
     take_step(meter, STEP_HITS);
-    accumulate(meter, meter->pass.yes);
-    sum_those(meter, metric_is_by_query);
+    accumulate(meter, meter->pass.positives);
+    sum_metrics(meter, SCOPE_QUERY);
 }
 
 void evaluator_queue(evaluator *meter) {
     if (!meter->list.count) return;
     const size_t bytes = (size_t)(meter->list.count * row_groups(meter)) * sizeof *meter->totals;
     device_zero(meter->dev, meter->totals, bytes);
-    sum_those(meter, is_by_row);
-    if (any_is(meter, metric_is_by_class)) queue_by_class(meter);
-    if (any_is(meter, metric_is_by_query)) queue_by_query(meter);
+    sum_metrics(meter, SCOPE_ROW);
+    if (has_scope(meter, SCOPE_CLASS)) queue_by_class(meter);
+    if (has_scope(meter, SCOPE_QUERY)) queue_by_query(meter);
     device_copy(meter->dev, meter->host_totals, meter->totals, bytes);
 }
 
@@ -137,6 +141,6 @@ double evaluator_value(const evaluator *meter, int index) {
     for (int64_t group = 0; group < row_groups(meter); group++) sum += totals[group];
     const double value = sum / meter->plans[index].divisor;
     const metric *measure = &meter->list.items[index];
-    if (metric_rises(measure)) return fmin(value, 1); // which rounding could pass
-    return measure->kind == METRIC_ROOT_LOSS ? sqrt(value) : value;
+    if (definition_of(measure)->scope == SCOPE_ROW) return metric_finish(measure, value);
+    return fmin(value, 1); // these metrics are at most 1, but rounding could take them past it
 }

@@ -2,8 +2,8 @@
 // holds all rows' margins, so nothing is exchanged.
 #pragma once
 
-#include "metric/metric_rows.h"
-#include "objective/scored_rows.h"
+#include "metric/list.h"
+#include "metric/rows.h"
 
 // What is known of a metric before any margin is.
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 
 // One class set against the rest.
 typedef struct {
-    double yes, no; // the weight in the class, and out of it
+    double positive, negative; // the weight in the class, and out of it
 } class_balance;
 
 typedef struct {

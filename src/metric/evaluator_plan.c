@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "metric/evaluator.h"
+#include "metric/ranking.h"
 
 typedef struct {
     const labelled_rows *data;
@@ -14,9 +15,11 @@ typedef struct {
 // ---- Checks ----
 
 static stave_status check_outputs(const metric *measure, int64_t outputs) {
-    const bool needs_many = has_output_a_class(measure->loss);
-    const bool takes_many = needs_many || metric_is_by_class(measure) ||
-                            (measure->kind == METRIC_ERROR && measure->parameter == 0.5);
+    const metric_definition *definition = definition_of(measure);
+    const bool needs_many = definition->outputs == FOR_OUTPUT_PER_CLASS;
+    // A parameter, such as the threshold of error@0.7, has a meaning only with one output.
+    const bool takes_many = needs_many || (definition->outputs == FOR_EITHER &&
+                                           measure->parameter == definition->parameter.fallback);
     if (outputs > 1 && !takes_many)
         return FAIL(STAVE_ERROR_USAGE,
                     "--metric %s needs one output, and the model has %lld; for those there are "
@@ -33,15 +36,8 @@ static stave_status check_outputs(const metric *measure, int64_t outputs) {
 static const char *label_wanted(const metric *measure, int64_t outputs, float label) {
     const bool whole = label >= 0 && label == floorf(label);
     if (outputs > 1) return whole && label < (float)outputs ? NULL : "the number of an output";
-    if (measure->kind == METRIC_NDCG)
-        return whole && label <= MAX_RELEVANCE ? NULL : "a whole number from 0 to 60";
-    if (measure->kind == METRIC_ERROR || metric_is_by_class(measure) ||
-        measure->loss == OBJECTIVE_CROSS_ENTROPY)
-        return label >= 0 && label <= 1 ? NULL : "from 0 to 1";
-    if (measure->loss == OBJECTIVE_GAMMA ||
-        (measure->loss == OBJECTIVE_TWEEDIE && measure->parameter == 2))
-        return label > 0 ? NULL : "above 0";
-    return link_of(measure->loss) == LINK_EXP && label < 0 ? "0 or more" : NULL;
+    const metric_definition *definition = definition_of(measure);
+    return definition->check_label ? definition->check_label(label, measure->parameter) : NULL;
 }
 
 static stave_status check_labels(const metric *measure, const labelled *set) {
@@ -65,21 +61,21 @@ static stave_status weigh_classes(evaluator *meter, const labelled *set, const c
         const double weight = row_weight(set->data, row), target = set->targets[row];
         if (weight == 0) continue;
         if (set->outputs > 1) {
-            balances[(int64_t)target].yes += weight;
+            balances[(int64_t)target].positive += weight;
         } else {
-            balances->yes += weight * target;
-            balances->no += weight * (1 - target);
+            balances->positive += weight * target;
+            balances->negative += weight * (1 - target);
         }
     }
     // Subtracting from the total would lose light classes beside a heavy one.
     double before = 0, after = 0, pairs = 0;
     for (int64_t k = 0, back = set->outputs - 1; back >= 0; k++, back--) {
-        balances[k].no += before;
-        balances[back].no += after;
-        before += balances[k].yes;
-        after += balances[back].yes;
+        balances[k].negative += before;
+        balances[back].negative += after;
+        before += balances[k].positive;
+        after += balances[back].positive;
     }
-    for (int64_t k = 0; k < set->outputs; k++) pairs += balances[k].yes * balances[k].no;
+    for (int64_t k = 0; k < set->outputs; k++) pairs += balances[k].positive * balances[k].negative;
     if (pairs > 0) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT, "the metric %s needs two classes, and %s has one", name,
                 set->data->origin);
@@ -109,7 +105,7 @@ static stave_status sum_discounts(evaluator *meter, const labelled_rows *data) {
     double *totals;
     TRY(ALLOCATE(totals, longest + 1));
     for (int64_t place = 0; place < longest; place++)
-        totals[place + 1] = totals[place] + place_discount(place);
+        totals[place + 1] = totals[place] + position_discount(place);
     stave_status status =
         DEVICE_UPLOAD(meter->dev, meter, meter->pass.discount_sums, totals, longest + 1);
     if (!status) status = device_wait(meter->dev);
@@ -125,17 +121,12 @@ static double best_sum(const metric *measure, const labelled *set, int64_t query
     for (int64_t row = start[0]; row < start[1]; row++) {
         if (row_weight(set->data, row) == 0) continue;
         const float label = set->targets[row];
-        counts[measure->kind == METRIC_NDCG ? (int)label : label > 0]++;
+        counts[definition_of(measure)->graded ? (int)label : label > 0]++;
         total += row_weight(set->data, row);
         present++;
     }
     *weight = present ? total / (double)present : 0;
-    if (measure->kind == METRIC_MAP) return (double)min_i64(counts[1], cutoff);
-    double best = 0;
-    for (int64_t relevance = MAX_RELEVANCE, place = 0; relevance > 0; relevance--)
-        for (int64_t left = counts[relevance]; left && place < cutoff; left--)
-            best += relevance_gain((float)relevance) * place_discount(place++);
-    return best;
+    return definition_of(measure)->best_sum(counts, cutoff);
 }
 
 static stave_status plan_queries(evaluator *meter, int index, const labelled *set) {
@@ -146,7 +137,8 @@ static stave_status plan_queries(evaluator *meter, int index, const labelled *se
                     "the metric %s needs queries, and %s has none: they come from --group, qid: or "
                     "a .query file",
                     measure->name, data->origin);
-    if (measure->kind == METRIC_NDCG && !meter->pass.discount_sums) TRY(sum_discounts(meter, data));
+    if (definition_of(measure)->graded && !meter->pass.discount_sums)
+        TRY(sum_discounts(meter, data));
     metric_plan *plan = &meter->plans[index];
     double *factors;
     TRY(ALLOCATE(factors, data->groups));
@@ -166,14 +158,14 @@ stave_status evaluator_plan(evaluator *meter, const labelled_rows *data, const s
     const labelled set = {data, rows->host_targets, rows->rows, rows->outputs};
     for (int i = 0; i < meter->list.count; i++) {
         const metric *measure = &meter->list.items[i];
+        const bool by_class = definition_of(measure)->scope == SCOPE_CLASS;
         TRY(check_outputs(measure, rows->outputs));
         TRY(check_labels(measure, &set));
         if (metric_is_by_query(measure))
             TRY(plan_queries(meter, i, &set));
         else
-            meter->plans[i].divisor = metric_is_by_class(measure) ? 1 : rows->total_weight;
-        if (metric_is_by_class(measure) && !meter->balances)
-            TRY(weigh_classes(meter, &set, measure->name));
+            meter->plans[i].divisor = by_class ? 1 : rows->total_weight;
+        if (by_class && !meter->balances) TRY(weigh_classes(meter, &set, measure->name));
     }
     return meter->pass.query_of ? number_queries(meter, data) : STAVE_OK;
 }

@@ -12,9 +12,9 @@
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
 static bool outputs_suit_objective(const forest *model) {
-    if (model->objective == OBJECTIVE_CUSTOM || party_lacks_labels(&model->parties))
+    if (has_any_outputs(model->objective) || party_lacks_labels(&model->parties))
         return model->outputs >= 1 && !model->class_count;
-    if (has_output_a_class(model->objective))
+    if (has_output_per_class(model->objective))
         return model->outputs >= 1 && model->class_count == model->outputs;
     const int64_t most_classes = has_classes(model->objective) ? 2 : 0;
     return model->outputs == 1 && model->class_count <= most_classes;
@@ -46,10 +46,10 @@ static stave_status check_categories(const forest *model) {
 static stave_status check_shape(const forest *model) {
     if (!outputs_suit_objective(model))
         return INVALID("%s cannot have %lld outputs and %lld classes",
-                       format_objective(model->objective), (long long)model->outputs,
+                       objective_name(model->objective), (long long)model->outputs,
                        (long long)model->class_count);
     if (model->sorts_values &&
-        (model->objective != OBJECTIVE_CUSTOM || model->rules != RULES_XGBOOST))
+        (!has_any_outputs(model->objective) || model->rules != RULES_XGBOOST))
         return INVALID("it sorts its values, but they are not XGBoost's quantiles");
     if (!loss_parameter_is_valid(model))
         return INVALID("its %s is out of range", loss_parameter_name(model->objective));

@@ -97,7 +97,7 @@ stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
 
 // A loss has at most one parameter: huber_delta, fair_c, quantile, tweedie_power or rank_depth.
 // This names its option, or gives NULL.
-const char *loss_parameter_name(objective_kind objective);
+const char *loss_parameter_name(objective_kind kind);
 // Takes the parameter of the model's objective from the options.
 void forest_keep_loss(forest *model, const stave_options *options);
 // Sets the options' objective, and its parameter, to the model's.

@@ -168,7 +168,7 @@ static void add_part(uLong *sum, const forest *model) {
 
 uint32_t forest_checksum(const forest *model) {
     uLong sum = 0;
-    add_text(&sum, format_objective(model->objective));
+    add_text(&sum, objective_name(model->objective));
     if (loss_parameter_name(model->objective)) add_number(&sum, model->parameter);
     add_number(&sum, (double)model->outputs);
     add_bytes(&sum, model->base_margin, (size_t)model->outputs * sizeof *model->base_margin);

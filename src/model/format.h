@@ -76,8 +76,7 @@ double node_field_get(const forest *model, const forest_node *node, node_field f
 // `value` must be within the range of the field's kind.
 void node_field_set(forest_node *node, node_field field, double value);
 
-const char *format_objective(objective_kind objective);
-bool format_find_objective(const char *name, objective_kind *objective);
+bool format_find_objective(const char *name, objective_kind *kind);
 // True too of a loss that has none.
 bool loss_parameter_is_valid(const forest *model);
 

@@ -2,42 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
-#include "options/options.h"
-
-typedef enum {
-    LINK_IDENTITY,
-    LINK_SIGMOID,
-    LINK_EXP,
-    LINK_SOFTMAX,
-    LINK_SORT // a row's margins in ascending order: only for an imported model of several quantiles
-} link_kind;
-
-// One against all takes each class's sigmoid, so that its values need not add up to 1.
-SHARED link_kind link_of(objective_kind objective) {
-    switch (objective) {
-    case OBJECTIVE_LOGISTIC:
-    case OBJECTIVE_CROSS_ENTROPY:
-    case OBJECTIVE_ONE_AGAINST_ALL:
-        return LINK_SIGMOID;
-    case OBJECTIVE_POISSON:
-    case OBJECTIVE_GAMMA:
-    case OBJECTIVE_TWEEDIE:
-        return LINK_EXP;
-    case OBJECTIVE_SOFTMAX:
-        return LINK_SOFTMAX;
-    default:
-        return LINK_IDENTITY;
-    }
-}
-
-// Other objectives have one output, except a caller's own, which has any number and no classes.
-SHARED bool has_output_a_class(objective_kind objective) {
-    return objective == OBJECTIVE_SOFTMAX || objective == OBJECTIVE_ONE_AGAINST_ALL;
-}
-
-SHARED bool has_classes(objective_kind objective) {
-    return objective == OBJECTIVE_LOGISTIC || has_output_a_class(objective);
-}
+#include "options/objectives.h"
 
 SHARED double sigmoid(double margin) {
     return 1 / (1 + exact_exp(-margin));

@@ -172,7 +172,7 @@ stave_status forest_write(output_file *file, const forest *model) {
     put(file, ",\n\"checksum\":");
     put_number(file, 0, forest_checksum(model), NUMBER_WHOLE);
     put(file, ",\n\"objective\":");
-    TRY(put_text(file, format_objective(model->objective)));
+    TRY(put_text(file, objective_name(model->objective)));
     put(file, ",\n\"parameters\":{");
     put_parameters(file, model);
     put(file, "},\n\"base_margin\":[");

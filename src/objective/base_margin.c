@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
+#include "base/float_key.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "objective/class_weights.h"
-#include "objective/loss.h"
-#include "objective/quantiles.h"
+#include "objective/labels/class_weights.h"
+#include "objective/ops.h"
 
 // Keeps a logarithm finite where every label is 0, or every probability 1.
 #define LEAST_MEAN 1e-45
@@ -42,7 +42,7 @@ static stave_status given_margin(const labelled_rows *data, const stave_options 
 typedef struct {
     const labelled_rows *data;
     const float *targets;
-    loss_rule rule;
+    const loss_rule *rule;
     double margin;
     double *slopes, *weights;
 } gradient_loop;
@@ -54,7 +54,10 @@ static void sum_gradients(void *context, loop_range range) {
         double sum = 0, weight = 0;
         for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
              row++) {
-            sum += row_weight(data, row) * terms_of(loop.rule, loop.margin, loop.targets[row]).g;
+            const double label = loop.targets[row];
+            const double slope =
+                loop.rule ? terms_of(*loop.rule, loop.margin, label).g : loop.margin - label;
+            sum += row_weight(data, row) * slope;
             weight += row_weight(data, row);
         }
         loop.slopes[part] = sum;
@@ -62,8 +65,9 @@ static void sum_gradients(void *context, loop_range range) {
     }
 }
 
-// The weighted mean of the gradients where every row has this margin.
-static double mean_gradient(const labelled_rows *data, const float *targets, loss_rule rule,
+// The weighted mean of the gradients if every row had this margin. Without a `rule`, it is the
+// mean of the margin minus the label.
+static double mean_gradient(const labelled_rows *data, const float *targets, const loss_rule *rule,
                             double margin) {
     double slopes[ROW_PARTS], weights[ROW_PARTS];
     parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_gradients,
@@ -81,7 +85,7 @@ static double lowest_point(const labelled_rows *data, const float *targets, loss
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
         const double at = key_value(middle), just_after = at + fmax(fabs(at) * 0x1p-40, 0x1p-200);
-        if (mean_gradient(data, targets, rule, just_after) >= 0)
+        if (mean_gradient(data, targets, &rule, just_after) >= 0)
             high = middle;
         else
             low = middle + 1;
@@ -90,21 +94,19 @@ static double lowest_point(const labelled_rows *data, const float *targets, loss
 }
 
 static double best_constant(const labelled_rows *data, const float *targets, loss_rule rule) {
-    const link_kind link = link_of(rule.kind);
-    if (link == LINK_IDENTITY && rule.kind != OBJECTIVE_SQUARED_ERROR)
+    if (objective_of(rule.kind)->base_score == BASE_LOWEST_LOSS)
         return lowest_point(data, targets, rule);
-    const loss_rule squared = {OBJECTIVE_SQUARED_ERROR, 0};
-    return margin_for(link, 0 - mean_gradient(data, targets, squared, 0));
+    return margin_for(link_of(rule.kind), 0 - mean_gradient(data, targets, NULL, 0));
 }
 
 static void set_class_margins(double *totals, const double *factors, forest *model) {
     const int64_t classes = model->class_count;
     for (int64_t k = 0; factors && k < classes; k++) totals[k] *= factors[k];
     for (int64_t output = 0; output < model->outputs; output++) {
-        const int64_t own = has_output_a_class(model->objective) ? output : 1;
+        const int64_t own = has_output_per_class(model->objective) ? output : 1;
         double others = 0;
         for (int64_t k = 0; k < classes; k++)
-            if (k != own || model->objective == OBJECTIVE_SOFTMAX) others += totals[k];
+            if (k != own || link_of(model->objective) == LINK_SOFTMAX) others += totals[k];
         model->base_margin[output] = exact_log(totals[own] / others);
     }
 }
@@ -128,7 +130,7 @@ stave_status base_margin_choose(const labelled_rows *data, const float *targets,
             TRY(given_margin(data, options, &model->base_margin[k]));
         return STAVE_OK;
     }
-    if (data->margins || !has_row_loss(model->objective)) return STAVE_OK;
+    if (data->margins || objective_of(model->objective)->base_score == BASE_ZERO) return STAVE_OK;
     if (model->class_count) return choose_for_classes(data, targets, options, model);
     model->base_margin[0] = best_constant(data, targets, loss_rule_for(model->objective, options));
     return STAVE_OK;

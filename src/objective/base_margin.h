@@ -1,7 +1,7 @@
 // A model's margins before any tree.
 #pragma once
 
-#include "objective/targets.h"
+#include "objective/labels/targets.h"
 
 // Sets a new model's from --base-score, or else to the best constants. They stay zero where the
 // rows have starting margins of their own, or the objective has no best constant.

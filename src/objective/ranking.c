@@ -5,22 +5,18 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "objective/objective_ops.h"
 
 static rank_query describe_query(const labelled_rows *data, const float *targets, int64_t index,
                                  int64_t depth) {
     rank_query query = {.start = (int32_t)data->group_start[index]};
-    int32_t rows_with[MAX_RELEVANCE + 1] = {0};
+    int64_t rows_with[MAX_RELEVANCE + 1] = {0};
     for (int64_t row = query.start; row < data->group_start[index + 1]; row++) {
         rows_with[(int)targets[row]] += row_weight(data, row) > 0;
         query.count += row_weight(data, row) > 0;
     }
     query.leaders = (int32_t)min_i64(depth, query.count);
     query.span = (int32_t)max_i64(query.leaders, (int64_t)sqrt(query.count));
-    double ideal = 0;
-    for (int relevance = MAX_RELEVANCE, place = 0; relevance; relevance--)
-        for (; rows_with[relevance] && place < query.leaders; rows_with[relevance]--)
-            ideal += relevance_gain((float)relevance) * place_discount(place++);
+    const double ideal = ideal_dcg(rows_with, query.leaders);
     query.worth = ideal > 0 ? 1 / ideal : 0;
     return query;
 }
@@ -43,7 +39,7 @@ static void describe_queries(void *context, loop_range range) {
     }
 }
 
-static stave_status upload_queries(const ranking *work, const labelled_rows *data,
+static stave_status upload_queries(const ranking *ranker, const labelled_rows *data,
                                    const scored_rows *rows, int64_t depth) {
     rank_query *queries = NULL;
     int32_t *query_of = NULL;
@@ -52,46 +48,46 @@ static stave_status upload_queries(const ranking *work, const labelled_rows *dat
     if (!status) {
         parallel_for(threads_for(data), data->groups, 1, describe_queries,
                      &(query_loop){data, rows->host_targets, depth, queries, query_of});
-        device_copy(rows->dev, work->queries, queries, data->groups * sizeof *queries);
-        device_copy(rows->dev, work->query_of, query_of, data->rows * sizeof *query_of);
+        device_copy(rows->dev, ranker->queries, queries, data->groups * sizeof *queries);
+        device_copy(rows->dev, ranker->query_of, query_of, data->rows * sizeof *query_of);
     }
     free(queries);
     free(query_of);
     return status;
 }
 
-stave_status ranking_allocate(ranking *work, device *dev, const void *owner, int64_t rows,
+stave_status ranking_allocate(ranking *ranker, device *dev, const void *owner, int64_t rows,
                               int64_t groups) {
-    *work = (ranking){.key_bits = 32 + 64 - __builtin_clzll((uint64_t)groups)};
-    TRY(DEVICE_ALLOCATE(dev, owner, work->queries, groups));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->query_of, rows));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->slots, rows));
-    TRY(DEVICE_ALLOCATE(dev, owner, work->parts, rows));
-    return sort_space_open(&work->order, dev, owner, rows);
+    *ranker = (ranking){.key_bits = 32 + 64 - __builtin_clzll((uint64_t)groups)};
+    TRY(DEVICE_ALLOCATE(dev, owner, ranker->queries, groups));
+    TRY(DEVICE_ALLOCATE(dev, owner, ranker->query_of, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, ranker->slots, rows));
+    TRY(DEVICE_ALLOCATE(dev, owner, ranker->parts, rows));
+    return sort_space_open(&ranker->order, dev, owner, rows);
 }
 
-stave_status ranking_open(ranking *work, const void *owner, const labelled_rows *data,
+stave_status ranking_open(ranking *ranker, const void *owner, const labelled_rows *data,
                           const scored_rows *rows, const stave_options *options) {
     if (!data->group_start)
         return FAIL(STAVE_ERROR_USAGE,
                     "ranking needs queries, and %s has none: give --group, --group-file, qid: "
                     "fields or a file of query sizes named FILE.query",
                     data->origin);
-    TRY(ranking_allocate(work, rows->dev, owner, data->rows, data->groups));
-    return upload_queries(work, data, rows,
-                          options->objective == OBJECTIVE_LAMBDARANK ? options->rank_depth : 1);
+    TRY(ranking_allocate(ranker, rows->dev, owner, data->rows, data->groups));
+    ranker->pairwise = objective_of(options->objective)->ranking == RANKING_PAIRWISE;
+    return upload_queries(ranker, data, rows, ranker->pairwise ? options->rank_depth : 1);
 }
 
-void ranking_queue(ranking *work, device *dev, const objective *goal, const stave_options *options,
-                   int64_t round) {
-    const objective_ops *ops = objective_ops_of(dev);
-    work->key = random_key((uint64_t)options->seed, RANDOM_RANKING, (uint64_t)round);
-    ops->rank(dev, work, goal, RANK_KEY);
-    sort_ops_of(dev)->sort(dev, &work->order, work->key_bits);
-    ops->rank(dev, work, goal, RANK_SLOT);
-    const int terms = goal->rule.kind == OBJECTIVE_XENDCG ? XENDCG_TERMS : 1;
-    for (work->term = 0; work->term < terms; work->term++)
+void ranking_queue(ranking *ranker, device *dev, const gradient_pass *pass,
+                   const stave_options *options, int64_t round) {
+    const ranking_ops *ops = dev->kind == DEVICE_CUDA ? &ranking_cuda : &ranking_cpu;
+    ranker->key = random_key((uint64_t)options->seed, RANDOM_RANKING, (uint64_t)round);
+    ops->step(dev, ranker, pass, RANK_KEY);
+    sort_ops_of(dev)->sort(dev, &ranker->order, ranker->key_bits);
+    ops->step(dev, ranker, pass, RANK_SLOT);
+    const int terms = ranker->pairwise ? 1 : XENDCG_TERMS;
+    for (ranker->term = 0; ranker->term < terms; ranker->term++)
         for (rank_step step = RANK_SPAN; step <= RANK_QUERY; step++)
-            ops->rank(dev, work, goal, step);
-    ops->rank(dev, work, goal, RANK_GRADIENT);
+            ops->step(dev, ranker, pass, step);
+    ops->step(dev, ranker, pass, RANK_GRADIENT);
 }

@@ -6,12 +6,40 @@
 // Rows of weight zero sort last, and are no part of their query.
 #pragma once
 
+#include "base/float_key.h"
+#include "base/random.h"
 #include "base/sort/sort.h"
+#include "metric/ranking.h"
+#include "metric/rows.h"
 #include "objective/objective.h"
-#include "objective/quantiles.h"
-#include "objective/scored_rows.h"
 
 BEGIN_C
+
+// clang-format off
+#define RELEVANCE_LABELS {0, MAX_RELEVANCE, true, "ranking needs a whole number from 0 to 60"}
+
+DEFINE_OBJECTIVE(lambdarank,
+    .info = {.name = "rank:ndcg",
+             .spellings = "rank:ndcg lambdarank",
+             .parameter = "rank-depth",
+             .metric = "ndcg",
+             .xgboost = {.imports = "rank:ndcg rank:pairwise rank:map", .exports = "rank:ndcg",
+                         .settings = "\"lambdarank_param\":{}"},
+             .lightgbm = {"lambdarank"}},
+    .labels = RELEVANCE_LABELS,
+    .base_score = BASE_ZERO,
+    .ranking = RANKING_PAIRWISE);
+
+DEFINE_OBJECTIVE(xendcg,
+    .info = {.name = "rank_xendcg",
+             .spellings = "rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
+             .metric = "ndcg",
+             .xgboost = {.exports = "rank:ndcg", .settings = "\"lambdarank_param\":{}"},
+             .lightgbm = {"rank_xendcg"}},
+    .labels = RELEVANCE_LABELS,
+    .base_score = BASE_ZERO,
+    .ranking = RANKING_LISTWISE);
+// clang-format on
 
 enum { XENDCG_TERMS = 3 };
 
@@ -37,6 +65,7 @@ typedef struct {
 
 // Arrays are in device memory. There are as many slots as rows.
 typedef struct {
+    bool pairwise; // LambdaRank; otherwise XE-NDCG
     rank_query *queries;
     int32_t *query_of; // of each row, and of each slot
     sort_space order;  // its items are the slots' rows
@@ -51,14 +80,21 @@ typedef struct {
 typedef enum { RANK_KEY, RANK_SLOT, RANK_SPAN, RANK_LEADER, RANK_QUERY, RANK_GRADIENT } rank_step;
 
 // Device memory belongs to `owner`.
-stave_status ranking_open(ranking *work, const void *owner, const labelled_rows *data,
+stave_status ranking_open(ranking *ranker, const void *owner, const labelled_rows *data,
                           const scored_rows *rows, const stave_options *options);
 // The part of that which takes device memory, for one query or more.
-stave_status ranking_allocate(ranking *work, device *dev, const void *owner, int64_t rows,
+stave_status ranking_allocate(ranking *ranker, device *dev, const void *owner, int64_t rows,
                               int64_t groups);
 // Queues the gradients of a round, counted from 0.
-void ranking_queue(ranking *work, device *dev, const objective *goal, const stave_options *options,
-                   int64_t round);
+void ranking_queue(ranking *ranker, device *dev, const gradient_pass *pass,
+                   const stave_options *options, int64_t round);
+
+typedef struct {
+    // Queues take_rank_step() for every slot.
+    void (*step)(device *dev, const ranking *ranker, const gradient_pass *pass, rank_step step);
+} ranking_ops;
+
+extern const ranking_ops ranking_cpu, ranking_cuda;
 
 SHARED void add_rank_sums(rank_sums *total, rank_sums part) {
     total->g += part.g;
@@ -134,81 +170,85 @@ SHARED rank_sums series_over(const rank_query *query, const rank_slot *slots, in
 
 // ---- Steps on one slot ----
 
-SHARED void key_row(const ranking *work, const objective *goal, int64_t row) {
+SHARED void key_row(const ranking *ranker, const gradient_pass *pass, int64_t row) {
     const uint32_t key =
-        plain_weight(goal, row) > 0 ? ~ordered_key(saturate(goal->margins[row]) + 0) : UINT32_MAX;
-    work->order.keys[row] = (uint64_t)work->query_of[row] << 32 | key;
-    work->order.items[row] = (int32_t)row;
+        plain_weight(pass, row) > 0 ? ~ordered_key(saturate(pass->margins[row]) + 0) : UINT32_MAX;
+    ranker->order.keys[row] = (uint64_t)ranker->query_of[row] << 32 | key;
+    ranker->order.items[row] = (int32_t)row;
 }
 
-SHARED rank_slot slot_at(const ranking *work, const objective *goal, int32_t start, int32_t place) {
-    const int32_t row = work->order.items[start + place];
+SHARED rank_slot slot_at(const ranking *ranker, const gradient_pass *pass, int32_t start,
+                         int32_t place) {
+    const int32_t row = ranker->order.items[start + place];
     // The sort saw the margins as floats, so one may be a little above the first.
-    const double margin = goal->margins[row];
-    const double lead = margin - goal->margins[work->order.items[start]];
-    rank_slot slot = {margin, exact_exp(lead < 1 ? lead : 1), relevance_gain(goal->targets[row]),
-                      place_discount(place)};
-    if (goal->rule.kind == OBJECTIVE_XENDCG)
-        slot.gain += (double)((random_draw(work->key, (uint64_t)row) >> 11) + 1) * 0x1p-53;
+    const double margin = pass->margins[row];
+    const double lead = margin - pass->margins[ranker->order.items[start]];
+    rank_slot slot = {margin, exact_exp(lead < 1 ? lead : 1), relevance_gain(pass->targets[row]),
+                      position_discount(place)};
+    if (!ranker->pairwise)
+        slot.gain += (double)((random_draw(ranker->key, (uint64_t)row) >> 11) + 1) * 0x1p-53;
     return slot;
 }
 
-SHARED void sum_span(const ranking *work, bool pairs, const rank_query *query, int32_t place) {
+SHARED void sum_span(const ranking *ranker, bool pairs, const rank_query *query, int32_t place) {
     const int32_t last = query->count / query->span - 1;
     const int32_t span = (int32_t)min_i64(place / query->span, last);
     const int32_t begin = span * query->span, leader = place - begin;
     if (leader >= query->leaders) return;
     const int32_t end = span == last ? query->count : begin + query->span;
-    const rank_slot *slots = work->slots + query->start;
-    work->parts[query->start + place] = pairs ? pairs_with(query, slots, leader, begin, end)
-                                              : series_over(query, slots, work->term, begin, end);
+    const rank_slot *slots = ranker->slots + query->start;
+    ranker->parts[query->start + place] = pairs
+                                              ? pairs_with(query, slots, leader, begin, end)
+                                              : series_over(query, slots, ranker->term, begin, end);
 }
 
-SHARED void sum_leader(const ranking *work, const rank_query *query, int32_t place) {
-    rank_sums *parts = work->parts + query->start + place, total = parts[0];
+SHARED void sum_leader(const ranking *ranker, const rank_query *query, int32_t place) {
+    rank_sums *parts = ranker->parts + query->start + place, total = parts[0];
     for (int64_t span = 1, spans = query->count / query->span; span < spans; span++)
         add_rank_sums(&total, parts[span * query->span]);
     parts[0] = total;
 }
 
-SHARED void sum_query(const ranking *work, bool pairs, rank_query *query) {
-    const rank_sums *leaders = work->parts + query->start;
+SHARED void sum_query(const ranking *ranker, bool pairs, rank_query *query) {
+    const rank_sums *leaders = ranker->parts + query->start;
     if (pairs) {
         query->damping = damping_of(query, leaders);
-    } else if (work->term) {
-        query->terms[work->term - 1] = leaders->pull;
+    } else if (ranker->term) {
+        query->terms[ranker->term - 1] = leaders->pull;
     } else {
         query->odds = leaders->g;
         query->gain = leaders->h;
     }
 }
 
-SHARED rank_sums gradient_at(const ranking *work, bool pairs, const rank_query *query,
+SHARED rank_sums gradient_at(const ranking *ranker, bool pairs, const rank_query *query,
                              int32_t place) {
-    const rank_slot *slots = work->slots + query->start;
+    const rank_slot *slots = ranker->slots + query->start;
     if (!pairs) return series_of(query, slots[place], XENDCG_TERMS);
-    rank_sums total = place < query->leaders ? work->parts[query->start + place]
+    rank_sums total = place < query->leaders ? ranker->parts[query->start + place]
                                              : pairs_with(query, slots, place, 0, query->leaders);
     total.g *= query->damping;
     total.h *= query->damping;
     return total;
 }
 
-SHARED void take_rank_step(const ranking *work, const objective *goal, rank_step step,
+SHARED void take_rank_step(const ranking *ranker, const gradient_pass *pass, rank_step step,
                            int64_t slot) {
-    const bool pairs = goal->rule.kind == OBJECTIVE_LAMBDARANK;
-    rank_query *query = work->queries + work->query_of[slot];
+    const bool pairs = ranker->pairwise;
+    rank_query *query = ranker->queries + ranker->query_of[slot];
     const int32_t place = (int32_t)slot - query->start;
     const bool counts = place < query->count;
-    if (step == RANK_KEY) key_row(work, goal, slot);
-    if (step == RANK_SLOT && counts) work->slots[slot] = slot_at(work, goal, query->start, place);
-    if (step == RANK_SPAN && counts) sum_span(work, pairs, query, place);
-    if (step == RANK_LEADER && place < query->leaders) sum_leader(work, query, place);
-    if (step == RANK_QUERY && counts && !place) sum_query(work, pairs, query);
+    if (step == RANK_KEY) key_row(ranker, pass, slot);
+    if (step == RANK_SLOT && counts)
+        ranker->slots[slot] = slot_at(ranker, pass, query->start, place);
+    if (step == RANK_SPAN && counts) sum_span(ranker, pairs, query, place);
+    if (step == RANK_LEADER && place < query->leaders) sum_leader(ranker, query, place);
+    if (step == RANK_QUERY && counts && !place) sum_query(ranker, pairs, query);
     if (step != RANK_GRADIENT) return;
-    const int32_t row = work->order.items[slot];
-    const rank_sums none = {0, 0, 0}, own = counts ? gradient_at(work, pairs, query, place) : none;
-    goal->gradients[row] = weighted_gradient(own.g, own.h, plain_weight(goal, row));
+    const int32_t row = ranker->order.items[slot];
+    const rank_sums none = {0, 0, 0},
+                    own = counts ? gradient_at(ranker, pairs, query, place) : none;
+    pass->gradients[row] = weighted_gradient(own.g, own.h, plain_weight(pass, row));
 }
 
 END_C

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "objective/objective_ops.h"
+#include "objective/ops.h"
 
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted) {
     TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->targets, rows->rows));

@@ -1,19 +1,9 @@
 // Rows as losses and metrics see them: targets, weights and margins on the device.
 #pragma once
 
-#include "objective/targets.h"
+#include "objective/labels/targets.h"
 
 BEGIN_C
-
-typedef struct {
-    device *dev;
-    int64_t rows, outputs;
-    const float *targets; // a label, or its class's index; in a row of weight zero, a harmless one
-    const float *weights; // NULL means all 1
-    double *margins;      // [outputs][rows]
-    float *host_targets;
-    double total_weight;
-} scored_rows;
 
 // Not collective, but all ranks fare alike unless memory runs out. Turns the labels into targets
 // for the model's objective and classes, and refuses those that suit neither. The margins start as

@@ -1,7 +1,35 @@
 // Refuses options that the other options leave without effect.
+#include <stdio.h>
 #include <string.h>
 
+#include "options/options.h"
 #include "options/table.h"
+
+static bool has_parameter(objective_kind kind, const char *option) {
+    const char *own = objective_info_of(kind)->parameter;
+    return own && !strcmp(own, option);
+}
+
+static stave_status refuse_parameter(const char *option) {
+    char names[256] = "";
+    for (objective_kind kind = 0; kind < objective_count; kind++) {
+        const size_t used = strlen(names);
+        if (has_parameter(kind, option))
+            (void)snprintf(names + used, sizeof names - used, "%s%s", used ? " or " : "",
+                           objective_name(kind));
+    }
+    return FAIL(STAVE_ERROR_USAGE, "--%s has no effect unless --objective is %s", option, names);
+}
+
+// Refuses the parameter of any objective but the chosen one.
+static stave_status check_objective_parameters(const stave_options *options) {
+    for (objective_kind kind = 0; kind < objective_count; kind++) {
+        const char *option = objective_info_of(kind)->parameter;
+        if (option && options_given(options, option) && !has_parameter(options->objective, option))
+            return refuse_parameter(option);
+    }
+    return STAVE_OK;
+}
 
 // `effective` may also be true because the option has the value that turns it off.
 typedef struct {
@@ -11,22 +39,15 @@ typedef struct {
 } condition;
 
 static stave_status check_conditions(const stave_options *options) {
-    const int goal = options->objective;
     const bool goss = options->sampling == SAMPLING_GOSS;
-    const bool classes = goal == OBJECTIVE_LOGISTIC || goal == OBJECTIVE_SOFTMAX ||
-                         goal == OBJECTIVE_ONE_AGAINST_ALL;
+    const bool classes = has_classes(options->objective);
     const bool linked = options->listen || options->connect;
     const condition conditions[] = {
-        {"huber-delta", goal == OBJECTIVE_HUBER || goal == OBJECTIVE_PSEUDO_HUBER,
-         "unless --objective is huber or reg:pseudohubererror"},
-        {"fair-c", goal == OBJECTIVE_FAIR, "unless --objective is fair"},
-        {"quantile", goal == OBJECTIVE_QUANTILE, "unless --objective is reg:quantileerror"},
-        {"tweedie-power", goal == OBJECTIVE_TWEEDIE, "unless --objective is reg:tweedie"},
-        {"rank-depth", goal == OBJECTIVE_LAMBDARANK, "unless --objective is rank:ndcg"},
         {"class-weights", classes, "unless --objective has classes"},
-        {"positive-weight", goal == OBJECTIVE_LOGISTIC || options->positive_weight == 1,
+        {"positive-weight",
+         (classes && !has_output_per_class(options->objective)) || options->positive_weight == 1,
          "unless --objective is binary:logistic"},
-        {"num-class", classes || goal == OBJECTIVE_CUSTOM || options->num_class <= 1,
+        {"num-class", classes || has_any_outputs(options->objective) || options->num_class <= 1,
          "unless --objective has classes"},
         {"base-score",
          options->base_score == OPTION_AUTO || !(options->margin || options->margin_file),
@@ -68,6 +89,7 @@ static stave_status check_alpha(const stave_options *options) {
 }
 
 stave_status options_check(const stave_options *options) {
+    TRY(check_objective_parameters(options));
     TRY(check_conditions(options));
     TRY(check_alpha(options));
     if (options->sampling == SAMPLING_GOSS && options->goss_top + options->goss_other > 1)

@@ -1,179 +1,13 @@
-// Parses, checks and formats options by the definitions in option_table.c.
+// Sets and copies options, including what one option's spelling implies for another.
 #include "options/options.h"
 
-#include <errno.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "base/spelling.h"
+#include "options/peers.h"
 #include "options/table.h"
-
-stave_status option_find(const char *name, const option_entry **entry) {
-    nearest_spelling nearest = {0};
-    for (int i = 0; i < option_count; i++) {
-        const stave_option *about = &option_table[i].about;
-        if (spelling_listed(name, about->name) || spelling_listed(name, about->aliases)) {
-            *entry = &option_table[i];
-            return STAVE_OK;
-        }
-        spelling_consider(name, about->name, &nearest);
-    }
-    for (int i = 0; i < option_count; i++)
-        spelling_consider(name, option_table[i].about.aliases, &nearest);
-    for (int i = 0; i < peer_rule_count; i++)
-        if (!spelling_listed(name, peer_rules[i].names))
-            spelling_consider(name, peer_rules[i].names, &nearest);
-    if (!nearest.text) return FAIL(STAVE_ERROR_USAGE, "unknown option --%.200s", name);
-    return FAIL(STAVE_ERROR_USAGE, "unknown option --%s; did you mean --%.*s?", name,
-                nearest.length, nearest.text);
-}
-
-// ---- Describing ----
-
-static int first_word_length(const char *list) {
-    return (int)strcspn(list, " ");
-}
-
-static void describe_choices(const char *const *choices, char *text, size_t bytes) {
-    size_t used = 0;
-    for (int i = 0; choices[i] && used < bytes; i++) {
-        const char *joint = i == 0 ? "" : choices[i + 1] ? ", " : " or ";
-        used += (size_t)snprintf(text + used, bytes - used, "%s%.*s", joint,
-                                 first_word_length(choices[i]), choices[i]);
-    }
-}
-
-static bool may_be_auto(const option_entry *entry) {
-    return (entry->type == OPTION_INTEGER || entry->type == OPTION_REAL) &&
-           !strcmp(entry->about.default_value, "auto");
-}
-
-static void describe_range(const option_entry *entry, char *text, size_t bytes) {
-    const char *kind = entry->type == OPTION_INTEGER ? "a whole number" : "a number";
-    if (isinf(entry->low))
-        (void)snprintf(text, bytes, "%s", kind);
-    else if (isinf(entry->high))
-        (void)snprintf(text, bytes, entry->above_low ? "%s above %.0f" : "%s, %.0f or more", kind,
-                       entry->low);
-    else if (entry->below_high)
-        (void)snprintf(text, bytes,
-                       entry->above_low ? "%s above %.0f and below %.0f"
-                                        : "%s, %.0f or more and below %.0f",
-                       kind, entry->low, entry->high);
-    else
-        (void)snprintf(text, bytes,
-                       entry->above_low ? "%s above %.0f, up to %.0f" : "%s from %.0f to %.0f",
-                       kind, entry->low, entry->high);
-}
-
-void option_describe_values(const option_entry *entry, char *text, size_t bytes) {
-    if (entry->type == OPTION_CHOICE)
-        describe_choices(entry->about.choices, text, bytes);
-    else if (entry->type != OPTION_TEXT)
-        describe_range(entry, text, bytes);
-    else if (bytes)
-        text[0] = '\0';
-}
-
-void option_format(const option_entry *entry, const stave_options *options, char *text,
-                   size_t bytes) {
-    const void *field = (const char *)options + entry->offset;
-    if (entry->type == OPTION_TEXT) {
-        const char *value = *(char *const *)field;
-        (void)snprintf(text, bytes, value ? "\"%s\"" : "%s", value ? value : "not given");
-    } else if (entry->type == OPTION_CHOICE) {
-        const char *spellings = entry->about.choices[*(const int *)field];
-        (void)snprintf(text, bytes, "%.*s", first_word_length(spellings), spellings);
-    } else if (entry->type == OPTION_INTEGER ? *(const int64_t *)field == OPTION_AUTO
-                                             : *(const double *)field == OPTION_AUTO) {
-        (void)snprintf(text, bytes, "auto");
-    } else if (entry->type == OPTION_INTEGER) {
-        (void)snprintf(text, bytes, "%lld", (long long)*(const int64_t *)field);
-    } else {
-        char number[NUMBER_BYTES];
-        number_format(*(const double *)field, number);
-        (void)snprintf(text, bytes, "%s", number);
-    }
-}
-
-// ---- Parsing ----
-
-static stave_status refuse_value(const option_entry *entry, const char *value) {
-    char accepted[512];
-    option_describe_values(entry, accepted, sizeof accepted);
-    return FAIL(STAVE_ERROR_USAGE, "--%s must be %s, not \"%.200s\"", entry->about.name, accepted,
-                value);
-}
-
-static stave_status parse_choice(const option_entry *entry, const char *value, int *field) {
-    nearest_spelling nearest = {0};
-    for (int i = 0; entry->about.choices[i]; i++) {
-        if (spelling_listed(value, entry->about.choices[i])) {
-            *field = i;
-            return STAVE_OK;
-        }
-        spelling_consider(value, entry->about.choices[i], &nearest);
-    }
-    const stave_status status = refuse_value(entry, value);
-    if (!nearest.text) return status;
-    return FAIL(status, "%s; did you mean %.*s?", status_message(), nearest.length, nearest.text);
-}
-
-static stave_status parse_real(const option_entry *entry, const char *value, double *field) {
-    const char *end = value + strlen(value);
-    double number;
-    if (number_parse(value, end, &number) != end || !isfinite(number) || number < entry->low ||
-        number > entry->high || (entry->above_low && number == entry->low) ||
-        (entry->below_high && number == entry->high))
-        return refuse_value(entry, value);
-    *field = number == 0 ? 0 : number; // -0 is 0
-    return STAVE_OK;
-}
-
-// Plain digits are read exactly. "1e3" and "100.0", as scripts write them, are read as doubles.
-static stave_status parse_integer(const option_entry *entry, const char *value, int64_t *field) {
-    double number = 0;
-    TRY(parse_real(entry, value, &number));
-    char *end;
-    errno = 0;
-    const long long digits = strtoll(value, &end, 10);
-    const bool exact = !*end && !errno;
-    if (!exact && number >= 0x1p53)
-        return FAIL(STAVE_ERROR_USAGE, "--%s %.200s is too large", entry->about.name, value);
-    if (!exact && number != floor(number)) return refuse_value(entry, value);
-    *field = exact ? digits : (int64_t)number;
-    return STAVE_OK;
-}
-
-static stave_status replace_text(const char *value, char **field) {
-    char *copy;
-    TRY(host_copy_text(&copy, value));
-    free(*field);
-    *field = copy;
-    return STAVE_OK;
-}
-
-// A failure leaves the field as it was.
-static stave_status parse(const option_entry *entry, const char *value, stave_options *options) {
-    void *field = (char *)options + entry->offset;
-    if (entry->type == OPTION_TEXT) return replace_text(value, (char **)field);
-    if (entry->type == OPTION_CHOICE) return parse_choice(entry, value, field);
-    if (may_be_auto(entry) && spelling_listed(value, "auto")) {
-        if (entry->type == OPTION_INTEGER)
-            *(int64_t *)field = OPTION_AUTO;
-        else
-            *(double *)field = OPTION_AUTO;
-        return STAVE_OK;
-    }
-    if (entry->type == OPTION_INTEGER) return parse_integer(entry, value, field);
-    return parse_real(entry, value, field);
-}
-
-// ---- Setting ----
 
 static bool holds_text(const option_entry *entry) {
     return entry->type == OPTION_TEXT && !entry->about.command_line;
@@ -185,41 +19,43 @@ static char **text_field(const option_entry *entry, stave_options *options) {
 
 static void reset(const option_entry *entry, stave_options *options) {
     options->given[entry - option_table] = false;
-    if (entry->type != OPTION_TEXT) (void)parse(entry, entry->about.default_value, options);
+    if (entry->type != OPTION_TEXT) (void)option_parse(entry, entry->about.default_value, options);
     if (!holds_text(entry)) return;
     free(*text_field(entry, options));
     *text_field(entry, options) = NULL;
 }
 
-static const option_entry *entry_named(const char *name) {
-    int i = 0;
-    while (i + 1 < option_count && strcmp(option_table[i].about.name, name) != 0) i++;
-    return &option_table[i];
-}
-
 bool options_given(const stave_options *options, const char *name) {
-    return options->given[entry_named(name) - option_table];
+    return options->given[option_named(name) - option_table];
 }
 
-objective_name objective_name_of(int objective) {
-    objective_name name;
-    option_format(entry_named("objective"), &(stave_options){.objective = objective}, name.text,
-                  sizeof name.text);
-    return name;
+double options_number(const stave_options *options, const char *name) {
+    const option_entry *entry = option_named(name);
+    const void *field = (const char *)options + entry->offset;
+    return entry->type == OPTION_INTEGER ? (double)*(const int64_t *)field : *(const double *)field;
+}
+
+void options_put_number(stave_options *options, const char *name, double value) {
+    const option_entry *entry = option_named(name);
+    void *field = (char *)options + entry->offset;
+    if (entry->type == OPTION_INTEGER)
+        *(int64_t *)field = (int64_t)value;
+    else
+        *(double *)field = value;
 }
 
 const char *options_alpha_meaning(const stave_options *options) {
     if (!options->objective_is_lightgbms) return "l1";
-    return options->objective == OBJECTIVE_HUBER      ? "huber-delta"
-           : options->objective == OBJECTIVE_QUANTILE ? "quantile"
-                                                      : NULL;
+    const objective_info *info = objective_info_of(options->objective);
+    const char *lightgbms = info->lightgbm.parameter;
+    return lightgbms && !strcmp(lightgbms, "alpha") ? info->parameter : NULL;
 }
 
 // Puts alpha in the option that it stands for, or takes it out again, unless that was set itself.
 static void place_alpha(stave_options *options, bool present) {
     const char *meaning = options_alpha_meaning(options);
     if (!meaning || options->alpha == OPTION_AUTO || options_given(options, meaning)) return;
-    const option_entry *entry = entry_named(meaning);
+    const option_entry *entry = option_named(meaning);
     if (present)
         *(double *)((char *)options + entry->offset) = options->alpha;
     else
@@ -237,7 +73,7 @@ static stave_status change(stave_options *options, const option_entry *entry, co
     place_alpha(options, false);
     stave_status status = STAVE_OK;
     if (value && !off)
-        status = parse(entry, value, options);
+        status = option_parse(entry, value, options);
     else
         reset(entry, options);
     if (!status) {

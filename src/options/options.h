@@ -1,127 +1,9 @@
-// Every option's value, parsed and within its range.
+// Sets, reads, copies and checks a set of options.
 #pragma once
 
-#include "base/status.h"
+#include "options/values.h"
 
 BEGIN_C
-
-typedef enum {
-    OBJECTIVE_SQUARED_ERROR,
-    OBJECTIVE_LOGISTIC,
-    OBJECTIVE_SOFTMAX,
-    OBJECTIVE_ABSOLUTE_ERROR,
-    OBJECTIVE_HUBER,
-    OBJECTIVE_PSEUDO_HUBER,
-    OBJECTIVE_FAIR,
-    OBJECTIVE_QUANTILE,
-    OBJECTIVE_MAPE,
-    OBJECTIVE_POISSON,
-    OBJECTIVE_GAMMA,
-    OBJECTIVE_TWEEDIE,
-    OBJECTIVE_CROSS_ENTROPY,
-    OBJECTIVE_ONE_AGAINST_ALL,
-    OBJECTIVE_LAMBDARANK,
-    OBJECTIVE_XENDCG,
-    OBJECTIVE_CUSTOM,
-    OBJECTIVE_KINDS,
-} objective_kind;
-typedef enum { GROW_BY_DEPTH, GROW_BY_LEAF } grow_policy;
-typedef enum { SAMPLING_UNIFORM, SAMPLING_GOSS } sampling_kind;
-typedef enum { WANT_ANY_DEVICE, WANT_CPU, WANT_CUDA } device_option;
-typedef enum { WANT_ANY_TRANSPORT, WANT_MPI, WANT_NCCL } transport_option;
-typedef enum { TOGGLE_AUTO, TOGGLE_YES, TOGGLE_NO } toggle_option;
-typedef enum { HEADER_INFER = TOGGLE_AUTO, HEADER_YES, HEADER_NO } header_option;
-typedef enum {
-    UNMATCHED_AUTO,
-    UNMATCHED_DROP,
-    UNMATCHED_ERROR,
-    UNMATCHED_MISSING
-} unmatched_option;
-typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT } text_format_option;
-typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_option;
-typedef enum { KEY_BITS_2048, KEY_BITS_3072 } key_bits_option;
-
-enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
-enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
-
-struct stave_options {
-    // Reading a file. Text is owned, and NULL where it was not given.
-    char *label, *weight, *id; // a column's name, or its index from 0
-    char *group, *margin;
-    char *label_file, *weight_file, *group_file, *margin_file;
-    char *ignore, *categorical, *numeric; // comma-separated columns
-    char *missing;                        // comma-separated spellings of a missing value
-    char *separator;                      // as typed
-    int header;                           // a header_option
-    int lead;
-    int unmatched; // an unmatched_option
-
-    // Training.
-    int objective; // an objective_kind
-    int64_t rounds, max_depth, max_bins, seed;
-    double learning_rate, l2, l1, min_child_weight, min_gain;
-    double alpha;            // already copied to the option that it stands for
-    double histogram_memory; // MiB a rank; 0 lets the device decide
-
-    // The shape of trees.
-    int grow; // a grow_policy
-    int64_t max_leaves, min_leaf_rows;
-    double max_leaf_step, path_smoothing;
-    char *monotone, *interactions;
-    int64_t cat_one_hot, cat_max_left;
-    double cat_smoothing, cat_l2;
-
-    // Sampling.
-    int sampling; // a sampling_kind
-    int64_t subsample_every;
-    double subsample, goss_top, goss_other;
-    double colsample, colsample_level, colsample_node;
-
-    // Objectives.
-    double huber_delta, fair_c, quantile, tweedie_power, positive_weight, base_score;
-    int64_t rank_depth, num_class;
-    char *class_weights;
-
-    // Evaluation.
-    char *metric, *eval_at;
-    int train_metric; // a toggle_option
-    int first_metric_only;
-    int64_t early_stopping;
-    double refit_decay;
-
-    // Prediction.
-    int output; // a stave_output
-    int split;  // a split_option
-    char *where;
-    int allow_contrib;
-
-    // Describing a model.
-    int64_t tree;
-    int format; // a text_format_option
-
-    // Planning.
-    char *shape;
-    int64_t valid_rows, node_ranks;
-    double rank_memory, cell_rate, memory_rate, call_overhead;
-    double node_latency, node_bandwidth, network_latency, network_bandwidth;
-
-    // The job.
-    int federated;
-    int device;      // a device_option
-    int comm;        // a transport_option
-    int64_t threads; // 0 takes this rank's share of the cores
-    double timeout;  // seconds
-
-    // Links between organisations.
-    char *listen, *identity;
-    char *connect, *trust; // comma-separated
-    int key_bits;          // a key_bits_option
-    int64_t own_trees;
-
-    // What was set, by its place in the table, and what the spelling of it implies.
-    bool given[MAX_OPTIONS];
-    bool objective_is_lightgbms, leaves_are_lightgbms, bagging_is_off;
-};
 
 // Sets every default. The options hold no memory until a text option is set.
 void options_init(stave_options *options);
@@ -130,6 +12,10 @@ stave_status options_set(stave_options *options, const char *name, const char *v
 stave_status options_unset(stave_options *options, const char *name);
 // Whether the option, named as in the table, was set.
 bool options_given(const stave_options *options, const char *name);
+// Reads or writes a numeric option by its name in the table. Writing does not check the range, and
+// does not count as setting the option.
+double options_number(const stave_options *options, const char *name);
+void options_put_number(stave_options *options, const char *name, double value);
 // The copy has its own text. Clear it even after a failure.
 stave_status options_copy(stave_options *copy, const stave_options *options);
 void options_clear(stave_options *options);
@@ -138,10 +24,5 @@ void options_clear(stave_options *options);
 const char *options_alpha_meaning(const stave_options *options);
 // Refuses an option that was set, but that the others leave without effect.
 stave_status options_check(const stave_options *options);
-// An objective's usual spelling.
-typedef struct {
-    char text[32];
-} objective_name;
-objective_name objective_name_of(int objective);
 
 END_C

@@ -1,5 +1,7 @@
 // XGBoost's and LightGBM's settings that are not plain aliases: those that Stave meets anyway,
 // those that stand for another option, and those that it lacks.
+#include "options/peers.h"
+
 #include <string.h>
 
 #include "base/number.h"
@@ -128,7 +130,17 @@ static bool value_listed(const char *value, const char *list) {
     return spelling_listed(shortest, list);
 }
 
+// Whether the setting names one of Stave's objectives, which no rule above may then refuse.
+static bool names_objective(const char *name, const char *value) {
+    const stave_option *about = &option_named("objective")->about;
+    if (!spelling_listed(name, about->name) && !spelling_listed(name, about->aliases)) return false;
+    for (objective_kind kind = 0; kind < objective_count; kind++)
+        if (spelling_listed(value, objective_spellings[kind])) return true;
+    return false;
+}
+
 const peer_rule *peer_rule_for(const char *name, const char *value) {
+    if (names_objective(name, value)) return NULL;
     for (const peer_rule *rule = peer_rules; rule < peer_rules + peer_rule_count; rule++)
         if (spelling_listed(name, rule->names) &&
             (!rule->values || value_listed(value, rule->values)))

@@ -38,26 +38,6 @@ static const char files[] = "Files", reading[] = "Reading a table", training[] =
                   planning[] = "Estimating memory and time", job[] = "Devices and MPI ranks",
                   links[] = "Training and scoring between organisations";
 
-static const char *const objectives[] = {
-    [OBJECTIVE_SQUARED_ERROR] = ("reg:squarederror reg:linear regression regression_l2 l2 mse "
-                                 "mean_squared_error l2_root rmse root_mean_squared_error"),
-    [OBJECTIVE_LOGISTIC] = "binary:logistic binary",
-    [OBJECTIVE_SOFTMAX] = "multi:softprob multi:softmax multiclass softmax",
-    [OBJECTIVE_ABSOLUTE_ERROR] = "reg:absoluteerror regression_l1 l1 mae mean_absolute_error",
-    [OBJECTIVE_HUBER] = "huber",
-    [OBJECTIVE_PSEUDO_HUBER] = "reg:pseudohubererror",
-    [OBJECTIVE_FAIR] = "fair",
-    [OBJECTIVE_QUANTILE] = "reg:quantileerror quantile",
-    [OBJECTIVE_MAPE] = "mape mean_absolute_percentage_error",
-    [OBJECTIVE_POISSON] = "count:poisson poisson",
-    [OBJECTIVE_GAMMA] = "reg:gamma gamma",
-    [OBJECTIVE_TWEEDIE] = "reg:tweedie tweedie",
-    [OBJECTIVE_CROSS_ENTROPY] = "reg:logistic cross_entropy xentropy",
-    [OBJECTIVE_ONE_AGAINST_ALL] = "multiclassova multiclass_ova ova ovr",
-    [OBJECTIVE_LAMBDARANK] = "rank:ndcg lambdarank",
-    [OBJECTIVE_XENDCG] = "rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
-    [OBJECTIVE_CUSTOM] = "custom none",
-    NULL};
 static const char *const key_sizes[] = {[KEY_BITS_2048] = "2048", [KEY_BITS_3072] = "3072", NULL};
 static const char *const policies[] = {
     [GROW_BY_DEPTH] = "depth depthwise", [GROW_BY_LEAF] = "leaf leafwise lossguide", NULL};
@@ -233,7 +213,7 @@ const option_entry option_table[] = {
 
     {{"objective", "objective-type app application loss", training, "NAME", "reg:squarederror",
       "The loss to minimise. An existing model keeps its objective, and another is refused.",
-      LABELLED, AGREE_ALWAYS, false, objectives, TRAIN}, CHOICE(objective)},
+      LABELLED, AGREE_ALWAYS, false, objective_spellings, TRAIN}, CHOICE(objective)},
     {{"rounds",
       "n-estimators num-boost-round num-round num-rounds nrounds num-iterations num-iteration "
       "num-trees num-tree n-iter max-iter",

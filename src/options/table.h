@@ -1,7 +1,7 @@
 // The definition of every option. The parser, the help and the reference page all read it.
 #pragma once
 
-#include "options/options.h"
+#include "options/values.h"
 
 BEGIN_C
 
@@ -28,26 +28,17 @@ typedef struct {
     double low, high;
 } option_entry;
 
-// What a setting of XGBoost's or LightGBM's means here. The first rule that fits is used.
-typedef struct {
-    const char *names;
-    const char *values;         // the values that it is for; NULL is any
-    const char *reason;         // why it is refused, or NULL if it is accepted
-    const char *option, *value; // what it then stands for; NULL if Stave does so anyway
-} peer_rule;
-
 extern const option_entry option_table[];
 extern const int option_count;
-extern const peer_rule peer_rules[];
-extern const int peer_rule_count;
 
-// The rule for this setting, or NULL.
-const peer_rule *peer_rule_for(const char *name, const char *value);
-// Takes "name:" off a list of columns under one of LightGBM's names, and refuses indices that
-// LightGBM would count differently.
-stave_status peer_columns(const char *name, const char **value);
+// ---- entry.c ----
 
+// Finds an option by any of its spellings. The failure suggests the nearest one.
 stave_status option_find(const char *name, const option_entry **entry);
+// The option with exactly this name, which must be in the table.
+const option_entry *option_named(const char *name);
+// Checks a value and stores it in the option's field. A failure leaves the field as it was.
+stave_status option_parse(const option_entry *entry, const char *value, stave_options *options);
 // Describes the values that the option accepts: "a whole number from 1 to 30".
 void option_describe_values(const option_entry *entry, char *text, size_t bytes);
 // Writes an option's present value in its usual spelling.

@@ -104,7 +104,7 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     TRY(count_rows(job, own, rows, &held->train.rows));
     gradient_maker *maker = &held->gradients;
     *maker = (gradient_maker){
-        .dev = dev, .goal = {loss_rule_for(options->objective, options), rows, job->outputs}};
+        .dev = dev, .pass = {loss_rule_for(options->objective, options), rows, job->outputs}};
     TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
     if (is_ranking(options->objective))
         TRY(ranking_allocate(&maker->queries, dev, maker, rows, queries_in(own, rows)));
@@ -113,10 +113,7 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;
     TRY(grower_open(&held->trees, own, options, job->outputs, spread));
     if (!renews_leaves(options->objective)) return STAVE_OK;
-    // Every such loss takes the same memory, and this one reads no labels to do so.
-    const loss_rule rule = loss_rule_for(OBJECTIVE_ABSOLUTE_ERROR, options);
-    return renewal_open(&held->leaves, NULL, &held->train.rows, rule,
-                        grower_nodes(&held->trees)->max_nodes);
+    return renewal_allocate(&held->leaves, dev, rows, grower_nodes(&held->trees)->max_nodes);
 }
 
 // Follows trainer_add_validation() and the opening of the metrics. `*host_bytes` gets what the

@@ -9,7 +9,7 @@
 #include "boost/settings.h"
 #include "model/describe/describe.h"
 #include "model/link.h"
-#include "objective/targets.h"
+#include "objective/labels/targets.h"
 #include "options/table.h"
 
 enum { DOUBLINGS = 11 }; // 1 to 1,024 ranks
@@ -58,9 +58,9 @@ static stave_status outline_shape(const stave_options *options, shard *all) {
 
 static stave_status count_outputs(planned_job *job) {
     const stave_options *options = job->options;
-    const bool several = has_output_a_class(options->objective);
+    const bool several = has_output_per_class(options->objective);
     job->outputs =
-        several || options->objective == OBJECTIVE_CUSTOM ? max_i64(1, options->num_class) : 1;
+        several || has_any_outputs(options->objective) ? max_i64(1, options->num_class) : 1;
     if (!several || options->num_class > 0) return STAVE_OK;
     if (!job->columns->meta.labels.values)
         return FAIL(STAVE_ERROR_USAGE, "without labels, this objective needs --num-class");

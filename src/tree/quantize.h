@@ -7,50 +7,20 @@
 
 #include "base/arithmetic.h"
 #include "base/random.h"
+#include "objective/gradient.h"
 
 enum { GRADIENT_DIGIT_BITS = 16, MAX_GRADIENT_DIGITS = 3 };
 enum { DIGIT_SUM_ROWS = 65535 }; // so many limbs add up within 32 bits
 
-typedef struct __attribute__((aligned(8))) {
-    float g, h; // finite; h is zero for a row of weight zero, and otherwise positive
-} gradient;
-
 typedef struct {
     int64_t g, h;
 } sums;
-
-// The magnitudes of a round's gradients.
-typedef struct {
-    uint32_t largest_g, largest_h; // as float bits
-    uint64_t exponents, nonzero;   // the sum and count of biased exponents, for a geometric mean
-} gradient_range;
 
 // Powers of two that turn floats into integers of magnitude `limit_g` and `limit_h` at most.
 typedef struct {
     double g, h;
     int64_t limit_g, limit_h;
 } gradient_scale;
-
-SHARED void range_note(gradient_range *range, gradient row) {
-    const uint32_t g = float_bits(row.g) & 0x7fffffffU, h = float_bits(row.h);
-    range->largest_g = g > range->largest_g ? g : range->largest_g;
-    range->largest_h = h > range->largest_h ? h : range->largest_h;
-    range->exponents += g >> 23;
-    range->nonzero += g != 0;
-}
-
-SHARED void range_merge(gradient_range *range, gradient_range part) {
-    range->largest_g = part.largest_g > range->largest_g ? part.largest_g : range->largest_g;
-    range->largest_h = part.largest_h > range->largest_h ? part.largest_h : range->largest_h;
-    range->exponents += part.exponents;
-    range->nonzero += part.nonzero;
-}
-
-// How many times the largest gradient must be halved to reach a typical one.
-SHARED int range_spread(gradient_range range) {
-    return range.nonzero ? (int)(range.largest_g >> 23) - (int)(range.exponents / range.nonzero)
-                         : 0;
-}
 
 // The finest scale at which every gradient fits `bits` bits with its sign, and every hessian fits
 // them without one.

@@ -13,7 +13,7 @@ add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
 
 # No parser needs the layers that train, and leaving them out halves the build.
 get_target_property(sources stave_core SOURCES)
-list(FILTER sources INCLUDE REGEX "/src/(base|options|comm|data|model|predict)/")
+list(FILTER sources INCLUDE REGEX "/src/(base|options|comm|data|model|predict)/|/src/objective/table")
 set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
 # Tracing its loops would take most of the time of the targets that set options.
 set_source_files_properties(../../src/base/spelling.c TARGET_DIRECTORY stave_core PROPERTIES

@@ -6,6 +6,7 @@
 
 #include "model/forest.h"
 #include "model/link.h"
+#include "objective/table.h"
 #include "tables.h"
 
 typedef struct {
@@ -159,7 +160,8 @@ static inline float draw_value(column_kind kind, dice *from, float before) {
 
 static inline double label_for(objective_kind objective, double signal) {
     const double share = 1 / (1 + exp(-signal));
-    if (has_classes(objective)) return floor(share * (has_output_a_class(objective) ? CLASSES : 2));
+    if (has_classes(objective))
+        return floor(share * (has_output_per_class(objective) ? CLASSES : 2));
     if (objective == OBJECTIVE_LAMBDARANK || objective == OBJECTIVE_XENDCG) return floor(4 * share);
     if (objective == OBJECTIVE_CROSS_ENTROPY) return share;
     if (objective == OBJECTIVE_GAMMA) return exp(signal);
@@ -181,7 +183,7 @@ static inline void draw_row(const table_recipe *recipe, dice *from, float *row, 
 static inline void draw_table(const table_recipe *recipe, dice *from, int64_t rows,
                               drawn_table *out) {
     *out = (drawn_table){.made = make_table(rows, recipe->columns),
-                         .outputs = has_output_a_class(recipe->objective) ? CLASSES : 1};
+                         .outputs = has_output_per_class(recipe->objective) ? CLASSES : 1};
     made_table *made = &out->made;
     made->names = out->names;
     ASSERT_OK(ALLOCATE(made->categorical, made->columns));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "boost/renewal.h"
+#include "objective/table.h"
 #include "tables.h"
 
 // A test fills in the first fields. The arrays are the rig's own, and hold zeros at first.
@@ -46,7 +47,7 @@ static inline void run_rig(gradient_rig *rig, comm *ranks, int64_t round) {
     ASSERT_OK(scored_rows_open(&rig->scored, &rig->data, rig->model));
     ASSERT_OK(gradients_open(&rig->maker, &rig->data, &rig->scored, rig->model, &rig->options));
     gradients_queue(&rig->maker, round);
-    device_copy(comm_device(ranks), rig->gradients, rig->maker.goal.gradients,
+    device_copy(comm_device(ranks), rig->gradients, rig->maker.pass.gradients,
                 rig->rows * sizeof *rig->gradients);
     ASSERT_OK(comm_wait(ranks));
 }
@@ -76,14 +77,14 @@ static inline comm *open_plain_comm(void) {
 static inline void run_rig_on_both(gradient_rig *rig, int64_t round) {
     comm *plain = open_plain_comm();
     run_rig(rig, plain, round);
-    const gradient_survey survey = *rig->maker.survey;
+    const gradient_summary summary = *rig->maker.summary;
     gradient *expected;
     ASSERT_OK(DUPLICATE(expected, rig->gradients, rig->rows));
     close_rig(rig);
     comm_close(plain);
     run_rig(rig, test_comm(), round);
-    ck_assert_mem_eq(&rig->maker.survey->range, &survey.range, sizeof survey.range);
-    ck_assert_mem_eq(&rig->maker.survey->hessians, &survey.hessians, sizeof survey.hessians);
+    ck_assert_mem_eq(&rig->maker.summary->range, &summary.range, sizeof summary.range);
+    ck_assert_mem_eq(&rig->maker.summary->hessians, &summary.hessians, sizeof summary.hessians);
     ck_assert(!memcmp((void *)rig->gradients, (void *)expected, rig->rows * sizeof *expected));
     free(expected);
 }

@@ -3,6 +3,7 @@
 
 #include "boost/boost.h"
 #include "gradient_rig.h"
+#include "objective/table.h"
 
 enum { LESSON_ROWS = 1500, LESSON_COLUMNS = 4, LESSON_QUERY_ROWS = 50 };
 

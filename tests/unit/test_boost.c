@@ -2,6 +2,7 @@
 // worked out here from the raw values, and against the model that one CPU thread trains.
 // Ranks: 2
 #include "boost/boost.h"
+#include "objective/table.h"
 #include "tables.h"
 
 typedef struct {

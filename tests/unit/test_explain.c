@@ -1,4 +1,5 @@
 // Contributions against Shapley's own formula, selections of rows, and batches in device memory.
+#include "objective/table.h"
 #include "predict/predictor.h"
 #include "predict/select.h"
 #include "random_forest.h"

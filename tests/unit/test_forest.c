@@ -1,4 +1,5 @@
 // Copying a forest, cutting it short, giving it more categories, and what it keeps of its loss.
+#include "objective/table.h"
 #include "options/table.h"
 #include "random_forest.h"
 #include "whole_file.h"
@@ -144,7 +145,8 @@ END_TEST
 
 START_TEST(every_objective_and_its_parameter_come_back_from_the_file) {
     const objective_kind objective = (objective_kind)_i;
-    const int64_t outputs = has_output_a_class(objective) || objective == OBJECTIVE_CUSTOM ? 3 : 1;
+    const int64_t outputs =
+        has_output_per_class(objective) || objective == OBJECTIVE_CUSTOM ? 3 : 1;
     forest *model = random_forest(&(forest_shape){objective, outputs, 2, outputs, 1, false, 0});
     const stave_options given = {
         .huber_delta = 0.1, .fair_c = 0.2, .quantile = 0.3, .tweedie_power = 1.4, .rank_depth = 5};

@@ -1,6 +1,6 @@
 // Each objective's loss against its textbook formula, and its gradients against finite differences.
 #include "harness.h"
-#include "objective/objective.h"
+#include "row_losses.h"
 
 typedef struct {
     loss_rule rule;
@@ -66,9 +66,9 @@ START_TEST(gradients_are_the_slopes_of_the_textbook_loss) {
     const double step = 1e-4;
     for (int i = 0; i < 15; i++) {
         const double margin = MARGINS[i / 3], y = test->targets[i % 3];
-        const loss_terms at = terms_of(test->rule, margin, y);
-        const loss_terms before = terms_of(test->rule, margin - step, y);
-        const loss_terms after = terms_of(test->rule, margin + step, y);
+        const loss_terms at = row_terms(test->rule, margin, y);
+        const loss_terms before = row_terms(test->rule, margin - step, y);
+        const loss_terms after = row_terms(test->rule, margin + step, y);
         assert_near(at.loss, textbook_loss(test->rule, margin, y), 1e-9);
         assert_near(test->slope_factor * at.g, (after.loss - before.loss) / (2 * step), 1e-6);
         ck_assert_double_gt(at.h, 0);
@@ -83,9 +83,9 @@ START_TEST(a_step_lowers_the_loss_however_far_the_label_is) {
                                {OBJECTIVE_TWEEDIE, 1.5},    {OBJECTIVE_GAMMA, 0}};
     const double targets[] = {1e-9, 1e-4, 0.5, 3, 30, 1e4, 1e9};
     for (int i = 0; i < 7; i++) {
-        const loss_terms at = terms_of(rules[_i], 0, targets[i]);
+        const loss_terms at = row_terms(rules[_i], 0, targets[i]);
         const double rate = link_of(rules[_i].kind) == LINK_EXP ? 1 : 0.49;
-        ck_assert_double_lt(terms_of(rules[_i], -rate * at.g / at.h, targets[i]).loss, at.loss);
+        ck_assert_double_lt(row_terms(rules[_i], -rate * at.g / at.h, targets[i]).loss, at.loss);
     }
 }
 END_TEST
@@ -93,7 +93,7 @@ END_TEST
 START_TEST(terms_are_finite_at_any_margin) {
     const double margins[] = {-1e39, -800, 800, 1e39};
     for (int i = 0; i < 12; i++) {
-        const loss_terms at = terms_of(CASES[_i].rule, margins[i / 3], CASES[_i].targets[i % 3]);
+        const loss_terms at = row_terms(CASES[_i].rule, margins[i / 3], CASES[_i].targets[i % 3]);
         ck_assert(isfinite(at.loss) && isfinite(at.g) && isfinite(at.h));
     }
 }
@@ -105,19 +105,20 @@ START_TEST(each_class_has_its_slope_times_the_rows_and_the_classs_weight) {
     const double factors[] = {1, 5, 1}, step = 1e-3, redundancy = _i ? 1.5 : 1;
     double margins[] = {0.3, -1.2, 2};
     gradient gradients[3];
-    const objective goal = {rule, 1, 3, &target, &weight, factors, margins, .gradients = gradients};
+    const gradient_pass pass = {rule,    1,       3,       &target,
+                                &weight, factors, margins, .gradients = gradients};
     gradient_range range = {0};
-    const double loss = row_loss(rule, margins, 1, 3, target);
-    ck_assert_double_eq(evaluate_row(&goal, rule.kind, 0, &range), weight * loss);
+    const double loss = row_loss(rule, margins, 3, target);
+    ck_assert_double_eq(evaluate_row(&pass, rule.kind, 0, &range), weight * loss);
     assert_near(loss,
                 _i ? log(exp(0.3) + exp(-1.2) + exp(2)) + 1.2
                    : log1p(exp(0.3)) + log1p(exp(1.2)) + log1p(exp(2)),
                 1e-12);
     for (int k = 0; k < 3; k++) {
         margins[k] -= step;
-        const double before = row_loss(rule, margins, 1, 3, target);
+        const double before = row_loss(rule, margins, 3, target);
         margins[k] += 2 * step;
-        const double after = row_loss(rule, margins, 1, 3, target);
+        const double after = row_loss(rule, margins, 3, target);
         margins[k] -= step;
         assert_near(gradients[k].g, 15 * (after - before) / (2 * step), 1e-5);
         assert_near(gradients[k].h, 15 * redundancy * (after - 2 * loss + before) / (step * step),

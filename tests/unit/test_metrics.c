@@ -1,6 +1,8 @@
 // Metrics against worked values and plain quadratic sums, and each back end against the CPU's
 // bytes.
 #include "metric/evaluator.h"
+#include "objective/scored_rows.h"
+#include "objective/table.h"
 #include "tables.h"
 
 // Margins are [outputs][rows].

@@ -1,5 +1,6 @@
 // Saving and loading models, whole and damaged.
 #include "base/arithmetic.h"
+#include "objective/table.h"
 #include "predict/predictor.h"
 #include "random_forest.h"
 #include "whole_file.h"

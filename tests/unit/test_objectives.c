@@ -1,12 +1,13 @@
 // What each objective makes of labels, weights and its options, and of extreme values.
 #include "lessons.h"
+#include "row_losses.h"
 
 static double constant_loss(const made_table *made, const stave_options *options,
                             const double *margins, int64_t outputs) {
     const loss_rule rule = loss_rule_for(options->objective, options);
     double loss = 0;
     for (int64_t row = 0; row < made->rows; row++)
-        loss += made->weights[row] * row_loss(rule, margins, 1, outputs, (float)made->labels[row]);
+        loss += made->weights[row] * row_loss(rule, margins, outputs, (float)made->labels[row]);
     return loss;
 }
 

@@ -120,17 +120,17 @@ START_TEST(each_objective_gives_a_model_of_its_own) {
     const objective_kind labelled_for = labellings[_i];
     uint32_t digests[OBJECTIVE_CUSTOM] = {0};
     for (objective_kind kind = 0; kind < OBJECTIVE_CUSTOM; kind++) {
-        const bool ranking = kind == OBJECTIVE_LAMBDARANK || kind == OBJECTIVE_XENDCG;
-        const bool bounded = has_classes(kind) || ranking;
+        const bool ranks = kind == OBJECTIVE_LAMBDARANK || kind == OBJECTIVE_XENDCG;
+        const bool bounded = has_classes(kind) || ranks;
         if (kind == OBJECTIVE_CROSS_ENTROPY || bounded != (labelled_for == OBJECTIVE_LOGISTIC))
             continue;
         stave_options options = test_options();
         set_options(&options, kind == OBJECTIVE_QUANTILE ? "rounds=2 quantile=0.7" : "rounds=2");
-        ASSERT_OK(options_set(&options, "objective", objective_name_of(kind).text));
+        ASSERT_OK(options_set(&options, "objective", objective_name(kind)));
         digests[kind] = digest_of(&options, labelled_for, false, false);
         for (objective_kind other = 0; other < kind; other++)
             ck_assert_msg(digests[other] != digests[kind], "%s is the same as %s",
-                          objective_name_of(kind).text, objective_name_of(other).text);
+                          objective_name(kind), objective_name(other));
     }
 }
 END_TEST

@@ -4,6 +4,8 @@
 
 #include "base/spelling.h"
 #include "harness.h"
+#include "options/options.h"
+#include "options/peers.h"
 #include "options/table.h"
 
 START_TEST(each_default_parses_and_is_written_as_it_is_typed) {

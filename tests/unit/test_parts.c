@@ -2,6 +2,7 @@
 // Ranks: 2
 #include "federated/serve/part_rows.h"
 #include "model/part/part.h"
+#include "objective/table.h"
 #include "random_forest.h"
 #include "whole_file.h"
 

@@ -1,5 +1,6 @@
 // One rank's fused prediction, against a plain walker.
 // Shared memory: 99 64
+#include "objective/table.h"
 #include "predict/scoring.h"
 #include "random_forest.h"
 

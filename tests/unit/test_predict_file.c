@@ -1,4 +1,5 @@
 // The CSV file of predictions, and predictions that are refused.
+#include "objective/table.h"
 #include "predict/predictor.h"
 #include "random_forest.h"
 #include "whole_file.h"

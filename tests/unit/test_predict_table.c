@@ -1,5 +1,6 @@
 // Prediction over a table that the ranks divide by rows or by columns, against a plain walker.
 // Ranks: 2 3
+#include "objective/table.h"
 #include "predict/scoring.h"
 #include "random_forest.h"
 

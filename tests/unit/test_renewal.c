@@ -66,7 +66,7 @@ static quantile *renew(gradient_rig *rig, const int32_t *leaves, int64_t count) 
     renewal work;
     quantile *found;
     ASSERT_OK(ALLOCATE(found, count));
-    ASSERT_OK(renewal_open(&work, &rig->data, &rig->scored, rig->maker.goal.rule, count + 5));
+    ASSERT_OK(renewal_open(&work, &rig->data, &rig->scored, rig->maker.pass.rule, count + 5));
     device_copy(test_device(), work.leaves, leaves, rig->rows * sizeof *leaves);
     renewal_find(&work, &rig->maker, count);
     device_copy(test_device(), found, work.search.found, count * sizeof *found);

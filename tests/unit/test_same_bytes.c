@@ -86,7 +86,7 @@ static void try_option(problem *task, const char *name, const char *value) {
 
 static const char *metrics_for(objective_kind objective) {
     if (objective == OBJECTIVE_LOGISTIC) return "error,aucpr,auc";
-    if (has_output_a_class(objective)) return "merror";
+    if (has_output_per_class(objective)) return "merror";
     return objective == OBJECTIVE_LAMBDARANK || objective == OBJECTIVE_XENDCG ? "map@3,ndcg@5"
                                                                               : "mae,rmse";
 }
@@ -105,7 +105,7 @@ static void draw_problem(dice *from, problem *task) {
          task->validated ? ", validated" : "");
     task->options = test_options();
     set_options(&task->options, "rounds=3");
-    try_option(task, "objective", objective_name_of(objective).text);
+    try_option(task, "objective", objective_name(objective));
     if (roll(from, 2)) try_option(task, "metric", metrics_for(objective));
     const int64_t rarity = 2 + roll(from, 6);
     for (const knob *option = knobs; option < knobs + KNOBS; option++) {

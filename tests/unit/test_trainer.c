@@ -1,5 +1,6 @@
 // The public trainer: stepping, continuing, validation, early stopping and a caller's gradients.
 // Ranks: 3
+#include "objective/table.h"
 #include "training.h"
 
 enum { ROWS = 600, OTHER_ROWS = 250 };

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "boost/boost.h"
+#include "objective/table.h"
 #include "tables.h"
 
 typedef struct {

@@ -110,7 +110,7 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
     feed input = {0};
     int holder = -1;
     if (comm_is_federated(table_job(source))) TRY(shard_meet_parties(source, &holder));
-    const bool needs_labels = options->objective != OBJECTIVE_CUSTOM && holder < 0;
+    const bool needs_labels = !takes_callers_gradients(options->objective) && holder < 0;
     stave_status status = start(source, needs_labels, &input, out);
     if (!status) status = outline(&input, options, storage, *out);
     if (!status) status = shard_fill(&input, NULL, *out);

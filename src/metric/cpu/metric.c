@@ -1,6 +1,6 @@
 // Metrics on the CPU.
 #include "base/parallel.h"
-#include "metric/metric_rows.h"
+#include "metric/ops.h"
 
 typedef struct {
     const metric_pass *pass;
@@ -28,9 +28,7 @@ static void sum_groups(void *context, loop_range range) {
         double lanes[LOSS_LANES] = {0};
         for (int64_t at = top; at < min_i64(top + LOSS_GROUP_ROWS, loop.pass->rows); at++)
             lanes[at % LOSS_LANES] += metric_term(loop.pass, at);
-        for (int half = LOSS_LANES / 2; half; half /= 2)
-            for (int lane = 0; lane < half; lane++) lanes[lane] += lanes[lane + half];
-        loop.totals[group] += lanes[0];
+        loop.totals[group] += sum_lanes(lanes);
     }
 }
 

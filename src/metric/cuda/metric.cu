@@ -1,6 +1,6 @@
 // Metrics on the GPU.
 #include "base/device/cuda/launch.cuh"
-#include "metric/metric_rows.h"
+#include "metric/ops.h"
 
 // A thread takes one row.
 static __global__ void step_kernel(const __grid_constant__ metric_pass pass, metric_step step) {

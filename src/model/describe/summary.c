@@ -86,7 +86,7 @@ static void print_text(FILE *out, const summary *about) {
     (void)fprintf(out,
                   "objective  %s\ntrained by %s\ncolumns    %lld\nrounds     %lld\n"
                   "trees      %lld\nleaves     %lld\ndepth      %lld\n",
-                  format_objective(model->objective), rules_names[model->rules],
+                  objective_name(model->objective), rules_names[model->rules],
                   (long long)model->columns, (long long)(model->trees / model->outputs),
                   (long long)model->trees, (long long)about->leaves, (long long)about->depth);
     for (int64_t k = 0; k < model->class_count; k++)
@@ -133,7 +133,7 @@ static stave_status print_json(FILE *out, const summary *about) {
                       party == model->parties.rank));
     // clang-format off
     json_t *all = json_pack("{ss ss sI sI sI sI sI so so so}",
-        "objective", format_objective(model->objective),
+        "objective", objective_name(model->objective),
         "trained_by", rules_names[model->rules],
         "columns", (json_int_t)model->columns,
         "rounds", (json_int_t)(model->trees / model->outputs),

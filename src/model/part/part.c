@@ -33,7 +33,7 @@ int64_t part_first_column(const forest *holder, int party) {
 
 void part_make_feature_party(forest *model, const uint8_t tag[PART_TAG_BYTES],
                              int64_t first_column) {
-    model->objective = OBJECTIVE_CUSTOM;
+    model->objective = objective_with(LINK_IDENTITY, OUTPUTS_ANY);
     model->parameter = 0;
     model->trained_with_margins = false;
     memset(model->base_margin, 0, (size_t)model->outputs * sizeof *model->base_margin);
@@ -78,7 +78,7 @@ part_tag_text part_format_tag(const forest *model) {
 }
 
 static stave_status check_feature_party(const forest *model) {
-    if (model->objective != OBJECTIVE_CUSTOM || model->trained_with_margins)
+    if (!has_any_outputs(model->objective) || model->trained_with_margins)
         return INVALID("it is a feature party's part, but describes the label holder's objective");
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++)
         if (model->nodes[i].column < 0 || part_split_depth(&model->nodes[i]) < 0)

@@ -25,7 +25,7 @@ stave_status draft_open(draft *work, library_rules rules, objective_kind objecti
     model->rules = rules;
     TRY(ALLOCATE(model->readings, columns));
     if (!has_classes(objective)) return STAVE_OK;
-    const int64_t classes = has_output_a_class(objective) ? outputs : 2;
+    const int64_t classes = has_output_per_class(objective) ? outputs : 2;
     TRY(ALLOCATE(model->classes, classes));
     for (; model->class_count < classes; model->class_count++) {
         char name[NUMBER_BYTES];

@@ -1,8 +1,6 @@
 // What the reader and the writer of LightGBM's format share.
 #pragma once
 
-#include "options/options.h"
-
 // The bits of a split's decision_type. With neither kind of missing value, NaN is read as zero.
 enum {
     SPLIT_BY_SET = 1,
@@ -11,5 +9,3 @@ enum {
     MISSING_NAN = 8,
     MISSING_MASK = 12
 };
-
-extern const char *const lightgbm_objectives[OBJECTIVE_KINDS];

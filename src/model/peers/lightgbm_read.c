@@ -8,25 +8,6 @@
 #include "model/peers/draft.h"
 #include "model/peers/lightgbm.h"
 
-const char *const lightgbm_objectives[OBJECTIVE_KINDS] = {
-    [OBJECTIVE_SQUARED_ERROR] = "regression",
-    [OBJECTIVE_LOGISTIC] = "binary",
-    [OBJECTIVE_SOFTMAX] = "multiclass",
-    [OBJECTIVE_ABSOLUTE_ERROR] = "regression_l1",
-    [OBJECTIVE_HUBER] = "huber",
-    [OBJECTIVE_PSEUDO_HUBER] = "huber",
-    [OBJECTIVE_FAIR] = "fair",
-    [OBJECTIVE_QUANTILE] = "quantile",
-    [OBJECTIVE_MAPE] = "mape",
-    [OBJECTIVE_POISSON] = "poisson",
-    [OBJECTIVE_GAMMA] = "gamma",
-    [OBJECTIVE_TWEEDIE] = "tweedie",
-    [OBJECTIVE_CROSS_ENTROPY] = "cross_entropy",
-    [OBJECTIVE_ONE_AGAINST_ALL] = "multiclassova",
-    [OBJECTIVE_LAMBDARANK] = "lambdarank",
-    [OBJECTIVE_XENDCG] = "rank_xendcg",
-    [OBJECTIVE_CUSTOM] = "custom"};
-
 // Lines, each with a terminator in place of its line break.
 typedef struct {
     const char *begin, *end;
@@ -67,16 +48,16 @@ static int64_t whole_of(section lines, const char *key) {
 // ---- The header, and what follows the trees ----
 
 static stave_status find_objective(const char *text, objective_kind *kind) {
-    *kind = OBJECTIVE_CUSTOM;
+    *kind = objective_with(LINK_IDENTITY, OUTPUTS_ANY); // for a file that names none
     const size_t length = strcspn(text, " ");
     if (!length) return STAVE_OK;
     const char *slope = strstr(text, "sigmoid:");
     if (slope) slope += strlen("sigmoid:");
     const bool plain = !strstr(text, " sqrt") && (!slope || next_number(&slope) == 1);
-    for (*kind = 0; plain && *kind < OBJECTIVE_KINDS; (*kind)++)
-        if (!strncmp(lightgbm_objectives[*kind], text, length) &&
-            !lightgbm_objectives[*kind][length])
-            return STAVE_OK;
+    for (*kind = 0; plain && *kind < objective_count; (*kind)++) {
+        const char *name = objective_info_of(*kind)->lightgbm.name;
+        if (name && !strncmp(name, text, length) && !name[length]) return STAVE_OK;
+    }
     return UNSUPPORTED("LightGBM's objective %s", quote_text(text).text);
 }
 
@@ -111,11 +92,10 @@ static stave_status open_model(draft *work, section header, section tail) {
         return UNSUPPORTED("LightGBM's random forests (average_output)");
     TRY(draft_open(work, RULES_LIGHTGBM, kind, whole_of(header, "num_tree_per_iteration="),
                    whole_of(header, "max_feature_idx=") + 1));
-    const char *key = kind == OBJECTIVE_HUBER || kind == OBJECTIVE_QUANTILE ? "[alpha: "
-                      : kind == OBJECTIVE_FAIR                              ? "[fair_c: "
-                      : kind == OBJECTIVE_TWEEDIE ? "[tweedie_variance_power: "
-                                                  : NULL;
-    const char *parameter = key ? value_of(tail, key) : "";
+    const char *name = objective_info_of(kind)->lightgbm.parameter;
+    char key[64];
+    if (name) (void)snprintf(key, sizeof key, "[%s: ", name);
+    const char *parameter = name ? value_of(tail, key) : "";
     if (*parameter) work->model->parameter = next_number(&parameter);
     return read_names(value_of(header, "feature_names="), work->model);
 }

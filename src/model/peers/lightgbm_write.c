@@ -138,17 +138,24 @@ static void put_name(output_file *file, const forest *model, int64_t column) {
     }
 }
 
+// An objective that LightGBM lacks is written as the first one with the same link and outputs.
+static const char *objective_to_write(objective_kind kind) {
+    const objective_info *info = objective_info_of(kind);
+    if (!info->lightgbm.name) info = objective_info_of(objective_with(info->link, info->outputs));
+    return info->lightgbm.name ? info->lightgbm.name : "custom";
+}
+
 static void put_header(output_file *file, const forest *model) {
     put_line(file, "tree\nversion=v4\nnum_class=", (double)model->outputs);
     put_line(file, "num_tree_per_iteration=", (double)model->outputs);
     put_line(file, "label_index=0\nmax_feature_idx=", (double)model->columns - 1);
     put(file, "objective=");
-    put(file, lightgbm_objectives[model->objective]);
-    if (has_output_a_class(model->objective)) {
+    put(file, objective_to_write(model->objective));
+    if (has_output_per_class(model->objective)) {
         put(file, " num_class:");
         put_number(file, 0, (double)model->outputs, NUMBER_WHOLE);
     }
-    if (has_classes(model->objective) && model->objective != OBJECTIVE_SOFTMAX)
+    if (has_classes(model->objective) && link_of(model->objective) == LINK_SIGMOID)
         put(file, " sigmoid:1");
     put(file, "\nfeature_names=");
     for (int64_t c = 0; c < model->columns; c++) put_name(file, model, c);

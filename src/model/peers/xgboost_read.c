@@ -6,32 +6,24 @@
 #include "model/link.h"
 #include "model/peers/draft.h"
 
-typedef struct {
-    const char *name;
-    objective_kind kind;
-    const char *group, *parameter; // where the loss's parameter is
-} known_objective;
+// Whether a list of words, separated by spaces, has exactly this one.
+static bool is_listed(const char *word, const char *list) {
+    while (list && *list) {
+        const size_t length = strcspn(list, " ");
+        if (!strncmp(list, word, length) && !word[length]) return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
 
-// "custom" gives the margin as it is.
-static const known_objective objectives[] = {
-    {.name = "reg:squarederror", OBJECTIVE_SQUARED_ERROR},
-    {.name = "reg:linear", OBJECTIVE_SQUARED_ERROR},
-    {.name = "reg:absoluteerror", OBJECTIVE_ABSOLUTE_ERROR},
-    {"reg:pseudohubererror", OBJECTIVE_PSEUDO_HUBER, "pseudo_huber_param", "huber_slope"},
-    {"reg:quantileerror", OBJECTIVE_QUANTILE, "quantile_loss_param", "quantile_alpha"},
-    {.name = "reg:squaredlogerror", OBJECTIVE_CUSTOM},
-    {.name = "reg:logistic", OBJECTIVE_CROSS_ENTROPY},
-    {.name = "binary:logistic", OBJECTIVE_LOGISTIC},
-    {.name = "binary:logitraw", OBJECTIVE_CUSTOM},
-    {.name = "multi:softprob", OBJECTIVE_SOFTMAX},
-    {.name = "multi:softmax", OBJECTIVE_SOFTMAX},
-    {.name = "count:poisson", OBJECTIVE_POISSON},
-    {.name = "reg:gamma", OBJECTIVE_GAMMA},
-    {"reg:tweedie", OBJECTIVE_TWEEDIE, "tweedie_regression_param", "tweedie_variance_power"},
-    {.name = "rank:ndcg", OBJECTIVE_LAMBDARANK},
-    {.name = "rank:pairwise", OBJECTIVE_LAMBDARANK},
-    {.name = "rank:map", OBJECTIVE_LAMBDARANK},
-};
+// The objective that one of XGBoost's loads as, or -1.
+static objective_kind find_objective(const char *name) {
+    for (objective_kind kind = 0; kind < objective_count; kind++)
+        if (is_listed(name, objective_info_of(kind)->xgboost.imports)) return kind;
+    // These predict the margin itself, so their models can be used without their loss.
+    if (!is_listed(name, "reg:squaredlogerror binary:logitraw")) return -1;
+    return objective_with(LINK_IDENTITY, OUTPUTS_ANY);
+}
 
 static const char *text_at(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -104,31 +96,31 @@ static stave_status open_model(draft *work, const json_t *root) {
     const json_t *learner = json_object_get(root, "learner");
     const json_t *shape = json_object_get(learner, "learner_model_param");
     const json_t *goal = json_object_get(learner, "objective");
-    const known_objective *known = objectives, *end = known + sizeof objectives / sizeof *known;
-    while (known < end && strcmp(known->name, text_at(goal, "name")) != 0) known++;
-    if (known == end)
-        return UNSUPPORTED("XGBoost's objective %s", quote_text(text_at(goal, "name")).text);
+    const char *name = text_at(goal, "name");
+    const objective_kind named = find_objective(name);
+    if (named < 0) return UNSUPPORTED("XGBoost's objective %s", quote_text(name).text);
+    const xgboost_objective *known = &objective_info_of(named)->xgboost;
     const int64_t outputs =
         max_i64(1, max_i64(whole_at(shape, "num_class"), whole_at(shape, "num_target")));
-    objective_kind kind = known->kind;
-    if (outputs > 1 && kind != OBJECTIVE_SOFTMAX) {
-        if (link_of(kind) == LINK_EXP) return UNSUPPORTED("several targets with %s", known->name);
-        kind = link_of(kind) == LINK_SIGMOID ? OBJECTIVE_ONE_AGAINST_ALL : OBJECTIVE_CUSTOM;
+    objective_kind kind = named;
+    if (outputs > 1 && !has_output_per_class(kind)) {
+        if (link_of(kind) == LINK_EXP) return UNSUPPORTED("several targets with %s", name);
+        kind = objective_with(link_of(kind),
+                              link_of(kind) == LINK_SIGMOID ? OUTPUTS_PER_CLASS : OUTPUTS_ANY);
     }
     TRY(draft_open(work, RULES_XGBOOST, kind, outputs, whole_at(shape, "num_feature")));
     forest *model = work->model;
-    model->sorts_values =
-        known->kind == OBJECTIVE_QUANTILE && outputs > 1 && written_since(root, 3, 4);
-    if (known->group && kind == known->kind) {
+    model->sorts_values = known->sorts_outputs && outputs > 1 && written_since(root, 3, 4);
+    if (known->group && kind == named) {
         const char *text = text_at(json_object_get(goal, known->group), known->parameter);
         if (*text) model->parameter = next_number(&text);
     }
     const json_t *names = json_object_get(learner, "feature_names");
     if (json_array_size(names)) TRY(ALLOCATE(model->names, model->columns));
     for (int64_t c = 0; model->names && c < model->columns; c++) {
-        const char *name = json_string_value(json_array_get(names, c));
-        if (!name) return INVALID("it has too few feature_names");
-        TRY(host_copy_text(&model->names[c], name));
+        const char *feature = json_string_value(json_array_get(names, c));
+        if (!feature) return INVALID("it has too few feature_names");
+        TRY(host_copy_text(&model->names[c], feature));
     }
     return read_base_score(text_at(shape, "base_score"), written_since(root, 3, 2), model);
 }

@@ -148,28 +148,27 @@ static void put_tree(const writer *out) {
 
 // An objective that XGBoost lacks is written as one with the same link.
 static void put_objective(output_file *file, const forest *model) {
-    const objective_kind kind = model->objective;
-    put(file, "\"objective\":{\"name\":");
-    if (kind == OBJECTIVE_SOFTMAX)
-        put_parameter(file, "\"multi:softprob\",\"softmax_multiclass_param\":{\"num_class\":",
-                      (double)model->outputs);
-    else if (kind == OBJECTIVE_TWEEDIE)
-        put_parameter(file,
-                      "\"reg:tweedie\",\"tweedie_regression_param\":{\"tweedie_variance_power\":",
-                      model->parameter);
-    else if (kind == OBJECTIVE_POISSON)
-        put_parameter(file,
-                      "\"count:poisson\",\"poisson_regression_param\":{\"max_delta_step\":", 0.7);
-    else if (kind == OBJECTIVE_LAMBDARANK || kind == OBJECTIVE_XENDCG)
-        put(file, "\"rank:ndcg\",\"lambdarank_param\":{");
-    else {
-        put(file, kind == OBJECTIVE_GAMMA           ? "\"reg:gamma\""
-                  : kind == OBJECTIVE_CROSS_ENTROPY ? "\"reg:logistic\""
-                  : link_of(kind) == LINK_SIGMOID   ? "\"binary:logistic\""
-                                                    : "\"reg:squarederror\"");
-        put_parameter(file, ",\"reg_loss_param\":{\"scale_pos_weight\":", 1);
+    static const char *const same_link[] = {[LINK_IDENTITY] = "reg:squarederror",
+                                            [LINK_SIGMOID] = "binary:logistic",
+                                            [LINK_EXP] = "reg:gamma",
+                                            [LINK_SOFTMAX] = "multi:softprob"};
+    const objective_info *info = objective_info_of(model->objective);
+    const xgboost_objective *peer = &info->xgboost;
+    put(file, "\"objective\":{\"name\":\"");
+    put(file, peer->exports ? peer->exports : same_link[info->link]);
+    put(file, "\",");
+    if (peer->settings) {
+        put(file, peer->settings);
+    } else {
+        const bool own = peer->exports && peer->parameter, classes = info->link == LINK_SOFTMAX;
+        put(file, "\"");
+        put(file, own ? peer->group : classes ? "softmax_multiclass_param" : "reg_loss_param");
+        put(file, "\":{\"");
+        put(file, own ? peer->parameter : classes ? "num_class" : "scale_pos_weight");
+        put_parameter(file, "\":", own ? model->parameter : classes ? (double)model->outputs : 1);
+        put(file, "}");
     }
-    put(file, "}}");
+    put(file, "}");
 }
 
 static stave_status put_features(output_file *file, const forest *model) {

@@ -1,5 +1,5 @@
 // Finds a model's class by its name, or by the number that its name spells.
-#include "objective/class_finder.h"
+#include "objective/labels/class_finder.h"
 
 #include <math.h>
 #include <stdlib.h>

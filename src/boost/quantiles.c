@@ -1,7 +1,5 @@
 // The passes of a search for quantiles, on any back end.
-#include "objective/quantiles.h"
-
-#include "objective/objective_ops.h"
+#include "boost/quantiles.h"
 
 enum { LEAST_DIGIT_BITS = 2, MOST_DIGIT_BITS = 8, GPU_COPIES = 32 };
 // The table has about as many cells as there are rows, so that neither dominates a pass.
@@ -16,7 +14,7 @@ stave_status quantiles_open(quantile_search *search, device *dev, const void *ow
 }
 
 void quantiles_find(device *dev, quantile_search search, bool with_next) {
-    const objective_ops *ops = objective_ops_of(dev);
+    const quantile_ops *ops = dev->kind == DEVICE_CUDA ? &quantile_cuda : &quantile_cpu;
     search.digit_bits = MOST_DIGIT_BITS;
     while (table_cells(&search) > search.room) search.digit_bits /= 2;
     search.copies = min_i64(search.room / table_cells(&search),
@@ -25,6 +23,6 @@ void quantiles_find(device *dev, quantile_search search, bool with_next) {
     device_zero(dev, search.table, search.copies * table_cells(&search) * sizeof *search.table);
     for (search.shift = 32 - search.digit_bits; search.shift >= 0;
          search.shift -= search.digit_bits)
-        ops->settle_digit(dev, &search);
+        ops->find_digit(dev, &search);
     if (with_next) ops->find_next(dev, &search);
 }

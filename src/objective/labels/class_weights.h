@@ -1,7 +1,7 @@
 // The weights of classes, and the factors that options put on them.
 #pragma once
 
-#include "objective/targets.h"
+#include "objective/labels/targets.h"
 
 // Sums each class's row weights into `totals`, which has one item a class.
 stave_status class_totals(const labelled_rows *data, const float *targets, int64_t classes,

@@ -1,5 +1,5 @@
 // Summing the classes' weights, and reading --class-weights.
-#include "objective/class_weights.h"
+#include "objective/labels/class_weights.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include "base/quote.h"
 #include "base/spelling.h"
 #include "model/link.h"
-#include "objective/class_finder.h"
+#include "objective/labels/class_finder.h"
 
 typedef struct {
     const labelled_rows *data;

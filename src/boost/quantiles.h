@@ -4,22 +4,12 @@
 // next digit, and so settles that digit. No result depends on the order of rows.
 #pragma once
 
-#include "base/arithmetic.h"
 #include "base/device/device.h"
+#include "base/float_key.h"
 
 BEGIN_C
 
 enum { QUANTILE_WEIGHT_BITS = 52, NO_CELL = -1 };
-
-// Keys have the order of their floats, none of which is NaN.
-SHARED uint32_t ordered_key(float value) {
-    const uint32_t bits = float_bits(value);
-    return bits >> 31 ? ~bits : bits | 0x80000000U;
-}
-
-SHARED float key_value(uint32_t key) {
-    return float_from_bits(key >> 31 ? key & 0x7fffffffU : ~key);
-}
 
 typedef struct {
     uint32_t key;  // the least that, with those below it, has the share of the group's weight
@@ -48,6 +38,16 @@ stave_status quantiles_open(quantile_search *search, device *dev, const void *ow
                             int64_t groups);
 // Queues the search. `next` is left out unless asked for.
 void quantiles_find(device *dev, quantile_search search, bool with_next);
+
+typedef struct {
+    // Queues one pass: adds each row's weight to its cell, then runs fold_cell() on every cell and
+    // narrow_group() on every group.
+    void (*find_digit)(device *dev, const quantile_search *search);
+    // Queues the lowering of each group's `next` to the least key for which may_be_next() holds.
+    void (*find_next)(device *dev, const quantile_search *search);
+} quantile_ops;
+
+extern const quantile_ops quantile_cpu, quantile_cuda;
 
 SHARED int64_t table_cells(const quantile_search *search) {
     return search->groups << search->digit_bits;

@@ -1,5 +1,5 @@
 // Warns where labels lose differences that matter on their way to becoming classes or targets.
-#include "objective/label_precision.h"
+#include "objective/labels/label_precision.h"
 
 #include <stdlib.h>
 #include <string.h>

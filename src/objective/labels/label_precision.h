@@ -4,7 +4,8 @@
 // spell numbers, `spelt` has each word's number; otherwise it is NULL.
 #pragma once
 
-#include "objective/targets.h"
+#include "metric/rows.h"
+#include "model/forest.h"
 
 BEGIN_C
 

@@ -1,5 +1,5 @@
 // From labels to classes and targets.
-#include "objective/targets.h"
+#include "objective/labels/targets.h"
 
 #include <stdlib.h>
 
@@ -7,9 +7,9 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/quote.h"
-#include "objective/class_finder.h"
-#include "objective/label_precision.h"
-#include "objective/loss.h"
+#include "objective/labels/class_finder.h"
+#include "objective/labels/label_precision.h"
+#include "objective/objective.h"
 
 // A word in a row of weight zero must not turn the other rows' numbers into words.
 typedef struct {
@@ -112,13 +112,13 @@ static stave_status find_classes(const label_view *view, objective_kind kind, la
     if (set->count < 2)
         return FAIL(STAVE_ERROR_INPUT, "every label in %s is %s; a classifier needs two classes",
                     origin, quote_label(view, labels[0]).text);
-    if (kind == OBJECTIVE_LOGISTIC && set->count > 2)
+    if (!has_output_per_class(kind) && set->count > 2)
         return FAIL(STAVE_ERROR_INPUT,
-                    "binary:logistic needs two classes, but %s has %lld (%s, %s, %s%s); for more, "
+                    "%s needs two classes, but %s has %lld (%s, %s, %s%s); for more, "
                     "use --objective multi:softprob, and for probabilities, reg:logistic",
-                    origin, (long long)set->count, quote_label(view, labels[0]).text,
-                    quote_label(view, labels[1]).text, quote_label(view, labels[2]).text,
-                    set->count > 3 ? ", ..." : "");
+                    objective_name(kind), origin, (long long)set->count,
+                    quote_label(view, labels[0]).text, quote_label(view, labels[1]).text,
+                    quote_label(view, labels[2]).text, set->count > 3 ? ", ..." : "");
     return STAVE_OK;
 }
 
@@ -127,7 +127,7 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
     label_set set;
     TRY(find_classes(view, kind, &set));
     if (!view->words) TRY(warn_of_merged_classes(view->data, view->spelt, set.labels, set.count));
-    TRY(forest_create(kind, has_output_a_class(kind) ? set.count : 1, columns, out));
+    TRY(forest_create(kind, has_output_per_class(kind) ? set.count : 1, columns, out));
     forest *model = *out;
     TRY(ALLOCATE(model->classes, set.count));
     model->class_count = set.count;
@@ -151,8 +151,7 @@ stave_status targets_start_model(const shard *data, const stave_options *options
         TRY(status);
     } else {
         if (!outputs) outputs = data->meta.margins ? data->meta.margin_outputs : 1;
-        TRY(forest_create(kind, kind == OBJECTIVE_CUSTOM ? outputs : 1, data->schema.columns,
-                          model));
+        TRY(forest_create(kind, has_any_outputs(kind) ? outputs : 1, data->schema.columns, model));
     }
     forest_keep_loss(*model, options);
     TRY(party_map_copy(&(*model)->parties, &data->parties));
@@ -223,34 +222,17 @@ static stave_status fill_classes(const label_view *view, const forest *model, fl
 
 // ---- Amounts ----
 
-typedef struct {
-    double least, most;
-    bool whole;
-    const char *demand;
-} label_domain;
-
-static label_domain domain_of(const forest *model) {
-    switch (model->objective) {
-    case OBJECTIVE_POISSON:
-    case OBJECTIVE_TWEEDIE:
-        return (label_domain){0, INFINITY, false, "Poisson and Tweedie losses need 0 or more"};
-    case OBJECTIVE_GAMMA:
-        return (label_domain){FLT_TRUE_MIN, INFINITY, false, "reg:gamma needs more than 0"};
-    case OBJECTIVE_CROSS_ENTROPY:
-        return (label_domain){0, 1, false, "reg:logistic needs a probability, from 0 to 1"};
-    case OBJECTIVE_LAMBDARANK:
-    case OBJECTIVE_XENDCG:
-        return (label_domain){0, MAX_RELEVANCE, true, "ranking needs a whole number from 0 to 60"};
-    default:
-        if (!has_classes(model->objective)) return (label_domain){-INFINITY, INFINITY, false, ""};
-        return (label_domain){0, (double)max_i64(1, model->outputs - 1), true,
-                              "a model whose classes have no names needs a class's index"};
-    }
+static label_range range_of(const forest *model) {
+    if (has_classes(model->objective))
+        return (label_range){0, (double)max_i64(1, model->outputs - 1), true,
+                             "a model whose classes have no names needs a class's index"};
+    const label_range range = objective_of(model->objective)->labels;
+    return range.demand ? range : (label_range){-INFINITY, INFINITY, false, ""};
 }
 
 typedef struct {
     const label_view *view;
-    label_domain domain;
+    label_range allowed;
     float *targets;
     int64_t *bad;
 } amount_loop;
@@ -258,13 +240,13 @@ typedef struct {
 static void copy_amounts(void *context, loop_range range) {
     const amount_loop loop = *(amount_loop *)context;
     const label_view *view = loop.view;
-    const label_domain domain = loop.domain;
+    const label_range allowed = loop.allowed;
     for (int64_t row = range.begin; row < range.end; row++) {
         const double label =
-            row_weight(view->data, row) > 0 ? label_of(view, row) : domain.least > 0;
+            row_weight(view->data, row) > 0 ? label_of(view, row) : allowed.least > 0;
         loop.targets[row] = saturate(label);
-        if (label < domain.least || label > domain.most || fabs(label) > FLT_MAX ||
-            (domain.whole && label != floor(label)))
+        if (label < allowed.least || label > allowed.most || fabs(label) > FLT_MAX ||
+            (allowed.whole && label != floor(label)))
             parallel_min(loop.bad, row);
     }
 }
@@ -277,10 +259,10 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
                     "binary:logistic or multi:softprob",
                     is_ranking(model->objective) ? "ranking" : "regression",
                     data->labels.first_word_place);
-    const label_domain domain = domain_of(model);
+    const label_range allowed = range_of(model);
     int64_t bad = data->rows;
     parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_amounts,
-                 &(amount_loop){view, domain, targets, &bad});
+                 &(amount_loop){view, allowed, targets, &bad});
     if (bad == data->rows) {
         warn_of_rounded_labels(data, view->spelt, model);
         return STAVE_OK;
@@ -290,11 +272,11 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
         return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",
                     data->origin, (long long)bad + 1);
     return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is %s, but %s", data->origin,
-                (long long)bad + 1, quote_label(view, label).text, domain.demand);
+                (long long)bad + 1, quote_label(view, label).text, allowed.demand);
 }
 
 stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets) {
-    if (model->objective == OBJECTIVE_CUSTOM && !data->labels.values) {
+    if (takes_callers_gradients(model->objective) && !data->labels.values) {
         memset(targets, 0, data->rows * sizeof *targets);
         return STAVE_OK;
     }

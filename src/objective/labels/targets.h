@@ -3,24 +3,10 @@
 #pragma once
 
 #include "data/bin/shard.h"
+#include "metric/rows.h"
 #include "model/forest.h"
 
 BEGIN_C
-
-static inline double row_weight(const labelled_rows *data, int64_t row) {
-    return data->weights ? data->weights[row] : 1;
-}
-
-// Rows are summed in this many parts whatever the threads, so that sums do not depend on them.
-enum { ROW_PARTS = 64 };
-
-static inline int64_t part_start(const labelled_rows *data, int64_t part) {
-    return data->rows * part / ROW_PARTS;
-}
-
-static inline int threads_for(const labelled_rows *data) {
-    return comm_device(data->ranks)->threads;
-}
 
 // Makes a model with the labels' classes, no trees and base margins of zero. `outputs` is for the
 // objective "custom", and for a party without labels. The caller frees the model even after a

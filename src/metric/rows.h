@@ -1,0 +1,35 @@
+// The two views of a set of rows that metrics and objectives read.
+#pragma once
+
+#include "data/bin/shard.h"
+
+BEGIN_C
+
+static inline double row_weight(const labelled_rows *data, int64_t row) {
+    return data->weights ? data->weights[row] : 1;
+}
+
+// Rows are summed in this many parts whatever the threads, so that sums do not depend on them.
+enum { ROW_PARTS = 64 };
+
+static inline int64_t part_start(const labelled_rows *data, int64_t part) {
+    return data->rows * part / ROW_PARTS;
+}
+
+static inline int threads_for(const labelled_rows *data) {
+    return comm_device(data->ranks)->threads;
+}
+
+// The rows' targets, weights and current margins, in device memory. A row's target is its label, or
+// the index of its class. objective/scored_rows.h opens and closes these.
+typedef struct {
+    device *dev;
+    int64_t rows, outputs;
+    const float *targets; // a row of weight zero has some valid target, whatever its label
+    const float *weights; // NULL means all 1
+    double *margins;      // [outputs][rows]
+    float *host_targets;  // a copy in host memory
+    double total_weight;
+} scored_rows;
+
+END_C
