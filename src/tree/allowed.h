@@ -3,9 +3,9 @@
 
 #include "tree/grow_state.h"
 
-// A sample is the columns that a keyed shuffle puts first. Any column's place in it can be worked
-// out alone, so no rank needs a list of the others' columns. The shuffle is a Feistel network,
-// applied again until the result is below `count`.
+// A sample is the columns that a seeded shuffle puts first. Any column's position in the shuffle
+// can be worked out alone, so no rank needs a list of the others' columns. The shuffle is a Feistel
+// network, applied again until the result is below `count`.
 enum { SHUFFLE_ROUNDS = 6 };
 
 SHARED int64_t shuffled(uint64_t key, int64_t count, int64_t index, bool backwards) {
@@ -27,7 +27,8 @@ SHARED uint64_t tree_key(uint64_t seed, int64_t tree_in_model) {
     return random_key(seed, RANDOM_COLUMNS, (uint64_t)tree_in_model);
 }
 
-// Counters below 2^35 are the shuffle's own.
+// The random keys of a node's child and of a level. Their counters are above 2^35, because the
+// shuffle draws with those below.
 SHARED uint64_t child_key(uint64_t key, int side) {
     return random_draw(key, ((uint64_t)1 << 40) + (uint64_t)side);
 }
@@ -51,7 +52,8 @@ SHARED bool is_sampled(const column_rules *choice, const round_params *params, i
     return true;
 }
 
-// Whether some group holds this column and all those above the node. Each is also a group alone.
+// Whether some group of --interactions holds this column and every column split on above the node.
+// Each column also counts as a group by itself.
 SHARED bool may_interact(const column_rules *choice, const node_table *nodes, int64_t tree,
                          int32_t node, int32_t column) {
     const column_groups groups = choice->groups;

@@ -1,4 +1,4 @@
-// Taking other rows, such as a validation set's, down the trees that were just grown.
+// Applying the trees that were just grown to other rows, such as a validation set's.
 #include "tree/grow.h"
 
 stave_status grower_reserve_validation(tree_grower *grower, int64_t rows) {
@@ -20,6 +20,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
         TRY(comm_wait(grower->data->ranks));
         TRY(grower_reserve_validation(grower, other->rows));
     }
+    // The same nodes, with the other shard's columns and rows.
     grow_workspace view = grower->workspace;
     grow_state *state = &view.state;
     state->rows.validation = true;

@@ -7,12 +7,13 @@
 #include "tree/allowed.h"
 #include "tree/histogram.h"
 
-// A copy costs about as much as a level's histograms, so it must leave out half the columns.
+// A copy costs about as much as a level's histograms, so it is made only if the sample leaves out
+// at least half of the columns.
 void sample_plan(column_sample *sample, grow_workspace *workspace, const shard *data) {
     grow_state *state = &workspace->state;
     if (2 * state->choice.of_tree > state->choice.splittable || data->columns <= TILE_COLUMNS)
         return;
-    int64_t parts = 1; // the most that a column of the table has
+    int64_t parts = 1; // the most dense columns that one column of the table is stored as
     for (int64_t c = 1, run = 1; c < data->columns; c++) {
         run = data->global_column[c] == data->global_column[c - 1] ? run + 1 : 1;
         parts = max_i64(parts, run);

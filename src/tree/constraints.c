@@ -60,7 +60,8 @@ static stave_status find_column(const parser *reading, const char *option, char 
     return party_list_add(reading->listed, name, !status);
 }
 
-// Cuts the text at its next `mark` outside double quotes, and returns what follows, or NULL.
+// Ends the text at its next `mark` character outside double quotes. Returns what follows that, or
+// NULL if there is none.
 static char *cut_at(char *text, char mark) {
     for (bool quoted = false; *text; text++) {
         quoted ^= *text == '"';
@@ -93,17 +94,20 @@ static stave_status take_monotone(parser *reading, char *item) {
         TRY(find_column(reading, "monotone", item, &column));
         if (column == FOREIGN) return STAVE_OK;
         if (reading->out->monotone[column] && reading->out->monotone[column] != sign)
-            return FAIL(STAVE_ERROR_USAGE, "--monotone gives %.100s two directions", item);
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--monotone gives %.100s two directions; give each column only one", item);
     } else if (reading->plain++ >= reading->known.columns) {
         return STAVE_OK;
     }
     reading->out->monotone[column] = sign;
     reading->out->any_monotone |= sign != 0;
     if (sign && reading->lists && reading->lists[column].count)
-        return FAIL(
-            STAVE_ERROR_USAGE, "--monotone: column %lld%s%.100s is categorical, so has no order",
-            (long long)column_file_index(&reading->known, column), reading->known.names ? ", " : "",
-            reading->known.names ? reading->known.names[column] : "");
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--monotone: column %lld%s%.100s is categorical, so has no order; take it out "
+                    "of --monotone",
+                    (long long)column_file_index(&reading->known, column),
+                    reading->known.names ? ", " : "",
+                    reading->known.names ? reading->known.names[column] : "");
     return STAVE_OK;
 }
 
@@ -117,10 +121,13 @@ static stave_status read_monotone(parser *reading, char *text) {
         if (next || *trimmed(text)) TRY(take_monotone(reading, text));
     }
     if (reading->plain && reading->named)
-        return FAIL(STAVE_ERROR_USAGE, "--monotone mixes COLUMN:SIGN with signs alone");
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--monotone mixes COLUMN:SIGN with signs alone; either name every column, as "
+                    "in age:+1,debt:-1, or give one sign for each feature, as in 1,0,-1");
     if (reading->plain && reading->plain != columns)
         return FAIL(STAVE_ERROR_USAGE,
-                    "--monotone has %lld signs for %lld features; give one a feature, or name the "
+                    "--monotone has %lld signs for %lld features; give one sign for each feature, "
+                    "or name the "
                     "columns as in age:+1",
                     (long long)reading->plain, (long long)columns);
     return STAVE_OK;
@@ -147,7 +154,7 @@ static int compare_words(const void *a, const void *b) {
     return x->column != y->column ? x->column - y->column : x->word - y->word;
 }
 
-// Sorts the words, and makes one of those that differ only in their bits.
+// Sorts the group words, and merges those of the same column and word number.
 static void merge_words(constraints *out) {
     if (!out->group_words) return;
     qsort(out->groups, (size_t)out->group_words, sizeof *out->groups, compare_words);

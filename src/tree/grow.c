@@ -7,10 +7,13 @@
 // From this depth on, the bound on a level's width is too loose, and the host waits to read it.
 enum { READ_WIDTH_DEPTH = 12 };
 
+// Chooses the scales at which the round's gradients become integers, and converts the options that
+// decide splits to those units.
 static void set_scales(tree_grower *grower, const round_gradients *round) {
     grow_state *state = &grower->workspace.state;
     const stave_options *options = grower->options;
-    // A sum over all rows must fit 63 bits. A limb's sign borrows from the next, which costs a bit.
+    // A sum over all rows must fit 63 bits. With several digits, a negative digit borrows from the
+    // next one, which costs a bit.
     const int room = __builtin_clzll((uint64_t)state->rows.count) - 1;
     state->rows.digits = digits_for(round->spread, state->rows.count);
     const int bits =
@@ -33,7 +36,7 @@ static void set_scales(tree_grower *grower, const round_gradients *round) {
     state->categorical.l2 = options->cat_l2 * scale.h;
 }
 
-// Narrows a level's width to what its widest tree really has.
+// Waits for the device, and sets `width` to the number of nodes in the widest tree's deepest level.
 static stave_status read_level_width(tree_grower *grower, int64_t *width) {
     const grow_state *state = &grower->workspace.state;
     device_copy(grower->workspace.dev, grower->frontiers, state->nodes.frontiers,
@@ -45,7 +48,8 @@ static stave_status read_level_width(tree_grower *grower, int64_t *width) {
     return STAVE_OK;
 }
 
-// Without subtraction, a level's histograms are made in as many batches as the pool demands.
+// Finds each rank's best split for every node of the level, and gives them all to every rank. If
+// the pool cannot hold the level's histograms at once, they are built and searched in batches.
 static stave_status find_splits(const tree_grower *grower, level_info level) {
     const grow_workspace *workspace = &grower->workspace;
     const grow_state *state = &workspace->state;
@@ -120,6 +124,7 @@ static stave_status grow_levels(tree_grower *grower) {
     return budget_prune(&grower->budget, &grower->workspace, grower->ops, grower->nodes_bound);
 }
 
+// Queues the copying of the trees to the host.
 static stave_status fetch_trees(tree_grower *grower) {
     device *dev = grower->workspace.dev;
     const grow_state *state = &grower->workspace.state;

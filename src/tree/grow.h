@@ -1,4 +1,8 @@
-// Growing trees over all ranks' shards.
+// The grower: it grows a round's trees from its gradients, over all ranks' columns.
+//
+// For each group of trees, call grower_grow(), then grower_commit(), then grower_apply_trees() for
+// each validation set. These only queue work on the device. After waiting for the device, call
+// grower_append_trees().
 #pragma once
 
 #include "model/forest.h"
@@ -6,33 +10,35 @@
 #include "tree/grow_ops.h"
 #include "tree/leaf_budget.h"
 
+// The host's side of growing: the limits from the options, and copies of the latest trees.
 typedef struct {
+    // All that the back end's operations see.
     grow_workspace workspace;
     const grow_ops *ops;
     const shard *data;
     const stave_options *options;
-    int together; // trees that can grow side by side; the same on every rank
+    int together; // how many trees can grow at once; the same on every rank
     int max_depth;
     bool monotone;
     leaf_budget budget;
     column_sample sample;
 
-    // Of the latest trees.
+    // The trees that were grown last.
     int depth;           // levels that were split
-    int64_t nodes_bound; // none has more nodes
-    // Their pinned copies, each with room for `node_room` nodes.
+    int64_t nodes_bound; // none of them has more nodes than this
+    // Their copies in pinned host memory, with room for `node_room` nodes a tree.
     tree_frontier *frontiers;
     grown_node *nodes;
     node_route *routes;
     uint32_t *sets;
     int64_t node_room;
 
-    int64_t unshared_trees; // harvested since thresholds were last shared
+    int64_t unshared_trees; // appended to the model since thresholds were last shared
     struct {
         int64_t rows;
         void *node_ids;
         uint32_t *bits;
-    } validation; // room for other rows
+    } validation; // device memory for routing a validation set's rows
 } tree_grower;
 
 // The rows and the nodes of the latest trees, in device memory.
@@ -48,8 +54,8 @@ static inline const node_table *grower_nodes(const tree_grower *grower) {
 typedef struct {
     const gradient *values; // [outputs][rows], on the device
     gradient_range range;
-    int spread;     // halvings from the largest row that matters to a typical one
-    bool some_idle; // some rows have a hessian of zero, for all outputs, and so play no part
+    int spread;     // log2 of the largest gradient that matters over a typical one
+    bool some_idle; // some rows have a hessian of zero for all outputs, and are left out
 } round_gradients;
 
 // Collective. Takes all the memory that growing will need. No round's spread may be above
@@ -59,9 +65,10 @@ stave_status grower_open(tree_grower *grower, const shard *data, const stave_opt
 // A grower that is zeroed, or that failed to open, may be closed.
 void grower_close(tree_grower *grower);
 
-// Collective. Queues the growing of trees for `count` outputs from `first_output` on, which will be
-// the model's trees from `first_tree` on. In `work.trees`, every row's place is then its leaf, idle
-// rows' too, and each leaf has its value. Nodes that were pruned away remain, as leaves of no rows.
+// Collective. Queues the growing of one tree for each of `count` outputs from `first_output` on.
+// They will be the model's trees from `first_tree` on. When that work is done, grower_rows() holds
+// the leaf of every row, even an idle one, and grower_nodes() holds each leaf's value. Nodes that
+// were pruned away remain, as leaves that no row is in.
 stave_status grower_grow(tree_grower *grower, const round_gradients *round, int64_t first_output,
                          int count, int64_t first_tree);
 // Queues the addition of those trees to `margins` ([count][rows]), and their copying to the host.
@@ -71,23 +78,26 @@ stave_status grower_commit(tree_grower *grower, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
 // of other rows, whose shard was made by shard_build_like().
 stave_status grower_apply_trees(tree_grower *grower, const shard *other, double *margins);
-// Replaces the memory in which that works with room for so many rows. None may be in use.
+// Replaces the memory that grower_apply_trees() uses with room for `rows` rows. No queued work may
+// be using it.
 stave_status grower_reserve_validation(tree_grower *grower, int64_t rows);
-// After a wait, appends those trees. A threshold or set is zero unless this rank owns its column.
+// Appends the committed trees to the model. The caller must first wait for the device. A split's
+// threshold or set of categories is zero unless this rank owns its column.
 stave_status grower_append_trees(tree_grower *grower, forest *model);
-// Collective. Gives every rank the thresholds and sets of the trees harvested since the last call,
+// Collective. Gives every rank the thresholds and sets of the trees appended since the last call,
 // unless the ranks are parties.
 stave_status grower_share_thresholds(tree_grower *grower, forest *model);
 
 // ---- Within this folder ----
 
-// The planes that gradients of this spread need.
+// How many 16-bit digits a quantized gradient needs, for this round_gradients.spread.
 int digits_for(int spread, int64_t rows);
 // The most nodes that the level below one of `width` nodes at `depth` can have.
 int64_t next_width(const tree_grower *grower, int depth, int64_t width);
 // Makes room for trees of `nodes` nodes in the pinned copies.
 stave_status grower_reserve(tree_grower *grower, int64_t nodes);
-// Describes the shard's columns to the device: their constraints, tiles, runs and categories.
+// Describes the shard's columns to the device: their constraints, their categories, and how they
+// are grouped for building histograms and searching them.
 stave_status lay_out_columns(tree_grower *grower);
-// Collective. Moves the rows of `work` down the splits that they stand at.
+// Collective. Moves each row of the workspace from its node to one of that node's children.
 stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace);

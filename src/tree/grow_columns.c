@@ -1,4 +1,5 @@
-// Describing a shard's columns to the device: their constraints, tiles, runs and categories.
+// Describing a shard's columns to the device: their constraints, their categories, and how they are
+// grouped for building histograms and searching them.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -6,6 +7,7 @@
 #include "tree/grow.h"
 #include "tree/search.h"
 
+// Arrays that are filled on the host, and freed once they have been copied to the device.
 typedef struct {
     constraints asked;
     column_info *info;
@@ -14,7 +16,7 @@ typedef struct {
 } host_arrays;
 
 static int64_t share_of(int64_t count, double share) {
-    // The nudge keeps 0.29 of 100 at 29.
+    // Adding 1e-9 makes 0.29 of 100 come to 29, where rounding error would give 28.
     return clamp_i64((int64_t)((double)count * share + 1e-9), count > 0, count);
 }
 
@@ -98,7 +100,8 @@ static stave_status lay_out_entry_ranges(grow_workspace *workspace, const shard 
                   workspace->candidates.entry_parts);
 }
 
-// Any column may land in any tile of a sample's copy, so those are all as tall as the tallest.
+// Gives each tile as many bins as its column that has most. If trees use a copy of their column
+// sample, any column may land in any tile, so every tile gets the most that any column has.
 static stave_status lay_out_tiles(grow_workspace *workspace, const shard *data, bool copied) {
     grow_state *state = &workspace->state;
     int64_t *start;

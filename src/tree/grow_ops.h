@@ -1,31 +1,35 @@
-// The operations that a back end supplies for growing trees. Each is queued on the device, and
-// serves all the trees that grow side by side.
+// The operations that a back end supplies for growing trees, and the workspace that they act on.
 #pragma once
 
 #include "tree/grow_state.h"
 
 BEGIN_C
 
-// Columns of entries are searched in runs: up to RANGE_COLUMNS with few bins, or one with many.
+// Adjacent entry columns that are searched together: up to RANGE_COLUMNS that have FEW_BINS bins or
+// fewer, or one that has more.
 enum { RANGE_COLUMNS = 256, FEW_BINS = 256 };
 
 typedef struct {
-    int32_t first, count; // columns of the shard
+    int32_t first, count; // local columns
     bool many_bins;
 } entry_range;
 
-// A node's histogram is searched in parts, and each part sends its best split to a final.
+// A node's histogram is searched in independent parts, and each part writes its best split here.
+// The parts are those for the tiles, then one for each entry_range, then one for each categorical
+// column.
 typedef struct {
-    split *splits; // [seats][parts]: for the tiles, then the runs, then the categorical columns
+    split *splits; // [scratch_index()][parts]
     int64_t tile_parts, entry_parts, parts;
 } split_candidates;
 
+// What a back end's operations are given: the device, the state that its kernels take, and what the
+// host needs to launch them.
 typedef struct {
     device *dev;
     grow_state state;
-    const int64_t *tile_start; // the host's copy
-    int tallest_tile;
-    int64_t row_entries; // in a row, on average
+    const int64_t *tile_start; // the host's copy of state.pool.tile_start
+    int tallest_tile;          // the most bins that a tile has
+    int64_t row_entries;       // entries in a row, on average
     split_candidates candidates;
     const entry_range *entry_ranges;
     const struct bin_range *bin_ranges; // what each warp of the GPU searches
@@ -35,27 +39,30 @@ SHARED split *candidates_of(const split_candidates *candidates, int64_t scratch)
     return candidates->splits + scratch * candidates->parts;
 }
 
-// Points `array` at the workspace's own copy of a host array, unless that is empty.
+// Copies a host array to device memory that the workspace owns, and points `array` at the copy. An
+// empty array is not copied.
 #define UPLOAD(workspace, array, items, count)                                                     \
     ((count) > 0 ? DEVICE_UPLOAD((workspace)->dev, workspace, array, items, count) : STAVE_OK)
 
+// Each operation is queued on the device, and serves all the trees that grow at once.
 typedef struct {
-    // Sets final.tile_parts, and allocates what else it needs with the workspace as the owner.
+    // Sets candidates.tile_parts, and allocates whatever else the back end needs, with the
+    // workspace as the owner.
     stave_status (*prepare)(grow_workspace *workspace);
-    // Copies each tree's picked columns into its rows of `by_row`.
+    // Copies each tree's sample of the columns into state.tiled.by_row.
     void (*gather)(const grow_workspace *workspace);
-    // Rounds the gradients, and puts every row in a new root.
+    // Quantizes the gradients, and puts every row in a new root.
     void (*start)(const grow_workspace *workspace);
 
-    // Plans a level's tasks.
+    // Decides which of a level's histograms to build from rows, and gives each a slot.
     void (*plan)(const grow_workspace *workspace, level_info level);
-    // Lists those tasks' rows.
+    // Lists the rows of those tasks, task by task.
     void (*list)(const grow_workspace *workspace);
-    // Builds the tiles of the batch's tasks.
+    // Builds the dense columns' histograms for the batch's tasks.
     void (*build_tiles)(const grow_workspace *workspace, level_info level);
-    // Subtracts for their siblings, and searches both for thresholds.
+    // Gets their siblings' histograms by subtraction, and searches both for thresholds.
     void (*search_tiles)(const grow_workspace *workspace, level_info level);
-    // Builds and subtracts the sums of the columns of entries.
+    // Builds the entry columns' histograms, and gets the siblings' by subtraction.
     void (*build_entries)(const grow_workspace *workspace, level_info level);
     void (*search_entries)(const grow_workspace *workspace, level_info level);
     void (*search_categories)(const grow_workspace *workspace, level_info level);
@@ -63,18 +70,20 @@ typedef struct {
     void (*propose)(const grow_workspace *workspace, level_info level);
     // Accepts the best proposals, and makes the next level's nodes.
     void (*select)(const grow_workspace *workspace, level_info level);
-    // Sets the bits of the rows whose splits this rank owns, and clears the others'.
+    // Writes each row's decision bit and missing bit: zeros unless this rank owns its node's split.
     void (*decide)(const grow_workspace *workspace);
-    // Moves rows to the children and counts them: by the bits or, on one rank, by the bins.
+    // Moves rows to their nodes' children, and counts them. It reads the bits or, on one rank, the
+    // rows' bins.
     void (*descend)(const grow_workspace *workspace);
 
-    // In these, no tree has more than `nodes` nodes.
-    // Undoes splits, by the stand-ins that `cursors` holds.
+    // Undoes splits. The caller has put each node's survivor in `cursors`: see move_to_survivor().
+    // Here and below, no tree has more than `nodes` nodes.
     void (*prune)(const grow_workspace *workspace, int64_t nodes);
     // Sums each leaf's rows, and sets its value.
     void (*value)(const grow_workspace *workspace, int64_t nodes);
+    // Makes renewed leaf values obey the monotone constraints again.
     void (*restore_monotonicity)(const grow_workspace *workspace);
-    // Adds each row's leaf's value to its margin. Margins lie tree after tree.
+    // Adds the value of each row's leaf to its margin. `margins` is [trees][rows].
     void (*add)(const grow_workspace *workspace, double *margins);
 } grow_ops;
 

@@ -1,21 +1,23 @@
-// Planning and taking the memory in which trees grow.
+// Opening and closing a grower: working out how much memory it needs, and allocating it.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "tree/grow.h"
 #include "tree/histogram.h"
 
+// The default limits of depth-wise and of leaf-wise growth.
 enum { USUAL_DEPTH = 6, USUAL_LEAVES = 31 };
-// Trees grow side by side while their rows, and their nodes, come to no more than this.
+// Several trees grow at once only while their rows, their nodes and their number stay within these.
 enum { ROWS_TOGETHER = 1 << 26, NODES_TOGETHER = 1 << 22, TREES_TOGETHER = 256 };
-// The CPU gains nothing from trees side by side once their histograms outgrow its cache.
+// The CPU gains nothing from growing several trees at once if their histograms outgrow its cache.
 enum { CPU_CACHE_BYTES = 32 << 20 };
 #define CPU_POOL_BYTES ((int64_t)2 << 30)
-// A sparse table's pool is at most this many times its entries, or the CPU's pool if that is more.
+// For a sparse table, the GPU's pool takes at most this many bytes for each entry, or
+// CPU_POOL_BYTES if that is more.
 enum { POOL_BYTES_AN_ENTRY = 64 };
 
-// A typical row keeps at least 5 bits of one plane. Rounding errors cancel over many rows, but not
-// over few, where a second plane costs next to nothing.
+// One digit is enough while a typical gradient keeps at least 5 of its bits. Rounding errors cancel
+// over many rows but not over few, so a small table always gets two, which cost it next to nothing.
 enum { ONE_DIGIT_SPREAD = 9, FEW_ROWS = 4096 };
 
 int digits_for(int spread, int64_t rows) {
@@ -37,12 +39,14 @@ static void set_limits(tree_grower *grower) {
     grower->budget = (leaf_budget){.splits = binding ? leaves - 1 : -1, .by_depth = !by_leaf};
 }
 
-// Under a budget, the splits of a level count together with the `depth` splits above them.
+// Under --max-leaves, a level can have only as many splits as are left after the `depth` splits
+// that it takes to reach it.
 int64_t next_width(const tree_grower *grower, int depth, int64_t width) {
     if (grower->budget.splits >= 0) width = min_i64(width, grower->budget.splits - depth);
     return min_i64(2 * width, round_up(grower->data->rows, 2));
 }
 
+// Works out the most nodes that a tree can have, and the most that a level can have.
 static stave_status bound_trees(tree_grower *grower) {
     grow_state *state = &grower->workspace.state;
     state->nodes.max_nodes = state->nodes.max_width = 1;
@@ -55,7 +59,9 @@ static stave_status bound_trees(tree_grower *grower) {
     }
     state->rows.id_limit = state->nodes.max_nodes;
     if (state->nodes.max_nodes < MAX_NODES) return STAVE_OK;
-    return FAIL(STAVE_ERROR_USAGE, "a tree could pass %d nodes: lower --max-depth or --max-leaves",
+    return FAIL(STAVE_ERROR_USAGE,
+                "with these options a tree could have more than %d nodes, which is the limit; "
+                "lower --max-depth or --max-leaves",
                 MAX_NODES);
 }
 
@@ -72,6 +78,7 @@ static int64_t slot_bytes(const tree_grower *grower) {
     return bins * ((int64_t)sizeof(sums) + (counts_rows(grower->options) ? 4 : 0)) + 2 * scratch;
 }
 
+// The most bytes that the pool of histograms may take.
 static int64_t pool_budget(const tree_grower *grower) {
     const grow_workspace *workspace = &grower->workspace;
     const double asked = grower->options->histogram_memory;
@@ -84,7 +91,8 @@ static int64_t pool_budget(const tree_grower *grower) {
     return min_i64(half, max_i64(CPU_POOL_BYTES, entries * POOL_BYTES_AN_ENTRY));
 }
 
-// Subtraction at every level takes a slot for each node of the widest.
+// Decides how many trees grow at once, and how many slots each gets. To subtract histograms at
+// every level, a tree needs a slot for each node of its widest level.
 static stave_status size_pool(tree_grower *grower, int64_t outputs) {
     device *dev = grower->workspace.dev;
     grow_state *state = &grower->workspace.state;

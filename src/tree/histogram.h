@@ -1,11 +1,13 @@
 // Where a node's histogram lies in the pool, and how it is read.
 //
-// The columns of bytes lie in tiles of 32. A tile has a line for each bin of its tallest column,
-// and a line holds 32 gradient sums, then 32 hessian sums, each of all bins up to its own. A narrow
-// histogram has 32-bit sums, in the first half of each line, which halves the traffic of most
-// nodes.
+// Dense columns are grouped in tiles of 32 columns. A tile has as many bins as its column that has
+// most. For each bin, it holds the 32 columns' gradient sums and then their 32 hessian sums. These
+// sums are cumulative: they cover that bin and all the bins before it. A histogram of few rows is
+// "narrow": it has 32-bit sums, in the first half of each bin's room, which halves the memory
+// traffic of most nodes.
 //
-// The columns of entries have a plain sum for each bin, and zero for their common bins.
+// Entry columns have a plain sum for each bin. A column's most common bin has no entries, so it
+// holds zero, and its sum is found by subtracting the other bins from the node's total.
 #pragma once
 
 #include "tree/grow_state.h"
@@ -14,7 +16,7 @@ enum { TILE_COLUMNS = 32, SUMS_PER_BIN = 2 * TILE_COLUMNS, MAX_TILE_BINS = 256 }
 
 typedef struct {
     int64_t *values;
-    uint32_t *rows; // TILE_COLUMNS a line, or NULL
+    uint32_t *rows; // counts of rows, TILE_COLUMNS for each bin, or NULL
     bool narrow;
 } tile_view;
 
@@ -22,7 +24,7 @@ SHARED int bins_in_tile(const histogram_pool *pool, int64_t tile) {
     return (int)(pool->tile_start[tile + 1] - pool->tile_start[tile]);
 }
 
-// Of the histogram in `slot`, which is that of `count` rows.
+// One tile of the histogram in `slot`, which was built from `count` rows.
 SHARED tile_view tile_in(const histogram_pool *pool, int64_t tree, int64_t slot, uint32_t count,
                          int64_t tile) {
     const int64_t first = (tree * pool->slots + slot) * pool->tile_bins + pool->tile_start[tile];
@@ -32,6 +34,7 @@ SHARED tile_view tile_in(const histogram_pool *pool, int64_t tree, int64_t slot,
     return view;
 }
 
+// One tile of the histogram on a side of a task.
 SHARED tile_view tile_on(const histogram_pool *pool, int64_t tree, const histogram_task *task,
                          int side, int64_t tile) {
     return tile_in(pool, tree, slot_on(task, side), side ? task->sibling_count : task->count, tile);
@@ -42,6 +45,7 @@ SHARED tile_view parent_tile(const histogram_pool *pool, int64_t tree, const his
     return tile_in(pool, tree, task->sibling_slot, task->count + task->sibling_count, tile);
 }
 
+// The sums of bins 0 to `bin` of the tile's column number `lane`.
 SHARED gradient_stats cumulative_stats(tile_view tile, int bin, int lane) {
     const int64_t *values = tile.values + (int64_t)bin * SUMS_PER_BIN;
     const gradient_stats cumulative = {tile.narrow ? ((const int32_t *)values)[lane] : values[lane],
@@ -63,7 +67,7 @@ SHARED void store_cumulative(tile_view tile, int bin, int lane, gradient_stats c
     if (tile.rows) tile.rows[bin * TILE_COLUMNS + lane] = (uint32_t)cumulative.rows;
 }
 
-// The shard's column at a place in a tree's tiles, or -1 where the last tile is padded.
+// The local column at a position in a tree's tiles, or -1 where the last tile is padded.
 SHARED int32_t column_in_tiles(const tiled_columns *tiled, int64_t tree, int64_t position) {
     if (position >= tiled->columns) return -1;
     if (!tiled->picked) return (int32_t)position;
@@ -71,7 +75,7 @@ SHARED int32_t column_in_tiles(const tiled_columns *tiled, int64_t tree, int64_t
     return local == INT32_MAX ? -1 : local;
 }
 
-// The reverse, or -1 if the tree's sample lacks the column.
+// The position of a local column in a tree's tiles, or -1 if the tree's sample lacks it.
 SHARED int64_t position_in_tiles(const tiled_columns *tiled, int64_t tree, int32_t local) {
     if (!tiled->picked) return local;
     const int32_t *picked = tiled->picked + tree * tiled->by_row.row_stride;
@@ -81,9 +85,9 @@ SHARED int64_t position_in_tiles(const tiled_columns *tiled, int64_t tree, int32
     return tiled->columns && picked[at] == local ? at : -1;
 }
 
-// ---- Columns of entries ----
+// ---- Entry columns ----
 
-// One column's plain sums.
+// One column's histogram, with a plain (not cumulative) sum for each bin.
 typedef struct {
     const sums *bins;
     const uint32_t *rows; // or NULL
@@ -92,6 +96,7 @@ typedef struct {
     gradient_stats in_common;
 } bin_view;
 
+// Where a slot starts in the pool's `entry_sums` and `entry_rows`.
 SHARED int64_t entries_at(const histogram_pool *pool, int64_t tree, int64_t slot) {
     return (tree * pool->slots + slot) * pool->entry_bins;
 }

@@ -1,11 +1,11 @@
-// The groups of --interactions that each column is in, in room that follows the option's length.
+// The groups of --interactions that each column is in, stored sparsely, so that memory grows with
+// the option's length and not with columns times groups.
 #pragma once
 
 #include "base/portable.h"
 
 BEGIN_UNPADDED
-// Which of the 64 groups from 64 * `word` on have a column. A column has no such entry where none
-// does.
+// Bit i says whether `column` is in group 64 * `word` + i. A word with no bit set is not stored.
 typedef struct {
     int32_t column, word;
     uint64_t bits;
@@ -15,7 +15,7 @@ END_UNPADDED
 // In device memory, and all NULL without interaction constraints.
 typedef struct {
     const group_word *words; // ascending by column, and then by word
-    const int32_t *start;    // in `words`, of each of the table's columns and of the end
+    const int32_t *start;    // [table's columns + 1] where each column's words start
 } column_groups;
 
 SHARED uint64_t group_bits(column_groups groups, int32_t column, int32_t word) {

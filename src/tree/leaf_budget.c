@@ -22,7 +22,7 @@ void budget_close(leaf_budget *budget) {
     free(budget->heap);
 }
 
-// The leaves that could be split, best first.
+// A heap of the leaves that could be split, with the best on top.
 typedef struct {
     const known_node *nodes;
     bool by_depth;
@@ -30,7 +30,8 @@ typedef struct {
     int64_t count;
 } leaf_heap;
 
-// Ties go to the shallower leaf, and then to the one further left.
+// Whether leaf `a` is split before leaf `b`. Ties go to the shallower leaf, and then to the one
+// further left.
 static bool splits_earlier(const leaf_heap *heap, int32_t a, int32_t b) {
     const known_node *first = &heap->nodes[a], *second = &heap->nodes[b];
     if (heap->by_depth && first->depth != second->depth) return first->depth < second->depth;
@@ -58,6 +59,7 @@ static int32_t heap_pop(leaf_heap *heap) {
     return best;
 }
 
+// Splits the best leaf until the budget is spent, and flags the nodes that were split as `kept`.
 static void simulate_leafwise(const leaf_budget *budget, known_tree *tree) {
     leaf_heap heap = {tree->nodes, budget->by_depth, budget->heap, 0};
     for (int64_t i = 0; i < tree->end; i++) tree->nodes[i].kept = false;
@@ -69,7 +71,8 @@ static void simulate_leafwise(const leaf_budget *budget, known_tree *tree) {
     }
 }
 
-// Numbers the children as the device will, and sets `withdrawn` if it changes a proposal.
+// Simulates one tree with the level's proposals, and zeros those that it does not keep, setting
+// `withdrawn` if there are any. Numbers the children of the others as the device will.
 static stave_status admit_level(const leaf_budget *budget, known_tree *tree, split *proposals,
                                 int ranks, bool *withdrawn) {
     const int64_t begin = tree->begin, end = tree->end;

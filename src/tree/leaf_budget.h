@@ -1,10 +1,10 @@
 // Keeping trees to --max-leaves, on the host.
 //
-// Splitting the best leaf again and again would take a step for each leaf. Instead trees grow a
-// level at a time, and after each search the one-leaf-a-step order is played out on the splits
-// known so far. A split that misses the budget then would miss it later too, and is dropped. One
-// that makes it is tried, and is pruned at the end if better ones have turned up. The tree is the
-// same.
+// Leaf-wise growth splits the best leaf again and again, which would take a step on the device for
+// each leaf. Stave gets the same tree while growing a level at a time. After each level's search,
+// it simulates leaf-wise growth on the splits that are known so far. A split that the simulation
+// does not reach would not be reached later either, and is dropped. One that it reaches is made,
+// and is pruned at the end if better ones have turned up below.
 #pragma once
 
 #include "tree/grow_ops.h"
@@ -13,6 +13,7 @@ typedef struct {
     double gain;  // of its split; 0 if it has none, or that was dropped
     int32_t left; // 0 until it is split
     int32_t depth;
+    // The latest simulation made its split.
     bool kept;
 } known_node;
 
@@ -31,14 +32,15 @@ typedef struct {
     int32_t *heap;
 } leaf_budget;
 
-// Once the workspace has its sizes. It owns the pinned memory.
+// Call it once the workspace has its sizes. The workspace owns the pinned memory.
 stave_status budget_open(leaf_budget *budget, grow_workspace *workspace);
 // A zeroed budget may be closed.
 void budget_close(leaf_budget *budget);
-// Collective. Waits for a level's proposals and withdraws those that miss the budget. Sets the most
-// nodes that a tree then has, and that the next level has to search.
+// Collective. Waits for a level's proposals, and withdraws those that --max-leaves has no room for.
+// Sets `nodes` to the most nodes that a tree then has, and `width` to the most that the next level
+// has to search.
 stave_status budget_admit(leaf_budget *budget, comm *ranks, const grow_workspace *workspace,
                           level_info level, int64_t *nodes, int64_t *width);
-// Queues the undoing of the splits that were tried and not kept.
+// Queues the undoing of the splits that were made, but that the last simulation did not keep.
 stave_status budget_prune(const leaf_budget *budget, const grow_workspace *workspace,
                           const grow_ops *ops, int64_t nodes);

@@ -3,7 +3,8 @@
 
 #include "tree/grow_state.h"
 
-// `cursors` holds each node's stand-in. A node whose children have others becomes a leaf.
+// Turns a node back into a leaf if its children were pruned away, as `cursors` shows: see
+// move_to_survivor().
 SHARED void prune_node(const node_table *nodes, int64_t tree, int64_t node) {
     const int64_t first = tree * nodes->max_nodes;
     const uint32_t left = nodes->routes[first + node].left;
@@ -13,7 +14,7 @@ SHARED void prune_node(const node_table *nodes, int64_t tree, int64_t node) {
     nodes->items[first + node].column = -1;
 }
 
-// Once all rows have been added to their leaves' wide sums.
+// Sets a leaf's value. All rows must have been added to their leaves' `leaf_sums`.
 SHARED void set_leaf_value(const node_table *nodes, const round_params *params, int64_t tree,
                            int64_t node) {
     grown_node *leaf = node_of(nodes, tree, node);
@@ -28,8 +29,10 @@ SHARED void set_leaf_value(const node_table *nodes, const round_params *params, 
     leaf->value = saturate(params->learning_rate * value);
 }
 
-// Renewed values are not on the scale of the bounds that the tree grew under. This sets new bounds
-// in the same way, with a node's value being the mean of its leaves', and keeps the leaves to them.
+// Enforces the monotone constraints after an objective has replaced the leaf values. The new values
+// are not on the scale of the bounds that the tree grew under. So this takes a split's value to be
+// the weighted mean of its leaves', derives new bounds as growing does, and clamps the leaves to
+// them.
 SHARED void restore_monotonicity(const node_table *nodes, int64_t tree) {
     grown_node *items = node_of(nodes, tree, 0);
     const node_route *routes = nodes->routes + tree * nodes->max_nodes;

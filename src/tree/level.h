@@ -1,4 +1,5 @@
-// The steps on one node that take trees from a level to the next, for both back ends.
+// The steps that take a node from one level to the next, for both back ends: proposing a split,
+// accepting one, and planning the children's histograms.
 #pragma once
 
 #include "tree/search.h"
@@ -29,13 +30,14 @@ SHARED void start_tree(const row_state *rows, const node_table *nodes, const rou
 
 // ---- Choosing splits ----
 
-// One for each rank. `index` counts the nodes of the level.
+// Where a node's proposals start, one for each rank. `index` is the node's index within the level.
 SHARED int64_t proposals_at(const split_proposals *proposals, level_info level, int64_t tree,
                             int64_t index) {
     return (tree * level.width + index) * proposals->ranks;
 }
 
-// Fills this rank's slot for a node, and zeros the others, so that a sum gathers them.
+// Writes this rank's proposal for a node, and zeros the other ranks', so that summing the array
+// over the ranks gives every rank all the proposals.
 SHARED void propose(const grow_state *state, level_info level, int64_t tree, int32_t node,
                     int64_t scratch, split best) {
     const int64_t index = node - state->nodes.frontiers[tree].begin;
@@ -80,7 +82,7 @@ SHARED node_route route_for(const binned_columns *binned, int32_t number, const 
     return route;
 }
 
-// Splits a node as the winner proposed. Its children start in its slot.
+// Splits a node as the winning rank proposed. Both children start with its slot in the pool.
 SHARED void accept_split(const grow_state *state, int64_t tree, int32_t number,
                          const split *by_rank, int winner, int32_t left) {
     const split chosen = by_rank[winner];
@@ -105,7 +107,8 @@ SHARED void accept_split(const grow_state *state, int64_t tree, int32_t number,
                was.slot);
 }
 
-// Whether the pool holds all of a level's histograms at once, so that leaves have slots to return.
+// Whether the pool holds all of a level's histograms at once. Only then does a node that stays a
+// leaf have a slot of its own to give back.
 SHARED bool level_fits(const histogram_pool *pool, level_info level) {
     return level.width <= pool->slots;
 }
@@ -121,7 +124,8 @@ SHARED int32_t task_count(tree_frontier frontier, level_info level) {
     return (frontier.end - frontier.begin) / (level.subtract ? 2 : 1);
 }
 
-// A task without its place in the list. Of two siblings, the one with fewer rows is built.
+// Plans a task, except for where its rows begin in the list. Of two siblings, the one with fewer
+// rows is built from its rows.
 SHARED histogram_task plan_task(const histogram_pool *pool, const node_table *nodes,
                                 const round_params *params, level_info level, int64_t tree,
                                 tree_frontier frontier, int32_t index) {
@@ -144,6 +148,7 @@ SHARED histogram_task plan_task(const histogram_pool *pool, const node_table *no
     return task;
 }
 
+// Stores a planned task, whose rows will be listed from `list_begin` on.
 SHARED void commit_task(const node_table *nodes, int64_t tree, int32_t index, histogram_task task,
                         uint32_t list_begin) {
     task.begin = list_begin;

@@ -31,7 +31,8 @@ SHARED uint64_t rounding_key(const round_params *params, int64_t tree) {
     return random_key(params->seed, RANDOM_ROUNDING, (uint64_t)(params->first_tree + tree));
 }
 
-// Puts a row in the root, and returns its integers.
+// Quantizes a row's gradient, puts the row in the root, and returns what it adds to the root's
+// sums.
 SHARED gradient_stats start_row(const row_state *rows, const round_params *params, int64_t tree,
                                 int64_t row, gradient value, uint64_t key) {
     const sums whole = round_at_random(value, params->scale, key, row);
@@ -52,12 +53,13 @@ SHARED sums quantized_gradient(const row_state *rows, int64_t tree, int64_t row)
     return whole;
 }
 
-// What a split's owner knows of a row. The two are never both true.
+// What a split says of a row: that its value sends it left (`decision`), or that its value is
+// missing. The two are never both true.
 typedef struct {
     bool decision, missing;
 } split_outcome;
 
-// For a route that is this rank's, and direct.
+// The row's bin in the split's column. The route must be this rank's, and not indirect.
 SHARED uint8_t cell_for(const binned_columns *binned, int64_t row, node_route route) {
     return *bin_cell(binned->by_column, row, route.test >> 8);
 }
@@ -98,7 +100,8 @@ SHARED uint32_t child_of(node_route route, split_outcome found) {
     return route.left + !(found.missing ? route.missing_left : found.decision);
 }
 
-// After pruning, `cursors` holds each node's stand-in: itself, or the leaf that took its rows.
+// Moves a row out of a node that was pruned away. After pruning, `cursors` holds each node's
+// survivor: the node itself or, if it was pruned away, the ancestor that became a leaf.
 SHARED void move_to_survivor(const row_state *rows, const node_table *nodes, int64_t tree,
                              int64_t row) {
     const uint32_t node = row_node(rows, tree, row);

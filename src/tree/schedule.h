@@ -1,9 +1,10 @@
-// Dividing the building of a batch of histograms into stretches of equal cost.
+// Dividing the work of building a batch of histograms into segments of equal cost.
 //
-// The tasks' rows lie end to end on a line, each after a gap that stands for the cost of writing a
-// histogram out. One worker takes one tile over one stretch of the line. It writes the histograms
-// of tasks that lie wholly within its stretch, and adds to those that cross an end, which are
-// cleared beforehand.
+// Think of the tasks' rows as laid end to end, each task after a gap that stands for the cost of
+// writing its histogram out. That sequence is cut into segments of equal length, and one worker (a
+// CPU thread or a GPU block) takes one tile of one segment. If a task lies wholly within the
+// segment, the worker writes its histogram. If it is shared with another segment, the worker adds
+// to its histogram, which was cleared beforehand.
 #pragma once
 
 #include "tree/histogram.h"
@@ -15,16 +16,19 @@ typedef struct {
 typedef struct {
     const histogram_task *tasks;
     int64_t first, end; // the batch's tasks that this tree has
+    // In rows: the gap before each task, the position of the batch's first task, and the length of
+    // a segment.
     int64_t gap, origin, span;
 } schedule;
 
-// Some rows of one task, as places in the list.
+// A range of the list of rows.
 typedef struct {
     uint32_t begin, end;
 } row_range;
 
 enum { LEAST_SPAN = 1024 };
 
+// Where a task's first row lies in the sequence.
 SHARED int64_t task_position(const schedule *plan, int64_t index) {
     return plan->tasks[index].begin + (index + 1) * plan->gap - plan->origin;
 }
@@ -40,7 +44,7 @@ SHARED schedule schedule_of(const node_table *nodes, level_info level, int64_t t
     return plan;
 }
 
-// The first task that ends after the stretch's start.
+// The first task that ends after the segment's start.
 SHARED int64_t first_task_in(const schedule *plan, int64_t segment) {
     int64_t low = plan->first, high = plan->end;
     while (segment && low < high) {
@@ -53,7 +57,7 @@ SHARED int64_t first_task_in(const schedule *plan, int64_t segment) {
     return low;
 }
 
-// Finds a task's rows within a stretch. Returns false if the task lies beyond it.
+// Finds a task's rows within a segment. Returns false if the task lies beyond the segment.
 SHARED bool rows_in_segment(const schedule *plan, int64_t segment, int64_t index, row_range *rows) {
     if (index >= plan->end) return false;
     const histogram_task task = plan->tasks[index];

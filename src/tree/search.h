@@ -1,4 +1,4 @@
-// Searching one column's plain sums for its best split, by threshold or by a set of categories.
+// Searching one column's histogram for its best split, by a threshold or by a set of categories.
 #pragma once
 
 #include "tree/allowed.h"
@@ -10,7 +10,7 @@ SHARED split_evaluator node_evaluator(const node_table *nodes, int64_t tree, int
     return make_evaluator(about->total, about->bounds, rules);
 }
 
-// Makes a column's best split ready to meet the other columns'.
+// Completes a column's best split, so that it can be compared with other columns'.
 SHARED void finish_split(split *best, int32_t local, column_info column, gradient_stats missing,
                          gradient_stats node) {
     best->column = column.global;
@@ -35,7 +35,7 @@ SHARED split search_thresholds(const bin_view *view, split_evaluator evaluator, 
     return best;
 }
 
-// The whole search of a column of entries that holds numbers.
+// Finds the best threshold of a numeric entry column.
 SHARED split search_entry_column(const grow_state *state, int64_t tree, int depth,
                                  const histogram_task *task, int side, split_evaluator evaluator,
                                  int32_t local) {
@@ -43,7 +43,7 @@ SHARED split search_entry_column(const grow_state *state, int64_t tree, int dept
     if (column.set_start >= 0) return no_split();
     bin_view view = entry_column(&state->binned, &state->pool, tree, slot_on(task, side), local);
     const gradient_stats stored = sum_bins(&view, 0, view.count), none = {0, 0, 0};
-    // One side of any split lacks the common bin.
+    // One child of any split lacks the common bin, so the stored bins alone must be heavy enough.
     if (stored.h < evaluator.rules.min_child_h ||
         !may_split_on(&state->choice, &state->nodes, &state->params, tree, depth,
                       node_on(task, side), column))
@@ -57,14 +57,13 @@ SHARED split search_entry_column(const grow_state *state, int64_t tree, int dept
 
 // ---- Categories ----
 
-enum { FAST_KEYS = 2048 }; // so many keys are sorted in fast memory
+enum { FAST_KEYS = 2048 }; // up to this many keys are sorted in shared memory, or on the stack
 
-// Makes plain sums of one bin of a column in a tile.
+// Turns one bin of a tile's column from cumulative sums into plain ones.
 SHARED void unpack_bin(tile_view tile, int lane, int bin, sums *bins, uint32_t *rows) {
     gradient_stats own = cumulative_stats(tile, bin, lane);
     if (bin) own = stats_subtract(own, cumulative_stats(tile, bin - 1, lane));
-    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a tile's column has MAX_TILE_BINS at
-    // most.
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): `bin` is below MAX_TILE_BINS.
     bins[bin].g = own.g;
     bins[bin].h = own.h;
     rows[bin] = (uint32_t)own.rows;
@@ -74,7 +73,7 @@ SHARED bool one_against_rest(const category_search *categorical, const bin_view 
     return view->count - 1 <= categorical->one_hot;
 }
 
-// Orders the categories that a node has, by gradient over hessian, and holds the bin.
+// A key that sorts categories by gradient over hessian. Its low 32 bits are the bin.
 SHARED uint64_t category_key(const category_search *categorical, const bin_view *view,
                              int32_t bin) {
     const gradient_stats own = bin_stats(view, bin);
@@ -87,8 +86,9 @@ SHARED int32_t bin_of_key(const uint64_t *keys, int32_t count, bool from_top, in
     return (int32_t)(uint32_t)keys[from_top ? count - 1 - position : position];
 }
 
-// Finds the best set of the `count` categories whose keys are sorted, and marks it in `set`, which
-// is clear. A set is one category, or the first few from either end, or none with the missing bin.
+// Finds the best set of categories to send left, and sets their bits in `set`, which must be clear.
+// `keys` are the sorted keys of the node's `count` categories. It tries each category alone or, if
+// there are many, the first few from either end of the order. It also tries missing values alone.
 SHARED split search_sets(const category_search *categorical, const bin_view *view,
                          split_evaluator evaluator, const uint64_t *keys, int32_t count,
                          uint32_t *set) {
@@ -137,7 +137,7 @@ SHARED bool may_search_categories(const grow_state *state, int64_t tree, int dep
                         state->binned.info[local]);
 }
 
-// `near` has room for FAST_KEYS.
+// Where to sort a column's keys: in `fast_keys`, which has room for FAST_KEYS, if they fit.
 SHARED uint64_t *keys_for(const category_search *categorical, int64_t scratch,
                           category_column about, uint64_t *fast_keys) {
     return about.bins > FAST_KEYS

@@ -1,9 +1,10 @@
-// The worth of a split, and the value of a node.
+// The formulas for a split's gain and a node's value, for both back ends.
 #pragma once
 
 #include "tree/quantize.h"
 
-// The sums of some rows. `rows` means something only where the rules need rows counted.
+// The sums of some rows' quantized gradients and hessians. `rows` is their number, but only if an
+// option needs rows counted.
 typedef struct {
     int64_t g, h, rows;
 } gradient_stats;
@@ -13,14 +14,14 @@ typedef struct {
     double l1, l2, min_gain;
     int64_t min_child_h;    // of a child; at least 1, so that no child is empty
     int64_t min_child_rows; // of a child; 0 where rows are not counted
-    bool bounded;           // a node's value may be other than the one that its sums ask for
+    bool bounded; // values are limited by constraints, --max-leaf-step or --path-smoothing
     double max_step, smoothing;
 } split_rules;
 
-// What a node's ancestors demand of its value.
+// The limits that a node's ancestors put on its value.
 typedef struct {
     double low, high;
-    double prior; // the parent's value, to which smoothing draws it
+    double prior; // the parent's value, towards which --path-smoothing pulls it
 } value_bounds;
 
 // A way to split a node.
@@ -29,8 +30,8 @@ typedef struct {
     gradient_stats left;
     double score;    // 0 where there is no split; else the gain, plus a constant of the node's
     double gain;     // set once it is proposed
-    int32_t column;  // in the table
-    int32_t local;   // in the shard
+    int32_t column;  // global: among the table's columns
+    int32_t local;   // among this rank's columns
     uint16_t bin;    // the last that goes left
     int8_t monotone; // the column's constraint
     bool missing_left;
@@ -38,13 +39,13 @@ typedef struct {
 } split;
 END_UNPADDED
 
-// A node, as the search of one column sees it.
+// All that is needed to score the splits of one node on one column.
 typedef struct {
     split_rules rules;
     gradient_stats node;
     value_bounds bounds; // of its children
-    double leaf_score;   // its score as a leaf
-    double best_score;   // a score below this cannot win, and need not be worked out
+    double leaf_score;   // the node's score if it is not split
+    double best_score;   // the score to beat: a lower one is not worked out in full
     int monotone;
 } split_evaluator;
 
@@ -92,20 +93,22 @@ SHARED double node_value(gradient_stats node, value_bounds bounds, const split_r
                        bounds, rules->max_step, rules->smoothing);
 }
 
-// Keeps the two sides of a monotone split on either side of the middle of their values.
+// Bounds the children of a split on a monotone column, so that one stays below `middle` and the
+// other above it.
 SHARED void part_bounds(int monotone, double middle, value_bounds *left, value_bounds *right) {
     if (monotone > 0) left->high = right->low = middle;
     if (monotone < 0) left->low = right->high = middle;
 }
 
-// ---- Scores: twice the fall in the loss's second-order estimate ----
+// ---- Scores: twice the fall in the second-order estimate of the loss ----
 
 SHARED double score_at(gradient_stats node, double value, const split_rules *rules) {
     const double slope = (double)node.g * value + rules->l1 * fabs(value);
     return -(2 * slope + ((double)node.h + rules->l2) * value * value);
 }
 
-// Lets a score through that is within rounding of `score`.
+// Raises the score to beat to just below `score`, so that one within rounding error of it is still
+// worked out.
 SHARED void raise_best_score(split_evaluator *evaluator, double score) {
     const double best_score = score * (1 - 0x1p-40);
     if (best_score > evaluator->best_score) evaluator->best_score = best_score;
@@ -124,7 +127,8 @@ SHARED split_evaluator make_evaluator(gradient_stats node, value_bounds bounds, 
     return evaluator;
 }
 
-// The children's scores added, over one denominator. Swapping them changes no bit.
+// The sum of the children's scores, G^2 / (H + l2), or 0 if it cannot be the best. It has one
+// denominator, so that swapping the children changes no bit.
 SHARED double unbounded_score(gradient_stats left, gradient_stats right,
                               const split_evaluator *evaluator) {
     const double gl = shrunk((double)left.g, evaluator->rules.l1),
@@ -135,7 +139,8 @@ SHARED double unbounded_score(gradient_stats left, gradient_stats right,
     return above < evaluator->best_score * below ? 0 : above / below;
 }
 
-// Bounded children's scores may add up to less than zero, so this is the gain itself.
+// The score when values are bounded. The children's scores may then add up to less than zero, so
+// this subtracts the node's own, and is the gain itself.
 SHARED double bounded_score(gradient_stats left, gradient_stats right,
                             const split_evaluator *evaluator) {
     const double lower = node_value(left, evaluator->bounds, &evaluator->rules);
@@ -151,7 +156,8 @@ SHARED double score_of(gradient_stats left, gradient_stats right,
                                     : unbounded_score(left, right, evaluator);
 }
 
-// Zero unless the split is worth making. A gain within the scores' rounding error is no gain.
+// The gain for a score, or zero if the split is not worth making. A gain within the scores'
+// rounding error counts as none.
 SHARED double gain_of(double score, const split_evaluator *evaluator) {
     const double gain = evaluator->rules.bounded ? score : score - evaluator->leaf_score;
     return gain > evaluator->rules.min_gain && gain > fabs(evaluator->leaf_score) * 0x1p-40 ? gain
@@ -169,6 +175,7 @@ SHARED split no_split(void) {
     return none;
 }
 
+// Replaces `best` if the split that sends `left` to the left is allowed and scores higher.
 SHARED void try_split(split *best, gradient_stats left, const split_evaluator *evaluator, int bin,
                       bool missing_left) {
     const gradient_stats right = stats_subtract(evaluator->node, left);
@@ -184,15 +191,17 @@ SHARED void try_split(split *best, gradient_stats left, const split_evaluator *e
     best->missing_left = missing_left;
 }
 
-// Tries the splits after one bin of a column, whose bins must be tried in ascending order.
-// `through` is the sum of the bins up to this one, with the missing bin.
+// Tries the threshold after one bin, with missing values on the right and then on the left. A
+// column's bins must be tried in ascending order. `cumulative` is the sum of the bins up to this
+// one, including the missing bin.
 SHARED void try_threshold(split *best, gradient_stats cumulative, gradient_stats missing,
                           const split_evaluator *evaluator, int bin) {
     try_split(best, stats_subtract(cumulative, missing), evaluator, bin, false);
     if (missing.h && cumulative.h != missing.h) try_split(best, cumulative, evaluator, bin, true);
 }
 
-// Where a node has no missing values, those that come later follow its heavier child.
+// If the node has no missing values to learn from, missing values at prediction go to the child
+// with the larger hessian.
 SHARED void set_default_direction(split *best, gradient_stats missing, gradient_stats node) {
     if (!missing.h) best->missing_left = best->left.h >= node.h - best->left.h;
 }

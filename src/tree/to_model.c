@@ -1,10 +1,10 @@
-// Turning grown trees into the model's.
+// Appending grown trees to the model, and sharing their thresholds among the ranks.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "tree/grow.h"
 
-// `at` is the node's place in the pinned copies.
+// Fills in a split of the model. `at` is the node's index in the grower's host copies.
 static stave_status copy_split(const tree_grower *grower, int64_t at, forest *model,
                                forest_node *node) {
     const grow_state *state = &grower->workspace.state;
@@ -24,7 +24,8 @@ static stave_status copy_split(const tree_grower *grower, int64_t at, forest *mo
     return STAVE_OK;
 }
 
-// Leaves out the nodes that were pruned away. Until a node is filled, `left` is its grown number.
+// Appends a tree without the nodes that were pruned away, and so renumbers its nodes. Until a node
+// of the model is filled in, its `left` holds the ID that it had while growing.
 static stave_status append_tree(const tree_grower *grower, int tree, forest *model) {
     const int64_t first = tree * grower->node_room;
     int32_t count = 1, numbered = 1;
@@ -61,7 +62,8 @@ stave_status grower_append_trees(tree_grower *grower, forest *model) {
     return STAVE_OK;
 }
 
-// Copies the thresholds and sets of the nodes from `first` on to `words`, or back. Counts them.
+// Copies the thresholds and sets of the nodes from `first` on into `words` or, with `back`, out of
+// it. Returns the number of words. If `words` is NULL, it only counts them.
 static int64_t pack_thresholds(forest *model, int64_t first, uint32_t *words, bool back) {
     int64_t count = 0;
     for (int64_t i = first; i < model->tree_start[model->trees]; i++) {

@@ -1,8 +1,8 @@
-// Building, subtracting and searching the sums of the columns of entries on the CPU.
+// Building, subtracting and searching the entry columns' histograms on the CPU.
 #include "tree/cpu/ops.h"
 #include "tree/search.h"
 
-// Threads share a task by taking a stretch of the bins each, so that none needs atomics.
+// Threads share a task by taking a range of the bins each, so that none needs atomics.
 static int64_t parts_of_task(const grow_workspace *workspace, level_info level) {
     return divide_up(workspace->dev->threads,
                      workspace->state.tree_count * (level.end_task - level.first_task));

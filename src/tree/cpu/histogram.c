@@ -1,4 +1,4 @@
-// Building the tiles of histograms on the CPU.
+// Building the dense columns' histograms on the CPU, a tile at a time.
 #include "base/parallel.h"
 #include "tree/cpu/ops.h"
 #include "tree/schedule.h"
@@ -6,12 +6,13 @@
 enum { PREFETCH_ROWS = 12 };
 enum { WORK_PER_THREAD = 4 }; // pieces of work, so that threads finish close together
 
-// A tile in a thread's cache. A word holds a sum of gradient limbs above a sum of hessian limbs.
+// A thread's own copy of a tile, which stays in its cache. A word holds a sum of gradient digits in
+// its high half, and a sum of hessian digits in its low half.
 typedef uint64_t packed_tile[MAX_TILE_BINS][TILE_COLUMNS];
 
-enum { COUNTING = -1 }; // in place of a plane: each row adds 1
+enum { COUNTING = -1 }; // in place of a digit's number: each row adds 1
 
-// The root's rows may not be listed: a place in its list is then a row.
+// Adds some listed rows to the thread's tile. With `root`, there is no list, and item i is row i.
 static inline void add_rows(const grow_state *state, int64_t tree, int64_t tile, int digit,
                             bool root, row_range rows, int columns, packed_tile local) {
     const listed_row *list = state->rows.list + tree * state->rows.count;
@@ -33,7 +34,8 @@ static inline void add_rows(const grow_state *state, int64_t tree, int64_t tile,
     }
 }
 
-// Stores or adds the tile's running sums, and clears it.
+// Turns the thread's tile into cumulative sums, stores them in `out` or adds them to it, and clears
+// the tile.
 static void write_tile(packed_tile local, int bins, int digit, bool store, int64_t *restrict out) {
     uint64_t cumulative[TILE_COLUMNS] = {0};
     const int shift = digit * GRADIENT_DIGIT_BITS;
@@ -140,7 +142,7 @@ void cpu_build_tiles(const grow_workspace *workspace, level_info level) {
 }
 
 static void gather_chunk(const grow_state state, int64_t tree, int64_t first_row) {
-    enum { BLOCK_ROWS = 64 }; // a line of the cache, in a source that lies column by column
+    enum { BLOCK_ROWS = 64 }; // a cache line, in a source that is stored column by column
     uint8_t *copy = state.tiled.by_row.cells + tree * state.tiled.tree_stride;
     const int64_t end = chunk_end(&state.rows, first_row);
     for (int64_t first = first_row; first < end; first += BLOCK_ROWS)

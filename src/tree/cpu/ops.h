@@ -23,11 +23,12 @@ void cpu_value(const grow_workspace *workspace, int64_t nodes);
 void cpu_restore_monotonicity(const grow_workspace *workspace);
 void cpu_add(const grow_workspace *workspace, double *margins);
 
-// A thread takes this many rows at a time, and keeps its own tallies for up to this many nodes.
+// A thread takes CHUNK_ROWS rows at a time. It keeps its own counts or sums for the first
+// MAX_LOCAL_NODES nodes, and updates those of any others atomically.
 enum { CHUNK_ROWS = 16384, MAX_LOCAL_NODES = 4096 };
 
-// Runs `step(trees, tree, top)` for each tree and each chunk of rows, from `top` on, on all
-// threads.
+// Runs `step` for each tree and each chunk of rows, on all threads. The state is passed by value,
+// so that the compiler can keep its fields in registers.
 void for_each_chunk(const grow_workspace *workspace,
                     void (*step)(grow_state state, int64_t tree, int64_t first_row));
 
@@ -48,6 +49,7 @@ static inline int64_t batch_end(const node_table *nodes, int tree_count, level_i
     return end;
 }
 
-// Runs `step(work, at, tree, index, part)` for each part of each task of the batch, on all threads.
+// Runs `step(workspace, level, tree, index, part)` for each part of each task of the batch, on all
+// threads.
 void for_each_task(const grow_workspace *workspace, level_info level, int64_t parts,
                    void (*step)(const grow_workspace *, level_info, int64_t, int64_t, int64_t));

@@ -54,7 +54,8 @@ void cpu_descend(const grow_workspace *workspace) {
     for_each_chunk(workspace, descend_chunk);
 }
 
-// Picks out the chunk's rows that are to be listed, claims room for each node's, then writes them.
+// Picks out the chunk's rows that are to be listed, reserves room in the list for each node's rows,
+// and then writes them there.
 static void list_chunk(const grow_state state, int64_t tree, int64_t first_row) {
     const tree_frontier frontier = state.nodes.frontiers[tree];
     const uint32_t local_nodes = (uint32_t)min_i64(frontier.end - frontier.begin, MAX_LOCAL_NODES);

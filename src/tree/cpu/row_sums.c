@@ -1,4 +1,5 @@
-// The first and last passes over the rows of a tree on the CPU: into the root, and out of leaves.
+// The first and last passes over a tree's rows on the CPU: quantizing the gradients and summing the
+// root, then pruning, summing the leaves and updating the margins.
 #include "tree/cpu/ops.h"
 #include "tree/leaves.h"
 #include "tree/level.h"

@@ -1,4 +1,4 @@
-// Subtracting tiles and searching them for thresholds on the CPU.
+// Subtracting the dense columns' histograms and searching them for thresholds on the CPU.
 #include "tree/search.h"
 
 #include "tree/cpu/ops.h"
@@ -8,12 +8,12 @@ stave_status cpu_prepare(grow_workspace *workspace) {
     return STAVE_OK;
 }
 
-// `by` is a copy, so that the plain search is compiled with its rules as constants.
+// `evaluator` is passed by value, so that the common case is compiled with its rules as constants.
 static inline __attribute__((always_inline)) void
 search_bins(tile_view tile, int bins, split_evaluator evaluator, uint32_t allowed,
             const column_info *columns, split *best) {
     for (int bin = 1; bin < bins; bin++) {
-        // An empty bin repeats the splits of the one before, which win the tie.
+        // Skip empty bins: they repeat the splits of the bin before, which would win the tie.
         uint32_t filled = 0;
         for (int c = 0; c < TILE_COLUMNS; c++)
             filled |=

@@ -1,4 +1,4 @@
-// Building, subtracting and searching the sums of the columns of entries on the GPU.
+// Building, subtracting and searching the entry columns' histograms on the GPU.
 #include <cub/block/block_scan.cuh>
 
 #include "tree/cuda/ops.cuh"
@@ -7,7 +7,8 @@
 
 constexpr int THREADS = RANGE_COLUMNS, BLOCK_BINS = 8 * THREADS;
 
-// A block takes a stretch of one task's bins.
+// Clears a task's histogram or, with SUBTRACT, subtracts it from its parent's. A block takes a
+// range of one task's bins.
 template <bool SUBTRACT>
 static __global__ void entry_bins_kernel(GROW_STATE, level_info level, uint32_t parts) {
     histogram_task task;
@@ -23,8 +24,8 @@ static __global__ void entry_bins_kernel(GROW_STATE, level_info level, uint32_t 
             clear_entry_bin(&state.pool, built + bin);
 }
 
-// A row has `lanes` adjacent threads. Two of them take an entry, one for each sum, so that both
-// atomics go to memory as one request.
+// Adds the listed rows' entries to their nodes' histograms. A row has `lanes` adjacent threads. Two
+// of them take an entry, one for each sum, so that both atomics go to memory as one request.
 static __global__ void entry_rows_kernel(GROW_STATE, level_info level, uint32_t lanes) {
     const int64_t tree = blockIdx.y, thread = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     const row_range rows = batch_rows(&state.nodes, level, tree);
@@ -87,7 +88,8 @@ static __device__ split search_many_bins(const grow_state &state, int depth,
     return best;
 }
 
-// A block takes a run for one node, and a thread takes a column unless the run's has many bins.
+// A block takes an entry_range for one node. A thread takes a column or, if the range is one column
+// with many bins, some of its bins.
 static __global__ __launch_bounds__(THREADS) void entry_search_kernel(
     GROW_STATE, level_info level, const entry_range *entry_ranges, split_candidates candidates) {
     const int tree = int(blockIdx.y), side = int(blockIdx.z);

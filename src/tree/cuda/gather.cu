@@ -5,7 +5,7 @@
 constexpr int THREAD_COLUMNS = 16, BLOCK_COLUMNS = 64, QUAD = 4;
 constexpr int ACROSS = BLOCK_COLUMNS / THREAD_COLUMNS, BLOCK_ROWS = ROW_THREADS / ACROSS * QUAD;
 
-// Four rows of a column. A copy by column has them in one word, and is padded.
+// Loads four rows of a column. In a column-major matrix, which is padded, they are one word.
 template <bool BY_COLUMN>
 static __device__ uint32_t load_quad(const binned_columns &binned, const row_state &rows,
                                      int64_t first_row, int32_t column) {
@@ -20,7 +20,7 @@ static __device__ uint32_t load_quad(const binned_columns &binned, const row_sta
     return quad;
 }
 
-// A thread turns over four rows of 16 columns, so that a warp reads and writes whole sectors.
+// A thread transposes four rows of 16 columns, so that a warp reads and writes whole sectors.
 template <bool BY_COLUMN>
 static __global__ __launch_bounds__(ROW_THREADS) void gather_kernel(GROW_STATE, uint32_t across) {
     __shared__ int32_t columns[BLOCK_COLUMNS];

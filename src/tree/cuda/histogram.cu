@@ -1,19 +1,19 @@
-// Building the tiles of histograms on the GPU.
+// Building the dense columns' histograms on the GPU, a tile at a time.
 //
-// A block adds one tile of one stretch of the schedule into shared memory, laid out as the pool's
-// lines are but with 32-bit sums, so that each column has a bank to itself. Two lanes share a row,
-// 16 columns each. The 16 rows of a warp take their columns in different orders, so that at every
-// step the 32 lanes are in 32 different banks. Counts of rows, where needed, follow in lines of the
-// same length. The tallest tile takes 64 KB, and 128 KB with counts. A card that has less than that
-// counts the rows in a second launch.
+// A block adds one tile of one segment (see schedule.h) into shared memory. That is laid out like a
+// tile in the pool, but with 32-bit sums, so that each column has a bank to itself. Two lanes share
+// a row, and take 16 columns each. The 16 rows of a warp take their columns in different orders, so
+// that at every step the 32 lanes are in 32 different banks. Counts of rows, if they are needed,
+// follow in a second tile of the same size. A tile of 256 bins takes 64 KB, or 128 KB with counts.
+// A card that has less than that counts the rows in a second launch.
 #include "tree/cuda/ops.cuh"
 #include "tree/schedule.h"
 
 // Offsets within a tile are small, and 32-bit arithmetic spares registers.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 
-// Tall tiles get one large block to a multiprocessor, because shared memory is taken from the cache
-// that gathers rows.
+// Tiles with many bins ("tall" ones) get one large block on each multiprocessor, because more
+// blocks' shared memory would come out of the L1 cache that reading the rows depends on.
 constexpr int SHORT_TILE_BINS = 72, TALL_THREADS = 512, SHORT_THREADS = 128;
 constexpr int BYTES_PER_BIN = SUMS_PER_BIN * sizeof(int32_t);
 static_assert(BYTES_PER_BIN == 256, "an address is made by placing a bin in its second byte");
@@ -25,9 +25,10 @@ static constexpr __host__ __device__ int tiles_held(tile_contents what) {
     return what == SUMS_AND_COUNTS ? 2 : 1;
 }
 
-// The order in which a lane takes its 16 columns: at step k, column k XOR its row's turn.
+// The order in which a lane takes its 16 columns: at step k it takes column k XOR `turn`, which is
+// its row's number within the warp.
 struct lane_order {
-    uint32_t offsets[4];   // byte j of word w: where in a line the column of step 4w + j is
+    uint32_t offsets[4]; // byte j of word w: the offset within a bin of the column for step 4w + j
     uint32_t selectors[4]; // pick that byte, and the column's bin above it
     bool swap_words, swap_pairs;
 
@@ -71,8 +72,8 @@ struct row_source {
     const uint32_t *words; // NULL where the list's words serve
 };
 
-// The root's rows may not be listed: a place in its list is then a row. The next rows' places are
-// fetched while the present rows' bins are on their way.
+// Adds some listed rows to the tile in shared memory. With ROOT, there is no list, and item i is
+// row i. The next rows' numbers are fetched while the present rows' bins are on their way.
 template <bool ROOT, tile_contents WHAT, int THREADS>
 static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
                                 row_range rows) {
@@ -103,9 +104,9 @@ static __device__ void add_rows(char *local, char *counts, const lane_order &ord
     }
 }
 
-// Hands the running sums of each line to `put`, and clears the tile. A warp takes a band of lines,
-// and a lane a column. A band's last line passes its total to the warps below, because a tile may
-// take all of a block's shared memory.
+// Hands the cumulative sums of each bin to `put`, and clears the tile. A warp takes a band of
+// adjacent bins, and a lane takes a column. A band passes its total to the later warps through its
+// own last bin, because the tile may take all of the block's shared memory.
 template <int THREADS, typename Put>
 static __device__ void drain_tile(int *local, int bins, Put put) {
     constexpr int WARPS = THREADS / WARP;
@@ -165,7 +166,7 @@ static __device__ void write_sums(int *local, int bins, int digit, bool store, t
     });
 }
 
-// Every plane counts the rows again, and only the first count is kept.
+// The pass for each digit counts the rows again, and only the first pass's counts are kept.
 template <int THREADS>
 static __device__ void write_counts(int *counts, int bins, int digit, bool store, uint32_t *out) {
     drain_tile<THREADS>(counts, bins, [&](int bin, int lane, int rows, uint32_t) {
@@ -213,8 +214,8 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     }
 }
 
-// Clears the histograms that several stretches add to. The task that crosses the start of a
-// stretch is cleared by that stretch's blocks, unless it crosses the start before as well.
+// Clears the histograms that several segments add to. A task that crosses the start of a segment is
+// cleared by that segment's blocks, unless it also crosses the start of the segment before.
 static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape shape) {
     constexpr int QUADS_PER_BIN = SUMS_PER_BIN * sizeof(int64_t) / sizeof(uint4);
     const int segment = int(blockIdx.y) + 1, tree = int(blockIdx.z);
@@ -234,7 +235,8 @@ static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape
     static_assert(QUADS_PER_BIN == TILE_COLUMNS);
 }
 
-// The count of stretches, among the first few, that leaves least of the last wave idle.
+// Chooses the number of segments, for one to four waves of blocks, that leaves the least of the GPU
+// idle in the last wave.
 static int64_t count_segments(int64_t resident, int64_t across) {
     int64_t segments = 1;
     double best = 0;
@@ -266,7 +268,8 @@ static void add_tiles(const grow_workspace *workspace, level_info level, schedul
            {grid, THREADS, tile_bytes(workspace, WHAT), EARLY}, state, level, shape);
 }
 
-// Returns the schedule that it cleared the histograms for.
+// Clears and builds the batch's histograms. Returns the schedule, which a second launch for the
+// counts must also use.
 template <tile_contents WHAT, int THREADS>
 static schedule_shape build(const grow_workspace *workspace, level_info level) {
     const grow_state &state = workspace->state;

@@ -17,7 +17,8 @@ static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
     return running - all + before;
 }
 
-// A block takes a task, a warp one of its nodes, and the lanes share that node's finalists.
+// A block takes a task, a warp takes one of its two nodes, and the lanes divide that node's
+// candidate splits.
 static __global__ void propose_kernel(GROW_STATE, level_info level, split_candidates candidates) {
     const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
     const int64_t index = level.first_task + blockIdx.x,
@@ -38,8 +39,8 @@ void cuda_propose(const grow_workspace *workspace, level_info level) {
            workspace->state, level, workspace->candidates);
 }
 
-// Here and in planning, a block takes a tree, a thread takes a node or a task, and a scan gives
-// each its place.
+// Here and in plan_kernel(), a block takes a tree, and a thread takes a node or a task. A prefix
+// sum gives each its children's IDs, or its start in the list of rows.
 static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();
     const int tree = int(blockIdx.x);

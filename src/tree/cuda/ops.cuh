@@ -24,12 +24,13 @@ void cuda_value(const grow_workspace *workspace, int64_t nodes);
 void cuda_restore_monotonicity(const grow_workspace *workspace);
 void cuda_add(const grow_workspace *workspace, double *margins);
 
-// A kernel's first parameter. Its address can be taken without a copy being made.
+// A kernel's first parameter. With __grid_constant__, helpers can take the address of a part
+// without each thread making a copy of it.
 #define GROW_STATE const __grid_constant__ grow_state state
 
-// In a pass over the rows, a block takes a chunk of one tree's at a time. A warp's lanes take
-// adjacent rows, and each thread has several rows in flight. A block keeps its own tallies, in
-// shared memory, for up to MAX_LOCAL_NODES nodes.
+// In a pass over the rows, a block takes a chunk of one tree's rows at a time. A warp's lanes take
+// adjacent rows, and each thread has several rows in flight. A block keeps counts or sums in shared
+// memory for the first MAX_LOCAL_NODES nodes, and updates those of any others in global memory.
 constexpr int ROW_THREADS = 256, THREAD_ROWS = 8, CHUNK_ROWS = ROW_THREADS * THREAD_ROWS;
 constexpr int MAX_LOCAL_NODES = 2048;
 
@@ -37,7 +38,7 @@ inline __device__ uint32_t row_in_chunk(uint32_t first_row, int step) {
     return first_row + step * ROW_THREADS + threadIdx.x;
 }
 
-constexpr uint32_t NO_ROW = UINT32_MAX; // the place of a row past the end
+constexpr uint32_t NO_ROW = UINT32_MAX; // in place of a node's ID, for a row past the end
 
 inline __device__ void load_node_ids(const row_state &rows, uint32_t first_row,
                                      uint32_t (&node_ids)[THREAD_ROWS]) {
@@ -48,12 +49,14 @@ inline __device__ void load_node_ids(const row_state &rows, uint32_t first_row,
     }
 }
 
-// Runs the statement that follows for each of the block's chunks, from row `top` on.
+// Runs the statement that follows for each of the block's chunks, which starts at `first_row`.
 #define FOR_EACH_CHUNK(rows)                                                                       \
     for (uint32_t first_row = blockIdx.x * CHUNK_ROWS; first_row < (rows).count;                   \
          first_row += gridDim.x * CHUNK_ROWS)
 
-// Launches, EARLY, no more blocks than run at once, so that their tallies serve many chunks.
+// Launches a pass over the rows. It has no more blocks than run at once, so that a block's sums in
+// shared memory serve many chunks. The launch is EARLY, so the kernel must call
+// wait_for_previous_kernel().
 template <typename... Parameters, typename... Arguments>
 void launch_on_rows(const grow_workspace *workspace, const char *what,
                     void (*kernel)(grow_state, Parameters...), Arguments... arguments) {

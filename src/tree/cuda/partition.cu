@@ -15,7 +15,8 @@ static __device__ void load_routes(const row_state &rows, const node_table &node
     }
 }
 
-// Where all routes are direct, every lane reads a cell, so that no branch holds the loads apart.
+// What its node's split says of a row, or nothing if another rank owns that split. Where no route
+// is indirect, every lane reads a cell, so that no branch keeps the loads from overlapping.
 template <bool INDIRECT>
 static __device__ split_outcome owned_outcome(const binned_columns &binned, const node_table &nodes,
                                               uint32_t row, node_route route) {
@@ -110,8 +111,9 @@ void cuda_descend(const grow_workspace *workspace) {
                                                                : descend_kernel<false, false>);
 }
 
-// A block numbers its chunk's rows within each node, claims room in the list for each node's at
-// once, and writes them there. Their order within a node does not matter, since sums are exact.
+// A block numbers its chunk's rows within each node, reserves room in the list for all of a node's
+// rows at once, and writes them there. Their order within a node does not matter, since sums are
+// exact.
 static __global__ __launch_bounds__(ROW_THREADS) void list_kernel(GROW_STATE) {
     __shared__ uint32_t local_counts[MAX_LOCAL_NODES], starts[MAX_LOCAL_NODES];
     wait_for_previous_kernel();

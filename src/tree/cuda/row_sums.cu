@@ -1,4 +1,5 @@
-// The first and last passes over the rows of a tree on the GPU: into the root, and out of leaves.
+// The first and last passes over a tree's rows on the GPU: quantizing the gradients and summing the
+// root, then pruning, summing the leaves and updating the margins.
 #include "tree/cuda/ops.cuh"
 #include "tree/leaves.h"
 #include "tree/level.h"
@@ -77,7 +78,8 @@ void cuda_prune(const grow_workspace *workspace, int64_t nodes) {
     launch_on_rows(workspace, "moving pruned rows", move_pruned_kernel);
 }
 
-// Shared memory has no fast 64-bit atomic, so a sum is two words and the carry is passed by hand.
+// A 64-bit sum for each node, in shared memory. That has no fast 64-bit atomic, so a sum is two
+// 32-bit words, and add() passes the carry between them.
 struct two_word_sums {
     uint32_t low[MAX_LOCAL_NODES], high[MAX_LOCAL_NODES];
 
@@ -163,13 +165,14 @@ void cuda_value(const grow_workspace *workspace, int64_t nodes) {
     launch(workspace->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, workspace->state);
 }
 
-// One thread takes a whole tree, which only renewed leaves under a constraint call for.
+// One thread takes a whole tree. That is slow, but it runs only for renewed leaves under monotone
+// constraints.
 static __global__ void monotonicity_kernel(GROW_STATE) {
     restore_monotonicity(&state.nodes, blockIdx.x);
 }
 
 void cuda_restore_monotonicity(const grow_workspace *workspace) {
-    launch(workspace->dev, "restoring monotony", monotonicity_kernel,
+    launch(workspace->dev, "restoring monotonicity", monotonicity_kernel,
            {unsigned(workspace->state.tree_count), 1}, workspace->state);
 }
 

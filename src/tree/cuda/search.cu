@@ -1,9 +1,10 @@
-// Subtracting tiles and searching them for thresholds on the GPU.
+// Subtracting the dense columns' histograms and searching them for thresholds on the GPU.
 //
-// Tiles hold running sums, so every line can be judged by itself. A warp takes a strip of one
-// tile's lines for both siblings of a task. First a lane takes a column, and grades its splits
-// roughly and without branching. Then, for the few columns whose grade is near the block's best, a
-// lane takes a line and scores it exactly. A block sends its best for each sibling to a final.
+// Tiles hold cumulative sums, so every bin's threshold can be scored by itself. A warp takes a
+// range of 32 bins of one tile, for both siblings of a task, in two passes. First a lane takes a
+// column, and estimates the scores of its splits without branching. Then, for the few columns whose
+// estimate is near the block's best, a lane takes a bin and scores it exactly. A block writes its
+// best split for each sibling to the split_candidates.
 #include <type_traits>
 #include <vector>
 
@@ -13,11 +14,11 @@
 constexpr int WARPS = 8, RANGE_BINS = MAX_TILE_BINS / WARPS;
 static_assert(RANGE_BINS == WARP);
 
-// A tile's strips are in one block, because all need the parent's missing bin before one of them
-// overwrites it.
+// The bins that one warp searches. All of a tile's ranges are in one block, because they all need
+// the parent's missing bin before one of them overwrites it.
 struct bin_range {
     int32_t tile;
-    int16_t begin, end; // lines after the missing bin's; none in a warp that only fills its block
+    int16_t begin, end; // never the missing bin; empty for a warp that only fills up its block
 };
 
 stave_status cuda_prepare(grow_workspace *workspace) {
@@ -34,11 +35,13 @@ stave_status cuda_prepare(grow_workspace *workspace) {
     return UPLOAD(workspace, workspace->bin_ranges, bin_ranges.data(), int64_t(bin_ranges.size()));
 }
 
-// PLAIN and COUNTED have no L1 and no bounds, so that a float comes near their scores.
+// PLAIN and COUNTED have no L1 and no bounds, so float32 estimates their scores well. COUNTED also
+// counts rows, and GENERAL serves all options.
 enum search_kind { PLAIN, COUNTED, GENERAL };
 
-// A grade is the leading bits of a score, or 0 where there is no split. A float's score is out by
-// under 10 parts in 2^24, so the best split's grade is at most this far below the best grade.
+// An estimate is the leading bits of a score, as an integer, or 0 where there is no split. A
+// float32 score is out by under 10 parts in 2^24, so the best split's estimate is at most this far
+// below the best estimate.
 template <search_kind KIND> constexpr int ESTIMATE_SLACK = KIND == GENERAL ? 0 : 32;
 
 // The histograms of a task in one tile.
@@ -46,7 +49,7 @@ struct task_tiles {
     tile_view built, sibling, parent;
 };
 
-// Grades one node's splits on one column.
+// Estimates the scores of one node's splits on one column, and keeps the best.
 template <search_kind KIND> struct score_estimator {
     split_evaluator evaluator;
     gradient_stats missing;
@@ -81,7 +84,8 @@ template <search_kind KIND> struct score_estimator {
     }
 };
 
-// The widths of the sums are constants here, so that the loads of several lines go out together.
+// The first pass over a range. The widths of the sums are constants here, so that the loads of
+// several bins go out together.
 template <int UNROLL, bool BUILT_NARROW, bool PARENT_NARROW, search_kind KIND, int SIDES>
 static __device__ void estimate_range(task_tiles tiles, bool keep, bool any_missing,
                                       bin_range range, score_estimator<KIND> (&sides)[SIDES]) {
@@ -92,7 +96,7 @@ static __device__ void estimate_range(task_tiles tiles, bool keep, bool any_miss
     for (int top = range.begin; top < range.end; top += UNROLL) {
         gradient_stats own[UNROLL], both[UNROLL];
 #pragma unroll
-        for (int u = 0; u < UNROLL; u++) { // the last line is repeated, to no effect
+        for (int u = 0; u < UNROLL; u++) { // the last bin is repeated, to no effect
             own[u] = cumulative_stats(tiles.built, min(top + u, range.end - 1), lane);
             if (SIDES == 2)
                 both[u] = cumulative_stats(tiles.parent, min(top + u, range.end - 1), lane);
@@ -111,7 +115,8 @@ static __device__ void estimate_range(task_tiles tiles, bool keep, bool any_miss
     }
 }
 
-// Scores the strip's splits on the tile's columns that have a bit in `columns`.
+// The second pass: scores the range's splits exactly, on the tile's columns that have a bit in
+// `columns`.
 static __device__ split score_range(const grow_state &state, const task_tiles &tiles, int side,
                                     bool kept, int32_t node, bin_range range, uint32_t columns) {
     const int bin = min(range.begin + int(threadIdx.x) % WARP, range.end - 1);
@@ -149,7 +154,7 @@ static __device__ task_tiles tiles_of(const histogram_pool &pool, const histogra
     return tiles;
 }
 
-// A lane asks for its line ahead of time, so that the whole strip is on its way at once.
+// Each lane prefetches one bin, so that the whole range is on its way at once.
 static __device__ void prefetch_range(tile_view tile, bin_range range) {
     const int bin = range.begin + int(threadIdx.x) % WARP;
     const auto *bytes = reinterpret_cast<const char *>(tile.values + int64_t(bin) * SUMS_PER_BIN);
@@ -157,7 +162,7 @@ static __device__ void prefetch_range(tile_view tile, bin_range range) {
         asm volatile("prefetch.global.L2 [%0];" ::"l"(bytes + at));
 }
 
-// Sets each lane's best grades, and subtracts for the sibling if it is to be kept.
+// Sets each lane's best estimates, and stores the sibling's histogram if it is to be kept.
 template <search_kind KIND, int SIDES>
 static __device__ void estimate_task(const grow_state &state, level_info level,
                                      const histogram_task &task, bin_range range,
