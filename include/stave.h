@@ -414,7 +414,12 @@ const char *stave_model_category(const stave_model *model, int64_t column, int64
 // If the model is one party's part of a federated model, returns the number of parties, and gives
 // that party's rank and the label holder's rank. Otherwise returns 0. Either pointer may be NULL.
 int stave_model_parties(const stave_model *model, int *rank, int *holder);
-// Merges all the parts of a federated model, given in rank order, into one ordinary model.
+// Says whether the model is a part of one that organisations trained together, with the option
+// listen or connect, and whose. The columns of such a part are only its own party's.
+typedef enum { STAVE_NO_PART, STAVE_HOLDER_PART, STAVE_FEATURE_PARTY_PART } stave_part;
+stave_part stave_model_part(const stave_model *model);
+// Merges all the parts of a model into one ordinary model. Give the parts of a federated job in
+// rank order. Parts that organisations trained together may come in any order.
 stave_status stave_model_merge(const stave_model *const *parts, int count, stave_model **model);
 void stave_model_free(stave_model *model);
 

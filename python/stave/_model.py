@@ -113,7 +113,11 @@ class Model:
 
     @staticmethod
     def merge(parts: Sequence["Model"]) -> "Model":
-        """Merges all parts of a federated model, given in rank order, into an ordinary model."""
+        """Merges all the parts of a model into an ordinary model.
+
+        Give the parts of a federated job in rank order. Parts that organisations trained together
+        may come in any order.
+        """
         handles = (ctypes.c_void_p * len(parts))(*(part._as_parameter_ for part in parts))
         return Model(create(library.stave_model_merge, handles, len(parts)))
 

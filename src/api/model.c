@@ -113,6 +113,11 @@ int stave_model_parties(const stave_model *model, int *rank, int *holder) {
     return map.count;
 }
 
+stave_part stave_model_part(const stave_model *model) {
+    if (!model || !model->part.kind) return STAVE_NO_PART;
+    return model->part.kind == PART_HOLDER ? STAVE_HOLDER_PART : STAVE_FEATURE_PARTY_PART;
+}
+
 stave_status stave_model_merge(const stave_model *const *parts, int count, stave_model **model) {
     NEED(model);
     *model = NULL;

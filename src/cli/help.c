@@ -43,7 +43,8 @@ static const command_help COMMANDS[] = {
     {STAVE_FOR_CONVERT, "Writes a model in Stave's, XGBoost's or LightGBM's format.",
      "stave convert --model FILE --to stave|xgboost|lightgbm --out FILE",
      "  stave convert --model m.json --to lightgbm --out m.txt\n",
-     "  stave convert --model 'm-{rank}.json' --to stave --out merged.json\n"},
+     "  stave convert --model 'm-{rank}.json' --to stave --out merged.json\n"
+     "  stave convert --model bank.json --model shop.json --to stave --out all.json\n"},
     {STAVE_FOR_INSPECT, "Shows a model's summary and feature importances, or one tree.",
      "stave inspect --model FILE [--tree N] [--format text|json|dot]",
      "  stave inspect --model m.json\n", "  stave inspect --model m.json --tree 0 --format dot\n"},

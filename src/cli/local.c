@@ -19,35 +19,40 @@ static stave_status load_part(const char *pattern, int rank, stave_model **part)
     return stave_model_load(path, part);
 }
 
-static stave_status merge_parts(const char *pattern, int count, stave_model **model) {
+// The parts are each --model, or else the files that the one --model names with {rank}.
+static stave_status merge_parts(const arguments *args, int count, stave_model **model) {
     stave_model **parts = (stave_model **)calloc((size_t)count, sizeof(stave_model *));
     if (!parts) return STAVE_ERROR_MEMORY;
     stave_status status = STAVE_OK;
-    for (int rank = 0; !status && rank < count; rank++)
-        status = load_part(pattern, rank, &parts[rank]);
+    for (int i = 0; !status && i < count; i++)
+        status = load_part(args->part_count > 1 ? args->parts[i] : args->model, i, &parts[i]);
+    stave_model_free(*model);
+    *model = NULL;
     if (!status) status = stave_model_merge((const stave_model *const *)parts, count, model);
-    for (int rank = 0; rank < count; rank++) stave_model_free(parts[rank]);
+    for (int i = 0; i < count; i++) stave_model_free(parts[i]);
     free((void *)parts);
     return status;
 }
 
+// Loads the model that convert is to write, and merges it if it is in parts.
+static stave_status load_whole_model(const arguments *args, stave_model **model, char *error) {
+    TRY(load_part(args->model, 0, model));
+    const int parties = stave_model_parties(*model, NULL, NULL);
+    TRY(outputs_check_own(args, 0, parties ? parties : 1, true, error));
+    if (args->part_count > 1 || stave_model_part(*model))
+        return merge_parts(args, args->part_count, model);
+    if (!parties) return STAVE_OK;
+    if (strstr(args->model, "{rank}")) return merge_parts(args, parties, model);
+    (void)snprintf(error, ERROR_BYTES,
+                   "the file is one party's part of a federated model; to merge all %d parts, "
+                   "put {rank} in --model",
+                   parties);
+    return STAVE_ERROR_USAGE;
+}
+
 static stave_status convert(const arguments *args, console *screen, stave_model **model,
                             char *error) {
-    stave_status status = load_part(args->model, 0, model);
-    const int parties = stave_model_parties(*model, NULL, NULL);
-    if (!status) status = outputs_check_own(args, 0, parties ? parties : 1, true, error);
-    if (!status && parties && !strstr(args->model, "{rank}")) {
-        (void)snprintf(error, ERROR_BYTES,
-                       "the file is one party's part of a federated model; to merge all %d parts, "
-                       "put {rank} in --model",
-                       parties);
-        return STAVE_ERROR_USAGE;
-    }
-    if (!status && parties) {
-        stave_model_free(*model);
-        *model = NULL;
-        status = merge_parts(args->model, parties, model);
-    }
+    stave_status status = load_whole_model(args, model, error);
     if (!status) status = select_rounds(args, model);
     if (!status) status = stave_model_export(*model, args->to, args->out);
     if (!status) status = stave_model_export_warnings(*model, args->to, console_warn, screen);

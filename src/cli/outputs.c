@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_FILES = 8 + (1 + MAX_VALID_SETS) * TABLE_FILES };
+enum { MAX_FILES = 8 + MAX_PARTS + (1 + MAX_VALID_SETS) * TABLE_FILES };
 
 typedef struct {
     const char *option, *path;
@@ -35,6 +35,8 @@ static int list_files(const arguments *args, named_file *files, int *count) {
     files[(*count)++] = (named_file){"init-model", args->init_model};
     files[(*count)++] = (named_file){"config", args->config};
     files[(*count)++] = (named_file){"load-shard", args->load_shard};
+    for (int i = 1; i < args->part_count; i++)
+        files[(*count)++] = (named_file){"model", args->parts[i]};
     for (int set = 0; set <= args->valid_sets; set++)
         for (int kind = 0; kind < TABLE_FILES; kind++)
             files[(*count)++] = (named_file){table_file_option(set, kind), args->tables[set][kind]};

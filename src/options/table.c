@@ -78,7 +78,8 @@ const option_entry option_table[] = {
       ALL, AGREE_NEVER, true, NULL, ALL}},
     {.about = {"model", "", files, "FILE", "",
       "The model file, which train writes and the other commands read. For the parts of a "
-      "federated model, put {rank} in the path.",
+      "federated model, put {rank} in the path. To merge the parts that organisations trained "
+      "together, give convert this option once for each.",
       HAS_MODEL, AGREE_NEVER, true, NULL, HAS_MODEL}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
       "The file to write: a CSV file of predictions for predict, or the new model for refit and "

@@ -14,7 +14,7 @@ typedef enum {
     ACTION_VERSION
 } program_action;
 
-enum { MAX_VALID_SETS = 64, EXIT_USAGE = 2 };
+enum { MAX_VALID_SETS = 64, MAX_PARTS = 256, EXIT_USAGE = 2 };
 // The kinds of file that make up one table: --data, --label-file, --weight-file and so on.
 enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, TABLE_FILES };
 
@@ -24,6 +24,8 @@ typedef struct {
     int command; // a STAVE_FOR_* bit, or 0 if none was named
     const char *model, *out, *report, *init_model, *config;
     const char *checkpoint, *save_shard, *load_shard, *to;
+    const char *parts[MAX_PARTS]; // for convert, each --model; `model` is the first
+    int part_count;
     int64_t checkpoint_every;
     int64_t first_round, rounds; // which of a loaded model's rounds to use; -1 is all
     const char *tables[1 + MAX_VALID_SETS][TABLE_FILES]; // --data, and then each validation set

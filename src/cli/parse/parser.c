@@ -132,6 +132,18 @@ static void add_metric(parser *state, const setting *given) {
         usage_error(state->settings, given->line, "%s", stave_last_error());
 }
 
+static void add_part(parser *state, setting *given) {
+    arguments *args = state->args;
+    for (int i = 0; i < args->part_count; i++)
+        if (equal(args->parts[i], given->value)) return;
+    given->applied = !args->part_count;
+    if (args->part_count < MAX_PARTS)
+        args->parts[args->part_count++] = given->value;
+    else
+        usage_error(state->settings, given->line, "--model can be given at most %d times",
+                    MAX_PARTS);
+}
+
 // Applies an option whose values add up, such as --valid. Returns false for any other option.
 static bool apply_repeatable(parser *state, const setting *given, const char *name) {
     for (int kind = 0; kind < TABLE_FILES; kind++) {
@@ -187,6 +199,8 @@ static void apply_setting(parser *state, setting *given) {
     } else if (!option->argument[0] && !same_name(given->value, "true")) {
         if (!same_name(given->value, "false"))
             usage_error(state->settings, line, "%s must be true or false", option->name);
+    } else if (command == STAVE_FOR_CONVERT && equal(option->name, "model")) {
+        add_part(state, given);
     } else if (!apply_repeatable(state, given, option->name)) {
         apply_single_value(state, given);
     }

@@ -31,12 +31,11 @@ static stave_status find_holder(const forest *const *parts, int count, const for
 static stave_status order_parts(const forest *const *parts, int count, const forest **by_party) {
     const forest *holder = by_party[0];
     const int parties = holder->part.feature_parties;
+    for (int i = 0; i < count; i++) {
+        const int party = part_find_party(holder, parts[i]->part.first_column, parts[i]->columns);
+        if (party && parts[i] != holder) by_party[party] = parts[i];
+    }
     for (int party = 1; party <= parties; party++) {
-        for (int i = 0; i < count; i++)
-            if (parts[i] != holder &&
-                parts[i]->part.first_column == part_first_column(holder, party) &&
-                parts[i]->columns == holder->part.party_columns[party - 1])
-                by_party[party] = parts[i];
         if (!by_party[party])
             return FAIL(STAVE_ERROR_INPUT,
                         "the part of feature party %d of %d is missing (they are counted in the "

@@ -31,6 +31,15 @@ int64_t part_first_column(const forest *holder, int party) {
     return first;
 }
 
+int part_find_party(const forest *holder, int64_t first_column, int64_t columns) {
+    int64_t first = holder->columns;
+    for (int party = 1; party <= holder->part.feature_parties; party++) {
+        if (first == first_column && holder->part.party_columns[party - 1] == columns) return party;
+        first += holder->part.party_columns[party - 1];
+    }
+    return 0;
+}
+
 void part_make_feature_party(forest *model, const uint8_t tag[PART_TAG_BYTES],
                              int64_t first_column) {
     model->objective = objective_with(LINK_IDENTITY, OUTPUTS_ANY);

@@ -38,6 +38,8 @@ static inline int part_split_owner(const forest *model, const forest_node *node)
 // Where a feature party's columns start among all parties'. The party after the last gives their
 // total.
 int64_t part_first_column(const forest *holder, int party);
+// The feature party that has these columns, or 0 if none has.
+int part_find_party(const forest *holder, int64_t first_column, int64_t columns);
 
 // Turns a forest that has no trees yet into a feature party's part, and drops its objective,
 // classes and base margins. `first_column` is the party's offset among all parties' columns.
