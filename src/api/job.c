@@ -5,13 +5,26 @@
 #include "api/checks.h"
 #include "base/memory.h"
 #include "comm/launcher.h"
+#include "federated/link/session.h"
+
+// Collective. Makes the job's links, if the options ask for any. A failure closes the job.
+static stave_status open_links(const stave_options *options, stave_job **job) {
+    const stave_status status = comm_announce(*job, session_open(*job, options));
+    if (!status) return STAVE_OK;
+    const failure_record cause = *status_latest();
+    stave_job_close(*job);
+    *job = NULL;
+    status_restore(&cause);
+    return status;
+}
 
 stave_status stave_job_open(const stave_options *options, stave_job **job) {
     NEED(job);
     *job = NULL;
     NEED(options);
     KEEP_CALLERS_GPU(options->device != WANT_CPU);
-    return comm_open(options, job);
+    TRY(comm_open(options, job));
+    return open_links(options, job);
 }
 
 stave_status stave_job_open_on(const void *communicator, const stave_options *options,
@@ -20,7 +33,8 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
     *job = NULL;
     NEED(options);
     KEEP_CALLERS_GPU(options->device != WANT_CPU);
-    return comm_open_on(communicator, options, job);
+    TRY(comm_open_on(communicator, options, job));
+    return open_links(options, job);
 }
 
 stave_status stave_launcher_join(void) {
@@ -42,6 +56,7 @@ int stave_job_ranks(const stave_job *job) {
 void stave_job_close(stave_job *job) {
     if (!job) return;
     USE_DEVICE(comm_device(job));
+    session_close(job);
     comm_close(job);
 }
 

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "api/checks.h"
+#include "federated/link/session.h"
+#include "federated/match/match_rows.h"
 
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table) {
@@ -14,6 +16,7 @@ stave_status stave_table_open(stave_job *job, const char *path, const stave_opti
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
     TRY(begin_collective(job, options, !strstr(path, "{rank}")));
+    if (session_of(job)) return comm_announce(job, linked_table_open(job, path, options, table));
     return comm_announce(job, table_open(job, path, options, table));
 }
 
@@ -24,7 +27,8 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
     NEED_ON(job, source);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    return comm_announce(job, table_from_source(job, source, layout, table));
+    const stave_status status = table_from_source(job, source, layout, table);
+    return comm_announce(job, linked_table_compare(job, status, table));
 }
 
 stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
@@ -35,7 +39,8 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
     NEED_ON(job, batch);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    return comm_announce(job, table_from_batch(job, batch, names, layout, table));
+    const stave_status status = table_from_batch(job, batch, names, layout, table);
+    return comm_announce(job, linked_table_compare(job, status, table));
 }
 
 stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
@@ -44,7 +49,8 @@ stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *str
     NEED(job);
     NEED_ON(job, stream);
     NEED_ON(job, table);
-    return comm_announce(job, table_from_arrow(job, stream, layout, table));
+    const stave_status status = table_from_arrow(job, stream, layout, table);
+    return comm_announce(job, linked_table_compare(job, status, table));
 }
 
 stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count) {

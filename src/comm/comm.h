@@ -55,6 +55,12 @@ void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context);
 // Hands a warning to the caller's receiver on this rank, if there is one.
 void comm_warn(const comm *ranks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+// A job may have a session with other organisations (federated/link/session.h), which it only
+// stores. comm_announce() calls `on_failure` for each failure, so that they can be told.
+struct session;
+void comm_set_session(comm *ranks, struct session *parties, void (*on_failure)(struct session *));
+struct session *comm_session(const comm *ranks);
+
 // ---- Failures ----
 
 // Collective. Returns STAVE_OK if all ranks passed it. Otherwise every rank returns the lowest

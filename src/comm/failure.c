@@ -205,6 +205,7 @@ static bool is_agreed_failure(const comm *ranks) {
 
 stave_status comm_announce(comm *ranks, stave_status status) {
     comm_warn_of_threads(ranks);
+    if (status && ranks->session) ranks->on_failure(ranks->session);
     if (!status || ranks->size == 1 || is_agreed_failure(ranks)) return status;
     TRY(job_check_mpi());
     if (!ranks->failure.announced) {

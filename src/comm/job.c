@@ -240,3 +240,12 @@ const char *comm_transport(const comm *ranks) {
 traffic comm_traffic(const comm *ranks, traffic_kind kind) {
     return ranks->traffic_totals[kind];
 }
+
+void comm_set_session(comm *ranks, struct session *parties, void (*on_failure)(struct session *)) {
+    ranks->session = parties;
+    ranks->on_failure = on_failure;
+}
+
+struct session *comm_session(const comm *ranks) {
+    return ranks->session;
+}

@@ -72,6 +72,9 @@ struct stave_job {
     bool federated, many_commands;
     comm *alone, *whole; // a party's private job, and from that, the federated one
 
+    struct session *session; // links to other organisations, or NULL
+    void (*on_failure)(struct session *);
+
     // The rest is used only if there are several ranks.
     mpi_link mpi;
     nccl_link nccl;

@@ -106,8 +106,7 @@ static stave_status expect_peer(connection *wire) {
 void link_report_failure(party_link *link, failure_reason reason) {
     if (link->failure_reported || link->forks != fork_depth()) return;
     link->failure_reported = true;
-    char kept[MESSAGE_BYTES];
-    (void)snprintf(kept, sizeof kept, "%s", status_message());
+    const failure_record kept = *status_latest();
     message notice = {0};
     frame_put_header(&notice, MESSAGE_FAILURE, sizeof(uint32_t));
     message_put_u32(&notice, reason);
@@ -118,7 +117,7 @@ void link_report_failure(party_link *link, failure_reason reason) {
     (void)connection_flush(link->wire);
     pthread_mutex_unlock(&link->lock);
     message_free(&notice);
-    status_set_message("%s", kept);
+    status_restore(&kept);
 }
 
 // ---- Waiting ----
@@ -163,6 +162,10 @@ stave_status link_check(party_link *link) {
     const stave_status status = expect_peer(link->wire);
     pthread_mutex_unlock(&link->lock);
     return blame_peer(link, status);
+}
+
+bool link_has_failed(const party_link *link) {
+    return link->failure;
 }
 
 void link_cancel(party_link *link) {

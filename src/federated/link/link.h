@@ -84,6 +84,8 @@ stave_status link_receive_bytes(party_link *link, message_type type, void *bytes
 stave_status link_peek(party_link *link, message_type *type);
 // Does not wait. Fails if the peer has failed or gone. Call it between the steps of long work.
 stave_status link_check(party_link *link);
+// Whether a send, a receive or a check has failed.
+bool link_has_failed(const party_link *link);
 // Makes the link's present and later waits fail. Any thread may call this, until link_close().
 void link_cancel(party_link *link);
 

@@ -11,6 +11,7 @@
 
 #include "comm/comm.h"
 #include "federated/link/link.h"
+#include "federated/link/session_messages.h"
 
 BEGIN_C
 
@@ -33,13 +34,11 @@ bool session_has_servers(const session *parties);
 // For link_log(). NULL on ranks other than 0, which link_log() accepts.
 const link_endpoint *session_endpoint(const session *parties);
 
-typedef enum { PURPOSE_TRAIN, PURPOSE_SCORE, PURPOSES } session_purpose;
-
 // Collective, and every party calls it, before each training or scoring. It fails on all parties
 // unless they have one purpose, and exactly one `is_holder`: that which led the matching of rows,
 // if there was any. With servers it sends nothing, and only checks for a holder that scores.
 stave_status session_hello(session *parties, session_purpose purpose, bool is_holder);
-// Known on every rank after session_hello(), or after rows were matched by ID.
+// Known on every rank after session_hello(), or after a table with labels has been opened.
 bool session_is_holder(const session *parties);
 
 // Collective, and every party calls it, after session_hello(). Succeeds only if every rank of every
@@ -49,5 +48,20 @@ stave_status session_agree(session *parties, stave_status status);
 stave_status session_check(const session *parties);
 // The sum of the links' bytes, and the most round trips of any. Zeros on ranks other than 0.
 link_traffic session_traffic(const session *parties);
+
+// ---- For matching rows ----
+
+// What this party claims for its next table, which may have labels, or the option lead.
+holder_claim session_claim(const session *parties, bool has_labels, bool leads);
+// On rank 0. Compares this party's claim with that which came on each link, and so settles who the
+// label holder is. If no party makes a claim, that fails only if a holder is `needed`.
+stave_status session_compare_claims(session *parties, holder_claim own, const holder_claim *others,
+                                    bool needed);
+// Collective. Shares the outcome of rank 0's work, and who the holder is, with the other ranks.
+stave_status session_share_outcome(session *parties, stave_status status);
+// Whether it has been settled who the label holder is.
+bool session_knows_holder(const session *parties);
+// On rank 0. Tells all other parties of a failure.
+void session_report_failure(session *parties, failure_reason reason);
 
 END_C
