@@ -45,6 +45,9 @@ SHARED gradient_stats start_row(const row_state *rows, const round_params *param
 // The integers that start_row() gave a row.
 SHARED sums quantized_gradient(const row_state *rows, int64_t tree, int64_t row) {
     sums whole = {0, 0};
+#ifdef __CUDA_ARCH__
+#pragma unroll 1 // there are at most three digits, and unrolling costs registers
+#endif
     for (int digit = rows->digits - 1; digit >= 0; digit--) {
         const uint32_t word = digit_words(rows, tree, digit)[row];
         whole.g = whole.g * (1 << GRADIENT_DIGIT_BITS) + digit_g(word);
