@@ -8,7 +8,8 @@
 
 enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU
 
-// The fused walk takes a whole batch as it lies. Recoding and contributions go in pieces.
+// Scores a batch that is in device memory. The fused kernel reads a whole batch where it is, but
+// recoding and contributions need buffers, and so go in pieces.
 static stave_status predict_in_place(predictor *scorer, const stave_batch *array,
                                      stave_output output, char *out) {
     device *dev = scorer->dev;
@@ -33,7 +34,7 @@ static stave_status predict_in_place(predictor *scorer, const stave_batch *array
     return device_wait(dev);
 }
 
-// The walks read floats, so bytes are widened first.
+// The kernels read floats, so a batch of 8-bit cells is converted first.
 static stave_status predict_widened(predictor *scorer, const stave_batch *array,
                                     stave_output output, char *out) {
     const batch view = {.array = *array, .rows = array->rows, .columns = array->columns};
@@ -54,7 +55,8 @@ static stave_status predict_widened(predictor *scorer, const stave_batch *array,
     return status;
 }
 
-// Each turn reads a piece while the device is busy with the one before, then fetches that one.
+// Scores a batch that is in host memory. Each step reads a piece while the device scores the one
+// before, and then fetches that one's results.
 static stave_status predict_in_pieces(feature_reader *reader, const batch *view,
                                       stave_output output, char *out) {
     predictor *scorer = reader->scorer;

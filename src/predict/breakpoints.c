@@ -1,16 +1,17 @@
-// Listing the thresholds and codes by which another library's model has its columns recoded.
+// Listing each feature's breakpoints (its thresholds or category codes) for a model from XGBoost or
+// LightGBM. recoding.h says how they are used.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "predict/layout.h"
 
-enum { MAX_BREAKPOINTS = (1 << 24) - 2 }; // so that a float holds every rank
+enum { MAX_BREAKPOINTS = (1 << 24) - 2 }; // so that a float holds every breakpoint's index exactly
 
 static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-// Counts each slot's marks, with repeats, and writes them unless `marks` is NULL.
+// Counts each feature's breakpoints, with repeats, and writes them unless the array is NULL.
 static void collect(const forest *model, const used_features *map, int64_t features,
                     recoding *columns, double *marks) {
     for (int64_t s = 0; s < features; s++) {
@@ -49,7 +50,10 @@ stave_status list_breakpoints(const forest *model, int64_t features, used_featur
         for (int32_t i = 0; i < columns[s].count; i++)
             if (!kept || own[i] != own[kept - 1]) own[kept++] = own[i];
         if (kept > MAX_BREAKPOINTS)
-            return FAIL(STAVE_ERROR_INPUT, "a column has more than %d thresholds", MAX_BREAKPOINTS);
+            return FAIL(STAVE_ERROR_INPUT,
+                        "the imported model splits one column at more than %d different "
+                        "thresholds, which is the limit",
+                        MAX_BREAKPOINTS);
         columns[s] =
             (recoding){columns[s].first, kept, model->rules, model->readings[map->column[s]]};
     }

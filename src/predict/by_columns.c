@@ -1,13 +1,17 @@
-// Prediction over column shards. All trees go down a level together: the owner of each node's
-// column answers with two bits, one sum combines the ranks' answers, and every rank steps down.
+// Prediction with the columns divided among the ranks.
+//
+// Rows go down all the trees a level at a time. For each row in each tree, the rank that owns the
+// node's column sets two bits: "goes left" and "is missing". One sum over the ranks combines their
+// bits, and then every rank moves every row to its child.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "predict/feature_reader.h"
 #include "predict/results.h"
 
-enum { BATCH_PAIRS = 1 << 24 }; // of a row and a tree; each takes 4 bytes and 2 bits
-enum { CHECKED_LEVELS = 16 };   // how often the host asks whether any row is still on its way
+enum { BATCH_PAIRS = 1 << 24 }; // rows times trees; each pair takes 4 bytes and 2 bits
+// after so many levels, the host checks whether all rows are at leaves
+enum { CHECKED_LEVELS = 16 };
 
 typedef struct {
     const table_request *request;
@@ -92,7 +96,7 @@ static stave_status deliver(column_pass *pass) {
     return rows.count ? request->receive(request->context, &rows) : STAVE_OK;
 }
 
-// Delivers the batch before, and queues the waiting rows' way down to their leaves.
+// Delivers the previous batch's results, and queues the scoring of the rows that have been read.
 static stave_status score_waiting(column_pass *pass) {
     const table_request *request = pass->request;
     predictor *scorer = request->scorer;
@@ -119,7 +123,8 @@ static stave_status score_waiting(column_pass *pass) {
     return STAVE_OK;
 }
 
-// Readers cut rows differently on different ranks, so they are regrouped here.
+// Different ranks' readers hand over different numbers of rows at a time, so rows are regrouped
+// here into batches that are the same on every rank.
 static stave_status take_rows(void *context, const batch *view, int64_t first) {
     column_pass *pass = context;
     for (int64_t taken = 0; taken < view->rows;) {
@@ -138,7 +143,8 @@ stave_status predict_by_columns(const table_request *request) {
     const selection cells = {.columns = pass.reader.columns, .column_count = pass.reader.count};
     if (!status) status = table_scan(request->data, &cells, take_rows, &pass);
     if (!status) status = deliver(&pass);
-    // Freeing waits for the sums that are queued, which only a failure that is known can end.
+    // Freeing memory waits for the queued sums. After a failure, those end only once the other
+    // ranks know of it, so tell them first.
     status = comm_announce(request->scorer->ranks, status);
     feature_reader_close(&pass.reader);
     results_close(&pass.buffer);

@@ -1,12 +1,14 @@
-// Prediction with the rows divided: each rank walks its share, and rank 0 gathers the results. The
-// device works on one round while the host reads the next.
+// Prediction with the rows divided among the ranks.
+//
+// In each pass, every rank scores its share of the next rows, and rank 0 gathers the results. The
+// device works on one pass while the host reads the next.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "predict/feature_reader.h"
 #include "predict/results.h"
 
-enum { ROUND_BYTES = 64 << 20 }; // of all ranks' results together
+enum { ROUND_BYTES = 64 << 20 }; // of all ranks' results in one pass
 
 BEGIN_UNPADDED
 typedef struct {
@@ -17,7 +19,7 @@ END_UNPADDED
 typedef struct {
     const table_request *request;
     feature_reader reader;
-    result_buffer buffer; // of this rank's share of a round, and on rank 0 of the whole round
+    result_buffer buffer; // for this rank's share of a pass; on rank 0, for all ranks' shares
     bool pending;
     row_share *shares; // these have an item for each rank
     int64_t *send, *receive;

@@ -25,7 +25,7 @@ typedef struct {
     const forest *model;
     stave_output output;
     bool has_id, started;
-    bool numbered; // some rows are left out, so each says which it is
+    bool numbered; // --where leaves rows out, so each line gives its row's number
     int64_t width; // results a row
     output_file file;
     write_behind out;
@@ -36,7 +36,8 @@ typedef struct {
 
 // ---- Cells ----
 
-// Whether a spreadsheet would run the text. A signed number is safe, but "-inf" is not one.
+// Whether a spreadsheet would take the text for a formula. A signed number is safe, but it does not
+// read "-inf" as one.
 static bool is_formula(const char *text, size_t length) {
     if (!length || !strchr("=+-@\t\r", text[0])) return false;
     const char *end = text + length;

@@ -1,4 +1,5 @@
-// Taking a table's slots to the device in pieces, dense or sparse, whatever the columns' order.
+// Reading a table's features and sending them to the device in pieces, dense or sparse, whatever
+// the order of the table's columns.
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,7 +78,7 @@ static void take_dense(const feature_reader *reader, const batch *view, int64_t 
     parallel_for(threads, rows, grain_for(count), reorder_rows, &(reorder_loop){reader, out});
 }
 
-// Sends the rows that wait on the host, in a piece that has others from the device.
+// Copies the rows that wait on the host to the device, for a piece that also has rows from there.
 static stave_status upload_waiting(feature_reader *reader) {
     stage *cells = &reader->scorer->cells;
     const int64_t at = reader->on_device * reader->count;
@@ -130,7 +131,7 @@ stave_status feature_reader_take(feature_reader *reader, const batch *view, int6
     return STAVE_OK;
 }
 
-// The copy grows when the host's arrays do, and so seldom.
+// The device's copy is reallocated only when the host's arrays have grown, which is seldom.
 static stave_status upload_sparse(device *dev, const sparse_rows *from, sparse_rows *to) {
     const int64_t entries = from->row_start[from->rows];
     if (to->row_capacity <= from->rows || to->value_capacity < entries) {

@@ -29,7 +29,7 @@ static stave_status list_columns(integer_columns *all, const forest *model) {
     return STAVE_OK;
 }
 
-// A model from XGBoost or LightGBM reads an array as its maker does.
+// A model from XGBoost or LightGBM reads an array as that library does, so it has no such columns.
 stave_status integer_columns_find(integer_columns *all, const forest *model) {
     if (all->found || model->rules != RULES_STAVE) return STAVE_OK;
     const stave_status status = list_columns(all, model);
@@ -99,6 +99,8 @@ static stave_status take_piece(batch_coding *coding, int64_t first, batch *piece
     return STAVE_OK;
 }
 
+// Finds out whether the batch's column `all->columns[i]` holds the categories themselves, and not
+// their codes. Warns once if it seems to hold codes.
 static stave_status holds_values(batch_coding *coding, int64_t i, bool *values) {
     integer_columns *all = coding->all;
     cell_evidence seen = {.values = all->known[i].ends_at_limit};

@@ -20,7 +20,8 @@ typedef struct {
 stave_status integer_columns_find(integer_columns *all, const forest *model);
 void integer_columns_clear(integer_columns *all);
 
-// Warns, once, if float32 rounds an integer in an accepted host batch to one of those numbers.
+// Warns, once, if float32 rounds an integer in the batch to a category of one of the `rounded`
+// columns. The batch must have passed batch_accept(), and is checked only if it is on the host.
 void integer_columns_check_rounding(integer_columns *all, comm *ranks, const forest *model,
                                     const stave_batch *array);
 

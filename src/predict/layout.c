@@ -1,4 +1,4 @@
-// Rearranging a forest for walking.
+// Rearranging a model's trees for prediction, and copying them to the device.
 #include "predict/layout.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ typedef struct {
     int64_t node_count, largest_tree;
     uint32_t *records;
     float *categories;
-    int64_t *first_category; // by slot
+    int64_t *first_category; // by feature
     int64_t record_words, category_count;
 } host_layout;
 
@@ -35,7 +35,7 @@ static stave_status number_features(const forest *model, used_features *map,
     return STAVE_OK;
 }
 
-// Copies the slots' categories, and makes room for the sets' records.
+// Copies the features' categories, and makes room for the categorical splits' records.
 static stave_status prepare_sets(const forest *model, int64_t features, host_layout *host) {
     int64_t words = 0;
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++)
@@ -47,9 +47,11 @@ static stave_status prepare_sets(const forest *model, int64_t features, host_lay
         host->first_category[s] = host->category_count;
         host->category_count += forest_category_count(model, host->map->column[s]);
     }
-    // As a threshold, a record's start must not pass for a leaf's.
+    // A record's start is stored in a node's threshold, where it must not read as a leaf's
+    // infinity.
     if (words > float_bits(FLT_MAX) || host->category_count > UINT32_MAX)
-        return FAIL(STAVE_ERROR_INPUT, "the model's categories or sets take more than 8 GB");
+        return FAIL(STAVE_ERROR_INPUT, "the model's categories and categorical splits take more "
+                                       "than 8 GB, which is the limit for prediction");
     TRY(ALLOCATE(host->categories, host->category_count));
     for (int64_t s = 0; s < features; s++) {
         const categories *list = &model->categories[host->map->column[s]];
@@ -75,7 +77,7 @@ static full_node leaf_at(int64_t index, float value) {
     return (full_node){.threshold = INFINITY, .link = (uint32_t)index * 2 + 1, .value = value};
 }
 
-// A recoded value is one more than the number of marks below it.
+// A recoded value is one more than the number of breakpoints below it.
 static float threshold_of(const used_features *map, const forest_node *node) {
     const recoding *how =
         map->recoded.columns ? &map->recoded.columns[map->feature[node->column]] : NULL;

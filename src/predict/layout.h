@@ -1,8 +1,8 @@
-// A forest rearranged for walking, in device memory.
+// A model's trees, rearranged in device memory so that rows can be walked down them quickly.
 //
-// The columns that the trees split on are numbered from 0, in the model's order, as slots. A leaf
-// routes every value back to itself, so a walk of a regular forest takes a fixed number of steps
-// with no branches.
+// In this folder, a "feature" is a column that some tree splits on. Features are numbered from 0,
+// in the order of the model's columns, and prediction reads no other column. A leaf routes every
+// value back to itself, so a walk can take a fixed number of steps with no branches.
 #pragma once
 
 #include "base/device/device.h"
@@ -13,10 +13,10 @@ BEGIN_C
 
 enum { CHUNK_TREES = 4 }; // trees that a GPU thread walks at once, to hide each one's latency
 
-enum { REGULAR_DEPTH = 12 }; // below deeper trees, most rows would idle for most of the steps
+enum { REGULAR_DEPTH = 12 }; // in deeper trees, most rows would reach a leaf early and then idle
 enum { FULL_SET_FLAG = 1 << 30 };
 
-// Holds any tree. A leaf has slot 0 and an infinite threshold.
+// A node that can hold any tree. A leaf has feature 0 and an infinite threshold.
 typedef struct __attribute__((aligned(16))) {
     float threshold; // at a categorical split, its bits are the start of a record in `sets`
     uint32_t link;   // the left child's index in its tree, times 2, plus missing_left
@@ -27,11 +27,11 @@ typedef struct __attribute__((aligned(16))) {
     };
 } full_node;
 
-// Half the size, for forests within the limits below. A leaf reads the slot after the last, which
-// the walker fills with NaN, and so it can keep its value in place of a threshold.
+// A node of half the size, for forests within the limits below. A leaf reads the feature after the
+// last one, which the kernel fills with NaN, so it can keep its value in place of a threshold.
 typedef struct __attribute__((aligned(8))) {
     float number;
-    uint32_t link; // the full node's link above PACKED_FEATURE_BITS, and the slot and flag below
+    uint32_t link; // the full node's link, then PACKED_FEATURE_BITS of feature and flag
 } packed_node;
 
 enum {
@@ -41,20 +41,20 @@ enum {
     PACKED_MAX_NODES = 1 << (31 - PACKED_FEATURE_BITS), // of a tree
 };
 
-// Consecutive trees of one output, with their nodes end to end. An output's last bundle is filled
-// up with leaves of -0, which change no sum.
+// A chunk is CHUNK_TREES consecutive trees of one output, with their nodes end to end. An output's
+// last chunk is filled up with trees that are a single leaf of -0, which changes no sum.
 typedef struct {
     int64_t root[CHUNK_TREES];
     int64_t end;   // root[0] and this are even, so packed nodes can be copied in pairs
     int64_t depth; // of the deepest tree
 } tree_chunk;
 
-// A record is these words, and then the set's own.
+// A categorical split's record is these two words, and then the bits of its set.
 enum { SET_CATEGORY_COUNT, SET_FIRST_CATEGORY, SET_BITS };
 
 typedef struct {
     const uint32_t *records;
-    const float *categories; // of the slots that have them, end to end
+    const float *categories; // of the categorical features, end to end
 } set_tables;
 
 // Pointers are to device memory.
@@ -64,7 +64,7 @@ typedef struct {
     int64_t outputs, trees, features;
     int64_t depth;         // of the deepest tree
     int64_t steps;         // the sum of the trees' depths
-    int64_t output_chunks; // bundles an output
+    int64_t output_chunks; // chunks for each output
     int64_t largest_chunk; // in nodes
     const double *base_margin;
     const int32_t *feature_column; // ascending
@@ -74,13 +74,14 @@ typedef struct {
     const full_node *nodes;
     const packed_node *packed; // indexed as `nodes`; NULL on the CPU or past the limits
     set_tables sets;
-    // Under another library's rules: how each slot is read, and, indexed as `nodes`, leaves'
-    // numbers.
+    // For a model from XGBoost or LightGBM: how that library reads each feature, and its numbers
+    // for the leaves, indexed as `nodes`.
     recodings recoded;
     const int32_t *leaf_number;
 } forest_layout;
 
-// The model's number for tree `member` of an output's bundle. Fillers are past the last tree.
+// The model's index for tree `member` of an output's chunk. It is past the model's last tree for
+// one that only fills the chunk up.
 SHARED int64_t tree_in_chunk(const forest_layout *layout, int64_t output, int64_t chunk,
                              int member) {
     return (chunk * CHUNK_TREES + member) * layout->outputs + output;
@@ -94,11 +95,11 @@ SHARED int32_t feature_of(full_node node) {
     return node.feature & ~FULL_SET_FLAG;
 }
 
-// Host memory, from malloc.
+// Which of the model's columns are features. The arrays are on the host, from malloc.
 typedef struct {
-    int32_t *column;  // of each slot
-    int32_t *feature; // of each of the model's columns, or -1
-    int64_t *root;    // these are the layout's
+    int32_t *column;  // of each feature
+    int32_t *feature; // of each of the model's columns, or -1 if no tree uses it
+    int64_t *root;    // this and `recoded` are copies of the layout's
     recodings recoded;
 } used_features;
 
@@ -107,7 +108,8 @@ typedef struct {
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
                           used_features *map);
 void used_features_clear(used_features *map);
-// Lists the marks of each slot of a model that has another library's rules, and counts them all.
+// For a model from XGBoost or LightGBM, fills `map->recoded` with each feature's breakpoints (see
+// recoding.h), and counts those of all the features.
 stave_status list_breakpoints(const forest *model, int64_t features, used_features *map,
                               int64_t *breakpoint_count);
 

@@ -1,19 +1,21 @@
-// What a back end does for prediction. Pointers are to device memory, and the work is queued.
+// The operations that a back end supplies for prediction. Pointers are to device memory, and the
+// work is queued.
 #pragma once
 
 #include "predict/layout.h"
 
 BEGIN_C
 
-// Dense cell (r, c) is values[r * row_stride + c * column_stride]. Only the GPU's fused walk is
-// given anything but what batch_read() and batch_read_sparse() write: saturated floats, by slot.
+// Some rows' values. Dense cell (r, c) is values[r * row_stride + c * column_stride]. They are
+// usually float32 and compacted, with infinities clamped, as batch_read() and batch_read_sparse()
+// write them. Only the GPU's fused walk and transpose() also take a caller's array as it is.
 typedef struct {
     const void *values;
     int64_t rows, row_stride, column_stride;
     stave_type type;
-    bool compacted; // c is a slot, or its place, and not one of the model's columns
-    // Unless NULL, c for each slot, or -1 if another rank has it. A fused walk's dense cells have
-    // none.
+    bool compacted; // the cells hold only features, and not all the model's columns
+    // Each feature's c, or -1 if another rank has that feature. If this is NULL, c is the feature's
+    // number, as it always is for dense cells that go to walk().
     const int32_t *position;
     // Unless NULL, the cells are sparse, and these are as in sparse_rows.
     const int64_t *row_start;
@@ -27,7 +29,7 @@ typedef enum {
     RESULT_LEAVES, // its node in every tree
 } result_kind;
 
-// What the GPU's fused kernel keeps in shared memory. One that does not fit gives way to the next.
+// What the GPU's fused kernel keeps in shared memory. If a variant does not fit, the next is used.
 typedef enum {
     WALK_ANY,    // whichever should be fastest
     WALK_NARROW, // rows and trees
@@ -36,11 +38,11 @@ typedef enum {
     WALK_SPARSE, // neither; for sparse cells, whatever is wanted
 } walk_variant;
 
-// Some rows on their way down all the trees, level by level. Pair p is tree p / rows and row
-// p % rows; there are fewer than 2^31.
+// Some rows that go down all the trees a level at a time. A "pair" is one row in one tree: pair p
+// is tree p / rows and row p % rows. There are fewer than 2^31 pairs.
 typedef struct {
     int64_t rows, pairs, words; // words of each bit vector
-    cell_view cells;            // this rank's slots
+    cell_view cells;            // this rank's features
     uint32_t *at;               // each pair's node, within its tree
     uint64_t *bits;             // the decision vector, then the missing vector
     uint32_t *moved;            // descend() sets it to 1 if any pair was at a split
@@ -50,7 +52,8 @@ typedef struct {
     // Walks every tree for every row. Returns the variant that ran.
     walk_variant (*walk)(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out);
-    // Writes all the bits: the answers at this rank's nodes, and zeros at the others.
+    // Writes each pair's decision bit and missing bit: zeros unless this rank owns its node's
+    // column.
     void (*answer)(device *dev, const forest_layout *layout, const descent *batch);
     // Moves each pair to the child that its bits select.
     void (*descend)(device *dev, const forest_layout *layout, const descent *batch);
@@ -59,9 +62,9 @@ typedef struct {
                     result_kind kind, void *out);
     // Turns margins into values, in place.
     void (*link)(device *dev, const forest_layout *layout, int64_t rows, double *margins);
-    // Gives leaves the numbers that another library has for them, in place.
+    // Replaces leaves' indices with XGBoost's or LightGBM's numbers for them, in place.
     void (*number_leaves)(device *dev, const forest_layout *layout, int64_t rows, int32_t *leaves);
-    // Copies any cells to [slots][rows], as the trees compare them.
+    // Copies any cells to [features][rows], as the float32 values that the trees compare.
     void (*transpose)(device *dev, const forest_layout *layout, const cell_view *cells,
                       float *by_feature);
 } predict_ops;

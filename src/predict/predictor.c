@@ -1,4 +1,4 @@
-// A predictor's life, and scoring a piece of rows on its device.
+// Creating and freeing a predictor, and what it tells its callers about its results.
 #include <stdlib.h>
 
 #include "base/memory.h"

@@ -1,7 +1,7 @@
-// Prediction: a model laid out on a rank's device, and the ways to score rows with it.
+// A predictor: a model laid out on a rank's device, and the ways to score rows with it.
 //
-// Each function has the contract of its stave_ namesake in stave.h. None takes a NULL handle, and
-// the caller passes a collective's status to comm_announce().
+// Each function behaves as stave.h describes the stave_ function of the same name. None accepts a
+// NULL handle, and the caller must pass a collective's status to comm_announce().
 #pragma once
 
 #include "data/table/table.h"
@@ -23,10 +23,10 @@ bool predictor_receives(const predictor *scorer);
 stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
                            void *out);
 
-// Collective. Reads the options of prediction. Only the receiver's `receive` is used.
+// Collective. Reads the options of prediction. `receive` is used only where predictor_receives().
 stave_status predict_table(predictor *scorer, table *data, const stave_options *options,
                            stave_results_fn receive, void *context);
-// Collective. Only the receiver's `path` is used.
+// Collective. `path` is used only where predictor_receives().
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path);
 

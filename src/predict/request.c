@@ -1,4 +1,5 @@
-// Starting a prediction over a table: agreeing on it, finding the columns, and choosing the split.
+// Starting a prediction over a table: checking that the ranks agree, finding the features among the
+// table's columns, and choosing whether the ranks divide the rows or the columns.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,13 +22,15 @@ static stave_status check_ranks_agree(const predictor *scorer, const stave_optio
     stave_status status = STAVE_OK;
     for (int i = 0; i < 3 && !status; i++)
         if (mine[i] != first[i])
-            status = FAIL(i ? STAVE_ERROR_USAGE : STAVE_ERROR_INPUT, "this rank %s from rank 0",
-                          differences[i]);
+            status =
+                FAIL(i ? STAVE_ERROR_USAGE : STAVE_ERROR_INPUT,
+                     "this rank %s from rank 0; start every rank with the same model and options",
+                     differences[i]);
     return comm_agree(scorer->ranks, status);
 }
 
-// Fills the start of `found`, which has room for every column, with each slot's column in the
-// table.
+// Writes each feature's column in the table to `found`, which must have room for all the model's
+// columns.
 static stave_status find_features(const predictor *scorer, table *data, int32_t *found) {
     const forest *model = scorer->model;
     table_warn_of_unread_files(data, TABLE_SCORED);
@@ -62,8 +65,8 @@ static stave_status check_request(const forest *model, const table *data,
                     contrib ? "contrib" : "leaf");
     if (contrib && model->parties.count && !options->allow_contrib)
         return FAIL(STAVE_ERROR_USAGE,
-                    "contributions show all parties each row's side of every split, so every "
-                    "party must consent with --allow-contrib");
+                    "computing contributions shows every party which way each row goes at every "
+                    "split, so every party must consent with --allow-contrib");
     if (options->allow_contrib && !model->parties.count)
         return FAIL(STAVE_ERROR_USAGE, "--allow-contrib has no effect without --federated");
     if (options->output != STAVE_OUTPUT_LEAF && data->meta.margins &&
@@ -81,7 +84,8 @@ const char *output_name(const forest *model, int64_t output, char spare[NUMBER_B
     return spare;
 }
 
-// A class's name may itself hold a sign, as "<=50K" does.
+// Parses --where. It tries each output's name, because a class's name may itself hold a comparison,
+// as "<=50K" does.
 static stave_status read_where(const forest *model, const char *text, row_test *test) {
     char spare[NUMBER_BYTES];
     text += strspn(text, " ");
@@ -91,8 +95,8 @@ static stave_status read_where(const forest *model, const char *text, row_test *
             return STAVE_OK;
     }
     return FAIL(STAVE_ERROR_USAGE,
-                "--where must be a result's name, such as %s, then <, <=, >, >=, == or !=, then a "
-                "number, and not %s",
+                "--where must be a result's name (such as %s), then <, <=, >, >=, == or !=, then a "
+                "number, but it is %s",
                 quote_text(output_name(model, 0, spare)).text, quote_text(text).text);
 }
 
@@ -157,7 +161,7 @@ typedef struct {
     int64_t row_bytes;
 } callback;
 
-// The caller gets each run of consecutive rows.
+// Calls the caller's function once for each range of consecutive rows.
 static stave_status call_back(void *context, const result_rows *rows) {
     const callback *caller = context;
     for (int64_t begin = 0, end; begin < rows->count; begin = end) {
@@ -167,7 +171,11 @@ static stave_status call_back(void *context, const result_rows *rows) {
             caller->receive(caller->context, result_row_number(rows, begin), end - begin,
                             (const char *)rows->results + begin * caller->row_bytes);
         device_reselect();
-        if (code) return FAIL(STAVE_ERROR_CALLER, "the receiver of results returned %d", code);
+        if (code)
+            return FAIL(
+                STAVE_ERROR_CALLER,
+                "prediction stopped because the callback that receives the results returned %d",
+                code);
     }
     return STAVE_OK;
 }

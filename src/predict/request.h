@@ -8,7 +8,7 @@
 // Some rows' results on the host, in input order.
 typedef struct {
     int64_t first, count;
-    const int64_t *numbers; // of each row, less `first`; NULL if they are consecutive
+    const int64_t *numbers; // each row's number minus `first`; NULL if the rows are consecutive
     const void *results;
 } result_rows;
 
@@ -18,7 +18,7 @@ static inline int64_t result_row_number(const result_rows *rows, int64_t index) 
 
 typedef stave_status (*results_sink)(void *context, const result_rows *rows);
 
-// Collective. As predict_table().
+// Collective. Like predict_table(), but hands the results to an internal sink.
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context);
 
@@ -30,8 +30,8 @@ typedef struct {
     predictor *scorer;
     table *data;
     stave_output output;
-    const int32_t *table_column; // of each slot
-    bool recoded;                // the table's reader does that
+    const int32_t *table_column; // of each feature
+    bool recoded;                // the table's reader recodes the values, for an imported model
     const row_test *where;       // or NULL
     results_sink receive;
     void *context;

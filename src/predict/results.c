@@ -1,4 +1,4 @@
-// Bringing a piece's results back from the device: all of them, or those that pass a test.
+// Bringing a piece's results back from the device: all of them, or those that pass --where.
 #include "predict/results.h"
 
 stave_status results_open(result_buffer *buffer, const table_request *request, int64_t most,

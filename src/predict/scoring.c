@@ -3,7 +3,8 @@
 
 enum { PIECE_BYTES = 32 << 20 }; // of a piece's cells, and of its results
 enum { SPARSE_PIECE_ROWS = 1 << 17 };
-enum { GPU_DENSE_FEATURES = 64 }; // more zeros than this cost more to send than to search for
+// with more features, sending the zeros costs more than searching sparse rows
+enum { GPU_DENSE_FEATURES = 64 };
 // For each CPU thread, a piece has about this many steps down a tree, or else this many rows. A
 // split counts as this many steps in a row's contributions.
 enum { THREAD_STEPS = 1 << 27, THREAD_ROWS = 64, CONTRIB_STEPS = 32 };
@@ -27,8 +28,8 @@ static int64_t cell_bytes(const predictor *scorer) {
     return scorer->layout.features * (int64_t)sizeof(float);
 }
 
-// On the CPU, a dense row is the faster while writing it costs no more than walking it. A recoded
-// zero is not zero.
+// On the CPU, a dense row is faster as long as writing it costs no more than walking the trees.
+// Recoding changes zeros to other values, so recoded rows are always dense.
 bool scoring_keeps_sparse(const predictor *scorer) {
     const int64_t most =
         scorer->dev->kind == DEVICE_CUDA ? GPU_DENSE_FEATURES : 4 * scorer->layout.steps;

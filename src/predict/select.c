@@ -1,4 +1,4 @@
-// A selection's life on any back end, and the CPU's operations for it.
+// Parsing a test such as ">0.9", and creating, fetching and freeing a selection on any back end.
 #include "predict/select.h"
 
 #include <math.h>
@@ -14,8 +14,9 @@ static const select_ops *ops_of(const device *dev) {
 
 stave_status row_test_read(const char *text, row_test *test) {
     const char *sign = text + strspn(text, " "), *number = sign + strspn(sign, "<>=!");
-    static const char *const signs[] = {"<",  "=",  "<=", ">",
-                                        "!=", ">=", "=="}; // by their bits, less 1
+    static const char *const signs[] = {"<", "=", "<=", ">",
+                                        // index + 1 has the bits below, equal, above
+                                        "!=", ">=", "=="};
     int bits = 0;
     for (int i = 0; i < 7; i++)
         if (!strncmp(signs[i], sign, number - sign) && !signs[i][number - sign])
@@ -54,7 +55,9 @@ stave_status selection_repeat(row_selection *chosen, int64_t rows, row_test test
 stave_status selection_create(device *dev, value_rows from, row_test test, row_selection **out) {
     if (from.rows < 0 || from.rows > INT32_MAX || test.column < 0 || test.column >= from.width ||
         from.width > INT32_MAX)
-        return FAIL(STAVE_ERROR_USAGE, "cannot select by column %lld of %lld rows of %lld",
+        return FAIL(STAVE_ERROR_USAGE,
+                    "cannot select by column %lld of an array with %lld rows and %lld columns: the "
+                    "column must be in the array, and both sizes below 2^31",
                     (long long)test.column, (long long)from.rows, (long long)from.width);
     if (from.rows && !device_reaches(dev, from.values))
         return FAIL(STAVE_ERROR_USAGE, "the values must be in GPU %d's memory", dev->ordinal);
@@ -70,12 +73,15 @@ stave_status selection_fetch(const row_selection *chosen, int64_t first, int64_t
                              int64_t *row_numbers, double *values) {
     device *dev = chosen->dev;
     if (first < 0 || count < 0 || count > chosen->count - first)
-        return FAIL(STAVE_ERROR_USAGE, "cannot fetch %lld rows from %lld on, of %lld selected",
+        return FAIL(STAVE_ERROR_USAGE,
+                    "cannot fetch %lld rows starting at index %lld: the selection has %lld rows",
                     (long long)count, (long long)first, (long long)chosen->count);
     if (!count) return STAVE_OK;
     if (values && !device_reaches(dev, values))
-        return FAIL(STAVE_ERROR_USAGE, "selected values go to GPU %d's memory, or to pinned memory",
-                    dev->ordinal);
+        return FAIL(
+            STAVE_ERROR_USAGE,
+            "the buffer for the selected values must be in GPU %d's memory, or in pinned memory",
+            dev->ordinal);
     if (values) ops_of(dev)->copy(dev, chosen->from, chosen->rows + first, count, values);
     if (row_numbers)
         device_copy(dev, row_numbers, chosen->rows + first, count * sizeof *row_numbers);

@@ -29,7 +29,7 @@ typedef struct stave_selection {
     value_rows from;
     int64_t count;
     int64_t
-        *rows; // on the device: those that passed, ascending, and after the last row their count
+        *rows; // On the device: the rows that passed, ascending. Item `from.rows` is their count.
     void *scratch;
     size_t scratch_bytes;
 } row_selection;
@@ -46,7 +46,7 @@ extern const select_ops select_cpu, select_cuda;
 // Reads a comparison and a number, as in ">0.9".
 stave_status row_test_read(const char *text, row_test *test);
 
-// Each has the contract of its stave_ namesake.
+// These three behave as stave.h describes the stave_ functions of the same names.
 stave_status selection_create(device *dev, value_rows from, row_test test, row_selection **out);
 stave_status selection_fetch(const row_selection *chosen, int64_t first, int64_t count,
                              int64_t *row_numbers, double *values);

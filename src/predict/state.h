@@ -8,8 +8,10 @@
 #include "predict/large_integers.h"
 
 struct stave_predictor {
-    pthread_mutex_t turn;  // of the threads that share it
-    _Atomic int64_t users; // threads that hold or await `turn`, below their process's fork_depth()
+    pthread_mutex_t turn; // a lock, so that threads that share the predictor take turns
+    // Counts the threads that hold or await `turn`, in its low bits. The bits above those are their
+    // process's fork_depth().
+    _Atomic int64_t users;
     comm *ranks;
     device *dev;
     const predict_ops *ops;
@@ -18,11 +20,12 @@ struct stave_predictor {
     used_features map;
     contrib_plan contribs;    // the first call that needs it builds it
     integer_columns integers; // likewise
-    // For an imported model with `codes`, these score arrays. The first array creates them.
+    // For an imported model with `codes`: a second model and predictor, for arrays whose categories
+    // are given as codes. They are created for the first such array.
     forest *coded_model;
     struct stave_predictor *coded;
 
-    // Host rows go through these in pieces. The first call that needs them allocates them.
+    // Buffers for a piece of rows from the host. The first call that needs them allocates them.
     stage cells;
     void *results; // device memory
     int64_t result_bytes;

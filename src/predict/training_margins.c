@@ -1,4 +1,5 @@
-// Predictions that every rank gets, in the layout of training: for going on from a model.
+// Predicting a training or validation table with an existing model, so that training can continue
+// from it or refit it. Every rank gets all the results, in the layout that training uses.
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,7 +56,7 @@ stave_status predict_training_margins(comm *ranks, const forest *model, table *d
 stave_status predict_training_leaves(comm *ranks, const forest *model, table *data,
                                      int64_t first_tree, int64_t trees, int32_t *leaves) {
     const int64_t *start = model->tree_start + first_tree;
-    forest part = *model; // it borrows every array but one
+    forest part = *model; // a shallow copy, with its own `tree_start`
     part.trees = trees;
     if (trees) part.learning_rates += first_tree;
     if (trees) part.nodes += start[0];

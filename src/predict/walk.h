@@ -4,11 +4,12 @@
 #include "model/route.h"
 #include "predict/ops.h"
 
+// The child that a node's `link` and its split's answer lead to.
 SHARED uint32_t next_node(uint32_t link, split_answer answer) {
     return route(answer, link & 1, link >> 1);
 }
 
-// `threshold` is a node's, of either size.
+// Tests a value against a split. `threshold` is a full node's or a packed node's.
 SHARED split_answer ask_node(set_tables sets, bool by_set, float threshold, float value) {
     if (!by_set) return ask_split(value, threshold);
     const uint32_t *record = sets.records + float_bits(threshold);
@@ -32,7 +33,8 @@ SHARED float sparse_cell(const cell_view *cells, int64_t row, int32_t position) 
     return count && cells->columns[at] == position ? ((const float *)cells->values)[at] : 0;
 }
 
-// Any view's cell. Those that are by slot have been recoded already. Another rank's is zero.
+// A row's value for a feature, from any kind of view. It is recoded here unless the view is
+// compacted, in which case that has been done. A feature that another rank has reads as zero.
 SHARED float feature_value(const forest_layout *layout, const cell_view *cells, int64_t row,
                            int64_t feature) {
     const int32_t position = !cells->compacted ? layout->feature_column[feature]
@@ -58,7 +60,7 @@ SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row
     return next_node(node.link, ask_full_node(sets, node, cell));
 }
 
-// What this rank says of one pair: nothing, unless it owns the node's column.
+// The two bits for one pair: zeros, unless this rank owns the column of its node.
 SHARED split_answer answer_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
     const uint32_t tree = pair / (uint32_t)down->rows, row = pair % (uint32_t)down->rows;
     const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
@@ -72,7 +74,7 @@ SHARED split_answer answer_pair(const forest_layout *layout, const descent *down
     return ask_full_node(layout->sets, node, cell);
 }
 
-// Says whether the pair moved.
+// Moves a pair to the child that its bits select. Returns false if it was at a leaf already.
 SHARED bool descend_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
     const uint32_t tree = pair / (uint32_t)down->rows;
     const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];

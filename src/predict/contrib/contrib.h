@@ -1,12 +1,16 @@
-// Exact TreeSHAP contributions, from each row's side of every split.
+// Exact TreeSHAP contributions, computed from the side that each row takes at every split.
 //
-// For a column on the path to a leaf, let z be the share of the cover that follows its splits
-// there, and o be 1 if the row does. The leaf gives column i its value times (o_i - z_i) times the
-// integral over t from 0 to 1 of the other columns' z(1 - t) + ot, multiplied together. That is a
-// polynomial, so Gauss-Legendre quadrature is exact. One walk round the tree multiplies the factors
-// on the way down and sums the leaves on the way up, for four values of t; a deep tree takes
-// several walks. Each split's term is rounded to fixed point, so that the sums are the same in any
-// order.
+// Take the path to a leaf, and a column that it splits on. Let z be the share of the cover that
+// follows the path at that column's splits, and let o be 1 if the row follows it there, or else 0.
+// The leaf contributes to column i
+//
+//     value * (o_i - z_i) * integral over t from 0 to 1 of product over j != i of f_j(t),
+//     where f_j(t) = z_j (1 - t) + o_j t.
+//
+// The integrand is a polynomial, so Gauss-Legendre quadrature is exact. A "walk" is one depth-first
+// traversal of a tree for four values of t. It multiplies the factors on the way down, and sums the
+// leaves on the way up. A deep tree takes several walks. Each split's term is rounded to fixed
+// point, so that the sums are the same in any order.
 #pragma once
 
 #include "predict/walk.h"
@@ -15,11 +19,12 @@ BEGIN_C
 
 enum { POINTS = 4, MOST_CONTRIB_DEPTH = 128 };
 
-// How a row stands to an edge, and to the earlier edges of the path that are on the same column.
+// Whether a row follows an edge and the path's earlier edges on the same column: it follows them
+// all, this is the first that it does not follow, or an earlier one was.
 enum { ON_PATH, OFF_PATH_HERE, OFF_PATH_EARLIER, PATH_STATES };
 
 typedef struct __attribute__((aligned(16))) {
-    double factor[PATH_STATES][POINTS]; // on the product, in going down the edge
+    double factor[PATH_STATES][POINTS]; // multiplies the product on the way down the edge
     double weight[PATH_STATES][POINTS]; // of the leaves below it, in its column's contribution
 } edge_table;
 
@@ -38,7 +43,8 @@ typedef struct {
     int64_t output;
 } tree_walk;
 
-// Pointers are to device memory. A group is a slot, or a party.
+// What is worked out once for a model. Contributions are summed by group, which is a feature or,
+// for a federated model, a party. Pointers are to device memory.
 typedef struct {
     int64_t splits, walk_count, groups, outputs;
     int64_t width;              // results for one output, the last being the bias
@@ -52,7 +58,7 @@ typedef struct {
     const tree_walk *walks;
 
     int64_t most_rows; // of a piece, for which these have room
-    float *cells;      // [slots][rows]
+    float *cells;      // [features][rows]
     uint32_t *sides;   // [splits][words]: 1 where the row goes right
     int64_t *sums;     // [outputs][groups][rows]
 } contrib_plan;
@@ -66,7 +72,7 @@ typedef struct {
 
 // The work is queued.
 typedef struct {
-    // Writes all the bits: the sides at this rank's splits, and zeros at the others.
+    // Writes each row's side of every split: zeros at the splits that another rank owns.
     void (*decide_splits)(device *dev, const forest_layout *layout, const contrib_plan *plan,
                           contrib_piece piece);
     // Adds the walks' terms to the sums.
@@ -89,8 +95,8 @@ SHARED bool goes_right(const forest_layout *layout, const contrib_plan *plan, co
     return route(ask_full_node(layout->sets, node, cell), node.link & 1, 0);
 }
 
-// What a split needs again once its child is done: before the right child its product, and after
-// it the left child's sums and term.
+// What the walk saves at a split while it visits a child: the product during the left child, and
+// the left child's sums and term during the right one.
 typedef struct {
     double kept[POINTS], term;
 } walk_frame;
@@ -151,7 +157,7 @@ SHARED void walk_row(const contrib_plan *plan, contrib_piece piece, tree_walk wa
     }
 }
 
-// `at` counts the results of all rows.
+// One result. `at` is an index into [rows][outputs][width].
 SHARED double contribution(const contrib_plan *plan, int64_t rows, int64_t at) {
     const int64_t item = at % plan->width, output = at / plan->width % plan->outputs;
     if (item == plan->width - 1) return plan->bias[output];

@@ -7,7 +7,7 @@
 enum { MOST_POINTS = MOST_CONTRIB_DEPTH / 2, SUM_BITS = 56 };
 enum { PIECE_BYTES = 256 << 20, PIECE_ROWS = 1 << 17 };
 
-// The plan's arrays on the host, and the walk in hand.
+// The plan's arrays on the host, and the state of the walk that is being planned.
 typedef struct {
     const forest *model;
     const used_features *map;
@@ -20,15 +20,16 @@ typedef struct {
     tree_walk *walks;
     int64_t edge_count, step_count, edge_capacity, step_capacity, walk_capacity;
 
-    int64_t first;                                      // the tree's first node
-    const double *at, *weights;                         // this walk's points
-    int32_t columns[MOST_CONTRIB_DEPTH];                // along the path
-    double shares[MOST_CONTRIB_DEPTH];                  // z, down to each edge of the path
-    double rules[MOST_POINTS / POINTS][2][MOST_POINTS]; // points and weights, by the walks less 1
+    int64_t first;                       // the tree's first node
+    const double *at, *weights;          // this walk's points
+    int32_t columns[MOST_CONTRIB_DEPTH]; // along the path
+    double shares[MOST_CONTRIB_DEPTH];   // z, down to each edge of the path
+    // quadrature points and weights, for 1, 2, ... walks
+    double rules[MOST_POINTS / POINTS][2][MOST_POINTS];
 } plan_builder;
 
-// Newton's method on the Legendre polynomial. Its start is rounded, so that no library's cosine
-// shows in the result.
+// Finds Gauss-Legendre points and weights by Newton's method. The first guess is rounded, so that
+// the result does not depend on the C library's cosine.
 static void gauss_legendre(int count, double *at, double *weights) {
     for (int i = 0; i < count; i++) {
         double x = round(cos(M_PI * (i + 0.75) / (count + 0.5)) * 0x1p20) / 0x1p20, slope = 0;
@@ -57,7 +58,8 @@ static int earlier_depth(const plan_builder *builder, int depth) {
     return earlier;
 }
 
-// An edge takes back what the column's earlier edge gave the leaves below it.
+// Computes an edge's factors and weights. If the path split on this column before, they cancel what
+// that earlier edge gave the leaves below this one.
 static edge_table tabulate(const plan_builder *builder, double before, double share) {
     edge_table edge;
     for (int q = 0; q < POINTS; q++) {
@@ -82,7 +84,8 @@ static stave_status add_steps(plan_builder *builder, int64_t node, int depth) {
     for (int right = 0; right < 2; right++) {
         const forest_node *child = &nodes[split->left + right];
         if (builder->edge_count == INT32_MAX)
-            return FAIL(STAVE_ERROR_INPUT, "the model is too large for contributions");
+            return FAIL(STAVE_ERROR_INPUT, "the model has too many nodes to compute contributions; "
+                                           "use fewer or smaller trees");
         TRY(RESERVE(builder->edges, builder->edge_capacity, builder->edge_count + 1));
         builder->edges[builder->edge_count] = tabulate(builder, before, child_share(split, child));
         builder->shares[depth] = before * child_share(split, child);
@@ -104,7 +107,7 @@ static stave_status add_steps(plan_builder *builder, int64_t node, int depth) {
 
 typedef struct {
     double mean, largest; // of the leaves' values
-    int columns;          // the most that a path has, of those not above
+    int columns;          // the most columns on one path that are not split on above the subtree
 } subtree;
 
 // NOLINTNEXTLINE(misc-no-recursion): as above.
@@ -121,7 +124,7 @@ static subtree summarize_subtree(plan_builder *builder, int64_t node, int depth)
                          (earlier_depth(builder, depth) < 0)};
 }
 
-// n points are exact for a path of 2n columns.
+// Plans a tree's walks. Quadrature with n points is exact for a path of 2n columns.
 static stave_status add_tree(plan_builder *builder, int64_t tree, double *bound) {
     const forest *model = builder->model;
     builder->first = model->tree_start[tree];
@@ -199,7 +202,9 @@ static stave_status fill(plan_builder *builder) {
 stave_status contrib_plan_build(device *dev, const forest *model, const forest_layout *layout,
                                 const used_features *map, contrib_plan *plan) {
     if (layout->depth > MOST_CONTRIB_DEPTH)
-        return FAIL(STAVE_ERROR_INPUT, "a tree is %lld deep, and the limit for contributions is %d",
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model has a tree of depth %lld, and the limit for contributions is %d; "
+                    "train with a lower --max-depth",
                     (long long)layout->depth, MOST_CONTRIB_DEPTH);
     const int parties = model->parties.count;
     *plan = (contrib_plan){.groups = parties ? parties : layout->features,

@@ -9,7 +9,7 @@ enum {
     PARALLEL_STEPS = 4096, // less work than this is not worth waking threads for
 };
 
-// Each gets its own copy of the loops.
+// The loops are compiled once for each of these.
 typedef enum { ROWS_REGULAR, ROWS_IRREGULAR, ROWS_SPARSE } walk_form;
 
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -199,7 +199,7 @@ static void transpose_rows(void *context, loop_range range) {
 
 static void transpose(device *dev, const forest_layout *layout, const cell_view *cells,
                       float *by_feature) {
-    // Sixteen rows of a slot fill a line of the cache.
+    // Sixteen rows of a feature fill a cache line.
     parallel_for(threads_for_steps(dev, cells->rows * layout->features), cells->rows,
                  max_i64(16, grain_for(layout->features)), transpose_rows,
                  &(transpose_loop){layout, cells, by_feature});

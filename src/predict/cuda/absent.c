@@ -1,4 +1,4 @@
-// Stands in for prediction on the GPU in a build without CUDA, where no such device can be opened.
+// Empty tables of GPU operations for a build without CUDA, where no GPU can be opened.
 #include "predict/contrib/contrib.h"
 #include "predict/select.h"
 

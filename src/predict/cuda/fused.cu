@@ -1,4 +1,7 @@
-// The fused kernel: every tree for every row, in one launch.
+// The fused kernel, which walks every row down every tree in one launch.
+//
+// A block takes a tile of adjacent rows. To "stage" cells or nodes is to copy them to shared memory
+// first.
 #include <cuda_pipeline.h>
 
 #include <cstdlib>
@@ -14,19 +17,20 @@
 // ---- Tuning ----
 
 constexpr int MAX_THREADS = 512;
-constexpr int NARROW_MIN_ROWS = 128;       // a tile of fewer does not repay staging the trees
-constexpr int WIDE_TILE_BYTES = 96 * 1024; // two blocks a multiprocessor, and some L1 for nodes
-constexpr int WIDE_MIN_ROWS = 4;           // with room for fewer, cells are read where they lie
-constexpr int GROUP_MIN_ROWS = 16;         // lanes that share a tree, and so its cache lines
-constexpr int STAGING_LOADS = 8;           // cells that a lane has on their way at once
-constexpr int SECTOR_BYTES = 32;           // the least that a read of global memory fetches
+constexpr int NARROW_MIN_ROWS = 128; // for a tile of fewer, staging the trees does not pay
+// leaves room for two blocks a multiprocessor, and some L1
+constexpr int WIDE_TILE_BYTES = 96 * 1024;
+constexpr int WIDE_MIN_ROWS = 4;   // with room for fewer, cells are read where they lie
+constexpr int GROUP_MIN_ROWS = 16; // lanes that share a tree, and so its cache lines
+constexpr int STAGING_LOADS = 8;   // cells that a lane has on their way at once
+constexpr int SECTOR_BYTES = 32;   // the least that a read of global memory fetches
 
 // A block's part of the work. Its threads form `groups` groups of `rows`.
 struct tile_shape {
     int rows, groups;
     int row_stride, feature_stride; // of the staged cells
     int cells_at;                   // their offset in shared memory, in bytes
-    int feature_lanes_log2;         // while staging, a warp's lanes span 2^this slots
+    int feature_lanes_log2;         // while staging, a warp's lanes span 2^this features
 };
 
 // ---- Staging ----
@@ -40,8 +44,8 @@ static __device__ float saturated(float value) {
     return isinf(value) ? copysignf(FLT_MAX, value) : value;
 }
 
-// Copies the used columns of the tile's rows to shared memory, and NaN to the slot after them. A
-// warp takes a patch of a few slots by a few rows, shaped to suit both memories.
+// Copies the features of the tile's rows to shared memory, and NaN as one more feature after them.
+// A warp takes a patch of a few features by a few rows, shaped to suit both memories.
 template <typename Cell>
 static __device__ void stage_cells(const forest_layout &layout, const cell_view &cells,
                                    const Cell *first_row, int rows, const tile_shape &tile,
@@ -73,14 +77,14 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
         staged[features * tile.feature_stride + threadIdx.x * tile.row_stride] = NAN;
 }
 
-// The one of two buffers in shared memory that bundle `index` goes to.
+// Which of the two buffers in shared memory chunk `index` goes to.
 static __device__ packed_node *chunk_buffer(const forest_layout &layout, char *shared,
                                             int64_t index) {
     const int offset = index & 1 ? static_cast<int>(layout.largest_chunk) : 0;
     return reinterpret_cast<packed_node *>(shared) + offset;
 }
 
-// Starts copying a bundle's nodes to its buffer, if there is such a bundle.
+// Starts copying a chunk's nodes to its buffer, if there is such a chunk.
 static __device__ void stage_chunk(const forest_layout &layout, char *shared, int64_t index) {
     if (index >= layout.outputs * layout.output_chunks) return;
     const tree_chunk &chunk = layout.chunks[index];
@@ -158,7 +162,7 @@ struct chunk_leaves {
     float value[CHUNK_TREES];
 };
 
-// Takes one row down a bundle's trees side by side. `nodes` is the bundle's first node.
+// Takes one row down all of a chunk's trees at once. `nodes` is the chunk's first node.
 template <bool REGULAR, typename Row>
 static __device__ chunk_leaves walk_chunk(const Row &row, const set_tables &sets,
                                           const tree_chunk &chunk,
@@ -217,13 +221,17 @@ static __device__ double add_across_groups(double sum, const chunk_leaves &ends,
 }
 
 // A block takes a tile of rows through every tree, output by output. A lane has one row, and walks
-// one bundle at a time.
+// one chunk of trees at a time.
 //
-// NARROW has one group, so a lane keeps its row's sum. Cells are staged slot by slot, which keeps a
-// lane in its own bank whatever it reads, and the next bundle arrives while this one is walked.
-// WIDE has room for few rows, so groups of lanes walk different bundles, read through the cache.
-// DIRECT does the same, but fetches only the cells that the walks ask for, and SPARSE searches
-// its row for them. Unless the forest is REGULAR, a lane stops when its bundle's walks have ended.
+// NARROW has one group of threads, so a lane keeps its row's sum. Cells are staged feature by
+// feature, which keeps a lane in its own bank whatever it reads, and the next chunk is staged while
+// this one is walked.
+//
+// WIDE has room for only a few rows, so several groups walk different chunks, which they read
+// through the cache. DIRECT does the same but stages nothing, and fetches only the cells that the
+// walks ask for. SPARSE searches its row for those.
+//
+// Unless the forest is REGULAR, a lane stops once it has reached a leaf in all the chunk's trees.
 template <walk_variant VARIANT, bool REGULAR, typename Cell>
 static __global__ void __launch_bounds__(MAX_THREADS, 2)
     walk_rows(forest_layout layout, cell_view cells, tile_shape tile, result_kind kind, void *out) {
@@ -317,7 +325,7 @@ static walk_plan plan_narrow(const forest_layout &layout, const cell_view &cells
     return {};
 }
 
-// As many groups as there are bundles, if that leaves each enough rows.
+// As many groups as there are chunks, if that leaves each group enough rows.
 static tile_shape group_threads(const forest_layout &layout, int64_t most_rows) {
     const int64_t chunks = max_i64(layout.output_chunks, 1);
     tile_shape tile = {};
@@ -327,7 +335,7 @@ static tile_shape group_threads(const forest_layout &layout, int64_t most_rows) 
 }
 
 static walk_plan plan_wide(const forest_layout &layout, const cell_view &cells, int shared_limit) {
-    const int64_t row_stride = (layout.features + 1) | 1; // odd, to spread a slot over the banks
+    const int64_t row_stride = (layout.features + 1) | 1; // odd, to spread a feature over the banks
     const int64_t row_bytes = row_stride * int64_t(sizeof(float));
     const int64_t fitting = (min_i64(shared_limit, WIDE_TILE_BYTES) - PASSING_BYTES) / row_bytes;
     if (fitting < WIDE_MIN_ROWS) return {};

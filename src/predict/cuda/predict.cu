@@ -1,4 +1,5 @@
-// Prediction on the GPU: the bit-vector descent, the link, and the table of operations.
+// Prediction on the GPU, apart from the fused kernel: descending by bit vectors, applying the link
+// function, transposing, and the table of operations.
 #include "base/device/cuda/launch.cuh"
 #include "predict/cuda/fused.cuh"
 #include "predict/walk.h"
