@@ -1,4 +1,4 @@
-// Queueing a round's gradients, and choosing their precision, on any back end.
+// Queues a round's gradients on any back end, and finds the precision that they need.
 #include "boost/gradients.h"
 
 #include <limits.h>
@@ -22,7 +22,7 @@ static stave_status open_weights(gradient_maker *maker, const labelled_rows *dat
     }
     maker->some_weightless = weighted < data->rows;
     TRY(sampling_open(&maker->sample, maker->dev, maker, maker->options, data->rows, weighted));
-    maker->weight_spread = range_spread(range) + ilogb(maker->sample.boost);
+    maker->weight_spread = range_spread(range) + ilogb(maker->sample.amplification);
     if (!factors) return STAVE_OK;
     double *copy;
     TRY(DEVICE_ALLOCATE(maker->dev, maker, copy, classes));
@@ -96,14 +96,14 @@ static stave_status queue_import(gradient_maker *maker, caller_gradients given, 
     device *dev = maker->dev;
     const int64_t count = maker->pass.outputs * maker->pass.rows;
     if (!given.g || !given.h)
-        return FAIL(STAVE_ERROR_USAGE, "both gradients and hessians are needed");
+        return FAIL(STAVE_ERROR_USAGE, "the gradients or the hessians are NULL; give both");
     if (dev->kind == DEVICE_CUDA) {
-        if (!maker->landing) TRY(DEVICE_ALLOCATE(dev, maker, maker->landing, 2 * count));
+        if (!maker->staging) TRY(DEVICE_ALLOCATE(dev, maker, maker->staging, 2 * count));
         const size_t bytes = count * (given.doubles ? sizeof(double) : sizeof(float));
-        device_copy(dev, maker->landing, given.g, bytes);
-        device_copy(dev, maker->landing + count, given.h, bytes);
-        given.g = maker->landing;
-        given.h = maker->landing + count;
+        device_copy(dev, maker->staging, given.g, bytes);
+        device_copy(dev, maker->staging + count, given.h, bytes);
+        given.g = maker->staging;
+        given.h = maker->staging + count;
     }
     maker->imported = true;
     clear_summary(maker);
@@ -124,7 +124,8 @@ stave_status gradients_import(gradient_maker *maker, comm *ranks, caller_gradien
     int64_t bounds[] = {digest, -digest};
     TRY(comm_max_host(ranks, bounds, 2));
     if (bounds[0] == -bounds[1]) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT, "the ranks gave different gradients; each must give all rows'");
+    return FAIL(STAVE_ERROR_INPUT, "the ranks gave different gradients; every rank must give the "
+                                   "same gradients, for all rows");
 }
 
 round_gradients gradients_latest(const gradient_maker *maker) {

@@ -1,7 +1,8 @@
-// An exact weighted quantile of the keys in each group of rows, by radix selection on the device.
+// Finds an exact weighted quantile of the keys in each group of rows, by radix selection.
 //
-// Each pass adds the integer weights of the rows that match the key so far into a table, by their
-// next digit, and so settles that digit. No result depends on the order of rows.
+// The answer is found one digit at a time, from the highest. Each pass takes the rows whose keys
+// match the digits found so far, and sums their integer weights by their next digit. That histogram
+// shows which digit the quantile has. No result depends on the order of the rows.
 #pragma once
 
 #include "base/device/device.h"
@@ -12,31 +13,32 @@ BEGIN_C
 enum { QUANTILE_WEIGHT_BITS = 52, NO_CELL = -1 };
 
 typedef struct {
-    uint32_t key;  // the least that, with those below it, has the share of the group's weight
+    uint32_t key;  // the least key such that rows up to it have `share` of the group's weight
     uint32_t next; // if `exact`, the least key above that one
     uint64_t tied; // the weight of the rows with that key; 0 if the group has no weight
-    uint64_t need; // how much of that weight the share takes
-    bool exact;    // the share ends just where those rows do, and others follow
+    uint64_t need; // how much of `tied` is needed to reach the share
+    bool exact;    // the share is reached exactly at the end of `tied`, and higher keys exist
 } quantile;
 
 // Arrays are in device memory.
 typedef struct {
     int64_t rows, groups;
-    double share;
+    double share; // the quantile to find, such as 0.5
     const uint32_t *keys;
     const int32_t *group;    // of each row; NULL means all 0
     const uint64_t *weights; // NULL means all 1. Each fits QUANTILE_WEIGHT_BITS, and their sum 63
 
     quantile *found; // [groups]
-    uint64_t *table; // [copies][groups][digits]; copies keep threads out of each other's way
-    int64_t room, copies;
-    int digit_bits, shift; // of the pass in hand
+    uint64_t *table; // [copies][groups][digits]; the copies reduce contention between threads
+    int64_t capacity, copies;
+    int digit_bits, shift; // of the current pass
 } quantile_search;
 
-// Takes memory for up to `groups` groups, with `owner` as its owner. The caller fills in the rest.
+// Allocates memory for up to `groups` groups, with `owner` as its owner. The caller fills in the
+// rest.
 stave_status quantiles_open(quantile_search *search, device *dev, const void *owner, int64_t rows,
                             int64_t groups);
-// Queues the search. `next` is left out unless asked for.
+// Queues the search. It finds `next` only if `with_next` is true.
 void quantiles_find(device *dev, quantile_search search, bool with_next);
 
 typedef struct {
@@ -69,7 +71,7 @@ SHARED int64_t cell_of_row(const quantile_search *search, int64_t row) {
     return ((found - search->found) << search->digit_bits) + digits;
 }
 
-// Gathers the copies of a cell in the first, and clears the others.
+// Adds the copies of a cell into the first, and clears the others.
 SHARED void fold_cell(const quantile_search *search, int64_t cell) {
     uint64_t sum = search->table[cell];
     for (int64_t copy = 1; copy < search->copies; copy++) {
@@ -79,7 +81,7 @@ SHARED void fold_cell(const quantile_search *search, int64_t cell) {
     search->table[cell] = sum;
 }
 
-// Settles a group's digit, and clears its cells.
+// Picks a group's next digit, and clears its cells.
 SHARED void narrow_group(const quantile_search *search, int64_t group) {
     const uint32_t digits = 1U << search->digit_bits;
     uint64_t *cells = search->table + group * digits;

@@ -5,13 +5,13 @@
 #include "base/memory.h"
 #include "boost/refit.h"
 
-// Of the leaves under a node.
+// The values of the leaves under a node.
 typedef struct {
-    double least, most, mean; // the mean is by cover
-    double floor, ceiling;    // what the splits above allow them
+    double least, most, mean; // the mean is weighted by cover
+    double floor, ceiling;    // the bounds that the splits above put on them
 } leaf_span;
 
-static void gather(const forest_node *nodes, int64_t node, leaf_span *spans) {
+static void summarise_node(const forest_node *nodes, int64_t node, leaf_span *spans) {
     const double value = nodes[node].value;
     spans[node] = (leaf_span){value, value, value, -INFINITY, INFINITY};
     if (nodes[node].column < 0) return;
@@ -24,9 +24,9 @@ static void gather(const forest_node *nodes, int64_t node, leaf_span *spans) {
         a.mean + (b.mean - a.mean) * (cover > 0 ? nodes[left + 1].cover / cover : 0.5);
 }
 
-// The two sides meet at the middle of their means, brought to where their leaves overlap, or to
-// the gap between them.
-static void divide(leaf_span *lower, leaf_span *upper) {
+// Sets the value that separates a split's two sides. It is the midpoint of their means, clamped to
+// the range where their leaves overlap or, if they do not, to the gap between them.
+static void set_boundary(leaf_span *lower, leaf_span *upper) {
     const double from = fmin(lower->most, upper->least), to = fmax(lower->most, upper->least);
     const double middle = fmin(fmax((lower->mean + upper->mean) / 2, from), to);
     lower->ceiling = upper->floor = fmin(fmax(middle, lower->floor), lower->ceiling);
@@ -35,7 +35,7 @@ static void divide(leaf_span *lower, leaf_span *upper) {
 stave_status refit_keep_monotone(forest_node *nodes, int64_t count, const int8_t *signs) {
     leaf_span *spans;
     TRY(ALLOCATE(spans, count));
-    for (int64_t node = count - 1; node >= 0; node--) gather(nodes, node, spans);
+    for (int64_t node = count - 1; node >= 0; node--) summarise_node(nodes, node, spans);
     for (int64_t node = 0; node < count; node++) {
         const leaf_span own = spans[node];
         if (nodes[node].column < 0) {
@@ -45,8 +45,8 @@ stave_status refit_keep_monotone(forest_node *nodes, int64_t count, const int8_t
         leaf_span *left = spans + nodes[node].left, *right = left + 1;
         left->floor = right->floor = own.floor;
         left->ceiling = right->ceiling = own.ceiling;
-        if (signs[nodes[node].column] > 0) divide(left, right);
-        if (signs[nodes[node].column] < 0) divide(right, left);
+        if (signs[nodes[node].column] > 0) set_boundary(left, right);
+        if (signs[nodes[node].column] < 0) set_boundary(right, left);
     }
     free(spans);
     return STAVE_OK;

@@ -1,4 +1,4 @@
-// What refitting does with one row, and the operations that do it for all of them.
+// The operations that a back end provides for refitting, and the work on one row that each repeats.
 #pragma once
 
 #include "base/device/device.h"
@@ -6,8 +6,8 @@
 
 BEGIN_C
 
-// A row's gradient and hessian become integers of twice this many bits. Their halves are summed
-// apart, so that all rows' fit 64 bits.
+// A row's gradient and hessian become integers of twice this many bits. The high and low halves are
+// summed separately, so that a sum over all rows fits in 64 bits.
 enum { HALF_BITS = 31 };
 enum { G_HIGH, G_LOW, H_HIGH, H_LOW, LEAF_WORDS };
 
@@ -17,7 +17,7 @@ typedef struct {
     const int32_t *leaves; // of each row
     const gradient *gradients;
     gradient_scale scale;
-    int64_t copies;      // of the sums, which keep threads out of each other's way
+    int64_t copies;      // of the sums, to reduce contention between threads
     int64_t *words;      // [copies][nodes][LEAF_WORDS]
     const float *values; // [nodes]
     double *margins;
@@ -32,7 +32,7 @@ typedef struct {
 
 extern const refit_ops refit_cpu, refit_cuda;
 
-// Fills in a row's words, and returns those that they are to be added to.
+// Splits a row's gradient into `words`, and returns the leaf's sums that they belong to.
 SHARED int64_t *row_words(const refit_pass *pass, int64_t row, int64_t copy,
                           int64_t words[LEAF_WORDS]) {
     const sums whole = round_to_nearest(pass->gradients[row], pass->scale);

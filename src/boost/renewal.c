@@ -1,4 +1,4 @@
-// Renewing leaf values, on any back end.
+// Queues the steps of leaf renewal, on any back end.
 #include "boost/renewal.h"
 
 static const renewal_ops *ops_of(const renewal *renewer) {
@@ -40,11 +40,11 @@ void renewal_close(renewal *renewer) {
 }
 
 void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nodes) {
-    const int room = __builtin_clzll((uint64_t)renewer->search.rows) - 1;
+    const int spare_bits = __builtin_clzll((uint64_t)renewer->search.rows) - 1;
     int above; // every weight is less than 2 to this power
     (void)frexp(float_from_bits(gradients->summary->range.largest_h) * renewer->largest_factor,
                 &above);
-    renewer->scale = power_of_two((int)min_i64(room, QUANTILE_WEIGHT_BITS) - above);
+    renewer->scale = power_of_two((int)min_i64(spare_bits, QUANTILE_WEIGHT_BITS) - above);
     renewer->search.groups = nodes;
     ops_of(renewer)->residuals(renewer, &gradients->pass);
     quantiles_find(renewer->dev, renewer->search, true);

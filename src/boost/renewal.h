@@ -1,4 +1,5 @@
-// Leaf values as weighted quantiles of their rows' residuals, for L1, quantile and MAPE losses.
+// Leaf renewal: sets each leaf to a weighted quantile of its rows' residuals. The objective's
+// leaf_rule says whether to, and which quantile.
 #pragma once
 
 #include "boost/gradients.h"
@@ -9,12 +10,12 @@ BEGIN_C
 // Arrays are in device memory.
 typedef struct {
     device *dev;
-    uint32_t *keys;    // [rows] of the residuals
+    uint32_t *keys;    // [rows] each row's residual, as an ordered_key()
     uint64_t *weights; // [rows]
-    int32_t *leaves;   // [rows] each row's, from 0
+    int32_t *leaves;   // [rows] each row's node
     quantile_search search;
     bool by_percentage;    // each row's weight is multiplied by percentage_factor()
-    double largest_factor; // by which a row's hessian becomes its weight
+    double largest_factor; // the largest such factor, or 1
     double scale;          // from weights to integers
 } renewal;
 
@@ -26,11 +27,11 @@ stave_status renewal_allocate(renewal *renewer, device *dev, int64_t rows, int64
 // A renewal that is zeroed, or that failed to open, may be closed.
 void renewal_close(renewal *renewer);
 
-// Queues the search for each leaf's quantile, in `search.found`, once the caller has queued the
-// filling of `leaves` with numbers below `nodes`. The gradients, which have been waited for, are
-// those of the present margins: their hessians are the rows' weights after sampling.
+// Queues the search for each leaf's quantile, which goes to `search.found`. The caller must have
+// queued the filling of `leaves` with numbers below `nodes`, and waited for the gradients of the
+// current margins. Their hessians serve as the rows' weights, since they reflect sampling.
 void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nodes);
-// Queues all that for the tree that has just been grown, and the setting of its leaves' values.
+// Queues the whole renewal of the tree that has just been grown.
 void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees);
 
 typedef struct {
@@ -44,8 +45,8 @@ typedef struct {
 
 extern const renewal_ops renewal_cpu, renewal_cuda;
 
-// Before the learning rate. The leaf has weight, so that `tied` is not 0. A quantile that
-// falls between two residuals is their midpoint, like the median of an even count.
+// A leaf's value before the learning rate. The leaf must have weight, so that `tied` is not 0. A
+// quantile that falls between two residuals is their midpoint, like the median of an even count.
 SHARED double renewed_value(quantile found) {
     return ((double)key_value(found.key) + key_value(found.exact ? found.next : found.key)) / 2;
 }

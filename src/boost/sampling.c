@@ -1,14 +1,14 @@
-// From the sampling options to each round's draws.
+// Turns the sampling options into each round's sample of rows, on any back end.
 #include "boost/sampling.h"
 
 stave_status sampling_open(row_sample *sample, device *dev, const void *owner,
                            const stave_options *options, int64_t rows, int64_t weighted_rows) {
-    *sample = (row_sample){.chance = options->subsample, .boost = 1};
+    *sample = (row_sample){.probability = options->subsample, .amplification = 1};
     if (options->sampling != SAMPLING_GOSS) return STAVE_OK;
     if (options->goss_top + options->goss_other >= 1)
         return FAIL(STAVE_ERROR_USAGE, "--goss-top and --goss-other must add up to less than 1");
-    sample->chance = options->goss_other / (1 - options->goss_top);
-    sample->boost = saturate(1 / sample->chance);
+    sample->probability = options->goss_other / (1 - options->goss_top);
+    sample->amplification = saturate(1 / sample->probability);
     TRY(DEVICE_ALLOCATE(dev, owner, sample->sizes, rows));
     TRY(quantiles_open(&sample->threshold, dev, owner, rows, 1));
     sample->threshold.keys = sample->sizes;

@@ -1,11 +1,11 @@
-// Works out a list of metrics on one set of rows, with the same bytes on any device. Every rank
-// holds all rows' margins, so nothing is exchanged.
+// Computes a list of metrics on one set of rows, with the same result on any device. Every rank
+// holds the margins of all rows, so the ranks exchange nothing.
 #pragma once
 
 #include "metric/list.h"
 #include "metric/rows.h"
 
-// What is known of a metric before any margin is.
+// The parts of a metric that depend only on the labels and weights.
 typedef struct {
     double offset, divisor; // the metric is (offset + the sum of its terms) / divisor
     double *query_factors;  // on the device
@@ -13,7 +13,7 @@ typedef struct {
 
 // One class set against the rest.
 typedef struct {
-    double positive, negative; // the weight in the class, and out of it
+    double positive, negative; // the total weight of the class, and of the rest
 } class_balance;
 
 typedef struct {
@@ -21,26 +21,26 @@ typedef struct {
     metric_list list;
     metric_plan plans[MAX_METRICS];
     metric_pass pass;
-    class_balance *balances;      // one an output
-    int query_bits;               // that number the queries
+    class_balance *balances;      // one for each output
+    int query_bits;               // the bits that a query's index needs
     double *totals, *host_totals; // [metrics][groups of rows], on the device and pinned
 } evaluator;
 
-// Refuses a metric that does not suit the model's outputs or the labels of `data`, whose `rows`
-// must outlive the evaluator. It must not move. Close it even after a failure.
-stave_status evaluator_open(evaluator *meter, const metric_list *list, const labelled_rows *data,
+// Fails if a metric does not suit the model's outputs or the labels in `data`. `rows` must outlive
+// the evaluator, and the evaluator must not move. Close it even after a failure.
+stave_status evaluator_open(evaluator *eval, const metric_list *list, const labelled_rows *data,
                             const scored_rows *rows, objective_kind model_objective);
-// The part of that which takes device memory, for rows in so many queries.
-stave_status evaluator_allocate(evaluator *meter, const metric_list *list, int64_t groups,
+// The part of evaluator_open() that allocates device memory. `groups` is the number of queries.
+stave_status evaluator_allocate(evaluator *eval, const metric_list *list, int64_t groups,
                                 const scored_rows *rows, objective_kind model_objective);
 // A zeroed evaluator may be closed.
-void evaluator_close(evaluator *meter);
+void evaluator_close(evaluator *eval);
 
-// Queues every metric at the rows' present margins.
-void evaluator_queue(evaluator *meter);
-// After a wait, the value of one metric of the list.
-double evaluator_value(const evaluator *meter, int index);
+// Queues the computing of every metric from the rows' current margins.
+void evaluator_queue(evaluator *eval);
+// The value of one metric of the list. Wait for the device first.
+double evaluator_value(const evaluator *eval, int index);
 
-// ---- evaluator_plan.c: the host's work on the labels and weights, done once ----
+// ---- evaluator_plan.c: the checks and sums on the labels and weights, which are done once ----
 
-stave_status evaluator_plan(evaluator *meter, const labelled_rows *data, const scored_rows *rows);
+stave_status evaluator_plan(evaluator *eval, const labelled_rows *data, const scored_rows *rows);

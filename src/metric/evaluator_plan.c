@@ -1,4 +1,4 @@
-// Checks that metrics suit the rows, and works out what depends on labels and weights alone.
+// Checks that metrics suit the rows, and computes the parts that depend only on labels and weights.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -10,7 +10,7 @@ typedef struct {
     const labelled_rows *data;
     const float *targets;
     int64_t rows, outputs;
-} labelled;
+} target_rows;
 
 // ---- Checks ----
 
@@ -22,25 +22,27 @@ static stave_status check_outputs(const metric *measure, int64_t outputs) {
                                            measure->parameter == definition->parameter.fallback);
     if (outputs > 1 && !takes_many)
         return FAIL(STAVE_ERROR_USAGE,
-                    "--metric %s needs one output, and the model has %lld; for those there are "
-                    "mlogloss, merror, auc and average-precision",
+                    "--metric %s needs one output, and the model has %lld; for a multi-class "
+                    "model, use mlogloss, merror, auc or average-precision",
                     measure->name, (long long)outputs);
     if (outputs == 1 && needs_many)
         return FAIL(STAVE_ERROR_USAGE,
-                    "--metric %s needs an output a class; for two classes there is logloss",
+                    "--metric %s is for multi-class models, which have an output for each class; "
+                    "this model has one output, so use logloss",
                     measure->name);
     return STAVE_OK;
 }
 
-// What a label must be, or NULL if this one is so.
+// Returns NULL for a valid label, and otherwise completes "a label must be ...".
 static const char *label_wanted(const metric *measure, int64_t outputs, float label) {
     const bool whole = label >= 0 && label == floorf(label);
-    if (outputs > 1) return whole && label < (float)outputs ? NULL : "the number of an output";
+    if (outputs > 1)
+        return whole && label < (float)outputs ? NULL : "the index of one of the model's outputs";
     const metric_definition *definition = definition_of(measure);
     return definition->check_label ? definition->check_label(label, measure->parameter) : NULL;
 }
 
-static stave_status check_labels(const metric *measure, const labelled *set) {
+static stave_status check_labels(const metric *measure, const target_rows *set) {
     for (int64_t row = 0; row < set->rows; row++) {
         const char *wanted = label_wanted(measure, set->outputs, set->targets[row]);
         if (!wanted || row_weight(set->data, row) == 0) continue;
@@ -54,9 +56,9 @@ static stave_status check_labels(const metric *measure, const labelled *set) {
 
 // ---- Classes ----
 
-static stave_status weigh_classes(evaluator *meter, const labelled *set, const char *name) {
-    TRY(ALLOCATE(meter->balances, set->outputs));
-    class_balance *balances = meter->balances;
+static stave_status sum_class_weights(evaluator *eval, const target_rows *set, const char *name) {
+    TRY(ALLOCATE(eval->balances, set->outputs));
+    class_balance *balances = eval->balances;
     for (int64_t row = 0; row < set->rows; row++) {
         const double weight = row_weight(set->data, row), target = set->targets[row];
         if (weight == 0) continue;
@@ -67,7 +69,8 @@ static stave_status weigh_classes(evaluator *meter, const labelled *set, const c
             balances->negative += weight * (1 - target);
         }
     }
-    // Subtracting from the total would lose light classes beside a heavy one.
+    // Add up the other classes from both ends. Subtracting from the total would lose the precision
+    // of light classes beside a heavy one.
     double before = 0, after = 0, pairs = 0;
     for (int64_t k = 0, back = set->outputs - 1; back >= 0; k++, back--) {
         balances[k].negative += before;
@@ -77,16 +80,18 @@ static stave_status weigh_classes(evaluator *meter, const labelled *set, const c
     }
     for (int64_t k = 0; k < set->outputs; k++) pairs += balances[k].positive * balances[k].negative;
     if (pairs > 0) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT, "the metric %s needs two classes, and %s has one", name,
-                set->data->origin);
+    return FAIL(STAVE_ERROR_INPUT,
+                "the metric %s needs two classes, and %s has one; use rows of both classes, or "
+                "another --metric",
+                name, set->data->origin);
 }
 
 // ---- Queries ----
 
-static stave_status number_queries(evaluator *meter, const labelled_rows *data) {
-    device *dev = meter->dev;
-    int64_t *starts = (int64_t *)meter->pass.query_start;
-    int32_t *queries = (int32_t *)meter->pass.query_of, *numbers;
+static stave_status upload_queries(evaluator *eval, const labelled_rows *data) {
+    device *dev = eval->dev;
+    int64_t *starts = (int64_t *)eval->pass.query_start;
+    int32_t *queries = (int32_t *)eval->pass.query_of, *numbers;
     TRY(ALLOCATE(numbers, data->rows));
     for (int64_t query = 0; query < data->groups; query++)
         for (int64_t row = data->group_start[query]; row < data->group_start[query + 1]; row++)
@@ -94,27 +99,29 @@ static stave_status number_queries(evaluator *meter, const labelled_rows *data) 
     device_copy(dev, starts, data->group_start, (size_t)(data->groups + 1) * sizeof *starts);
     device_copy(dev, queries, numbers, (size_t)data->rows * sizeof *queries);
     free(numbers);
-    while ((data->groups - 1) >> meter->query_bits) meter->query_bits++;
+    while ((data->groups - 1) >> eval->query_bits) eval->query_bits++;
     return STAVE_OK;
 }
 
-static stave_status sum_discounts(evaluator *meter, const labelled_rows *data) {
+static stave_status sum_discounts(evaluator *eval, const labelled_rows *data) {
     int64_t longest = 0;
     for (int64_t query = 0; query < data->groups; query++)
         longest = max_i64(longest, data->group_start[query + 1] - data->group_start[query]);
     double *totals;
     TRY(ALLOCATE(totals, longest + 1));
-    for (int64_t place = 0; place < longest; place++)
-        totals[place + 1] = totals[place] + position_discount(place);
+    for (int64_t position = 0; position < longest; position++)
+        totals[position + 1] = totals[position] + position_discount(position);
     stave_status status =
-        DEVICE_UPLOAD(meter->dev, meter, meter->pass.discount_sums, totals, longest + 1);
-    if (!status) status = device_wait(meter->dev);
+        DEVICE_UPLOAD(eval->dev, eval, eval->pass.discount_sums, totals, longest + 1);
+    if (!status) status = device_wait(eval->dev);
     free(totals);
     return status;
 }
 
-// The sum of a query's terms in the best order. Its weight is the mean of those that are not zero.
-static double best_sum(const metric *measure, const labelled *set, int64_t query, double *weight) {
+// The sum of a query's terms if its rows were in the best order. Also gives the query's weight,
+// which is the mean of its rows' weights that are not zero.
+static double best_sum(const metric *measure, const target_rows *set, int64_t query,
+                       double *weight) {
     const int64_t *start = set->data->group_start + query, cutoff = (int64_t)measure->parameter;
     int64_t counts[MAX_RELEVANCE + 1] = {0}, present = 0;
     double total = 0;
@@ -129,17 +136,16 @@ static double best_sum(const metric *measure, const labelled *set, int64_t query
     return definition_of(measure)->best_sum(counts, cutoff);
 }
 
-static stave_status plan_queries(evaluator *meter, int index, const labelled *set) {
-    const metric *measure = &meter->list.items[index];
+static stave_status plan_queries(evaluator *eval, int index, const target_rows *set) {
+    const metric *measure = &eval->list.items[index];
     const labelled_rows *data = set->data;
     if (!data->group_start)
         return FAIL(STAVE_ERROR_INPUT,
-                    "the metric %s needs queries, and %s has none: they come from --group, qid: or "
-                    "a .query file",
+                    "the metric %s needs queries, and %s has none: give --group, --group-file, "
+                    "qid: fields or a file of query sizes named FILE.query",
                     measure->name, data->origin);
-    if (definition_of(measure)->graded && !meter->pass.discount_sums)
-        TRY(sum_discounts(meter, data));
-    metric_plan *plan = &meter->plans[index];
+    if (definition_of(measure)->graded && !eval->pass.discount_sums) TRY(sum_discounts(eval, data));
+    metric_plan *plan = &eval->plans[index];
     double *factors;
     TRY(ALLOCATE(factors, data->groups));
     for (int64_t query = 0; query < data->groups; query++) {
@@ -149,23 +155,23 @@ static stave_status plan_queries(evaluator *meter, int index, const labelled *se
         if (best == 0 && !measure->empty_is_zero) plan->offset += weight;
         plan->divisor += weight;
     }
-    device_copy(meter->dev, plan->query_factors, factors, (size_t)data->groups * sizeof *factors);
+    device_copy(eval->dev, plan->query_factors, factors, (size_t)data->groups * sizeof *factors);
     free(factors);
     return STAVE_OK;
 }
 
-stave_status evaluator_plan(evaluator *meter, const labelled_rows *data, const scored_rows *rows) {
-    const labelled set = {data, rows->host_targets, rows->rows, rows->outputs};
-    for (int i = 0; i < meter->list.count; i++) {
-        const metric *measure = &meter->list.items[i];
+stave_status evaluator_plan(evaluator *eval, const labelled_rows *data, const scored_rows *rows) {
+    const target_rows set = {data, rows->host_targets, rows->rows, rows->outputs};
+    for (int i = 0; i < eval->list.count; i++) {
+        const metric *measure = &eval->list.items[i];
         const bool by_class = definition_of(measure)->scope == SCOPE_CLASS;
         TRY(check_outputs(measure, rows->outputs));
         TRY(check_labels(measure, &set));
         if (metric_is_by_query(measure))
-            TRY(plan_queries(meter, i, &set));
+            TRY(plan_queries(eval, i, &set));
         else
-            meter->plans[i].divisor = by_class ? 1 : rows->total_weight;
-        if (by_class && !meter->balances) TRY(weigh_classes(meter, &set, measure->name));
+            eval->plans[i].divisor = by_class ? 1 : rows->total_weight;
+        if (by_class && !eval->balances) TRY(sum_class_weights(eval, &set, measure->name));
     }
-    return meter->pass.query_of ? number_queries(meter, data) : STAVE_OK;
+    return eval->pass.query_of ? upload_queries(eval, data) : STAVE_OK;
 }

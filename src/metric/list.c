@@ -69,7 +69,7 @@ static stave_status read_parameter(metric *measure, const char *option, const ch
     return STAVE_OK;
 }
 
-// Copies the list's next word, cut short if it is long. False at the end.
+// Copies the list's next word, truncated if it is too long. Returns false at the end of the list.
 static bool next_word(const char **list, char word[WORD_BYTES]) {
     *list += strspn(*list, ", ");
     const size_t length = strcspn(*list, ", ");
@@ -88,7 +88,7 @@ static stave_status append(metric_list *list, metric measure) {
     return STAVE_OK;
 }
 
-// A metric of queries that has no cut-off of its own takes each of `cutoffs`, if there are any.
+// A ranking metric without a cut-off of its own is added once for each of `cutoffs`, if not NULL.
 static stave_status append_at(metric_list *list, metric measure, const char *cutoffs, bool *used) {
     if (!cutoffs || !metric_is_by_query(&measure) || strchr(measure.name, '@'))
         return append(list, measure);
@@ -141,7 +141,7 @@ stave_status metrics_choose(const stave_options *options, metric_list *list) {
     if (!named && metric_of_objective(options, &measure))
         TRY(append_at(list, measure, options->eval_at, &cutoffs_used));
     if (options->eval_at && !cutoffs_used)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "--eval-at has no effect without an ndcg or map that lacks a cut-off");
+        return FAIL(STAVE_ERROR_USAGE, "--eval-at has no effect here; it gives cut-offs to ndcg or "
+                                       "map where --metric names them without @");
     return STAVE_OK;
 }

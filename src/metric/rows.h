@@ -1,4 +1,4 @@
-// The two views of a set of rows that metrics and objectives read.
+// A set of rows with their current margins, as metrics and objectives read it.
 #pragma once
 
 #include "data/bin/shard.h"
@@ -9,7 +9,7 @@ static inline double row_weight(const labelled_rows *data, int64_t row) {
     return data->weights ? data->weights[row] : 1;
 }
 
-// Rows are summed in this many parts whatever the threads, so that sums do not depend on them.
+// The host sums rows in this many parts, so that a sum does not depend on the number of threads.
 enum { ROW_PARTS = 64 };
 
 static inline int64_t part_start(const labelled_rows *data, int64_t part) {

@@ -1,4 +1,4 @@
-// The best constant for each objective, and --base-score as a margin.
+// Chooses the base margin: the constant with the lowest loss, or --base-score as a margin.
 #include "objective/base_margin.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 #define LEAST_MEAN 1e-45
 #define LEAST_PROBABILITY 1e-15
 
-static double margin_for(link_kind link, double value) {
+static double inverse_link(link_kind link, double value) {
     if (link == LINK_EXP) return exact_log(fmax(value, LEAST_MEAN));
     if (link == LINK_IDENTITY) return value;
     return exact_log(fmax(value, LEAST_PROBABILITY) / fmax(1 - value, LEAST_PROBABILITY));
@@ -25,17 +25,21 @@ static stave_status given_margin(const labelled_rows *data, const stave_options 
     const double score = options->base_score;
     if (link == LINK_SOFTMAX)
         return FAIL(STAVE_ERROR_USAGE,
-                    "--base-score has no effect on a softmax; give each class's start by --margin");
+                    "--base-score has no effect on a softmax, since it would shift all classes "
+                    "alike; use --margin to give each class a starting margin");
     if (data->margins)
         return FAIL(STAVE_ERROR_USAGE, "--base-score has no effect, since %s has starting margins",
                     data->origin);
     if (link == LINK_SIGMOID && !(score > 0 && score < 1))
-        return FAIL(STAVE_ERROR_USAGE, "--base-score is a probability here, above 0 and below 1");
+        return FAIL(
+            STAVE_ERROR_USAGE,
+            "--base-score is a probability for this objective, so it must be above 0 and below 1");
     if (link == LINK_EXP && !(score > 0))
-        return FAIL(STAVE_ERROR_USAGE, "--base-score is a mean here, and must be above 0");
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--base-score is a mean for this objective, so it must be above 0");
     if (fabs(score) > FLT_MAX)
         return FAIL(STAVE_ERROR_USAGE, "--base-score is beyond the range of float32");
-    *margin = margin_for(link, score);
+    *margin = inverse_link(link, score);
     return STAVE_OK;
 }
 
@@ -79,8 +83,8 @@ static double mean_gradient(const labelled_rows *data, const float *targets, con
     return slopes[0] / weights[0];
 }
 
-// The least float32 after which a convex loss no longer falls, by bisection.
-static double lowest_point(const labelled_rows *data, const float *targets, loss_rule rule) {
+// Finds by bisection the smallest float32 margin beyond which a convex loss stops falling.
+static double minimise_loss(const labelled_rows *data, const float *targets, loss_rule rule) {
     uint32_t low = ordered_key(-FLT_MAX), high = ordered_key(FLT_MAX);
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
@@ -90,13 +94,13 @@ static double lowest_point(const labelled_rows *data, const float *targets, loss
         else
             low = middle + 1;
     }
-    return (double)key_value(low) + 0; // one zero
+    return (double)key_value(low) + 0; // adding 0 turns -0 into 0
 }
 
 static double best_constant(const labelled_rows *data, const float *targets, loss_rule rule) {
     if (objective_of(rule.kind)->base_score == BASE_LOWEST_LOSS)
-        return lowest_point(data, targets, rule);
-    return margin_for(link_of(rule.kind), 0 - mean_gradient(data, targets, NULL, 0));
+        return minimise_loss(data, targets, rule);
+    return inverse_link(link_of(rule.kind), 0 - mean_gradient(data, targets, NULL, 0));
 }
 
 static void set_class_margins(double *totals, const double *factors, forest *model) {
@@ -144,6 +148,7 @@ stave_status base_margin_check(const labelled_rows *data, const stave_options *o
     for (int64_t k = 0; k < model->outputs; k++)
         if (model->base_margin[k] != margin)
             return FAIL(STAVE_ERROR_USAGE,
-                        "--base-score cannot change the start of a model that is continued");
+                        "--base-score differs from that of the model that is being continued, and "
+                        "cannot be changed; leave the option out");
     return STAVE_OK;
 }

@@ -1,10 +1,10 @@
-// A model's margins before any tree.
+// The base margin, which is a model's margin before the first tree.
 #pragma once
 
 #include "objective/labels/targets.h"
 
-// Sets a new model's from --base-score, or else to the best constants. They stay zero where the
-// rows have starting margins of their own, or the objective has no best constant.
+// Sets a new model's base margins from --base-score, or else by the objective's rule. They stay
+// zero if the rows have starting margins of their own.
 stave_status base_margin_choose(const labelled_rows *data, const float *targets,
                                 const stave_options *options, forest *model);
 // Refuses a --base-score that is not the one that the model started from.

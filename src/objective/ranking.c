@@ -1,4 +1,4 @@
-// Laying out queries, and the order of a round's ranking steps, on any back end.
+// Sets up the queries for the ranking objectives, and queues the steps of a round on any back end.
 #include "objective/ranking.h"
 
 #include <stdlib.h>
@@ -14,10 +14,10 @@ static rank_query describe_query(const labelled_rows *data, const float *targets
         rows_with[(int)targets[row]] += row_weight(data, row) > 0;
         query.count += row_weight(data, row) > 0;
     }
-    query.leaders = (int32_t)min_i64(depth, query.count);
-    query.span = (int32_t)max_i64(query.leaders, (int64_t)sqrt(query.count));
-    const double ideal = ideal_dcg(rows_with, query.leaders);
-    query.worth = ideal > 0 ? 1 / ideal : 0;
+    query.top_count = (int32_t)min_i64(depth, query.count);
+    query.span = (int32_t)max_i64(query.top_count, (int64_t)sqrt(query.count));
+    const double ideal = ideal_dcg(rows_with, query.top_count);
+    query.inverse_ideal_dcg = ideal > 0 ? 1 / ideal : 0;
     return query;
 }
 

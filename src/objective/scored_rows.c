@@ -1,4 +1,4 @@
-// Putting rows' targets, weights and starting margins on the device.
+// Copies the rows' targets, weights and starting margins to the device.
 #include "objective/scored_rows.h"
 
 #include <stdlib.h>

@@ -1,17 +1,18 @@
-// Rows as losses and metrics see them: targets, weights and margins on the device.
+// Opens and closes a scored_rows, which metric/rows.h declares.
 #pragma once
 
 #include "objective/labels/targets.h"
 
 BEGIN_C
 
-// Not collective, but all ranks fare alike unless memory runs out. Turns the labels into targets
-// for the model's objective and classes, and refuses those that suit neither. The margins start as
-// the rows' own, or else the model's base margins: no tree is counted. `rows` must not move.
+// Turns the labels into targets, and fails on one that the model's objective or classes do not
+// allow. The margins are set to the rows' starting margins, or else to the model's base margins:
+// the trees are not added. Not collective, but all ranks get the same status unless memory runs
+// out. `rows` must not move.
 stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model);
-// The part of that which takes device memory, once `dev`, `rows` and `outputs` are set.
+// The part of that which allocates device memory. Set `dev`, `rows` and `outputs` first.
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted);
-// Queues the setting of the margins to those starting ones again.
+// Queues a reset of the margins to what scored_rows_open() sets.
 void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, const forest *model);
 // The margins from one output on, or NULL if the rows have none.
 static inline double *scored_margins(const scored_rows *rows, int64_t output) {

@@ -1,4 +1,4 @@
-// Refuses options that the other options leave without effect.
+// Refuses options that have no effect, given the values of the other options.
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +31,7 @@ static stave_status check_objective_parameters(const stave_options *options) {
     return STAVE_OK;
 }
 
-// `effective` may also be true because the option has the value that turns it off.
+// A rule for one option. `effective` is also true if the option has the value that turns it off.
 typedef struct {
     const char *name;
     bool effective;
@@ -77,10 +77,12 @@ static stave_status check_alpha(const stave_options *options) {
     const char *meaning = options_alpha_meaning(options);
     if (!meaning)
         return FAIL(STAVE_ERROR_USAGE,
-                    "--alpha has no effect with this objective in LightGBM, whose spelling it "
-                    "has; the L1 penalty is --l1");
+                    "--alpha has no effect here: --objective has a LightGBM name, and LightGBM "
+                    "uses alpha only for huber and quantile; the L1 penalty is --l1");
     if (options_given(options, meaning))
-        return FAIL(STAVE_ERROR_USAGE, "--alpha stands for --%s here, which is given too", meaning);
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--alpha stands for --%s here, which is given too; give only one of them",
+                    meaning);
     const bool quantile = !strcmp(meaning, "quantile");
     if (strcmp(meaning, "l1") != 0 && (options->alpha == 0 || (quantile && options->alpha >= 1)))
         return FAIL(STAVE_ERROR_USAGE, "--alpha stands for --%s here, which must be above 0%s",

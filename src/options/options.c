@@ -51,8 +51,9 @@ const char *options_alpha_meaning(const stave_options *options) {
     return lightgbms && !strcmp(lightgbms, "alpha") ? info->parameter : NULL;
 }
 
-// Puts alpha in the option that it stands for, or takes it out again, unless that was set itself.
-static void place_alpha(stave_options *options, bool present) {
+// Copies --alpha to the option that it stands for or, if `present` is false, resets that option. An
+// option that was set under its own name is left alone.
+static void apply_alpha(stave_options *options, bool present) {
     const char *meaning = options_alpha_meaning(options);
     if (!meaning || options->alpha == OPTION_AUTO || options_given(options, meaning)) return;
     const option_entry *entry = option_named(meaning);
@@ -62,15 +63,16 @@ static void place_alpha(stave_options *options, bool present) {
         reset(entry, options);
 }
 
-// Sets an option, or unsets it if `value` is NULL, with what its spelling implies. The order in
-// which options are set does not matter.
-static stave_status change(stave_options *options, const option_entry *entry, const char *name,
-                           const char *value) {
+// Sets an option, or unsets it if `value` is NULL, and applies what its spelling implies:
+// --num-leaves turns on leaf-wise growth, for example. The order in which options are set does not
+// matter.
+static stave_status set_or_unset(stave_options *options, const option_entry *entry,
+                                 const char *name, const char *value) {
     const char *own = entry->about.name;
     const bool alias = !spelling_listed(name, own);
     const bool bagging = !strcmp(own, "subsample-every");
     const bool off = bagging && alias && value && !strcmp(value, "0");
-    place_alpha(options, false);
+    apply_alpha(options, false);
     stave_status status = STAVE_OK;
     if (value && !off)
         status = option_parse(entry, value, options);
@@ -86,11 +88,11 @@ static stave_status change(stave_options *options, const option_entry *entry, co
         if (spelling_listed(own, "grow max-leaves") && !options_given(options, "grow"))
             options->grow = options->leaves_are_lightgbms ? GROW_BY_LEAF : GROW_BY_DEPTH;
     }
-    place_alpha(options, true);
+    apply_alpha(options, true);
     return status;
 }
 
-static stave_status find_own(const char *name, const option_entry **entry) {
+static stave_status find_library_option(const char *name, const option_entry **entry) {
     TRY(option_find(name, entry));
     if (!(*entry)->about.command_line) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "--%s is an option of the stave program, not of the library",
@@ -113,15 +115,15 @@ stave_status options_set(stave_options *options, const char *name, const char *v
         value = rule->value;
     }
     const option_entry *entry;
-    TRY(find_own(name, &entry));
+    TRY(find_library_option(name, &entry));
     TRY(peer_columns(name, &value));
-    return change(options, entry, name, value);
+    return set_or_unset(options, entry, name, value);
 }
 
 stave_status options_unset(stave_options *options, const char *name) {
     const option_entry *entry;
-    TRY(find_own(name, &entry));
-    return change(options, entry, name, NULL);
+    TRY(find_library_option(name, &entry));
+    return set_or_unset(options, entry, name, NULL);
 }
 
 stave_status options_copy(stave_options *copy, const stave_options *options) {

@@ -16,13 +16,13 @@ bool options_given(const stave_options *options, const char *name);
 // does not count as setting the option.
 double options_number(const stave_options *options, const char *name);
 void options_put_number(stave_options *options, const char *name, double value);
-// The copy has its own text. Clear it even after a failure.
+// The copy has its own strings. Clear it even after a failure.
 stave_status options_copy(stave_options *copy, const stave_options *options);
 void options_clear(stave_options *options);
 
 // The option that --alpha stands for with this objective, or NULL.
 const char *options_alpha_meaning(const stave_options *options);
-// Refuses an option that was set, but that the others leave without effect.
+// Refuses an option that was set but has no effect, such as --goss-top without --sampling goss.
 stave_status options_check(const stave_options *options);
 
 END_C

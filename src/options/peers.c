@@ -1,5 +1,6 @@
-// XGBoost's and LightGBM's settings that are not plain aliases: those that Stave meets anyway,
-// those that stand for another option, and those that it lacks.
+// Rules for the parameters of XGBoost and LightGBM that are not plain aliases. Each is accepted
+// because Stave behaves that way anyway, is translated to another option, or is refused with a
+// reason.
 #include "options/peers.h"
 
 #include <string.h>
@@ -36,12 +37,12 @@ const peer_rule peer_rules[] = {
     REFUSE("objective objective-type app application loss",
            "binary:hinge survival:cox survival:aft cross_entropy_lambda xentlambda",
            "Stave has no such loss, but the C API takes a caller's own gradients"),
-    REFUSE("sampling sampling-method", "gradient_based", "--sampling goss is the nearest"),
+    REFUSE("sampling sampling-method", "gradient_based", "the nearest that Stave has is --sampling goss"),
     REFUSE("device device-type", "cuda:0 cuda:1 cuda:2 cuda:3 cuda:4 cuda:5 cuda:6 cuda:7 gpu:0",
            "write --device cuda, and choose the card with CUDA_VISIBLE_DEVICES"),
-    REFUSE("learner", NULL, "give the flat parameters that training took, not a saved configuration"),
+    REFUSE("learner", NULL, "give the parameters as you passed them to training, not XGBoost's saved configuration"),
 
-    ONLY("task", "train training predict prediction test", "the function that is called decides"),
+    ONLY("task", "train training predict prediction test", "the command or function that you call decides the task"),
     ONLY("booster boosting boosting-type boost", "gbtree gbdt gbrt",
          "Stave boosts plain trees, with no DART, linear booster or random forest"),
     REFUSE("drop-rate rate-drop max-drop skip-drop xgboost-dart-mode uniform-drop drop-seed "
@@ -51,7 +52,7 @@ const peer_rule peer_rules[] = {
          "trees are always grown from histograms; stave refit renews leaves"),
     ONLY("process-type", "default", "stave refit renews leaves"),
     ONLY("refresh-leaf", YES, "stave refit always renews leaves"),
-    ONLY("num-parallel-tree", "1", "a round adds one tree an output"),
+    ONLY("num-parallel-tree", "1", "a round adds one tree for each output"),
     ONLY("multi-strategy", "one_output_per_tree", "a leaf has one value"),
     ONLY("linear-tree linear-trees linear-lambda", NO, "a leaf is a constant"),
     ONLY("extra-trees extra-tree", NO, "every threshold is searched"),
@@ -64,21 +65,21 @@ const peer_rule peer_rules[] = {
     ONLY("cegb-tradeoff", "1", "a split's gain has no penalty but --min-gain"),
     REFUSE("feature-contri feature-contrib feature-penalty feature-weights "
            "cegb-penalty-feature-lazy cegb-penalty-feature-coupled", NULL,
-           "columns have no weights"),
+           "Stave has no weights or penalties for single columns"),
     REFUSE("forcedsplits-filename forced-splits-filename forced-splits-file forced-splits "
-           "forcedbins-filename max-bin-by-feature", NULL, "splits and bins cannot be dictated"),
+           "forcedbins-filename max-bin-by-feature", NULL, "Stave has no forced splits or bins"),
     ONLY("pos-bagging-fraction neg-bagging-fraction pos-subsample neg-subsample", "1",
          "--subsample treats classes alike; see --class-weights"),
-    ONLY("bagging-by-query", NO, "--subsample draws rows"),
+    ONLY("bagging-by-query", NO, "--subsample draws single rows, not queries"),
     REFUSE("bagging-seed bagging-fraction-seed feature-fraction-seed data-random-seed data-seed "
-           "objective-seed extra-seed", NULL, "--seed is the key of every draw"),
-    ONLY("seed-per-iteration", NO, "draws are always keyed on --seed and the round"),
+           "objective-seed extra-seed", NULL, "--seed is the only seed, and controls all sampling"),
+    ONLY("seed-per-iteration", NO, "random numbers always depend on --seed and the round"),
 
     ONLY("sigmoid", "1", "the logistic function has slope 1"),
     ONLY("is-unbalance unbalance unbalanced-sets", NO,
          "use --class-weights balanced or --positive-weight"),
     ONLY("boost-from-average", YES, "set the starting prediction with --base-score"),
-    ONLY("reg-sqrt", NO, "labels are learnt as they are"),
+    ONLY("reg-sqrt", NO, "Stave does not transform labels; take their square root yourself"),
     ONLY("poisson-max-delta-step", "0.7", "limit a leaf's value with --max-leaf-step"),
     ONLY("lambdarank-norm lambdarank-normalization", YES, "lambdas are always normalised"),
     ONLY("ndcg-exp-gain", YES, "a label's gain is 2^label - 1"),
@@ -88,7 +89,7 @@ const peer_rule peer_rules[] = {
     ONLY("lambdarank-unbiased lambdarank-position-bias-regularization", NO,
          "position bias is not modelled"),
     ONLY("multi-error-top-k", "1", "the error rate is that of the likeliest class"),
-    ONLY("early-stopping-min-delta", "0", "any improvement counts"),
+    ONLY("early-stopping-min-delta", "0", "early stopping counts any improvement, however small"),
     ONLY("disable-default-eval-metric", NO, "--metric replaces the default"),
 
     ONLY("min-data-in-bin", "3", "bins are set by --max-bins alone"),
@@ -103,7 +104,7 @@ const peer_rule peer_rules[] = {
     ONLY("predict-leaf-index is-predict-leaf-index leaf-index", NO, "write --output leaf"),
     ONLY("predict-contrib is-predict-contrib contrib", NO, "write --output contrib"),
     ONLY("tree-learner tree-learner-type tree-type", "serial feature feature_parallel",
-         "ranks always divide the columns"),
+         "Stave always divides the table between ranks by column"),
     ONLY("num-machines num-machine num-gpu", "1", "mpirun or srun starts the ranks"),
     ONLY("gpu-id gpu-device-id gpu-platform-id", "-1", "choose cards with CUDA_VISIBLE_DEVICES"),
 
@@ -150,16 +151,16 @@ const peer_rule *peer_rule_for(const char *name, const char *value) {
 
 stave_status peer_columns(const char *name, const char **value) {
     static const char prefix[] = "name:";
-    const bool counts_apart = spelling_listed(
+    const bool skips_label = spelling_listed(
         name, "weight-column group-column group-id query-column query query-id ignore-column "
               "ignore-feature blacklist categorical-feature categorical-features "
               "categorical-column cat-feature cat-column");
-    if (!counts_apart && !spelling_listed(name, "label-column")) return STAVE_OK;
+    if (!skips_label && !spelling_listed(name, "label-column")) return STAVE_OK;
     if (!strncmp(*value, prefix, strlen(prefix))) {
         *value += strlen(prefix);
         return STAVE_OK;
     }
-    if (!counts_apart || !**value || (*value)[strspn(*value, "0123456789, ")]) return STAVE_OK;
+    if (!skips_label || !**value || (*value)[strspn(*value, "0123456789, ")]) return STAVE_OK;
     const option_entry *entry;
     TRY(option_find(name, &entry));
     return FAIL(STAVE_ERROR_USAGE,

@@ -5,7 +5,7 @@
 
 BEGIN_C
 
-// What a setting of XGBoost's or LightGBM's means here. The first rule that fits is used.
+// How Stave treats a parameter of XGBoost or LightGBM. The first rule that matches is used.
 typedef struct {
     const char *names;
     const char *values;         // the values that it is for; NULL is any
@@ -18,8 +18,8 @@ extern const int peer_rule_count;
 
 // The rule for this setting, or NULL.
 const peer_rule *peer_rule_for(const char *name, const char *value);
-// Takes "name:" off a list of columns under one of LightGBM's names, and refuses indices that
-// LightGBM would count differently.
+// For a column option under one of LightGBM's names, removes the prefix "name:" from the value.
+// Refuses column indices that LightGBM would count differently from Stave.
 stave_status peer_columns(const char *name, const char **value);
 
 END_C

@@ -1,4 +1,5 @@
-// A rank's peak memory. Training's own allocations are made, on a device that only counts.
+// Estimates a rank's peak memory, by making training's own allocations on a device that only
+// counts.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -10,7 +11,7 @@
 #include "plan/plan.h"
 #include "tree/grow.h"
 
-// Measured, of a process that has read a small table. The CUDA context is on the card too.
+// Measured on a process that has read a small table. The CUDA context takes GPU memory.
 enum {
     PROCESS_BYTES = 9 << 20,
     MPI_BYTES = 10 << 20,
@@ -22,8 +23,8 @@ enum { ENTRY_CELLS = 32 };       // an entry takes as long as this many cells
 
 enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 
-// Takes every so many of the columns, of each kind.
-static stave_status take_share(const shard *all, int64_t ranks, shard *own) {
+// Gives one rank its share of the columns: of each kind, one in every `ranks`.
+static stave_status take_rank_columns(const shard *all, int64_t ranks, shard *own) {
     own->columns = divide_up(all->columns, ranks);
     own->by_entry.columns = divide_up(all->by_entry.columns, ranks);
     own->by_entry.bins = 0;
@@ -41,12 +42,12 @@ static stave_status take_share(const shard *all, int64_t ranks, shard *own) {
     return STAVE_OK;
 }
 
-static void hold(device *dev, int64_t bytes) {
+static void count_bytes(device *dev, int64_t bytes) {
     dev->held_bytes += bytes;
     dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
 }
 
-// Follows shard_build(), or shard_build_like() for validation rows, and returns the bytes of its
+// Mirrors shard_build(), or shard_build_like() for validation rows, and returns the bytes of its
 // staging buffer.
 static int64_t count_shard(const planned_job *job, const shard *own, int64_t ranks,
                            bool validation) {
@@ -58,29 +59,29 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
         job->sparse || validation
             ? 0
             : shard_sample_bytes(dev, rows, read, own->cuts.max_bins, ranks == 1, &kept);
-    hold(dev, staged + sample);
-    hold(dev, kept - sample);
+    count_bytes(dev, staged + sample);
+    count_bytes(dev, kept - sample);
     const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;
-    hold(dev, rows * stride + (own->by_entry.columns ? 4 * own->entry_count + 8 * rows : 0));
+    count_bytes(dev, rows * stride + (own->by_entry.columns ? 4 * own->entry_count + 8 * rows : 0));
     if (shard_keeps_copy(dev, rows, own->columns,
                          !validation && options_sample_columns(job->options)))
-        hold(dev, rows * own->columns);
-    hold(dev, -staged - kept);
+        count_bytes(dev, rows * own->columns);
+    count_bytes(dev, -staged - kept);
     return staged;
 }
 
 // What a trainer holds for one set of rows, beside its bins.
 typedef struct {
     scored_rows rows;
-    evaluator meter;
+    evaluator eval;
 } row_set;
 
-// The device that counts frees whatever these hold when it closes.
+// Nothing here needs closing: the counting device frees it all when it closes.
 typedef struct {
     row_set train, valid;
     gradient_maker gradients;
-    tree_grower trees;
-    renewal leaves;
+    tree_grower grower;
+    renewal renewer;
     metric_list metrics;
 } trainer_memory;
 
@@ -96,45 +97,46 @@ static stave_status count_rows(const planned_job *job, const shard *own, int64_t
     return scored_rows_allocate(scored, own->meta.weights != NULL);
 }
 
-// Follows booster_open().
+// Mirrors booster_open().
 static stave_status count_booster(const planned_job *job, const shard *own,
-                                  const stave_options *options, trainer_memory *held) {
+                                  const stave_options *options, trainer_memory *memory) {
     device *dev = comm_device(own->ranks);
     const int64_t rows = own->rows;
-    TRY(count_rows(job, own, rows, &held->train.rows));
-    gradient_maker *maker = &held->gradients;
+    TRY(count_rows(job, own, rows, &memory->train.rows));
+    gradient_maker *maker = &memory->gradients;
     *maker = (gradient_maker){
         .dev = dev, .pass = {loss_rule_for(options->objective, options), rows, job->outputs}};
     TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
     if (is_ranking(options->objective))
         TRY(ranking_allocate(&maker->queries, dev, maker, rows, queries_in(own, rows)));
     TRY(gradients_allocate(maker));
-    // Room for wider gradients is seldom used, and until then a host gives it no pages.
+    // The space for wider gradients is seldom used, and on a CPU it takes no memory until it is.
     const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;
-    TRY(grower_open(&held->trees, own, options, job->outputs, spread));
+    TRY(grower_open(&memory->grower, own, options, job->outputs, spread));
     if (!renews_leaves(options->objective)) return STAVE_OK;
-    return renewal_allocate(&held->leaves, dev, rows, grower_nodes(&held->trees)->max_nodes);
+    return renewal_allocate(&memory->renewer, dev, rows, grower_nodes(&memory->grower)->max_nodes);
 }
 
-// Follows trainer_add_validation() and the opening of the metrics. `*host_bytes` gets what the
+// Mirrors trainer_add_validation() and the opening of the metrics. `*host_bytes` gets what the
 // validation tables and their labels keep on the host.
 static stave_status count_evaluation(const planned_job *job, const shard *own, int64_t ranks,
-                                     trainer_memory *held, int64_t *host_bytes) {
+                                     trainer_memory *memory, int64_t *host_bytes) {
     const stave_options *options = job->options;
     const int64_t rows = options->valid_rows;
-    TRY(metrics_choose(options, &held->metrics));
-    const metric_list on_training = settings_training_metrics(options, &held->metrics, rows > 0);
-    TRY(evaluator_allocate(&held->train.meter, &on_training, queries_in(own, own->rows),
-                           &held->train.rows, options->objective));
+    TRY(metrics_choose(options, &memory->metrics));
+    const metric_list on_training = settings_training_metrics(options, &memory->metrics, rows > 0);
+    TRY(evaluator_allocate(&memory->train.eval, &on_training, queries_in(own, own->rows),
+                           &memory->train.rows, options->objective));
     if (!rows) return STAVE_OK;
-    shard like = *own;
-    like.rows = rows;
-    like.entry_count = (int64_t)((double)own->entry_count / (double)own->rows * (double)rows);
-    *host_bytes = 20 * rows + count_shard(job, &like, ranks, true);
-    TRY(count_rows(job, own, rows, &held->valid.rows));
-    TRY(evaluator_allocate(&held->valid.meter, &held->metrics, queries_in(own, rows),
-                           &held->valid.rows, options->objective));
-    return grower_reserve_validation(&held->trees, rows);
+    shard valid_shard = *own;
+    valid_shard.rows = rows;
+    valid_shard.entry_count =
+        (int64_t)((double)own->entry_count / (double)own->rows * (double)rows);
+    *host_bytes = 20 * rows + count_shard(job, &valid_shard, ranks, true);
+    TRY(count_rows(job, own, rows, &memory->valid.rows));
+    TRY(evaluator_allocate(&memory->valid.eval, &memory->metrics, queries_in(own, rows),
+                           &memory->valid.rows, options->objective));
+    return grower_reserve_validation(&memory->grower, rows);
 }
 
 static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
@@ -143,22 +145,22 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
                   binning = dev->peak_bytes;
     dev->peak_bytes = 0;
     stave_options options = *job->options;
-    options.monotone = options.interactions =
-        NULL; // they name columns, and take no memory to speak of
-    trainer_memory held = {0};
+    // These name columns, which a shape lacks, and they take almost no memory.
+    options.monotone = options.interactions = NULL;
+    trainer_memory memory = {0};
     int64_t validation = 0;
-    stave_status status = count_booster(job, own, &options, &held);
-    if (!status) status = count_evaluation(job, own, plan->ranks, &held, &validation);
-    const tree_grower *trees = &held.trees;
-    const grow_state *state = &trees->workspace.state;
-    plan->short_pool = state->pool.slots < state->nodes.max_width;
-    plan->together = trees->together;
+    stave_status status = count_booster(job, own, &options, &memory);
+    if (!status) status = count_evaluation(job, own, plan->ranks, &memory, &validation);
+    const tree_grower *grower = &memory.grower;
+    const grow_state *state = &grower->workspace.state;
+    plan->in_batches = state->pool.slots < state->nodes.max_width;
+    plan->together = grower->together;
     plan->cells = rows * state->tiled.columns + ENTRY_CELLS * own->entry_count;
     plan->bins = state->pool.tile_bins * 32 + own->by_entry.bins;
-    plan->splits = trees->budget.splits >= 0 ? trees->budget.splits : state->nodes.max_nodes / 2;
-    // A tree that its leaves limit is about twice as deep as a balanced one.
-    plan->levels = min_i64(trees->max_depth, 2 * (int64_t)ilogb((double)plan->splits + 1));
-    grower_close(&held.trees);
+    plan->splits = grower->budget.splits >= 0 ? grower->budget.splits : state->nodes.max_nodes / 2;
+    // A tree that is limited by its number of leaves is about twice as deep as a balanced one.
+    plan->levels = min_i64(grower->max_depth, 2 * (int64_t)ilogb((double)plan->splits + 1));
+    grower_close(&memory.grower);
     // Labels are held twice until the table is freed, and entries are listed on the host.
     const int64_t process = PROCESS_BYTES + (plan->ranks > 1 ? MPI_BYTES : 0) + 4 * plan->bins;
     const int64_t loading = 16 * rows + 4 * own->entry_count + (job->from_shape ? 0 : staged),
@@ -179,7 +181,7 @@ stave_status plan_memory(const planned_job *job, rank_plan *plan) {
     own.global_column = NULL;
     TRY(device_open_counter(job->kind, memory, &dev));
     TRY(comm_open_lone(dev, &own.ranks));
-    stave_status status = take_share(job->columns, plan->ranks, &own);
+    stave_status status = take_rank_columns(job->columns, plan->ranks, &own);
     if (!status) status = count(job, &own, plan);
     free(own.global_column);
     comm_close(own.ranks);

@@ -1,4 +1,4 @@
-// Outlining a table or a shape, planning it on many ranks, and saying so as text or JSON.
+// Implements `stave plan`: estimates a training job on 1 to 1,024 ranks, and prints text or JSON.
 #include "plan/plan.h"
 
 #include <jansson.h>
@@ -14,7 +14,7 @@
 
 enum { DOUBLINGS = 11 }; // 1 to 1,024 ranks
 static const double THREAD_CELL_RATE = 1.5, THREAD_MEMORY_RATE = 5;
-static const double WORTHWHILE = 1.25; // the least speed-up for which to double the ranks
+static const double LEAST_SPEED_UP = 1.25; // that makes twice the ranks worthwhile
 
 typedef struct {
     planned_job job;
@@ -29,14 +29,15 @@ static stave_status read_shape(const char *text, shard *all) {
     if (*end ||
         !(rows >= 1 && rows <= (double)MAX_ROWS && columns >= 1 && columns <= (double)MAX_COLUMNS))
         return FAIL(STAVE_ERROR_USAGE,
-                    "--shape must be ROWSxCOLUMNS, as in 2000000x16000, within %lld by %lld",
+                    "--shape must be ROWSxCOLUMNS, as in 2000000x16000, with at most %lld rows and "
+                    "%lld columns",
                     (long long)MAX_ROWS, (long long)MAX_COLUMNS);
     all->rows = (int64_t)rows;
     all->schema.columns = all->splittable_count = (int64_t)columns;
     return STAVE_OK;
 }
 
-// Every column is dense, has gaps and fills its bins.
+// Assumes that every column is dense, has missing values and uses all its bins.
 static stave_status outline_shape(const stave_options *options, shard *all) {
     TRY(read_shape(options->shape, all));
     all->cuts.max_bins = options->max_bins;
@@ -84,7 +85,7 @@ static stave_status make_plans(report *all) {
         plan_time(&all->job, plan);
         if (!plan->fits) continue;
         if (!all->fewest || (all->useful == plan->ranks / 2 &&
-                             seconds_of(plan - 1) >= WORTHWHILE * seconds_of(plan)))
+                             seconds_of(plan - 1) >= LEAST_SPEED_UP * seconds_of(plan)))
             all->useful = plan->ranks;
         if (!all->fewest) all->fewest = plan->ranks;
     }
@@ -96,7 +97,7 @@ static stave_status make_plans(report *all) {
     return STAVE_OK;
 }
 
-static bool is_input(const option_entry *entry) {
+static bool is_assumption(const option_entry *entry) {
     return entry->about.commands == STAVE_FOR_PLAN && entry->type != OPTION_TEXT &&
            entry->offset != offsetof(stave_options, valid_rows);
 }
@@ -115,7 +116,7 @@ static void print_text(FILE *out, const report *all) {
                       short_number(round(seconds_of(plan) * 100) / 100).text,
                       100 * plan->exchange_seconds / fmax(seconds_of(plan), DBL_MIN),
                       !plan->fits        ? "  does not fit"
-                      : plan->short_pool ? "  histograms in batches"
+                      : plan->in_batches ? "  histograms in batches"
                                          : "");
     (void)fputs("\nMemory and traffic are a rank's. Seconds are a projection of boosting alone.\n",
                 out);
@@ -130,7 +131,7 @@ static void print_text(FILE *out, const report *all) {
     (void)fputs("\nThe model's inputs, which are options:\n", out);
     for (const option_entry *entry = option_table; entry < option_table + option_count; entry++) {
         char value[NUMBER_BYTES];
-        if (!is_input(entry)) continue;
+        if (!is_assumption(entry)) continue;
         option_format(entry, job->options, value, sizeof value);
         (void)fprintf(out, "  --%-18s %-6s %s\n", entry->about.name, value, entry->about.help);
     }
@@ -145,7 +146,7 @@ static int print_json(FILE *out, const report *all) {
         failed |= json_array_append_new(plans, json_pack("{sI sb sb sI sI sI sI sf sf}",
             "ranks", (json_int_t)plan->ranks,
             "fits", plan->fits,
-            "histograms_in_batches", plan->short_pool,
+            "histograms_in_batches", plan->in_batches,
             "peak_device_bytes", (json_int_t)plan->device_bytes,
             "peak_host_bytes", (json_int_t)plan->host_bytes,
             "collectives", (json_int_t)plan->collectives,
@@ -155,7 +156,7 @@ static int print_json(FILE *out, const report *all) {
     // clang-format on
     for (const option_entry *entry = option_table; entry < option_table + option_count; entry++) {
         const void *field = (const char *)all->job.options + entry->offset;
-        if (is_input(entry))
+        if (is_assumption(entry))
             failed |= json_object_set_new(inputs, entry->about.name,
                                           entry->type == OPTION_REAL
                                               ? json_real(*(const double *)field)
@@ -182,7 +183,8 @@ static stave_status print_report(const report *all, char **text) {
     return failed ? FAIL(STAVE_ERROR_MEMORY, "out of host memory for the plan") : STAVE_OK;
 }
 
-// The options' own defaults are a GPU's. The copy shares their texts.
+// Replaces the default rates, which are a GPU's, for a CPU job. The copy shares the options'
+// strings.
 static stave_options with_rates(const stave_options *options) {
     stave_options rated = *options;
     const double threads = (double)max_i64(1, options->threads);
@@ -196,7 +198,7 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
     if (!source == !options->shape)
         return FAIL(STAVE_ERROR_USAGE, "a plan needs either --data or --shape");
     if (source && comm_size(table_job(source)) > 1)
-        return FAIL(STAVE_ERROR_USAGE, "one rank makes a plan, without mpirun");
+        return FAIL(STAVE_ERROR_USAGE, "a plan is made by one rank; run stave plan without mpirun");
     if (options->format == FORMAT_DOT)
         return FAIL(STAVE_ERROR_USAGE, "a plan's --format is text or json");
     TRY(options_check(options));

@@ -1,26 +1,26 @@
-// What a training would take on any number of ranks, worked out before it is queued.
+// Estimates the memory and time of a training job on any number of ranks, without running it.
 #pragma once
 
 #include "data/bin/shard.h"
 
-// A training, as far as planning needs it.
+// What planning needs to know about a training job.
 typedef struct {
     const stave_options *options;
-    const shard *columns; // an outline of all of them
+    const shard *columns; // describes all columns, but has no bins
     int64_t outputs;
     bool from_shape, sparse;
     device_kind kind;
 } planned_job;
 
-// For the rank that has most.
+// The estimate for one number of ranks. The figures are those of the rank with most columns.
 typedef struct {
     int64_t ranks;
-    int64_t device_bytes, host_bytes; // at their peaks; a CPU rank's are all the host's
+    int64_t device_bytes, host_bytes; // peak values; a CPU rank has only host bytes
     bool fits;
-    bool short_pool; // histograms would be made in batches
+    bool in_batches; // a level's histograms would not all fit in memory at once
 
     // What plan_time() works from.
-    int64_t cells, bins;    // that a root's histogram reads, and has
+    int64_t cells, bins;    // the cells that a root's histogram reads, and its bins
     int64_t levels, splits; // of a tree
     int64_t together;       // trees that grow side by side
 
@@ -31,7 +31,7 @@ typedef struct {
 // Each fills in its part of a plan whose `ranks` is set.
 stave_status plan_memory(const planned_job *job, rank_plan *plan);
 void plan_time(const planned_job *job, rank_plan *plan);
-// The seconds that so many allreduces take, with so many bytes in all.
+// The seconds that `calls` allreduces take, if they carry `bytes` in all.
 double plan_exchange_seconds(const stave_options *options, int64_t ranks, int64_t calls,
                              int64_t bytes);
 

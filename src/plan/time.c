@@ -1,4 +1,5 @@
-// Projecting a training's time: a rank's own work at stated rates, and a LogP model of its sums.
+// Estimates a job's time: each rank's own work at assumed rates, plus a LogP model of the
+// allreduces.
 #include "plan/plan.h"
 #include "tree/split.h"
 
@@ -6,7 +7,7 @@ static const double SMALLER_CHILDREN = 0.37; // their share of a level's rows
 static const double LEVEL_SECONDS = 60e-6;   // of launching a level's kernels
 enum { LEVEL_ROW_BYTES = 16, TREE_ROW_BYTES = 60, SPLIT_BIN_BYTES = 28 };
 
-// Each goes up and down a tree of the ranks in a node, and one of the nodes.
+// An allreduce goes up and down two binary trees: one of the ranks in a node, and one of the nodes.
 double plan_exchange_seconds(const stave_options *options, int64_t ranks, int64_t calls,
                              int64_t bytes) {
     if (ranks == 1) return 0;
@@ -26,7 +27,7 @@ void plan_time(const planned_job *job, rank_plan *plan) {
     const double used = options->sampling == SAMPLING_GOSS ? options->goss_top + options->goss_other
                                                            : options->subsample;
     const double visits =
-        1 + (double)(plan->levels - 1) * (plan->short_pool ? 1 : SMALLER_CHILDREN);
+        1 + (double)(plan->levels - 1) * (plan->in_batches ? 1 : SMALLER_CHILDREN);
     const double bytes = (double)rows * (double)(plan->levels * LEVEL_ROW_BYTES + TREE_ROW_BYTES) +
                          (double)plan->splits / 2 * (double)plan->bins * SPLIT_BIN_BYTES;
     plan->compute_seconds =

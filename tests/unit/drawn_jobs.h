@@ -162,10 +162,11 @@ static inline double label_for(objective_kind objective, double signal) {
     const double share = 1 / (1 + exp(-signal));
     if (has_classes(objective))
         return floor(share * (has_output_per_class(objective) ? CLASSES : 2));
-    if (objective == OBJECTIVE_LAMBDARANK || objective == OBJECTIVE_XENDCG) return floor(4 * share);
-    if (objective == OBJECTIVE_CROSS_ENTROPY) return share;
-    if (objective == OBJECTIVE_GAMMA) return exp(signal);
-    return link_of(objective) == LINK_EXP ? floor(exp(signal)) : 3 * signal;
+    if (is_ranking(objective)) return floor(4 * share);
+    const label_range allowed = objective_of(objective)->labels;
+    if (!allowed.demand) return 3 * signal;
+    if (isfinite(allowed.most)) return allowed.least + share * (allowed.most - allowed.least);
+    return allowed.least > 0 ? exp(signal) : floor(exp(signal));
 }
 
 static inline void draw_row(const table_recipe *recipe, dice *from, float *row, double *label) {

@@ -1,5 +1,7 @@
 // Each objective's loss against its textbook formula, and its gradients against finite differences.
+#include "base/spelling.h"
 #include "harness.h"
+#include "metric/list.h"
 #include "row_losses.h"
 
 typedef struct {
@@ -77,6 +79,44 @@ START_TEST(gradients_are_the_slopes_of_the_textbook_loss) {
 }
 END_TEST
 
+// This and the next test run on every row of the table of objectives.
+START_TEST(every_gradient_is_the_slope_of_its_loss_or_of_half_of_it) {
+    if (!has_row_loss(_i) || has_output_per_class(_i)) return;
+    stave_options defaults;
+    options_init(&defaults);
+    const loss_rule rule = loss_rule_for(_i, &defaults);
+    const label_range allowed = objective_of(_i)->labels;
+    const double labels[] = {-3, 0, 1, 8}, step = 1e-4;
+    double factor = 0;
+    for (int i = 0; i < 12; i++) {
+        const double margin = MARGINS[2 + i / 4], y = labels[i % 4];
+        if (allowed.demand && (y < allowed.least || y > allowed.most)) continue;
+        const loss_terms at = row_terms(rule, margin, y);
+        const double slope =
+            (row_terms(rule, margin + step, y).loss - row_terms(rule, margin - step, y).loss) /
+            (2 * step);
+        if (factor == 0 && at.g != 0) factor = slope / at.g > 1.5 ? 2 : 1;
+        assert_near(factor * at.g, slope, 1e-6);
+        ck_assert_double_gt(at.h, 0);
+    }
+    ck_assert_double_gt(factor, 0);
+}
+END_TEST
+
+START_TEST(every_row_names_a_real_option_and_metric_and_has_spellings_of_its_own) {
+    const objective_info *info = objective_info_of(_i);
+    ck_assert_int_eq(strcspn(info->spellings, " "), strlen(info->name));
+    ck_assert(spelling_listed(info->name, info->spellings));
+    stave_options options;
+    options_init(&options);
+    ASSERT_OK(options_set(&options, "objective", info->name));
+    ck_assert_int_eq(options.objective, _i);
+    if (info->parameter) ASSERT_OK(options_unset(&options, info->parameter));
+    metric measure;
+    ck_assert_int_eq(metric_of_objective(&options, &measure), info->metric != NULL);
+}
+END_TEST
+
 START_TEST(a_step_lowers_the_loss_however_far_the_label_is) {
     const loss_rule rules[] = {{OBJECTIVE_PSEUDO_HUBER, 1}, {OBJECTIVE_FAIR, 1},
                                {OBJECTIVE_POISSON, 0},      {OBJECTIVE_TWEEDIE, 1.01},
@@ -130,6 +170,11 @@ END_TEST
 void add_tests(TCase *tests) {
     const int count = sizeof CASES / sizeof *CASES;
     tcase_add_loop_test(tests, gradients_are_the_slopes_of_the_textbook_loss, 0, count);
+    tcase_add_loop_test(tests, every_gradient_is_the_slope_of_its_loss_or_of_half_of_it, 0,
+                        OBJECTIVE_KINDS);
+    tcase_add_loop_test(tests,
+                        every_row_names_a_real_option_and_metric_and_has_spellings_of_its_own, 0,
+                        OBJECTIVE_KINDS);
     tcase_add_loop_test(tests, a_step_lowers_the_loss_however_far_the_label_is, 0, 6);
     tcase_add_loop_test(tests, terms_are_finite_at_any_margin, 0, count);
     tcase_add_loop_test(tests, each_class_has_its_slope_times_the_rows_and_the_classs_weight, 0, 2);

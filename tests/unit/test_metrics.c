@@ -35,14 +35,14 @@ static stave_status measure_on(comm *ranks, const scene *set, const char *names,
     ASSERT_OK(options_set(&options, "metric", names));
     metric_list list;
     scored_rows rows = {0};
-    evaluator meter = {0};
+    evaluator eval = {0};
     stave_status status = metrics_choose(&options, &list);
     if (!status) status = scored_rows_open(&rows, &data, &model);
-    if (!status) status = evaluator_open(&meter, &list, &data, &rows, set->objective);
-    for (int again = 0; !status && again < 2; again++) evaluator_queue(&meter);
+    if (!status) status = evaluator_open(&eval, &list, &data, &rows, set->objective);
+    for (int again = 0; !status && again < 2; again++) evaluator_queue(&eval);
     if (!status) status = comm_wait(ranks);
-    for (int i = 0; !status && i < list.count; i++) values[i] = evaluator_value(&meter, i);
-    evaluator_close(&meter);
+    for (int i = 0; !status && i < list.count; i++) values[i] = evaluator_value(&eval, i);
+    evaluator_close(&eval);
     scored_rows_close(&rows);
     options_clear(&options);
     return status;
@@ -324,7 +324,7 @@ START_TEST(a_metric_that_is_misspelt_or_does_not_suit_is_refused) {
         {"ndcg@0", "a whole cut-off"},
         {"rmse@2", "takes no parameter"},
         {"auc-", "only ndcg and map"},
-        {"mlogloss", "an output a class"},
+        {"mlogloss", "an output for each class"},
         {"auc", "row 2: for the metric auc a label must be from 0 to 1"},
         {"poisson", "0 or more, not -2.5"},
         {"ndcg", "from 0 to 60"},

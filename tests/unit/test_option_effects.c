@@ -55,8 +55,7 @@ static uint32_t digest_of(const stave_options *options, objective_kind labelled_
                                            COLUMN_FEW_CATEGORIES},
                                  .gaps = {[3] = 0.1},
                                  .objective = labelled_for,
-                                 .grouped = options->objective == OBJECTIVE_LAMBDARANK ||
-                                            options->objective == OBJECTIVE_XENDCG};
+                                 .grouped = is_ranking(options->objective)};
     dice from = {.key = 1};
     drawn_table drawn[2];
     open_table opened[2];
@@ -118,10 +117,10 @@ END_TEST
 START_TEST(each_objective_gives_a_model_of_its_own) {
     static const objective_kind labellings[] = {OBJECTIVE_LOGISTIC, OBJECTIVE_GAMMA};
     const objective_kind labelled_for = labellings[_i];
-    uint32_t digests[OBJECTIVE_CUSTOM] = {0};
-    for (objective_kind kind = 0; kind < OBJECTIVE_CUSTOM; kind++) {
-        const bool ranks = kind == OBJECTIVE_LAMBDARANK || kind == OBJECTIVE_XENDCG;
-        const bool bounded = has_classes(kind) || ranks;
+    uint32_t digests[OBJECTIVE_KINDS] = {0};
+    for (objective_kind kind = 0; kind < OBJECTIVE_KINDS; kind++) {
+        if (takes_callers_gradients(kind)) continue;
+        const bool bounded = has_classes(kind) || is_ranking(kind);
         if (kind == OBJECTIVE_CROSS_ENTROPY || bounded != (labelled_for == OBJECTIVE_LOGISTIC))
             continue;
         stave_options options = test_options();

@@ -46,7 +46,8 @@ typedef struct {
 
 static void draw_recipe(dice *from, table_recipe *recipe) {
     *recipe = (table_recipe){.columns = 1 + roll(from, roll(from, 12) ? 12 : MOST_COLUMNS)};
-    recipe->objective = (objective_kind)roll(from, OBJECTIVE_CUSTOM);
+    recipe->objective = (objective_kind)roll(from, OBJECTIVE_KINDS - 1);
+    recipe->objective += recipe->objective >= OBJECTIVE_CUSTOM; // any but that one
     const bool categorical = roll(from, 2), gaps = roll(from, 4);
     for (int64_t c = 0; c < recipe->columns; c++) {
         const int64_t kinds =
@@ -57,8 +58,7 @@ static void draw_recipe(dice *from, table_recipe *recipe) {
     }
     recipe->weighted = !roll(from, 3);
     recipe->with_margins = !roll(from, 6);
-    recipe->grouped =
-        recipe->objective == OBJECTIVE_LAMBDARANK || recipe->objective == OBJECTIVE_XENDCG;
+    recipe->grouped = is_ranking(recipe->objective);
 }
 
 static bool suits(const knob *option, const problem *task) {
@@ -87,8 +87,7 @@ static void try_option(problem *task, const char *name, const char *value) {
 static const char *metrics_for(objective_kind objective) {
     if (objective == OBJECTIVE_LOGISTIC) return "error,aucpr,auc";
     if (has_output_per_class(objective)) return "merror";
-    return objective == OBJECTIVE_LAMBDARANK || objective == OBJECTIVE_XENDCG ? "map@3,ndcg@5"
-                                                                              : "mae,rmse";
+    return is_ranking(objective) ? "map@3,ndcg@5" : "mae,rmse";
 }
 
 static void draw_problem(dice *from, problem *task) {

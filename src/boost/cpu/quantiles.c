@@ -3,7 +3,7 @@
 
 #include "base/parallel.h"
 
-// Each copy of the table takes a stretch of the rows.
+// Each copy of the table takes a range of the rows.
 static void fill_copy(const quantile_search search, int64_t copy) {
     uint64_t *cells = search.table + copy * table_cells(&search);
     const int64_t end = search.rows * (copy + 1) / search.copies;

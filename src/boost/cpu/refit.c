@@ -1,8 +1,8 @@
-// Refitting on the CPU.
+// Runs refitting's passes over the rows on the CPU.
 #include "base/parallel.h"
 #include "boost/refit_rows.h"
 
-// Each copy of the sums takes a stretch of the rows.
+// Each copy of the sums takes a range of the rows.
 static void sum_copies(void *context, loop_range range) {
     const refit_pass *pass = context;
     for (int64_t copy = range.begin; copy < range.end; copy++) {

@@ -31,12 +31,12 @@ static __global__ void narrow_kernel(const quantile_search search) {
 }
 
 static void find_digit(device *dev, const quantile_search *search) {
-    launch(dev, "weighing digits", digit_kernel, for_each(search->rows), *search);
-    launch(dev, "gathering digits", fold_kernel, for_each(table_cells(search)), *search);
-    launch(dev, "settling digits", narrow_kernel, for_each(search->groups), *search);
+    launch(dev, "summing weights for quantiles", digit_kernel, for_each(search->rows), *search);
+    launch(dev, "merging sums for quantiles", fold_kernel, for_each(table_cells(search)), *search);
+    launch(dev, "narrowing quantiles", narrow_kernel, for_each(search->groups), *search);
 }
 
-// A stale reading of `next` is too high, and only costs an atomic.
+// A thread takes a row. If it reads an outdated `next`, that is too high and only costs an atomic.
 static __global__ void next_kernel(const quantile_search search) {
     const int64_t row = thread_item();
     if (row >= search.rows || !may_be_next(&search, row)) return;

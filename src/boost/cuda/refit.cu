@@ -1,4 +1,4 @@
-// Refitting on the GPU. In each kernel a thread takes a row.
+// Runs refitting's passes over the rows on the GPU. In each kernel a thread takes a row.
 #include "base/device/cuda/launch.cuh"
 #include "boost/refit_rows.h"
 

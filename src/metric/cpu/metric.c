@@ -1,4 +1,4 @@
-// Metrics on the CPU.
+// Computes metrics on the CPU.
 #include "base/parallel.h"
 #include "metric/ops.h"
 

@@ -1,4 +1,4 @@
-// Stands in for the GPU's metrics in a build without CUDA, where no GPU can be opened.
+// An empty table of the GPU's operations, for a build without CUDA, which never opens a GPU.
 #include "metric/ops.h"
 
 const metric_ops metric_cuda = {0};

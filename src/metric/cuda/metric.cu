@@ -1,4 +1,4 @@
-// Metrics on the GPU.
+// Computes metrics on the GPU.
 #include "base/device/cuda/launch.cuh"
 #include "metric/ops.h"
 

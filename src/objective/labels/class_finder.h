@@ -21,7 +21,7 @@ typedef struct {
 // Close it after a failure too.
 stave_status class_finder_open(class_finder *finder, const forest *model);
 void class_finder_close(class_finder *finder);
-// The class that has this name, or -1. Numbers match however they are spelt.
+// The class that has this name, or -1. Numbers match by value, so "1.0" finds "1".
 int64_t class_finder_find(const class_finder *finder, const char *name);
 
 // NaN unless the whole text is a finite number.

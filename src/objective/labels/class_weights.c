@@ -1,4 +1,4 @@
-// Summing the classes' weights, and reading --class-weights.
+// Sums each class's weights, and reads --class-weights.
 #include "objective/labels/class_weights.h"
 
 #include <ctype.h>
@@ -42,7 +42,7 @@ stave_status class_totals(const labelled_rows *data, const float *targets, int64
     return STAVE_OK;
 }
 
-// Gives the classes that occur equal shares of the same total weight.
+// Finds the factors that give every class the same weight, and keep the total unchanged.
 static stave_status balance(const labelled_rows *data, const float *targets, int64_t classes,
                             double *factors) {
     TRY(class_totals(data, targets, classes, factors));
@@ -61,8 +61,8 @@ static void trim(const char **begin, const char **end) {
     while (*begin < *end && isspace((unsigned char)(*end)[-1])) --*end;
 }
 
-// The first colon that a number and then a comma or the end follow, so that a class's name may
-// hold colons and commas. NULL if there is none.
+// Finds the first colon that is followed by a number, and then by a comma or the end. This lets a
+// class's name contain colons and commas. Returns NULL if there is none.
 static const char *find_factor(const char *text, double *factor, const char **item_end) {
     for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
         const char *begin = colon + 1, *end = *item_end = strchrnul(begin, ',');
@@ -72,8 +72,8 @@ static const char *find_factor(const char *text, double *factor, const char **it
     return NULL;
 }
 
-// If an item opens with a name in double quotes, in which two stand for one, writes that name to
-// `word` and returns the colon after it. Otherwise NULL.
+// If an item starts with a name in double quotes, writes that name to `word` and returns the colon
+// after it. Otherwise returns NULL. Inside the name, "" stands for one double quote.
 static const char *read_quoted(const char *item, char *word) {
     item += strspn(item, " \t");
     if (*item++ != '"') return NULL;
@@ -84,7 +84,7 @@ static const char *read_quoted(const char *item, char *word) {
     return *item == ':' ? item : NULL;
 }
 
-// Labels that are true and false make the classes 1 and 0.
+// The labels true and false are read as the classes 1 and 0, so those words name them too.
 static int64_t find_class(const class_finder *classes, const char *word) {
     const int64_t k = class_finder_find(classes, word);
     if (k >= 0 || !spelling_listed(word, "true false")) return k;
@@ -110,8 +110,9 @@ static stave_status read_items(const char *list, char *word, const forest *model
         if (k < 0) k = find_class(classes, word);
         if (k < 0)
             return FAIL(STAVE_ERROR_USAGE,
-                        "--class-weights names %s, which is not a class, as %s is", quoted.text,
-                        quote_text(model->classes[model->class_count - 1]).text);
+                        "--class-weights names %s, which is not a class; use the labels as they "
+                        "are in the table, such as %s",
+                        quoted.text, quote_text(model->classes[model->class_count - 1]).text);
         if (factors[k] > 0)
             return FAIL(STAVE_ERROR_USAGE, "--class-weights names %s twice", quoted.text);
         if (!(factor >= FLT_MIN && factor <= FLT_MAX))

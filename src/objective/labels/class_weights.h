@@ -1,9 +1,9 @@
-// The weights of classes, and the factors that options put on them.
+// The total weight of each class, and the factors from --class-weights and --positive-weight.
 #pragma once
 
 #include "objective/labels/targets.h"
 
-// Sums each class's row weights into `totals`, which has one item a class.
+// Sums each class's row weights into `totals`, which has an item for each class.
 stave_status class_totals(const labelled_rows *data, const float *targets, int64_t classes,
                           double *totals);
 // Allocates each class's positive factor from --class-weights and --positive-weight, or gives NULL
