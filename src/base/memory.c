@@ -48,7 +48,22 @@ stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count) 
     return STAVE_OK;
 }
 
+// A packed string starts at an odd address, which malloc() never returns.
 void host_free_texts(char **texts, int64_t count) {
-    for (int64_t i = 0; texts && i < count; i++) free(texts[i]);
+    for (int64_t i = 0; texts && i < count; i++)
+        if ((uintptr_t)texts[i] % 2 == 0) free(texts[i]);
     free(texts);
+}
+
+stave_status host_pack_begin(packed_texts *pack, int64_t count, int64_t length) {
+    *pack = (packed_texts){0};
+    TRY(host_allocate(&pack->texts, count * ((int64_t)sizeof(char *) + 2) + length + 1, 1));
+    pack->unused = (char *)(pack->texts + count) + 1;
+    return STAVE_OK;
+}
+
+char *host_pack_add(packed_texts *pack, int64_t length) {
+    char *text = pack->texts[pack->count++] = pack->unused;
+    pack->unused += (length + 2) / 2 * 2;
+    return text;
 }

@@ -17,6 +17,20 @@ stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count);
 // Frees `count` strings and the array that holds them, which may be NULL.
 void host_free_texts(char **texts, int64_t count);
 
+// Many short strings take several times less memory if they share one allocation with the array
+// that points to them. host_free_texts() frees such an array too, but never free() one of its
+// strings.
+typedef struct {
+    char **texts;
+    int64_t count; // added so far
+    char *unused;
+} packed_texts;
+
+// Makes room for `count` strings, whose lengths add up to at most `length`.
+stave_status host_pack_begin(packed_texts *pack, int64_t count, int64_t length);
+// Adds a string of `length` zero bytes and a terminator, for the caller to fill.
+char *host_pack_add(packed_texts *pack, int64_t length);
+
 #define ALLOCATE(array, count) host_allocate(&(array), (count), sizeof(__typeof__(*(array))))
 #define DUPLICATE(array, items, count)                                                             \
     host_duplicate(&(array), (items), (count), sizeof(__typeof__(*(array))))

@@ -53,6 +53,18 @@ stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes) 
     return STAVE_OK;
 }
 
+stave_status forest_reserve_nodes(forest *model, int64_t count) {
+    return RESERVE(model->nodes, model->node_capacity, count);
+}
+
+void forest_trim(forest *model) {
+    const int64_t count = max_i64(model->tree_start[model->trees], 1);
+    forest_node *nodes = realloc(model->nodes, (size_t)count * sizeof *nodes);
+    if (!nodes) return;
+    model->nodes = nodes;
+    model->node_capacity = count;
+}
+
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set) {
     const int64_t words = forest_set_words(model, column);
     if (!words) return FAIL(STAVE_ERROR_USAGE, "column %lld has no categories", (long long)column);

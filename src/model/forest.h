@@ -10,17 +10,19 @@
 
 BEGIN_C
 
+// Nodes are most of a model's memory, so `number` and `missing_left` share four bytes.
 typedef struct {
     int32_t column; // the feature that the node splits on, or -1 at a leaf
-    int32_t left;   // within the tree, and after this node; the right child follows it
-    double
-        threshold;  // a value up to this goes left; a float, under Stave's rules. Unused with a set
-    float value;    // a leaf's addition to the margin; 0 at a split
-    int32_t number; // what another library calls the leaf; for parts, see model/part/part.h
-    double gain;    // of the split; 0 at a leaf
-    double cover;   // the sum of the hessians of the training rows that came here
-    int64_t set;    // at a categorical split, where its set starts in `sets`
-    bool missing_left; // where a missing value goes
+    int32_t left;   // the left child's index in the tree, after this node; the right child is next
+    // A value up to this goes left. In Stave's own models it is a float32. Unused if there is a
+    // set.
+    double threshold;
+    float value;           // a leaf's addition to the margin; 0 at a split
+    int32_t number : 31;   // a leaf's number in an imported model; for parts, see model/part/part.h
+    bool missing_left : 1; // whether a missing value goes left
+    double gain;           // of the split; 0 at a leaf
+    double cover;          // the sum of the hessians of the training rows that came here
+    int64_t set;           // at a categorical split, where its set starts in `sets`
 } forest_node;
 
 // XGBoost and LightGBM code a frame's categories 0, 1, 2 and so on, in the frame's own order.
@@ -92,6 +94,10 @@ stave_status forest_slice(const forest *model, int64_t first, int64_t count, for
 void forest_truncate(forest *model, int64_t rounds);
 // Appends a tree of `count` zeroed nodes for the caller to fill. They move at the next append.
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes);
+// For a reader that knows roughly how many nodes will come: reserving them avoids copying as the
+// array grows, and pages that stay unused take no memory. forest_trim() gives the excess back.
+stave_status forest_reserve_nodes(forest *model, int64_t count);
+void forest_trim(forest *model);
 
 // ---- The loss ----
 
@@ -179,8 +185,8 @@ stave_status forest_write(output_file *file, const forest *model);
 #define CHECKPOINT_MAGIC "stave-checkpoint"
 // Reads Stave's format, XGBoost's JSON or UBJSON, or LightGBM's text.
 stave_status forest_load(const char *path, forest **out);
-// The same from memory, which has a terminator after its `size` bytes, and which it may change.
-stave_status forest_parse(char *text, size_t size, forest **out);
+// The same from memory.
+stave_status forest_parse(const char *text, size_t size, forest **out);
 // Refuses a model that another library trained, for `use`.
 stave_status forest_check_own(const forest *model, const char *use);
 // These write a whole model of Stave's own for the other libraries.

@@ -1,11 +1,10 @@
 // What the model file's writer, reader and checksum share. docs/model-format.md describes the file.
 #pragma once
 
-#include <jansson.h>
-
 #include "base/file/output_file.h"
 #include "base/number.h"
 #include "model/forest.h"
+#include "model/json/document.h"
 
 #define FORMAT_NAME "stave-model"
 enum { FORMAT_VERSION = 2 }; // the highest
@@ -59,11 +58,9 @@ static inline number_kind format_kind(const forest *model, int field) {
 }
 
 // Each reads a model that the caller frees, after a failure too.
-stave_status format_read_stave(const json_t *root, forest **model);
-stave_status format_read_xgboost(const json_t *root, forest **model);
-stave_status format_read_lightgbm(char *text, forest **model);
-// Every number is a real. Returns NULL, with a message, if the text is not JSON.
-json_t *format_parse_json(const char *text, size_t size);
+stave_status format_read_stave(const doc_object *root, forest **model);
+stave_status format_read_xgboost(const doc_object *root, forest **model);
+stave_status format_read_lightgbm(char *text, forest **model); // it changes the text
 
 // These write JSON. A failed write is kept by the file, and reported when it is closed.
 void put(output_file *file, const char *text);

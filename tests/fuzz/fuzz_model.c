@@ -10,9 +10,13 @@ static forest *load(const uint8_t *bytes, size_t size) {
     char *text = fuzz_text(bytes, size);
     forest *model;
     if (forest_parse(text, size, &model) && strstr(status_message(), "checksum does not match")) {
-        json_t *root = format_parse_json((const char *)bytes, size);
-        if (root) (void)format_read_stave(root, &model);
-        json_decref(root);
+        document doc = {.begin = text, .end = text + size};
+        doc_value whole;
+        if (!doc_open(&doc, &whole)) {
+            const doc_object root = doc_members(whole);
+            (void)format_read_stave(&root, &model);
+        }
+        (void)doc_close(&doc, STAVE_OK);
     }
     free(text);
     return model;

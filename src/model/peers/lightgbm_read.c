@@ -8,6 +8,9 @@
 #include "model/peers/draft.h"
 #include "model/peers/lightgbm.h"
 
+// LightGBM writes 12 numbers for each split and leaf, each at least a digit and a space.
+enum { LEAST_NODE_BYTES = 12 };
+
 // Lines, each with a terminator in place of its line break.
 typedef struct {
     const char *begin, *end;
@@ -74,30 +77,31 @@ static bool names_are_made_up(const char *text) {
 
 static stave_status read_names(const char *text, forest *model) {
     if (!*text || names_are_made_up(text)) return STAVE_OK;
-    TRY(ALLOCATE(model->names, model->columns));
+    packed_texts names;
+    TRY(host_pack_begin(&names, model->columns, (int64_t)strlen(text)));
+    model->names = names.texts;
     for (int64_t c = 0; c < model->columns; c++) {
         const size_t length = strcspn(text, " ");
         if (!length) return INVALID("it has too few feature_names");
-        TRY(ALLOCATE(model->names[c], (int64_t)length + 1));
-        memcpy(model->names[c], text, length);
+        memcpy(host_pack_add(&names, (int64_t)length), text, length);
         text += length + (text[length] == ' ');
     }
     return STAVE_OK;
 }
 
-static stave_status open_model(draft *work, section header, section tail) {
+static stave_status open_model(draft *imported, section header, section tail) {
     objective_kind kind;
     TRY(find_objective(value_of(header, "objective="), &kind));
     if (find_line(header, "average_output") < header.end)
         return UNSUPPORTED("LightGBM's random forests (average_output)");
-    TRY(draft_open(work, RULES_LIGHTGBM, kind, whole_of(header, "num_tree_per_iteration="),
+    TRY(draft_open(imported, RULES_LIGHTGBM, kind, whole_of(header, "num_tree_per_iteration="),
                    whole_of(header, "max_feature_idx=") + 1));
     const char *name = objective_info_of(kind)->lightgbm.parameter;
     char key[64];
     if (name) (void)snprintf(key, sizeof key, "[%s: ", name);
     const char *parameter = name ? value_of(tail, key) : "";
-    if (*parameter) work->model->parameter = next_number(&parameter);
-    return read_names(value_of(header, "feature_names="), work->model);
+    if (*parameter) imported->model->parameter = next_number(&parameter);
+    return read_names(value_of(header, "feature_names="), imported->model);
 }
 
 // What feature_infos says of the values that training met.
@@ -133,32 +137,40 @@ static bool list_suits(const column_infos *infos, int64_t column, int64_t size) 
            (highest < size && word_set_find(&infos->ranges, range, length) < 0);
 }
 
-// Python's package lists the categories of a frame's columns, in the order of those columns.
-static stave_status read_dictionaries(draft *work, section header, section tail) {
+// LightGBM's Python package lists the categories of a DataFrame's columns, in the columns' order.
+static stave_status add_dictionaries(draft *imported, doc_value lists, const char *columns,
+                                     const column_infos *infos) {
+    doc_cursor items = doc_items(lists);
+    for (int64_t left = doc_length(lists); left; left--) {
+        const int64_t column = next_whole(&columns);
+        const doc_value list = doc_next(&items);
+        if (column < 0 || column >= imported->model->columns ||
+            (left == 1 && next_whole(&columns) >= 0) ||
+            !list_suits(infos, column, doc_length(list)))
+            return UNSUPPORTED("a categorical_feature other than a frame's unordered categories");
+        TRY(draft_add_dictionary(imported, column, list, 0));
+    }
+    return STAVE_OK;
+}
+
+static stave_status read_dictionaries(draft *imported, section header, section tail) {
     const char *text = value_of(tail, "pandas_categorical:");
     if (!*text) return STAVE_OK;
-    json_t *lists = format_parse_json(text, strlen(text));
-    if (!lists) return INVALID("pandas_categorical: %s", status_message());
-    const char *columns = value_of(tail, "[categorical_feature: ");
-    const int64_t width = work->model->columns;
+    document doc = {.begin = text, .end = text + strlen(text)};
+    doc_value lists;
     column_infos infos = {0};
-    stave_status status = json_array_size(lists)
-                              ? read_infos(value_of(header, "feature_infos="), width, &infos)
-                              : STAVE_OK;
-    for (size_t i = 0; !status && infos.highest_code && i < json_array_size(lists); i++) {
-        const int64_t column = next_whole(&columns);
-        json_t *list = json_array_get(lists, i);
-        if (column < 0 || column >= width ||
-            (i + 1 == json_array_size(lists) && next_whole(&columns) >= 0) ||
-            !list_suits(&infos, column, (int64_t)json_array_size(list)))
-            status = UNSUPPORTED("a categorical_feature other than a frame's unordered categories");
-        else
-            status = draft_add_dictionary(work, column, json_incref(list));
+    stave_status status = doc_open(&doc, &lists);
+    if (status) {
+        status = FAIL(status, "pandas_categorical: %s", status_message());
+    } else if (doc_length(lists)) {
+        status = read_infos(value_of(header, "feature_infos="), imported->model->columns, &infos);
+        if (!status)
+            status =
+                add_dictionaries(imported, lists, value_of(tail, "[categorical_feature: "), &infos);
     }
     free(infos.highest_code);
     word_set_clear(&infos.ranges);
-    json_decref(lists);
-    return status;
+    return doc_close(&doc, status);
 }
 
 // ---- Trees ----
@@ -171,44 +183,45 @@ typedef struct {
 } tree_lines;
 
 // Splits have their sets in order.
-static stave_status read_set(draft *work, tree_lines *next, draft_node *to) {
+static stave_status read_set(draft *imported, tree_lines *next, forest_node *to) {
     const int64_t end = next_whole(&next->boundaries);
-    if (to->node.threshold != (double)next->sets++) return INVALID("its sets are out of order");
+    if (to->threshold != (double)next->sets++) return INVALID("its sets are out of order");
+    TRY(draft_add_set(imported, to, true));
     for (int64_t w = 0; next->boundary < end; w++, next->boundary++) {
         const int64_t word = next_whole(&next->words);
         if (word < 0) return INVALID("its cat_threshold is damaged");
         for (uint32_t bits = (uint32_t)word; bits; bits &= bits - 1)
-            TRY(draft_add_code(work, to, w * 32 + __builtin_ctz(bits)));
+            TRY(draft_add_code(imported, to, w * 32 + __builtin_ctz(bits)));
     }
-    to->by_set = to->set_goes_left = true;
-    to->node.threshold = 0;
     return end < 0 ? INVALID("its cat_boundaries are damaged") : STAVE_OK;
 }
 
-static stave_status read_split(draft *work, tree_lines *next, draft_node *to) {
+static stave_status read_split(draft *imported, tree_lines *next, int64_t index, forest_node *to) {
     const int64_t column = next_whole(&next->column), kind = next_whole(&next->kind);
     const double threshold = next_number(&next->threshold);
-    if (column < 0 || column >= work->model->columns || kind < 0 || isnan(threshold))
+    if (column < 0 || column >= imported->model->columns || kind < 0 || isnan(threshold))
         return INVALID("a split is damaged");
-    to->node = (forest_node){.column = (int32_t)column,
-                             .threshold = fmax(-DBL_MAX, fmin(threshold, DBL_MAX)),
-                             .gain = next_number(&next->gain),
-                             .cover = next_number(&next->count)};
+    *to = (forest_node){.column = (int32_t)column,
+                        .threshold = fmax(-DBL_MAX, fmin(threshold, DBL_MAX)),
+                        .gain = next_number(&next->gain),
+                        .cover = next_number(&next->count)};
+    int64_t children[2];
     for (int side = 0; side < 2; side++) { // a leaf is written as the complement of its number
         const int64_t child = next_whole(&next->children[side]);
-        to->children[side] = child < 0 ? next->splits + ~child : child;
+        children[side] = child < 0 ? next->splits + ~child : child;
     }
-    if (kind & SPLIT_BY_SET) return read_set(work, next, to);
+    draft_set_children(imported, index, children[0], children[1]);
+    if (kind & SPLIT_BY_SET) return read_set(imported, next, to);
     const int64_t missing = kind & MISSING_MASK;
-    to->node.missing_left = missing ? (kind & SPLIT_DEFAULT_LEFT) != 0 : threshold >= 0;
-    if (missing == MISSING_ZERO) work->model->readings[column] = READ_ZERO_AS_MISSING;
+    to->missing_left = missing ? (kind & SPLIT_DEFAULT_LEFT) != 0 : threshold >= 0;
+    if (missing == MISSING_ZERO) imported->model->readings[column] = READ_ZERO_AS_MISSING;
     next->plain[column] |= missing == MISSING_NAN;
-    if (next->plain[column] && work->model->readings[column] == READ_ZERO_AS_MISSING)
+    if (next->plain[column] && imported->model->readings[column] == READ_ZERO_AS_MISSING)
         return UNSUPPORTED("a column whose zeros are missing at only some splits");
     return STAVE_OK;
 }
 
-static stave_status read_tree(draft *work, section lines, uint8_t *plain) {
+static stave_status read_tree(draft *imported, section lines, uint8_t *plain) {
     if (whole_of(lines, "is_linear=") > 0) return UNSUPPORTED("LightGBM's linear trees");
     const int64_t leaves = whole_of(lines, "num_leaves=");
     const char *values = value_of(lines, "leaf_value="), *counts = value_of(lines, "leaf_count=");
@@ -224,29 +237,30 @@ static stave_status read_tree(draft *work, section lines, uint8_t *plain) {
                        .splits = leaves - 1};
     next.plain = plain;
     (void)next_whole(&next.boundaries);
-    draft_node *nodes;
-    TRY(draft_add_tree(work, 2 * leaves - 1, &nodes));
-    for (int64_t i = 0; i < next.splits; i++) TRY(read_split(work, &next, &nodes[i]));
+    forest_node *nodes;
+    TRY(draft_add_tree(imported, 2 * leaves - 1, &nodes));
+    for (int64_t i = 0; i < next.splits; i++) TRY(read_split(imported, &next, i, &nodes[i]));
     for (int32_t leaf = 0; leaf < leaves; leaf++)
-        nodes[next.splits + leaf].node = (forest_node){.column = -1,
-                                                       .value = saturate(next_number(&values)),
-                                                       .number = leaf,
-                                                       .cover = *counts ? next_number(&counts) : 0};
-    return STAVE_OK;
+        nodes[next.splits + leaf] = (forest_node){.column = -1,
+                                                  .value = saturate(next_number(&values)),
+                                                  .number = leaf,
+                                                  .cover = *counts ? next_number(&counts) : 0};
+    return draft_end_tree(imported);
 }
 
-static stave_status read_sections(draft *work, section all, uint8_t **plain) {
+static stave_status read_sections(draft *imported, section all, uint8_t **plain) {
     const section tail = {find_line(all, "end of trees"), all.end};
     if (tail.begin == all.end) return INVALID("it is cut short, or is not a LightGBM model");
     section tree = {all.begin, find_line((section){all.begin, tail.begin}, "Tree=")};
-    TRY(open_model(work, tree, tail));
-    TRY(read_dictionaries(work, tree, tail));
-    TRY(ALLOCATE(*plain, work->model->columns));
+    TRY(open_model(imported, tree, tail));
+    TRY(read_dictionaries(imported, tree, tail));
+    TRY(forest_reserve_nodes(imported->model, (tail.begin - tree.end) / LEAST_NODE_BYTES));
+    TRY(ALLOCATE(*plain, imported->model->columns));
     while (tree.end < tail.begin) {
         tree.begin = tree.end + strlen(tree.end) + 1;
         tree.end = find_line((section){tree.begin, tail.begin}, "Tree=");
-        const long long number = work->trees;
-        const stave_status status = read_tree(work, tree, *plain);
+        const long long number = imported->model->trees;
+        const stave_status status = read_tree(imported, tree, *plain);
         if (status) return FAIL(status, "tree %lld: %s", number, status_message());
     }
     return STAVE_OK;
@@ -256,9 +270,9 @@ stave_status format_read_lightgbm(char *text, forest **model) {
     const section all = {text, text + strlen(text)};
     for (; *text; text++)
         if (*text == '\n' || *text == '\r') *text = '\0';
-    draft work = {0};
+    draft imported = {0};
     uint8_t *plain = NULL;
-    const stave_status status = read_sections(&work, all, &plain);
+    const stave_status status = read_sections(&imported, all, &plain);
     free(plain);
-    return draft_finish(&work, status, model);
+    return draft_finish(&imported, status, model);
 }
