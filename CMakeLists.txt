@@ -49,6 +49,8 @@ find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 find_library(JANSSON_SHARED_LIBRARY jansson REQUIRED)
 find_library(SODIUM_LIBRARY NAMES libsodium.a sodium REQUIRED)
 find_library(SODIUM_SHARED_LIBRARY sodium REQUIRED)
+find_library(GMP_LIBRARY NAMES libgmp.a gmp REQUIRED)
+find_library(GMP_SHARED_LIBRARY gmp REQUIRED)
 find_library(SSL_LIBRARY NAMES libssl.a ssl REQUIRED)
 find_library(SSL_SHARED_LIBRARY ssl REQUIRED)
 find_library(CRYPTO_LIBRARY NAMES libcrypto.a crypto REQUIRED)
@@ -106,13 +108,14 @@ if(STAVE_CUDA)
 endif()
 include(cmake/parquet.cmake OPTIONAL)
 target_link_libraries(stave_core PUBLIC ${libraries} ${JANSSON_LIBRARY} ${SODIUM_LIBRARY}
-                                        ${SSL_LIBRARY} ${CRYPTO_LIBRARY} ${CMAKE_DL_LIBS})
+                                        ${GMP_LIBRARY} ${SSL_LIBRARY} ${CRYPTO_LIBRARY}
+                                        ${CMAKE_DL_LIBS})
 
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
 target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY}
                                            ${SODIUM_SHARED_LIBRARY} ${SSL_SHARED_LIBRARY}
-                                           ${CRYPTO_SHARED_LIBRARY})
+                                           ${CRYPTO_SHARED_LIBRARY} ${GMP_SHARED_LIBRARY})
 target_include_directories(stave_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # It is never unloaded, because its worker threads outlive the calls that start them.
 target_link_options(stave_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined

@@ -6,6 +6,6 @@ cd "$(dirname "$0")/.."
 build=${STAVE_BUILD:-build}
 
 scripts/packages.sh build-essential cmake libjansson-dev libopenmpi-dev libsodium-dev \
-    libssl-dev nlohmann-json3-dev openmpi-bin zlib1g-dev
+    libgmp-dev libssl-dev nlohmann-json3-dev openmpi-bin zlib1g-dev
 cmake -S . -B "$build" "$@"
 cmake --build "$build" --parallel "$(nproc)"

@@ -12,7 +12,8 @@ formats=("${@:2}")
 ((${#formats[@]})) || formats=(stave xgboost lightgbm csv libsvm npy config options)
 
 scripts/packages.sh clang-14 cmake libclang-rt-14-dev libjansson-dev libopenmpi-dev \
-    libsodium-dev libssl-dev llvm-14 ninja-build nlohmann-json3-dev python3-numpy zlib1g-dev
+    libgmp-dev libsodium-dev libssl-dev llvm-14 ninja-build nlohmann-json3-dev python3-numpy \
+    zlib1g-dev
 scripts/peers.sh
 # Optimising pays only in a long run.
 optimise=-O$(($# > 0))

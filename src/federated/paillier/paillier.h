@@ -8,8 +8,8 @@
 // overlap an input unless the function says so. The arithmetic is not constant-time.
 //
 // Memory does not grow with the size of a call. Each ciphertext that the caller allocates takes
-// paillier_device_bytes(). A 2048-bit key's tables and scratch space take at most 100 MB on the CPU
-// and 600 MB on a GPU, and those of a 3072-bit key twice that.
+// paillier_device_bytes(). A 2048-bit key's tables and scratch space take at most 125 MB on the CPU
+// and 600 MB on a GPU, and those of a 3072-bit key twice that. A GPU also needs 150 MB on the host.
 #pragma once
 
 #include "base/device/device.h"
