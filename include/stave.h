@@ -100,7 +100,8 @@ enum {
     STAVE_FOR_REFIT = 8,
     STAVE_FOR_CONVERT = 16,
     STAVE_FOR_INSPECT = 32,
-    STAVE_FOR_PLAN = 64
+    STAVE_FOR_PLAN = 64,
+    STAVE_FOR_IDENTITY = 128
 };
 
 // Describes an option, for help text and reference pages. The library owns the struct for the life
@@ -138,6 +139,7 @@ typedef struct stave_job stave_job;
 // Collective. Opens a job of all the processes that the launcher (mpirun or srun) started, or of
 // this process alone if there is no launcher. It chooses this rank's device, and whether the ranks
 // communicate over NCCL or MPI. Reads the options federated, device, comm, threads and timeout.
+// With the option listen or connect, it also waits for other organisations: see "Links" below.
 stave_status stave_job_open(const stave_options *options, stave_job **job);
 // Collective. Opens a job on your own MPI communicator, which the job duplicates. `communicator` is
 // the address of an MPI_Comm, and you initialise and finalise MPI yourself. If it is NULL, this
@@ -206,6 +208,35 @@ typedef struct {
 // Collective. Fills `usage`, an array with one element for each rank. A rank that does not want the
 // figures passes NULL. If all ranks pass NULL, no rank sends its figures.
 stave_status stave_job_usage(stave_job *job, stave_usage *usage);
+
+// ---- Links between organisations ----
+//
+// A job that is opened with the option listen or connect, and with identity and trust, is one party
+// of several that each run their own program. Separate several values of connect or trust with
+// commas. Rank 0 holds the links, and stave_job_close() closes them. Unless the other parties are
+// servers, they must all open their tables in the same order, since that matches their rows, and a
+// failure of one party's collective function ends them all. See docs/organisations.md.
+
+#define STAVE_FINGERPRINT_BYTES 65 // 64 hexadecimal digits and a NUL
+
+// Writes a new private key and its certificate to a file that only its owner can read. It fails if
+// the file exists. `fingerprint` receives the text that other parties give as the option trust.
+stave_status stave_identity_create(const char *path, char *fingerprint, size_t bytes);
+
+// Sets the function that receives lines such as "listening on 127.0.0.1:40123", or the reason why a
+// connection was dropped. It applies to the jobs and servers that the calling thread starts later,
+// which keep it, and may call it from any thread. Pass NULL to remove it.
+void stave_on_link_log(stave_warning_fn receive, void *context);
+
+// A job's links, and their traffic so far. Ranks other than 0 get only the count.
+typedef struct {
+    int64_t count;                      // 0 if the job has none
+    int64_t bytes_sent, bytes_received; // of messages, without keep-alives or the overhead of TLS
+    int64_t round_trips;                // the most on any one link
+    int64_t reserved[4];
+} stave_links;
+
+stave_status stave_job_links(const stave_job *job, stave_links *links);
 
 // ---- Outputs that appear together ----
 

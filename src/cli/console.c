@@ -66,6 +66,10 @@ void console_warn(void *screen, const char *message) {
     console_print(screen, "stave: warning: %s", message);
 }
 
+void console_log_link(void *screen, const char *line) {
+    console_print(screen, "stave: %s", line);
+}
+
 static void format_duration(double seconds, char text[DURATION_BYTES]) {
     const long long whole = llround(seconds);
     if (seconds < 59.95)

@@ -23,6 +23,8 @@ void console_print(console *screen, const char *format, ...) __attribute__((form
 void console_info(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // A stave_warning_fn, whose context is the console.
 void console_warn(void *screen, const char *message);
+// For stave_on_link_log(). It prints even with --quiet, since the lines say who has connected.
+void console_log_link(void *screen, const char *line);
 // Names a validation set, numbered from 1: "valid" if it is the only one, or else "valid1" and so
 // on.
 void console_name_set(const console *screen, int64_t set, char name[SET_NAME_BYTES]);

@@ -25,7 +25,9 @@ static const command_help COMMANDS[] = {
      "  stave train --config train.conf --init-model m.json --model more.json\n"
      "  mpirun -np 2 stave train --data 'part-{rank}.csv' --label y --model m.json\n"
      "  mpirun -np 2 stave train --federated --data 'party-{rank}.csv' --id id \\\n"
-     "      --label y --model 'm-{rank}.json'\n"},
+     "      --label y --model 'm-{rank}.json'\n"
+     "  stave train --connect shop:7400 --identity bank.pem --trust FINGERPRINT \\\n"
+     "      --data bank.csv --id id --label y --model bank.json\n"},
     {STAVE_FOR_PREDICT, "Writes a model's predictions, or their SHAP values, to a CSV file.",
      "stave predict --data FILE --model FILE --out FILE [options]",
      "  stave predict --data new.csv --model m.json --out predictions.csv\n",
@@ -52,6 +54,9 @@ static const command_help COMMANDS[] = {
      "stave plan (--data FILE | --shape ROWSxCOLUMNS) [options]",
      "  stave plan --shape 2000000x16000 --max-depth 8 --rounds 1000\n",
      "  stave plan --data wide.csv --label y --rank-memory 40 --format json\n"},
+    {STAVE_FOR_IDENTITY,
+     "Makes a key for links to other organisations, and prints its fingerprint.",
+     "stave identity --out FILE", "  stave identity --out shop.pem\n", ""},
 };
 enum {
     COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS,

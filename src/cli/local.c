@@ -1,4 +1,4 @@
-// Runs convert, inspect and plan, which need only one process.
+// Runs convert, inspect, plan and identity, which need only one process.
 #include "cli/local.h"
 
 #include <stdio.h>
@@ -9,7 +9,8 @@
 #include "cli/run.h"
 
 bool runs_locally(const arguments *args) {
-    return args->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN) &&
+    return args->command &
+               (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN | STAVE_FOR_IDENTITY) &&
            !args->settings.error[0];
 }
 
@@ -96,12 +97,22 @@ static stave_status plan(const arguments *args, stave_options *options, console 
     return status;
 }
 
+static stave_status create_identity(const char *path, char **text) {
+    char fingerprint[STAVE_FINGERPRINT_BYTES];
+    TRY(stave_identity_create(path, fingerprint, sizeof fingerprint));
+    if (asprintf(text, "%s\n", fingerprint) >= 0) return STAVE_OK;
+    *text = NULL;
+    return STAVE_ERROR_MEMORY;
+}
+
 stave_status local_run(const arguments *args, stave_options *options, console *screen) {
     char error[ERROR_BYTES] = "", *text = NULL;
     stave_model *model = NULL;
     stave_status status = args->command == STAVE_FOR_CONVERT ? convert(args, screen, &model, error)
                           : args->command == STAVE_FOR_PLAN  ? plan(args, options, screen, &text)
-                                                            : stave_model_load(args->model, &model);
+                          : args->command == STAVE_FOR_IDENTITY
+                              ? create_identity(args->out, &text)
+                              : stave_model_load(args->model, &model);
     if (!status && args->command == STAVE_FOR_INSPECT)
         status = stave_model_describe(model, options, &text);
     if (!status && text && (fputs(text, stdout) == EOF || fflush(stdout))) {

@@ -27,6 +27,8 @@ static int exit_status_of(stave_status status) {
 static int run_job(const arguments *args, stave_options *options) {
     console screen = {.quiet = args->quiet, .valid_sets = args->valid_sets};
     const stave_status parsed = args->settings.error[0] ? STAVE_ERROR_USAGE : STAVE_OK;
+    if (!parsed && !listener_has_inputs(args, &screen)) return EXIT_FAILURE;
+    stave_on_link_log(console_log_link, &screen);
     stave_job *job;
     stave_status status = start_job(args, options, &screen, &job);
     const bool error_not_shared = status && parsed;
@@ -49,6 +51,7 @@ static int run_job(const arguments *args, stave_options *options) {
                           args->command ? " " : "");
     }
     stave_job_close(job);
+    stave_on_link_log(NULL, NULL);
     return is_usage_error ? EXIT_USAGE : exit_status_of(status);
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_FILES = 8 + MAX_PARTS + (1 + MAX_VALID_SETS) * TABLE_FILES };
+enum { MAX_FILES = 9 + MAX_PARTS + (1 + MAX_VALID_SETS) * TABLE_FILES };
 
 typedef struct {
     const char *option, *path;
@@ -33,6 +33,7 @@ static int list_files(const arguments *args, named_file *files, int *count) {
     files[(*count)++] = (named_file){"out", args->out};
     files[(*count)++] = (named_file){"model", args->model};
     files[(*count)++] = (named_file){"init-model", args->init_model};
+    files[(*count)++] = (named_file){"identity", args->identity};
     files[(*count)++] = (named_file){"config", args->config};
     files[(*count)++] = (named_file){"load-shard", args->load_shard};
     for (int i = 1; i < args->part_count; i++)

@@ -59,6 +59,17 @@ static json_t *describe_ranks(const stave_job *job, const stave_usage *usage) {
     return list;
 }
 
+// Adds the traffic with other organisations, if the job has links. Returns non-zero on failure.
+static int add_links(const stave_job *job, json_t *report) {
+    stave_links links;
+    if (stave_job_links(job, &links) || !links.count) return 0;
+    return json_object_set_new(report, "links",
+                               json_pack("{sI sI sI sI}", "count", (json_int_t)links.count,
+                                         "bytes_sent", (json_int_t)links.bytes_sent,
+                                         "bytes_received", (json_int_t)links.bytes_received,
+                                         "round_trips", (json_int_t)links.round_trips));
+}
+
 // Returns the report as text that the caller frees, or NULL if memory ran out.
 static char *format_report(const stave_job *job, const run_stats *stats, const stave_usage *usage) {
     // clang-format off
@@ -80,7 +91,7 @@ static char *format_report(const stave_job *job, const run_stats *stats, const s
         "metrics", stats->metrics,
         "validation", stats->validation);
     // clang-format on
-    char *text = json_dumps(report, JSON_INDENT(2));
+    char *text = add_links(job, report) ? NULL : json_dumps(report, JSON_INDENT(2));
     json_decref(report);
     return text;
 }

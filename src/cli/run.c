@@ -121,7 +121,7 @@ stave_status open_table(run_state *run, int set) {
         console_print(run->screen, "%s%s%s: %lld row%s, %lld column%s", name, set ? " is " : "",
                       federated ? own : all, (long long)rows, plural(rows), (long long)columns,
                       plural(columns));
-    if (joined && !run->args->quiet)
+    if (joined && !run->args->quiet && (run->is_writer || strcmp(own, path) != 0 || federated))
         console_print(run->screen, "%s: %lld of its %lld rows matched by ID", own,
                       (long long)stave_table_matched_rows(run->tables[set]),
                       (long long)stave_table_file_rows(run->tables[set]));

@@ -8,6 +8,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -78,6 +79,16 @@ static stave_status open_with_deadline(deadline *timer, const stave_options *opt
     if (has_timer) pthread_join(thread, NULL);
     (void)sem_destroy(&timer->joined);
     return status ? status : stave_job_open(options, job);
+}
+
+bool listener_has_inputs(const arguments *args, console *screen) {
+    for (int set = 0; args->listens && set <= args->valid_sets; set++) {
+        const char *path = args->tables[set][FILE_DATA];
+        if (!path || strstr(path, "{rank}") || !access(path, R_OK)) continue;
+        console_print(screen, "stave: error: cannot open %s: %s", path, strerror(errno));
+        return false;
+    }
+    return true;
 }
 
 stave_status start_job(const arguments *args, const stave_options *options, console *screen,

@@ -16,3 +16,6 @@ stave_status check_command_lines(stave_job *job, const arguments *args);
 // Returns the exit status for the process.
 int release_waiting_ranks(const arguments *args, stave_options *options, console *screen,
                           int exit_status);
+// With --listen, the wait for another organisation may be long, so a mistyped path should show
+// before it. Prints an error and returns false if a table cannot be read.
+bool listener_has_inputs(const arguments *args, console *screen);

@@ -13,6 +13,7 @@ enum {
     REFIT = STAVE_FOR_REFIT,
     CONVERT = STAVE_FOR_CONVERT,
     INSPECT = STAVE_FOR_INSPECT,
+    IDENTITY = STAVE_FOR_IDENTITY,
     FITTING = TRAIN | REFIT,
     LABELLED = FITTING | EVAL,
     ALL = LABELLED | PREDICT,
@@ -82,9 +83,10 @@ const option_entry option_table[] = {
       "together, give convert this option once for each.",
       HAS_MODEL, AGREE_NEVER, true, NULL, HAS_MODEL}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
-      "The file to write: a CSV file of predictions for predict, or the new model for refit and "
-      "convert.",
-      PREDICT | REFIT | CONVERT, AGREE_NEVER, true, NULL, PREDICT | REFIT | CONVERT}},
+      "The file to write: a CSV file of predictions for predict, the new model for refit and "
+      "convert, or the private key and its certificate for identity.",
+      PREDICT | REFIT | CONVERT | IDENTITY, AGREE_NEVER, true, NULL,
+      PREDICT | REFIT | CONVERT | IDENTITY}},
     {.about = {"init-model", "xgb-model", files, "FILE", "",
       "A model to continue training. It gains --rounds more rounds, and the result is written to "
       "--model.",

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("helpers", "brute_force")
+pytest.register_assert_rewrite("helpers", "brute_force", "organisations")
 
 from helpers import Stave  # noqa: E402
+from organisations import Organisations  # noqa: E402
 
 
 @functools.cache
@@ -35,6 +36,12 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def stave(tmp_path):
     return Stave(tmp_path)
+
+
+@pytest.fixture
+def organisations(tmp_path):
+    with Organisations(tmp_path) as parties:
+        yield parties
 
 
 @pytest.fixture(scope="session")

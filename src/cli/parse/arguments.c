@@ -8,7 +8,7 @@
 
 // In the order of their STAVE_FOR_* bits.
 static const char *const COMMANDS[] = {"train",   "predict", "eval", "refit",
-                                       "convert", "inspect", "plan"};
+                                       "convert", "inspect", "plan", "identity"};
 
 int command_named(const char *name) {
     for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
@@ -122,10 +122,36 @@ static void collect_checkpoints_and_shards(arguments *args) {
             "their checkpoints at the same instant");
 }
 
+static void collect_links(arguments *args) {
+    args->listens = value_of(args, "listen");
+    args->linked = args->listens || value_of(args, "connect");
+    args->identity = get_path(args, "identity", false, false);
+    refuse_together(args, "listen", "federated");
+    refuse_together(args, "connect", "federated");
+    static const char *const needed[] = {"identity", "trust"};
+    for (int i = 0; i < 2; i++)
+        if (args->linked != (value_of(args, needed[i]) != NULL))
+            usage_error(&args->settings, 0,
+                        args->linked ? "--listen and --connect need --%s; stave identity makes an "
+                                       "identity, and prints the fingerprint for others to trust"
+                                     : "--%s has no effect without --listen or --connect",
+                        needed[i]);
+}
+
+void arguments_drop_links(stave_options *options) {
+    static const char *const names[] = {"listen", "connect", "identity", "trust"};
+    for (int i = 0; i < 4; i++) (void)stave_options_unset(options, names[i]);
+}
+
 void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES],
                        stave_options *options) {
     const int command = args->command;
+    if (command == STAVE_FOR_IDENTITY) {
+        args->out = get_path(args, "out", true, false);
+        return;
+    }
     args->federated = value_of(args, "federated");
+    collect_links(args);
     collect_tables(args, valid_file_counts);
     collect_checkpoints_and_shards(args);
     const bool parts = args->federated || command == STAVE_FOR_CONVERT;

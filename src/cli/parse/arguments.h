@@ -31,6 +31,8 @@ typedef struct {
     const char *tables[1 + MAX_VALID_SETS][TABLE_FILES]; // --data, and then each validation set
     int valid_sets;                                      // the number of validation sets
     bool quiet, federated, resume;
+    bool linked, listens; // with --listen or --connect, and with --listen
+    const char *identity;
     const char *device, *timeout; // as the user wrote them
     setting_list settings;
 } arguments;
@@ -39,6 +41,8 @@ typedef struct {
 // `valid_file_counts` says how many validation files of each kind were given.
 void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES],
                        stave_options *options);
+// Unsets the options with which opening a job would wait for other organisations.
+void arguments_drop_links(stave_options *options);
 void arguments_free(arguments *args);
 
 // Copies `pattern` to `path`, replacing each "{rank}" with the rank's number.

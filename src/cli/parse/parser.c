@@ -14,7 +14,8 @@ typedef struct {
     char metrics[ERROR_BYTES];          // every --metric so far, each after a comma
 } parser;
 
-static const char command_list[] = "train, predict, eval, refit, convert, inspect or plan";
+static const char command_list[] =
+    "train, predict, eval, refit, convert, inspect, plan or identity";
 
 static bool equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
@@ -144,6 +145,24 @@ static void add_part(parser *state, setting *given) {
                     MAX_PARTS);
 }
 
+// Sets --connect or --trust to all its values so far, separated by commas.
+static void add_to_list(parser *state, setting *given) {
+    given->applied = true;
+    char *list = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&list, &size);
+    for (int i = 0; stream && i < state->settings->count; i++) {
+        const setting *item = &state->settings->items[i];
+        if (item->applied && item->option == given->option)
+            (void)fprintf(stream, ",%s", item->value);
+    }
+    if (!stream || fclose(stream) || !list)
+        usage_error(state->settings, given->line, "out of host memory for the options");
+    else if (stave_options_set(state->options, given->name, list + 1))
+        usage_error(state->settings, given->line, "%s", stave_last_error());
+    free(list);
+}
+
 // Applies an option whose values add up, such as --valid. Returns false for any other option.
 static bool apply_repeatable(parser *state, const setting *given, const char *name) {
     for (int kind = 0; kind < TABLE_FILES; kind++) {
@@ -201,6 +220,8 @@ static void apply_setting(parser *state, setting *given) {
             usage_error(state->settings, line, "%s must be true or false", option->name);
     } else if (command == STAVE_FOR_CONVERT && equal(option->name, "model")) {
         add_part(state, given);
+    } else if (equal(option->name, "connect") || equal(option->name, "trust")) {
+        add_to_list(state, given);
     } else if (!apply_repeatable(state, given, option->name)) {
         apply_single_value(state, given);
     }
@@ -235,6 +256,7 @@ void parse_command_line(int argc, char **argv, arguments *args, stave_options *o
     if (args->settings.file && args->action == ACTION_RUN) setting_list_read_file(&args->settings);
     apply_settings(&state, command_line_count);
     if (args->command) arguments_collect(args, state.valid_file_counts, options);
+    if (args->settings.error[0] || args->action != ACTION_RUN) arguments_drop_links(options);
     // Starting a GPU takes seconds, which would be wasted on a job that only reports a usage error.
     if (args->settings.error[0] && !setting_list_value(&args->settings, "comm"))
         (void)stave_options_set(options, "device", "cpu");
