@@ -17,6 +17,13 @@ LARGE_STRUCTS = {"stave_options"}  # it has a field for each option
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TRANSPORT = re.compile(r"(.*/)?(mpi|mpi-ext|nccl)\.h")
+# AGREE_UNLESS_FEDERATED is allowed: it is a column of the option table.
+PARTY_WORDS = re.compile(
+    r"(?<![a-z])part(y|ies)(?![a-z])|(?<!unless_)federat|label.holder", re.IGNORECASE
+)
+# Below src/federated, only these may name parties: the option table, the transport, which reads the
+# option federated, and the model, whose file format has a "party" key.
+KNOW_OF_PARTIES = {"options", "comm", "model", "federated", "api", "cli"}
 STRUCT = re.compile(r"\bstruct\s+(?:__attribute__\(\(.*?\)\)\s*)?(\w*)\s*\{")
 SUFFIXES = {".c", ".h", ".cpp", ".cu", ".cuh"}
 
@@ -57,6 +64,18 @@ def wrong_includes(sources: Sources) -> Iterator[str]:
         for number, header in includes(text):
             if reason := objection(layer, header):
                 yield f"{path}:{number}: {header}: {reason}"
+
+
+def mentions_of_parties(sources: Sources) -> Iterator[str]:
+    for path, text in sources.items():
+        if layer_of(path) in KNOW_OF_PARTIES:
+            continue
+        for number, line in enumerate(text.splitlines(), 1):
+            if found := PARTY_WORDS.search(line):
+                yield (
+                    f'{path}:{number}: "{found[0]}": code about parties belongs in src/federated, '
+                    "behind the exchange of model/exchange.h"
+                )
 
 
 def circles(sources: Sources) -> Iterator[str]:
@@ -107,7 +126,7 @@ def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent / "src"
     paths = sorted(path for path in root.rglob("*") if path.suffix in SUFFIXES)
     sources = {path.relative_to(root): path.read_text(encoding="utf-8") for path in paths}
-    checks = (wrong_includes, circles, full_folders, large_structs)
+    checks = (wrong_includes, mentions_of_parties, circles, full_folders, large_structs)
     found = [fault for check in checks for fault in check(sources)]
     print("\n".join(found) or "The source keeps to the rules of its structure.")
     return 1 if found else 0

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "federated/job.h"
 #include "options/table.h"
 
 BEGIN_UNPADDED
@@ -16,7 +17,7 @@ typedef struct {
 END_UNPADDED
 
 static bool is_compared(const comm *ranks, int agreement, bool one_table) {
-    if (comm_is_federated(ranks)) return agreement == AGREE_ALWAYS;
+    if (job_is_federated(ranks)) return agreement == AGREE_ALWAYS;
     return agreement != AGREE_NEVER && (agreement != AGREE_ON_ONE_TABLE || one_table);
 }
 
@@ -61,7 +62,7 @@ static stave_status compare_options(comm *ranks, const stave_options *options, b
 
 stave_status begin_collective(comm *ranks, const stave_options *options, bool one_table) {
     TRY(comm_check_process(ranks));
-    if (options->federated && !comm_is_federated(ranks))
+    if (options->federated && !job_is_federated(ranks))
         return comm_announce(ranks, FAIL(STAVE_ERROR_USAGE,
                                          "the option federated must be set before the job opens"));
     return comm_announce(ranks, compare_options(ranks, options, one_table));

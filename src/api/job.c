@@ -5,6 +5,7 @@
 #include "api/checks.h"
 #include "base/memory.h"
 #include "comm/launcher.h"
+#include "federated/job.h"
 #include "federated/link/session.h"
 
 // Collective. Makes the job's links, if the options ask for any. A failure closes the job.
@@ -24,6 +25,7 @@ stave_status stave_job_open(const stave_options *options, stave_job **job) {
     NEED(options);
     KEEP_CALLERS_GPU(options->device != WANT_CPU);
     TRY(comm_open(options, job));
+    TRY(federated_start(job, options));
     return open_links(options, job);
 }
 
@@ -34,6 +36,7 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
     NEED(options);
     KEEP_CALLERS_GPU(options->device != WANT_CPU);
     TRY(comm_open_on(communicator, options, job));
+    TRY(federated_start(job, options));
     return open_links(options, job);
 }
 

@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "api/checks.h"
+#include "federated/inspect.h"
+#include "federated/parts.h"
 #include "model/format.h"
 #include "model/part/part.h"
 
@@ -79,7 +81,7 @@ stave_status stave_model_describe(const stave_model *model, const stave_options 
     *text = NULL;
     NEED(model);
     NEED(options);
-    return forest_describe(model, options, text);
+    return forest_describe(model, options, &party_summary, text);
 }
 
 int64_t stave_model_columns(const stave_model *model) {
@@ -126,7 +128,7 @@ stave_status stave_model_merge(const stave_model *const *parts, int count, stave
     for (int party = 0; party < count; party++) NEED(parts[party]);
     for (int party = 0; party < count; party++)
         if (parts[party]->part.kind) return part_merge(parts, count, model);
-    return forest_merge(parts, count, model);
+    return parts_merge(parts, count, model);
 }
 
 void stave_model_free(stave_model *model) {

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "api/checks.h"
+#include "federated/job.h"
 #include "federated/link/session.h"
 #include "federated/match/match_rows.h"
+#include "federated/table.h"
 
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table) {
@@ -17,6 +19,8 @@ stave_status stave_table_open(stave_job *job, const char *path, const stave_opti
     USE_DEVICE(comm_device(job));
     TRY(begin_collective(job, options, !strstr(path, "{rank}")));
     if (session_of(job)) return comm_announce(job, linked_table_open(job, path, options, table));
+    if (job_is_federated(job))
+        return comm_announce(job, party_table_open(job, path, options, table));
     return comm_announce(job, table_open(job, path, options, table));
 }
 
@@ -27,7 +31,8 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
     NEED_ON(job, source);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    const stave_status status = table_from_source(job, source, layout, table);
+    stave_status status = table_from_source(comm_alone(job), source, layout, table);
+    status = party_table_check_layout(job, status, layout, table);
     return comm_announce(job, linked_table_compare(job, status, table));
 }
 
@@ -39,7 +44,8 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
     NEED_ON(job, batch);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    const stave_status status = table_from_batch(job, batch, names, layout, table);
+    stave_status status = table_from_batch(comm_alone(job), batch, names, layout, table);
+    status = party_table_check_layout(job, status, layout, table);
     return comm_announce(job, linked_table_compare(job, status, table));
 }
 
@@ -49,7 +55,8 @@ stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *str
     NEED(job);
     NEED_ON(job, stream);
     NEED_ON(job, table);
-    const stave_status status = table_from_arrow(job, stream, layout, table);
+    stave_status status = table_from_arrow(comm_alone(job), stream, layout, table);
+    status = party_table_check_layout(job, status, layout, table);
     return comm_announce(job, linked_table_compare(job, status, table));
 }
 

@@ -3,6 +3,8 @@
 #include "boost/evaluate.h"
 #include "boost/refit.h"
 #include "boost/settings.h"
+#include "federated/job.h"
+#include "federated/shard.h"
 #include "plan/plan.h"
 
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
@@ -13,13 +15,16 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
     NEED_ON(table_job(table), shard);
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
-    return comm_announce(table_job(table), shard_build(table, options, shard));
+    comm *job = table_job(table);
+    return comm_announce(job, job_is_federated(job) ? party_shard_build(table, options, shard)
+                                                    : shard_build(table, options, shard));
 }
 
 stave_status stave_shard_save(const stave_shard *shard, const char *path) {
     NEED(shard);
     NEED_ON(shard->ranks, path);
     USE_DEVICE(comm_device(shard->ranks));
+    TRY(federated_refuse(shard->ranks, FEATURE_SHARD_FILES));
     return comm_announce(shard->ranks, shard_save(shard, path));
 }
 
@@ -32,6 +37,7 @@ stave_status stave_shard_load(stave_job *job, const char *path, const stave_opti
     NEED_ON(job, shard);
     USE_DEVICE(comm_device(job));
     TRY(begin_collective(job, options, false));
+    TRY(federated_refuse(job, FEATURE_SHARD_FILES));
     return comm_announce(job, shard_load(job, path, options, shard));
 }
 
@@ -89,6 +95,7 @@ stave_status stave_evaluate(const stave_model *model, stave_table *table,
     NEED_ON(table_job(table), options);
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
+    TRY(comm_agree(table_job(table), job_check_model(model, table_job(table))));
     return evaluate_model(model, table, options, receive, context);
 }
 
@@ -101,7 +108,7 @@ stave_status stave_refit(const stave_model *model, stave_table *table, const sta
     NEED_ON(table_job(table), refitted);
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
-    TRY(comm_agree(table_job(table), forest_check_party(model, table_job(table))));
+    TRY(comm_agree(table_job(table), job_check_model(model, table_job(table))));
     TRY(comm_agree(table_job(table), forest_check_whole(model, "refit")));
     TRY(comm_agree(table_job(table), forest_check_own(model, "refit")));
     return refit_model(model, table, options, refitted);

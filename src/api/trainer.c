@@ -2,6 +2,7 @@
 #include "boost/trainer.h"
 
 #include "api/checks.h"
+#include "federated/job.h"
 
 // Every function of a trainer starts with this, and ends with finish().
 static stave_status begin(stave_trainer *trainer) {
@@ -44,6 +45,7 @@ stave_status stave_trainer_continue(const stave_model *model, stave_table *table
     NEED_ON(table_job(table), trainer);
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
+    TRY(federated_refuse(table_job(table), FEATURE_CONTINUING));
     return keep_if_open(table_job(table), trainer_continue(model, table, options, trainer),
                         trainer);
 }
@@ -74,6 +76,7 @@ stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table)
     NEED_ON(trainer->ranks, table);
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin_with_table(trainer, table));
+    TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CONTINUING)));
     return finish(trainer, trainer_set_table(trainer, table));
 }
 
@@ -177,6 +180,7 @@ stave_status stave_trainer_save(stave_trainer *trainer, const char *path) {
     if (comm_rank(trainer->ranks) == 0) NEED_ON(trainer->ranks, path);
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
+    TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CHECKPOINTS)));
     return finish(trainer, trainer_save(trainer, path));
 }
 
@@ -186,5 +190,6 @@ stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int6
     NEED_ON(trainer->ranks, rounds);
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
+    TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CHECKPOINTS)));
     return finish(trainer, trainer_resume(trainer, path, rounds));
 }

@@ -21,7 +21,7 @@
 #endif
 
 // A struct that ranks send to each other is declared between these two, and then does not compile
-// if it has padding. Padding holds whatever was in memory before, which may be a party's values.
+// if it has padding. Padding holds whatever was in memory before, which may be private values.
 #define BEGIN_UNPADDED _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wpadded\"")
 #define END_UNPADDED _Pragma("GCC diagnostic pop")
 

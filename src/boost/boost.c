@@ -26,18 +26,10 @@ static stave_status open_rows(booster *work, const booster_start *start) {
     return STAVE_OK;
 }
 
-// Collective. Parties without labels learn the number of outputs, and nothing else of the classes.
-static stave_status open_parties(booster *work) {
+// A rank without labels has no margins, and needs only room for the gradients that it receives.
+static stave_status open_without_labels(booster *work) {
     const shard *data = work->data;
-    int64_t outputs = work->model ? work->model->outputs : 0;
-    TRY(comm_broadcast(data->ranks, &outputs, sizeof outputs, data->parties.holder));
-    if (!booster_lacks_labels(work)) {
-        comm_warn(data->ranks, "--federated training sends each row's gradients to the other "
-                               "parties unencrypted, and they reveal the labels; use it only "
-                               "with parties that may see the labels");
-        return STAVE_OK;
-    }
-    if (!work->model) TRY(targets_start_model(data, work->options, outputs, &work->model));
+    const int64_t outputs = work->model->outputs;
     work->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
     return DEVICE_ALLOCATE(work->train.dev, &work->train, work->received, outputs * data->rows);
 }
@@ -78,7 +70,8 @@ stave_status booster_open(booster *work, const shard *data, const stave_options 
     if (!start) start = &afresh;
     *work = (booster){.data = data, .options = options, .model = start->model};
     TRY(comm_agree(data->ranks, booster_lacks_labels(work) ? STAVE_OK : open_rows(work, start)));
-    if (data->parties.count) TRY(open_parties(work));
+    TRY(exchange_of(data->ranks)->start_model(data, options, &work->model));
+    if (booster_lacks_labels(work)) TRY(open_without_labels(work));
     work->whole_trees = work->model->trees;
     return booster_retune(work, options);
 }
@@ -99,7 +92,7 @@ stave_status booster_retune(booster *work, const stave_options *options) {
     TRY(comm_agree(work->data->ranks, open_gradients(work)));
     forest_keep_loss(work->model, options);
     int64_t max_spread = booster_lacks_labels(work) ? 0 : gradients_max_spread(&work->gradients);
-    if (work->data->parties.count) TRY(comm_max_host(work->data->ranks, &max_spread, 1));
+    TRY(exchange_of(work->data->ranks)->share_max_spread(work->data->ranks, &max_spread));
     TRY(open_grower(work, (int)max_spread));
     return booster_refresh(work);
 }
@@ -115,37 +108,21 @@ static stave_status take_gradients(booster *work, const caller_gradients *own) {
         return FAIL(STAVE_ERROR_USAGE,
                     "the objective custom needs the caller's gradients, through the C API");
     if (!own) return work->gradients.imported ? booster_refresh(work) : STAVE_OK;
-    return gradients_import(&work->gradients, comm_private(work->data->ranks), *own,
-                            booster_rounds(work));
-}
-
-// Collective.
-static stave_status send_gradients(booster *work, round_gradients *round) {
     comm *ranks = work->data->ranks;
-    int64_t about[] = {round->range.largest_g, round->range.largest_h, round->spread,
-                       round->some_idle};
-    TRY(comm_broadcast(ranks, about, sizeof about, work->data->parties.holder));
-    const int64_t count = work->train.outputs * work->train.rows;
-    if (work->received) {
-        const gradient_range range = {(uint32_t)about[0], (uint32_t)about[1], 0, 0};
-        *round = (round_gradients){work->received, range, (int)about[2], about[3]};
-    }
-    return comm_broadcast_device(ranks, (void *)round->values, count, work->data->parties.holder,
-                                 TRAFFIC_GRADIENTS);
+    return gradients_import(&work->gradients, exchange_of(ranks)->ranks_with_labels(ranks), *own,
+                            booster_rounds(work));
 }
 
 // Collective. Gives every rank the round's gradients, and the grower room for them.
 static stave_status start_round(booster *work, const caller_gradients *own,
                                 round_gradients *round) {
-    const bool federated = work->data->parties.count;
-    stave_status status = STAVE_OK;
-    if (!booster_lacks_labels(work))
-        status = take_gradients(work, own);
-    else if (own)
-        status = FAIL(STAVE_ERROR_USAGE, "only the label holder may give gradients");
-    TRY(federated ? comm_agree(work->data->ranks, status) : status);
-    *round = booster_lacks_labels(work) ? (round_gradients){0} : gradients_latest(&work->gradients);
-    if (federated) TRY(send_gradients(work, round));
+    comm *ranks = work->data->ranks;
+    const bool labelled = !booster_lacks_labels(work);
+    const stave_status status = labelled ? take_gradients(work, own) : STAVE_OK;
+    *round = labelled && !status ? gradients_latest(&work->gradients)
+                                 : (round_gradients){.values = work->received};
+    TRY(exchange_of(ranks)->share_gradients(ranks, work->model, status, own != NULL, round,
+                                            work->train.outputs * work->train.rows));
     if (round->spread <= work->max_spread) return STAVE_OK;
     TRY(close_grower(work));
     return open_grower(work, INT_MAX);

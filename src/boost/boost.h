@@ -1,6 +1,6 @@
-// The boosting loop: gradients, trees and margins, a round at a time. Every rank holds all rows'
-// margins and computes the same gradients, so none are exchanged; but among parties, only the label
-// holder has margins, and it sends the gradients.
+// The boosting loop: gradients, trees and margins, a round at a time. Each rank that has the
+// labels holds all rows' margins and computes the same gradients. Any other rank receives the
+// gradients through the exchange.
 //
 // Random draws are keyed on the number of rounds that the model has, so a model does not depend on
 // where its training was broken off. After a failure of a collective here, pass the status through
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "boost/renewal.h"
+#include "model/exchange.h"
 
 // What training starts from. All zeros is a new model.
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
     tree_grower trees;
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
-    gradient *received; // on a party without labels: [outputs][rows], on the device
+    gradient *received; // on a rank without labels: [outputs][rows], on the device
     renewal leaves;
     int max_spread;      // that the grower has room for
     int64_t whole_trees; // how many of the model's are the same on every rank
@@ -65,7 +66,7 @@ stave_status booster_complete(booster *work);
 double booster_loss(const booster *work);
 
 static inline bool booster_lacks_labels(const booster *work) {
-    return party_lacks_labels(&work->data->parties);
+    return !exchange_of(work->data->ranks)->has_labels(work->data);
 }
 
 static inline int64_t booster_rounds(const booster *work) {

@@ -105,10 +105,6 @@ static stave_status code_state(binary_file *file, trainer *run) {
 
 // Collective.
 static stave_status prepare(trainer *run) {
-    if (comm_is_federated(run->ranks))
-        return comm_agree(run->ranks,
-                          FAIL(STAVE_ERROR_USAGE, "a federated job has no checkpoints, since its "
-                                                  "parties could not save theirs at one instant"));
     TRY(trainer_make_ready(run));
     run->chosen.options.max_bins = run->work.data->cuts.max_bins; // a loaded shard has its own
     if (!run->digest) TRY(shard_digest(run->work.data, &run->digest));

@@ -14,11 +14,10 @@ typedef struct {
 
 static stave_status prepare(evaluation *work, const forest *model, const labelled_rows *data,
                             const stave_options *options) {
-    TRY(forest_check_party(model, comm_public(data->ranks)));
     TRY(settings_open(&work->chosen, options, model));
     if (!work->chosen.metrics.count)
         return FAIL(STAVE_ERROR_USAGE, "there is nothing to evaluate: name a --metric");
-    if (party_lacks_labels(&model->parties)) return STAVE_OK;
+    if (!forest_has_leaf_values(model)) return STAVE_OK;
     TRY(scored_rows_open(&work->rows, data, model));
     return evaluator_open(&work->meter, &work->chosen.metrics, data, &work->rows, model->objective);
 }

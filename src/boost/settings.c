@@ -77,7 +77,7 @@ stave_status settings_check_sets(const settings *chosen, int64_t validation_sets
 stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model) {
     const stave_options *options = &chosen->options;
     const int64_t wanted = options->num_class;
-    if (wanted != OPTION_AUTO && !party_lacks_labels(&data->parties) && wanted != model->outputs &&
+    if (wanted != OPTION_AUTO && forest_has_leaf_values(model) && wanted != model->outputs &&
         wanted != model->class_count)
         return FAIL(STAVE_ERROR_INPUT, "--num-class is %lld, but the %s %lld", (long long)wanted,
                     model->class_count ? "classes number" : "model's outputs number",

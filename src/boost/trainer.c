@@ -76,7 +76,7 @@ static stave_status weigh_round(trainer *run) {
     best_round *best = &run->best;
     const bool rises = definition_of(&run->chosen.metrics.items[index])->higher_is_better;
     bool better = !best->known || (rises ? value > best->value : value < best->value);
-    TRY(comm_broadcast(run->ranks, &better, sizeof better, run->work.data->parties.holder));
+    TRY(exchange_of(run->ranks)->share_improvement(run->ranks, run->work.model, &better));
     if (!better) return STAVE_OK;
     best->known = true;
     best->round = booster_rounds(&run->work);

@@ -100,25 +100,22 @@ static stave_status learn_from(trainer *run, table *source) {
     return STAVE_OK;
 }
 
-static stave_status check_may_go_on(const trainer *run, const forest *model) {
+static stave_status check_may_go_on(const forest *model) {
     TRY(forest_check_own(model, "--init-model"));
-    if (!comm_is_federated(run->ranks)) return forest_check_whole(model, "--init-model");
-    return FAIL(STAVE_ERROR_USAGE,
-                "a federated job cannot go on from a model with other rows, since new categories "
-                "and columns would have to be settled between the parties");
+    return forest_check_whole(model, "--init-model");
 }
 
 stave_status trainer_continue(const forest *model, table *source, const stave_options *options,
                               trainer **out) {
     TRY(trainer_open(table_job(source), options, model, out));
-    TRY(comm_agree((*out)->ranks, check_may_go_on(*out, model)));
+    TRY(comm_agree((*out)->ranks, check_may_go_on(model)));
     TRY(forest_copy(model, &(*out)->work.model));
     return learn_from(*out, source);
 }
 
 stave_status trainer_set_table(trainer *run, table *source) {
     run->ready = false;
-    TRY(comm_agree(run->ranks, check_may_go_on(run, run->work.model)));
+    TRY(comm_agree(run->ranks, check_may_go_on(run->work.model)));
     TRY(booster_complete(&run->work));
     forest *model = run->work.model;
     run->work.model = NULL;
@@ -154,7 +151,8 @@ stave_status trainer_add_validation(trainer *run, table *source) {
     TRY(ALLOCATE(run->sets[run->set_count], 1));
     validation *set = run->sets[run->set_count++];
     set->source = source;
-    TRY(shard_build_like(source, run->work.data, &set->data));
+    TRY(exchange_of(run->ranks)
+            ->bin_validation(source, run->work.data, run->work.model, &set->data));
     TRY(comm_agree(run->ranks, open_rows(run, set)));
     if (!run->work.model->trees) return STAVE_OK;
     TRY(booster_complete(&run->work));

@@ -34,14 +34,20 @@ int comm_rank(const comm *ranks);
 int comm_size(const comm *ranks);
 device *comm_device(const comm *ranks);
 
-// Whether each rank is a party. A failure's message then stays on the rank where it arose, unless
-// it is the device's or the transport's.
-bool comm_is_federated(const comm *ranks);
-// A party's job of itself alone, on the same device, for work whose data must not leave it. It
-// lasts as long as the job. Where the job is not federated, this is the job itself.
-comm *comm_private(comm *ranks);
+// The option federated makes a job keep its ranks' data private. A failure's message then stays on
+// the rank where it arose, unless it is the device's or the transport's. Each rank also gets a job
+// of itself alone, on the same device, for work whose data must not leave it. This returns that
+// job, which lasts as long as the whole one. For any other job it returns the job itself.
+comm *comm_alone(comm *ranks);
 // The reverse: the job that the caller opened.
-comm *comm_public(comm *ranks);
+comm *comm_whole(comm *ranks);
+
+// The job carries this for higher layers, and does not use it: see model/exchange.h. It starts
+// NULL.
+struct exchange_ops;
+void comm_set_exchange(comm *ranks, const struct exchange_ops *exchange);
+const struct exchange_ops *comm_get_exchange(const comm *ranks);
+
 // Whether the launcher gave all ranks one command line, and not each its own.
 bool comm_has_one_command(const comm *ranks);
 

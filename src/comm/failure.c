@@ -25,12 +25,12 @@ void job_forget_failure(void) {
     status_set_flag(FAILURE_SHOWN_ELSEWHERE, false);
 }
 
-// Makes the report this thread's latest failure. In a federated job every party prints it, since
-// the parties may not be able to see each other's output.
+// Makes the report this thread's latest failure. In a private job every rank prints it, since
+// the ranks may not be able to see each other's output.
 static stave_status fail_with(const comm *ranks, const failure_report *report) {
     if (ranks->failure.private_cause.status) report = &ranks->failure.private_cause;
     const bool mine =
-        report->printer == ranks->rank || report->printer == NO_RANK || ranks->federated;
+        report->printer == ranks->rank || report->printer == NO_RANK || ranks->is_private;
     status_set_message("%s", report->message);
     status_set_flag(FAILURE_SHOWN_ELSEWHERE, !mine);
     status_set_flag(FAILURE_NAMES_RANK, report->names_rank);
@@ -55,11 +55,12 @@ static failure_report with_rank_prefix(const failure_report *report) {
     return named;
 }
 
-// The calling thread's latest failure, in the form that other ranks may be told. In a federated job
-// the message could reveal a party's data, so it is kept here and a general one is sent.
+// The calling thread's latest failure, in the form that other ranks may be told. In a private job
+// the message could reveal this rank's data, so it is kept here and a general one is sent.
 static failure_report public_report(comm *ranks, stave_status status) {
     const failure_report own = own_report(ranks->rank, status);
-    if (!ranks->federated || status == STAVE_ERROR_COMM || status == STAVE_ERROR_DEVICE) return own;
+    if (!ranks->is_private || status == STAVE_ERROR_COMM || status == STAVE_ERROR_DEVICE)
+        return own;
     ranks->failure.private_cause = own.names_rank ? own : with_rank_prefix(&own);
     return (failure_report){.printer = ranks->rank,
                             .status = status,

@@ -61,22 +61,20 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
     return least[0] % 2 ? watchdog_start(&ranks->watchdog) : STAVE_OK;
 }
 
-// ---- Parties ----
+// ---- Ranks that keep their data private ----
 
 static stave_status compare_modes(comm *ranks) {
     const int64_t command = ranks->size > 1 ? world_command() : 0;
-    int64_t most[] = {ranks->federated, !ranks->federated, command, -command};
+    int64_t most[] = {ranks->is_private, !ranks->is_private, command, -command};
     TRY(comm_max_host(ranks, most, 4));
     ranks->many_commands = most[2] != -most[3];
     if (most[0] && most[1])
         return comm_agree(
             ranks, FAIL(STAVE_ERROR_USAGE, "some ranks were given --federated, and others not"));
-    if (!ranks->federated || ranks->size > 1) return STAVE_OK;
-    return FAIL(STAVE_ERROR_USAGE,
-                "--federated needs a rank for each party, as mpirun -np 2 gives");
+    return STAVE_OK;
 }
 
-static stave_status open_private(comm *ranks) {
+static stave_status open_alone(comm *ranks) {
     TRY(ALLOCATE(ranks->alone, 1));
     ranks->alone->size = 1;
     ranks->alone->dev = ranks->dev;
@@ -85,15 +83,19 @@ static stave_status open_private(comm *ranks) {
     return STAVE_OK;
 }
 
-bool comm_is_federated(const comm *ranks) {
-    return ranks->federated;
+void comm_set_exchange(comm *ranks, const struct exchange_ops *exchange) {
+    ranks->exchange = exchange;
 }
 
-comm *comm_private(comm *ranks) {
+const struct exchange_ops *comm_get_exchange(const comm *ranks) {
+    return ranks->exchange;
+}
+
+comm *comm_alone(comm *ranks) {
     return ranks->alone ? ranks->alone : ranks;
 }
 
-comm *comm_public(comm *ranks) {
+comm *comm_whole(comm *ranks) {
     return ranks->whole ? ranks->whole : ranks;
 }
 
@@ -159,7 +161,7 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
     if (!status) status = place(ranks, options, sites, places);
     free(sites);
     free(places);
-    if (!status && ranks->federated) status = open_private(ranks);
+    if (!status && ranks->is_private) status = open_alone(ranks);
     return status ? status : job_connect_devices(ranks);
 }
 
@@ -168,7 +170,7 @@ static stave_status create(MPI_Comm group, const stave_options *options, comm **
     comm *job;
     TRY(ALLOCATE(job, 1));
     job->size = 1;
-    job->federated = options->federated;
+    job->is_private = options->federated;
     watchdog_init(&job->watchdog);
     pthread_mutex_init(&job->nccl.lock, NULL);
     const stave_status status = comm_announce(job, open_over(job, group, options));

@@ -43,7 +43,7 @@ typedef struct {
     bool announced;    // comm_announce() has settled on `outcome` as the job's failure
     failure_report outcome;
     failure_report
-        private_cause; // in a federated job, this party's failure, which the others were not told
+        private_cause; // in a private job, this rank's failure, which the others were not told
 } failure_state;
 
 // The last collective of a job, which each rank enters when it fails or closes the job.
@@ -69,8 +69,10 @@ struct stave_job {
     traffic traffic_totals[TRAFFIC_KINDS];
     warning_sink warnings;
 
-    bool federated, many_commands;
-    comm *alone, *whole; // a party's private job, and from that, the federated one
+    const struct exchange_ops *exchange;
+    bool is_private; // each rank keeps its data and its failures' messages to itself
+    bool many_commands;
+    comm *alone, *whole; // comm_alone() of a private job, and comm_whole() of that
 
     struct session *session; // links to other organisations, or NULL
     void (*on_failure)(struct session *);

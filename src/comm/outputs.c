@@ -8,8 +8,8 @@
 
 // ---- Counting a file's writers ----
 //
-// Paths cannot be compared: nodes may have disks of their own, and a party's paths are private. So
-// each writer adds a byte to a marker file beside the path, and all then read the marker's size.
+// Paths cannot be compared: nodes may have disks of their own, and a rank's paths may be private.
+// So each writer adds a byte to a marker file beside the path, and all then read the marker's size.
 
 typedef enum { CLEAR_MARKERS, ADD_BYTES, READ_SIZES, REMOVE_MARKERS } counting_step;
 

@@ -12,7 +12,7 @@
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
 static bool outputs_suit_objective(const forest *model) {
-    if (has_any_outputs(model->objective) || party_lacks_labels(&model->parties))
+    if (has_any_outputs(model->objective) || !forest_has_leaf_values(model))
         return model->outputs >= 1 && !model->class_count;
     if (has_output_per_class(model->objective))
         return model->outputs >= 1 && model->class_count == model->outputs;
@@ -118,4 +118,18 @@ stave_status forest_check(const forest *model) {
     for (int64_t t = 0; t < model->trees && !status; t++) status = check_tree(model, t, has_parent);
     free(has_parent);
     return status;
+}
+
+stave_status forest_check_whole(const forest *model, const char *use) {
+    if (model->part.kind)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model is %s part of a model trained between organisations, and %s needs a "
+                    "whole model; stave convert merges the parts, given one --model for each",
+                    model->part.kind == PART_HOLDER ? "the label holder's" : "a feature party's",
+                    use);
+    if (!model->parties.count) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "the model is one party's part, and %s needs a whole model; stave convert merges "
+                "the parts",
+                use);
 }

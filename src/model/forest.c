@@ -83,7 +83,8 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
     TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));
     TRY(categories_copy(&to->categories, from->categories, from->columns));
-    TRY(party_map_copy(&to->parties, &from->parties));
+    to->parties = from->parties;
+    TRY(DUPLICATE(to->parties.first_column, from->parties.first_column, from->parties.count + 1));
     to->part = from->part;
     to->part.party_columns = NULL;
     TRY(DUPLICATE(to->part.party_columns, from->part.party_columns, from->part.feature_parties));

@@ -3,12 +3,15 @@
 
 #include "base/file/output_file.h"
 #include "base/quote.h"
+#include "comm/comm.h"
 #include "data/table/category/categories.h"
-#include "data/table/parties.h"
 #include "data/table/recoding.h"
+#include "model/party_map.h"
 #include "options/options.h"
 
 BEGIN_C
+
+struct summary_section;
 
 // Nodes are most of a model's memory, so `number` and `missing_left` share four bytes.
 typedef struct {
@@ -161,14 +164,31 @@ stave_status forest_by_codes(const forest *model, forest **out);
 
 // ---- Parts ----
 
-// A number that the parts of one model share, made of what all parties know.
-uint64_t forest_shape_digest(const forest *model);
-// Refuses a part that is not this rank's in this job, or a whole model in a federated job.
-stave_status forest_check_party(const forest *model, const comm *job);
+static inline bool forest_is_part(const forest *model) {
+    return model->parties.count > 0;
+}
+
+// False for every part but the label holder's. Those lack classes and base margins too.
+static inline bool forest_has_leaf_values(const forest *model) {
+    return model->parties.rank == model->parties.holder;
+}
+
+// The columns whose names, categories and thresholds the model has: all, unless it is a part.
+static inline column_span forest_own_columns(const forest *model) {
+    return party_span(&model->parties, model->columns);
+}
+
+// These two are for a model that is a part.
+static inline int forest_part_count(const forest *model) {
+    return model->parties.count;
+}
+
+static inline int forest_part_of_column(const forest *model, int64_t column) {
+    return party_of_column(&model->parties, column);
+}
+
 // Refuses a part, for `use`, such as "refit".
 stave_status forest_check_whole(const forest *model, const char *use);
-// Makes one ordinary model of all the parts, in rank order.
-stave_status forest_merge(const forest *const *parts, int count, forest **out);
 
 // ---- Checks and files ----
 
@@ -210,6 +230,7 @@ quotation forest_quote_column(const forest *model, int64_t column);
 // One value a column.
 void forest_importances(const forest *model, stave_importance kind, double *values);
 // Reads the options tree and format. The caller frees the text.
-stave_status forest_describe(const forest *model, const stave_options *options, char **text);
+stave_status forest_describe(const forest *model, const stave_options *options,
+                             const struct summary_section *extra, char **text);
 
 END_C

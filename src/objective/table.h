@@ -20,7 +20,7 @@
 // 4. OWN_KERNEL compiles a GPU kernel and a CPU loop for it alone, which are a little faster. All
 //    objectives with COMMON_KERNEL share one of each.
 //
-// Do not reorder the rows. The parts of a federated model have a checksum of the row's position.
+// Do not reorder the rows. The saved parts of a model have a checksum of the row's position.
 // clang-format off
 #define OBJECTIVE_LIST(X)                                          \
     X(SQUARED_ERROR,   squared_error,   POINTWISE, OWN_KERNEL)     \

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/exchange.h"
 #include "predict/feature_reader.h"
 #include "predict/results.h"
 
@@ -71,12 +72,13 @@ static stave_status descend_to_leaves(column_pass *pass) {
     const predictor *scorer = pass->request->scorer;
     device *dev = scorer->dev;
     const descent *down = &pass->batch;
+    const exchange_ops *exchange = exchange_of(scorer->ranks);
     device_zero(dev, down->at, (size_t)down->pairs * sizeof *down->at);
     for (int64_t level = 1; level <= scorer->layout.depth; level++) {
         const bool checked = level % CHECKED_LEVELS == 0;
-        comm_begin_sum(scorer->ranks, down->bits, 2 * down->words);
+        exchange->begin(scorer->ranks, down->bits, 2 * down->words);
         scorer->ops->answer(dev, &scorer->layout, down);
-        TRY(comm_finish_sum(scorer->ranks, TRAFFIC_BITS));
+        TRY(exchange->route_rows(scorer->ranks));
         if (checked) device_zero(dev, down->moved, sizeof *down->moved);
         scorer->ops->descend(dev, &scorer->layout, down);
         if (!checked) continue;

@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "data/table/row_ids.h"
+#include "model/exchange.h"
 #include "predict/request.h"
 
 enum { PART_CELLS = 1 << 14 }; // that a thread formats at a time
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     const table *data;
     const forest *model;
+    const char *group; // the exchange's contribution_group
     stave_output output;
     bool has_id, started;
     bool numbered; // --where leaves rows out, so each line gives its row's number
@@ -83,17 +85,17 @@ static char *end_line(const char *line, char *to) {
 
 // ---- Lines ----
 
-// A contribution is named after its output, where there are several, and its column or party. The
+// A contribution is named after its output, where there are several, and its column or rank. The
 // caller frees the name, which is NULL if memory ran out.
 static char *contribution_name(const csv_writer *writer, int64_t index) {
     const forest *model = writer->model;
     const int64_t each = writer->width / model->outputs, item = index % each;
     char output[NUMBER_BYTES], number[NUMBER_BYTES], *name;
-    (void)snprintf(number, sizeof number, model->parties.count ? "party_%lld" : "feature_%lld",
+    (void)snprintf(number, sizeof number, "%s_%lld", writer->group ? writer->group : "feature",
                    (long long)item);
-    const char *column = item == each - 1                        ? "bias"
-                         : model->names && !model->parties.count ? model->names[item]
-                                                                 : number;
+    const char *column = item == each - 1                 ? "bias"
+                         : model->names && !writer->group ? model->names[item]
+                                                          : number;
     const bool several = model->outputs > 1;
     const char *before = several ? output_name(model, index / each, output) : "";
     return asprintf(&name, "%s%s%s", before, several ? ":" : "", column) < 0 ? NULL : name;
@@ -212,6 +214,7 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
     const bool root = predictor_receives(scorer);
     csv_writer writer = {.data = data,
                          .model = scorer->model,
+                         .group = exchange_of(scorer->ranks)->contribution_group,
                          .has_id = table_id_name(data) != NULL,
                          .output = (stave_output)options->output,
                          .numbered = options->where != NULL,

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/exchange.h"
 #include "predict/predictor.h"
 #include "predict/state.h"
 
 stave_status predictor_create(comm *ranks, const forest *model, predictor **out) {
     *out = NULL;
     TRY(forest_check(model));
-    TRY(forest_check_party(model, ranks));
     predictor *scorer;
     TRY(ALLOCATE(scorer, 1));
     device *dev = comm_device(ranks);
@@ -47,13 +47,14 @@ comm *predictor_ranks(const predictor *scorer) {
 }
 
 bool predictor_receives(const predictor *scorer) {
-    return comm_rank(scorer->ranks) == scorer->model->parties.holder;
+    return comm_rank(scorer->ranks) == exchange_of(scorer->ranks)->receiver(scorer->model);
 }
 
 int64_t predictor_width(const predictor *scorer, stave_output output) {
     const forest *model = scorer->model;
     if (output == STAVE_OUTPUT_CONTRIB)
         return model->outputs *
-               (1 + (model->parties.count ? model->parties.count : model->columns));
+               (1 + (exchange_of(scorer->ranks)->contribution_group ? forest_part_count(model)
+                                                                    : model->columns));
     return output == STAVE_OUTPUT_LEAF ? model->trees : model->outputs;
 }

@@ -16,7 +16,7 @@ stave_status predictor_create(comm *ranks, const forest *model, predictor **out)
 void predictor_free(predictor *scorer);
 comm *predictor_ranks(const predictor *scorer);
 int64_t predictor_width(const predictor *scorer, stave_output output);
-// Whether this rank gets a table's results: rank 0, or among parties the label holder.
+// Whether this rank gets a table's results: rank 0, unless the exchange names another.
 bool predictor_receives(const predictor *scorer);
 
 // Not collective. Checks the batch and the output itself.
@@ -31,7 +31,7 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
                              const char *path);
 
 // These two are collective, and give every rank all rows' results, in its device's memory.
-// Among parties, only the label holder gets them.
+// A rank whose model has no leaf values gets none.
 // `margins` is [outputs][rows], and starts from the table's margins if it has any.
 stave_status predict_training_margins(comm *ranks, const forest *model, table *data,
                                       double *margins);

@@ -8,14 +8,16 @@
 #include "data/table/reader.h"
 #include "predict/request.h"
 
+#include "model/exchange.h"
+
 static stave_status check_ranks_agree(const predictor *scorer, const stave_options *options) {
     if (comm_size(scorer->ranks) == 1) return STAVE_OK;
     const forest *model = scorer->model;
-    const bool part = model->parties.count;
+    const bool part = forest_is_part(model);
     const char *const differences[] = {
         part ? "loaded a part of a different training" : "loaded a different model",
         "has a different output option", "has a different split option"};
-    const int64_t mine[] = {part ? (int64_t)forest_shape_digest(model) : forest_checksum(model),
+    const int64_t mine[] = {(int64_t)exchange_of(scorer->ranks)->model_digest(model),
                             options->output, options->split};
     int64_t first[] = {mine[0], mine[1], mine[2]};
     TRY(comm_broadcast(scorer->ranks, first, sizeof first, 0));
@@ -41,7 +43,7 @@ static stave_status find_features(const predictor *scorer, table *data, int32_t 
     TRY(ALLOCATE(used, model->columns));
     for (int64_t s = 0; s < scorer->layout.features; s++) used[scorer->map.column[s]] = true;
     stave_status status =
-        table_match_own_columns(data, &model->parties, model->columns, model->names, used,
+        table_match_own_columns(data, forest_own_columns(model), model->columns, model->names, used,
                                 model->dropped, model->dropped_count, found);
     free(used);
     if (!status) status = table_match_categories(data, model->columns, model->categories, found);
@@ -63,12 +65,7 @@ static stave_status check_request(const forest *model, const table *data,
     if (options->output > STAVE_OUTPUT_MARGIN && unused)
         return FAIL(STAVE_ERROR_USAGE, "%s has no effect on output=%s", unused,
                     contrib ? "contrib" : "leaf");
-    if (contrib && model->parties.count && !options->allow_contrib)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "computing contributions shows every party which way each row goes at every "
-                    "split, so every party must consent with --allow-contrib");
-    if (options->allow_contrib && !model->parties.count)
-        return FAIL(STAVE_ERROR_USAGE, "--allow-contrib has no effect without --federated");
+    TRY(exchange_of(table_job(data))->check_prediction(options));
     if (options->output != STAVE_OUTPUT_LEAF && data->meta.margins &&
         data->meta.margin_outputs != model->outputs)
         return FAIL(
@@ -106,15 +103,14 @@ static stave_status start_request(table_request *request, const stave_options *o
     predictor *scorer = request->scorer;
     const forest *model = scorer->model;
     stave_status status = check_request(model, request->data, options);
-    if (options->where && !party_lacks_labels(&model->parties)) request->where = test;
+    if (options->where && forest_has_leaf_values(model)) request->where = test;
     if (!status && request->where) status = read_where(model, options->where, test);
     if (!status) status = scoring_prepare(scorer, request->output);
     TRY(comm_agree(scorer->ranks, status));
     if (predictor_receives(scorer))
         forest_warn_of_use(model, scorer->ranks, request->data->meta.origin,
                            request->output <= STAVE_OUTPUT_MARGIN && !request->data->meta.margins);
-    return model->parties.count ? table_check_parties(request->data, model->parties.holder)
-                                : STAVE_OK;
+    return exchange_of(scorer->ranks)->check_rows(request->data, model);
 }
 
 // Collective. To XGBoost and LightGBM, a table of bare numbers holds codes in place of categories.
@@ -145,7 +141,7 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
     if (!status)
         status = table_recode(data, scorer->map.recoded, found, scorer->layout.features,
                               &request.recoded);
-    if (scorer->model->parties.count) status = comm_agree(scorer->ranks, status);
+    status = exchange_of(scorer->ranks)->agree_after_table(scorer->ranks, status);
     table_allow_device_views(data, !data->sparse && !scorer->layout.recoded.columns);
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);
     table_allow_device_views(data, false);

@@ -1,6 +1,8 @@
 // Sizing pieces of rows, and queueing their scoring on the device.
 #include "predict/scoring.h"
 
+#include "model/exchange.h"
+
 enum { PIECE_BYTES = 32 << 20 }; // of a piece's cells, and of its results
 enum { SPARSE_PIECE_ROWS = 1 << 17 };
 // with more features, sending the zeros costs more than searching sparse rows
@@ -82,22 +84,23 @@ void scoring_link(const predictor *scorer, stave_output output, int64_t rows, vo
         scorer->ops->number_leaves(scorer->dev, &scorer->layout, rows, results);
 }
 
-// The ranks divide the walks, unless only the label holder knows the leaves.
+// The ranks divide the walks, if all of them have the leaf values.
 stave_status scoring_contribute(predictor *scorer, comm *ranks, const cell_view *cells,
                                 double *out) {
     device *dev = scorer->dev;
     const contrib_ops *ops = dev->kind == DEVICE_CUDA ? &contrib_cuda : &contrib_cpu;
     const contrib_plan *plan = &scorer->contribs;
-    const bool divided = ranks && !scorer->model->parties.count;
+    const exchange_ops *exchange = exchange_of(scorer->ranks);
+    const bool divided = ranks && exchange->shares_leaf_values;
     const int64_t rank = divided ? comm_rank(ranks) : 0, size = divided ? comm_size(ranks) : 1;
     const contrib_piece piece = {cells->rows, round_up(cells->rows, 64) / 32, cells->position,
                                  plan->walk_count * rank / size,
                                  plan->walk_count * (rank + 1) / size};
     const int64_t sums = plan->outputs * plan->groups * piece.rows;
     scorer->ops->transpose(dev, &scorer->layout, cells, plan->cells);
-    if (ranks) comm_begin_sum(ranks, plan->sides, plan->splits * piece.words / 2);
+    if (ranks) exchange->begin(ranks, plan->sides, plan->splits * piece.words / 2);
     ops->decide_splits(dev, &scorer->layout, plan, piece);
-    if (ranks) TRY(comm_finish_sum(ranks, TRAFFIC_BITS));
+    if (ranks) TRY(exchange->route_rows(ranks));
     if (size > 1)
         comm_begin_sum(ranks, plan->sums, sums);
     else

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/exchange.h"
 #include "predict/request.h"
 
 typedef struct {
@@ -39,8 +40,9 @@ static stave_status predict_for_every_rank(comm *ranks, const forest *model, tab
     if (!status) status = ALLOCATE(all.items, bytes);
     status = comm_agree(ranks, status);
     if (!status) status = predict_to_sink(scorer, data, &options, transpose, &all);
-    if (!status && !model->parties.count) status = comm_broadcast(ranks, all.items, bytes, 0);
-    if (!status && !party_lacks_labels(&model->parties))
+    if (!status && exchange_of(ranks)->shares_leaf_values)
+        status = comm_broadcast(ranks, all.items, bytes, 0);
+    if (!status && forest_has_leaf_values(model))
         device_copy(comm_device(ranks), out, all.items, (size_t)bytes);
     if (!status) status = comm_wait(ranks);
     free(all.items);

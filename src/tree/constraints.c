@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/exchange.h"
 
 typedef struct {
     const categories *lists;
@@ -14,7 +15,7 @@ typedef struct {
     constraints *out;
     int64_t plain, named; // items of --monotone without a column, and with one
     int64_t group, group_capacity;
-    party_list *listed; // of a party, whose options may name other parties' columns
+    const column_observer *observer; // or NULL
 } parser;
 
 enum { FOREIGN = -1 };
@@ -55,9 +56,9 @@ static stave_status find_column(const parser *reading, const char *option, char 
                                 int32_t *column) {
     name = unquoted(trimmed(name));
     const stave_status status = column_choose(&reading->finder, option, name, column);
-    if (!reading->listed) return status;
+    if (!reading->observer) return status;
     if (status) *column = FOREIGN;
-    return party_list_add(reading->listed, name, !status);
+    return reading->observer->note(reading->observer->context, name, !status);
 }
 
 // Ends the text at its next `mark` character outside double quotes. Returns what follows that, or
@@ -192,63 +193,40 @@ static stave_status read_option(parser *reading, const char *value,
     char *text;
     TRY(host_copy_text(&text, value));
     stave_status status = column_finder_open(&reading->finder, &reading->known);
-    reading->finder.terse = reading->listed != NULL;
+    reading->finder.terse = reading->observer != NULL;
     if (!status) status = read(reading, text);
     column_finder_close(&reading->finder);
     free(text);
     return status;
 }
 
+static stave_status read_options(parser *reading, const stave_options *options) {
+    TRY(read_option(reading, options->monotone, read_monotone));
+    return read_option(reading, options->interactions, read_interactions);
+}
+
 stave_status constraints_read(column_names known, const categories *lists,
                               const stave_options *options, constraints *out) {
     *out = (constraints){0};
     parser reading = {.lists = lists, .known = known, .out = out};
-    TRY(read_option(&reading, options->monotone, read_monotone));
-    return read_option(&reading, options->interactions, read_interactions);
+    return read_options(&reading, options);
 }
 
-// Collective. Puts a party's own constraints in arrays over all the columns.
-static stave_status pool_constraints(const shard *data, constraints *own, constraints *out) {
-    const int64_t columns = data->schema.columns;
-    const column_span span = party_span(&data->parties, columns);
-    int64_t most[] = {own->any_monotone, own->any_group};
-    TRY(comm_max_host(data->ranks, most, 2));
-    out->any_monotone = most[0];
-    out->any_group = most[1];
-    TRY(ALLOCATE(out->monotone, columns));
-    if (own->monotone) memcpy(out->monotone + span.first, own->monotone, (size_t)span.count);
-    if (!out->any_group) return STAVE_OK;
-    out->group_words = own->group_words;
-    TRY(comm_sum_host(data->ranks, &out->group_words, 1));
-    for (int64_t i = 0; i < own->group_words; i++) own->groups[i].column += (int32_t)span.first;
-    void *all = NULL;
-    const stave_status status =
-        comm_allgather_sized(data->ranks, UNPADDED(own->groups),
-                             own->group_words * (int64_t)sizeof *own->groups, &all, NULL);
-    out->groups = all;
-    return status;
-}
-
-stave_status constraints_for_shard(const shard *data, const stave_options *options,
-                                   constraints *out) {
-    const column_span span = party_span(&data->parties, data->schema.columns);
+stave_status constraints_add_own(const shard *data, const stave_options *options,
+                                 const column_observer *observer, constraints *out) {
+    const column_span span = shard_own_columns(data);
     const column_names known = {data->schema.names ? data->schema.names + span.first : NULL,
                                 span.count, data->schema.dropped, data->schema.dropped_count,
                                 false};
     const categories *lists = data->schema.categories ? data->schema.categories + span.first : NULL;
-    if (!data->parties.count)
-        return comm_agree(data->ranks, constraints_read(known, lists, options, out));
-    constraints own = *out = (constraints){0};
-    party_list listed = {0};
-    parser reading = {.lists = lists, .known = known, .out = &own, .listed = &listed};
-    stave_status status = party_list_settle(
-        data->ranks, read_option(&reading, options->monotone, read_monotone), "monotone", &listed);
-    if (!status)
-        status = party_list_settle(data->ranks,
-                                   read_option(&reading, options->interactions, read_interactions),
-                                   "interactions", &listed);
-    if (!status) status = pool_constraints(data, &own, out);
-    free(own.monotone);
-    free(own.groups);
-    return status;
+    parser reading = {.lists = lists, .known = known, .out = out, .observer = observer};
+    return read_options(&reading, options);
+}
+
+stave_status constraints_for_shard(const shard *data, const stave_options *options,
+                                   constraints *out) {
+    const exchange_ops *exchange = exchange_of(data->ranks);
+    if (exchange->read_constraints) return exchange->read_constraints(data, options, out);
+    *out = (constraints){0};
+    return comm_agree(data->ranks, constraints_add_own(data, options, NULL, out));
 }

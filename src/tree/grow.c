@@ -2,6 +2,7 @@
 #include "tree/grow.h"
 
 #include "base/interrupt.h"
+#include "model/exchange.h"
 #include "tree/level.h"
 
 // From this depth on, the bound on a level's width is too loose, and the host waits to read it.
@@ -56,7 +57,8 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
     const grow_ops *ops = grower->ops;
     const int64_t words =
         proposals_at(&state->proposals, level, state->tree_count, 0) * (int64_t)(sizeof(split) / 8);
-    comm_begin_sum(grower->data->ranks, state->proposals.splits, words);
+    const exchange_ops *exchange = exchange_of(grower->data->ranks);
+    exchange->begin(grower->data->ranks, state->proposals.splits, words);
     if (level.listed) {
         ops->plan(workspace, level);
         ops->list(workspace);
@@ -74,16 +76,17 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
         if (state->categorical.count) ops->search_categories(workspace, level);
         ops->propose(workspace, level);
     }
-    return comm_finish_sum(grower->data->ranks, TRAFFIC_SPLITS);
+    return exchange->choose_splits(grower->data->ranks);
 }
 
 stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace) {
     const grow_state *state = &workspace->state;
     if (state->rows.by_bits) {
         const int64_t vectors = (int64_t)state->tree_count * (state->binned.any_missing ? 2 : 1);
-        comm_begin_sum(grower->data->ranks, state->rows.bits, vectors * state->rows.bit_words / 2);
+        const exchange_ops *exchange = exchange_of(grower->data->ranks);
+        exchange->begin(grower->data->ranks, state->rows.bits, vectors * state->rows.bit_words / 2);
         grower->ops->decide(workspace);
-        TRY(comm_finish_sum(grower->data->ranks, TRAFFIC_BITS));
+        TRY(exchange->route_rows(grower->data->ranks));
     }
     grower->ops->descend(workspace);
     return STAVE_OK;

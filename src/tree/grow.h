@@ -51,7 +51,7 @@ static inline const node_table *grower_nodes(const tree_grower *grower) {
 }
 
 // The gradients of one round, `outputs` trees' worth.
-typedef struct {
+typedef struct round_gradients {
     const gradient *values; // [outputs][rows], on the device
     gradient_range range;
     int spread;     // log2 of the largest gradient that matters over a typical one
@@ -72,7 +72,7 @@ void grower_close(tree_grower *grower);
 stave_status grower_grow(tree_grower *grower, const round_gradients *round, int64_t first_output,
                          int count, int64_t first_tree);
 // Queues the addition of those trees to `margins` ([count][rows]), and their copying to the host.
-// `renewed` says that the caller has put other values in the leaves. A party without labels has no
+// `renewed` says that the caller has put other values in the leaves. A rank without labels has no
 // margins, and passes NULL here and below.
 stave_status grower_commit(tree_grower *grower, bool renewed, double *margins);
 // Collective. After a commit, queues the addition of the same trees to the margins ([count][rows])
@@ -85,7 +85,7 @@ stave_status grower_reserve_validation(tree_grower *grower, int64_t rows);
 // threshold or set of categories is zero unless this rank owns its column.
 stave_status grower_append_trees(tree_grower *grower, forest *model);
 // Collective. Gives every rank the thresholds and sets of the trees appended since the last call,
-// unless the ranks are parties.
+// as far as the exchange lets it know them.
 stave_status grower_share_thresholds(tree_grower *grower, forest *model);
 
 // ---- Within this folder ----

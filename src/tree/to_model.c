@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/exchange.h"
 #include "tree/grow.h"
 
 // Fills in a split of the model. `at` is the node's index in the grower's host copies.
@@ -44,7 +45,7 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
             nodes[numbered++].left = left + 1;
             TRY(copy_split(grower, at, model, node));
         } else {
-            node->value = party_lacks_labels(&grower->data->parties) ? 0 : grown->value;
+            node->value = forest_has_leaf_values(model) ? grown->value : 0;
             node->cover = (double)grown->leaf_sums.h / grower->workspace.state.params.leaf_scale.h;
         }
     }
@@ -83,12 +84,13 @@ static int64_t pack_thresholds(forest *model, int64_t first, uint32_t *words, bo
 stave_status grower_share_thresholds(tree_grower *grower, forest *model) {
     const int64_t first = model->tree_start[max_i64(0, model->trees - grower->unshared_trees)];
     grower->unshared_trees = 0;
-    if (comm_size(grower->data->ranks) == 1 || grower->data->parties.count) return STAVE_OK;
+    comm *ranks = grower->data->ranks;
+    if (comm_size(ranks) == 1) return STAVE_OK;
     const int64_t pairs = divide_up(pack_thresholds(model, first, NULL, false), 2);
     int64_t *words;
     TRY(ALLOCATE(words, pairs));
     pack_thresholds(model, first, (uint32_t *)words, false);
-    const stave_status status = comm_sum_host(grower->data->ranks, words, pairs);
+    const stave_status status = exchange_of(ranks)->finish_model(ranks, words, pairs);
     if (!status) pack_thresholds(model, first, (uint32_t *)words, true);
     free(words);
     return status;

@@ -37,6 +37,24 @@ def test_only_includes_of_lower_layers_pass(tmp_path, path, header, allowed):
     assert not faults if allowed else f"{path}:1" in faults
 
 
+@pytest.mark.parametrize(
+    ("path", "line", "allowed"),
+    [
+        ("data/read/a.c", "if (job_is_federated(job)) return;", False),
+        ("data/bin/a.h", "party_map map;", False),
+        ("tree/cuda/a.cu", "// Parties keep their thresholds.", False),
+        ("boost/a.c", "return model->parties.holder;", False),
+        ("predict/a.c", "// Only the label holder gets them.", False),
+        ("predict/a.c", "exchange_of(ranks)->receiver(model); // a part, or a partition", True),
+        ("model/a.c", 'put(file, "party");', True),
+        ("federated/a.c", "party_map map;", True),
+    ],
+)
+def test_lower_layers_do_not_know_of_parties(tmp_path, path, line, allowed):
+    faults = check(tmp_path, {path: f"{line}\n"})
+    assert not faults if allowed else f"{path}:1" in faults
+
+
 def test_a_circle_through_source_files_is_found(tmp_path):
     files = {"base/a.c": '#include "base/a.h"\n#include "base/b.h"', "base/a.h": "", "base/b.h": ""}
     assert not check(tmp_path, files)

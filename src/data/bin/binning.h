@@ -141,11 +141,6 @@ bin_rule shard_rule(const shard *data, int64_t column);
 // Whether a zero is a value in the column's common bin, and so needs no entry.
 bool shard_zero_is_common(const shard *data, int64_t column);
 
-// These are collective over a federated job. The first finds the holder, and tells the others which
-// rows have no weight. The second makes a shard that was built in private a part of the job's.
-stave_status shard_meet_parties(table *source, int *holder);
-stave_status shard_join_parties(shard *data, int holder);
-
 // Collective. Fills `by_row` and `by_entry`, and sets `any_missing` for this rank. `found` gives
 // the table's column for each column that `global_column` numbers, or is NULL if they are the same.
 stave_status shard_fill(feed *input, const int32_t *found, shard *data);

@@ -15,7 +15,6 @@ void shard_free(shard *data) {
     free(data->common_bin);
     free(data->splittable);
     free(data->splittable_place);
-    free(data->parties.first_column);
     host_free_texts(data->schema.names, data->schema.columns);
     categories_free(data->schema.categories, data->schema.columns);
     free(data->schema.dropped);

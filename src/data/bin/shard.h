@@ -29,8 +29,7 @@ typedef struct {
 } shard_cuts;
 
 // All the feature columns of the table that a shard was made from. It is the same on every rank,
-// and a validation shard has the training shard's. A party has empty names and no categories for
-// other parties' columns, and its own file's `dropped`.
+// and a validation shard has the training shard's.
 typedef struct {
     int64_t columns;
     char **names;                    // or NULL
@@ -49,7 +48,11 @@ typedef struct stave_shard {
     uint16_t *common_bin;   // by column: the bin that has the most sampled rows
     shard_cuts cuts;
     bool any_missing, any_categorical; // on any rank
-    party_map parties;
+    // How many columns before and after this rank's own are in tables that it cannot see. They have
+    // empty names and no categories here. Both are 0 if all ranks opened one table together.
+    struct {
+        int64_t before, after;
+    } unseen_columns;
 
     int32_t *splittable; // the table's columns that are on any rank, ascending
     int64_t splittable_count;
@@ -63,11 +66,17 @@ typedef struct stave_shard {
     int64_t entry_count;
 
     table_schema schema;
-    labelled_rows meta; // a copy of the table's; among parties, only the holder has labels
+    labelled_rows meta; // a copy of the table's
 } shard;
 
 static inline int64_t shard_columns(const shard *data) {
     return data->columns + data->by_entry.columns;
+}
+
+// The columns whose names and categories this rank knows.
+static inline column_span shard_own_columns(const shard *data) {
+    const int64_t before = data->unseen_columns.before;
+    return (column_span){before, data->schema.columns - before - data->unseen_columns.after};
 }
 
 // The threshold of a split of a column of numbers after one of its bins, other than the missing.
@@ -83,6 +92,11 @@ typedef enum { STORE_AUTO, STORE_BYTES, STORE_ENTRIES } storage_option;
 stave_status shard_build(table *source, const stave_options *options, shard **out);
 stave_status shard_build_stored(table *source, const stave_options *options, storage_option storage,
                                 shard **out);
+// Collective. The same for a table that has only some of a job's columns, so may have no labels and
+// no features.
+stave_status shard_build_partial(table *source, const stave_options *options, shard **out);
+// Collective. Makes `any_missing` and `any_categorical` cover all ranks of the shard's job.
+stave_status shard_share_flags(shard *data);
 // Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);

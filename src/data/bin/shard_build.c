@@ -18,9 +18,6 @@ static stave_status copy_column_facts(shard *data, int64_t columns, char *const 
 static stave_status outline(feed *input, const stave_options *options, storage_option storage,
                             shard *data) {
     table *source = input->source;
-    if (!source->columns && !comm_is_federated(table_job(source)))
-        return comm_agree(source->ranks, FAIL(STAVE_ERROR_INPUT, "%s has no feature columns",
-                                              source->meta.origin));
     TRY(table_find_categories(source));
     int64_t dropped_count;
     const int64_t *dropped = table_dropped_columns(source, &dropped_count);
@@ -43,7 +40,7 @@ static stave_status copy_layout(const shard *from, shard *data) {
     TRY(DUPLICATE(data->cuts.values, from->cuts.values, from->cuts.total));
     TRY(DUPLICATE(data->common_bin, from->common_bin, count));
     TRY(DUPLICATE(data->splittable, from->splittable, from->splittable_count));
-    TRY(party_map_copy(&data->parties, &from->parties));
+    data->unseen_columns = from->unseen_columns;
     TRY(DUPLICATE(data->splittable_place, from->splittable_place, count));
     return copy_column_facts(data, from->schema.columns, from->schema.names,
                              from->schema.categories, from->schema.dropped,
@@ -57,9 +54,9 @@ static stave_status match_columns(table *source, const shard *training, int32_t 
     TRY(ALLOCATE(*found, columns));
     TRY(ALLOCATE(used, columns));
     for (int64_t i = 0; i < training->splittable_count; i++) used[training->splittable[i]] = true;
-    const stave_status status =
-        table_match_own_columns(source, &training->parties, columns, training->schema.names, used,
-                                training->schema.dropped, training->schema.dropped_count, *found);
+    const stave_status status = table_match_own_columns(
+        source, shard_own_columns(training), columns, training->schema.names, used,
+        training->schema.dropped, training->schema.dropped_count, *found);
     free(used);
     return status ? status
                   : table_match_categories(source, columns, training->schema.categories, *found);
@@ -83,10 +80,8 @@ static stave_status start(table *source, bool needs_labels, feed *input, shard *
     return feed_open(input, source);
 }
 
-// Collective. Until now, a party has worked in private.
-static stave_status share_flags(shard *data) {
+stave_status shard_share_flags(shard *data) {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): comm_agree() never clears a failure.
-    data->ranks = data->meta.ranks = comm_public(data->ranks);
     int64_t any[] = {data->any_missing, data->schema.categories != NULL};
     TRY(comm_max_host(data->ranks, any, 2));
     data->any_missing = any[0];
@@ -95,7 +90,7 @@ static stave_status share_flags(shard *data) {
 }
 
 static stave_status finish(stave_status status, feed *input, shard **data) {
-    if (!status) status = share_flags(*data);
+    if (!status) status = shard_share_flags(*data);
     feed_close(input);
     if (status) {
         shard_free(*data);
@@ -104,20 +99,33 @@ static stave_status finish(stave_status status, feed *input, shard **data) {
     return status;
 }
 
-stave_status shard_build_stored(table *source, const stave_options *options, storage_option storage,
-                                shard **out) {
+// Collective.
+static stave_status check_has_features(const table *source) {
+    if (source->columns) return STAVE_OK;
+    return comm_agree(source->ranks,
+                      FAIL(STAVE_ERROR_INPUT, "%s has no feature columns", source->meta.origin));
+}
+
+static stave_status build(table *source, const stave_options *options, storage_option storage,
+                          bool partial, shard **out) {
     *out = NULL;
     feed input = {0};
-    int holder = -1;
-    if (comm_is_federated(table_job(source))) TRY(shard_meet_parties(source, &holder));
-    const bool needs_labels = !takes_callers_gradients(options->objective) && holder < 0;
+    const bool needs_labels = !takes_callers_gradients(options->objective) && !partial;
     stave_status status = start(source, needs_labels, &input, out);
+    if (!status && !partial) status = check_has_features(source);
     if (!status) status = outline(&input, options, storage, *out);
     if (!status) status = shard_fill(&input, NULL, *out);
     if (!status) status = shard_copy_by_column(*out, options_sample_columns(options));
-    if (holder >= 0) status = comm_agree(table_job(source), status);
-    if (!status && holder >= 0) status = shard_join_parties(*out, holder);
     return finish(status, &input, out);
+}
+
+stave_status shard_build_stored(table *source, const stave_options *options, storage_option storage,
+                                shard **out) {
+    return build(source, options, storage, false, out);
+}
+
+stave_status shard_build_partial(table *source, const stave_options *options, shard **out) {
+    return build(source, options, STORE_AUTO, true, out);
 }
 
 stave_status shard_build(table *source, const stave_options *options, shard **out) {
@@ -128,6 +136,7 @@ stave_status shard_outline(table *source, const stave_options *options, shard **
     *out = NULL;
     feed input = {0};
     stave_status status = start(source, false, &input, out);
+    if (!status) status = check_has_features(source);
     if (!status) status = outline(&input, options, STORE_AUTO, *out);
     return finish(status, &input, out);
 }
@@ -136,15 +145,12 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     *out = NULL;
     feed input = {0};
     int32_t *found = NULL;
-    const party_map *parties = &training->parties;
     table_warn_of_unread_files(source, TABLE_VALIDATION);
-    if (parties->count) TRY(table_check_parties(source, parties->holder));
     stave_status status = match_columns(source, training, &found);
     if (!status) status = start(source, training->meta.labels.values != NULL, &input, out);
     if (!status) status = copy_layout(training, *out);
     if (!status) status = shard_fill(&input, found, *out);
     if (!status) status = shard_copy_by_column(*out, false);
-    if (parties->count) status = comm_agree(table_job(source), status);
     free(found);
     return finish(status, &input, out);
 }

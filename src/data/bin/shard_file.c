@@ -136,9 +136,6 @@ static stave_status code_shard(codec *work) {
 }
 
 static stave_status find_path(comm *ranks, const char *pattern, char **path) {
-    if (comm_is_federated(ranks))
-        return FAIL(STAVE_ERROR_USAGE, "parties cannot keep shards, since checking that those "
-                                       "belong together would compare their data");
     if (comm_size(ranks) > 1 && !strstr(pattern, "{rank}"))
         return FAIL(STAVE_ERROR_USAGE, "each rank has a shard of its own, so %s needs {rank}",
                     pattern);

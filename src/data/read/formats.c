@@ -47,7 +47,7 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = ranks;
     (*out)->shared = use.shared;
-    TRY(path_for_rank(pattern, comm_rank(comm_public(ranks)), &(*out)->path));
+    TRY(path_for_rank(pattern, comm_rank(comm_whole(ranks)), &(*out)->path));
     byte_file file = {0};
     const stave_status status = open_format(out, &file, options, use);
     bytes_close(&file);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "data/read/format.h"
+#include "data/table/join/join.h"
 #include "data/table/table.h"
 
 BEGIN_C
@@ -12,6 +13,18 @@ enum { TEXT_BLOCK_BYTES = 1 << 20 };
 // table_open(), with the size of a text block, which changes no result.
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
                                   int64_t block_bytes, table **out);
+
+// The steps of opening a table that a caller may replace.
+typedef struct {
+    comm *table_ranks; // the job that the table will belong to: the whole job, or comm_alone()
+    // Collective over the whole job, once each rank has opened its file. It may change `options`.
+    stave_status (*check_files)(comm *job, const table_reader *reader, stave_options *options);
+    join_method join;
+} open_hooks;
+
+// table_open(), with the caller's own steps.
+stave_status table_open_with(comm *job, const char *path, const stave_options *options,
+                             const open_hooks *hooks, table **out);
 
 // Opens this rank's file, and is not collective. The caller frees `*out`, after a failure too.
 stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
@@ -23,9 +36,6 @@ stave_status read_side_files(const table_reader *reader, const stave_options *op
 static inline bool reader_is_text(const table_reader *reader) {
     return reader->ops->line_of != NULL;
 }
-
-// Collective over the federated job. Takes out of the options the columns that are other parties'.
-stave_status sift_party_options(comm *job, const table_reader *reader, stave_options *options);
 
 // What the options make of one rank's fields.
 typedef struct {

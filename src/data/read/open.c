@@ -16,7 +16,8 @@
 #define RANK_MARK "{rank}"
 
 typedef struct {
-    comm *ranks, *all;      // the first is private to a party
+    comm *ranks, *all; // the table's job, and the whole job
+    const open_hooks *hooks;
     stave_options *options; // a copy
     char *origin;           // what messages call the table
     join_outcome join;
@@ -58,25 +59,25 @@ static stave_status check_options(const opening *job) {
 }
 
 // Collective. Ranks that share a file must see the same one, and read it in the same way.
-static stave_status check_alike(const opening *job, const int64_t *values, int64_t count,
+static stave_status check_alike(const table_reader *reader, const int64_t *values, int64_t count,
                                 const char *what) {
     int64_t first[8];
     memcpy(first, values, (size_t)count * sizeof *first);
-    TRY(comm_broadcast(job->ranks, first, count * (int64_t)sizeof *first, 0));
+    TRY(comm_broadcast(reader->ranks, first, count * (int64_t)sizeof *first, 0));
     const bool alike = memcmp(first, values, (size_t)count * sizeof *first) == 0;
-    return comm_agree(job->ranks,
+    return comm_agree(reader->ranks,
                       alike ? STAVE_OK
                             : FAIL(STAVE_ERROR_INPUT,
                                    "%s: %s not the same here as on rank 0; for one file a rank, "
                                    "put " RANK_MARK " in every rank's path",
-                                   job->reader->path, what));
+                                   reader->path, what));
 }
 
-static stave_status check_same_file(const opening *job) {
-    const bool shared = job->reader->shared;
-    const int64_t values[] = {shared, shared * job->reader->fingerprint[0],
-                              shared * job->reader->fingerprint[1]};
-    return check_alike(job, values, 3, "the file is");
+static stave_status check_same_file(comm *job, const table_reader *reader, stave_options *options) {
+    const bool shared = reader->shared;
+    const int64_t values[] = {shared, shared * reader->fingerprint[0],
+                              shared * reader->fingerprint[1]};
+    return check_alike(reader, values, 3, "the file is");
 }
 
 static stave_status check_same_plan(const opening *job) {
@@ -88,7 +89,7 @@ static stave_status check_same_plan(const opening *job) {
         plan->roles[ROLE_GROUP],
         job->reader->use.margin_count,
         (int64_t)crc32(0, (const Bytef *)plan->excluded, (uInt)job->reader->fields)};
-    return check_alike(job, values, 6, "the choice of columns is");
+    return check_alike(job->reader, values, 6, "the choice of columns is");
 }
 
 static int64_t checksum(const row_facts *facts, int role) {
@@ -137,21 +138,19 @@ static stave_status warn_of_unread_file(const opening *job, const char *pattern)
 
 // Collective.
 static stave_status read_rows(opening *job, const char *path) {
-    const bool federated = comm_is_federated(job->all);
-    const file_use use = {.shared = !strstr(path, RANK_MARK) && !federated,
+    const file_use use = {.shared = !strstr(path, RANK_MARK) && job->ranks == job->all,
                           .block_bytes = job->block_bytes};
     stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
     if (!status)
-        status = path_for_messages(federated ? job->reader->path : path, comm_size(job->ranks),
-                                   &job->origin);
+        status = path_for_messages(comm_size(job->ranks) == 1 ? job->reader->path : path,
+                                   comm_size(job->ranks), &job->origin);
     if (!status) status = check_options(job);
     if (!status) status = warn_of_unread_file(job, path);
     const stave_status agreed = comm_agree(job->all, status);
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;
-    TRY(federated ? sift_party_options(job->all, reader, job->options) : check_same_file(job));
-    const stave_status planned = plan_fields(reader, job->origin, job->options, &job->plan);
-    TRY(federated ? comm_agree(job->all, planned) : planned);
+    TRY(job->hooks->check_files(job->all, reader, job->options));
+    TRY(comm_agree(job->all, plan_fields(reader, job->origin, job->options, &job->plan)));
     if (reader->shared) TRY(check_same_plan(job));
     TRY(comm_agree(job->all, reader->ops->survey(reader, job->plan.roles, &job->facts)));
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
@@ -177,8 +176,8 @@ static stave_status prepare_reader(opening *job, const char *path) {
     TRY(comm_agree(job->all, finish_reader(job)));
     job->file_rows = job->facts.rows;
     if (!job->reader->shared && comm_size(job->all) > 1)
-        TRY(join_rows(job->all, job->reader, job->options, job->plan.roles[ROLE_ID] != NO_FIELD,
-                      &job->facts, &job->join));
+        TRY(join_rows(job->all, &job->hooks->join, job->reader, job->options,
+                      job->plan.roles[ROLE_ID] != NO_FIELD, &job->facts, &job->join));
     job->reader->row_ids.in_memory = job->facts.ids;
     job->facts.ids = (text_pool){0};
     return STAVE_OK;
@@ -212,10 +211,10 @@ static stave_status share_row_fields(opening *job, table *data) {
     return table_share_margins(data);
 }
 
-stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
-                                  int64_t block_bytes, table **out) {
+static stave_status open_table(comm *ranks, const char *path, const stave_options *options,
+                               const open_hooks *hooks, int64_t block_bytes, table **out) {
     stave_options own;
-    opening job = {comm_private(ranks), ranks, &own, .block_bytes = block_bytes};
+    opening job = {hooks->table_ranks, ranks, hooks, &own, .block_bytes = block_bytes};
     table *data = NULL;
     stave_status status = options_copy(&own, options);
     if (!status) status = prepare_reader(&job, path);
@@ -232,6 +231,17 @@ stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_opt
     if (status) table_free(data);
     *out = status ? NULL : data;
     return status;
+}
+
+stave_status table_open_with(comm *job, const char *path, const stave_options *options,
+                             const open_hooks *hooks, table **out) {
+    return open_table(job, path, options, hooks, TEXT_BLOCK_BYTES, out);
+}
+
+stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
+                                  int64_t block_bytes, table **out) {
+    const open_hooks hooks = {ranks, check_same_file, {plan_open_join, match_openly}};
+    return open_table(ranks, path, options, &hooks, block_bytes, out);
 }
 
 stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out) {

@@ -191,12 +191,11 @@ stave_status table_match_columns(table *data, int64_t columns, char *const *name
     return comm_agree(data->ranks, match(data, &model, found));
 }
 
-stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+stave_status table_match_own_columns(table *data, column_span own, int64_t columns,
                                      char *const *names, const bool *used, const int64_t *dropped,
                                      int64_t dropped_count, int32_t *found) {
-    const column_span own = party_span(parties, columns);
     memset(found, -1, (size_t)columns * sizeof *found);
-    if (parties->count && !own.count) return STAVE_OK;
+    if (columns && !own.count) return STAVE_OK;
     return table_match_columns(data, own.count, names ? names + own.first : NULL, used + own.first,
                                dropped, dropped_count, found + own.first);
 }

@@ -11,35 +11,34 @@
 #include "data/table/row_fields.h"
 
 // Collective. Finds the lowest rank that has something, or -1.
-static stave_status find_holder(comm *ranks, bool has, int *holder) {
+static stave_status find_owner(comm *ranks, bool has, int *owner) {
     int64_t lowest = has ? comm_rank(ranks) : INT64_MAX;
     TRY(comm_min_host(ranks, &lowest, 1));
-    *holder = lowest == INT64_MAX ? -1 : (int)lowest;
+    *owner = lowest == INT64_MAX ? -1 : (int)lowest;
     return STAVE_OK;
 }
 
-// Collective. Allocates `*copy`, on the holder too, and fills it with the holder's bytes.
-static stave_status fetch(comm *ranks, int holder, const void *mine, int64_t bytes, void *copy) {
+// Collective. Allocates `*copy`, on the owner too, and fills it with the owner's bytes.
+static stave_status fetch(comm *ranks, int owner, const void *mine, int64_t bytes, void *copy) {
     char *theirs = NULL;
-    stave_status status = comm_broadcast(ranks, &bytes, sizeof bytes, holder);
+    stave_status status = comm_broadcast(ranks, &bytes, sizeof bytes, owner);
     if (!status) status = comm_agree(ranks, ALLOCATE(theirs, bytes));
-    if (!status && theirs && mine && comm_rank(ranks) == holder)
-        memcpy(theirs, mine, (size_t)bytes);
-    if (!status) status = comm_broadcast(ranks, theirs, bytes, holder);
+    if (!status && theirs && mine && comm_rank(ranks) == owner) memcpy(theirs, mine, (size_t)bytes);
+    if (!status) status = comm_broadcast(ranks, theirs, bytes, owner);
     memcpy(copy, &theirs, sizeof theirs);
     return status;
 }
 
-static stave_status disagree(const table *data, const char *what, int64_t row, int holder) {
+static stave_status disagree(const table *data, const char *what, int64_t row, int owner) {
     char place[PLACE_BYTES];
     table_locate_row(data, row, place, sizeof place);
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: the %s differs from rank %d's; the ranks must hold the same rows in the same "
                 "order",
-                place, what, holder);
+                place, what, owner);
 }
 
-static stave_status fetch_words(table *data, int holder, table_labels *theirs) {
+static stave_status fetch_words(table *data, int owner, table_labels *theirs) {
     const table_labels *mine = &data->meta.labels;
     text_pool pool = {0};
     char *words = NULL;
@@ -47,7 +46,7 @@ static stave_status fetch_words(table *data, int holder, table_labels *theirs) {
     for (int64_t i = 0; !status && i < mine->word_count; i++)
         status = pool_add_text(&pool, mine->words[i], (int64_t)strlen(mine->words[i]));
     status = comm_agree(data->ranks, status);
-    if (!status) status = fetch(data->ranks, holder, pool.bytes, pool.size, &words);
+    if (!status) status = fetch(data->ranks, owner, pool.bytes, pool.size, &words);
     if (!status) status = ALLOCATE(theirs->words, theirs->word_count);
     const char *word = words;
     for (int64_t i = 0; !status && word && i < theirs->word_count; i++, word += strlen(word) + 1)
@@ -65,20 +64,20 @@ static bool same_label(const table_labels *a, const table_labels *b, int64_t row
 stave_status table_share_labels(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
-    int holder;
-    TRY(find_holder(ranks, data->meta.labels.values != NULL, &holder));
-    if (holder < 0) return STAVE_OK;
+    int owner;
+    TRY(find_owner(ranks, data->meta.labels.values != NULL, &owner));
+    if (owner < 0) return STAVE_OK;
     table_labels theirs = data->meta.labels;
-    TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, holder));
-    TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, holder));
+    TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, owner));
+    TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, owner));
     theirs.values = NULL;
     theirs.words = NULL;
-    stave_status status = fetch(ranks, holder, data->meta.labels.values,
+    stave_status status = fetch(ranks, owner, data->meta.labels.values,
                                 data->rows * (int64_t)sizeof(double), &theirs.values);
-    if (!status && theirs.word_count) status = fetch_words(data, holder, &theirs);
+    if (!status && theirs.word_count) status = fetch_words(data, owner, &theirs);
     for (int64_t row = 0; !status && data->meta.labels.values && row < data->rows; row++)
         if (!same_label(&data->meta.labels, &theirs, row))
-            status = disagree(data, "label", row, holder);
+            status = disagree(data, "label", row, owner);
     labels_clear(&data->meta.labels);
     data->meta.labels = theirs;
     return comm_agree(ranks, status);
@@ -87,14 +86,14 @@ stave_status table_share_labels(table *data) {
 stave_status table_share_weights(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
-    int holder;
-    TRY(find_holder(ranks, data->meta.weights != NULL, &holder));
-    if (holder < 0) return STAVE_OK;
+    int owner;
+    TRY(find_owner(ranks, data->meta.weights != NULL, &owner));
+    if (owner < 0) return STAVE_OK;
     float *theirs = NULL;
     stave_status status =
-        fetch(ranks, holder, data->meta.weights, data->rows * (int64_t)sizeof(float), &theirs);
+        fetch(ranks, owner, data->meta.weights, data->rows * (int64_t)sizeof(float), &theirs);
     for (int64_t row = 0; !status && data->meta.weights && theirs && row < data->rows; row++)
-        if (data->meta.weights[row] != theirs[row]) status = disagree(data, "weight", row, holder);
+        if (data->meta.weights[row] != theirs[row]) status = disagree(data, "weight", row, owner);
     free(data->meta.weights);
     data->meta.weights = theirs;
     return comm_agree(ranks, status);
@@ -102,18 +101,17 @@ stave_status table_share_weights(table *data) {
 
 stave_status table_share_groups(table *data) {
     comm *ranks = data->ranks;
-    int holder;
-    TRY(find_holder(ranks, data->meta.group_start != NULL, &holder));
-    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int owner;
+    TRY(find_owner(ranks, data->meta.group_start != NULL, &owner));
+    if (owner < 0 || comm_size(ranks) == 1) return STAVE_OK;
     int64_t groups = data->meta.groups, *theirs = NULL;
-    TRY(comm_broadcast(ranks, &groups, sizeof groups, holder));
+    TRY(comm_broadcast(ranks, &groups, sizeof groups, owner));
     const int64_t *mine = data->meta.group_start;
-    stave_status status =
-        fetch(ranks, holder, mine, (groups + 1) * (int64_t)sizeof groups, &theirs);
+    stave_status status = fetch(ranks, owner, mine, (groups + 1) * (int64_t)sizeof groups, &theirs);
     // Both lists rise to the number of rows, so they differ before the shorter one ends.
     for (int64_t i = 0; !status && mine && theirs && i <= groups; i++)
         if (mine[i] != theirs[i])
-            status = disagree(data, "query", min_i64(mine[i], theirs[i]), holder);
+            status = disagree(data, "query", min_i64(mine[i], theirs[i]), owner);
     free(data->meta.group_start);
     data->meta.group_start = theirs;
     data->meta.groups = groups;
@@ -122,29 +120,29 @@ stave_status table_share_groups(table *data) {
 
 stave_status table_share_margins(table *data) {
     comm *ranks = data->ranks;
-    int holder;
-    TRY(find_holder(ranks, data->meta.margins != NULL, &holder));
-    if (holder < 0 || comm_size(ranks) == 1) return STAVE_OK;
+    int owner;
+    TRY(find_owner(ranks, data->meta.margins != NULL, &owner));
+    if (owner < 0 || comm_size(ranks) == 1) return STAVE_OK;
     int64_t outputs = data->meta.margin_outputs;
-    TRY(comm_broadcast(ranks, &outputs, sizeof outputs, holder));
+    TRY(comm_broadcast(ranks, &outputs, sizeof outputs, owner));
     const int64_t count = outputs * data->rows;
     double *theirs = NULL;
     stave_status status =
-        fetch(ranks, holder, data->meta.margins, count * (int64_t)sizeof(double), &theirs);
+        fetch(ranks, owner, data->meta.margins, count * (int64_t)sizeof(double), &theirs);
     if (!status && data->meta.margins && outputs != data->meta.margin_outputs)
         status = FAIL(STAVE_ERROR_INPUT,
                       "a row has %" PRId64 " starting margins here, and %" PRId64 " on rank %d",
-                      data->meta.margin_outputs, outputs, holder);
+                      data->meta.margin_outputs, outputs, owner);
     for (int64_t i = 0; !status && data->meta.margins && theirs && i < count; i++)
         if (data->meta.margins[i] != theirs[i])
-            status = disagree(data, "margin", i % data->rows, holder);
+            status = disagree(data, "margin", i % data->rows, owner);
     free(data->meta.margins);
     data->meta.margins = theirs;
     data->meta.margin_outputs = outputs;
     return comm_agree(ranks, status);
 }
 
-static stave_status compare_ids(const table *data, const char *theirs, int holder) {
+static stave_status compare_ids(const table *data, const char *theirs, int owner) {
     const char *mine = data->reader->row_ids.in_memory.bytes;
     for (int64_t row = 0; mine && theirs && row < data->rows; row++) {
         if (strcmp(mine, theirs) != 0) {
@@ -153,7 +151,7 @@ static stave_status compare_ids(const table *data, const char *theirs, int holde
             return FAIL(STAVE_ERROR_INPUT,
                         "%s: the ID is %s, but rank %d has %s there; the files must hold the same "
                         "rows in the same order",
-                        place, quote_text(mine).text, holder, quote_text(theirs).text);
+                        place, quote_text(mine).text, owner, quote_text(theirs).text);
         }
         const size_t size = strlen(mine) + 1;
         mine += size;
@@ -165,16 +163,16 @@ static stave_status compare_ids(const table *data, const char *theirs, int holde
 stave_status table_share_ids(table *data, const char *name) {
     comm *ranks = data->ranks;
     table_reader *reader = data->reader;
-    int holder;
-    TRY(find_holder(ranks, name != NULL, &holder));
-    if (holder < 0) return STAVE_OK;
-    TRY(fetch(ranks, holder, name, name ? (int64_t)strlen(name) + 1 : 0, &reader->row_ids.name));
+    int owner;
+    TRY(find_owner(ranks, name != NULL, &owner));
+    if (owner < 0) return STAVE_OK;
+    TRY(fetch(ranks, owner, name, name ? (int64_t)strlen(name) + 1 : 0, &reader->row_ids.name));
     stave_status status = STAVE_OK;
     if (!reader->shared) {
         char *theirs = NULL;
-        status = fetch(ranks, holder, reader->row_ids.in_memory.bytes,
+        status = fetch(ranks, owner, reader->row_ids.in_memory.bytes,
                        reader->row_ids.in_memory.size, &theirs);
-        if (!status) status = compare_ids(data, theirs, holder);
+        if (!status) status = compare_ids(data, theirs, owner);
         free(reader->row_ids.in_memory.bytes);
         reader->row_ids.in_memory = (text_pool){.bytes = comm_rank(ranks) == 0 ? theirs : NULL};
         if (comm_rank(ranks) != 0) free(theirs);
@@ -208,9 +206,9 @@ static stave_status copy_weights(table *data, const double *weights, int64_t row
     return STAVE_OK;
 }
 
-// A party cannot tell whether another passed them.
+// A rank whose table is its own alone cannot tell whether another rank passed them.
 static stave_status check_passed(const table *data, const void *values, const char *what) {
-    if (values || comm_is_federated(table_job(data))) return STAVE_OK;
+    if (values || data->ranks != table_job(data)) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "no rank passed %s", what);
 }
 

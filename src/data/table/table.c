@@ -126,23 +126,6 @@ const int64_t *table_dropped_columns(const table *data, int64_t *count) {
     return data->reader->use.dropped;
 }
 
-stave_status table_check_parties(const table *data, int holder) {
-    comm *job = table_job(data);
-    int64_t rows = data->rows;
-    TRY(comm_broadcast(job, &rows, sizeof rows, holder));
-    stave_status status = STAVE_OK;
-    if (rows != data->rows)
-        status = FAIL(STAVE_ERROR_INPUT,
-                      "%s has %" PRId64 " rows, but rank %d has %" PRId64
-                      "; without --id, parties must hold the same rows in the same order",
-                      data->meta.origin, data->rows, holder, rows);
-    if (data->lead >= 0 && data->lead != holder)
-        status =
-            FAIL(STAVE_ERROR_USAGE, "rank %d is the label holder, so it must lead the join of %s",
-                 holder, data->meta.origin);
-    return comm_agree(job, status);
-}
-
 const char *table_id_name(const table *data) {
     return data->reader->row_ids.name;
 }

@@ -1,8 +1,8 @@
 // A table as the ranks see it: its shape, its per-row fields, and passes over chosen cells.
 //
 // Feature columns are numbered from 0 over the whole job, without the label, weight, ID and ignored
-// columns. One file a rank numbers them in rank order. In a federated job, a table is one party's
-// alone: its `ranks` is the private job, and "every rank" below is that party.
+// columns. One file a rank numbers them in rank order. A table may belong to one rank alone, within
+// a larger job: its `ranks` is then comm_alone(), and "every rank" below means that one rank.
 #pragma once
 
 #include "base/quote.h"
@@ -10,8 +10,8 @@
 #include "data/table/batch/batch.h"
 #include "data/table/category/categories.h"
 #include "data/table/column_choice.h"
+#include "data/table/column_span.h"
 #include "data/table/labelled_rows.h"
-#include "data/table/parties.h"
 #include "data/table/recoding.h"
 #include "data/table/row_ids.h"
 
@@ -95,9 +95,9 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
 stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
                                  const int64_t *dropped, int64_t dropped_count, int32_t *found);
 
-// Collective. The same for a model that may be a party's part, whose arrays cover all parties'
-// columns. Those of other parties are not found.
-stave_status table_match_own_columns(table *data, const party_map *parties, int64_t columns,
+// Collective. The same, if only the columns in `own` are in this table. The arrays still cover all
+// columns, and the others are not found.
+stave_status table_match_own_columns(table *data, column_span own, int64_t columns,
                                      char *const *names, const bool *used, const int64_t *dropped,
                                      int64_t dropped_count, int32_t *found);
 
@@ -126,13 +126,10 @@ stave_status table_recode(table *data, recodings how, const int32_t *columns, in
 // The list that a model without names keeps as `dropped`. The table owns it.
 const int64_t *table_dropped_columns(const table *data, int64_t *count);
 
+// The job that the caller opened, even if the table belongs to one of its ranks alone.
 static inline comm *table_job(const table *data) {
-    return comm_public(data->ranks);
+    return comm_whole(data->ranks);
 }
-
-// Collective over the federated job. Refuses parties that differ in rows, or whose join did not
-// follow the holder.
-stave_status table_check_parties(const table *data, int holder);
 
 // Warns, once for each, of files such as FILE.weight that lie beside the table and are not read.
 // Its labels and weights count unless it is only scored.

@@ -1,6 +1,6 @@
 // A session: the links of a job that was opened with --listen or --connect.
 //
-// The job's ranks are all one party, and comm_is_federated() is false. Rank 0 holds the links, and
+// The job's ranks are all one party, and job_is_federated() is false. Rank 0 holds the links, and
 // the other ranks may wait in a collective for as long as it waits for a peer. "Collective" below
 // means over this party's ranks. Once a public function fails on any of them, the other parties are
 // told, without the message. Servers are not told, so the job can go on to score another table.

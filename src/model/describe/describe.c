@@ -28,7 +28,8 @@ quotation describe_column(const forest *model, int64_t column) {
     return name;
 }
 
-stave_status forest_describe(const forest *model, const stave_options *options, char **text) {
+stave_status forest_describe(const forest *model, const stave_options *options,
+                             const summary_section *extra, char **text) {
     const bool of_tree = options->tree != OPTION_AUTO;
     if (options->format == (of_tree ? FORMAT_JSON : FORMAT_DOT))
         return FAIL(STAVE_ERROR_USAGE,
@@ -39,7 +40,7 @@ stave_status forest_describe(const forest *model, const stave_options *options, 
     stave_status status = STAVE_OK;
     if (out)
         status = of_tree ? describe_tree(out, model, options->tree, options->format == FORMAT_DOT)
-                         : describe_summary(out, model, options->format == FORMAT_JSON);
+                         : describe_summary(out, model, extra, options->format == FORMAT_JSON);
     if (!out || fclose(out))
         status = FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description");
     if (!status) return STAVE_OK;

@@ -20,7 +20,7 @@ typedef struct {
     int64_t leaves, splits, depth;
     importance *used; // this rank's columns that have a split, by falling gain
     int64_t used_count;
-    int64_t *party_splits;
+    const summary_section *extra;
 } summary;
 
 void forest_importances(const forest *model, stave_importance kind, double *values) {
@@ -41,8 +41,7 @@ static int compare_gains(const void *a, const void *b) {
 
 static stave_status rank_columns(summary *about) {
     const forest *model = about->model;
-    const column_span own = party_span(&model->parties, model->columns);
-    TRY(ALLOCATE(about->party_splits, model->parties.count));
+    const column_span own = forest_own_columns(model);
     TRY(ALLOCATE(about->used, min_i64(own.count, about->splits)));
     double *values;
     TRY(ALLOCATE(values, IMPORTANCES * model->columns));
@@ -50,8 +49,6 @@ static stave_status rank_columns(summary *about) {
         forest_importances(model, (stave_importance)kind, values + kind * model->columns);
     for (int64_t c = 0; c < model->columns; c++) {
         const double *first = values + c, splits = first[model->columns];
-        if (model->parties.count)
-            about->party_splits[party_of_column(&model->parties, c)] += (int64_t)splits;
         if (splits > 0 && c >= own.first && c < own.first + own.count)
             about->used[about->used_count++] =
                 (importance){c, {*first, splits, first[2 * model->columns]}};
@@ -80,9 +77,8 @@ static stave_status measure(summary *about) {
     return rank_columns(about);
 }
 
-static void print_text(FILE *out, const summary *about) {
+static stave_status print_text(FILE *out, const summary *about) {
     const forest *model = about->model;
-    const party_map *map = &model->parties;
     (void)fprintf(out,
                   "objective  %s\ntrained by %s\ncolumns    %lld\nrounds     %lld\n"
                   "trees      %lld\nleaves     %lld\ndepth      %lld\n",
@@ -92,27 +88,20 @@ static void print_text(FILE *out, const summary *about) {
     for (int64_t k = 0; k < model->class_count; k++)
         (void)fprintf(out, "%s%s%s", k ? " " : "classes    ", quote_text(model->classes[k]).text,
                       k + 1 < model->class_count ? "" : "\n");
-    for (int party = 0; party < map->count; party++)
-        (void)fprintf(out, "party %-4d %lld splits, %s%%%s%s\n", party,
-                      (long long)about->party_splits[party],
-                      short_number(round(1e3 * (double)about->party_splits[party] /
-                                         (double)max_i64(about->splits, 1)) /
-                                   10)
-                          .text,
-                      party == map->holder ? ", the label holder" : "",
-                      party == map->rank ? ", this part" : "");
+    TRY(about->extra->print(out, model));
     if (model->part.kind) part_print(out, model);
     (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
     for (const importance *next = about->used; next < about->used + about->used_count; next++)
         (void)fprintf(out, "%12s %9lld %12s  %s\n", short_number(next->totals[0]).text,
                       (long long)next->totals[1], short_number(next->totals[2]).text,
                       describe_column(model, next->column).text);
+    return STAVE_OK;
 }
 
 // Jansson's builders accept NULL and pass the failure on. Text that is not UTF-8 becomes null.
 static stave_status print_json(FILE *out, const summary *about) {
     const forest *model = about->model;
-    json_t *classes = json_array(), *columns = json_array(), *parties = json_array();
+    json_t *classes = json_array(), *columns = json_array();
     int failed = 0;
     for (int64_t k = 0; k < model->class_count; k++) {
         json_t *name = json_string(model->classes[k]);
@@ -124,13 +113,6 @@ static stave_status print_json(FILE *out, const summary *about) {
                                model->names ? json_string(model->names[next->column]) : NULL,
                                importance_names[0], next->totals[0], importance_names[1],
                                (json_int_t)next->totals[1], importance_names[2], next->totals[2]));
-    for (int party = 0; party < model->parties.count; party++)
-        failed |= json_array_append_new(
-            parties,
-            json_pack("{sI sf sb sb}", "splits", (json_int_t)about->party_splits[party], "share",
-                      (double)about->party_splits[party] / (double)max_i64(about->splits, 1),
-                      "holder", party == model->parties.holder, "this_part",
-                      party == model->parties.rank));
     // clang-format off
     json_t *all = json_pack("{ss ss sI sI sI sI sI so so so}",
         "objective", objective_name(model->objective),
@@ -141,7 +123,7 @@ static stave_status print_json(FILE *out, const summary *about) {
         "leaves", (json_int_t)about->leaves,
         "depth", (json_int_t)about->depth,
         "classes", classes,
-        "parties", parties,
+        about->extra->key, about->extra->to_json(model),
         "importances", columns);
     // clang-format on
     if (model->part.kind) failed |= json_object_set_new(all, "part", part_to_json(model));
@@ -150,12 +132,12 @@ static stave_status print_json(FILE *out, const summary *about) {
     return failed ? FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description") : STAVE_OK;
 }
 
-stave_status describe_summary(FILE *out, const forest *model, bool as_json) {
-    summary about = {.model = model};
+stave_status describe_summary(FILE *out, const forest *model, const summary_section *extra,
+                              bool as_json) {
+    summary about = {.model = model, .extra = extra};
     stave_status status = measure(&about);
     if (!status && as_json) status = print_json(out, &about);
-    if (!status && !as_json) print_text(out, &about);
+    if (!status && !as_json) status = print_text(out, &about);
     free(about.used);
-    free(about.party_splits);
     return status;
 }

@@ -51,10 +51,10 @@ static void say_set(const printer *to, const forest_node *node) {
 
 static void say_node(const printer *to, const forest_node *node) {
     const forest *model = to->model;
-    const column_span own = party_span(&model->parties, model->columns);
+    const column_span own = forest_own_columns(model);
     if (node->column < 0) {
-        say(to, party_lacks_labels(&model->parties) ? "leaf" : "leaf ");
-        if (!party_lacks_labels(&model->parties)) say(to, short_number(node->value).text);
+        say(to, forest_has_leaf_values(model) ? "leaf " : "leaf");
+        if (forest_has_leaf_values(model)) say(to, short_number(node->value).text);
         return;
     }
     say(to, describe_column(model, node->column).text);

@@ -7,13 +7,14 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "data/table/label_spelling.h"
+#include "model/exchange.h"
 #include "model/link.h"
 
 #define TOLERATED_ERROR 0.005 // as a share of the range of what there is to learn
 
-// Among parties, only the one that has the labels gets this far.
+// The first of the ranks that have the labels gives the warnings.
 static bool speaks(const labelled_rows *data) {
-    return comm_rank(data->ranks) == 0 || comm_is_federated(comm_public(data->ranks));
+    return comm_rank(exchange_of(data->ranks)->ranks_with_labels(data->ranks)) == 0;
 }
 
 static stave_status find_merged_words(const table_labels *labels, const double *spelt,

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/quote.h"
+#include "model/exchange.h"
 #include "objective/labels/class_finder.h"
 #include "objective/labels/label_precision.h"
 #include "objective/objective.h"
@@ -140,7 +141,7 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
 stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
                                  forest **model) {
     const objective_kind kind = options->objective;
-    if (party_lacks_labels(&data->parties)) {
+    if (!exchange_of(data->ranks)->has_labels(data)) {
         TRY(forest_create(kind, outputs, data->schema.columns, model));
     } else if (has_classes(kind)) {
         const labelled_rows *rows = &data->meta;
@@ -154,7 +155,6 @@ stave_status targets_start_model(const shard *data, const stave_options *options
         TRY(forest_create(kind, has_any_outputs(kind) ? outputs : 1, data->schema.columns, model));
     }
     forest_keep_loss(*model, options);
-    TRY(party_map_copy(&(*model)->parties, &data->parties));
     TRY(host_copy_texts(&(*model)->names, data->schema.names, data->schema.columns));
     TRY(forest_add_categories(*model, data->schema.categories));
     // Names find the columns, so where the label lay in a file need not change the model.

@@ -9,7 +9,7 @@
 BEGIN_C
 
 // Makes a model with the labels' classes, no trees and base margins of zero. `outputs` is for the
-// objective "custom", and for a party without labels. The caller frees the model even after a
+// objective "custom", and for a rank without labels. The caller frees the model even after a
 // failure.
 stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
                                  forest **model);

@@ -44,7 +44,7 @@ typedef struct {
 } tree_walk;
 
 // What is worked out once for a model. Contributions are summed by group, which is a feature or,
-// for a federated model, a party. Pointers are to device memory.
+// for a model that is split into parts, all of one rank's features. Pointers are to device memory.
 typedef struct {
     int64_t splits, walk_count, groups, outputs;
     int64_t width;              // results for one output, the last being the bias

@@ -150,7 +150,7 @@ static stave_status add_tree(plan_builder *builder, int64_t tree, double *bound)
 
 static stave_status number_splits(plan_builder *builder) {
     const forest *model = builder->model;
-    const party_map *parties = &model->parties;
+    const bool by_rank = forest_is_part(model);
     contrib_plan *plan = builder->plan;
     const int64_t nodes = model->tree_start[model->trees];
     TRY(ALLOCATE(builder->split_node, nodes));
@@ -158,14 +158,14 @@ static stave_status number_splits(plan_builder *builder) {
     TRY(ALLOCATE(builder->split_of, nodes));
     TRY(ALLOCATE(builder->group_of, plan->width));
     for (int32_t item = 0; item < plan->width - 1; item++)
-        builder->group_of[item] = parties->count ? item : builder->map->feature[item];
+        builder->group_of[item] = by_rank ? item : builder->map->feature[item];
     for (int64_t t = 0; t < model->trees; t++)
         for (int64_t i = model->tree_start[t]; i < model->tree_start[t + 1]; i++) {
             const int32_t column = model->nodes[i].column;
             if (column < 0) continue;
             builder->split_node[plan->splits] = builder->map->root[t] + i - model->tree_start[t];
             builder->split_group[plan->splits] =
-                parties->count ? party_of_column(parties, column) : builder->map->feature[column];
+                by_rank ? forest_part_of_column(model, column) : builder->map->feature[column];
             builder->split_of[i] = (int32_t)plan->splits++;
         }
     return STAVE_OK;
@@ -193,7 +193,7 @@ static stave_status fill(plan_builder *builder) {
     TRY(number_splits(builder));
     TRY(DUPLICATE(builder->bias, model->base_margin, model->outputs));
     double bound = 0;
-    for (int64_t t = 0; t < model->trees && !party_lacks_labels(&model->parties); t++)
+    for (int64_t t = 0; t < model->trees && forest_has_leaf_values(model); t++)
         TRY(add_tree(builder, t, &bound));
     builder->plan->scale = power_of_two(SUM_BITS - (bound > 0 ? ilogb(bound) + 1 : 0));
     return STAVE_OK;
@@ -206,10 +206,10 @@ stave_status contrib_plan_build(device *dev, const forest *model, const forest_l
                     "the model has a tree of depth %lld, and the limit for contributions is %d; "
                     "train with a lower --max-depth",
                     (long long)layout->depth, MOST_CONTRIB_DEPTH);
-    const int parties = model->parties.count;
-    *plan = (contrib_plan){.groups = parties ? parties : layout->features,
+    const int parts = forest_part_count(model);
+    *plan = (contrib_plan){.groups = parts ? parts : layout->features,
                            .outputs = model->outputs,
-                           .width = 1 + (parties ? parties : model->columns)};
+                           .width = 1 + (parts ? parts : model->columns)};
     plan_builder builder = {.model = model, .map = map, .plan = plan};
     stave_status status = fill(&builder);
     if (!status) status = upload(dev, &builder, layout->features);

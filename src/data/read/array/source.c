@@ -213,11 +213,8 @@ static stave_status describe(source_reader *reader, comm *ranks, stave_layout la
 
 static stave_status assemble(comm *ranks, stave_status status, source_reader *reader,
                              stave_layout layout, table **out) {
-    comm *own = comm_private(ranks);
-    if (!status) status = describe(reader, own, layout);
-    if (!status && own != ranks && layout != STAVE_OWN_COLUMNS)
-        status = FAIL(STAVE_ERROR_USAGE, "a party's table must have the layout STAVE_OWN_COLUMNS");
-    return table_assemble(own, status, (table_reader *)reader, "the table",
+    if (!status) status = describe(reader, ranks, layout);
+    return table_assemble(ranks, status, (table_reader *)reader, "the table",
                           status ? 0 : reader->rows, out);
 }
 

@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "base/memory.h"
-#include "data/table/parties.h"
 
 typedef struct {
     comm *job;
@@ -101,7 +100,7 @@ static stave_status take_order(joiner *work, int64_t joined) {
     return STAVE_OK;
 }
 
-static stave_status run_join(joiner *work, int lead) {
+static stave_status run_join(joiner *work, const join_method *method, int lead) {
     comm *job = work->job;
     const int64_t size = comm_size(job), rows = work->facts->rows;
     const bool leads = comm_rank(job) == lead;
@@ -110,7 +109,7 @@ static stave_status run_join(joiner *work, int lead) {
     *match = (id_match){job, lead, &work->ids, work->rows, NULL, NULL};
     TRY(leads ? ALLOCATE(match->places, size * rows) : ALLOCATE(match->listed, rows));
     if (leads) memset(match->places, NO_MATCH, (size_t)(size * rows) * sizeof *match->places);
-    TRY(comm_is_federated(job) ? match_privately(match) : match_openly(match));
+    TRY(method->match(match));
     int64_t joined = 0;
     TRY(comm_agree(job, leads ? choose_rows(work, &joined) : STAVE_OK));
     TRY(comm_broadcast(job, &joined, sizeof joined, lead));
@@ -125,57 +124,67 @@ static stave_status run_join(joiner *work, int lead) {
     return comm_agree(job, order_facts(work->reader, joined, leads, work->facts));
 }
 
-// Collective.
-static stave_status find_lead(comm *job, const stave_options *options, const row_facts *facts,
-                              int *lead) {
-    TRY(parties_find_holder(job, options->lead, lead));
-    const bool labelled = facts->labels.values != NULL;
-    if (*lead < 0 && comm_is_federated(job)) TRY(parties_find_holder(job, labelled, lead));
-    if (*lead >= 0) return STAVE_OK;
-    int64_t lowest = labelled ? comm_rank(job) : comm_size(job);
-    TRY(comm_min_host(job, &lowest, 1));
-    *lead = (int)lowest % comm_size(job);
+stave_status join_find_ranks(comm *job, bool mine, int *lowest, int *highest) {
+    const int64_t rank = comm_rank(job);
+    int64_t ends[] = {mine ? rank : -1, mine ? -rank : -INT32_MAX};
+    TRY(comm_max_host(job, ends, 2));
+    *highest = (int)ends[0];
+    *lowest = ends[0] < 0 ? -1 : (int)-ends[1];
     return STAVE_OK;
 }
 
-// Collective. A party may not send even a checksum of its IDs.
-static stave_status decide(joiner *work, const stave_options *options, bool has_ids,
-                           join_outcome *outcome) {
-    comm *job = work->job;
-    row_facts *facts = work->facts;
-    const bool federated = comm_is_federated(job);
-    TRY(find_lead(job, options, facts, &outcome->lead));
-    if (federated && comm_rank(job) != outcome->lead) {
-        const row_facts kept = {.rows = facts->rows, .ids = facts->ids};
-        facts->ids.bytes = NULL;
-        row_facts_clear(facts);
-        *facts = kept;
-    }
-    const int64_t sum =
-        federated ? 0 : (int64_t)crc32_z(0, (const Bytef *)facts->ids.bytes, facts->ids.size);
-    int64_t any[] = {has_ids, !has_ids, sum, -sum, facts->labels.values != NULL};
-    TRY(comm_max_host(job, any, 5));
-    outcome->joined = !any[1] && (federated || any[2] != -any[3]);
-    work->unmatched = options->unmatched ? options->unmatched
-                      : any[4]           ? UNMATCHED_DROP
-                                         : UNMATCHED_ERROR;
-    if (federated && any[0] && any[1])
-        return comm_agree(job, FAIL(STAVE_ERROR_USAGE, "every party needs --id, or none"));
-    if (!has_ids && (federated || any[0]))
-        comm_warn(job, "%s has no --id column, so its rows are matched by their place in the file",
-                  work->reader->path);
-    return comm_allgather(job, &facts->rows, sizeof facts->rows, work->rows);
+void join_warn_of_no_ids(const comm *job, const table_reader *reader) {
+    comm_warn(job, "%s has no --id column, so its rows are matched by their place in the file",
+              reader->path);
 }
 
-stave_status join_rows(comm *job, table_reader *reader, const stave_options *options, bool has_ids,
-                       row_facts *facts, join_outcome *outcome) {
+// Collective. The lead is the rank with --lead, or else the lowest that has labels, or else rank 0.
+static stave_status find_lead(comm *job, const stave_options *options, const row_facts *facts,
+                              int *lead) {
+    int highest;
+    TRY(join_find_ranks(job, options->lead, lead, &highest));
+    if (*lead != highest)
+        return comm_agree(job, FAIL(STAVE_ERROR_USAGE,
+                                    "ranks %d and %d both have --lead, but only one rank can lead; "
+                                    "give --lead to that rank alone, with mpirun's colon form",
+                                    *lead, highest));
+    if (*lead < 0) TRY(join_find_ranks(job, facts->labels.values != NULL, lead, &highest));
+    if (*lead < 0) *lead = 0;
+    return STAVE_OK;
+}
+
+stave_status plan_open_join(comm *job, const table_reader *reader, const stave_options *options,
+                            bool has_ids, row_facts *facts, join_outcome *outcome) {
+    TRY(find_lead(job, options, facts, &outcome->lead));
+    const int64_t sum = (int64_t)crc32_z(0, (const Bytef *)facts->ids.bytes, facts->ids.size);
+    int64_t any[] = {has_ids, !has_ids, sum, -sum};
+    TRY(comm_max_host(job, any, 4));
+    outcome->joined = !any[1] && any[2] != -any[3];
+    if (!has_ids && any[0]) join_warn_of_no_ids(job, reader);
+    return STAVE_OK;
+}
+
+// Collective. Shares each rank's number of rows, and settles what --unmatched auto means.
+static stave_status prepare_join(joiner *work, const stave_options *options) {
+    int64_t labelled = work->facts->labels.values != NULL;
+    TRY(comm_max_host(work->job, &labelled, 1));
+    work->unmatched = options->unmatched ? options->unmatched
+                      : labelled         ? UNMATCHED_DROP
+                                         : UNMATCHED_ERROR;
+    return comm_allgather(work->job, &work->facts->rows, sizeof work->facts->rows, work->rows);
+}
+
+stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
+                       const stave_options *options, bool has_ids, row_facts *facts,
+                       join_outcome *outcome) {
     const int64_t size = comm_size(job);
     joiner work = {.job = job, .reader = reader, .facts = facts};
     TRY(ALLOCATE(work.rows, 3 * size));
     work.send = work.rows + size;
     work.receive = work.send + size;
-    stave_status status = decide(&work, options, has_ids, outcome);
-    if (!status && outcome->joined) status = run_join(&work, outcome->lead);
+    stave_status status = method->plan(job, reader, options, has_ids, facts, outcome);
+    if (!status && outcome->joined) status = prepare_join(&work, options);
+    if (!status && outcome->joined) status = run_join(&work, method, outcome->lead);
     outcome->partial = work.partial;
     word_set_clear(&work.ids);
     free(work.match.places);

@@ -13,16 +13,8 @@ typedef struct {
     int64_t partial; // on the lead, the rows that it kept though another rank lacks them
 } join_outcome;
 
-// Collective over `job`. If every rank has IDs, and they are not simply the same, this sets the
-// reader's `order`, and puts the facts in that order. In a federated job, no party learns an ID
-// that it lacks, and only the lead keeps any facts.
-stave_status join_rows(comm *job, table_reader *reader, const stave_options *options, bool has_ids,
-                       row_facts *facts, join_outcome *outcome);
-
 // A pass over the rows of a reader that has an `order`.
 stave_status scan_in_order(table_reader *reader, pass *cells);
-
-// ---- Within this folder ----
 
 enum { NO_MATCH = -1 };
 
@@ -36,9 +28,31 @@ typedef struct {
     int32_t *listed;     // on the others: the row at each place in their list
 } id_match;
 
-// Both are collective, and fill the arrays, which the caller allocates.
+// A way to join the ranks' files. Both functions are collective.
+typedef struct {
+    // Sets the outcome's `lead` and `joined`. It may clear the facts that are not to be used.
+    stave_status (*plan)(comm *job, const table_reader *reader, const stave_options *options,
+                         bool has_ids, row_facts *facts, join_outcome *outcome);
+    // Fills the arrays of `match`, which the caller allocates.
+    stave_status (*match)(id_match *match);
+} join_method;
+
+// The ordinary way: join if every rank has IDs and they differ, and send the IDs to the lead.
+stave_status plan_open_join(comm *job, const table_reader *reader, const stave_options *options,
+                            bool has_ids, row_facts *facts, join_outcome *outcome);
 stave_status match_openly(id_match *match);
-stave_status match_privately(id_match *match);
+
+// Collective over `job`. If the method plans a join, this sets the reader's `order`, and puts the
+// facts in that order.
+stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
+                       const stave_options *options, bool has_ids, row_facts *facts,
+                       join_outcome *outcome);
+
+// ---- For the methods ----
+
+// Collective. Finds the lowest and the highest rank that pass true. Both are -1 if none does.
+stave_status join_find_ranks(comm *job, bool mine, int *lowest, int *highest);
+void join_warn_of_no_ids(const comm *job, const table_reader *reader);
 
 // Collective. The lead receives each other rank's bytes, end to end, in memory that the caller
 // frees. `sizes` has an item for each rank, of which the lead's is 0.

@@ -4,13 +4,14 @@
 // other party then multiply each other's points as well, so that equal IDs give equal points, and
 // the others give points that say nothing. Only the lead sees both lists that were multiplied
 // twice.
+#include "federated/private_match.h"
+
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "data/table/join/join.h"
 
 BEGIN_UNPADDED
 typedef struct {

@@ -1,13 +1,14 @@
 // The parts of a federated model: telling whether they belong together, and merging them.
+#include "federated/parts.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "model/forest.h"
 
-uint64_t forest_shape_digest(const forest *model) {
+uint64_t parts_digest(const forest *model) {
     const party_map *map = &model->parties;
     uint64_t digest = random_draw(random_draw(model->objective, model->outputs), map->holder);
     for (int party = 1; party <= map->count; party++)
@@ -24,7 +25,8 @@ uint64_t forest_shape_digest(const forest *model) {
     return digest;
 }
 
-static stave_status check_place(const party_map *map, int rank, int count) {
+stave_status parts_check_rank(const forest *model, int rank, int count) {
+    const party_map *map = &model->parties;
     if (!map->count)
         return FAIL(STAVE_ERROR_INPUT, "the model is a whole one, and not a party's part");
     if (map->rank == rank && map->count == count) return STAVE_OK;
@@ -33,30 +35,10 @@ static stave_status check_place(const party_map *map, int rank, int count) {
                 map->count, rank, count);
 }
 
-stave_status forest_check_party(const forest *model, const comm *job) {
-    if (model->part.kind) return forest_check_whole(model, "a job without --connect or --listen");
-    if (comm_is_federated(job)) return check_place(&model->parties, comm_rank(job), comm_size(job));
-    return forest_check_whole(model, "a job without --federated");
-}
-
-stave_status forest_check_whole(const forest *model, const char *use) {
-    if (model->part.kind)
-        return FAIL(STAVE_ERROR_INPUT,
-                    "the model is %s part of a model trained between organisations, and %s needs a "
-                    "whole model; stave convert merges the parts, given one --model for each",
-                    model->part.kind == PART_HOLDER ? "the label holder's" : "a feature party's",
-                    use);
-    if (!model->parties.count) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT,
-                "the model is one party's part, and %s needs a whole model; stave convert merges "
-                "the parts",
-                use);
-}
-
 static stave_status check_parts(const forest *const *parts, int count) {
     for (int party = 0; party < count; party++) {
-        TRY(check_place(&parts[party]->parties, party, count));
-        if (forest_shape_digest(parts[party]) != forest_shape_digest(parts[0]) ||
+        TRY(parts_check_rank(parts[party], party, count));
+        if (parts_digest(parts[party]) != parts_digest(parts[0]) ||
             parts[party]->tree_start[parts[party]->trees] != parts[0]->tree_start[parts[0]->trees])
             return FAIL(STAVE_ERROR_INPUT, "parts 0 and %d are from different trainings", party);
     }
@@ -99,7 +81,7 @@ static stave_status merge_splits(const forest *const *parts, forest *whole) {
     return STAVE_OK;
 }
 
-stave_status forest_merge(const forest *const *parts, int count, forest **out) {
+stave_status parts_merge(const forest *const *parts, int count, forest **out) {
     *out = NULL;
     TRY(check_parts(parts, count));
     forest *whole;

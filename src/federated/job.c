@@ -1,0 +1,43 @@
+// Making a job federated, and refusing what parties cannot do.
+#include "federated/job.h"
+
+#include "federated/exchange.h"
+#include "federated/parts.h"
+
+stave_status federated_start(comm **job, const stave_options *options) {
+    if (!options->federated) return STAVE_OK;
+    if (comm_size(*job) > 1) {
+        comm_set_exchange(*job, &party_exchange);
+        return STAVE_OK;
+    }
+    comm_close(*job);
+    *job = NULL;
+    return FAIL(STAVE_ERROR_USAGE, "--federated needs a rank for each party, but this job has only "
+                                   "one rank; for two parties, start it with mpirun -np 2");
+}
+
+bool job_is_federated(const comm *job) {
+    return exchange_of(job) == &party_exchange;
+}
+
+stave_status federated_refuse(comm *job, job_feature feature) {
+    static const char *const reasons[] = {
+        [FEATURE_SHARD_FILES] =
+            "parties cannot keep shards, because checking that saved shards belong together would "
+            "compare the parties' data; train from the tables with --data",
+        [FEATURE_CHECKPOINTS] = "a federated job has no checkpoints, because the parties could not "
+                                "all save theirs at the same instant; leave out --checkpoint",
+        [FEATURE_CONTINUING] =
+            "a federated job cannot go on from a model with other rows, because the parties would "
+            "have to agree on new categories and columns; merge the model's parts with stave "
+            "convert, and add rounds without --federated",
+    };
+    if (!job_is_federated(job)) return STAVE_OK;
+    return comm_agree(job, FAIL(STAVE_ERROR_USAGE, "%s", reasons[feature]));
+}
+
+stave_status job_check_model(const forest *model, const comm *job) {
+    if (model->part.kind) return forest_check_whole(model, "a job without --connect or --listen");
+    if (job_is_federated(job)) return parts_check_rank(model, comm_rank(job), comm_size(job));
+    return forest_check_whole(model, "a job without --federated");
+}
