@@ -1,4 +1,4 @@
-// What public functions check before they call the library proper.
+// The checks that the functions of stave.h make before they call the rest of the library.
 #pragma once
 
 #include "comm/comm.h"

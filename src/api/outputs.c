@@ -1,4 +1,4 @@
-// The public functions for outputs that appear together.
+// The public functions that make several output files appear together, or not at all.
 #include "comm/outputs.h"
 
 #include "api/checks.h"

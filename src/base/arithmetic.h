@@ -1,5 +1,6 @@
-// Arithmetic that gives the same bits on the CPU and the GPU. Their own exp and log round
-// differently, so these use only operations that IEEE 754 defines exactly.
+// Arithmetic that gives the same bits on the CPU and the GPU. The exp() and log() of the C library
+// and of CUDA round differently, so the versions here use only operations that IEEE 754 defines
+// exactly.
 #pragma once
 
 #include <float.h>
@@ -32,12 +33,13 @@ SHARED float float_from_bits(uint32_t bits) {
     return value;
 }
 
-// Rounds to float32. What is too large, infinities too, becomes the largest finite float.
+// Rounds to float32. A value beyond its range, or an infinity, becomes the largest finite float of
+// the same sign.
 SHARED float saturate(double value) {
     return value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
 }
 
-// For -1022 <= exponent <= 1023.
+// Returns 2^exponent, for -1022 <= exponent <= 1023.
 SHARED double power_of_two(int exponent) {
     return double_from_bits((uint64_t)(exponent + 1023) << 52);
 }
@@ -51,7 +53,7 @@ SHARED double exact_exp(double x) {
     const double shifter = 0x1.8p52; // adding it rounds to a whole number, left in the low bits
     const double shifted = x * 0x1.71547652b82fep0 + shifter, twos = shifted - shifter;
     const double r = (x - twos * LN2_HIGH) - twos * LN2_LOW, r2 = r * r, r4 = r2 * r2;
-    // Taylor's series to r^13, in groups that do not wait for one another.
+    // Taylor's series to r^13, in independent groups that the processor can compute in parallel.
     const double low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
     const double middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
     const double high =

@@ -1,4 +1,4 @@
-// Counting forks.
+// Counts how many times fork() has been called on the way to this process.
 #include "base/fork.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-// The calling thread's function that says when to stop.
+// Keeps each thread's interrupt callback, and calls it at intervals.
 #include "base/interrupt.h"
 
 #include "base/clock.h"

@@ -11,7 +11,8 @@ stave_status host_allocate(void *pointer, int64_t count, size_t size);
 // leaves the array as it was.
 stave_status host_reserve(void *pointer, int64_t *capacity, int64_t count, size_t size);
 stave_status host_copy_text(char **copy, const char *text);
-// These two give NULL for NULL. After a failure, free the copy as usual.
+// These two copy an array, or set the copy to NULL if the array is NULL. After a failure, free the
+// copy as usual.
 stave_status host_duplicate(void *pointer, const void *items, int64_t count, size_t size);
 stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count);
 // Frees `count` strings and the array that holds them, which may be NULL.

@@ -1,4 +1,5 @@
-// C linkage for <charconv>, which the C library has no locale-free, shortest-form match for.
+// Wraps C++'s <charconv> for C. The C library cannot write a number's shortest exact form, and its
+// conversions depend on the locale.
 #include "base/number.h"
 
 #include <charconv>
@@ -10,7 +11,7 @@ const char *number_parse(const char *begin, const char *end, double *value) {
     if (end - begin > 1 && begin[0] == '+' && begin[1] != '-') begin++;
     const std::from_chars_result read = std::from_chars(begin, end, *value);
     if (read.ec == std::errc::invalid_argument) return nullptr;
-    if (read.ec == std::errc::result_out_of_range) { // from_chars does not say at which end
+    if (read.ec == std::errc::result_out_of_range) { // overflow or underflow: strtod tells which
         static locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
         *value = strtod_l(std::string(begin, read.ptr).c_str(), nullptr, plain);
     }

@@ -1,4 +1,4 @@
-// Numbers to and from text: exact, and the same under every locale.
+// Converts numbers to and from text, exactly, and in the same way under every locale.
 #pragma once
 
 #include "base/portable.h"
@@ -15,7 +15,7 @@ const char *number_parse(const char *begin, const char *end, double *value);
 int number_format(double value, char text[NUMBER_BYTES]);
 int number_format_float(float value, char text[NUMBER_BYTES]);
 int number_format_whole(int64_t value, char text[NUMBER_BYTES]);
-// The same with six digits, for people.
+// Writes six significant digits, for text that people read.
 int number_format_short(double value, char text[NUMBER_BYTES]);
 
 END_C

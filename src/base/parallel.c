@@ -17,17 +17,17 @@ enum {
     RANGES_PER_THREAD = 16, // so that threads finish close together
     STACK_BYTES = 2 << 20,
     CACHE_LINE = 64,
-    POLLS = 64, // between looks at the clock
+    POLLS = 64, // between two readings of the clock
 };
 
 // Waking a thread takes longer than many loops do, so a thread polls this long before it sleeps.
-// A worker offers its core to others meanwhile. The caller, and a thread that waits for the lock,
-// do not: they would wait to get it back.
+// An idle worker yields its core while it polls. The caller, and a thread that waits for the lock,
+// do not yield, because getting the core back would delay the loop.
 static const double WORKER_POLL_SECONDS = 2e-3, CALLER_POLL_SECONDS = 2e-4;
 
 // One thread of a pool. Member 0 is the caller, and the rest are its workers.
 typedef struct {
-    _Alignas(CACHE_LINE) _Atomic int64_t next; // to `end` is what is left of its share of the loop
+    _Alignas(CACHE_LINE) _Atomic int64_t next; // its share's remaining items are `next` to `end`
     int64_t end;
     _Alignas(CACHE_LINE) sem_t invited;
     sem_t finished;
@@ -57,7 +57,7 @@ static _Thread_local bool warning_due;
 
 // ---- Running a loop ----
 
-static void relax(void) {
+static void cpu_pause(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -70,7 +70,7 @@ static void await(sem_t *event, double poll_seconds, bool yields) {
     for (const double deadline = clock_seconds() + poll_seconds; clock_seconds() < deadline;) {
         for (int i = 0; i < POLLS; i++) {
             if (!sem_trywait(event)) return;
-            relax();
+            cpu_pause();
         }
         if (yields) sched_yield();
     }
@@ -78,7 +78,8 @@ static void await(sem_t *event, double poll_seconds, bool yields) {
     }
 }
 
-// A thread starts on its own share, which from loop to loop is in its cache, and then helps others.
+// A thread starts on its own share of the items, which is likely to be in its cache from the last
+// loop, and then takes ranges from the other threads' shares.
 static void run_ranges(thread_pool *pool, int thread) {
     running = pool;
     for (int i = 0; i < pool->threads; i++) {
@@ -93,7 +94,7 @@ static void run_ranges(thread_pool *pool, int thread) {
     running = NULL;
 }
 
-static void *work(void *argument) {
+static void *run_worker(void *argument) {
     member *self = argument;
     for (;;) {
         await(&self->invited, WORKER_POLL_SECONDS, true);
@@ -114,7 +115,7 @@ static void run_loop(thread_pool *pool, int64_t count) {
     }
     for (int i = 1; i < threads; i++) sem_post(&pool->members[i]->invited);
     run_ranges(pool, 0);
-    // An invitation that can be taken back was never seen, so its worker need not be waited for.
+    // If a worker's semaphore can be taken back, the worker never woke, and need not be waited for.
     for (int i = 1; i < threads; i++)
         if (sem_trywait(&pool->members[i]->invited))
             await(&pool->members[i]->finished, CALLER_POLL_SECONDS, false);
@@ -132,7 +133,7 @@ static int start_worker(member *worker) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    const int error = pthread_create(&worker->thread, &attributes, work, worker);
+    const int error = pthread_create(&worker->thread, &attributes, run_worker, worker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
@@ -213,7 +214,8 @@ static thread_pool *pool_of(int threads) {
     }
     while (!error && !pool->full && pool->size < threads) error = add_member(pool);
     if (error) {
-        // The process is at a limit. Half of the threads are given back, to leave it some room.
+        // The process is at a limit. Half of the threads are ended, so that the rest of the program
+        // can start some.
         shrink(pool, (pool->size + 1) / 2);
         pool->full = true;
         warn(threads, pool->size ? pool->size : 1, error);

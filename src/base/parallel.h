@@ -17,12 +17,13 @@
 BEGIN_C
 
 enum { MAX_THREADS = 1024 };
-// Grains, the fewest items worth giving a thread: of cells to copy, and of rows to compute on.
+// A loop's grain is the fewest items that are worth giving to a thread. These are the usual grains
+// for copying cells and for computing on rows.
 enum { GRAIN_CELLS = 4096, GRAIN_ROWS = 1024 };
 
 typedef struct {
     int64_t begin, end;
-    int thread; // below `threads` and `count`; two ranges that run at once differ in it
+    int thread; // less than `threads` and `count`, and unique among the ranges running at once
 } loop_range;
 
 typedef void (*loop_body)(void *context, loop_range range);
@@ -37,11 +38,11 @@ static inline int64_t grain_for(int64_t cells) {
     return divide_up(GRAIN_CELLS, max_i64(cells, 1));
 }
 
-// Between these two, a body excludes the other threads of its loop.
+// A mutex for the threads of the current loop.
 void parallel_lock(void);
 void parallel_unlock(void);
 
-// Lowers a value that the threads of a loop share.
+// Atomically sets a value that the threads of a loop share to the smaller of itself and `value`.
 static inline void parallel_min(int64_t *shared, int64_t value) {
     int64_t seen = __atomic_load_n(shared, __ATOMIC_RELAXED);
     while (value < seen && !__atomic_compare_exchange_n(shared, &seen, value, true,
@@ -54,8 +55,8 @@ static inline void parallel_set(bool *shared) {
     __atomic_store_n(shared, true, __ATOMIC_RELAXED);
 }
 
-// If the system has refused the calling thread a worker, returns a warning that says so, once.
-// Otherwise it returns NULL.
+// If a worker thread could not be started for the calling thread, the next call returns a warning
+// that says so. Otherwise it returns NULL.
 const char *parallel_take_warning(void);
 
 END_C

@@ -1,11 +1,11 @@
-// Users' text, made fit for a one-line message.
+// Quotes, shortens and escapes a user's text for a message.
 #include "base/quote.h"
 
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
-// Asks the library that will write the text into a model.
+// Jansson decides, since it is the library that writes the text into a model file.
 bool is_utf8(const char *text, size_t length) {
     json_t *string = json_stringn(text, length);
     const bool valid = string != NULL;

@@ -1,4 +1,4 @@
-// Users' text, made fit for a one-line message.
+// Quotes a user's text, such as a column's name, so that it fits in a one-line message.
 #pragma once
 
 #include "base/portable.h"
@@ -11,7 +11,8 @@ typedef struct {
     char text[QUOTE_BYTES];
 } quotation;
 
-// In double quotes and cut short, with control characters and bytes that are not UTF-8 escaped.
+// Puts the text in double quotes, and shortens it if it is long. Control characters, and bytes that
+// are not UTF-8, are escaped.
 quotation quote_span(const char *begin, const char *end);
 quotation quote_text(const char *text);
 

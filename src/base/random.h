@@ -1,4 +1,5 @@
-// Counter-based random numbers: a draw depends on its key and counter, never on who draws or when.
+// Counter-based random numbers: each depends only on a key and a counter, so every rank, thread and
+// device gets the same one.
 #pragma once
 
 #include "base/portable.h"

@@ -1,4 +1,4 @@
-// Word matching and edit distance, the same under every locale.
+// Compares words and measures their edit distance, in the same way under every locale.
 #include "base/spelling.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 // Matches a typed word against lists of spellings, and finds the nearest one to suggest.
 //
-// A list is words separated by single spaces. Letter case does not count, and "_" and "-" are
-// alike.
+// A list is words separated by single spaces. Letter case is ignored, and "_" matches "-".
 #pragma once
 
 #include "base/portable.h"

@@ -1,5 +1,5 @@
-// Collectives on host memory, through MPI, a piece at a time. A name in parentheses is the
-// function itself, and not the macro that checks its argument's type.
+// The collectives on host memory, which go through MPI in pieces of at most PIECE_BYTES. A
+// function's name is in parentheses where comm.h has a type-checking macro of the same name.
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,8 +73,8 @@ stave_status(comm_broadcast)(comm *ranks, void *data, int64_t bytes, int root) {
 
 // ---- Gathers ----
 
-// Fills `all` a piece at a time, to which each rank sends whatever of its bytes fall there. Without
-// `sizes`, every rank has `bytes`.
+// Fills `all` one piece at a time. For each piece, a rank sends those of its bytes that belong in
+// it. Without `sizes`, every rank has `bytes`.
 static stave_status gather(comm *ranks, const void *mine, int64_t bytes, const int64_t *sizes,
                            void *all) {
     if (ranks->size == 1) {
@@ -142,7 +142,7 @@ static stave_status swap_piece(comm *ranks, int to, int sending, int from, int r
     return job_finish(ranks, send_code, &sent);
 }
 
-// In step k each rank sends to the one k places on, and receives from the one k places back.
+// In step k each rank sends to rank + k, and receives from rank - k, modulo the number of ranks.
 stave_status(comm_exchange)(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
                             const int64_t *receive_bytes) {
     const int rank = ranks->rank, size = ranks->size;

@@ -1,4 +1,5 @@
-// Sums of device memory: through NCCL on the stream, or through MPI by way of the host.
+// Sums an array in device memory over all ranks (an allreduce). It uses NCCL on the GPU's stream,
+// or else MPI with a copy on the host.
 #include "comm/job.h"
 
 enum { PIECE_WORDS = PIECE_BYTES / sizeof(uint64_t) };
@@ -38,7 +39,7 @@ stave_status comm_wait(comm *ranks) {
     return ranks->size == 1 ? device_wait(ranks->dev) : job_await(ranks, probe_device, NULL);
 }
 
-// The stream's order keeps one piece's copy back ahead of the next one's copy out.
+// One pinned buffer is enough: the stream copies each piece back before it copies the next one out.
 static stave_status sum_through_host(comm *ranks, uint64_t *words, int64_t count) {
     for (int64_t at = 0; at < count; at += PIECE_WORDS) {
         const int64_t piece = min_i64(count - at, PIECE_WORDS);
@@ -80,7 +81,8 @@ stave_status comm_broadcast_device(comm *ranks, void *words, int64_t count, int 
     return sum(ranks, words, count, kind);
 }
 
-// NCCL makes its connections on first use, so a first sum brings their cost and their faults here.
+// NCCL makes its connections on first use, so a trial sum makes any delay or failure happen now,
+// while the job opens.
 static stave_status connect_nccl(comm *ranks) {
     nccl_id id = {{0}};
     TRY(comm_agree(ranks, ranks->rank == 0 ? nccl_make_id(&id) : STAVE_OK));

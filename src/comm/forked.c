@@ -1,10 +1,11 @@
-// What a forked child may not use: its parent's MPI and its parent's GPU.
+// Refuses the use of MPI or a GPU that this process inherited through fork().
 #include "base/fork.h"
 #include "comm/job.h"
 
 static bool mpi_inherited;
 
-// The program may have started MPI itself, so only the moment of the fork tells whose it is.
+// This runs in the child at each fork. The program may have started MPI itself, so Stave cannot
+// rely on having seen it start.
 static void note_mpi(void) {
     int started = 0;
     MPI_Initialized(&started);

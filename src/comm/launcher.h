@@ -1,4 +1,5 @@
-// What a program may ask of the launcher before it opens a job. world.c has the code.
+// Functions about the launcher (mpirun or srun) that a program may call before it opens a job.
+// world.c has the code.
 #pragma once
 
 #include "base/status.h"

@@ -1,4 +1,4 @@
-// Opening a job of this process alone.
+// Opens a job of one rank, without MPI.
 #include "comm/lone.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-// A job of this process alone, whatever launched it.
+// Opens a job that has only this process, even if mpirun or srun started it.
 #pragma once
 
 #include "comm/comm.h"
 
-// It takes over the device, even if it fails.
+// The job owns the device from here on. After a failure, the device has been closed.
 stave_status comm_open_lone(device *dev, comm **ranks);

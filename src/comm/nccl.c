@@ -13,7 +13,7 @@ static stave_status nccl_status(ncclResult_t result) {
                 *detail ? ": " : "", detail);
 }
 
-static stave_status cut_short(void) {
+static stave_status stopped_error(void) {
     return FAIL(STAVE_ERROR_COMM, "NCCL was stopped after a failure");
 }
 
@@ -35,7 +35,7 @@ stave_status nccl_start(nccl_link *link, const device *dev, const nccl_id *id, i
     // NCCL's thread may write the handle after this returns, so it is not given a local variable.
     const stave_status status =
         link->ended
-            ? cut_short()
+            ? stopped_error()
             : nccl_status(ncclCommInitRankConfig(&link->handle, size, given, rank, &config));
     pthread_mutex_unlock(&link->lock);
     return status;
@@ -44,7 +44,7 @@ stave_status nccl_start(nccl_link *link, const device *dev, const nccl_id *id, i
 stave_status nccl_sum(nccl_link *link, uint64_t *words, int64_t count) {
     pthread_mutex_lock(&link->lock);
     const stave_status status =
-        link->ended ? cut_short()
+        link->ended ? stopped_error()
                     : nccl_status(ncclAllReduce(words, words, (size_t)count, ncclUint64, ncclSum,
                                                 link->handle, link->stream));
     pthread_mutex_unlock(&link->lock);
@@ -55,7 +55,7 @@ stave_status nccl_poll(nccl_link *link, bool *ready) {
     ncclResult_t state = ncclInProgress;
     pthread_mutex_lock(&link->lock);
     const stave_status status =
-        link->ended ? cut_short() : nccl_status(ncclCommGetAsyncError(link->handle, &state));
+        link->ended ? stopped_error() : nccl_status(ncclCommGetAsyncError(link->handle, &state));
     pthread_mutex_unlock(&link->lock);
     *ready = state == ncclSuccess;
     return status ? status : nccl_status(state);
@@ -71,8 +71,8 @@ static void *abort_communicator(void *argument) {
     return NULL;
 }
 
-// A job that went well ends this way too, once every rank's stream is idle and there is nothing to
-// cut short.
+// A job that went well ends this way too, once every rank's stream is idle, so that there is
+// nothing to abort.
 void nccl_end(nccl_link *link) {
     pthread_mutex_lock(&link->lock);
     if (link->handle && !link->ended) {

@@ -29,6 +29,6 @@ stave_status nccl_sum(nccl_link *link, uint64_t *words, int64_t count);
 
 // Also returns any failure of the sums that are on the stream.
 stave_status nccl_poll(nccl_link *link, bool *ready);
-// Begins to cut short the sums that are on the stream, so that it drains, and to free the
-// communicator. It may be called again, or on a link that was never started.
+// Starts to abort the sums that are queued on the stream, and to free the communicator. It may be
+// called again, or on a link that was never started.
 void nccl_end(nccl_link *link);

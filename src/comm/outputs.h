@@ -1,4 +1,4 @@
-// The output files of all ranks, which appear together or not at all.
+// Makes the output files of all ranks appear together, or not at all.
 #pragma once
 
 #include "base/file/output_set.h"

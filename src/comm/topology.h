@@ -1,5 +1,5 @@
-// Which device, how many threads and which transport each rank gets. These are pure functions of
-// what the ranks say about themselves, so every rank reaches the same answer.
+// Chooses each rank's device and number of threads, and the job's transport (NCCL or MPI). The
+// choice depends only on the ranks' descriptions of themselves, so every rank makes the same one.
 #pragma once
 
 #include <sched.h>
@@ -9,8 +9,8 @@
 
 enum { MAX_VISIBLE_GPUS = 64 };
 
-// What a rank knows of where it runs and what it was asked for. Ranks that name one host share a
-// node, where their places follow rank order.
+// The hardware that a rank can use, and the options that it was given. Ranks with the same host
+// name are on one node.
 BEGIN_UNPADDED
 typedef struct {
     char host[HOST_NAME_BYTES];
@@ -39,12 +39,12 @@ typedef struct {
 
 typedef enum { TRANSPORT_NONE, TRANSPORT_MPI, TRANSPORT_NCCL } transport_kind;
 
-// `sites` and `places` have one item a rank.
-stave_status topology_place(const site *sites, int size, placement *places);
-stave_status topology_transport(const site *sites, const placement *places, int size,
+// `sites` and `placements` have one item a rank.
+stave_status topology_place(const site *sites, int size, placement *placements);
+stave_status topology_transport(const site *sites, const placement *placements, int size,
                                 transport_kind *transport);
-// The first CPU rank that is held to one core while its node has cores that no rank uses, or -1.
-int topology_confined_rank(const site *sites, const placement *places, int size);
+// The first CPU rank that is bound to one core while its node has cores that no rank uses, or -1.
+int topology_confined_rank(const site *sites, const placement *placements, int size);
 
 // Describes this process, as one of `size` ranks. It leaves CUDA alone if the options want the CPU.
 stave_status site_describe(const stave_options *options, int size, site *mine);

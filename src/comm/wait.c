@@ -4,8 +4,9 @@
 #include "base/clock.h"
 #include "comm/job.h"
 
-// Spinning catches a quick answer. Yielding lets a rank that shares this core reach the collective.
-// After that, sleeping adds at most a 64th to the wait.
+// A wait first spins, in case the answer comes at once. It then yields, so that a rank which shares
+// this core can reach the collective. Finally it sleeps, each time for at most 1/64 of the wait so
+// far.
 static const double SPIN_SECONDS = 5e-6, YIELD_SECONDS = 5e-3, LONGEST_SLEEP = 1e-3;
 
 static void back_off(double waited) {

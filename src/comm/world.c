@@ -14,8 +14,8 @@ static pid_t owner; // the process that initialised MPI; a forked child must lea
 static atomic_int open_jobs, abort_status;
 
 // How many tasks the launcher says it started, or 0 if it does not say. mpirun comes first, since
-// inside an allocation Slurm's count is that of mpirun's daemons. SLURM_NTASKS will not do: a batch
-// script has it too, and may well run one process.
+// inside an allocation Slurm's count is that of mpirun's daemons. SLURM_NTASKS is not used, because
+// it is also set in a batch script that runs just one process.
 static long launched_tasks(void) {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -39,8 +39,10 @@ static bool parent_is_launcher(void) {
     return false;
 }
 
-// A rank can start MPI only once, so a command in a rank's script must leave that to the script's
-// job. That includes the last command, which a shell runs in its own process, after its children.
+// A rank can start MPI only once. If the rank is a script, a command in it that needs no other
+// ranks must therefore not start MPI. So this is true only for a process that the launcher started
+// itself, and that has had no children: a shell runs a script's last command in the shell's own
+// process.
 bool launcher_mixes_commands(void) {
     const char *commands = getenv("OMPI_NUM_APP_CTX"); // srun does not say how many it was given
     if (launched_tasks() < 2 || !getenv("PMIX_RANK") || (commands && strcmp(commands, "1") == 0))

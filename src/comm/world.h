@@ -1,4 +1,4 @@
-// MPI's life in this process, which outlasts any one job.
+// Starts and ends MPI in this process. MPI can be started only once, so it outlasts any one job.
 #pragma once
 
 #include <mpi.h>
@@ -18,7 +18,7 @@ int world_command(void);
 // Counts the open jobs of several ranks. A process that exits with one open skips MPI_Finalize,
 // which would wait for ranks that are waiting for it; the launcher then ends them.
 void world_count_job(int change);
-// Records that a job failed with a rank out of reach, so that exit ends all processes.
+// Records that a job failed while a rank was unreachable. At exit, MPI_Abort() then ends all ranks.
 void world_abort_at_exit(stave_status status);
 
 // A failure, with MPI's own words for `code`, unless that is MPI_SUCCESS.

@@ -1,4 +1,5 @@
-// Enlarging a forest's lists of categories, and re-expressing its sets under them.
+// Adds new categories to a model, as when training continues on another table, and rewrites the
+// categorical splits for the new codes.
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,12 +8,12 @@
 #include "data/table/category/number_word.h"
 #include "model/forest.h"
 
-// A forest's categories and sets, as they are to be.
+// The new categories and sets. They replace the model's only once all of them have been built.
 typedef struct {
     forest next;     // only these fields: columns, categories and the sets
     int32_t **codes; // for each column, the old code of each new one, or NO_CATEGORY
     int64_t *starts; // of each node's set
-} enlargement;
+} category_update;
 
 static int compare_categories(const categories *a, int64_t i, const categories *b, int64_t j) {
     if (i == a->count || j == b->count) return i == a->count ? 1 : -1;
@@ -42,16 +43,16 @@ static int32_t find_as_word(const categories *words, float number) {
     return categories_find_word(words, number_word_of(number, 0).text);
 }
 
-// Whether `more` has a word for each of the numbers of `old`, as it does when a table brings
-// integers that float32 would merge.
-static bool spells_all(const categories *old, const categories *more) {
+// Whether every number in `old` appears as a word in `more`. That happens when the new table has
+// integers too large for float32, since such a column's categories are kept as words.
+static bool has_all_as_words(const categories *old, const categories *more) {
     for (int64_t i = 0; i < old->count; i++)
         if (find_as_word(more, old->values[i]) == NO_CATEGORY) return false;
     return true;
 }
 
-static stave_status respell(const categories *old, const categories *more, categories *both,
-                            int32_t **codes) {
+static stave_status convert_numbers_to_words(const categories *old, const categories *more,
+                                             categories *both, int32_t **codes) {
     TRY(categories_copy_column(both, more));
     TRY(ALLOCATE(*codes, more->count));
     for (int64_t code = 0; code < more->count; code++) (*codes)[code] = NO_CATEGORY;
@@ -60,18 +61,18 @@ static stave_status respell(const categories *old, const categories *more, categ
 }
 
 static stave_status merge_column(const forest *model, int64_t column, const categories *more,
-                                 enlargement *work) {
+                                 category_update *update) {
     const categories none = {0}, *old = model->categories ? &model->categories[column] : &none;
     if (!old->count && !more->count) return STAVE_OK;
-    categories *both = &work->next.categories[column];
-    if (old->count && !old->words && spells_all(old, more))
-        return respell(old, more, both, &work->codes[column]);
+    categories *both = &update->next.categories[column];
+    if (old->count && !old->words && has_all_as_words(old, more))
+        return convert_numbers_to_words(old, more, both, &update->codes[column]);
     if (old->count && more->count && !old->words != !more->words)
         return FAIL(STAVE_ERROR_INPUT,
                     "the categories of column %s are %s in the model, but %s in the table",
                     forest_quote_column(model, column).text, old->words ? "words" : "numbers",
                     more->words ? "words" : "numbers");
-    TRY(merge(old, more, both, &work->codes[column]));
+    TRY(merge(old, more, both, &update->codes[column]));
     if (both->count <= MAX_CATEGORIES) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "column %s has %lld categories in the model and the table together, and the limit "
@@ -79,49 +80,49 @@ static stave_status merge_column(const forest *model, int64_t column, const cate
                 forest_quote_column(model, column).text, (long long)both->count, MAX_CATEGORIES);
 }
 
-static stave_status rewrite_set(const forest *model, const forest_node *node, enlargement *work,
-                                int64_t *start) {
+static stave_status rewrite_set(const forest *model, const forest_node *node,
+                                category_update *update, int64_t *start) {
     const int64_t old_count = forest_category_count(model, node->column);
     if (!old_count)
         return FAIL(STAVE_ERROR_INPUT,
                     "column %s is numeric in the model, but categorical in the table",
                     forest_quote_column(model, node->column).text);
-    TRY(forest_add_set(&work->next, node->column, start));
-    const int32_t *codes = work->codes[node->column];
-    for (int64_t code = 0; code < work->next.categories[node->column].count; code++)
+    TRY(forest_add_set(&update->next, node->column, start));
+    const int32_t *codes = update->codes[node->column];
+    for (int64_t code = 0; code < update->next.categories[node->column].count; code++)
         if (codes[code] == NO_CATEGORY ? node->missing_left
                                        : set_has(model->sets + node->set, codes[code]))
-            set_add(work->next.sets + *start, code);
+            set_add(update->next.sets + *start, code);
     return STAVE_OK;
 }
 
-static stave_status enlarge(forest *model, const categories *more, enlargement *work) {
+static stave_status apply_update(forest *model, const categories *more, category_update *update) {
     const int64_t nodes = model->tree_start[model->trees];
-    TRY(ALLOCATE(work->next.categories, model->columns));
-    TRY(ALLOCATE(work->codes, model->columns));
-    TRY(ALLOCATE(work->starts, nodes));
-    for (int64_t c = 0; c < model->columns; c++) TRY(merge_column(model, c, &more[c], work));
+    TRY(ALLOCATE(update->next.categories, model->columns));
+    TRY(ALLOCATE(update->codes, model->columns));
+    TRY(ALLOCATE(update->starts, nodes));
+    for (int64_t c = 0; c < model->columns; c++) TRY(merge_column(model, c, &more[c], update));
     for (int64_t i = 0; i < nodes; i++)
-        if (forest_splits_by_set(&work->next, &model->nodes[i]))
-            TRY(rewrite_set(model, &model->nodes[i], work, &work->starts[i]));
-    for (int64_t i = 0; i < nodes; i++) model->nodes[i].set = work->starts[i];
+        if (forest_splits_by_set(&update->next, &model->nodes[i]))
+            TRY(rewrite_set(model, &model->nodes[i], update, &update->starts[i]));
+    for (int64_t i = 0; i < nodes; i++) model->nodes[i].set = update->starts[i];
     const forest before = *model;
-    model->categories = work->next.categories;
-    model->sets = work->next.sets;
-    model->set_words = work->next.set_words;
-    model->set_capacity = work->next.set_capacity;
-    work->next = before;
+    model->categories = update->next.categories;
+    model->sets = update->next.sets;
+    model->set_words = update->next.set_words;
+    model->set_capacity = update->next.set_capacity;
+    update->next = before;
     return STAVE_OK;
 }
 
 stave_status forest_add_categories(forest *model, const categories *more) {
     if (!more) return STAVE_OK;
-    enlargement work = {.next.columns = model->columns};
-    const stave_status status = enlarge(model, more, &work);
-    categories_free(work.next.categories, model->columns);
-    free(work.next.sets);
-    for (int64_t c = 0; work.codes && c < model->columns; c++) free(work.codes[c]);
-    free(work.codes);
-    free(work.starts);
+    category_update update = {.next.columns = model->columns};
+    const stave_status status = apply_update(model, more, &update);
+    categories_free(update.next.categories, model->columns);
+    free(update.next.sets);
+    for (int64_t c = 0; update.codes && c < model->columns; c++) free(update.codes[c]);
+    free(update.codes);
+    free(update.starts);
     return status;
 }

@@ -1,4 +1,4 @@
-// The model file's fields, its spelling of numbers, and its checksum.
+// Defines the fields of a node in a model file, how numbers are written, and the file's checksum.
 #include "model/format.h"
 
 #include <zlib.h>
@@ -83,8 +83,8 @@ int format_number(double value, number_kind kind, char text[NUMBER_BYTES]) {
     }
     if (kind == NUMBER_WHOLE) return number_format_whole((int64_t)value, text);
     if (kind == NUMBER_FLOAT) {
-        // Rounding twice, to a double and then to a float, spoils the shortest text
-        // of 7.038531e-26.
+        // For a few floats, such as 7.038531e-26, the shortest text gives another float if it is
+        // read as a double and then rounded. Those are written as doubles.
         const int length = number_format_float((float)value, text);
         double read;
         if (number_parse(text, text + length, &read) && (float)read == value) return length;

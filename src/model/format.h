@@ -57,14 +57,14 @@ static inline number_kind format_kind(const forest *model, int field) {
     return exact ? NUMBER_DOUBLE : field_formats[field].kind;
 }
 
-// Each reads a model that the caller frees, after a failure too.
+// Each reads one format. The caller frees the model, even after a failure.
 stave_status format_read_stave(const doc_object *root, forest **model);
 stave_status format_read_xgboost(const doc_object *root, forest **model);
 stave_status format_read_lightgbm(char *text, forest **model); // it changes the text
 
 // These write JSON. A failed write is kept by the file, and reported when it is closed.
 void put(output_file *file, const char *text);
-// Item `index` of an array, or with 0 a number on its own.
+// Writes a number, after a comma unless `index`, its position in an array, is 0.
 void put_number(output_file *file, int64_t index, double value, number_kind kind);
 stave_status put_texts(output_file *file, char *const *texts, int64_t count);
 
@@ -74,7 +74,7 @@ double node_field_get(const forest *model, const forest_node *node, node_field f
 void node_field_set(forest_node *node, node_field field, double value);
 
 bool format_find_objective(const char *name, objective_kind *kind);
-// True too of a loss that has none.
+// This is also true if the loss has no parameter.
 bool loss_parameter_is_valid(const forest *model);
 
 // Writes a finite number, and returns its length. Read as a double, and then rounded to its kind,

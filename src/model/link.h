@@ -1,4 +1,4 @@
-// From margins to predicted values, for training and prediction alike.
+// The link functions, which turn margins into predictions. Training and prediction both use them.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -8,7 +8,7 @@ SHARED double sigmoid(double margin) {
     return 1 / (1 + exact_exp(-margin));
 }
 
-// What the softmax of one row's margins is relative to.
+// The two numbers that normalise the softmax of one row.
 typedef struct {
     double largest, sum; // sum of exp(margin - largest)
 } softmax_norm;
@@ -26,7 +26,7 @@ SHARED double softmax(double margin, softmax_norm norm) {
     return exact_exp(margin - norm.largest) / norm.sum;
 }
 
-// For any link that takes each margin by itself.
+// For every link but the softmax, which needs all of a row's margins.
 SHARED double link_value(link_kind link, double margin) {
     return link == LINK_SIGMOID ? sigmoid(margin) : link == LINK_EXP ? exact_exp(margin) : margin;
 }

@@ -133,7 +133,7 @@ static stave_status read_parameters(const doc_object *root, forest *model) {
     return STAVE_OK;
 }
 
-static stave_status read_labelling(const doc_object *root, forest *model) {
+static stave_status read_classes_and_columns(const doc_object *root, forest *model) {
     doc_cursor array;
     int64_t names;
     TRY(find_array(root, "classes", &array, &model->class_count));
@@ -222,10 +222,10 @@ static stave_status read_codes(doc_value list, const forest *model, int64_t colu
     doc_cursor array = doc_items(list);
     codes->count = doc_length(list);
     if (codes->count) TRY(ALLOCATE(codes->places, codes->count));
-    for (int64_t code = 0, place; code < codes->count; code++) {
-        if (!read_whole(doc_next(&array), 0, forest_category_count(model, column) - 1, &place))
+    for (int64_t code = 0, position; code < codes->count; code++) {
+        if (!read_whole(doc_next(&array), 0, forest_category_count(model, column) - 1, &position))
             return bad_value("codes");
-        codes->places[code] = (int32_t)place;
+        codes->places[code] = (int32_t)position;
     }
     return STAVE_OK;
 }
@@ -370,7 +370,7 @@ stave_status format_read_stave(const doc_object *root, forest **model) {
     TRY(read_version(root, &version, &is_part));
     TRY(create_model(root, model));
     TRY(read_parameters(root, *model));
-    TRY(read_labelling(root, *model));
+    TRY(read_classes_and_columns(root, *model));
     TRY(read_categories(root, *model));
     const doc_value party = doc_get(root, "party");
     TRY(read_party(party, *model));

@@ -1,10 +1,10 @@
-// Which way a value goes at a split, for every way of predicting.
+// Decides which way a value goes at a split. Every way of predicting uses these functions.
 #pragma once
 
 #include "base/arithmetic.h"
 #include "model/forest.h"
 
-// The two facts that a split's owner knows of a value. They are never both true.
+// What the rank that has a split's column finds out about a value. The two are never both true.
 typedef struct {
     bool left, missing;
 } split_answer;

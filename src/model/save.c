@@ -1,4 +1,4 @@
-// Writing a model file.
+// Writes a model in Stave's JSON format.
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static stave_status put_categories(output_file *file, const forest *model) {
     return STAVE_OK;
 }
 
-// Lists the codes of the side that has fewer.
+// Writes a categorical split as the codes that go left or those that go right, whichever are fewer.
 static void put_set(output_file *file, const uint32_t *set, int64_t count) {
     int64_t on_left = 0, written = 0;
     for (int64_t w = 0; w * 32 < count; w++) on_left += __builtin_popcount(set[w]);

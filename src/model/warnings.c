@@ -1,4 +1,4 @@
-// Warnings that a model, as it is used or exported, may not predict what its user expects.
+// Warns when using or exporting a model may give other predictions than its user expects.
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -48,7 +48,7 @@ static bool starts_as_date(const char *word) {
     return strspn(word, "0123456789-") == strlen("2024-05-01") && word[4] == '-' && word[7] == '-';
 }
 
-// Warns of the first word that passes the test.
+// Warns about the first category for which the test is true.
 static void warn_of_word(const forest *model, receiver to, bool (*test)(const char *),
                          const char *trouble) {
     for (int64_t c = 0; model->categories && c < model->columns; c++) {
@@ -66,8 +66,9 @@ static void warn_of_integers(const forest *model, receiver to) {
     for (int64_t c = 0; model->categories && c < model->columns; c++)
         if (peer_words_are_integers(&model->categories[c]))
             warn(to,
-                 "column %s has integers that are too large to be their own codes; give the other "
-                 "library a frame with these as integer categories, and not an array or strings",
+                 "column %s has integers that are too large to be their own codes in the exported "
+                 "model; give XGBoost or LightGBM a DataFrame with these as integer categories, "
+                 "and not an array or strings",
                  forest_quote_column(model, c).text);
 }
 

@@ -1,4 +1,5 @@
-// A device that only counts allocations, so that a plan is made by the code that will allocate.
+// A device that counts allocations without making them. Memory is planned by running the real
+// allocation code on it.
 #include <stdlib.h>
 
 #include "base/device/device.h"

@@ -1,4 +1,5 @@
-// The part of a device that both kinds share: the ledger of allocations, and kept failures.
+// The code that CPU and GPU devices share: it tracks allocations, and returns the failures of
+// queued work.
 #include "base/device/device.h"
 
 #include <pthread.h>
@@ -16,20 +17,21 @@ struct allocation {
     int64_t bytes;
 };
 
-// Threads with a predictor each share a device. Nothing waits while it holds this.
-static pthread_mutex_t ledgers = PTHREAD_MUTEX_INITIALIZER;
+// Guards the lists of allocations, since several threads' predictors may share one device. No
+// thread waits for anything while it holds this lock.
+static pthread_mutex_t allocations_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void lock_ledgers(void) {
-    pthread_mutex_lock(&ledgers);
+static void lock_allocations(void) {
+    pthread_mutex_lock(&allocations_lock);
 }
 
-static void unlock_ledgers(void) {
-    pthread_mutex_unlock(&ledgers);
+static void unlock_allocations(void) {
+    pthread_mutex_unlock(&allocations_lock);
 }
 
-// A fork waits for the lock, so that the child gets whole ledgers that nobody holds.
+// fork() takes the lock first, so that the child gets consistent lists and a lock that is free.
 __attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(lock_ledgers, unlock_ledgers, unlock_ledgers);
+    pthread_atfork(lock_allocations, unlock_allocations, unlock_allocations);
 }
 
 static bool is_parents_gpu(const device *dev) {
@@ -87,7 +89,7 @@ void device_reselect(void) {
     if (entered) device_activate(entered);
 }
 
-static stave_status kept_failure(const device *dev) {
+static stave_status queued_failure(const device *dev) {
     return dev->fault[0] ? FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault) : STAVE_OK;
 }
 
@@ -100,7 +102,7 @@ stave_status device_allocate(device *dev, const void *owner, memory_kind kind, v
     memcpy(pointer, &entry->memory, sizeof entry->memory);
     if (!entry->memory) {
         free(entry);
-        TRY(kept_failure(dev));
+        TRY(queued_failure(dev));
         const bool gpu = dev->kind == DEVICE_CUDA && kind == MEMORY_DEVICE;
         return FAIL(STAVE_ERROR_MEMORY,
                     "out of %s memory: could not get %.0f bytes beside the %lld already held",
@@ -108,12 +110,12 @@ stave_status device_allocate(device *dev, const void *owner, memory_kind kind, v
     }
     entry->owner = owner;
     entry->kind = kind;
-    pthread_mutex_lock(&ledgers);
+    pthread_mutex_lock(&allocations_lock);
     entry->next = dev->allocations;
     dev->allocations = entry;
     if (kind == MEMORY_DEVICE) dev->held_bytes += entry->bytes;
     dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
-    pthread_mutex_unlock(&ledgers);
+    pthread_mutex_unlock(&allocations_lock);
     return STAVE_OK;
 }
 
@@ -132,7 +134,7 @@ bool device_reaches(device *dev, const void *memory) {
 
 void device_release(device *dev, const void *owner) {
     struct allocation *released = NULL;
-    pthread_mutex_lock(&ledgers);
+    pthread_mutex_lock(&allocations_lock);
     for (struct allocation **link = &dev->allocations; *link;) {
         struct allocation *entry = *link;
         if (entry->owner != owner) {
@@ -144,7 +146,7 @@ void device_release(device *dev, const void *owner) {
         entry->next = released;
         released = entry;
     }
-    pthread_mutex_unlock(&ledgers);
+    pthread_mutex_unlock(&allocations_lock);
     for (struct allocation *next; released; released = next) {
         next = released->next;
         if (!is_parents_gpu(dev)) dev->ops->release(dev, released->kind, released->memory);
@@ -167,12 +169,12 @@ void device_zero(device *dev, void *memory, size_t bytes) {
 stave_status device_wait(device *dev) {
     TRY(device_check_process(dev));
     dev->ops->wait(dev);
-    return kept_failure(dev);
+    return queued_failure(dev);
 }
 
 stave_status device_poll(device *dev, bool *idle) {
     *idle = dev->ops->idle(dev);
-    return kept_failure(dev);
+    return queued_failure(dev);
 }
 
 void device_mark(device *dev, void **marker) {

@@ -1,4 +1,4 @@
-// Where a rank computes: its CPU threads, or one GPU with one stream.
+// The device that a rank computes on: either its CPU threads, or one GPU with one CUDA stream.
 //
 // Work on a device is queued and runs in order. On the CPU it is done when the call returns, and
 // device memory is host memory. A queued operation's failure is kept and returned by the next
@@ -42,7 +42,7 @@ struct device {
     int ordinal;         // among the visible GPUs
     int multiprocessors; // of the GPU
     size_t shared_bytes; // the most shared memory that one of its blocks may have
-    int sharers;         // ranks that draw on this device's memory, this one included
+    int sharers;         // how many ranks use this device's memory, this one included
     int fork_depth;      // of the process that opened it
     bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
@@ -60,13 +60,14 @@ stave_status device_check_process(const device *dev);
 
 // `ordinal` is ignored for the CPU.
 stave_status device_open(device_kind kind, int ordinal, int threads, device **dev);
-// A device that only counts what is asked of it, as if it had `bytes` of memory.
+// Opens a device for planning. It adds up the sizes of allocations without making them, and behaves
+// as if it had `bytes` of memory.
 stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev);
 void device_close(device *dev);
 // Makes the device current on the calling thread.
 void device_activate(device *dev);
-// A public function runs between these two. The first activates the device, and returns that of an
-// enclosing call, or NULL, which the second takes.
+// Each function of stave.h calls these at its start and end. device_enter() activates the device,
+// and returns the device of an enclosing call, or NULL. Pass that to device_leave().
 device *device_enter(device *dev);
 void device_leave(device *const *outer);
 // Activates the public function's device again, if it has one. Call this after each of the caller's
@@ -96,7 +97,8 @@ bool device_reaches(device *dev, const void *memory);
     device_allocate(dev, owner, MEMORY_PINNED, &(array), count, sizeof(__typeof__(*(array))))
 
 // Queues a copy in any direction. Ordinary (pageable) host memory may be reused or freed on return,
-// because a copy to or from it is waited for. Pinned memory may be only after a wait.
+// because a copy to or from it is waited for. Pinned memory may be reused only after device_wait()
+// or device_await().
 void device_copy(device *dev, void *to, const void *from, size_t bytes);
 void device_zero(device *dev, void *memory, size_t bytes);
 
@@ -104,12 +106,13 @@ void device_zero(device *dev, void *memory, size_t bytes);
 stave_status device_wait(device *dev);
 stave_status device_poll(device *dev, bool *idle);
 
-// A marker starts as NULL. device_await() returns when the work before its latest mark is done.
+// A marker is a CUDA event, and starts as NULL. device_mark() records it in the queue,
+// device_await() waits for the work queued before that, and device_forget() frees it.
 void device_mark(device *dev, void **marker);
 void device_await(device *dev, void *marker);
 void device_forget(device *dev, void *marker);
 
-// Each fills in `ops` and what it knows of the device.
+// The back ends' parts of device_open(). Each fills in `ops` and the device's properties.
 stave_status device_open_cpu(device *dev);
 stave_status device_open_cuda(device *dev);
 

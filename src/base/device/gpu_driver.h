@@ -1,4 +1,4 @@
-// What NVIDIA's driver says of the GPUs, and which of them the calling thread has selected.
+// Asks NVIDIA's driver which GPUs there are, and which one the calling thread has selected.
 #pragma once
 
 #include "base/status.h"

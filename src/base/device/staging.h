@@ -1,4 +1,4 @@
-// Two host buffers that take turns, so that the host fills one while the other goes to the device.
+// Double buffering for copies to the device: the host fills one buffer while the other is copied.
 #pragma once
 
 #include "base/device/device.h"
@@ -15,10 +15,10 @@ typedef struct {
 stave_status stage_open(stage *buffers, device *dev, int64_t bytes);
 // A zeroed stage may be closed.
 void stage_close(stage *buffers);
-// The buffer to fill next. It waits until that buffer's last contents have left.
+// The buffer to fill next. It waits until that buffer's previous copy has finished.
 void *stage_buffer(stage *buffers);
-// Sends that buffer's first bytes. The device address that it returns is good for the work queued
-// before the next send.
+// Queues a copy of that buffer's first `bytes` bytes, and returns their address on the device. Work
+// that is queued before the next stage_send() may read them there.
 const void *stage_send(stage *buffers, int64_t bytes);
 
 END_C

@@ -1,4 +1,4 @@
-// Reading and writing binary files.
+// Reads or writes the items of a binary file, and keeps their checksum.
 #include "base/file/binary_file.h"
 
 #include <errno.h>
@@ -27,7 +27,8 @@ stave_status binary_bytes(binary_file *file, void *data, int64_t bytes) {
     return STAVE_OK;
 }
 
-// Allocates the array in reading, and says whether there is one.
+// Writes or reads the byte that says whether the array is present. When reading, allocates the
+// array.
 static stave_status open_array(binary_file *file, void *pointer, int64_t count, size_t size,
                                uint8_t *present) {
     *present = *(void **)pointer != NULL;

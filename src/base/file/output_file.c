@@ -1,4 +1,4 @@
-// Writing a file beside its path, and renaming it into place.
+// Writes a file under a temporary name in its folder, and then renames it.
 #include "base/file/output_file.h"
 
 #include <errno.h>
@@ -150,7 +150,8 @@ stave_status output_file_close(output_file *file, stave_status status) {
 
 stave_status output_file_check(const char *path) {
     struct stat info;
-    if (!stat(path, &info) && S_ISFIFO(info.st_mode)) return STAVE_OK; // a reader would see an end
+    if (!stat(path, &info) && S_ISFIFO(info.st_mode))
+        return STAVE_OK; // opening it would end its reader
     output_file file;
     TRY(output_file_open(&file, path));
     (void)finish(&file, false);
@@ -170,7 +171,8 @@ typedef struct {
     char name[PATH_MAX];
 } file_identity;
 
-// False for a device or a pipe, which nothing replaces, and for a path that leads nowhere.
+// Returns false for a device or a pipe, which is never replaced, and for a path whose folder does
+// not exist.
 static bool identify(const char *path, file_identity *identity) {
     identity->name[0] = '\0';
     if (!stat(path, &identity->info)) return S_ISREG(identity->info.st_mode);

@@ -1,4 +1,4 @@
-// A file that appears whole or not at all.
+// Writes a file atomically: it appears complete, or not at all.
 //
 // The bytes go to a temporary file beside the real one, which is synced and then renamed over it.
 // A symbolic link is written through. Devices, pipes and /dev/stdout are written directly.

@@ -1,4 +1,4 @@
-// Holding finished files back, renaming them together, and undoing that.
+// Collects finished files, renames them together, and restores the earlier files after a failure.
 #include "base/file/output_set.h"
 
 #include <errno.h>
@@ -38,8 +38,8 @@ output_set *output_set_current(void) {
     return current;
 }
 
-// A hard link keeps the earlier file without its path ever being empty. On a file system that has
-// no hard links, the renaming goes ahead but cannot be undone.
+// Backs up the file that is about to be replaced. A hard link does that without the path ever being
+// absent. On a file system that has no hard links, the renaming goes ahead but cannot be undone.
 static stave_status keep_earlier(pending_file *pending) {
     char name[2 * PATH_MAX];
     (void)snprintf(name, sizeof name, "%s.old", pending->file.temporary);

@@ -1,4 +1,4 @@
-// The path of a rank's own file.
+// Replaces "{rank}" in a path by a rank's number.
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// Two buffers: the caller fills one while a thread writes the other.
+// Writes a file through two buffers: the caller fills one while a thread writes the other.
 #include "base/file/write_behind.h"
 
 #include <stdlib.h>

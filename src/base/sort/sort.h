@@ -1,4 +1,5 @@
-// Stable sorting and running sums on a device. Each has one right result, so back ends agree.
+// Stable sorting and prefix sums on a device. Each has only one correct result, so the CPU and the
+// GPU agree.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -19,10 +20,9 @@ typedef struct {
 
 typedef struct {
     size_t (*scratch_bytes)(device *dev, int64_t count);
-    // Queues the sorting of keys and items by the keys, ascending. No key has more than `bits`
-    // bits.
+    // Queues a sort of the keys and items, by ascending key. No key may have more than `bits` bits.
     void (*sort)(device *dev, sort_space *space, int bits);
-    // Queues the replacing of each of `space->count` values by its sum with those before it.
+    // Queues an inclusive prefix sum of `space->count` values, in place.
     void (*accumulate)(device *dev, const sort_space *space, int64_t *values);
 } sort_ops;
 
@@ -36,7 +36,7 @@ static inline const sort_ops *sort_ops_of(const device *dev) {
 static inline stave_status sort_space_open(sort_space *space, device *dev, const void *owner,
                                            int64_t count) {
     space->count = count;
-    // A plan has no GPU to ask, and either kind's scratch is small beside the arrays.
+    // A plan has no GPU to ask, so it uses the CPU's figure. Both are small next to the arrays.
     space->scratch_bytes =
         (dev->counts_only ? &sort_cpu : sort_ops_of(dev))->scratch_bytes(dev, count);
     TRY(DEVICE_ALLOCATE(dev, owner, space->keys, count));
@@ -54,7 +54,7 @@ static inline void sort_space_swap(sort_space *space) {
     space->spare_items = before.items;
 }
 
-// A key that puts larger numbers first. The two zeros are one, and no number gives UINT64_MAX.
+// A key that puts larger numbers first. 0 and -0 get the same key, and no number gets UINT64_MAX.
 SHARED uint64_t descending_key(double value) {
     const uint64_t bits = double_bits(value == 0 ? 0 : value);
     return bits >> 63 ? bits : bits ^ (UINT64_MAX >> 1);

@@ -1,4 +1,5 @@
-// An imported model as it reads an array, whose categorical columns hold its library's codes.
+// Adapts an imported model to numeric arrays, in which a category is given by the code that XGBoost
+// or LightGBM gave it.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -10,11 +11,11 @@ void forest_free_codes(forest *model) {
     model->codes = NULL;
 }
 
-float forest_category_cell(const forest *model, int64_t column, int64_t place) {
+float forest_category_cell(const forest *model, int64_t column, int64_t position) {
     const categories *list = &model->categories[column];
     for (int64_t code = 0; list->words && code < forest_code_count(model, column); code++)
-        if (model->codes[column].places[code] == place) return (float)code;
-    return list->values[place];
+        if (model->codes[column].places[code] == position) return (float)code;
+    return list->values[position];
 }
 
 // A column's categories become OTHER_CODE, 0, 1, 2 and so on.

@@ -92,8 +92,8 @@ static stave_status merge_repeats(categories *list) {
 }
 
 // `unsorted` is the same categories as `list`, in the order of the library's codes.
-static stave_status find_places(const draft_dictionary *unsorted, const categories *list,
-                                library_codes *codes) {
+static stave_status find_positions(const draft_dictionary *unsorted, const categories *list,
+                                   library_codes *codes) {
     codes->count = unsorted->count;
     TRY(ALLOCATE(codes->places, codes->count));
     for (int64_t code = 0; code < codes->count; code++)
@@ -118,7 +118,7 @@ static stave_status take_dictionary(draft_dictionary *from, categories *list,
         qsort((void *)list->words, (size_t)list->count, sizeof(char *), compare_category_words);
     }
     TRY(merge_repeats(list));
-    TRY(find_places(from, list, codes));
+    TRY(find_positions(from, list, codes));
     free((void *)from->words);
     free(from->numbers);
     *from = (draft_dictionary){.present = true};
@@ -189,12 +189,12 @@ static stave_status fill_set(const draft *imported, const draft_set *from, fores
     uint32_t *set = model->sets + node->set;
     for (int64_t i = 0; i < from->codes; i++) {
         const int32_t code = imported->codes[from->first_code + i];
-        const int32_t place = !codes->count
-                                  ? category_code(list->values, (int32_t)list->count, (float)code)
-                              : code < codes->count ? codes->places[code]
-                                                    : NO_CATEGORY;
-        if (place < 0) return INVALID("a set has a category that its column lacks");
-        set_add(set, place);
+        const int32_t position =
+            !codes->count         ? category_code(list->values, (int32_t)list->count, (float)code)
+            : code < codes->count ? codes->places[code]
+                                  : NO_CATEGORY;
+        if (position < 0) return INVALID("a set has a category that its column lacks");
+        set_add(set, position);
     }
     TRY(check_merged_words(imported, from, set));
     if (!from->goes_left) set_invert(set, list->count);

@@ -1,9 +1,9 @@
-// Deciding whether a model can be written for another library.
+// Checks that a model can be exported to XGBoost or LightGBM, and writes the file atomically.
 #include "model/peers/export.h"
 
 #include "base/quote.h"
 
-enum { MOST_PEER_CODE = 1 << 20 }; // the peers keep a bit for every code up to the largest
+enum { MOST_PEER_CODE = 1 << 20 }; // both libraries keep a bit for each code up to the largest
 
 static stave_status check_model(const forest *model) {
     TRY(forest_check(model));
@@ -33,7 +33,8 @@ stave_status peer_save(const forest *model, const char *path, peer_writer put_mo
     return status;
 }
 
-// Its tables take no name with the first three signs, and its JSON no other control character.
+// XGBoost refuses a feature name that has "[", "]" or "<". Its JSON parser also refuses every
+// control character but a tab or a line break.
 static bool name_suits_xgboost(const char *name) {
     for (const char *at = name; *at; at++)
         if (strchr("[]<", *at) || ((unsigned char)*at < ' ' && !strchr("\t\r\n", *at)))

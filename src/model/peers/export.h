@@ -5,11 +5,12 @@
 #include "model/format.h"
 
 typedef struct {
-    int32_t code;  // in the exported model
-    int32_t place; // of its category in Stave's list
+    int32_t code;     // in the exported model
+    int32_t position; // of its category in Stave's list
 } peer_code;
 
-// The list by which a library codes a frame's column. An entry's code is its place in the list.
+// The list of categories with which XGBoost or LightGBM encodes a DataFrame's column. An entry's
+// code is its index in the list.
 typedef struct {
     int64_t size;      // 0 for a column that is not categorical
     char **words;      // the entries, if they are words,
@@ -28,7 +29,7 @@ stave_status put_dictionary(output_file *file, const peer_dictionary *dictionary
 
 typedef stave_status (*peer_writer)(output_file *file, const forest *model,
                                     const peer_dictionary *dictionaries);
-// Refuses a model that the other libraries cannot be given, and else writes it whole or not at all.
+// Refuses a model that XGBoost and LightGBM cannot represent. Otherwise writes the file atomically.
 stave_status peer_save(const forest *model, const char *path, peer_writer put_model);
 
 // Finds the first column whose name XGBoost would refuse, or gives -1.
@@ -37,12 +38,13 @@ stave_status xgboost_put_categories(output_file *file, const peer_dictionary *al
 // LightGBM puts names into JSON without escaping these.
 #define LIGHTGBM_BAD_SIGNS "\"\\"
 
-// The peers send unknown categories one way, so a set lists those that go against missing values.
+// XGBoost and LightGBM send every category outside a split's set the same way. Stave treats unknown
+// categories as missing, so the exported set has those that go the other way than missing values.
 static inline bool peer_set_has(const forest *model, const forest_node *node, peer_code entry) {
-    return set_has(model->sets + node->set, entry.place) != node->missing_left;
+    return set_has(model->sets + node->set, entry.position) != node->missing_left;
 }
 
-// The first round's leaves carry the base margins.
+// A leaf's exported value. The base margins are added to the leaves of the first round.
 static inline double peer_leaf(const forest *model, int64_t tree, const forest_node *node) {
     return node->value + (tree < model->outputs ? model->base_margin[tree] : 0);
 }

@@ -1,4 +1,5 @@
-// The lists of categories that an export carries, so that the other library codes a frame rightly.
+// Builds the lists of categories for an exported model, with which XGBoost or LightGBM encodes a
+// DataFrame.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ bool peer_words_are_integers(const categories *list) {
 
 // Appends `word` after `prefix`, unless that is listed already.
 static stave_status add_spelling(peer_dictionary *out, const categories *list, const char *prefix,
-                                 const char *word, int32_t place) {
+                                 const char *word, int32_t position) {
     const size_t bytes = strlen(prefix) + strlen(word) + 1;
     char *spelling;
     TRY(ALLOCATE(spelling, (int64_t)bytes));
@@ -35,8 +36,8 @@ static stave_status add_spelling(peer_dictionary *out, const categories *list, c
         free(spelling);
         return STAVE_OK;
     }
-    if (place != NO_CATEGORY)
-        out->known[out->known_count++] = (peer_code){(int32_t)out->size, place};
+    if (position != NO_CATEGORY)
+        out->known[out->known_count++] = (peer_code){(int32_t)out->size, position};
     out->words[out->size++] = spelling;
     return STAVE_OK;
 }
@@ -47,9 +48,9 @@ static stave_status list_words(const categories *list, peer_dictionary *out) {
     TRY(ALLOCATE(out->words, 2 * list->count + 2));
     for (; out->size < list->count; out->size++)
         TRY(host_copy_text(&out->words[out->size], list->words[out->size]));
-    for (int32_t place = 0; place < list->count; place++)
-        if (*list->words[place] != ' ')
-            TRY(add_spelling(out, list, " ", list->words[place], place));
+    for (int32_t position = 0; position < list->count; position++)
+        if (*list->words[position] != ' ')
+            TRY(add_spelling(out, list, " ", list->words[position], position));
     if (categories_find_word(list, "?") >= 0 || categories_find_word(list, " ?") >= 0)
         return STAVE_OK;
     TRY(add_spelling(out, list, "", "?", NO_CATEGORY));
@@ -60,8 +61,8 @@ static stave_status list_words(const categories *list, peer_dictionary *out) {
 // and a frame of them are read alike.
 static stave_status list_column(const categories *list, peer_dictionary *out) {
     TRY(ALLOCATE(out->known, 2 * list->count));
-    for (int32_t place = 0; place < list->count; place++)
-        out->known[out->known_count++] = (peer_code){(int32_t)list->values[place], place};
+    for (int32_t position = 0; position < list->count; position++)
+        out->known[out->known_count++] = (peer_code){(int32_t)list->values[position], position};
     if (list->words && !peer_words_are_integers(list)) return list_words(list, out);
     out->size = 1 + out->known[list->count - 1].code;
     if (list->words) TRY(ALLOCATE(out->integers, list->count));

@@ -1,4 +1,4 @@
-// Reading a model that LightGBM saved as text: a header and then each tree, as key=value lines.
+// Reads a model that LightGBM saved as text: a header and then each tree, as key=value lines.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ typedef struct {
     const char *begin, *end;
 } section;
 
-// The first line that starts so, or the section's end.
+// The first line that begins with `start`, or the section's end.
 static const char *find_line(section lines, const char *start) {
     while (lines.begin < lines.end && strncmp(lines.begin, start, strlen(start)) != 0)
         lines.begin += strlen(lines.begin) + 1;
@@ -127,8 +127,9 @@ static stave_status read_infos(const char *text, int64_t columns, column_infos *
     return STAVE_OK;
 }
 
-// The file does not say whose list it is. It is not this column's if it lacks one of its codes, or
-// if it has more and suits a column that was taken as numbers.
+// The file does not say which column a list of categories belongs to. It cannot be this column's if
+// it is too short for the column's codes. Nor is it accepted if it is longer than they need, and
+// its codes are exactly the range of some numeric column.
 static bool list_suits(const column_infos *infos, int64_t column, int64_t size) {
     char range[2 * NUMBER_BYTES];
     const int length = snprintf(range, sizeof range, "[0:%lld]", (long long)size - 1);
@@ -182,7 +183,7 @@ typedef struct {
     uint8_t *plain; // by column: some split reads zero as a number
 } tree_lines;
 
-// Splits have their sets in order.
+// The categorical splits' sets are stored in the order of the splits.
 static stave_status read_set(draft *imported, tree_lines *next, forest_node *to) {
     const int64_t end = next_whole(&next->boundaries);
     if (to->threshold != (double)next->sets++) return INVALID("its sets are out of order");

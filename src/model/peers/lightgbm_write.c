@@ -1,4 +1,4 @@
-// Writing a model as LightGBM's text.
+// Writes a model in LightGBM's text format.
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +7,8 @@
 #include "model/peers/export.h"
 #include "model/peers/lightgbm.h"
 
-// LightGBM weighs contributions by counts of rows, which are written in proportion to the covers.
+// LightGBM computes SHAP values from each node's count of rows. Stave does not keep counts, so it
+// writes numbers that are proportional to the covers.
 #define ROOT_COUNT 1e9
 
 typedef struct {
@@ -42,7 +43,8 @@ static double widest_threshold(float threshold) {
 
 typedef enum { COLUMN, GAIN, THRESHOLD, KIND, LEFT, RIGHT, VALUE, WEIGHT, COUNT } item_kind;
 
-// Missing values go right at a set, so its children may change places.
+// At a categorical split LightGBM sends missing values right, so the children may have to be
+// swapped.
 static double item_of(const writer *out, int64_t i, item_kind kind) {
     const forest_node *node = &out->nodes[i];
     const bool by_set = forest_splits_by_set(out->model, node);
@@ -164,7 +166,7 @@ static void put_header(output_file *file, const forest *model) {
     put(file, "\n");
 }
 
-// With these, Python's package codes a frame's categories itself.
+// LightGBM's Python package uses these lists to encode a DataFrame's categories.
 static stave_status put_dictionaries(output_file *file, const forest *model,
                                      const peer_dictionary *dictionaries) {
     if (!model->categories) return STAVE_OK;

@@ -1,4 +1,4 @@
-// Reading a model that XGBoost saved as JSON or UBJSON.
+// Reads a model that XGBoost saved as JSON or UBJSON.
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,8 +77,9 @@ static bool written_since(const doc_object *root, int major, int minor) {
 
 // ---- The learner ----
 
-// Labels that are all alike give a base score of 0 or 1. XGBoost 3.2 and later keeps a probability
-// this far from those. Under a logarithm, it takes 0 for a margin of minus infinity.
+// If all labels are equal, the base score is 0 or 1. XGBoost 3.2 and later clamps a probability to
+// at least this far from those. With a log link, it turns a base score of 0 into a margin of minus
+// infinity.
 #define LEAST_PROBABILITY 1e-6F
 
 static double margin_of_score(link_kind link, double score, bool clamps) {

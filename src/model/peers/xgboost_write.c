@@ -1,6 +1,6 @@
-// Writing a model as XGBoost's JSON.
+// Writes a model in XGBoost's JSON format.
 //
-// Nodes keep their numbers, except that the children of two kinds of split change places.
+// Nodes keep their numbers, except where swaps_children() says that two children must be swapped.
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,21 +14,21 @@ typedef struct {
     const peer_dictionary *dictionaries;
     int64_t tree, count;
     const forest_node *nodes;
-    int32_t *parents, *sources; // of each place: its parent's place, and the node that goes there
+    int32_t *parents, *sources; // for each exported node: its parent, and its node in Stave's tree
 } writer;
 
-// Such a split parts missing values from all others. No threshold has infinity below it, so
-// XGBoost is given one that has nothing below it, and sends all numbers right.
+// Such a split separates missing values from all others. XGBoost goes left below the threshold, and
+// no threshold is above infinity. So it gets the lowest threshold, which sends all numbers right.
 static bool sends_all_left(const forest *model, const forest_node *node) {
     return node->column >= 0 && !forest_splits_by_set(model, node) && node->threshold == FLT_MAX;
 }
 
-// XGBoost sends unknown categories left, and Stave the way of missing values.
+// XGBoost sends unknown categories left, but Stave sends them where missing values go.
 static bool swaps_children(const forest *model, const forest_node *node) {
     return forest_splits_by_set(model, node) ? !node->missing_left : sends_all_left(model, node);
 }
 
-// XGBoost takes 1 for a whole number, and then refuses it among floats.
+// XGBoost reads "1" as an integer, and refuses that in an array of floats, so this writes "1.0".
 static void put_float(output_file *file, int64_t index, double value) {
     char text[NUMBER_BYTES];
     format_number(saturate(value), NUMBER_FLOAT, text);

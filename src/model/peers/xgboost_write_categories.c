@@ -1,4 +1,4 @@
-// Writing the "cats" object, by which XGBoost 3.1 and later codes a frame's categories.
+// Writes the "cats" object, with which XGBoost 3.1 and later encodes a DataFrame's categories.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -29,7 +29,8 @@ static stave_status put_order(output_file *file, const peer_dictionary *dictiona
     return STAVE_OK;
 }
 
-// Words are bytes end to end. A column that is not categorical has no words.
+// The words' bytes are written end to end, with the offset of each word. A column that is not
+// categorical has no words.
 static stave_status put_encoding(output_file *file, const peer_dictionary *dictionary) {
     if (dictionary->size && !dictionary->words) {
         put(file, "{\"type\":" INT64_ARRAY ",\"values\":");

@@ -30,7 +30,8 @@ static bool idle(device *dev) {
     return true;
 }
 
-// Pages that the kernel calls free leave out its file cache, so count from the machine's total.
+// Linux does not count its file cache as free, although it can be reclaimed. So this starts from
+// the machine's total memory.
 static int64_t available(device *dev) {
     const int64_t total = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return max_i64(0, total - dev->held_bytes * dev->sharers);

@@ -19,7 +19,7 @@ static int64_t digit_of(uint64_t key, int shift) {
 
 typedef struct {
     const sort_space *space;
-    int32_t *places;
+    int32_t *offsets;
     int64_t parts;
     int shift;
 } digit_loop;
@@ -28,10 +28,10 @@ static void count_digits(void *context, loop_range range) {
     const digit_loop loop = *(digit_loop *)context;
     const sort_space *space = loop.space;
     for (int64_t part = range.begin; part < range.end; part++) {
-        int32_t *places = loop.places + part * DIGITS;
+        int32_t *offsets = loop.offsets + part * DIGITS;
         const int64_t end = space->count * (part + 1) / loop.parts;
         for (int64_t i = space->count * part / loop.parts; i < end; i++)
-            places[digit_of(space->keys[i], loop.shift)]++;
+            offsets[digit_of(space->keys[i], loop.shift)]++;
     }
 }
 
@@ -39,10 +39,10 @@ static void move_items(void *context, loop_range range) {
     const digit_loop loop = *(digit_loop *)context;
     const sort_space *space = loop.space;
     for (int64_t part = range.begin; part < range.end; part++) {
-        int32_t *places = loop.places + part * DIGITS;
+        int32_t *offsets = loop.offsets + part * DIGITS;
         const int64_t end = space->count * (part + 1) / loop.parts;
         for (int64_t i = space->count * part / loop.parts; i < end; i++) {
-            const int32_t place = places[digit_of(space->keys[i], loop.shift)]++;
+            const int32_t place = offsets[digit_of(space->keys[i], loop.shift)]++;
             space->spare_keys[place] = space->keys[i];
             space->spare_items[place] = space->items[i];
         }
@@ -51,15 +51,15 @@ static void move_items(void *context, loop_range range) {
 
 static void sort_by_digit(const device *dev, sort_space *space, int shift) {
     const int64_t parts = parts_of(dev, space->count);
-    int32_t *places = (int32_t *)space->scratch; // [parts][DIGITS]
-    memset(places, 0, (size_t)parts * DIGITS * sizeof *places);
-    digit_loop loop = {space, places, parts, shift};
+    int32_t *offsets = (int32_t *)space->scratch; // [parts][DIGITS]
+    memset(offsets, 0, (size_t)parts * DIGITS * sizeof *offsets);
+    digit_loop loop = {space, offsets, parts, shift};
     parallel_for(dev->threads, parts, 1, count_digits, &loop);
     int32_t before = 0;
     for (int64_t digit = 0; digit < DIGITS; digit++)
         for (int64_t part = 0; part < parts; part++) {
-            const int32_t here = places[part * DIGITS + digit];
-            places[part * DIGITS + digit] = before;
+            const int32_t here = offsets[part * DIGITS + digit];
+            offsets[part * DIGITS + digit] = before;
             before += here;
         }
     parallel_for(dev->threads, parts, 1, move_items, &loop);
