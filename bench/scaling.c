@@ -64,7 +64,7 @@ static double run(comm *job, stream from, const double *labels, const stave_opti
     const double binning = clock_seconds() - start;
     trainer *training;
     must(trainer_create(data, options, &training));
-    training->work.trees.workspace.state.rows.by_bits = ranks > 1;
+    training->boost.grower.workspace.state.rows.by_bits = ranks > 1;
     must(trainer_step(training, NULL));
     const double warm = training->progress.seconds;
     must(trainer_run(training, NULL, NULL));

@@ -5,20 +5,21 @@
 
 #include "objective/base_margin.h"
 
-static stave_status open_rows(booster *work, const booster_start *start) {
-    const shard *data = work->data;
+static stave_status open_rows(booster *boost, const booster_start *start) {
+    const shard *data = boost->data;
     const labelled_rows *rows = &data->meta;
-    if (!start->model) TRY(targets_start_model(data, work->options, start->outputs, &work->model));
-    if (work->model->columns != data->schema.columns)
+    if (!start->model)
+        TRY(targets_start_model(data, boost->options, start->outputs, &boost->model));
+    if (boost->model->columns != data->schema.columns)
         return FAIL(STAVE_ERROR_INPUT, "the model has %lld columns, but %s has %lld",
-                    (long long)work->model->columns, data->meta.origin,
+                    (long long)boost->model->columns, data->meta.origin,
                     (long long)data->schema.columns);
-    work->model->trained_with_margins |= rows->margins != NULL;
-    scored_rows *train = &work->train;
-    TRY(scored_rows_open(train, rows, work->model));
+    boost->model->trained_with_margins |= rows->margins != NULL;
+    scored_rows *train = &boost->train;
+    TRY(scored_rows_open(train, rows, boost->model));
     if (!start->model) {
-        TRY(base_margin_choose(rows, train->host_targets, work->options, work->model));
-        if (!rows->margins) scored_rows_restart(train, rows, work->model);
+        TRY(base_margin_choose(rows, train->host_targets, boost->options, boost->model));
+        if (!rows->margins) scored_rows_restart(train, rows, boost->model);
     } else if (start->margins) {
         device_copy(train->dev, train->margins, start->margins,
                     train->outputs * train->rows * sizeof *train->margins);
@@ -27,138 +28,141 @@ static stave_status open_rows(booster *work, const booster_start *start) {
 }
 
 // A rank without labels has no margins, and needs only room for the gradients that it receives.
-static stave_status open_without_labels(booster *work) {
-    const shard *data = work->data;
-    const int64_t outputs = work->model->outputs;
-    work->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
-    return DEVICE_ALLOCATE(work->train.dev, &work->train, work->received, outputs * data->rows);
+static stave_status open_without_labels(booster *boost) {
+    const shard *data = boost->data;
+    const int64_t outputs = boost->model->outputs;
+    boost->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
+    return DEVICE_ALLOCATE(boost->train.dev, &boost->train, boost->received, outputs * data->rows);
 }
 
-static stave_status open_gradients(booster *work) {
-    if (booster_lacks_labels(work)) return STAVE_OK;
-    const labelled_rows *rows = &work->data->meta;
-    if (work->options->objective != (int)work->model->objective)
-        return FAIL(STAVE_ERROR_USAGE, "--objective must be that of the model that is continued");
-    const loss_rule rule = loss_rule_for(work->model->objective, work->options);
+static stave_status open_gradients(booster *boost) {
+    if (booster_lacks_labels(boost)) return STAVE_OK;
+    const labelled_rows *rows = &boost->data->meta;
+    if (boost->options->objective != (int)boost->model->objective)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--objective must be the same as that of the model that is being continued");
+    const loss_rule rule = loss_rule_for(boost->model->objective, boost->options);
     if (objective_of(rule.kind)->leaves == LEAF_QUANTILE && rule.parameter >= 1)
         return FAIL(STAVE_ERROR_USAGE, "--%s must be below 1",
                     objective_info_of(rule.kind)->parameter);
-    TRY(base_margin_check(rows, work->options, work->model));
-    return gradients_open(&work->gradients, rows, &work->train, work->model, work->options);
+    TRY(base_margin_check(rows, boost->options, boost->model));
+    return gradients_open(&boost->gradients, rows, &boost->train, boost->model, boost->options);
 }
 
-static stave_status close_grower(booster *work) {
-    TRY(booster_complete(work));
-    renewal_close(&work->leaves);
-    grower_close(&work->trees);
-    work->trees = (tree_grower){0};
+static stave_status close_grower(booster *boost) {
+    TRY(booster_complete(boost));
+    renewal_close(&boost->renewer);
+    grower_close(&boost->grower);
+    boost->grower = (tree_grower){0};
     return STAVE_OK;
 }
 
-static stave_status open_grower(booster *work, int max_spread) {
-    const loss_rule rule = work->gradients.pass.rule;
-    work->max_spread = max_spread;
-    TRY(grower_open(&work->trees, work->data, work->options, work->model->outputs, max_spread));
-    if (booster_lacks_labels(work) || !renews_leaves(rule.kind)) return STAVE_OK;
-    return renewal_open(&work->leaves, &work->data->meta, &work->train, rule,
-                        grower_nodes(&work->trees)->max_nodes);
+static stave_status open_grower(booster *boost, int max_spread) {
+    const loss_rule rule = boost->gradients.pass.rule;
+    boost->max_spread = max_spread;
+    TRY(grower_open(&boost->grower, boost->data, boost->options, boost->model->outputs,
+                    max_spread));
+    if (booster_lacks_labels(boost) || !renews_leaves(rule.kind)) return STAVE_OK;
+    return renewal_open(&boost->renewer, &boost->data->meta, &boost->train, rule,
+                        grower_nodes(&boost->grower)->max_nodes);
 }
 
-stave_status booster_open(booster *work, const shard *data, const stave_options *options,
+stave_status booster_open(booster *boost, const shard *data, const stave_options *options,
                           const booster_start *start) {
-    const booster_start afresh = {0};
-    if (!start) start = &afresh;
-    *work = (booster){.data = data, .options = options, .model = start->model};
-    TRY(comm_agree(data->ranks, booster_lacks_labels(work) ? STAVE_OK : open_rows(work, start)));
-    TRY(exchange_of(data->ranks)->start_model(data, options, &work->model));
-    if (booster_lacks_labels(work)) TRY(open_without_labels(work));
-    work->whole_trees = work->model->trees;
-    return booster_retune(work, options);
+    const booster_start new_model = {0};
+    if (!start) start = &new_model;
+    *boost = (booster){.data = data, .options = options, .model = start->model};
+    TRY(comm_agree(data->ranks, booster_lacks_labels(boost) ? STAVE_OK : open_rows(boost, start)));
+    TRY(exchange_of(data->ranks)->start_model(data, options, &boost->model));
+    if (booster_lacks_labels(boost)) TRY(open_without_labels(boost));
+    boost->complete_trees = boost->model->trees;
+    return booster_retune(boost, options);
 }
 
-void booster_close(booster *work) {
-    renewal_close(&work->leaves);
-    grower_close(&work->trees);
-    gradients_close(&work->gradients);
-    scored_rows_close(&work->train);
-    forest_free(work->model);
-    *work = (booster){0};
+void booster_close(booster *boost) {
+    renewal_close(&boost->renewer);
+    grower_close(&boost->grower);
+    gradients_close(&boost->gradients);
+    scored_rows_close(&boost->train);
+    forest_free(boost->model);
+    *boost = (booster){0};
 }
 
-stave_status booster_retune(booster *work, const stave_options *options) {
-    TRY(close_grower(work));
-    gradients_close(&work->gradients);
-    work->options = options;
-    TRY(comm_agree(work->data->ranks, open_gradients(work)));
-    forest_keep_loss(work->model, options);
-    int64_t max_spread = booster_lacks_labels(work) ? 0 : gradients_max_spread(&work->gradients);
-    TRY(exchange_of(work->data->ranks)->share_max_spread(work->data->ranks, &max_spread));
-    TRY(open_grower(work, (int)max_spread));
-    return booster_refresh(work);
+stave_status booster_retune(booster *boost, const stave_options *options) {
+    TRY(close_grower(boost));
+    gradients_close(&boost->gradients);
+    boost->options = options;
+    TRY(comm_agree(boost->data->ranks, open_gradients(boost)));
+    forest_keep_loss(boost->model, options);
+    int64_t max_spread = booster_lacks_labels(boost) ? 0 : gradients_max_spread(&boost->gradients);
+    TRY(exchange_of(boost->data->ranks)->share_max_spread(boost->data->ranks, &max_spread));
+    TRY(open_grower(boost, (int)max_spread));
+    return booster_refresh(boost);
 }
 
-stave_status booster_refresh(booster *work) {
-    if (!booster_lacks_labels(work)) gradients_queue(&work->gradients, booster_rounds(work));
-    return comm_wait(work->data->ranks);
+stave_status booster_refresh(booster *boost) {
+    if (!booster_lacks_labels(boost)) gradients_queue(&boost->gradients, booster_rounds(boost));
+    return comm_wait(boost->data->ranks);
 }
 
-// Makes ready the gradients of the round to come.
-static stave_status take_gradients(booster *work, const caller_gradients *own) {
-    if (!own && takes_callers_gradients(work->model->objective))
+// Gets the next round's gradients ready: the caller's if `given` is not NULL, or else the
+// objective's.
+static stave_status prepare_gradients(booster *boost, const caller_gradients *given) {
+    if (!given && takes_callers_gradients(boost->model->objective))
         return FAIL(STAVE_ERROR_USAGE,
                     "the objective custom needs the caller's gradients, through the C API");
-    if (!own) return work->gradients.imported ? booster_refresh(work) : STAVE_OK;
-    comm *ranks = work->data->ranks;
-    return gradients_import(&work->gradients, exchange_of(ranks)->ranks_with_labels(ranks), *own,
-                            booster_rounds(work));
+    if (!given) return boost->gradients.imported ? booster_refresh(boost) : STAVE_OK;
+    comm *ranks = boost->data->ranks;
+    return gradients_import(&boost->gradients, exchange_of(ranks)->ranks_with_labels(ranks), *given,
+                            booster_rounds(boost));
 }
 
 // Collective. Gives every rank the round's gradients, and the grower room for them.
-static stave_status start_round(booster *work, const caller_gradients *own,
+static stave_status start_round(booster *boost, const caller_gradients *given,
                                 round_gradients *round) {
-    comm *ranks = work->data->ranks;
-    const bool labelled = !booster_lacks_labels(work);
-    const stave_status status = labelled ? take_gradients(work, own) : STAVE_OK;
-    *round = labelled && !status ? gradients_latest(&work->gradients)
-                                 : (round_gradients){.values = work->received};
-    TRY(exchange_of(ranks)->share_gradients(ranks, work->model, status, own != NULL, round,
-                                            work->train.outputs * work->train.rows));
-    if (round->spread <= work->max_spread) return STAVE_OK;
-    TRY(close_grower(work));
-    return open_grower(work, INT_MAX);
+    comm *ranks = boost->data->ranks;
+    const bool labelled = !booster_lacks_labels(boost);
+    const stave_status status = labelled ? prepare_gradients(boost, given) : STAVE_OK;
+    *round = labelled && !status ? gradients_latest(&boost->gradients)
+                                 : (round_gradients){.values = boost->received};
+    TRY(exchange_of(ranks)->share_gradients(ranks, boost->model, status, given != NULL, round,
+                                            boost->train.outputs * boost->train.rows));
+    if (round->spread <= boost->max_spread) return STAVE_OK;
+    TRY(close_grower(boost));
+    return open_grower(boost, INT_MAX);
 }
 
 // The host waits once for each set of trees that grow side by side.
-stave_status booster_round(booster *work, const caller_gradients *own, commit_fn committed,
+stave_status booster_round(booster *boost, const caller_gradients *given, commit_fn committed,
                            void *context) {
     round_gradients round;
-    TRY(start_round(work, own, &round));
-    tree_grower *trees = &work->trees;
-    const bool labelled = !booster_lacks_labels(work);
-    const int64_t outputs = work->model->outputs, next_round = booster_rounds(work) + 1;
-    const bool renewed = labelled && !own && renews_leaves(work->model->objective);
-    for (int64_t first = 0; first < outputs; first += trees->together) {
-        const int count = (int)min_i64(trees->together, outputs - first);
-        TRY(grower_grow(trees, &round, first, count, work->model->trees));
-        if (renewed) renewal_apply(&work->leaves, &work->gradients, trees);
-        TRY(grower_commit(trees, renewed, scored_margins(&work->train, first)));
-        if (labelled && first + count == outputs) gradients_queue(&work->gradients, next_round);
-        if (committed) TRY(committed(context, work, first, count));
-        TRY(comm_wait(work->data->ranks));
-        TRY(grower_append_trees(trees, work->model));
+    TRY(start_round(boost, given, &round));
+    tree_grower *grower = &boost->grower;
+    const bool labelled = !booster_lacks_labels(boost);
+    const int64_t outputs = boost->model->outputs, next_round = booster_rounds(boost) + 1;
+    const bool renewed = labelled && !given && renews_leaves(boost->model->objective);
+    for (int64_t first = 0; first < outputs; first += grower->together) {
+        const int count = (int)min_i64(grower->together, outputs - first);
+        TRY(grower_grow(grower, &round, first, count, boost->model->trees));
+        if (renewed) renewal_apply(&boost->renewer, &boost->gradients, grower);
+        TRY(grower_commit(grower, renewed, scored_margins(&boost->train, first)));
+        if (labelled && first + count == outputs) gradients_queue(&boost->gradients, next_round);
+        if (committed) TRY(committed(context, boost, first, count));
+        TRY(comm_wait(boost->data->ranks));
+        TRY(grower_append_trees(grower, boost->model));
     }
-    for (int64_t tree = work->model->trees - outputs; tree < work->model->trees; tree++)
-        work->model->learning_rates[tree] = work->options->learning_rate;
+    for (int64_t tree = boost->model->trees - outputs; tree < boost->model->trees; tree++)
+        boost->model->learning_rates[tree] = boost->options->learning_rate;
     return STAVE_OK;
 }
 
-stave_status booster_complete(booster *work) {
-    if (work->whole_trees == work->model->trees) return STAVE_OK;
-    TRY(grower_share_thresholds(&work->trees, work->model));
-    work->whole_trees = work->model->trees;
+stave_status booster_complete(booster *boost) {
+    if (boost->complete_trees == boost->model->trees) return STAVE_OK;
+    TRY(grower_share_thresholds(&boost->grower, boost->model));
+    boost->complete_trees = boost->model->trees;
     return STAVE_OK;
 }
 
-double booster_loss(const booster *work) {
-    return gradients_loss(&work->gradients);
+double booster_loss(const booster *boost) {
+    return gradients_loss(&boost->gradients);
 }

@@ -1,6 +1,6 @@
-// Saving a training, and going on from it. docs/model-format.md describes the file.
+// Saves a trainer to a checkpoint, and resumes from one. docs/model-format.md describes the file.
 //
-// Margins are saved, so that resuming needs no raw values and no pass over them.
+// The file holds the margins, so resuming needs no prediction pass over the raw values.
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +13,8 @@
 
 enum { CHECKPOINT_VERSION = 1, VALUE_BYTES = 64 };
 
-// Whether an option decides the trees, other than by their number.
-static bool shapes_trees(const option_entry *entry) {
+// Whether an option affects what the trees are, rather than only how many there are.
+static bool affects_trees(const option_entry *entry) {
     const stave_option *about = &entry->about;
     const bool shared =
         about->ranks_agree == AGREE_ALWAYS || about->ranks_agree == AGREE_UNLESS_FEDERATED;
@@ -30,11 +30,17 @@ static char *option_text(const option_entry *entry, const stave_options *options
     return whole ? whole : spare;
 }
 
+// The options for links between organisations are recorded only for a job that has such links.
+static bool is_recorded(const option_entry *entry, const stave_options *options) {
+    const bool for_links = entry->about.group == option_named("listen")->about.group;
+    return affects_trees(entry) && (!for_links || options->listen || options->connect);
+}
+
 static stave_status write_options(binary_file *file, const stave_options *options) {
     char spare[VALUE_BYTES], *end = "";
     for (const option_entry *entry = option_table; entry < option_table + option_count; entry++) {
         char *pair[] = {(char *)entry->about.name,
-                        shapes_trees(entry) ? option_text(entry, options, spare) : NULL};
+                        is_recorded(entry, options) ? option_text(entry, options, spare) : NULL};
         for (int i = 0; pair[1] && i < 2; i++) TRY(binary_text(file, &pair[i]));
     }
     return binary_text(file, &end);
@@ -51,7 +57,7 @@ static stave_status compare_option(char *const pair[2], const stave_options *opt
                 pair[1], now);
 }
 
-// An option that the file lacks is a later release's.
+// Compares only the options in the file: one that it lacks was added after it was written.
 static stave_status compare_options(binary_file *file, const stave_options *options) {
     stave_status status = STAVE_OK;
     for (bool more = true; more && !status;) {
@@ -66,14 +72,15 @@ static stave_status compare_options(binary_file *file, const stave_options *opti
     return status;
 }
 
-// Writes a number, or reads one that must equal it.
-static stave_status code_equal(binary_file *file, uint64_t value, const char *difference) {
+// The transfer_ functions write to a file that is open for writing, and otherwise read. This one
+// writes a number, or reads one that must equal it.
+static stave_status transfer_equal(binary_file *file, uint64_t value, const char *difference) {
     uint64_t found = value;
     TRY(BINARY(file, found));
     return found == value ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it was made with %s", difference);
 }
 
-static stave_status code_margins(binary_file *file, const scored_rows *rows) {
+static stave_status transfer_margins(binary_file *file, const scored_rows *rows) {
     const int64_t bytes = rows->outputs * rows->rows * (int64_t)sizeof *rows->margins;
     char *copy;
     TRY(ALLOCATE(copy, bytes));
@@ -85,49 +92,52 @@ static stave_status code_margins(binary_file *file, const scored_rows *rows) {
     return status;
 }
 
-static stave_status code_state(binary_file *file, trainer *run) {
+static stave_status transfer_state(binary_file *file, trainer *training) {
     TRY(binary_begin(file, CHECKPOINT_MAGIC, CHECKPOINT_VERSION, "checkpoint"));
-    TRY((file->out ? write_options : compare_options)(file, &run->chosen.options));
-    TRY(code_equal(file, run->digest, "other data"));
-    TRY(code_equal(file, run->first_checksum, "another --init-model"));
-    TRY(code_equal(file, (uint64_t)run->set_count, "another number of validation sets"));
-    for (int64_t i = 0; i < run->set_count; i++)
-        TRY(code_equal(file, run->sets[i]->digest, "other validation data"));
-    int64_t best = run->best.known ? run->best.round : -1;
+    TRY((file->out ? write_options : compare_options)(file, &training->config.options));
+    TRY(transfer_equal(file, training->digest, "other data"));
+    TRY(transfer_equal(file, training->first_checksum, "another --init-model"));
+    TRY(transfer_equal(file, (uint64_t)training->set_count, "another number of validation sets"));
+    for (int64_t i = 0; i < training->set_count; i++)
+        TRY(transfer_equal(file, training->sets[i]->digest, "other validation data"));
+    int64_t best = training->best.known ? training->best.round : -1;
     TRY(BINARY(file, best));
-    TRY(BINARY(file, run->best.value));
-    run->best.known = best >= 0;
-    run->best.round = best;
-    for (int64_t set = 0; set <= run->set_count; set++)
-        TRY(code_margins(file, trainer_rows(run, set)));
+    TRY(BINARY(file, training->best.value));
+    training->best.known = best >= 0;
+    training->best.round = best;
+    for (int64_t set = 0; set <= training->set_count; set++)
+        TRY(transfer_margins(file, trainer_rows(training, set)));
     return binary_end(file);
 }
 
 // Collective.
-static stave_status prepare(trainer *run) {
-    TRY(trainer_make_ready(run));
-    run->chosen.options.max_bins = run->work.data->cuts.max_bins; // a loaded shard has its own
-    if (!run->digest) TRY(shard_digest(run->work.data, &run->digest));
-    for (int64_t i = 0; i < run->set_count; i++)
-        if (!run->sets[i]->digest) TRY(shard_digest(run->sets[i]->data, &run->sets[i]->digest));
+static stave_status prepare(trainer *training) {
+    TRY(trainer_make_ready(training));
+    training->config.options.max_bins =
+        training->boost.data->cuts.max_bins; // a loaded shard has its own
+    if (!training->digest) TRY(shard_digest(training->boost.data, &training->digest));
+    for (int64_t i = 0; i < training->set_count; i++)
+        if (!training->sets[i]->digest)
+            TRY(shard_digest(training->sets[i]->data, &training->sets[i]->digest));
     return STAVE_OK;
 }
 
-static stave_status write_checkpoint(trainer *run, const char *path) {
+static stave_status write_checkpoint(trainer *training, const char *path) {
     output_file out;
     TRY(output_file_open(&out, path));
-    out.at_once = true; // a checkpoint is for a job that fails later
+    out.at_once = true; // keep the file even if the job fails later
     binary_file file = {.out = &out};
-    stave_status status = forest_write(&out, run->work.model);
+    stave_status status = forest_write(&out, training->boost.model);
     if (!status) status = output_file_write(&out, "", 1);
-    if (!status) status = code_state(&file, run);
+    if (!status) status = transfer_state(&file, training);
     return output_file_close(&out, status);
 }
 
-stave_status trainer_save(trainer *run, const char *path) {
-    TRY(prepare(run));
-    TRY(booster_complete(&run->work));
-    return comm_agree(run->ranks, comm_rank(run->ranks) ? STAVE_OK : write_checkpoint(run, path));
+stave_status trainer_save(trainer *training, const char *path) {
+    TRY(prepare(training));
+    TRY(booster_complete(&training->boost));
+    return comm_agree(training->ranks,
+                      comm_rank(training->ranks) ? STAVE_OK : write_checkpoint(training, path));
 }
 
 // `size` stays -1 if there is no such file.
@@ -143,44 +153,48 @@ static stave_status read_bytes(const char *path, char **bytes, int64_t *size) {
     return status;
 }
 
-static stave_status take_state(trainer *run, char *bytes, int64_t size, forest **model) {
+static stave_status restore_state(trainer *training, char *bytes, int64_t size, forest **model) {
     const int64_t start = (int64_t)strlen(bytes) + 1;
     if (start >= size) return FAIL(STAVE_ERROR_INPUT, "it is cut short, or is not a checkpoint");
     TRY(forest_parse(bytes, (size_t)start - 1, model));
     binary_file file = {.in = fmemopen(bytes + start, (size_t)(size - start), "r"),
                         .left = size - start};
     if (!file.in) return FAIL(STAVE_ERROR_MEMORY, "out of host memory");
-    const stave_status status = code_state(&file, run);
+    const stave_status status = transfer_state(&file, training);
     (void)fclose(file.in);
     TRY(status);
-    const forest *fresh = run->work.model;
+    const forest *fresh = training->boost.model;
     if ((*model)->outputs != fresh->outputs || (*model)->columns != fresh->columns ||
         (*model)->objective != fresh->objective)
-        return FAIL(STAVE_ERROR_INPUT, "its model is not that of its training");
-    const int64_t done = (*model)->trees / fresh->outputs - run->first_round;
-    if (done <= run->chosen.options.rounds) return STAVE_OK;
+        return FAIL(STAVE_ERROR_INPUT, "the model in it has another objective, or another number "
+                                       "of outputs or columns, than this job");
+    const int64_t done = (*model)->trees / fresh->outputs - training->first_round;
+    if (done <= training->config.options.rounds) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT, "it has %lld rounds, which is more than --rounds",
                 (long long)done);
 }
 
-// Collective. Only rank 0 need see the file.
-static stave_status resume(trainer *run, const char *path, char **bytes, forest **model) {
+// Collective. Only rank 0 reads the file.
+static stave_status resume(trainer *training, const char *path, char **bytes, forest **model) {
     int64_t size = -1;
-    TRY(comm_agree(run->ranks, comm_rank(run->ranks) ? STAVE_OK : read_bytes(path, bytes, &size)));
-    TRY(comm_broadcast(run->ranks, &size, sizeof size, 0));
+    TRY(comm_agree(training->ranks,
+                   comm_rank(training->ranks) ? STAVE_OK : read_bytes(path, bytes, &size)));
+    TRY(comm_broadcast(training->ranks, &size, sizeof size, 0));
     if (size < 0) return STAVE_OK;
     if (!*bytes) TRY(ALLOCATE(*bytes, size + 1));
-    TRY(comm_broadcast(run->ranks, *bytes, size, 0));
-    return comm_agree(run->ranks, take_state(run, *bytes, size, model));
+    TRY(comm_broadcast(training->ranks, *bytes, size, 0));
+    return comm_agree(training->ranks, restore_state(training, *bytes, size, model));
 }
 
-stave_status trainer_resume(trainer *run, const char *path, int64_t *rounds) {
+stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds) {
     *rounds = -1;
-    if (run->start != 0) return FAIL(STAVE_ERROR_USAGE, "a trainer resumes before its first round");
-    TRY(prepare(run));
+    if (training->start != 0)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a trainer can resume from a checkpoint only before its first round");
+    TRY(prepare(training));
     char *bytes = NULL;
     forest *model = NULL;
-    const stave_status status = resume(run, path, &bytes, &model);
+    const stave_status status = resume(training, path, &bytes, &model);
     free(bytes);
     if (status) {
         forest_free(model);
@@ -189,11 +203,11 @@ stave_status trainer_resume(trainer *run, const char *path, int64_t *rounds) {
     }
     if (!model) return STAVE_OK;
     // A model of format version 1 does not record this.
-    model->trained_with_margins = run->work.model->trained_with_margins;
-    forest_free(run->work.model);
-    run->work.model = model;
-    run->work.whole_trees = model->trees;
-    *rounds = booster_rounds(&run->work);
-    trainer_note_position(run);
-    return booster_refresh(&run->work);
+    model->trained_with_margins = training->boost.model->trained_with_margins;
+    forest_free(training->boost.model);
+    training->boost.model = model;
+    training->boost.complete_trees = model->trees;
+    *rounds = booster_rounds(&training->boost);
+    trainer_update_progress(training);
+    return booster_refresh(&training->boost);
 }

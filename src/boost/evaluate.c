@@ -1,4 +1,5 @@
-// Scores a table, and works out the metrics as training does on a validation set.
+// Implements `stave eval`: scores a table, and computes metrics as training does for a validation
+// set.
 #include "boost/evaluate.h"
 
 #include "boost/settings.h"
@@ -7,52 +8,55 @@
 #include "predict/predictor.h"
 
 typedef struct {
-    settings chosen;
+    settings config;
     scored_rows rows;
-    evaluator meter;
+    evaluator eval;
 } evaluation;
 
-static stave_status prepare(evaluation *work, const forest *model, const labelled_rows *data,
+static stave_status prepare(evaluation *state, const forest *model, const labelled_rows *data,
                             const stave_options *options) {
-    TRY(settings_open(&work->chosen, options, model));
-    if (!work->chosen.metrics.count)
+    TRY(settings_open(&state->config, options, model));
+    if (!state->config.metrics.count)
         return FAIL(STAVE_ERROR_USAGE, "there is nothing to evaluate: name a --metric");
     if (!forest_has_leaf_values(model)) return STAVE_OK;
-    TRY(scored_rows_open(&work->rows, data, model));
-    return evaluator_open(&work->meter, &work->chosen.metrics, data, &work->rows, model->objective);
+    TRY(scored_rows_open(&state->rows, data, model));
+    return evaluator_open(&state->eval, &state->config.metrics, data, &state->rows,
+                          model->objective);
 }
 
-static stave_status hand_over(const evaluator *meter, stave_metric_fn receive, void *context) {
-    for (int i = 0; receive && i < meter->list.count; i++) {
-        const stave_metric result = {.name = meter->list.items[i].name,
-                                     .value = evaluator_value(meter, i),
+static stave_status report_metrics(const evaluator *eval, stave_metric_fn receive, void *context) {
+    for (int i = 0; receive && i < eval->list.count; i++) {
+        const stave_metric result = {.name = eval->list.items[i].name,
+                                     .value = evaluator_value(eval, i),
                                      .higher_is_better =
-                                         definition_of(&meter->list.items[i])->higher_is_better};
+                                         definition_of(&eval->list.items[i])->higher_is_better};
         const int refused = receive(context, &result);
         device_reselect();
         if (refused)
-            return FAIL(STAVE_ERROR_CALLER, "the callback refused the metric %s", result.name);
+            return FAIL(STAVE_ERROR_CALLER, "the callback stopped the evaluation at the metric %s",
+                        result.name);
     }
     return STAVE_OK;
 }
 
-static stave_status measure(evaluation *work, const forest *model, table *source,
-                            const stave_options *options) {
-    TRY(comm_agree(table_job(source), prepare(work, model, &source->meta, options)));
-    TRY(predict_training_margins(table_job(source), model, source, work->rows.margins));
-    if (work->rows.margins) evaluator_queue(&work->meter);
+static stave_status compute_metrics(evaluation *state, const forest *model, table *source,
+                                    const stave_options *options) {
+    TRY(comm_agree(table_job(source), prepare(state, model, &source->meta, options)));
+    TRY(predict_training_margins(table_job(source), model, source, state->rows.margins));
+    if (state->rows.margins) evaluator_queue(&state->eval);
     return comm_wait(table_job(source));
 }
 
 stave_status evaluate_model(const forest *model, table *source, const stave_options *options,
                             stave_metric_fn receive, void *context) {
     table_warn_of_unread_files(source, TABLE_LABELLED);
-    evaluation work = {0};
-    stave_status status = measure(&work, model, source, options);
-    if (!status) status = comm_agree(table_job(source), hand_over(&work.meter, receive, context));
+    evaluation state = {0};
+    stave_status status = compute_metrics(&state, model, source, options);
+    if (!status)
+        status = comm_agree(table_job(source), report_metrics(&state.eval, receive, context));
     status = comm_announce(table_job(source), status);
-    evaluator_close(&work.meter);
-    scored_rows_close(&work.rows);
-    settings_close(&work.chosen);
+    evaluator_close(&state.eval);
+    scored_rows_close(&state.rows);
+    settings_close(&state.config);
     return status;
 }

@@ -1,4 +1,4 @@
-// A finished model's metrics on a table.
+// Computes a finished model's metrics on a table.
 #pragma once
 
 #include "data/table/table.h"

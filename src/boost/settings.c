@@ -1,5 +1,4 @@
-// Completes options from a model, and refuses those that the model or the data leave without
-// effect.
+// Fills in options from a model, and refuses options that have no effect with this model or data.
 #include "boost/settings.h"
 
 #include "objective/objective.h"
@@ -11,7 +10,7 @@ static bool parameter_was_set(const stave_options *options) {
     return name && (options_given(options, name) || (alpha && !strcmp(alpha, name)));
 }
 
-static stave_status take_loss(stave_options *options, const forest *model) {
+static stave_status take_model_objective(stave_options *options, const forest *model) {
     if (options_given(options, "objective") && options->objective != (int)model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective is %s, but the model's is %s",
                     objective_name(options->objective), objective_name(model->objective));
@@ -20,33 +19,33 @@ static stave_status take_loss(stave_options *options, const forest *model) {
     return STAVE_OK;
 }
 
-static stave_status check_queries(const settings *chosen) {
-    const stave_options *options = &chosen->options;
+static stave_status check_queries(const settings *config) {
+    const stave_options *options = &config->options;
     bool used = !has_row_loss(options->objective);
-    for (int i = 0; i < chosen->metrics.count; i++)
-        used |= metric_is_by_query(&chosen->metrics.items[i]);
+    for (int i = 0; i < config->metrics.count; i++)
+        used |= metric_is_by_query(&config->metrics.items[i]);
     if (used || !(options->group || options->group_file)) return STAVE_OK;
     return FAIL(STAVE_ERROR_USAGE, "--%s has no effect without a ranking objective or metric",
                 options->group ? "group" : "group-file");
 }
 
-stave_status settings_open(settings *chosen, const stave_options *options, const forest *model) {
-    TRY(options_copy(&chosen->options, options));
-    if (model) TRY(take_loss(&chosen->options, model));
-    TRY(options_check(&chosen->options));
-    TRY(metrics_choose(&chosen->options, &chosen->metrics));
-    return check_queries(chosen);
+stave_status settings_open(settings *config, const stave_options *options, const forest *model) {
+    TRY(options_copy(&config->options, options));
+    if (model) TRY(take_model_objective(&config->options, model));
+    TRY(options_check(&config->options));
+    TRY(metrics_choose(&config->options, &config->metrics));
+    return check_queries(config);
 }
 
-void settings_close(settings *chosen) {
-    options_clear(&chosen->options);
+void settings_close(settings *config) {
+    options_clear(&config->options);
 }
 
 bool settings_loss_metric(const stave_options *options, metric *loss) {
     return objective_of(options->objective)->loss_is_metric && metric_of_objective(options, loss);
 }
 
-metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
+metric_list settings_training_metrics(const stave_options *options, const metric_list *requested,
                                       bool validates) {
     const bool wanted = options->train_metric == TOGGLE_AUTO
                             ? !validates && (options->metric || options->eval_at)
@@ -54,28 +53,28 @@ metric_list settings_training_metrics(const stave_options *options, const metric
     metric loss;
     const bool given = settings_loss_metric(options, &loss);
     metric_list list = {.count = 0};
-    for (int i = 0; wanted && i < chosen->count; i++)
-        if (!given || strcmp(chosen->items[i].name, loss.name) != 0)
-            list.items[list.count++] = chosen->items[i];
+    for (int i = 0; wanted && i < requested->count; i++)
+        if (!given || strcmp(requested->items[i].name, loss.name) != 0)
+            list.items[list.count++] = requested->items[i];
     return list;
 }
 
-stave_status settings_check_sets(const settings *chosen, int64_t validation_sets) {
-    const stave_options *options = &chosen->options;
+stave_status settings_check_sets(const settings *config, int64_t validation_sets) {
+    const stave_options *options = &config->options;
     if (options->early_stopping && !validation_sets)
         return FAIL(STAVE_ERROR_USAGE,
                     "--early-stopping has no effect without a validation set (--valid)");
-    if (options->early_stopping && !chosen->metrics.count)
+    if (options->early_stopping && !config->metrics.count)
         return FAIL(STAVE_ERROR_USAGE, "--early-stopping needs a --metric to watch");
-    if (options->metric && chosen->metrics.count && options->train_metric == TOGGLE_NO &&
+    if (options->metric && config->metrics.count && options->train_metric == TOGGLE_NO &&
         !validation_sets)
         return FAIL(STAVE_ERROR_USAGE,
                     "--metric has no effect with --train-metric no and no validation set");
     return STAVE_OK;
 }
 
-stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model) {
-    const stave_options *options = &chosen->options;
+stave_status settings_check_data(const settings *config, const shard *data, const forest *model) {
+    const stave_options *options = &config->options;
     const int64_t wanted = options->num_class;
     if (wanted != OPTION_AUTO && forest_has_leaf_values(model) && wanted != model->outputs &&
         wanted != model->class_count)

@@ -1,4 +1,4 @@
-// Options as one piece of work uses them: completed from a model, checked, and with their metrics.
+// The checked options of one training, evaluation or refit, with the metrics that they ask for.
 #pragma once
 
 #include "data/bin/shard.h"
@@ -10,16 +10,17 @@ typedef struct {
     metric_list metrics;
 } settings;
 
-// Copies the options. A model, unless NULL, brings its objective, and its loss's parameter where
-// that was not set. Close the settings even after a failure.
-stave_status settings_open(settings *chosen, const stave_options *options, const forest *model);
-void settings_close(settings *chosen);
+// Copies the options. If `model` is not NULL, the copy gets its objective and, unless the options
+// set it, the objective's parameter. Close the settings even after a failure.
+stave_status settings_open(settings *config, const stave_options *options, const forest *model);
+void settings_close(settings *config);
 // Finds the metric whose value booster_loss() gives. Returns false if there is none.
 bool settings_loss_metric(const stave_options *options, metric *loss);
-// The metrics to work out on the training rows, less the loss, which the booster gives anyway.
-metric_list settings_training_metrics(const stave_options *options, const metric_list *chosen,
+// The metrics to compute on the training rows, except the one that booster_loss() gives for free.
+metric_list settings_training_metrics(const stave_options *options, const metric_list *requested,
                                       bool validates);
 
-// Each refuses options that need what is not there.
-stave_status settings_check_sets(const settings *chosen, int64_t validation_sets);
-stave_status settings_check_data(const settings *chosen, const shard *data, const forest *model);
+// These refuse options that need something the job lacks: a validation set, that number of classes,
+// or a categorical column.
+stave_status settings_check_sets(const settings *config, int64_t validation_sets);
+stave_status settings_check_data(const settings *config, const shard *data, const forest *model);

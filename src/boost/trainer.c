@@ -1,4 +1,5 @@
-// A trainer's rounds. Validation and metrics are queued behind the trees, so that they add no wait.
+// Runs a trainer's rounds, with metrics and early stopping. Validation and metrics are queued
+// behind the trees, so the host does not wait again for them.
 #include "boost/trainer.h"
 
 #include <math.h>
@@ -8,162 +9,175 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-static evaluator *meter_of(trainer *run, int64_t set) {
-    return set ? &run->sets[set - 1]->meter : &run->meter;
+static evaluator *evaluator_of(trainer *training, int64_t set) {
+    return set ? &training->sets[set - 1]->eval : &training->eval;
 }
 
 // ---- Metrics ----
 
-static int watched_index(const trainer *run) {
-    return run->chosen.options.first_metric_only ? 0 : run->chosen.metrics.count - 1;
+static int watched_index(const trainer *training) {
+    return training->config.options.first_metric_only ? 0 : training->config.metrics.count - 1;
 }
 
 // Opens each set's evaluator, and names the results.
-static stave_status open_meters(trainer *run) {
-    const stave_options *options = &run->chosen.options;
-    if (booster_lacks_labels(&run->work)) {
-        run->progress = (stave_progress){.value = NAN};
+static stave_status open_evaluators(trainer *training) {
+    const stave_options *options = &training->config.options;
+    if (booster_lacks_labels(&training->boost)) {
+        training->progress = (stave_progress){.value = NAN};
         return STAVE_OK;
     }
-    const bool has_loss = settings_loss_metric(options, &run->loss);
-    run->progress = (stave_progress){.metric = has_loss ? run->loss.name : NULL, .value = NAN};
-    free(run->results);
-    run->results = NULL;
-    TRY(ALLOCATE(run->results, 1 + (1 + run->set_count) * run->chosen.metrics.count));
-    stave_metric *result = run->results;
-    if (has_loss) *result++ = (stave_metric){.name = run->loss.name};
+    const bool has_loss = settings_loss_metric(options, &training->loss);
+    training->progress =
+        (stave_progress){.metric = has_loss ? training->loss.name : NULL, .value = NAN};
+    free(training->results);
+    training->results = NULL;
+    TRY(ALLOCATE(training->results,
+                 1 + (1 + training->set_count) * training->config.metrics.count));
+    stave_metric *result = training->results;
+    if (has_loss) *result++ = (stave_metric){.name = training->loss.name};
     const metric_list own =
-        settings_training_metrics(options, &run->chosen.metrics, run->set_count > 0);
-    for (int64_t set = 0; set <= run->set_count; set++) {
-        evaluator *meter = meter_of(run, set);
-        evaluator_close(meter);
-        const shard *data = set ? run->sets[set - 1]->data : run->work.data;
-        TRY(evaluator_open(meter, set ? &run->chosen.metrics : &own, &data->meta,
-                           trainer_rows(run, set), options->objective));
-        const bool watching = options->early_stopping && set == run->set_count;
-        for (int i = 0; i < meter->list.count; i++)
-            *result++ = (stave_metric){.name = meter->list.items[i].name,
+        settings_training_metrics(options, &training->config.metrics, training->set_count > 0);
+    for (int64_t set = 0; set <= training->set_count; set++) {
+        evaluator *eval = evaluator_of(training, set);
+        evaluator_close(eval);
+        const shard *data = set ? training->sets[set - 1]->data : training->boost.data;
+        TRY(evaluator_open(eval, set ? &training->config.metrics : &own, &data->meta,
+                           trainer_rows(training, set), options->objective));
+        const bool watching = options->early_stopping && set == training->set_count;
+        for (int i = 0; i < eval->list.count; i++)
+            *result++ = (stave_metric){.name = eval->list.items[i].name,
                                        .set = set,
                                        .higher_is_better =
-                                           definition_of(&meter->list.items[i])->higher_is_better,
-                                       .watched = watching && i == watched_index(run)};
+                                           definition_of(&eval->list.items[i])->higher_is_better,
+                                       .watched = watching && i == watched_index(training)};
     }
-    run->progress.metrics = run->results;
-    run->progress.metric_count = result - run->results;
+    training->progress.metrics = training->results;
+    training->progress.metric_count = result - training->results;
     return STAVE_OK;
 }
 
-static void collect_results(trainer *run) {
-    stave_metric *result = run->results;
-    if (run->progress.metric) {
-        const double loss = booster_loss(&run->work);
-        run->progress.value = metric_finish(&run->loss, loss);
-        result++->value = run->progress.value;
+static void collect_results(trainer *training) {
+    stave_metric *result = training->results;
+    if (training->progress.metric) {
+        const double loss = booster_loss(&training->boost);
+        training->progress.value = metric_finish(&training->loss, loss);
+        result++->value = training->progress.value;
     }
-    for (int64_t set = 0; set <= run->set_count; set++)
-        for (int i = 0; i < meter_of(run, set)->list.count; i++)
-            result++->value = evaluator_value(meter_of(run, set), i);
+    for (int64_t set = 0; set <= training->set_count; set++)
+        for (int i = 0; i < evaluator_of(training, set)->list.count; i++)
+            result++->value = evaluator_value(evaluator_of(training, set), i);
 }
 
 // ---- Early stopping ----
 
 // Collective. One rank decides for all, and does not send the value. A tie keeps the earlier round.
-static stave_status weigh_round(trainer *run) {
-    const int index = watched_index(run);
-    const double value = booster_lacks_labels(&run->work)
+static stave_status update_best_round(trainer *training) {
+    const int index = watched_index(training);
+    const double value = booster_lacks_labels(&training->boost)
                              ? 0
-                             : evaluator_value(meter_of(run, run->set_count), index);
-    best_round *best = &run->best;
-    const bool rises = definition_of(&run->chosen.metrics.items[index])->higher_is_better;
+                             : evaluator_value(evaluator_of(training, training->set_count), index);
+    best_round *best = &training->best;
+    const bool rises = definition_of(&training->config.metrics.items[index])->higher_is_better;
     bool better = !best->known || (rises ? value > best->value : value < best->value);
-    TRY(exchange_of(run->ranks)->share_improvement(run->ranks, run->work.model, &better));
+    TRY(exchange_of(training->ranks)
+            ->share_improvement(training->ranks, training->boost.model, &better));
     if (!better) return STAVE_OK;
     best->known = true;
-    best->round = booster_rounds(&run->work);
+    best->round = booster_rounds(&training->boost);
     best->value = value;
     return STAVE_OK;
 }
 
-// Collective. Starts afresh if what is watched has changed. The trees so far are the first to beat.
-static stave_status watch(trainer *run) {
-    const char *name = run->chosen.options.early_stopping
-                           ? run->chosen.metrics.items[watched_index(run)].name
+// Collective. Forgets the best round if the watched metric or set has changed. The model's current
+// score then becomes the first best score.
+static stave_status reset_early_stopping(trainer *training) {
+    const char *name = training->config.options.early_stopping
+                           ? training->config.metrics.items[watched_index(training)].name
                            : "";
-    if (!strcmp(run->best.metric, name) && run->best.set == run->set_count) return STAVE_OK;
-    run->best = (best_round){.set = run->set_count};
-    (void)snprintf(run->best.metric, sizeof run->best.metric, "%s", name);
-    if (!name[0] || !booster_rounds(&run->work)) return STAVE_OK;
-    if (!booster_lacks_labels(&run->work)) evaluator_queue(meter_of(run, run->set_count));
-    TRY(comm_wait(run->ranks));
-    return weigh_round(run);
+    if (!strcmp(training->best.metric, name) && training->best.set == training->set_count)
+        return STAVE_OK;
+    training->best = (best_round){.set = training->set_count};
+    (void)snprintf(training->best.metric, sizeof training->best.metric, "%s", name);
+    if (!name[0] || !booster_rounds(&training->boost)) return STAVE_OK;
+    if (!booster_lacks_labels(&training->boost))
+        evaluator_queue(evaluator_of(training, training->set_count));
+    TRY(comm_wait(training->ranks));
+    return update_best_round(training);
 }
 
-void trainer_note_position(trainer *run) {
-    stave_progress *progress = &run->progress;
-    const stave_options *options = &run->chosen.options;
-    progress->round = booster_rounds(&run->work);
-    progress->rounds = run->first_round + options->rounds;
-    progress->best_round = run->best.known ? run->best.round : progress->round;
-    progress->best_value =
-        run->best.known && !booster_lacks_labels(&run->work) ? run->best.value : NAN;
+void trainer_update_progress(trainer *training) {
+    stave_progress *progress = &training->progress;
+    const stave_options *options = &training->config.options;
+    progress->round = booster_rounds(&training->boost);
+    progress->rounds = training->first_round + options->rounds;
+    progress->best_round = training->best.known ? training->best.round : progress->round;
+    progress->best_value = training->best.known && !booster_lacks_labels(&training->boost)
+                               ? training->best.value
+                               : NAN;
     progress->finished =
         progress->round >= progress->rounds ||
-        (run->best.known && progress->round - run->best.round >= options->early_stopping);
+        (training->best.known && progress->round - training->best.round >= options->early_stopping);
 }
 
 // ---- Rounds ----
 
-stave_status trainer_make_ready(trainer *run) {
-    if (run->ready) return STAVE_OK;
-    stave_status status = settings_check_sets(&run->chosen, run->set_count);
-    if (!status) status = settings_check_data(&run->chosen, run->work.data, run->work.model);
-    if (!status) status = open_meters(run);
-    TRY(comm_agree(run->ranks, status));
-    TRY(watch(run));
-    trainer_note_position(run);
-    run->ready = true;
+stave_status trainer_make_ready(trainer *training) {
+    if (training->ready) return STAVE_OK;
+    stave_status status = settings_check_sets(&training->config, training->set_count);
+    if (!status)
+        status =
+            settings_check_data(&training->config, training->boost.data, training->boost.model);
+    if (!status) status = open_evaluators(training);
+    TRY(comm_agree(training->ranks, status));
+    TRY(reset_early_stopping(training));
+    trainer_update_progress(training);
+    training->ready = true;
     return STAVE_OK;
 }
 
-static stave_status follow_trees(void *context, booster *work, int64_t first_output, int count) {
-    trainer *run = context;
-    for (int64_t i = 0; i < run->set_count; i++) {
-        const validation *set = run->sets[i];
-        TRY(grower_apply_trees(&work->trees, set->data, scored_margins(&set->rows, first_output)));
+static stave_status queue_evaluation(void *context, booster *boost, int64_t first_output,
+                                     int count) {
+    trainer *training = context;
+    for (int64_t i = 0; i < training->set_count; i++) {
+        const validation *set = training->sets[i];
+        TRY(grower_apply_trees(&boost->grower, set->data,
+                               scored_margins(&set->rows, first_output)));
     }
-    if (first_output + count < work->model->outputs || booster_lacks_labels(work)) return STAVE_OK;
-    for (int64_t set = 0; set <= run->set_count; set++) evaluator_queue(meter_of(run, set));
+    if (first_output + count < boost->model->outputs || booster_lacks_labels(boost))
+        return STAVE_OK;
+    for (int64_t set = 0; set <= training->set_count; set++)
+        evaluator_queue(evaluator_of(training, set));
     return STAVE_OK;
 }
 
-stave_status trainer_step(trainer *run, const caller_gradients *own) {
-    TRY(trainer_make_ready(run));
-    if (run->start == 0) run->start = clock_seconds();
-    TRY(booster_round(&run->work, own, follow_trees, run));
-    collect_results(run);
-    if (run->chosen.options.early_stopping) TRY(weigh_round(run));
-    trainer_note_position(run);
-    run->progress.seconds = clock_seconds() - run->start;
+stave_status trainer_step(trainer *training, const caller_gradients *given) {
+    TRY(trainer_make_ready(training));
+    if (training->start == 0) training->start = clock_seconds();
+    TRY(booster_round(&training->boost, given, queue_evaluation, training));
+    collect_results(training);
+    if (training->config.options.early_stopping) TRY(update_best_round(training));
+    trainer_update_progress(training);
+    training->progress.seconds = clock_seconds() - training->start;
     return STAVE_OK;
 }
 
-stave_status trainer_run(trainer *run, stave_progress_fn report, void *context) {
-    TRY(trainer_make_ready(run));
-    while (!run->progress.finished) {
-        TRY(trainer_step(run, NULL));
-        const int stopped = report ? report(context, &run->progress) : 0;
+stave_status trainer_run(trainer *training, stave_progress_fn report, void *context) {
+    TRY(trainer_make_ready(training));
+    while (!training->progress.finished) {
+        TRY(trainer_step(training, NULL));
+        const int stopped = report ? report(context, &training->progress) : 0;
         device_reselect();
         if (stopped)
             return FAIL(STAVE_ERROR_CALLER, "the progress callback stopped training at round %lld",
-                        (long long)run->progress.round);
+                        (long long)training->progress.round);
     }
     return STAVE_OK;
 }
 
-stave_status trainer_model(trainer *run, forest **out) {
-    TRY(booster_complete(&run->work));
-    TRY(forest_copy(run->work.model, out));
-    if (run->chosen.options.early_stopping && run->best.known)
-        forest_truncate(*out, run->best.round);
+stave_status trainer_model(trainer *training, forest **out) {
+    TRY(booster_complete(&training->boost));
+    TRY(forest_copy(training->boost.model, out));
+    if (training->config.options.early_stopping && training->best.known)
+        forest_truncate(*out, training->best.round);
     return STAVE_OK;
 }

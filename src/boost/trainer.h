@@ -1,7 +1,7 @@
 // A training in progress: the booster, with validation sets, metrics and early stopping.
 //
-// Each function has the contract of its stave_ namesake in stave.h. The caller passes a failure
-// through comm_announce() before it frees the trainer, which it does even if opening failed.
+// Each trainer_X() has the contract of stave_trainer_X() in stave.h. The caller passes a failure
+// through comm_announce() before it frees the trainer, and frees it even if opening failed.
 #pragma once
 
 #include "boost/boost.h"
@@ -11,12 +11,12 @@
 typedef struct {
     table *source;   // the caller's
     shard *data;     // binned as the training rows are
-    uint64_t digest; // of that, or 0 until a checkpoint needs it
+    uint64_t digest; // a checksum of `data`, or 0 until a checkpoint needs it
     scored_rows rows;
-    evaluator meter;
+    evaluator eval;
 } validation;
 
-// All that early stopping remembers.
+// The state of early stopping.
 typedef struct {
     char metric[METRIC_NAME_BYTES]; // the one watched; empty without early stopping
     int64_t set;
@@ -27,51 +27,51 @@ typedef struct {
 
 typedef struct stave_trainer {
     comm *ranks;
-    settings chosen;
-    booster work;
+    settings config;
+    booster boost;
     shard *own_data; // the training rows, if the trainer binned them
     validation **sets;
     int64_t set_count, set_capacity;
 
-    bool ready;      // the fields below suit the options and the sets
-    metric loss;     // the objective's, which the booster gives
-    evaluator meter; // of the other metrics on the training rows
+    bool ready;     // the fields below are up to date with the options and the sets
+    metric loss;    // the metric whose value booster_loss() gives
+    evaluator eval; // of the other metrics on the training rows
     stave_metric *results;
     stave_progress progress;
     best_round best;
     int64_t first_round;     // the rounds that the model came with
     uint32_t first_checksum; // of the model that it came with, or 0
-    uint64_t digest;         // of the training rows, or 0 until a checkpoint needs it
-    double start;            // of the first round; 0 before it
+    uint64_t digest;         // a checksum of the training rows, or 0 until a checkpoint needs it
+    double start;            // the time of the first round; 0 before it
     bool failed;
 } trainer;
 
 // ---- trainer.c: the rounds ----
 
-stave_status trainer_step(trainer *run, const caller_gradients *own);
-stave_status trainer_run(trainer *run, stave_progress_fn report, void *context);
-stave_status trainer_model(trainer *run, forest **out);
+stave_status trainer_step(trainer *training, const caller_gradients *given);
+stave_status trainer_run(trainer *training, stave_progress_fn report, void *context);
+stave_status trainer_model(trainer *training, forest **out);
 
-// Collective. Catches up with any change of options or rows.
-stave_status trainer_make_ready(trainer *run);
+// Collective. Checks the options and opens the metrics, if the options or the rows have changed.
+stave_status trainer_make_ready(trainer *training);
 // Brings the progress up to date with the model.
-void trainer_note_position(trainer *run);
+void trainer_update_progress(trainer *training);
 
 // ---- checkpoint.c ----
 
-stave_status trainer_save(trainer *run, const char *path);
-stave_status trainer_resume(trainer *run, const char *path, int64_t *rounds);
+stave_status trainer_save(trainer *training, const char *path);
+stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds);
 
 // ---- trainer_inputs.c: the options and the rows ----
 
 stave_status trainer_create(const shard *data, const stave_options *options, trainer **out);
 stave_status trainer_continue(const forest *model, table *source, const stave_options *options,
                               trainer **out);
-void trainer_free(trainer *run);
-stave_status trainer_add_validation(trainer *run, table *source);
-stave_status trainer_set_options(trainer *run, const stave_options *options);
-stave_status trainer_set_table(trainer *run, table *source);
+void trainer_free(trainer *training);
+stave_status trainer_add_validation(trainer *training, table *source);
+stave_status trainer_set_options(trainer *training, const stave_options *options);
+stave_status trainer_set_table(trainer *training, table *source);
 
-static inline const scored_rows *trainer_rows(const trainer *run, int64_t set) {
-    return set ? &run->sets[set - 1]->rows : &run->work.train;
+static inline const scored_rows *trainer_rows(const trainer *training, int64_t set) {
+    return set ? &training->sets[set - 1]->rows : &training->boost.train;
 }

@@ -1,4 +1,4 @@
-// From labels to classes and targets.
+// Finds the classes among the labels, and turns each row's label into its target.
 #include "objective/labels/targets.h"
 
 #include <stdlib.h>
@@ -12,10 +12,11 @@
 #include "objective/labels/label_precision.h"
 #include "objective/objective.h"
 
-// A word in a row of weight zero must not turn the other rows' numbers into words.
+// The labels, seen as numbers or as words. They count as words only if a row that has weight has a
+// label that is not a number.
 typedef struct {
     const labelled_rows *data;
-    double *spelt; // each word's number, if there are words and all that have weight are numbers
+    double *word_numbers; // the number that each word spells, or NaN; NULL without words
     bool words;
 } label_view;
 
@@ -26,18 +27,19 @@ static stave_status view_labels(const labelled_rows *data, label_view *view) {
         return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
                     data->origin);
     if (!labels->words) return STAVE_OK;
-    TRY(ALLOCATE(view->spelt, labels->word_count));
+    TRY(ALLOCATE(view->word_numbers, labels->word_count));
     for (int64_t i = 0; i < labels->word_count; i++)
-        view->spelt[i] = label_as_number(labels->words[i]);
+        view->word_numbers[i] = label_as_number(labels->words[i]);
     for (int64_t row = 0; row < data->rows && !view->words; row++)
-        view->words = row_weight(data, row) > 0 && isnan(view->spelt[(int64_t)labels->values[row]]);
+        view->words =
+            row_weight(data, row) > 0 && isnan(view->word_numbers[(int64_t)labels->values[row]]);
     return STAVE_OK;
 }
 
 // A number, or the index of a word.
 static double label_of(const label_view *view, int64_t row) {
     const double value = view->data->labels.values[row];
-    return view->spelt && !view->words ? view->spelt[(int64_t)value] : value;
+    return view->word_numbers && !view->words ? view->word_numbers[(int64_t)value] : value;
 }
 
 static const char *label_text(const label_view *view, double label, char text[NUMBER_BYTES]) {
@@ -57,7 +59,7 @@ static quotation quote_label(const label_view *view, double label) {
 // ---- Classes ----
 
 typedef struct {
-    double labels[MAX_CLASSES + 1]; // ascending; one too many means that there may be more
+    double labels[MAX_CLASSES + 1]; // ascending; MAX_CLASSES + 1 of them means too many
     int64_t count;
 } label_set;
 
@@ -74,7 +76,7 @@ static void add_label(label_set *set, double label) {
     if ((set->count && set->labels[at] == label) || set->count > MAX_CLASSES) return;
     at += set->count && set->labels[at] < label;
     memmove(set->labels + at + 1, set->labels + at, (set->count++ - at) * sizeof label);
-    set->labels[at] = label == 0 ? 0 : label; // one zero
+    set->labels[at] = label == 0 ? 0 : label; // -0 is the same class as 0
 }
 
 typedef struct {
@@ -101,7 +103,7 @@ static stave_status find_labels(const label_view *view, label_set *set) {
     if (set->count <= MAX_CLASSES) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "%s has more than %d different labels, which is too many for classes; for "
-                "amounts, use --objective reg:squarederror",
+                "regression, use --objective reg:squarederror",
                 data->origin, MAX_CLASSES);
 }
 
@@ -127,7 +129,8 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
                                      forest **out) {
     label_set set;
     TRY(find_classes(view, kind, &set));
-    if (!view->words) TRY(warn_of_merged_classes(view->data, view->spelt, set.labels, set.count));
+    if (!view->words)
+        TRY(warn_of_merged_classes(view->data, view->word_numbers, set.labels, set.count));
     TRY(forest_create(kind, has_output_per_class(kind) ? set.count : 1, columns, out));
     forest *model = *out;
     TRY(ALLOCATE(model->classes, set.count));
@@ -148,7 +151,7 @@ stave_status targets_start_model(const shard *data, const stave_options *options
         label_view view;
         stave_status status = view_labels(rows, &view);
         if (!status) status = start_classifier(&view, kind, data->schema.columns, model);
-        free(view.spelt);
+        free(view.word_numbers);
         TRY(status);
     } else {
         if (!outputs) outputs = data->meta.margins ? data->meta.margin_outputs : 1;
@@ -157,7 +160,7 @@ stave_status targets_start_model(const shard *data, const stave_options *options
     forest_keep_loss(*model, options);
     TRY(host_copy_texts(&(*model)->names, data->schema.names, data->schema.columns));
     TRY(forest_add_categories(*model, data->schema.categories));
-    // Names find the columns, so where the label lay in a file need not change the model.
+    // Named columns are found by name, so the model need not record where the label's column was.
     if (data->schema.names) return STAVE_OK;
     (*model)->dropped_count = data->schema.dropped_count;
     return DUPLICATE((*model)->dropped, data->schema.dropped, data->schema.dropped_count);
@@ -220,12 +223,13 @@ static stave_status fill_classes(const label_view *view, const forest *model, fl
                 model->class_count > 2 ? ", ..." : "");
 }
 
-// ---- Amounts ----
+// ---- Labels that are numbers ----
 
 static label_range range_of(const forest *model) {
     if (has_classes(model->objective))
-        return (label_range){0, (double)max_i64(1, model->outputs - 1), true,
-                             "a model whose classes have no names needs a class's index"};
+        return (label_range){
+            0, (double)max_i64(1, model->outputs - 1), true,
+            "this model's classes have no names, so a label must be a class's index"};
     const label_range range = objective_of(model->objective)->labels;
     return range.demand ? range : (label_range){-INFINITY, INFINITY, false, ""};
 }
@@ -235,10 +239,10 @@ typedef struct {
     label_range allowed;
     float *targets;
     int64_t *bad;
-} amount_loop;
+} number_loop;
 
-static void copy_amounts(void *context, loop_range range) {
-    const amount_loop loop = *(amount_loop *)context;
+static void copy_numbers(void *context, loop_range range) {
+    const number_loop loop = *(number_loop *)context;
     const label_view *view = loop.view;
     const label_range allowed = loop.allowed;
     for (int64_t row = range.begin; row < range.end; row++) {
@@ -251,7 +255,7 @@ static void copy_amounts(void *context, loop_range range) {
     }
 }
 
-static stave_status fill_amounts(const label_view *view, const forest *model, float *targets) {
+static stave_status fill_numbers(const label_view *view, const forest *model, float *targets) {
     const labelled_rows *data = view->data;
     if (view->words)
         return FAIL(STAVE_ERROR_INPUT,
@@ -261,10 +265,10 @@ static stave_status fill_amounts(const label_view *view, const forest *model, fl
                     data->labels.first_word_place);
     const label_range allowed = range_of(model);
     int64_t bad = data->rows;
-    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_amounts,
-                 &(amount_loop){view, allowed, targets, &bad});
+    parallel_for(threads_for(data), data->rows, GRAIN_CELLS, copy_numbers,
+                 &(number_loop){view, allowed, targets, &bad});
     if (bad == data->rows) {
-        warn_of_rounded_labels(data, view->spelt, model);
+        warn_of_rounded_labels(data, view->word_numbers, model);
         return STAVE_OK;
     }
     const double label = label_of(view, bad);
@@ -284,7 +288,7 @@ stave_status targets_fill(const labelled_rows *data, const forest *model, float 
     stave_status status = view_labels(data, &view);
     if (!status)
         status = model->class_count ? fill_classes(&view, model, targets)
-                                    : fill_amounts(&view, model, targets);
-    free(view.spelt);
+                                    : fill_numbers(&view, model, targets);
+    free(view.word_numbers);
     return status;
 }

@@ -1,5 +1,5 @@
-// What an objective makes of labels: classes, and a target for each row. Rows of weight zero play
-// no part.
+// Turns labels into targets, which are what objectives and metrics read. A row's target is its
+// label as a float, or the index of its class. Rows of weight zero are ignored.
 #pragma once
 
 #include "data/bin/shard.h"
