@@ -13,19 +13,19 @@ static int compare_doubles(const void *a, const void *b) {
 
 // Counts each feature's breakpoints, with repeats, and writes them unless the array is NULL.
 static void collect(const forest *model, const used_features *map, int64_t features,
-                    recoding *columns, double *marks) {
+                    recoding *columns, double *breakpoints) {
     for (int64_t s = 0; s < features; s++) {
         const int32_t column = map->column[s];
         const bool coded = model->readings[column] == READ_TRUNCATED;
         columns[s].count = coded ? (int32_t)forest_category_count(model, column) : 0;
-        for (int32_t i = 0; marks && i < columns[s].count; i++)
-            marks[columns[s].first + i] = model->categories[column].values[i];
+        for (int32_t i = 0; breakpoints && i < columns[s].count; i++)
+            breakpoints[columns[s].first + i] = model->categories[column].values[i];
     }
     for (int64_t i = 0; i < model->tree_start[model->trees]; i++) {
         const forest_node *node = &model->nodes[i];
         if (node->column < 0 || forest_splits_by_set(model, node)) continue;
         recoding *how = &columns[map->feature[node->column]];
-        if (marks) marks[how->first + how->count] = node->threshold;
+        if (breakpoints) breakpoints[how->first + how->count] = node->threshold;
         how->count++;
     }
 }
@@ -33,18 +33,18 @@ static void collect(const forest *model, const used_features *map, int64_t featu
 stave_status list_breakpoints(const forest *model, int64_t features, used_features *map,
                               int64_t *breakpoint_count) {
     recoding *columns;
-    double *marks;
+    double *breakpoints;
     TRY(ALLOCATE(columns, features));
     map->recoded.columns = columns;
     collect(model, map, features, columns, NULL);
     *breakpoint_count = 0;
     for (int64_t s = 0; s < features; *breakpoint_count += columns[s++].count)
         columns[s].first = *breakpoint_count;
-    TRY(ALLOCATE(marks, *breakpoint_count));
-    map->recoded.marks = marks;
-    collect(model, map, features, columns, marks);
+    TRY(ALLOCATE(breakpoints, *breakpoint_count));
+    map->recoded.breakpoints = breakpoints;
+    collect(model, map, features, columns, breakpoints);
     for (int64_t s = 0; s < features; s++) {
-        double *own = marks + columns[s].first;
+        double *own = breakpoints + columns[s].first;
         qsort(own, (size_t)columns[s].count, sizeof *own, compare_doubles);
         int32_t kept = 0;
         for (int32_t i = 0; i < columns[s].count; i++)

@@ -82,7 +82,8 @@ static float threshold_of(const used_features *map, const forest_node *node) {
     const recoding *how =
         map->recoded.columns ? &map->recoded.columns[map->feature[node->column]] : NULL;
     if (!how || !how->count) return (float)node->threshold;
-    return (float)(1 + marks_below(map->recoded.marks + how->first, how->count, node->threshold));
+    return (float)(1 + breakpoints_below(map->recoded.breakpoints + how->first, how->count,
+                                         node->threshold));
 }
 
 // Returns the tree's depth.
@@ -163,13 +164,13 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
                           forest_layout *layout) {
     TRY(number_features(model, host->map, layout));
     TRY(prepare_sets(model, layout->features, host));
-    int64_t marks = 0;
+    int64_t breakpoint_count = 0;
     if (model->rules != RULES_STAVE)
-        TRY(list_breakpoints(model, layout->features, host->map, &marks));
+        TRY(list_breakpoints(model, layout->features, host->map, &breakpoint_count));
     TRY(lay_out_trees(model, host, layout));
     if (model->rules != RULES_STAVE) {
         TRY(UPLOAD(recoded.columns, host->map->recoded.columns, layout->features));
-        TRY(UPLOAD(recoded.marks, host->map->recoded.marks, marks));
+        TRY(UPLOAD(recoded.breakpoints, host->map->recoded.breakpoints, breakpoint_count));
         TRY(UPLOAD(leaf_number, host->leaf_number, host->node_count));
     }
     layout->regular = !host->records && layout->depth <= REGULAR_DEPTH;
@@ -213,5 +214,5 @@ void used_features_clear(used_features *map) {
     free(map->feature);
     free(map->root);
     free((void *)map->recoded.columns);
-    free((void *)map->recoded.marks);
+    free((void *)map->recoded.breakpoints);
 }

@@ -1,8 +1,8 @@
-// Gradients as integers, so that their sums are exact in any order.
+// Quantizing gradients to integers, so that their sums are exact in any order.
 //
-// A row's integers are cut into 16-bit limbs, a gradient's and a hessian's to a word, and each word
-// lies in a plane of its own. Histograms are built a plane at a time. One plane is the rule; more
-// are used when a few rows dwarf the rest.
+// An integer is written as one to three 16-bit digits. A digit of a row's gradient and the same
+// digit of its hessian share a 32-bit word, and histograms are built for one digit at a time. One
+// digit is usually enough. More are used when a few rows' gradients dwarf the rest.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -10,7 +10,7 @@
 #include "objective/gradient.h"
 
 enum { GRADIENT_DIGIT_BITS = 16, MAX_GRADIENT_DIGITS = 3 };
-enum { DIGIT_SUM_ROWS = 65535 }; // so many limbs add up within 32 bits
+enum { DIGIT_SUM_ROWS = 65535 }; // the sum of this many digits fits 32 bits
 
 typedef struct {
     int64_t g, h;
@@ -41,7 +41,7 @@ SHARED sums to_integers(gradient row, gradient_scale scale, double nudge_g, doub
     return whole;
 }
 
-// Without bias: the chance of rounding up is the fraction.
+// Stochastic rounding, which has no bias: the chance of rounding up is the fractional part.
 SHARED sums round_at_random(gradient row, gradient_scale scale, uint64_t key, int64_t number) {
     const uint64_t draw = random_draw(key, (uint64_t)number);
     return to_integers(row, scale, (uint32_t)(draw >> 32) * 0x1p-32, (uint32_t)draw * 0x1p-32);
@@ -59,7 +59,7 @@ SHARED uint32_t digit_h(uint32_t word) {
     return word & 0xffffU;
 }
 
-// Writes a row's word in each plane. The planes lie `stride` apart, lowest first.
+// Writes a row's word for each digit, lowest first, `stride` words apart.
 SHARED void store_digits(sums row, int digits, uint32_t *words, int64_t stride) {
     for (int digit = 0; digit < digits; digit++) {
         const uint32_t word = (uint32_t)row.g << GRADIENT_DIGIT_BITS | ((uint32_t)row.h & 0xffffU);

@@ -1,7 +1,9 @@
 // Reading a value as XGBoost or LightGBM does, for a model that one of them trained.
 //
-// Trees compare floats. A number is therefore replaced by its rank among its column's thresholds,
-// which keeps every comparison as it would be in double precision.
+// A column's "breakpoints" are the thresholds that the model splits it at or, if it is categorical,
+// its categories' codes. Stave's trees compare float32 values, but a threshold may be a double. So
+// a number is recoded as 1 plus the count of breakpoints below it, and so are the thresholds. Every
+// comparison then comes out as it would in double precision.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -19,7 +21,7 @@ enum { OTHER_CODE = -1 };
 #define LIGHTGBM_ZERO 1e-35F // it reads anything this small as zero
 
 typedef struct {
-    int64_t first; // the column's marks: its thresholds or codes, ascending
+    int64_t first; // where the column's breakpoints start; they ascend
     int32_t count; // 0 for a column that has its own list of categories
     uint8_t library, rule;
 } recoding;
@@ -27,30 +29,30 @@ typedef struct {
 // Of the columns that a model uses.
 typedef struct {
     const recoding *columns; // NULL for a model of Stave's own
-    const double *marks;
+    const double *breakpoints;
 } recodings;
 
-SHARED int32_t marks_below(const double *marks, int32_t count, double value) {
+SHARED int32_t breakpoints_below(const double *breakpoints, int32_t count, double value) {
     int32_t at = 0;
     for (int32_t left = count; left > 1; left -= left / 2)
-        at += marks[at + left / 2] < value ? left / 2 : 0;
-    return at + (marks[at] < value);
+        at += breakpoints[at + left / 2] < value ? left / 2 : 0;
+    return at + (breakpoints[at] < value);
 }
 
 SHARED float recode(recodings all, int64_t column, double value) {
     const recoding how = all.columns[column];
     if (!how.count || value != value) return saturate(value);
-    const double *marks = all.marks + how.first;
+    const double *breakpoints = all.breakpoints + how.first;
     if (how.library == RULES_XGBOOST)
         value = saturate(value);
     else if (fabs(value) <= LIGHTGBM_ZERO)
         value = 0;
     if (how.rule == READ_ZERO_AS_MISSING && value == 0) return NAN;
     if (how.rule != READ_TRUNCATED)
-        return (float)(1 + marks_below(marks, how.count, fmin(value, DBL_MAX)));
+        return (float)(1 + breakpoints_below(breakpoints, how.count, fmin(value, DBL_MAX)));
     const double code = how.library == RULES_XGBOOST ? floor(value) : trunc(value);
-    const int32_t at = marks_below(marks, how.count, code);
-    return at < how.count && marks[at] == code ? (float)marks[at] : (float)OTHER_CODE;
+    const int32_t at = breakpoints_below(breakpoints, how.count, code);
+    return at < how.count && breakpoints[at] == code ? (float)breakpoints[at] : (float)OTHER_CODE;
 }
 
 // What an entry that a sparse row lacks stands for.
