@@ -56,10 +56,15 @@ template <int GROUP_LANES, int LIMBS> struct lane_group {
         return __shfl_sync(0xffffffffU, value, source, LANES);
     }
 
+    // This form compiles to one instruction a limb. Plain C++ and mad.wide both compile to two.
     static __device__ void add_multiple(uint64_t (&sums)[LIMBS], const uint32_t (&digit)[LIMBS],
                                         uint32_t factor) {
 #pragma unroll
-        for (int j = 0; j < LIMBS; j++) sums[j] += uint64_t(digit[j]) * factor;
+        for (int j = 0; j < LIMBS; j++)
+            asm("{ .reg .u32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.u32 low, %1, %2, low;"
+                "madc.hi.u32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
+                : "+l"(sums[j])
+                : "r"(digit[j]), "r"(factor));
     }
 
     // Adds the multiple of m that clears the lowest limb, drops that limb, and returns the factor.
