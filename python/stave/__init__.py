@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._dataset import Dataset
 from ._library import InputError, StaveError, StaveWarning, library
+from ._links import create_identity
 from ._model import Model
 from ._plots import plot_importances, plot_learning_curve
 from ._training import Progress, train
@@ -26,6 +27,7 @@ __all__ = [
     "Progress",
     "StaveError",
     "StaveWarning",
+    "create_identity",
     "plot_importances",
     "plot_learning_curve",
     "train",

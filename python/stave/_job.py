@@ -6,7 +6,8 @@ from ctypes import c_void_p
 from typing import Any, TypeVar
 
 from ._interrupts import call_interruptibly, held_interrupts
-from ._library import ERROR_CALLER, WarningReceiver, check, create, library, warn
+from ._library import ERROR_CALLER, WarningReceiver, check, library, warn
+from ._links import log_links
 from ._options import Options
 
 T = TypeVar("T")
@@ -36,8 +37,15 @@ class Job(ExitStack):
         self._warnings: list[bytes] = []
         receive = self._warnings.append
         self._receiver = WarningReceiver(lambda _, message: receive(message))
-        self._as_parameter_ = create(library.stave_job_open_on, _address_of(comm), options)
+        self._as_parameter_ = c_void_p()
         self.callback(library.stave_job_close, self._as_parameter_)
+        log_links()
+        try:  # with the option listen, this may wait for as long as no other party connects
+            opened = ctypes.byref(self._as_parameter_)
+            self._run(library.stave_job_open_on, _address_of(comm), options, opened)
+        except BaseException:
+            self.close()
+            raise
         library.stave_job_on_warning(self, self._receiver, None)
 
     def __exit__(self, *raised: Any) -> bool | None:

@@ -119,6 +119,8 @@ _FUNCTIONS = {
     "job_close": "v:p",
     "job_on_warning": "v:ppp",
     "job_agree": "i:pis",
+    "identity_create": "i:spl",
+    "on_link_log": "v:pp",
     "outputs_open": "i:p",
     "outputs_commit": "i:pp",
     "outputs_free": "v:p",

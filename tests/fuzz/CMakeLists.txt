@@ -13,13 +13,15 @@ add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
 
 # No parser needs the layers that train, and leaving them out halves the build.
 get_target_property(sources stave_core SOURCES)
-list(FILTER sources INCLUDE REGEX "/src/(base|options|comm|data|model|predict)/|/src/objective/table")
+set(parsers "/src/federated/.*/(frames|message|[a-z_]*messages)\\.c$")
+list(FILTER sources INCLUDE REGEX
+     "/src/(base|options|comm|data|model|predict)/|/src/objective/table|${parsers}")
 set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
 # Tracing its loops would take most of the time of the targets that set options.
 set_source_files_properties(../../src/base/spelling.c TARGET_DIRECTORY stave_core PROPERTIES
                             COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 
-foreach(target model table config options)
+foreach(target model table config options messages)
   add_executable(fuzz_${target} fuzz_${target}.c)
   target_compile_definitions(fuzz_${target} PRIVATE _GNU_SOURCE)
   target_link_libraries(fuzz_${target} PRIVATE stave_core)

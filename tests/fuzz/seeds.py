@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import struct
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,23 @@ def options() -> Iterator[bytes]:
         yield "".join(f"{name}={value}\n" for value in values).encode()
 
 
+def messages() -> Iterator[bytes]:
+    """Streams as another organisation sends them. docs/protocol.md has the layouts."""
+
+    def frame(number: int, body: bytes = b"") -> bytes:
+        return struct.pack("<IQ", number, len(body)) + body
+
+    opening = b"StaveFed" + struct.pack("<I", 1) + frame(1, struct.pack("<II", 1, 60000))
+    bodies = [
+        (2, b""),
+        (3, struct.pack("<I", 2)),
+        (4, struct.pack("<IB", 0, 1)),
+        (6, struct.pack("<IBq", 1, 1, 40)),
+        (9, struct.pack("<5I", 3, 0, 1, 0, 16)),
+    ]
+    yield from (opening + frame(2) + frame(*body) + frame(5) for body in bodies)
+
+
 def peer_models() -> Iterator[tuple[str, bytes]]:
     import lightgbm
     import xgboost
@@ -81,6 +99,7 @@ def main() -> None:
         "npy": tables(list(arrays())),
         "config": (text.encode() for text in CONFIG),
         "options": options(),
+        "messages": messages(),
         "stave": (path.read_bytes() for path in sorted(ROOT.glob("tests/fixtures/model-*.json"))),
     }
     named = [(name, seed) for name, group in seeds.items() for seed in group]

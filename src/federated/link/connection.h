@@ -19,12 +19,12 @@ typedef struct {
     SSL *tls;
     peer_identity peer;
     frame_reader frames;
-    int64_t flushed;            // how much of OpenSSL's present output the socket has taken
-    int64_t bytes_in;           // from the socket, so far
-    bool input_ended;           // the socket gives no more
-    bool output_ended;          // the socket takes no more, and output is discarded
-    bool peer_closed;           // it closed TLS in good order
-    bool cut;                   // the failure was that the socket ended, so a retry may succeed
+    int64_t flushed;   // how much of OpenSSL's present output the socket has taken
+    int64_t bytes_in;  // from the socket, so far
+    bool input_ended;  // the socket gives no more
+    bool output_ended; // the socket takes no more, and output is discarded
+    bool peer_closed;  // it closed TLS in good order
+    bool cut;          // the failure was that the socket ended, so a retry may succeed
 } connection;
 
 // Takes the socket, which it closes after a failure too.

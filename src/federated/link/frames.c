@@ -68,7 +68,7 @@ stave_status frame_advance(frame_reader *frames) {
     frames->filled = 0;
     if (frames->stage == FRAME_VERSION) return parse_version(frames, &in);
     if (frames->stage == FRAME_GREETING) {
-        frames->role = (link_role)message_get_index(&in, ROLES);
+        frames->role = (link_role)message_get_index(&in, LINK_ROLES);
         frames->timeout = message_get_u32(&in) / 1e3;
         if (!in.fault) frames->stage = FRAME_HEADER;
     } else if (frames->stage == FRAME_FAILURE) {

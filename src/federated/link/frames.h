@@ -13,7 +13,7 @@ void frame_put_opening(message *out, link_role role, double timeout);
 void frame_put_header(message *out, message_type type, int64_t size);
 
 typedef enum {
-    FRAME_VERSION,  // these five are read by frame_advance()
+    FRAME_VERSION, // these five are read by frame_advance()
     FRAME_GREETING_HEADER,
     FRAME_GREETING,
     FRAME_HEADER,

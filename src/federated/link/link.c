@@ -60,7 +60,8 @@ static stave_status blame_peer(party_link *link, stave_status status) {
 
 static stave_status check_usable(party_link *link) {
     if (link->forks != fork_depth())
-        return FAIL(STAVE_ERROR_USAGE, "a forked process cannot use its parent's links; " FORK_REMEDY);
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a forked process cannot use its parent's links; " FORK_REMEDY);
     if (link->failure) return FAIL(link->failure, "%s", link->failure_text);
     if (!link->cancelled) return STAVE_OK;
     return keep_failure(link, FAIL(STAVE_ERROR_CALLER, "the link to %s was stopped", link->name));

@@ -25,7 +25,7 @@ typedef enum {
     ROLE_UNDECIDED, // a job, whose tables or model will say whether it is the label holder
     ROLE_HOLDER,    // a job that was opened with the option label, label-file or lead
     ROLE_SERVER,    // stave serve
-    ROLES
+    LINK_ROLES
 } link_role;
 
 // This party's identity, whom it trusts, and its timeout. It must outlive its links and listeners.

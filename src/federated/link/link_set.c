@@ -41,8 +41,8 @@ static stave_status connect_to_all(link_set *set, const char *list) {
     stave_status status = STAVE_OK;
     for (char *rest = copy, *address; !status && (address = strsep(&rest, ","));) {
         address += strspn(address, " ");
-        status = set ? connect_to(set, address)
-                     : address_parse(address, false, &(network_address){0});
+        status =
+            set ? connect_to(set, address) : address_parse(address, false, &(network_address){0});
     }
     free(copy);
     return status;

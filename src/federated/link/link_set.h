@@ -10,6 +10,7 @@ typedef struct {
     int count;
 } link_set;
 
-// Reads the options listen, connect, identity, trust and timeout. Close the set after a failure too.
+// Reads the options listen, connect, identity, trust and timeout. Close the set after a failure
+// too.
 stave_status link_set_open(const stave_options *options, link_set *set);
 void link_set_close(link_set *set);
