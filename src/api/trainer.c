@@ -17,7 +17,7 @@ static stave_status finish(stave_trainer *trainer, stave_status status) {
 }
 
 // The failure is announced first, since freeing waits for collectives that may never end.
-static stave_status keep_if_open(comm *ranks, stave_status status, stave_trainer **trainer) {
+static stave_status announce_or_free(comm *ranks, stave_status status, stave_trainer **trainer) {
     status = comm_announce(ranks, status);
     if (!status) return STAVE_OK;
     trainer_free(*trainer);
@@ -33,7 +33,7 @@ stave_status stave_trainer_create(stave_shard *shard, const stave_options *optio
     NEED_ON(shard->ranks, trainer);
     USE_DEVICE(comm_device(shard->ranks));
     TRY(begin_collective(shard->ranks, options, false));
-    return keep_if_open(shard->ranks, trainer_create(shard, options, trainer), trainer);
+    return announce_or_free(shard->ranks, trainer_create(shard, options, trainer), trainer);
 }
 
 stave_status stave_trainer_continue(const stave_model *model, stave_table *table,
@@ -46,8 +46,8 @@ stave_status stave_trainer_continue(const stave_model *model, stave_table *table
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     TRY(federated_refuse(table_job(table), FEATURE_CONTINUING));
-    return keep_if_open(table_job(table), trainer_continue(model, table, options, trainer),
-                        trainer);
+    return announce_or_free(table_job(table), trainer_continue(model, table, options, trainer),
+                            trainer);
 }
 
 void stave_trainer_free(stave_trainer *trainer) {
@@ -155,8 +155,10 @@ stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_me
     TRY(begin(trainer));
     TRY(check_memory(trainer, memory));
     if (set < 0 || set > trainer->set_count)
-        return FAIL(STAVE_ERROR_USAGE, "there is no set %lld: the last is %lld", (long long)set,
-                    (long long)trainer->set_count);
+        return FAIL(STAVE_ERROR_USAGE,
+                    "there is no set %lld: the last is %lld (set 0 is the training data, and the "
+                    "validation sets follow it)",
+                    (long long)set, (long long)trainer->set_count);
     const scored_rows *rows = trainer_rows(trainer, set);
     if (!rows->margins) return FAIL(STAVE_ERROR_USAGE, "only the label holder has margins");
     if (count != rows->outputs * rows->rows)

@@ -13,7 +13,7 @@
 #define END_C
 #endif
 
-// A formula that the CPU and the GPU both run.
+// Marks a function that is compiled for both the CPU and the GPU.
 #ifdef __CUDACC__
 #define SHARED static inline __host__ __device__
 #else

@@ -1,7 +1,8 @@
 // A job's ranks, this rank's device, and the collectives between them.
 //
-// Every rank calls each collective, in the same order. None waits without a deadline, and each
-// returns a failure as soon as another rank has announced one. With one rank they cost nothing.
+// A collective is a function that every rank must call, in the same order. None waits without a
+// deadline, and each returns a failure as soon as another rank has announced one. With one rank
+// they cost nothing.
 #pragma once
 
 #include "base/device/device.h"
@@ -22,7 +23,7 @@ typedef enum {
 
 // Collective. Reads the options federated, device, comm, threads and timeout.
 stave_status comm_open(const stave_options *options, comm **ranks);
-// The same over the MPI_Comm at this address, or alone for NULL.
+// The same for the ranks of the MPI_Comm at this address. With NULL, the job has only this process.
 stave_status comm_open_on(const void *communicator, const stave_options *options, comm **ranks);
 // Collective.
 void comm_close(comm *ranks);
@@ -48,7 +49,7 @@ struct exchange_ops;
 void comm_set_exchange(comm *ranks, const struct exchange_ops *exchange);
 const struct exchange_ops *comm_get_exchange(const comm *ranks);
 
-// Whether the launcher gave all ranks one command line, and not each its own.
+// Whether the launcher started all ranks with the same command line.
 bool comm_has_one_command(const comm *ranks);
 
 // Any rank's description, valid until the job is closed. Not collective.
@@ -77,10 +78,11 @@ stave_status comm_agree(comm *ranks, stave_status status);
 // is sent to them, and their present or next wait returns it. Public functions end with this.
 // Several ranks then all return the first failure that was sent, from every later collective too.
 stave_status comm_announce(comm *ranks, stave_status status);
-// Whether this process is the one to show its latest failure, so that a job shows it once. It
-// answers after a failed comm_open() too, and is true of a failure that no other rank was told of.
+// Whether this process should print its latest failure. A job's failure is printed by only one
+// rank. This works after a failed comm_open() too, and is true if no other rank was told of the
+// failure.
 //
-// A program ends a failed job thus: it prints the message if this is true, calls comm_close(), and
+// To end a failed job, a program prints the message if this is true, calls comm_close(), and
 // returns from main() with 2 for STAVE_ERROR_USAGE or else 1. If a rank is then out of reach, an
 // exit handler has the launcher end every process, with the same exit status.
 bool comm_shows_failure(void);
@@ -116,8 +118,9 @@ stave_status comm_allgather_sized(comm *ranks, const void *mine, int64_t bytes, 
 stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_bytes, void *receive,
                            const int64_t *receive_bytes);
 
-// Those four take numbers and text. A pointer to a struct does not compile, since its padding would
-// be sent too: declare the struct after BEGIN_UNPADDED, and pass it as UNPADDED(pointer).
+// The four functions above take numbers and text. A pointer to a struct does not compile, since its
+// padding would be sent too: declare the struct after BEGIN_UNPADDED, and pass it as
+// UNPADDED(pointer).
 #ifndef __cplusplus
 #define UNPADDED(pointer) ((void *)(pointer))
 #define SENDABLE_TYPE(type) type * : 0, const type * : 0
@@ -133,7 +136,7 @@ stave_status comm_exchange(comm *ranks, const void *send, const int64_t *send_by
 #define comm_exchange(ranks, send, ...) comm_exchange(ranks, SENDABLE(send), __VA_ARGS__)
 #endif
 
-// ---- Accounts ----
+// ---- Traffic totals ----
 
 typedef struct {
     int64_t calls, bytes; // bytes are those of this rank's buffers; host collectives are SETUP

@@ -105,8 +105,8 @@ bool comm_has_one_command(const comm *ranks) {
 
 // ---- Choosing devices ----
 
-static void hold_warnings(comm *ranks, const site *sites, const placement *places) {
-    const int confined = topology_confined_rank(sites, places, ranks->size);
+static void hold_warnings(comm *ranks, const site *sites, const placement *placements) {
+    const int confined = topology_confined_rank(sites, placements, ranks->size);
     if (confined >= 0)
         (void)snprintf(ranks->warnings.held[ranks->warnings.held_count++], MESSAGE_BYTES,
                        "rank %d is bound to one core while %s has idle ones; to use them, pass "
@@ -114,8 +114,8 @@ static void hold_warnings(comm *ranks, const site *sites, const placement *place
                        confined, sites[confined].host);
     int without = -1, unusable = -1, gpu_ranks = 0;
     for (int rank = ranks->size - 1; rank >= 0; rank--) {
-        gpu_ranks += places[rank].kind == DEVICE_CUDA;
-        if (places[rank].kind == DEVICE_CPU && sites[rank].device != WANT_CPU) without = rank;
+        gpu_ranks += placements[rank].kind == DEVICE_CUDA;
+        if (placements[rank].kind == DEVICE_CPU && sites[rank].device != WANT_CPU) without = rank;
         if (sites[rank].driver_unusable) unusable = rank;
     }
     if (gpu_ranks && without >= 0)
@@ -128,18 +128,18 @@ static void hold_warnings(comm *ranks, const site *sites, const placement *place
                        sites[unusable].host, sites[unusable].no_gpu);
 }
 
-static stave_status place(comm *ranks, const stave_options *options, site *sites,
-                          placement *places) {
+static stave_status assign_devices(comm *ranks, const stave_options *options, site *sites,
+                                   placement *placements) {
     const int size = ranks->size;
     site mine;
     TRY(comm_agree(ranks, site_describe(options, size, &mine)));
     TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, sites));
     watchdog_name_host(&ranks->watchdog, sites[(ranks->rank + size - 1) % size].host);
-    TRY(comm_agree(ranks, topology_place(sites, size, places)));
-    TRY(comm_agree(ranks, topology_transport(sites, places, size, &ranks->transport)));
-    if (ranks->rank == 0) hold_warnings(ranks, sites, places);
+    TRY(comm_agree(ranks, topology_place(sites, size, placements)));
+    TRY(comm_agree(ranks, topology_transport(sites, placements, size, &ranks->transport)));
+    if (ranks->rank == 0) hold_warnings(ranks, sites, placements);
 
-    const placement *here = &places[ranks->rank];
+    const placement *here = &placements[ranks->rank];
     TRY(comm_agree(ranks, device_open(here->kind, here->ordinal, here->threads, &ranks->dev)));
     ranks->dev->sharers = here->sharers;
     rank_description description = {
@@ -154,13 +154,13 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
     if (group != MPI_COMM_NULL) TRY(join(ranks, group, options->timeout));
     TRY(compare_modes(ranks));
     site *sites = NULL;
-    placement *places = NULL;
+    placement *placements = NULL;
     stave_status status = ALLOCATE(ranks->descriptions, ranks->size);
     if (!status) status = ALLOCATE(sites, ranks->size);
-    if (!status) status = ALLOCATE(places, ranks->size);
-    if (!status) status = place(ranks, options, sites, places);
+    if (!status) status = ALLOCATE(placements, ranks->size);
+    if (!status) status = assign_devices(ranks, options, sites, placements);
     free(sites);
-    free(places);
+    free(placements);
     if (!status && ranks->is_private) status = open_alone(ranks);
     return status ? status : job_connect_devices(ranks);
 }

@@ -1,4 +1,4 @@
-// Renaming all ranks' outputs together, and finding files that several ranks would write.
+// Renames all ranks' output files together, and detects a file that several ranks would write.
 #include "comm/outputs.h"
 
 #include <stdlib.h>

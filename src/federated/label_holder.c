@@ -24,10 +24,12 @@ stave_status label_holder_check_rows(const table *data, int holder) {
                       "%s has %lld rows, but rank %d has %lld; without --id, parties must hold the "
                       "same rows in the same order",
                       data->meta.origin, (long long)data->rows, holder, (long long)rows);
-    if (data->lead >= 0 && data->lead != holder)
+    if (data->lead >= 0 && data->lead != holder) {
         status = FAIL(STAVE_ERROR_USAGE,
                       "rank %d is the label holder, so it must lead the join of %s; give --lead "
                       "to that rank alone",
                       holder, data->meta.origin);
+        status_set_flag(FAILURE_NAMES_RANK, true);
+    }
     return comm_agree(job, status);
 }

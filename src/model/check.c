@@ -1,4 +1,4 @@
-// Checking that a forest is one that prediction can rely on.
+// Checks that a forest is well formed, so that prediction need not check its indices or numbers.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +50,8 @@ static stave_status check_shape(const forest *model) {
                        (long long)model->class_count);
     if (model->sorts_values &&
         (!has_any_outputs(model->objective) || model->rules != RULES_XGBOOST))
-        return INVALID("it sorts its values, but they are not XGBoost's quantiles");
+        return INVALID("it sorts its values (\"sorts_values\" is true), but only a model of "
+                       "several quantiles from XGBoost may do that");
     if (!loss_parameter_is_valid(model))
         return INVALID("its %s is out of range", loss_parameter_name(model->objective));
     for (int64_t k = 0; k < model->outputs; k++)
@@ -75,7 +76,8 @@ static stave_status check_set(const forest *model, const forest_node *node) {
     return STAVE_OK;
 }
 
-// Children come after their parent, so one parent for every node but the root makes it a tree.
+// The nodes form a tree if children come after their parent, and every node but the root has
+// exactly one parent.
 static stave_status check_node(const forest *model, const forest_node *node, int64_t index,
                                int64_t count, bool *has_parent) {
     const bool has_shape = model->part.kind != PART_FEATURE_PARTY;

@@ -1,4 +1,4 @@
-// A forest's memory.
+// Creates, extends, copies, slices and frees a forest.
 #include "model/forest.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-// A trained model in host memory: its trees, and what it needs to read a table and name results.
+// A trained model in host memory: its trees, the names and categories of its columns, and its
+// classes.
 #pragma once
 
 #include "base/file/output_file.h"
@@ -28,10 +29,11 @@ typedef struct {
     int64_t set;           // at a categorical split, where its set starts in `sets`
 } forest_node;
 
-// XGBoost and LightGBM code a frame's categories 0, 1, 2 and so on, in the frame's own order.
+// XGBoost and LightGBM number a DataFrame's categories 0, 1, 2 and so on, in the DataFrame's order.
+// Stave sorts them instead, so an imported model needs this translation.
 typedef struct {
     int64_t count;   // 0 if the column has no such codes
-    int32_t *places; // for each code, the place of its category in the column's sorted list
+    int32_t *places; // for each code, the index of its category in the column's sorted list
 } library_codes;
 
 typedef enum { PART_NONE, PART_HOLDER, PART_FEATURE_PARTY } part_kind;
@@ -48,7 +50,7 @@ typedef struct {
     int64_t first_column;        // in a feature party's part: its offset among all the columns
 } part_info;
 
-// Arrays and strings are the forest's own, from malloc.
+// The forest owns all its arrays and strings. Free arrays of strings with host_free_texts().
 typedef struct stave_model {
     objective_kind objective;
     double parameter;          // of the loss, if it has one: see forest_keep_loss()
@@ -63,7 +65,8 @@ typedef struct stave_model {
     int64_t *dropped; // where the training file had columns that were not features, ascending
     int64_t dropped_count;
     categories *categories; // one a column, or NULL if none is categorical
-    // A set has a bit for each category of its column, in whole words. Those with a 1 go left.
+    // The bit sets of all categorical splits. Each has a bit for every category of its column,
+    // padded to whole 32-bit words. The categories whose bit is 1 go left.
     uint32_t *sets;
     int64_t set_words, set_capacity;
 
@@ -156,10 +159,11 @@ static inline int64_t forest_code_count(const forest *model, int64_t column) {
 }
 
 void forest_free_codes(forest *model);
-// The number of a category that is a number, or the code that stands for a word in an array.
+// The value that stands for a category in a numeric array: the category itself if it is a number,
+// or its code if it is a word.
 float forest_category_cell(const forest *model, int64_t column, int64_t place);
-// A copy of a model that has `codes`, whose categories are those codes. Free it after a failure
-// too.
+// Copies a model that has `codes`, with those codes as its categories, to predict from a numeric
+// array. Free the copy after a failure too.
 stave_status forest_by_codes(const forest *model, forest **out);
 
 // ---- Parts ----
@@ -207,7 +211,7 @@ stave_status forest_write(output_file *file, const forest *model);
 stave_status forest_load(const char *path, forest **out);
 // The same from memory.
 stave_status forest_parse(const char *text, size_t size, forest **out);
-// Refuses a model that another library trained, for `use`.
+// Refuses a model that XGBoost or LightGBM trained. `use` names the operation for the message.
 stave_status forest_check_own(const forest *model, const char *use);
 // These write a whole model of Stave's own for the other libraries.
 stave_status forest_save_xgboost(const forest *model, const char *path);
@@ -215,8 +219,8 @@ stave_status forest_save_lightgbm(const forest *model, const char *path);
 
 // ---- Warnings ----
 
-// Warns on this rank of a best iteration that is not followed, and if the rows from `origin` lack
-// the starting margins that the model was trained with.
+// Warns on this rank if prediction uses more rounds than XGBoost's best_iteration, or if the rows
+// from `origin` lack the starting margins that the model was trained with.
 void forest_warn_of_use(const forest *model, const comm *ranks, const char *origin,
                         bool lacks_margins);
 // Gives a warning for each thing that a file in this library's format cannot keep.

@@ -1,4 +1,5 @@
-// Choosing what to describe, and the spellings that descriptions share.
+// Chooses between a model's summary and one tree for `stave inspect`, and formats numbers and
+// column names for both.
 #include "model/describe/describe.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// Describing a model for people: its summary and importances, or one tree.
+// Describes a model for `stave inspect`: its summary and importances, or one tree.
 #pragma once
 
 #include <jansson.h>

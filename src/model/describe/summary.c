@@ -1,4 +1,4 @@
-// A model's summary and importances, as text or JSON.
+// Writes a model's summary and feature importances, as text or JSON.
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const forest *model;
     int64_t leaves, splits, depth;
-    importance *used; // this rank's columns that have a split, by falling gain
+    importance *used; // this rank's columns that have a split, by descending gain
     int64_t used_count;
     const summary_section *extra;
 } summary;
