@@ -101,7 +101,8 @@ enum {
     STAVE_FOR_CONVERT = 16,
     STAVE_FOR_INSPECT = 32,
     STAVE_FOR_PLAN = 64,
-    STAVE_FOR_IDENTITY = 128
+    STAVE_FOR_IDENTITY = 128,
+    STAVE_FOR_SERVE = 256
 };
 
 // Describes an option, for help text and reference pages. The library owns the struct for the life
@@ -677,6 +678,26 @@ int64_t stave_selection_rows(const stave_selection *selection);
 stave_status stave_selection_fetch(const stave_selection *selection, int64_t first, int64_t count,
                                    int64_t *row_numbers, double *values);
 void stave_selection_free(stave_selection *selection);
+
+// ---- Serving another organisation ----
+//
+// To score with a model that organisations trained together, each feature party calls
+// stave_serve(). The label holder opens a job with listen or connect, and calls
+// stave_predict_table(), stave_predict_to_file() or stave_evaluate() with its own part, for as many
+// tables as it likes. Every table needs IDs: the option id, or stave_table_set_ids().
+
+// Collective. Gives a table in your memory an ID for each row, as the option id does for a file.
+// Every rank passes the same IDs. Call it after the table's other setters. In a label holder's job,
+// it looks the IDs up at the servers and reads the option unmatched, which may drop rows.
+stave_status stave_table_set_ids(stave_table *table, const char *const *ids, int64_t rows,
+                                 const stave_options *options);
+
+// Collective. Answers label holders from a feature party's part and its table, several at a time.
+// Reads the options listen, connect, identity, trust and timeout. The table's job must have been
+// opened without the first four. It serves until the function that you gave stave_on_interrupt()
+// says to stop, and then returns STAVE_OK. A failure of one connection is only logged: see
+// stave_on_link_log().
+stave_status stave_serve(const stave_model *part, stave_table *table, const stave_options *options);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

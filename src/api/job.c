@@ -7,11 +7,15 @@
 #include "comm/launcher.h"
 #include "federated/job.h"
 #include "federated/link/session.h"
+#include "federated/serve/predict.h"
 
 // Collective. Makes the job's links, if the options ask for any. A failure closes the job.
 static stave_status open_links(const stave_options *options, stave_job **job) {
     const stave_status status = comm_announce(*job, session_open(*job, options));
-    if (!status) return STAVE_OK;
+    if (!status) {
+        serving_attach(*job);
+        return STAVE_OK;
+    }
     const failure_record cause = *status_latest();
     stave_job_close(*job);
     *job = NULL;

@@ -3,7 +3,7 @@
 
 #include "api/checks.h"
 #include "base/fork.h"
-#include "federated/job.h"
+#include "federated/serve/predict.h"
 #include "predict/scoring.h"
 #include "predict/select.h"
 
@@ -52,7 +52,7 @@ stave_status stave_predictor_create(stave_job *job, const stave_model *model,
     NEED(model);
     TRY(device_check_process(comm_device(job)));
     USE_DEVICE(comm_device(job));
-    TRY(job_check_model(model, job));
+    TRY(check_model_for_scoring(model, job));
     return predictor_create(job, model, predictor);
 }
 

@@ -4,6 +4,7 @@
 #include "boost/refit.h"
 #include "boost/settings.h"
 #include "federated/job.h"
+#include "federated/serve/predict.h"
 #include "federated/shard.h"
 #include "plan/plan.h"
 
@@ -95,7 +96,7 @@ stave_status stave_evaluate(const stave_model *model, stave_table *table,
     NEED_ON(table_job(table), options);
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
-    TRY(comm_agree(table_job(table), job_check_model(model, table_job(table))));
+    TRY(comm_agree(table_job(table), check_model_for_scoring(model, table_job(table))));
     return evaluate_model(model, table, options, receive, context);
 }
 

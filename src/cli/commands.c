@@ -1,4 +1,4 @@
-// Runs train, predict, eval or refit on all ranks, as a sequence of calls to the public API.
+// Runs a command that needs a job on all ranks, as a sequence of calls to the public API.
 #include "cli/commands.h"
 
 #include <stdio.h>
@@ -6,6 +6,7 @@
 
 #include "cli/outputs.h"
 #include "cli/run.h"
+#include "cli/serve.h"
 #include "cli/train.h"
 
 static void show_ranks(run_state *run) {
@@ -25,7 +26,7 @@ static void show_ranks(run_state *run) {
 static stave_status predict(run_state *run) {
     TRY(load_model(run, run->args->model));
     TRY(open_table(run, 0));
-    if (!run->args->federated)
+    if (!run->predictor)
         TRY(share_status(run, stave_predictor_create(run->job, run->input_model, &run->predictor)));
     run->stats.prepare_s = lap_seconds(run);
     char path[PATH_MAX] = "";
@@ -110,6 +111,7 @@ static stave_status run_steps(run_state *run) {
     TRY(args->command == STAVE_FOR_TRAIN     ? train(run)
         : args->command == STAVE_FOR_PREDICT ? predict(run)
         : args->command == STAVE_FOR_EVAL    ? evaluate(run)
+        : args->command == STAVE_FOR_SERVE   ? serve(run)
                                              : refit(run));
     char path[PATH_MAX];
     const bool reports = args->report && (run->is_writer || run->own_report);

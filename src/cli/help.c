@@ -32,7 +32,9 @@ static const command_help COMMANDS[] = {
      "stave predict --data FILE --model FILE --out FILE [options]",
      "  stave predict --data new.csv --model m.json --out predictions.csv\n",
      "  mpirun -np 2 stave predict --data new.csv --model m.json --split columns \\\n"
-     "      --output margin --out margins.csv\n"},
+     "      --output margin --out margins.csv\n"
+     "  stave predict --connect shop:7400 --identity bank.pem --trust FINGERPRINT \\\n"
+     "      --data new.csv --id id --model bank.json --out predictions.csv\n"},
     {STAVE_FOR_EVAL, "Prints a model's metrics on a table with labels.",
      "stave eval --data FILE --label COLUMN --model FILE [options]",
      "  stave eval --data test.csv --label y --model m.json --metric auc,logloss\n",
@@ -57,6 +59,12 @@ static const command_help COMMANDS[] = {
     {STAVE_FOR_IDENTITY,
      "Makes a key for links to other organisations, and prints its fingerprint.",
      "stave identity --out FILE", "  stave identity --out shop.pem\n", ""},
+    {STAVE_FOR_SERVE, "Answers another organisation's requests to score rows, until it is stopped.",
+     "stave serve --listen HOST:PORT --identity FILE --trust FINGERPRINT \\\n"
+     "      --data FILE --id COLUMN --model FILE [options]",
+     "  stave serve --listen 0.0.0.0:7400 --identity shop.pem --trust FINGERPRINT \\\n"
+     "      --data shop.csv --id id --model shop.json\n",
+     ""},
 };
 enum {
     COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS,

@@ -65,6 +65,9 @@ stave_status load_model(run_state *run, const char *pattern) {
                          stave_options_set(run->options, "lead", rank == holder ? "yes" : "no")));
         TRY(set_label_holder(run, rank == holder));
     }
+    // A model that does not suit the other parties is refused before any ID is looked up.
+    if (run->args->linked && run->args->command & (STAVE_FOR_PREDICT | STAVE_FOR_EVAL))
+        TRY(share_status(run, stave_predictor_create(run->job, run->input_model, &run->predictor)));
     run->stats.trees = stave_model_trees(run->input_model);
     run->stats.rounds = run->stats.trees / stave_model_outputs(run->input_model);
     return STAVE_OK;

@@ -91,11 +91,29 @@ bool listener_has_inputs(const arguments *args, console *screen) {
     return true;
 }
 
+// A server makes its own links, one after another, so its job is opened without those options.
+static stave_status copy_job_options(const arguments *args, stave_options **options) {
+    static const char *const names[] = {"device", "threads", "timeout"};
+    stave_status status = stave_options_create(options);
+    if (!status) status = stave_options_set(*options, "device", "cpu");
+    for (int i = 0; !status && i < 3; i++) {
+        const char *value = setting_list_value(&args->settings, names[i]);
+        if (value) status = stave_options_set(*options, names[i], value);
+    }
+    return status;
+}
+
 stave_status start_job(const arguments *args, const stave_options *options, console *screen,
                        stave_job **job) {
     deadline timer = {
         .screen = screen, .timeout = timeout_seconds(args), .exit_status = EXIT_FAILURE};
-    return open_with_deadline(&timer, options, job);
+    if (args->command != STAVE_FOR_SERVE) return open_with_deadline(&timer, options, job);
+    stave_options *unlinked;
+    stave_status status = copy_job_options(args, &unlinked);
+    *job = NULL;
+    if (!status) status = open_with_deadline(&timer, unlinked, job);
+    stave_options_free(unlinked);
+    return status;
 }
 
 // Names what this rank was asked to do instead of running a job, such as "--help". Returns NULL if

@@ -90,3 +90,7 @@ const exchange_ops *exchange_of(const comm *ranks) {
     const exchange_ops *own = comm_get_exchange(ranks);
     return own ? own : &ordinary_ranks;
 }
+
+const exchange_ops *exchange_of_ordinary_job(void) {
+    return &ordinary_ranks;
+}

@@ -12,6 +12,7 @@ BEGIN_C
 
 struct constraints;
 struct round_gradients;
+struct table_request;
 
 typedef struct exchange_ops {
     // ---- Growing a tree, and walking one ----
@@ -70,10 +71,15 @@ typedef struct exchange_ops {
     // NULL if each column has a feature contribution of its own. Otherwise a contribution is the
     // total for one rank's columns, and this is the word for it in a file's header.
     const char *contribution_group;
+    // Scores a table with the label holder's part of a model trained between organisations. It is
+    // NULL unless the job's other parties are servers.
+    stave_status (*predict_part)(const struct table_request *request);
 } exchange_ops;
 
 // The operations of this job: those given to comm_set_exchange(), or else ordinary ranks'.
 const exchange_ops *exchange_of(const comm *ranks);
+// Ordinary ranks' operations, for a kind of job that replaces only a few.
+const exchange_ops *exchange_of_ordinary_job(void);
 
 // Parties sum splits and bits in the same way as ordinary ranks, with these two.
 stave_status exchange_sum_splits(comm *ranks);

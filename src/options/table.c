@@ -14,6 +14,7 @@ enum {
     CONVERT = STAVE_FOR_CONVERT,
     INSPECT = STAVE_FOR_INSPECT,
     IDENTITY = STAVE_FOR_IDENTITY,
+    SERVE = STAVE_FOR_SERVE,
     FITTING = TRAIN | REFIT,
     LABELLED = FITTING | EVAL,
     ALL = LABELLED | PREDICT,
@@ -76,12 +77,12 @@ const option_entry option_table[] = {
     {.about = {"data", "train train-data train-data-file data-filename", files, "FILE", "",
       "The table to read: CSV, TSV, LibSVM, Parquet or .npy. With {rank} in the path, as in "
       "part-{rank}.csv, each rank reads its own file of columns.",
-      ALL, AGREE_NEVER, true, NULL, ALL}},
+      ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
     {.about = {"model", "", files, "FILE", "",
       "The model file, which train writes and the other commands read. For the parts of a "
       "federated model, put {rank} in the path. To merge the parts that organisations trained "
       "together, give convert this option once for each.",
-      HAS_MODEL, AGREE_NEVER, true, NULL, HAS_MODEL}},
+      HAS_MODEL | SERVE, AGREE_NEVER, true, NULL, HAS_MODEL | SERVE}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
       "The file to write: a CSV file of predictions for predict, the new model for refit and "
       "convert, or the private key and its certificate for identity.",
@@ -113,7 +114,7 @@ const option_entry option_table[] = {
       TRAIN, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"config", "config-file", files, "FILE", "",
       "A file of options, as key = value lines or a JSON object. The command line overrides it.",
-      ALL, AGREE_NEVER, true, NULL, TRAIN_ONLY}},
+      ALL | SERVE, AGREE_NEVER, true, NULL, TRAIN_ONLY}},
     {.about = {"report", "", files, "FILE", "",
       "Also writes a JSON report of the run: its times, memory use, metrics and the traffic "
       "between ranks.",
@@ -176,7 +177,7 @@ const option_entry option_table[] = {
     {{"id", "", reading, "COLUMN", "",
       "The column of row IDs. It is not a feature, and predict copies it to its output. If each "
       "rank has its own file, their rows are matched by this column.",
-      ALL, AGREE_NEVER, false, NULL, PREDICT}, TEXT(id)},
+      ALL | SERVE, AGREE_NEVER, false, NULL, PREDICT | SERVE}, TEXT(id)},
     {{"unmatched", "", reading, "WORD", "auto",
       "What to do with a row whose --id is not in every rank's file: drop leaves it out, error "
       "stops the job, and missing keeps it with missing values for that file's columns. With "
@@ -190,7 +191,7 @@ const option_entry option_table[] = {
       ALL, AGREE_NEVER, false, switches, RARE}, CHOICE(lead)},
     {{"ignore", "ignore-column ignore-feature blacklist", reading, "COLUMNS", "",
       "Columns to leave out, separated by commas.",
-      ALL, AGREE_NEVER, false, NULL, FITTING}, TEXT(ignore)},
+      ALL | SERVE, AGREE_NEVER, false, NULL, FITTING}, TEXT(ignore)},
     {{"categorical",
       "categorical-feature categorical-column cat-feature cat-column categorical-features",
       reading, "COLUMNS", "",
@@ -204,15 +205,15 @@ const option_entry option_table[] = {
     {{"header", "has-header", reading, "WORD", "auto",
       "Whether the first line of a text table holds the column names. With auto, Stave infers it "
       "from the first rows.",
-      ALL, AGREE_ON_ONE_TABLE, false, toggles, RARE}, CHOICE(header)},
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, toggles, RARE}, CHOICE(header)},
     {{"separator", "sep delimiter", reading, "CHAR", "",
       "The character between the cells of a text table, such as ; or the word tab. By default "
       "Stave infers it from the first rows.",
-      ALL, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(separator)},
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(separator)},
     {{"missing", "", reading, "WORDS", "",
       "The words that mean a missing value, separated by commas. They replace the usual ones, "
       "such as NA, null and ?. An empty cell is always missing.",
-      ALL, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(missing)},
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(missing)},
 
     {{"objective", "objective-type app application loss", training, "NAME", "reg:squarederror",
       "The loss to minimise. An existing model keeps its objective, and another is refused.",
@@ -487,19 +488,19 @@ const option_entry option_table[] = {
     {{"listen", "", links, "HOST:PORT", "",
       "Waits at this address for other organisations to connect, as in 0.0.0.0:7400 or "
       "[::]:7400. Port 0 takes a free port, and prints it.",
-      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(listen)},
+      LINKED | SERVE, AGREE_NEVER, false, NULL, SERVE}, TEXT(listen)},
     {{"connect", "", links, "HOST:PORT", "",
       "Connects to another organisation that listens at this address, and retries until "
       "--timeout. For several, repeat the option or separate them with commas.",
-      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(connect)},
+      LINKED | SERVE, AGREE_NEVER, false, NULL, SERVE}, TEXT(connect)},
     {{"identity", "", links, "FILE", "",
       "This organisation's private key and certificate, as stave identity wrote them.",
-      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(identity)},
+      LINKED | SERVE, AGREE_NEVER, false, NULL, SERVE}, TEXT(identity)},
     {{"trust", "", links, "FINGERPRINT", "",
       "The fingerprint of another organisation's identity. No other is accepted. For several, "
       "repeat the option or separate them with commas: the label holder's order is the order of "
       "their columns in the model.",
-      LINKED, AGREE_NEVER, false, NULL, RARE}, TEXT(trust)},
+      LINKED | SERVE, AGREE_NEVER, false, NULL, SERVE}, TEXT(trust)},
     {{"key-bits", "", links, "N", "2048",
       "The size of the Paillier key under which the label holder encrypts the gradients.",
       TRAIN_ONLY, AGREE_ALWAYS, false, key_sizes, RARE}, CHOICE(key_bits)},
@@ -516,7 +517,7 @@ const option_entry option_table[] = {
     {{"device", "device-type", job, "WORD", "auto",
       "Where this rank computes. auto uses a GPU if there is one, and otherwise the CPU; cuda "
       "fails without a GPU.",
-      ALL, AGREE_NEVER, false, devices, ALL}, CHOICE(device)},
+      ALL | SERVE, AGREE_NEVER, false, devices, ALL}, CHOICE(device)},
     {{"comm", "", job, "WORD", "auto",
       "The library through which ranks exchange data. auto means nccl if every rank has a GPU of "
       "its own, and otherwise mpi.",
@@ -524,12 +525,12 @@ const option_entry option_table[] = {
     {{"threads", "nthread nthreads num-threads num-thread n-jobs", job, "N", "0",
       "The number of CPU threads for this rank. 0 means OMP_NUM_THREADS if it is set, and "
       "otherwise an equal share of the machine's cores.",
-      ALL, AGREE_NEVER, false, NULL, ALL}, INTEGER(threads, 0, 1024)},
+      ALL | SERVE, AGREE_NEVER, false, NULL, ALL | SERVE}, INTEGER(threads, 0, 1024)},
     {{"timeout", "", job, "SECONDS", "60",
       "How many seconds to wait for a rank that has stopped answering, before the job fails. A "
       "rank that has not yet started gets 10 seconds more. It also limits the wait for another "
       "organisation that is silent, or cannot be reached.",
-      ALL, AGREE_ALWAYS, false, NULL, RARE}, REAL(timeout, 0, 1e9), .above_low = true},
+      ALL | SERVE, AGREE_ALWAYS, false, NULL, RARE}, REAL(timeout, 0, 1e9), .above_low = true},
 };
 // clang-format on
 const int option_count = sizeof option_table / sizeof *option_table;

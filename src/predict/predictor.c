@@ -9,6 +9,9 @@
 stave_status predictor_create(comm *ranks, const forest *model, predictor **out) {
     *out = NULL;
     TRY(forest_check(model));
+    // The exchange walks the trees of an organisation's part, so it needs no layout on the device.
+    if (model->part.kind && !exchange_of(ranks)->predict_part)
+        return forest_check_whole(model, "a job that has no link to a server");
     predictor *scorer;
     TRY(ALLOCATE(scorer, 1));
     device *dev = comm_device(ranks);
@@ -18,7 +21,8 @@ stave_status predictor_create(comm *ranks, const forest *model, predictor **out)
                           .ops = dev->kind == DEVICE_CUDA ? predict_cuda_ops() : predict_cpu_ops(),
                           .model = model,
                           .most_piece_rows = MAX_ROWS};
-    const stave_status status = layout_build(dev, model, &scorer->layout, &scorer->map);
+    const stave_status status =
+        model->part.kind ? STAVE_OK : layout_build(dev, model, &scorer->layout, &scorer->map);
     if (status)
         predictor_free(scorer);
     else

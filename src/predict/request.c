@@ -131,6 +131,7 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
                              .context = context};
     row_test test;
     TRY(start_request(&request, options, &test));
+    if (scorer->model->part.kind) return exchange_of(scorer->ranks)->predict_part(&request);
     const bool own_columns = data->layout == STAVE_OWN_COLUMNS;
     const bool by_columns = (own_columns || options->split == SPLIT_COLUMNS) &&
                             (comm_size(scorer->ranks) > 1 || scorer->bits_on_one_rank);

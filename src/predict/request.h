@@ -26,7 +26,7 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
 const char *output_name(const forest *model, int64_t output, char spare[NUMBER_BYTES]);
 
 // One prediction over a table.
-typedef struct {
+typedef struct table_request {
     predictor *scorer;
     table *data;
     stave_output output;

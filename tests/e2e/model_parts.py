@@ -32,7 +32,7 @@ def _set_bytes(sides, count):
 
 def checksum(part):
     about, counts = part["part"], _category_counts(part)
-    content = part["objective"].encode() + b"\0" + _numbers(*part["parameters"].values())
+    content = bytearray(part["objective"].encode()) + b"\0" + _numbers(*part["parameters"].values())
     content += _array(part["base_margin"]) + _array(part["classes"]) + _numbers(part["columns"])
     content += _array(part["names"]) + _array(part["dropped"])
     for listed in part["categories"]:

@@ -7,8 +7,8 @@
 #include <strings.h>
 
 // In the order of their STAVE_FOR_* bits.
-static const char *const COMMANDS[] = {"train",   "predict", "eval", "refit",
-                                       "convert", "inspect", "plan", "identity"};
+static const char *const COMMANDS[] = {"train",   "predict", "eval",     "refit", "convert",
+                                       "inspect", "plan",    "identity", "serve"};
 
 int command_named(const char *name) {
     for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
@@ -152,6 +152,13 @@ void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES]
     }
     args->federated = value_of(args, "federated");
     collect_links(args);
+    if (command == STAVE_FOR_SERVE && !args->linked)
+        usage_error(&args->settings, 0,
+                    "stave serve needs --listen HOST:PORT or --connect HOST:PORT");
+    // Scoring between organisations is done on the CPU, and starting a GPU takes seconds.
+    if (args->linked && command != STAVE_FOR_TRAIN && !value_of(args, "device") &&
+        !value_of(args, "comm"))
+        (void)stave_options_set(options, "device", "cpu");
     collect_tables(args, valid_file_counts);
     collect_checkpoints_and_shards(args);
     const bool parts = args->federated || command == STAVE_FOR_CONVERT;

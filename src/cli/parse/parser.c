@@ -15,7 +15,7 @@ typedef struct {
 } parser;
 
 static const char command_list[] =
-    "train, predict, eval, refit, convert, inspect, plan or identity";
+    "train, predict, eval, refit, convert, inspect, plan, identity or serve";
 
 static bool equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;

@@ -13,6 +13,7 @@
 
 void table_free(table *data) {
     if (!data) return;
+    free(data->server_positions);
     table_forget_categories(data);
     reader_free(data->reader);
     host_free_texts(data->names, data->columns);

@@ -19,6 +19,14 @@ typedef enum {
     // 32 to 63: training.
 
     // 64 to 95: serving.
+    MESSAGE_ASK_FOR_IDS = 64,
+    MESSAGE_ID_LIST = 65,
+    MESSAGE_LOOKUP = 66,
+    MESSAGE_LOOKUP_REPLY = 67,
+    MESSAGE_REQUEST = 68,
+    MESSAGE_ACCEPTANCE = 69,
+    MESSAGE_QUESTION = 70,
+    MESSAGE_ANSWER = 71,
 
     MESSAGE_TYPES = 96
 } message_type;

@@ -8,7 +8,8 @@
 
 struct session {
     comm *job;
-    link_set set; // empty on ranks other than 0
+    link_set set;      // empty on ranks other than 0
+    message *id_lists; // one for each link, if the other parties are servers
     // Every rank has these, from session_share_outcome().
     int link_count;
     bool has_servers, knows_holder, is_holder;
@@ -63,7 +64,7 @@ static stave_status make_links(session *parties, const stave_options *options) {
                         link_name(set->links[servers ? 0 : i]),
                         link_name(set->links[servers ? i : 0]));
     parties->has_servers = parties->knows_holder = parties->is_holder = servers;
-    return STAVE_OK;
+    return servers ? ALLOCATE(parties->id_lists, set->count) : STAVE_OK;
 }
 
 // Collective.
@@ -99,6 +100,9 @@ void session_close(comm *job) {
     if (!parties) return;
     const failure_record kept = *status_latest();
     comm_set_session(job, NULL, NULL);
+    for (int i = 0; parties->id_lists && i < parties->set.count; i++)
+        message_free(&parties->id_lists[i]);
+    free(parties->id_lists);
     link_set_close(&parties->set);
     free(parties);
     status_restore(&kept);
@@ -222,6 +226,10 @@ party_link *session_link(const session *parties, int index) {
 
 bool session_has_servers(const session *parties) {
     return parties->has_servers;
+}
+
+message *session_id_list(const session *parties, int index) {
+    return &parties->id_lists[index];
 }
 
 const link_endpoint *session_endpoint(const session *parties) {

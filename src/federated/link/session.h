@@ -6,7 +6,7 @@
 // told, without the message. Servers are not told, so the job can go on to score another table.
 //
 // Between jobs, opening a table matches its rows with those of the tables that the other parties
-// open at that point. Against servers it exchanges nothing, and the table keeps all its rows.
+// open at that point. Against servers it looks up the IDs of the table's rows.
 #pragma once
 
 #include "comm/comm.h"
@@ -31,6 +31,8 @@ int session_link_count(const session *parties);
 party_link *session_link(const session *parties, int index);
 // Whether the other parties are servers (stave serve), and not jobs. Every rank knows.
 bool session_has_servers(const session *parties);
+// Where rank 0 keeps the list of blinded IDs that came on a link to a server. It starts empty.
+message *session_id_list(const session *parties, int index);
 // For link_log(). NULL on ranks other than 0, which link_log() accepts.
 const link_endpoint *session_endpoint(const session *parties);
 

@@ -1,8 +1,9 @@
 // Both sides of the private set intersection over links.
 //
 // Each party blinds its own IDs, and a feature party also shuffles them. The two exchange their
-// lists, and blind what they receive again. The feature party returns the holder's list, so only the
-// holder has both lists blinded twice. It then says which positions it wants, and in what order.
+// lists, and blind what they receive again. The feature party returns the holder's list, so only
+// the holder has both lists blinded twice. It then says which positions it wants, and in what
+// order.
 #include "federated/match/intersection.h"
 
 #include <stdlib.h>
@@ -16,7 +17,7 @@ typedef struct {
     int links, threads;
     blinding_key key;
     blinded_id *own;
-    message *lists;     // the blinded IDs that came on each link
+    message *lists; // the blinded IDs that came on each link
     message buffer;
     int32_t *positions; // on the holder, [link][row]: where the row is in that party's list, or -1
     int32_t *listed;    // on a feature party: the row at each position of its list
@@ -78,44 +79,46 @@ static stave_status find_positions(matcher *self) {
 }
 
 // The link to a party that lacks one of the holder's rows, or NULL.
-static const party_link *find_lacking(const matcher *self, int64_t row) {
-    for (int i = 0; i < self->links; i++)
-        if (self->positions[i * self->inputs->ids->count + row] < 0)
-            return session_link(self->inputs->parties, i);
+static const party_link *find_lacking(const intersection *inputs, const int32_t *positions,
+                                      int64_t row) {
+    for (int i = 0; i < session_link_count(inputs->parties); i++)
+        if (positions[i * inputs->ids->count + row] < 0) return session_link(inputs->parties, i);
     return NULL;
 }
 
-static stave_status refuse_unmatched(const matcher *self, int64_t count) {
-    const word_set *ids = self->inputs->ids;
+static stave_status refuse_unmatched(const intersection *inputs, const int32_t *positions,
+                                     int64_t count) {
+    const word_set *ids = inputs->ids;
     int64_t row = 0;
-    while (!find_lacking(self, row)) row++;
+    while (!find_lacking(inputs, positions, row)) row++;
     char place[PLACE_BYTES];
-    table_locate_row(self->inputs->data, row, place, sizeof place);
+    table_locate_row(inputs->data, row, place, sizeof place);
     return FAIL(STAVE_ERROR_INPUT,
                 "%lld of %lld IDs are absent from another party's table, the first being %s at %s, "
                 "which %s lacks; --unmatched missing keeps such rows with that party's columns "
                 "missing, and --unmatched drop leaves them out",
                 (long long)count, (long long)ids->count,
                 quote_text(word_set_at(ids, row, NULL)).text, place,
-                link_name(find_lacking(self, row)));
+                link_name(find_lacking(inputs, positions, row)));
 }
 
-static stave_status choose_rows(const matcher *self, matched_rows *matched) {
-    const intersection *inputs = self->inputs;
+stave_status choose_matched_rows(const intersection *inputs, const int32_t *positions,
+                                 matched_rows *matched) {
     const int64_t rows = inputs->ids->count;
     int64_t complete = 0;
     TRY(ALLOCATE(matched->rows, rows));
     for (int64_t row = 0; row < rows; row++) {
-        const bool everywhere = !find_lacking(self, row);
+        const bool everywhere = !find_lacking(inputs, positions, row);
         complete += everywhere;
         if (everywhere || inputs->unmatched == UNMATCHED_MISSING)
             matched->rows[matched->count++] = row;
     }
     matched->incomplete = matched->count - complete;
     if (complete < rows && inputs->unmatched == UNMATCHED_ERROR)
-        return refuse_unmatched(self, rows - complete);
+        return refuse_unmatched(inputs, positions, rows - complete);
     if (complete || !rows || (matched->count && !inputs->data->meta.labels.values)) return STAVE_OK;
-    session_report_failure(inputs->parties, FAILURE_NO_OVERLAP);
+    if (!session_has_servers(inputs->parties))
+        session_report_failure(inputs->parties, FAILURE_NO_OVERLAP);
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: no ID is in every party's table, so the overlap is empty; IDs must be spelt "
                 "alike, leading zeros and letter case too",
@@ -124,7 +127,7 @@ static stave_status choose_rows(const matcher *self, matched_rows *matched) {
 
 static stave_status lead_parties(matcher *self, matched_rows *matched) {
     TRY(find_positions(self));
-    TRY(choose_rows(self, matched));
+    TRY(choose_matched_rows(self->inputs, self->positions, matched));
     for (int i = 0; i < self->links; i++) {
         message_reset(&self->buffer);
         row_order_write(&self->buffer, self->positions + i * self->inputs->ids->count,

@@ -6,7 +6,9 @@
 
 #include "base/memory.h"
 #include "data/table/join/select_rows.h"
+#include "federated/job.h"
 #include "federated/match/intersection.h"
+#include "federated/serve/lookup.h"
 
 // On rank 0. Settles who the label holder is, and fills in the other parties' numbers of rows.
 static stave_status exchange_summaries(session *parties, const table *data, table_summary own,
@@ -39,10 +41,10 @@ static stave_status exchange_summaries(session *parties, const table *data, tabl
 
 static stave_status check_feature_party(const table *data, const stave_options *options) {
     const labelled_rows *meta = &data->meta;
-    const char *role = meta->weights                            ? "weight"
-                       : meta->margins                          ? "margin"
+    const char *role = meta->weights                           ? "weight"
+                       : meta->margins                         ? "margin"
                        : options->group || options->group_file ? "group"
-                                                                : NULL;
+                                                               : NULL;
     if (role)
         return FAIL(STAVE_ERROR_USAGE,
                     "--%s is for the label holder, and this party has no labels; leave it out, "
@@ -51,6 +53,11 @@ static stave_status check_feature_party(const table *data, const stave_options *
     if (options->unmatched && data->layout == STAVE_WHOLE_TABLE)
         comm_warn(data->ranks, "--unmatched has no effect here: the label holder's choice applies");
     return STAVE_OK;
+}
+
+static int unmatched_rule(const table *data, const stave_options *options) {
+    if (options->unmatched) return (int)options->unmatched;
+    return data->meta.labels.values ? UNMATCHED_DROP : UNMATCHED_ERROR;
 }
 
 // On rank 0. `options` is NULL for a table in the caller's memory.
@@ -72,9 +79,8 @@ static stave_status match_on_links(session *parties, const table *data,
     if (!status && options && session_knows_holder(parties) && !session_is_holder(parties))
         status = check_feature_party(data, options);
     if (!status && options && own.has_ids) {
-        const int fallback = labelled ? UNMATCHED_DROP : UNMATCHED_ERROR;
         const intersection inputs = {parties, data, &ids, other_rows,
-                                     options->unmatched ? (int)options->unmatched : fallback};
+                                     unmatched_rule(data, options)};
         status = intersect_ids(&inputs, matched);
     }
     word_set_clear(&ids);
@@ -100,9 +106,24 @@ static stave_status apply_match(table *data, matched_rows *matched, bool is_hold
     return STAVE_OK;
 }
 
+// Collective. A table without IDs is left alone, since a caller may yet give it some.
+static stave_status match_with_servers(session *servers, table *data,
+                                       const stave_options *options) {
+    if (!options || !table_id_name(data)) return STAVE_OK;
+    matched_rows matched = {0};
+    stave_status status =
+        comm_rank(data->ranks)
+            ? STAVE_OK
+            : look_up_rows(servers, data, unmatched_rule(data, options), &matched);
+    status = comm_agree(data->ranks, status);
+    if (!status) status = apply_match(data, &matched, true);
+    free(matched.rows);
+    return status;
+}
+
 // Collective.
 static stave_status match_rows(session *parties, table *data, const stave_options *options) {
-    if (session_has_servers(parties)) return STAVE_OK;
+    if (session_has_servers(parties)) return match_with_servers(parties, data, options);
     const bool has_links = comm_rank(data->ranks) == 0, has_ids = table_id_name(data);
     matched_rows matched = {0};
     stave_status status = session_share_outcome(
@@ -140,4 +161,16 @@ stave_status linked_table_open(comm *job, const char *path, const stave_options 
 stave_status linked_table_compare(comm *job, stave_status status, table **data) {
     if (status || !session_of(job)) return status;
     return keep_if_matched(match_rows(session_of(job), *data, NULL), data);
+}
+
+stave_status linked_table_set_ids(table *data, const char *const *ids, int64_t rows,
+                                  const stave_options *options) {
+    session *parties = session_of(data->ranks);
+    if (parties ? !session_has_servers(parties) : job_is_federated(table_job(data)))
+        return FAIL(
+            STAVE_ERROR_USAGE,
+            "the rows of tables in memory are matched by their IDs only when scoring "
+            "against servers; give every party the same rows in the same order, or use files");
+    TRY(comm_agree(data->ranks, table_set_ids(data, ids, rows)));
+    return parties ? match_with_servers(parties, data, options) : STAVE_OK;
 }

@@ -12,3 +12,6 @@ stave_status linked_table_open(comm *job, const char *path, const stave_options 
 // Collective. Takes the outcome of making a table from the caller's memory. If the job has links,
 // this compares the parties' numbers of rows, and frees the table after a failure.
 stave_status linked_table_compare(comm *job, stave_status status, table **data);
+// Collective. As stave_table_set_ids(), in any job.
+stave_status linked_table_set_ids(table *data, const char *const *ids, int64_t rows,
+                                  const stave_options *options);

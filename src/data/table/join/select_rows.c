@@ -7,6 +7,20 @@
 #include "base/memory.h"
 #include "data/table/join/id_index.h"
 
+stave_status table_set_ids(table *data, const char *const *ids, int64_t rows) {
+    row_ids *kept = &data->reader->row_ids;
+    if (kept->name) return FAIL(STAVE_ERROR_USAGE, "%s has IDs already", data->meta.origin);
+    if (rows != data->rows)
+        return FAIL(STAVE_ERROR_USAGE, "there are %lld IDs for %lld rows", (long long)rows,
+                    (long long)data->rows);
+    kept->in_memory.size = 0;
+    for (int64_t row = 0; row < rows && comm_rank(data->ranks) == 0; row++) {
+        if (!ids[row]) return FAIL(STAVE_ERROR_INPUT, "row %lld: the ID is NULL", (long long)row);
+        TRY(pool_add_text(&kept->in_memory, ids[row], (int64_t)strlen(ids[row])));
+    }
+    return host_copy_text(&kept->name, "id");
+}
+
 stave_status table_index_ids(const table *data, word_set *ids) {
     id_cursor cursor = table_id_cursor(data);
     text_pool id = {0};

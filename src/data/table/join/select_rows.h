@@ -6,6 +6,8 @@
 
 BEGIN_C
 
+// Gives an ID to each row of a table that has none. Only rank 0 keeps them.
+stave_status table_set_ids(table *data, const char *const *ids, int64_t rows);
 // For rank 0, and a table that has IDs. Adds them to an empty set in the order of the rows, as a
 // join compares them. It fails if one is missing or comes twice. Clear the set after a failure too.
 stave_status table_index_ids(const table *data, word_set *ids);
