@@ -76,6 +76,10 @@ target_link_libraries(scenes PRIVATE stave_core)
 configure_file(shared_card.sh shared_card.sh COPYONLY)
 add_dependencies(test_failures scenes)
 
+# e2e/test_paillier.py exchanges ciphertexts with this.
+add_executable(paillier_peer paillier_peer.c)
+target_link_libraries(paillier_peer PRIVATE stave_core)
+
 # Each e2e/test_*.py is a test of the built program. Those marked gpu are one more test.
 find_program(STAVE_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with NumPy and pytest")
 list(JOIN sanitizers " " sanitizer_flags)

@@ -27,7 +27,7 @@ static inline void integers_wipe(mpz_ptr *list) {
         sodium_memzero(mpz_limbs_write(*list, INTEGER_BITS / 64), INTEGER_BITS / 8);
         mpz_clear(*list);
     }
-    sodium_stackzero((size_t)32 << 10);
+    sodium_stackzero((size_t)64 << 10);
 }
 
 // The most significant byte comes first, and `size` is a multiple of 8.

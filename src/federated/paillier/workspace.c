@@ -9,7 +9,10 @@
 
 // A CPU thread or a GPU's multiprocessor gets this many numbers of a full batch.
 enum { NUMBERS_EACH = 1024, MOST_THREADS = 16, MOST_MULTIPROCESSORS = 144 };
-enum { LIST_BYTES_EACH = 256, THREAD_PRODUCTS = 1 << 16, MULTIPROCESSOR_PRODUCTS = 1 << 19 };
+enum { NUMBERS_AT_ONCE = 64 }; // on a multiprocessor; a batch is a multiple of this, so none idles
+enum { LIST_BYTES_EACH = 256 };
+// The work of a batch, which takes about a quarter of a second.
+enum { THREAD_PRODUCTS = 1 << 16, MULTIPROCESSOR_PRODUCTS = 1 << 19 };
 
 stave_status workspace_open(workspace *work, device *dev, int bits) {
     const bool gpu = dev->kind == DEVICE_CUDA;
@@ -56,8 +59,10 @@ int64_t workspace_batch(const workspace *work, int64_t products, int64_t list_by
     const int64_t budget = dev->kind == DEVICE_CUDA
                                ? (int64_t)dev->multiprocessors * MULTIPROCESSOR_PRODUCTS
                                : (int64_t)dev->threads * THREAD_PRODUCTS;
-    return clamp_i64(min_i64(budget / products, work->list_bytes / max_i64(list_bytes, 1)), 1,
-                     work->capacity);
+    const int64_t most = clamp_i64(
+        min_i64(budget / products, work->list_bytes / max_i64(list_bytes, 1)), 1, work->capacity);
+    const int64_t even = work->capacity / NUMBERS_EACH * NUMBERS_AT_ONCE;
+    return dev->kind == DEVICE_CUDA && most > even ? most / even * even : most;
 }
 
 typedef struct {
