@@ -145,16 +145,16 @@ def test_unmatched_rows_are_refused_dropped_or_scored_with_gaps(stave, organisat
 
 
 def test_a_table_of_several_batches(stave, organisations):
-    """A request has at most 4,194,304 pairs of a row and a tree, which is 52 rows here."""
-    scene = set_up(stave, label="score", objective="reg:squarederror")
-    model = scene.whole.model
-    stump = {key: [0] for key in model["trees"][0]} | {"column": [-1], "sets": []}
-    model["trees"] += [stump | {"learning_rate": 0}] * 80_000
-    write_parts(model, [2, 2], [stave.folder / "bank.json", stave.folder / "shop.json"])
+    """A lookup has at most 16,384 IDs, and a request 4,194,304 pairs of a row and a tree."""
+    scene = set_up(stave, label="score", objective="reg:squarederror", rounds=256, max_depth=2)
+    blank = dict.fromkeys(COLUMNS["shop"], "")
+    absent = [scene.rows[r % ROWS] | blank | {"id": str(r)} for r in range(16_340)]
+    rows = scene.rows[:10] + absent + scene.rows[10:]
+    write_rows(stave.folder / "bank.csv", rows, ["id", *COLUMNS["bank"]])
     server = serve(organisations)
-    assert predictions(organisations, server) == scene.joined()
+    assert predictions(organisations, server, unmatched="missing") == scene.joined(rows)
     log = stop(server)
-    assert "asked about 52 rows" in log and "asked about 38 rows" in log
+    assert "looked up 46 IDs" in log and "asked about 46 rows" in log
 
 
 def test_a_server_may_connect_to_a_holder_that_listens_now_and_then(stave, organisations):
@@ -188,7 +188,9 @@ def test_wrong_parts_and_options_are_refused(stave, organisations):
         ({"id": None}, 2, "needs --id"),
         ({"data": "bank.csv"}, 1, "that the model needs"),
     ):
-        refused = organisations.start("shop", "serve", "bank", listen="127.0.0.1:0", **SERVED | options)
+        refused = organisations.start(
+            "shop", "serve", "bank", listen="127.0.0.1:0", **SERVED | options
+        )
         assert message in error_of(refused.finish(), status)
 
 
@@ -247,8 +249,20 @@ def test_neither_side_sends_its_names_values_or_ids(stave, organisations):
     for tap in taps:
         predictions(organisations, tap, unmatched="drop")
     tap = taps[0]
-    assert set(tap.types_from("bank")) == {"GREETING", "ASK_FOR_IDS", "LOOKUP", "REQUEST", "QUESTION"}
-    assert set(tap.types_from("shop")) == {"GREETING", "ID_LIST", "LOOKUP_REPLY", "ACCEPTANCE", "ANSWER"}
+    assert set(tap.types_from("bank")) == {
+        "GREETING",
+        "ASK_FOR_IDS",
+        "LOOKUP",
+        "REQUEST",
+        "QUESTION",
+    }
+    assert set(tap.types_from("shop")) == {
+        "GREETING",
+        "ID_LIST",
+        "LOOKUP_REPLY",
+        "ACCEPTANCE",
+        "ANSWER",
+    }
     assert tap.types_from("bank").count("QUESTION") <= 4  # one for each level
 
     numbers = [float(row[name]) for row in rows for name in ("BANKAGE", "SHOPSPEND") if row[name]]
@@ -259,8 +273,15 @@ def test_neither_side_sends_its_names_values_or_ids(stave, organisations):
     sent = tap.bytes_from("bank") + tap.bytes_from("shop")
     assert not [secret for secret in planted if len(secret) > 5 and secret in sent]
     # Four bytes may appear by chance among blinded IDs, but not in the messages that follow them.
-    later = [b for side in tap.sent.values() for kind, b in side if "ID" not in kind and "LOOKUP" not in kind]
-    short = [secret for secret in planted if len(secret) <= 5] + [struct.pack("<f", x) for x in numbers]
+    later = [
+        b
+        for side in tap.sent.values()
+        for kind, b in side
+        if "ID" not in kind and "LOOKUP" not in kind
+    ]
+    short = [secret for secret in planted if len(secret) <= 5] + [
+        struct.pack("<f", x) for x in numbers
+    ]
     assert not [secret for secret in short if secret in b"".join(later)]
 
     # The holder's IDs are blinded anew each time, so the server cannot test them against a guess.

@@ -37,7 +37,7 @@ typedef struct stave_table {
     labelled_rows meta;
     int64_t file_rows, matched_rows; // the rows in this rank's file, and those that a join kept
     int lead;                        // the rank whose row order a join took, or -1 without a join
-    // On a label holder's rank 0, [server][row]: where each server lists the row, or -1. Else NULL.
+    // On rank 0 of a job that asks servers, [server][row]: where each lists the row, or -1.
     int32_t *server_positions;
     table_warnings warnings;
     struct table_reader *reader;
