@@ -30,9 +30,11 @@ static stave_status add_other_parties_items(comm *job, party_list *list) {
 
 // The lists are private, so the parties cannot tell if theirs differ, as they may when each has its
 // own file of options. A misspelt item could then be taken for another party's column.
-static void warn_of_others(const comm *job, const char *option, const party_list *list,
-                           int64_t first, int64_t count) {
-    comm_warn(job, "--%s: rank %d has no column %s, and leaves %lld of %lld items to other parties",
+static void warn_of_absent_columns(const comm *job, const char *option, const party_list *list,
+                                   int64_t first, int64_t count) {
+    comm_warn(job,
+              "--%s: rank %d has no column %s, and leaves %lld of %lld items to other parties; if "
+              "they are all meant to be its own columns, check their spelling",
               option, comm_rank(job), list->items[first].text, (long long)count,
               (long long)list->count);
 }
@@ -50,7 +52,7 @@ stave_status party_list_check(comm *job, stave_status status, const char *option
             status =
                 FAIL(STAVE_ERROR_USAGE, "--%s: %s column %s", option,
                      one_command ? "no party has a" : "this party has no", list->items[i].text);
-    if (!status && absent) warn_of_others(job, option, list, first, absent);
+    if (!status && absent) warn_of_absent_columns(job, option, list, first, absent);
     free(list->found);
     free(list->items);
     *list = (party_list){0};

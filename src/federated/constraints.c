@@ -15,10 +15,10 @@ static stave_status note_column(void *list, const char *name, bool found) {
 static stave_status combine(const shard *data, constraints *own, constraints *out) {
     const int64_t columns = data->schema.columns;
     const column_span span = shard_own_columns(data);
-    int64_t most[] = {own->any_monotone, own->any_group};
-    TRY(comm_max_host(data->ranks, most, 2));
-    out->any_monotone = most[0];
-    out->any_group = most[1];
+    int64_t any[] = {own->any_monotone, own->any_group};
+    TRY(comm_max_host(data->ranks, any, 2));
+    out->any_monotone = any[0];
+    out->any_group = any[1];
     TRY(ALLOCATE(out->monotone, columns));
     if (own->monotone) memcpy(out->monotone + span.first, own->monotone, (size_t)span.count);
     if (!out->any_group) return STAVE_OK;

@@ -13,7 +13,7 @@ typedef struct {
     const table_reader *reader;
     name_index by_name;
     party_list items;
-    text_pool kept; // as a list again
+    text_pool kept; // the items that this party has, as a comma-separated list
 } list_filter;
 
 static bool has_name(const table_reader *reader, const char *name) {
@@ -31,6 +31,7 @@ static bool has_column(const table_reader *reader, const char *text) {
     return has_name(reader, text) || has_index(reader, text);
 }
 
+// Keeps an item if this party has its column. It is written in double quotes, as in a CSV file.
 static stave_status filter_item(void *context, const char *item) {
     list_filter *filter = context;
     const bool found =
@@ -43,7 +44,7 @@ static stave_status filter_item(void *context, const char *item) {
     return pool_append(&filter->kept, "\",", 2);
 }
 
-// Collective.
+// Collective. Replaces an option's list of columns with a list of those that this party has.
 static stave_status filter_list(comm *job, const table_reader *reader, const char *option,
                                 char **list) {
     list_filter filter = {.reader = reader};
@@ -64,18 +65,19 @@ static void clear_option(char **text) {
     *text = NULL;
 }
 
-// Collective. Only the holder's rows' facts count. Another party's copy of such a column keeps its
-// role, so that it does not become a feature.
+// Collective. Only the label holder's labels, weights, queries and margins are used, so the other
+// parties drop these options. A party that has a column of that name keeps the option, so that the
+// column does not become a feature.
 static stave_status filter_role(comm *job, const table_reader *reader, int holder,
                                 const char *option, char **column, char **file) {
-    const bool holds = comm_rank(job) == holder, given = *column || *file;
-    int64_t any[] = {given, holds && given};
+    const bool is_holder = comm_rank(job) == holder, given = *column || *file;
+    int64_t any[] = {given, is_holder && given};
     TRY(comm_max_host(job, any, 2));
     if (any[0] && !any[1])
         return comm_agree(job, FAIL(STAVE_ERROR_USAGE,
                                     "--%s must be given to the label holder, which is rank %d",
                                     option, holder));
-    if (holds) return STAVE_OK;
+    if (is_holder) return STAVE_OK;
     clear_option(file);
     if (*column && !has_name(reader, *column)) clear_option(column);
     return STAVE_OK;

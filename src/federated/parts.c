@@ -28,11 +28,14 @@ uint64_t parts_digest(const forest *model) {
 stave_status parts_check_rank(const forest *model, int rank, int count) {
     const party_map *map = &model->parties;
     if (!map->count)
-        return FAIL(STAVE_ERROR_INPUT, "the model is a whole one, and not a party's part");
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model is a whole one, and not a party's part; use it without --federated, "
+                    "or give each party the part that it wrote in training");
     if (map->rank == rank && map->count == count) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
-                "the model is the part of rank %d of %d, but was given to rank %d of %d", map->rank,
-                map->count, rank, count);
+                "the model is the part of rank %d of %d, but was given to rank %d of %d; the "
+                "parties must be in the same order as in training",
+                map->rank, map->count, rank, count);
 }
 
 static stave_status check_parts(const forest *const *parts, int count) {
@@ -40,12 +43,15 @@ static stave_status check_parts(const forest *const *parts, int count) {
         TRY(parts_check_rank(parts[party], party, count));
         if (parts_digest(parts[party]) != parts_digest(parts[0]) ||
             parts[party]->tree_start[parts[party]->trees] != parts[0]->tree_start[parts[0]->trees])
-            return FAIL(STAVE_ERROR_INPUT, "parts 0 and %d are from different trainings", party);
+            return FAIL(STAVE_ERROR_INPUT,
+                        "parts 0 and %d are from different trainings, so they cannot be merged",
+                        party);
     }
     return STAVE_OK;
 }
 
-// The model has names only if every party that has columns named them.
+// Takes each column's name and categories from its party's part. The merged model has names only if
+// every party that has columns had names for them.
 static stave_status merge_columns(const forest *const *parts, int count, forest *whole) {
     bool named = true;
     for (int party = 0; party < count; party++)
@@ -66,6 +72,7 @@ static stave_status merge_columns(const forest *const *parts, int count, forest 
     return STAVE_OK;
 }
 
+// Takes each split's threshold or set of categories from the part of the party that has its column.
 static stave_status merge_splits(const forest *const *parts, forest *whole) {
     whole->set_words = 0;
     for (int64_t i = 0; i < whole->tree_start[whole->trees]; i++) {

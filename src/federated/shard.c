@@ -14,18 +14,20 @@ static stave_status share_zero_weights(table *source, int holder) {
     int64_t weighted = source->meta.weights != NULL;
     TRY(comm_broadcast(job, &weighted, sizeof weighted, holder));
     if (!weighted) return STAVE_OK;
-    double *used;
-    TRY(ALLOCATE(used, source->rows));
-    const bool holds = comm_rank(job) == holder;
-    if (holds && source->meta.weights)
-        for (int64_t row = 0; row < source->rows; row++) used[row] = source->meta.weights[row] > 0;
-    stave_status status = comm_broadcast(job, used, source->rows * (int64_t)sizeof *used, holder);
-    if (!status && !holds) status = table_set_weights(source, used, source->rows);
-    free(used);
+    double *has_weight;
+    TRY(ALLOCATE(has_weight, source->rows));
+    const bool is_holder = comm_rank(job) == holder;
+    if (is_holder && source->meta.weights)
+        for (int64_t row = 0; row < source->rows; row++)
+            has_weight[row] = source->meta.weights[row] > 0;
+    stave_status status =
+        comm_broadcast(job, has_weight, source->rows * (int64_t)sizeof *has_weight, holder);
+    if (!status && !is_holder) status = table_set_weights(source, has_weight, source->rows);
+    free(has_weight);
     return status;
 }
 
-// Collective.
+// Collective. Checks that one party has labels, and that all parties have its rows.
 static stave_status prepare_table(table *source) {
     int holder;
     comm *job = table_job(source);
@@ -49,10 +51,12 @@ static stave_status widen(void *pointer, size_t size, column_span own, int64_t a
     return STAVE_OK;
 }
 
+// Makes the shard's columns count from `first`, among the `all` columns of all parties.
 static stave_status renumber_columns(shard *data, int64_t first, int64_t all) {
     const column_span own = {first, data->schema.columns};
     if (!all || all > MAX_COLUMNS)
-        return FAIL(STAVE_ERROR_INPUT, "the parties have %lld features, and must have 1 to %lld",
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the parties have %lld features in all, but training needs from 1 to %lld",
                     (long long)all, (long long)MAX_COLUMNS);
     TRY(widen((void *)&data->schema.names, sizeof *data->schema.names, own, all));
     TRY(widen((void *)&data->schema.categories, sizeof *data->schema.categories, own, all));
@@ -66,7 +70,8 @@ static stave_status renumber_columns(shard *data, int64_t first, int64_t all) {
     return STAVE_OK;
 }
 
-// Collective. Trees sample from all parties' columns that can be split.
+// Collective. Lists all parties' columns that can be split, since column sampling draws from that
+// list. `sizes` is scratch space, with an item for each party.
 static stave_status gather_splittable(shard *data, int64_t *sizes) {
     const int64_t item = sizeof *data->splittable;
     void *all;
@@ -106,8 +111,7 @@ static stave_status number_columns(shard *data) {
     return status;
 }
 
-// Collective. Takes the outcome of building a shard alone, and hands the shard to the federated
-// job.
+// Collective. Hands a shard that was built alone, with the outcome `status`, to the federated job.
 static stave_status join_job(comm *job, stave_status status, shard *data) {
     TRY(comm_agree(job, status));
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): comm_agree() never clears a failure.

@@ -27,7 +27,7 @@ def check(folder, files):
         ("tree/a.cu", '"predict/predictor.h"', False),
         ("predict/a.c", '"tree/grow.h"', False),
         ("predict/a.c", '"../tree/grow.h"', False),
-        ("boost/a.c", '"federated/parties.h"', False),
+        ("boost/a.c", '"federated/job.h"', False),
         ("boost/a.c", "<mpi.h>", False),
         ("cli/a.c", '"base/status.h"', False),
     ],
