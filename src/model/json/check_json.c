@@ -16,7 +16,8 @@ typedef struct {
 
 // The next byte, or 0 at the end.
 static char peek(const json_checker *checker) {
-    return checker->at < checker->doc->end ? *checker->at : (char)0;
+    if (checker->at == checker->doc->end) return '\0';
+    return *checker->at;
 }
 
 static bool accept(json_checker *checker, char c) {

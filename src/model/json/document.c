@@ -49,7 +49,10 @@ static doc_value next_in_json(document *doc, const char *at) {
     if (*at == '"') return (doc_value){doc, at, end_of_string(at, end), 'S'};
     if (*at == '[' || *at == '{')
         return (doc_value){doc, at + 1, end_of_container(at + 1, end), *at};
-    doc_value word = {doc, at, at, *at == 't' ? 'T' : *at == 'f' ? 'F' : *at == 'n' ? 'Z' : 'H'};
+    doc_value word = {doc, at, at, 'H'};
+    if (*at == 't') word.type = 'T';
+    if (*at == 'f') word.type = 'F';
+    if (*at == 'n') word.type = 'Z';
     while (word.end < end && !is_separator(*word.end) && *word.end != ']' && *word.end != '}')
         word.end++;
     return word;

@@ -97,9 +97,9 @@ static stave_status find_positions(const draft_dictionary *unsorted, const categ
     codes->count = unsorted->count;
     TRY(ALLOCATE(codes->places, codes->count));
     for (int64_t code = 0; code < codes->count; code++)
-        codes->places[code] = list->words ? categories_find_word(list, unsorted->words[code])
-                                          : category_code(list->values, (int32_t)list->count,
-                                                          unsorted->numbers[code]);
+        codes->places[code] = unsorted->words ? categories_find_word(list, unsorted->words[code])
+                                              : category_code(list->values, (int32_t)list->count,
+                                                              unsorted->numbers[code]);
     return STAVE_OK;
 }
 
