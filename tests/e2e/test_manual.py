@@ -16,10 +16,14 @@ COMMAND = re.compile(r"(mpirun -np \d+ (--bind-to none )?)?(build/)?stave \w+ --
 
 
 def commands_of(page):
-    """Whole calls of the program. Outlines, which have "..." or capitals for a name, are not."""
+    """Whole calls of the program. Outlines, which have "..." or capitals for a name, are not.
+
+    Nor are commands for one of several organisations, which wait for other machines.
+    """
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
     lines = "".join(blocks).replace("\\\n", " ").splitlines()
-    return [line for line in lines if COMMAND.match(line) and not re.search(r"\.\.\.|FILE", line)]
+    left_out = re.compile(r"\.\.\.|FILE|--listen|--connect")
+    return [line for line in lines if COMMAND.match(line) and not left_out.search(line)]
 
 
 def write_tables(folder):

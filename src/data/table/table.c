@@ -119,6 +119,8 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
                               batch_sink sink, void *context) {
     if (cells->rows || most_rows < 1 || (!data->reader->shared && comm_size(data->ranks) > 1))
         return FAIL(STAVE_ERROR_USAGE, "only all the rows of a whole table can be divided");
+    if (data->reader->order && comm_size(data->ranks) > 1)
+        return FAIL(STAVE_ERROR_USAGE, "the rows of a joined table cannot be divided among ranks");
     return run_pass(data, cells, min_i64(most_rows, MAX_ROWS), sink, context);
 }
 

@@ -131,6 +131,7 @@ static stave_status match_rows(session *parties, table *data, const stave_option
     if (!status && has_ids) status = apply_match(data, &matched, session_is_holder(parties));
     free(matched.rows);
     TRY(status);
+    if (session_knows_holder(parties)) TRY(session_agree(parties, STAVE_OK));
     if (session_knows_holder(parties) && !session_is_holder(parties)) table_drop_labels(data);
     if (has_links && options && !has_ids)
         comm_warn(data->ranks,

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "data/table/join/id_index.h"
 
 typedef struct {
     comm *job;
@@ -19,26 +20,10 @@ typedef struct {
     int32_t *sent, *received;       // places in the ranks' lists, in the joined order
 } joiner;
 
-// A program that took whole numbers for floats writes 17 as 17.0.
-static int64_t key_length(const char *id) {
-    const char *digits = id + (*id == '-'), *point = digits + strspn(digits, "0123456789");
-    const bool padded = point > digits && *point == '.' && !point[1 + strspn(point + 1, "0")];
-    return padded ? point - id : (int64_t)strlen(id);
-}
-
 static stave_status index_ids(joiner *work) {
     const char *id = work->facts->ids.bytes;
-    for (int64_t row = 0; row < work->facts->rows; row++, id += strlen(id) + 1) {
-        int32_t first;
-        TRY(word_set_add(&work->ids, id, key_length(id), &first));
-        if (*id && first == row) continue;
-        char place[PLACE_BYTES], earlier[PLACE_BYTES];
-        reader_locate_row(work->reader, row, place, sizeof place);
-        if (!*id) return FAIL(STAVE_ERROR_INPUT, "%s: the ID is missing", place);
-        reader_locate_row(work->reader, first, earlier, sizeof earlier);
-        return FAIL(STAVE_ERROR_INPUT, "%s: the ID %s is a duplicate of that at %s", place,
-                    quote_text(id).text, earlier);
-    }
+    for (int64_t row = 0; row < work->facts->rows; row++, id += strlen(id) + 1)
+        TRY(join_add_id(work->reader, id, &work->ids));
     return STAVE_OK;
 }
 

@@ -120,7 +120,10 @@ static stave_status scan_windows(window *work) {
     }
     work->present = count;
     if (ascending) return scan_own_rows(work, work->cells->sink, work->cells->context);
-    const int64_t least = work->reader->sparse ? 1 : LEAST_WINDOW_CELLS / max_i64(width, 1);
+    // Ranks that share a file read it together, so their windows must be equal.
+    const bool together = work->reader->shared && comm_size(work->reader->ranks) > 1;
+    const int64_t widest = together ? work->reader->fields : width;
+    const int64_t least = work->reader->sparse ? 1 : LEAST_WINDOW_CELLS / max_i64(widest, 1);
     const int64_t most = clamp_i64(least, divide_up(count, MOST_WINDOWS), count);
     TRY(ALLOCATE(work->wanted, most));
     TRY(ALLOCATE(work->held_as, most));
