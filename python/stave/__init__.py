@@ -12,6 +12,7 @@ from ._library import InputError, StaveError, StaveWarning, library
 from ._links import create_identity
 from ._model import Model
 from ._plots import plot_importances, plot_learning_curve
+from ._serving import Connection, serve
 from ._training import Progress, train
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __version__: str = library.stave_version().decode()
 __all__ = [
+    "Connection",
     "Dataset",
     "InputError",
     "Model",
@@ -30,6 +32,7 @@ __all__ = [
     "create_identity",
     "plot_importances",
     "plot_learning_curve",
+    "serve",
     "train",
 ]
 

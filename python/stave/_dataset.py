@@ -51,6 +51,7 @@ class Dataset:
         `data`, or give one Boolean for each column.
     whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
         the columns. If False, each rank passes only its own.
+    id: each row's ID, as a string or an integer. Only scoring between organisations uses them.
     """
 
     data: Any
@@ -62,6 +63,7 @@ class Dataset:
     names: Iterable[Any] | None = None
     categorical: Iterable[Any] | int | None = ()
     whole: bool | None = False
+    id: Any = None
 
     def __post_init__(self) -> None:
         # Both are read more than once.
@@ -268,7 +270,9 @@ def open_table(
         table = job.make(owner, free, library.stave_table_from_arrow, job, stream, layout)
     else:
         table = _open_array(job, owner, rows, layout, model)
-    warn_of_other_order(rows.data, label=rows.label, weight=rows.weight, margin=rows.margin)
+    warn_of_other_order(
+        rows.data, label=rows.label, weight=rows.weight, margin=rows.margin, id=rows.id
+    )
     weight = None if rows.weight is None else floats(vector(rows.weight, "weight"))
     group = None if rows.group is None else group_sizes(rows.group)
     margin = None if rows.margin is None else floats(rows.margin)
@@ -277,4 +281,8 @@ def open_table(
     _pass(job, library.stave_table_set_weights, table, weight, np.float64)
     _pass(job, library.stave_table_set_groups, table, group, np.int64)
     _pass(job, library.stave_table_set_margins, table, margin, np.float64, ndim=2)
+    if rows.id is not None:
+        ids = vector(rows.id, "id")
+        refuse_gaps(ids, "id")
+        job.call(library.stave_table_set_ids, table, texts(map(name_of, ids)), len(ids), options)
     return table

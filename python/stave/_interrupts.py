@@ -58,7 +58,7 @@ def held_interrupts() -> Iterator[None]:
         held.deliver()
 
 
-def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
+def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generator[bool, Any, None]:
     """Yields whether the library should stop.
 
     This is a generator so that it always resumes inside its `try`. A plain function would run the
@@ -66,9 +66,9 @@ def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
     """
     try:
         while True:
-            yield False
+            yield stop is not None and stop.is_set()
             handler = signal.getsignal(signal.SIGINT)
-            if isinstance(handler, _HeldInterrupt):
+            if isinstance(handler, _HeldInterrupt) and _on_main_thread():
                 handler.deliver()
     except GeneratorExit:
         return
@@ -78,12 +78,14 @@ def _polls(raised: list[BaseException]) -> Generator[bool, Any, None]:
         yield True
 
 
-def call_interruptibly(function: Any, *arguments: Any) -> tuple[int, BaseException | None]:
+def call_interruptibly(
+    function: Any, *arguments: Any, stop: threading.Event | None = None
+) -> tuple[int, BaseException | None]:
     """Returns the function's status, and the exception of any signal handler that stopped it."""
-    if not _on_main_thread():
+    if not _on_main_thread() and stop is None:
         return function(*arguments), None
     raised: list[BaseException] = []
-    polls = _polls(raised)
+    polls = _polls(raised, stop)
     next(polls)
     poll = _Poll(polls.send)
     try:

@@ -1,6 +1,7 @@
 """Wraps the C library's job, and frees the objects that are made from it."""
 
 import ctypes
+import threading
 from contextlib import ExitStack, suppress
 from ctypes import c_void_p
 from typing import Any, TypeVar
@@ -54,10 +55,10 @@ class Job(ExitStack):
             library.stave_job_agree(self, ERROR_CALLER, message)
         return super().__exit__(*raised)
 
-    def call(self, function: Any, *arguments: Any) -> None:
-        """Calls a collective function."""
+    def call(self, function: Any, *arguments: Any, stop: threading.Event | None = None) -> None:
+        """Calls a collective function, which is interrupted if `stop` is set."""
         with held_interrupts():
-            self._run(function, *arguments)
+            self._run(function, *arguments, stop=stop)
         self.show_warnings()
 
     def call_alone(self, function: Any, *arguments: Any) -> None:
@@ -65,8 +66,8 @@ class Job(ExitStack):
         self._run(function, *arguments)
         self.show_warnings()
 
-    def _run(self, function: Any, *arguments: Any) -> None:
-        status, interrupt = call_interruptibly(function, *arguments)
+    def _run(self, function: Any, *arguments: Any, stop: threading.Event | None = None) -> None:
+        status, interrupt = call_interruptibly(function, *arguments, stop=stop)
         self._failed |= status != 0
         if interrupt:
             raise interrupt

@@ -12,7 +12,7 @@ from typing import Any
 HOST, DEVICE = 0, 1
 WHOLE_TABLE, OWN_COLUMNS = 0, 1
 ERROR_CALLER = 7
-COMMANDS = {"train": 1, "predict": 2}
+COMMANDS = {"train": 1, "predict": 2, "serve": 256}
 
 
 class StaveError(RuntimeError):
@@ -134,6 +134,7 @@ _FUNCTIONS = {
     "table_set_margins": "i:ppll",
     "table_set_categorical": "i:ppl",
     "table_set_words": "i:ppl",
+    "table_set_ids": "i:pplp",
     "table_match_by_value": "i:p",
     "table_rows": "l:p",
     "table_free": "v:p",
@@ -165,6 +166,7 @@ _FUNCTIONS = {
     "predictor_free": "v:p",
     "predict_batch": "i:ppip",
     "predict_table": "i:ppppp",
+    "serve": "i:ppp",
 }
 
 

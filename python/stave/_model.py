@@ -13,12 +13,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import as_dataset, kind_of
+from ._dataset import as_dataset
 from ._job import Job
 from ._library import InputError, WarningReceiver, check, create, encode, library, model_texts, warn
 from ._names import ModelColumns
 from ._options import Options
-from ._scoring import Scorer
+from ._scoring import Scorer, is_linked, prediction_options, shape_results
 
 Importance = Literal["gain", "splits", "cover"]
 History = dict[str, dict[str, list[float]]]
@@ -183,30 +183,21 @@ class Model:
         `options` may set "device" and "threads". With `comm`, an mpi4py communicator, every rank
         must call this, and every rank gets the result. In a federated job, only the party that has
         the labels gets the result, and the others get None.
+
+        With the label holder's part of a model that organisations trained together, `options` also
+        has "connect" or "listen", "identity" and "trust". A `Connection` keeps those links open.
         """
-        rows, chosen = as_dataset(data), Options(options)
-        output = "value" if output is None else output
-        chosen.set("output", output)
-        chosen.refuse_idle("predict", kind_of(rows.data) == "file")
-        if "where" in chosen.given:
-            raise InputError(
-                "the option where is for the command line; in Python, filter the array that "
-                "predict returns"
-            )
-        if comm is None:
+        rows, output = as_dataset(data), "value" if output is None else output
+        chosen = prediction_options(options, rows, output)
+        if comm is None and not is_linked(chosen):
             out = self._scorer(chosen).score(rows, output, chosen, True)
         else:
             holder = ctypes.c_int()
             library.stave_model_parties(self, None, ctypes.byref(holder))
             with Job(chosen, comm) as job:
                 scorer = Scorer(job, self._columns)
-                out = scorer.score(rows, output, chosen, comm.rank == holder.value)
-        if out is None or output == "leaf":
-            return out
-        if output != "contrib":
-            return out[:, 0] if self.outputs == 1 else out
-        width = out.shape[1] // self.outputs
-        return out if self.outputs == 1 else out.reshape(len(out), self.outputs, width)
+                out = scorer.score(rows, output, chosen, comm is None or comm.rank == holder.value)
+        return shape_results(out, output, self.outputs)
 
     def _scorer(self, options: Options) -> Scorer:
         key = options.given.get("device"), options.given.get("threads"), *options.borrowed.values()

@@ -196,13 +196,15 @@ class Options:
             self.given[name] = _LISTS[name](self._lists[name], by_position if placed else by_label)
             self._pass(name, self.given[name])
 
-    def refuse_idle(self, command: str, reads_files: bool) -> None:
+    def refuse_idle(self, command: str, reads_files: bool, has_ids: bool = False) -> None:
         """Refuses an option that would have no effect."""
         label = _find("label")
         for name, option in self._about.items():
             if not option.commands & COMMANDS[command]:
                 raise InputError(f"the option {name} is not one of {command}'s options; remove it")
             already_so = (name, self.given[name]) == ("missing", "nan")  # XGBoost's default
+            if name == "unmatched" and has_ids:
+                continue
             if not reads_files and label and option.group == label.group and not already_so:
                 raise InputError(
                     f"the option {name} is for files, but the data is in memory; use the "

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,11 +12,42 @@ from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, open_table
 from ._integers import columns_past_float64
 from ._job import Job
-from ._library import ResultsReceiver, create, library
+from ._library import InputError, ResultsReceiver, create, library
 from ._names import ModelColumns
 from ._options import Options
 
 OUTPUTS = ("value", "margin", "leaf", "contrib")
+
+
+def is_linked(options: Options) -> bool:
+    return "connect" in options.given or "listen" in options.given
+
+
+def prediction_options(
+    given: Mapping[str, Any] | None, rows: Dataset | None, output: str
+) -> Options:
+    """Checks the options of a prediction. `rows` is None if the data is not yet known."""
+    chosen = Options(given)
+    chosen.set("output", output)
+    reads_files = rows is None or kind_of(rows.data) == "file"
+    chosen.refuse_idle("predict", reads_files, rows is not None and rows.id is not None)
+    if "where" in chosen.given:
+        raise InputError(
+            "the option where is for the command line; in Python, filter the array that "
+            "predict returns"
+        )
+    if is_linked(chosen) and not chosen.given.keys() & {"device", "comm"}:
+        chosen.set("device", "cpu")  # which is where such scoring is done
+    return chosen
+
+
+def shape_results(out: Any, output: str, outputs: int) -> Any:
+    """Gives a Scorer's results the shape that `Model.predict` describes."""
+    if out is None or output == "leaf":
+        return out
+    if output != "contrib":
+        return out[:, 0] if outputs == 1 else out
+    return out if outputs == 1 else out.reshape(len(out), outputs, out.shape[1] // outputs)
 
 
 class Scorer:
@@ -36,7 +68,7 @@ class Scorer:
             kind_of(rows.data) == "array" and not is_frame(rows.data) and rows.names is None
         )
         plain = by_position and rows.margin is None and not columns_past_float64(rows.data)
-        if self._job.comm is None and plain:
+        if self._job.comm is None and plain and not is_linked(options):
             cells = cells_of(rows.data)
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
             batch = ctypes.byref(cells.batch)

@@ -13,7 +13,7 @@ add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
 
 # No parser needs the layers that train, and leaving them out halves the build.
 get_target_property(sources stave_core SOURCES)
-set(parsers "/src/federated/.*/(frames|message|[a-z_]*messages)\\.c$")
+set(parsers "/src/federated/.*/(blinding|frames|message|[a-z_]*messages)\\.c$")
 list(FILTER sources INCLUDE REGEX
      "/src/(base|options|comm|data|model|predict)/|/src/objective/table|${parsers}")
 set_target_properties(stave_core PROPERTIES SOURCES "${sources}")

@@ -3,6 +3,7 @@
 #include "federated/link/frames.h"
 #include "federated/link/session_messages.h"
 #include "fuzz.h"
+#include "scoring_parsers.h"
 
 enum { LISTED_ROWS = 16 };
 
@@ -32,6 +33,12 @@ static void (*const parsers[MESSAGE_TYPES])(const uint8_t *body, int64_t size) =
     [MESSAGE_HELLO] = parse_hello,
     [MESSAGE_TABLE] = parse_table_summary,
     [MESSAGE_ROW_ORDER] = parse_row_order,
+    [MESSAGE_ID_LIST] = parse_id_list,
+    [MESSAGE_LOOKUP] = parse_lookup,
+    [MESSAGE_REQUEST] = parse_request,
+    [MESSAGE_ACCEPTANCE] = parse_acceptance,
+    [MESSAGE_QUESTION] = parse_question,
+    [MESSAGE_ANSWER] = parse_answer,
 };
 
 // The body gets memory of its own, so that a read past its end is seen.

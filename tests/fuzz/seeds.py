@@ -65,6 +65,12 @@ def messages() -> Iterator[bytes]:
         (4, struct.pack("<IB", 0, 1)),
         (6, struct.pack("<IBq", 1, 1, 40)),
         (9, struct.pack("<5I", 3, 0, 1, 0, 16)),
+        (65, bytes(range(48))),
+        (66, bytes.fromhex("e2f2ae0a6abc4e71a884a961c500515f58e30b6aa582dd8db6a65945e08d2d76")),
+        (68, bytes(16) + struct.pack("<3q3I", 0, 2, 3, 3, 0, 1)),
+        (69, struct.pack("<II", 2, 4)),
+        (70, struct.pack("<I4BB3H", 1, 1, 2, 0, 3, 2, 3, 2, 0)),
+        (71, bytes([0xA5, 5])),
     ]
     yield from (opening + frame(2) + frame(*body) + frame(5) for body in bodies)
 
