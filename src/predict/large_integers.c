@@ -20,11 +20,11 @@ static stave_status list_columns(integer_columns *all, const forest *model) {
         TRY(RESERVE(all->columns, column_capacity, all->count + 1));
         TRY(RESERVE(all->known, known_capacity, all->count + 1));
         all->columns[all->count] = c;
-        lexicon *known = &all->known[all->count++];
-        *known = (lexicon){0};
-        TRY(lexicon_fill(known, column));
+        category_lookup *known = &all->known[all->count++];
+        *known = (category_lookup){0};
+        TRY(lookup_fill(known, column));
         if (!known->large_integers && !known->ends_at_limit)
-            lexicon_clear(&all->known[--all->count]);
+            lookup_clear(&all->known[--all->count]);
     }
     return STAVE_OK;
 }
@@ -39,7 +39,7 @@ stave_status integer_columns_find(integer_columns *all, const forest *model) {
 }
 
 void integer_columns_clear(integer_columns *all) {
-    for (int64_t i = 0; i < all->count; i++) lexicon_clear(&all->known[i]);
+    for (int64_t i = 0; i < all->count; i++) lookup_clear(&all->known[i]);
     free(all->columns);
     free(all->known);
     free(all->rounded);
@@ -76,7 +76,7 @@ typedef struct {
     int64_t fetched_capacity;
     number_coder coder;
     int32_t *columns; // these two are the coder's
-    const lexicon **known;
+    const category_lookup **known;
 } batch_coding;
 
 // Makes a host view of the next piece of rows, from `first` on.

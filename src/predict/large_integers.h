@@ -9,7 +9,7 @@ BEGIN_C
 // The model's columns that have such categories. Most models have none. It starts zeroed.
 typedef struct {
     int32_t *columns; // ascending
-    struct lexicon *known;
+    struct category_lookup *known;
     int64_t count;
     int32_t *rounded; // other columns, whose categories are numbers beyond FLOAT32_INTEGERS
     int64_t rounded_count;

@@ -87,7 +87,7 @@ START_TEST(each_lane_gives_its_own_bit) {
 }
 END_TEST
 
-// pass_tidy_line(), a byte at a time.
+// skip_simple_line(), a byte at a time.
 static const char *walk_tidy_line(const dialect *form, const char *end, record *line) {
     record seen = *line;
     bool inside = false;
@@ -133,7 +133,7 @@ START_TEST(a_tidy_line_is_passed_wherever_its_quotes_fall) {
         char *text = malloc((size_t)size); // so that AddressSanitizer sees a read past the end
         memcpy(text, drawn, (size_t)size);
         record quick = {.begin = text}, slow = quick;
-        const char *stop = pass_tidy_line(&form, text + size, &quick);
+        const char *stop = skip_simple_line(&form, text + size, &quick);
         if (stop != walk_tidy_line(&form, text + size, &slow) || quick.quoted != slow.quoted ||
             quick.hidden != slow.hidden)
             ck_abort_msg("%s", drawn);

@@ -14,7 +14,7 @@ static void release(device *dev, memory_kind kind, void *memory) {}
 static void copy(device *dev, void *to, const void *from, size_t bytes) {}
 
 static int64_t available(device *dev) {
-    return max_i64(0, dev->counted_bytes - dev->held_bytes);
+    return max_i64(0, dev->total_bytes - dev->held_bytes);
 }
 
 static void nothing(device *dev) {}
@@ -33,6 +33,7 @@ stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) 
                      .threads = 1,
                      .sharers = 1,
                      .counts_only = true,
+                     .total_bytes = bytes,
                      .counted_bytes = bytes};
     return STAVE_OK;
 }

@@ -1,14 +1,17 @@
-// Dealing a table's columns to the ranks, and choosing how each is stored.
+// Assigns a table's columns to the ranks, and chooses how each is stored.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "data/bin/binning.h"
 
-// A tree spends about as long on a bin of a column, or on an entry, as on this many byte cells.
+// The cost of one bin, and of one entry, in units of the time that a tree spends on one byte cell.
+// These are ratios of work, and must not depend on the device, because a saved shard moves between
+// devices.
 enum { BIN_COST = 256, ENTRY_COST = 32 };
-// Entries have a cost of their own in each level, so rare columns go there only if they are this
-// many, and one for every few other columns.
-enum { LEAST_RARE = 64, OTHERS_A_RARE = 4 };
+// A column is rare if few of its rows lie outside its most common bin. Sparse storage has a fixed
+// cost at each level of a tree, so rare columns go there only if there are at least LEAST_RARE of
+// them, and at least one for every OTHERS_PER_RARE other columns.
+enum { LEAST_RARE = 64, OTHERS_PER_RARE = 4 };
 
 typedef struct {
     const table *source;
@@ -20,7 +23,7 @@ typedef struct {
     int64_t first, end;        // this rank's stretch of the splittable columns
     storage_option storage;
     bool rare_in_entries;
-} dealer;
+} column_assignment;
 
 static const categories *categories_of(const shard *data, int64_t column) {
     return data->schema.categories && data->schema.categories[column].count
@@ -41,102 +44,109 @@ bool shard_zero_is_common(const shard *data, int64_t column) {
 }
 
 // The functions from here to work_of() take a splittable column of the table.
-static int32_t cuts_of(const dealer *deal, int64_t column) {
-    const categories *known = categories_of(deal->data, column);
-    return known ? (int32_t)known->count - 1 : deal->summaries[column].cuts;
+static int32_t cuts_of(const column_assignment *assignment, int64_t column) {
+    const categories *known = categories_of(assignment->data, column);
+    return known ? (int32_t)known->count - 1 : assignment->summaries[column].cuts;
 }
 
-static int64_t stored_cuts(const dealer *deal, int64_t column) {
-    return categories_of(deal->data, column) ? 0 : deal->summaries[column].cuts;
+static int64_t stored_cuts(const column_assignment *assignment, int64_t column) {
+    return categories_of(assignment->data, column) ? 0 : assignment->summaries[column].cuts;
 }
 
-static bool is_rare(const dealer *deal, int64_t column) {
-    return (int64_t)deal->summaries[column].uncommon * ENTRY_COST < deal->found.shape.rows;
+static bool is_rare(const column_assignment *assignment, int64_t column) {
+    return (int64_t)assignment->summaries[column].uncommon * ENTRY_COST <
+           assignment->found.shape.rows;
 }
 
-// The columns of bytes that a column becomes, or 0 if it goes in entries. Parts break ties in their
-// own way, so for a column that needs several, nothing but the column itself has a say.
-static int64_t parts_of(const dealer *deal, int64_t column) {
-    const int64_t parts = divide_up(cuts_of(deal, column), BYTE_CUTS);
-    const bool rare = is_rare(deal, column);
+// The number of columns of bytes that a column becomes, or 0 if it goes in sparse storage. Dividing
+// a column can change how ties between splits are broken. So for a column that needs several, the
+// choice depends only on the column itself, and not on the ranks or the other columns.
+static int64_t parts_of(const column_assignment *assignment, int64_t column) {
+    const int64_t parts = divide_up(cuts_of(assignment, column), BYTE_CUTS);
+    const bool rare = is_rare(assignment, column);
     if (parts > 1)
-        return parts > MOST_PARTS || rare || categories_of(deal->data, column) ? 0 : parts;
-    if (deal->storage != STORE_AUTO) return deal->storage == STORE_BYTES;
-    return !(rare && deal->rare_in_entries);
+        return parts > MOST_PARTS || rare || categories_of(assignment->data, column) ? 0 : parts;
+    if (assignment->storage != STORE_AUTO) return assignment->storage == STORE_BYTES;
+    return !(rare && assignment->rare_in_entries);
 }
 
-static int64_t likely_entries(const dealer *deal, int64_t column) {
-    return deal->source->rows * deal->summaries[column].uncommon / deal->found.shape.rows;
+static int64_t likely_entries(const column_assignment *assignment, int64_t column) {
+    return assignment->source->rows * assignment->summaries[column].uncommon /
+           assignment->found.shape.rows;
 }
 
-static int64_t work_of(const dealer *deal, int64_t column) {
-    const int64_t rows = deal->source->rows, parts = parts_of(deal, column);
-    return (parts ? parts * rows : ENTRY_COST * likely_entries(deal, column)) +
-           (int64_t)BIN_COST * (cuts_of(deal, column) + 2);
+static int64_t work_of(const column_assignment *assignment, int64_t column) {
+    const int64_t rows = assignment->source->rows, parts = parts_of(assignment, column);
+    return (parts ? parts * rows : ENTRY_COST * likely_entries(assignment, column)) +
+           (int64_t)BIN_COST * (cuts_of(assignment, column) + 2);
 }
 
 // Decides for a stretch of the splittable columns.
-static void place_rare_columns(dealer *deal, int64_t first, int64_t end) {
+static void place_rare_columns(column_assignment *assignment, int64_t first, int64_t end) {
     int64_t rare = 0;
-    for (int64_t i = first; i < end; i++) rare += is_rare(deal, deal->data->splittable[i]);
-    deal->rare_in_entries = rare >= LEAST_RARE && rare * OTHERS_A_RARE >= end - first - rare;
+    for (int64_t i = first; i < end; i++)
+        rare += is_rare(assignment, assignment->data->splittable[i]);
+    assignment->rare_in_entries =
+        rare >= LEAST_RARE && rare * OTHERS_PER_RARE >= end - first - rare;
 }
 
-static stave_status list_splittable(const dealer *deal) {
-    shard *data = deal->data;
+static stave_status list_splittable(const column_assignment *assignment) {
+    shard *data = assignment->data;
     TRY(ALLOCATE(data->splittable, data->schema.columns));
     for (int32_t column = 0; column < data->schema.columns; column++)
-        if (deal->summaries[column].cuts != UNSPLITTABLE)
+        if (assignment->summaries[column].cuts != UNSPLITTABLE)
             data->splittable[data->splittable_count++] = column;
     return STAVE_OK;
 }
 
-// Gives each rank a stretch of columns with an equal part of the work, or the columns that it
-// brought. Notes which cuts must move, and closes up the ones that this rank sends.
-static void choose_owners(dealer *deal) {
-    const shard *data = deal->data;
+// Gives each rank a run of columns with an equal part of the work or, with one file a rank, its own
+// columns. It counts the bytes of cuts to send and receive, and packs together those that it sends.
+static void choose_owners(column_assignment *assignment) {
+    const shard *data = assignment->data;
     const int me = comm_rank(data->ranks), size = comm_size(data->ranks);
-    found_cuts *found = &deal->found;
-    int64_t total = 0, before = 0, finder = -1, finder_end = 0;
+    found_cuts *found = &assignment->found;
+    int64_t total = 0, before = 0, cutting_rank = -1, cutting_rank_end = 0;
     const float *cuts = found->cuts;
     found->cut_count = 0;
     for (int64_t i = 0; i < data->splittable_count; i++)
-        total += work_of(deal, data->splittable[i]);
+        total += work_of(assignment, data->splittable[i]);
     for (int64_t i = 0; i < data->splittable_count; i++) {
-        const int64_t column = data->splittable[i], work = work_of(deal, column);
-        while (column >= finder_end)
-            finder_end += deal->found_bytes[++finder] / (int64_t)sizeof *deal->summaries;
+        const int64_t column = data->splittable[i], work = work_of(assignment, column);
+        while (column >= cutting_rank_end)
+            cutting_rank_end +=
+                assignment->found_bytes[++cutting_rank] / (int64_t)sizeof *assignment->summaries;
         const int64_t balanced = (before + work / 2) / divide_up(total, size);
-        const int64_t owner = deal->source->layout == STAVE_WHOLE_TABLE ? balanced : finder;
-        const int64_t bytes = stored_cuts(deal, column) * (int64_t)sizeof *cuts;
+        const int64_t owner =
+            assignment->source->layout == STAVE_WHOLE_TABLE ? balanced : cutting_rank;
+        const int64_t bytes = stored_cuts(assignment, column) * (int64_t)sizeof *cuts;
         before += work;
-        if (finder == me) {
+        if (cutting_rank == me) {
             if (bytes) keep_cuts(found, column - found->first, cuts);
-            cuts += deal->summaries[column].cuts;
-            deal->send[owner] += bytes;
+            cuts += assignment->summaries[column].cuts;
+            assignment->send[owner] += bytes;
         }
-        if (owner == me) deal->receive[finder] += bytes;
-        deal->first += owner < me;
-        deal->end += owner <= me;
+        if (owner == me) assignment->receive[cutting_rank] += bytes;
+        assignment->first += owner < me;
+        assignment->end += owner <= me;
     }
 }
 
 // Describes one of the shard's columns, made from the splittable column at `place`.
-static void describe(const dealer *deal, int64_t column, int64_t place, int64_t cut_start,
-                     int64_t cut_count) {
-    shard *data = deal->data;
+static void describe(const column_assignment *assignment, int64_t column, int64_t place,
+                     int64_t cut_start, int64_t cut_count) {
+    shard *data = assignment->data;
     data->global_column[column] = data->splittable[place];
     data->splittable_place[column] = (int32_t)place;
     data->cuts.start[column] = cut_start;
     data->cuts.count[column] = (int32_t)cut_count;
-    const float common = deal->summaries[data->splittable[place]].common;
+    const float common = assignment->summaries[data->splittable[place]].common;
     data->common_bin[column] = (uint16_t)bin_of(shard_rule(data, column), common);
 }
 
-static stave_status lay_out_columns(const dealer *deal) {
-    shard *data = deal->data;
-    for (int64_t i = deal->first; i < deal->end; i++) {
-        const int64_t parts = parts_of(deal, data->splittable[i]);
+static stave_status lay_out_columns(const column_assignment *assignment) {
+    shard *data = assignment->data;
+    for (int64_t i = assignment->first; i < assignment->end; i++) {
+        const int64_t parts = parts_of(assignment, data->splittable[i]);
         data->columns += parts;
         data->by_entry.columns += !parts;
     }
@@ -146,57 +156,59 @@ static stave_status lay_out_columns(const dealer *deal) {
     TRY(ALLOCATE(data->cuts.count, shard_columns(data)));
     TRY(ALLOCATE(data->common_bin, shard_columns(data)));
     int64_t next_byte = 0, next_entry = data->columns, start = 0;
-    for (int64_t i = deal->first; i < deal->end; i++) {
+    for (int64_t i = assignment->first; i < assignment->end; i++) {
         const int64_t column = data->splittable[i];
-        const int64_t parts = parts_of(deal, column), cuts = cuts_of(deal, column);
-        if (!parts) describe(deal, next_entry++, i, start, cuts);
-        if (!parts) data->entry_count += likely_entries(deal, column);
+        const int64_t parts = parts_of(assignment, column), cuts = cuts_of(assignment, column);
+        if (!parts) describe(assignment, next_entry++, i, start, cuts);
+        if (!parts) data->entry_count += likely_entries(assignment, column);
         for (int64_t done = 0; done < parts * BYTE_CUTS; done += BYTE_CUTS)
-            describe(deal, next_byte++, i, start + done, min_i64(BYTE_CUTS, cuts - done));
-        start += stored_cuts(deal, column);
+            describe(assignment, next_byte++, i, start + done, min_i64(BYTE_CUTS, cuts - done));
+        start += stored_cuts(assignment, column);
     }
     return STAVE_OK;
 }
 
-static stave_status deal_columns(feed *input, dealer *deal) {
+static stave_status assign_columns(value_stream *input, column_assignment *assignment) {
     const table *source = input->source;
-    shard *data = deal->data;
-    found_cuts *found = &deal->found;
+    shard *data = assignment->data;
+    found_cuts *found = &assignment->found;
     const int me = comm_rank(source->ranks), size = comm_size(source->ranks);
     const bool whole = source->layout == STAVE_WHOLE_TABLE;
     found->first = whole ? source->columns * me / size : source->first_held;
     found->end = whole ? source->columns * (me + 1) / size : source->end_held;
     found->shape.bins = (int)(data->cuts.max_bins - (data->cuts.max_bins == BYTE_BINS ||
                                                      data->cuts.max_bins > MAX_VALUE_BINS));
-    TRY(ALLOCATE(deal->found_bytes, size));
-    TRY(ALLOCATE(deal->send, size));
-    TRY(ALLOCATE(deal->receive, size));
+    TRY(ALLOCATE(assignment->found_bytes, size));
+    TRY(ALLOCATE(assignment->send, size));
+    TRY(ALLOCATE(assignment->receive, size));
     TRY(sample_cuts(input, found));
     void *all = NULL;
-    const stave_status status = comm_allgather_sized(
-        source->ranks, UNPADDED(found->summaries),
-        (found->end - found->first) * (int64_t)sizeof *found->summaries, &all, deal->found_bytes);
-    deal->summaries = all;
+    const stave_status status =
+        comm_allgather_sized(source->ranks, UNPADDED(found->summaries),
+                             (found->end - found->first) * (int64_t)sizeof *found->summaries, &all,
+                             assignment->found_bytes);
+    assignment->summaries = all;
     TRY(status);
-    TRY(list_splittable(deal));
-    place_rare_columns(deal, 0, data->splittable_count);
-    choose_owners(deal);
+    TRY(list_splittable(assignment));
+    place_rare_columns(assignment, 0, data->splittable_count);
+    choose_owners(assignment);
     for (int rank = 0; rank < size; rank++)
-        data->cuts.total += deal->receive[rank] / (int64_t)sizeof *data->cuts.values;
+        data->cuts.total += assignment->receive[rank] / (int64_t)sizeof *data->cuts.values;
     TRY(ALLOCATE(data->cuts.values, data->cuts.total));
-    TRY(comm_exchange(source->ranks, found->cuts, deal->send, data->cuts.values, deal->receive));
-    place_rare_columns(deal, deal->first, deal->end);
-    return lay_out_columns(deal);
+    TRY(comm_exchange(source->ranks, found->cuts, assignment->send, data->cuts.values,
+                      assignment->receive));
+    place_rare_columns(assignment, assignment->first, assignment->end);
+    return lay_out_columns(assignment);
 }
 
-stave_status shard_take_columns(feed *input, storage_option storage, shard *data) {
-    dealer deal = {.source = input->source, .data = data, .storage = storage};
-    const stave_status status = deal_columns(input, &deal);
-    free(deal.found.summaries);
-    free(deal.found.cuts);
-    free(deal.summaries);
-    free(deal.found_bytes);
-    free(deal.send);
-    free(deal.receive);
+stave_status shard_take_columns(value_stream *input, storage_option storage, shard *data) {
+    column_assignment assignment = {.source = input->source, .data = data, .storage = storage};
+    const stave_status status = assign_columns(input, &assignment);
+    free(assignment.found.summaries);
+    free(assignment.found.cuts);
+    free(assignment.summaries);
+    free(assignment.found_bytes);
+    free(assignment.send);
+    free(assignment.receive);
     return status;
 }

@@ -10,7 +10,7 @@ BEGIN_C
 
 enum { COLUMN_PADDING = 128 }; // the columns of a copy are a multiple of this long
 
-enum { SORT_KEYS = 1 << 25 }; // that a GPU sorts at once, which bounds its spare memory
+enum { SORT_KEYS = 1 << 25 }; // that a GPU sorts at once, which bounds its scratch memory
 
 // A GPU fetches 64 bytes at a time, so rows do not straddle more of those than they must.
 static inline int64_t gpu_row_stride(int64_t columns) {
@@ -37,15 +37,16 @@ typedef struct {
 typedef struct {
     const float *values;
     int64_t first, rows, width;
-} piece;
+} value_chunk;
 
 enum { HOST_LANES = 16 }; // the rows that a thread bins in step
 
-// Copies a column's values from row `top` on, with zeros past the piece's end. Returns their count.
-static inline int piece_lanes(piece part, int64_t top, int64_t column, float values[HOST_LANES]) {
-    const int count = (int)min_i64(HOST_LANES, part.rows - top);
+// Copies a column's values from row `top` on, with zeros past the chunk's end. Returns their count.
+static inline int chunk_lanes(value_chunk chunk, int64_t top, int64_t column,
+                              float values[HOST_LANES]) {
+    const int count = (int)min_i64(HOST_LANES, chunk.rows - top);
     for (int i = 0; i < HOST_LANES; i++)
-        values[i] = i < count ? part.values[(top + i) * part.width + column] : 0;
+        values[i] = i < count ? chunk.values[(top + i) * chunk.width + column] : 0;
     return count;
 }
 
@@ -53,13 +54,13 @@ static inline int piece_lanes(piece part, int64_t top, int64_t column, float val
 typedef struct {
     // The bytes between rows of a shard of so many columns.
     int64_t (*row_stride)(int64_t columns);
-    // Takes the first columns of the piece.
-    void (*collect)(device *dev, piece part, const cut_sample *sample);
-    // Fills a summary for each column, and its cuts, cut_room() apart. The keys are lost.
+    // Adds the chunk's first `sample->columns` columns to the sample.
+    void (*collect)(device *dev, value_chunk chunk, const cut_sample *sample);
+    // Fills a summary for each column, and its cuts, cut_room() apart. It overwrites the keys.
     stave_status (*find_cuts)(device *dev, const cut_sample *sample, float *cuts,
                               column_summary *summaries);
     // Fills rows of `by_row`, and sets *missing to 1 if a value is missing.
-    void (*bin)(device *dev, piece part, const byte_rule *rules, const shard *data,
+    void (*bin)(device *dev, value_chunk chunk, const byte_rule *rules, const shard *data,
                 int64_t *missing);
     // Fills `by_column` from `by_row`.
     void (*transpose)(device *dev, const shard *data);
@@ -72,7 +73,7 @@ static inline const binning_ops *binning_for(const device *dev) {
 }
 
 // On the host. Returns whichever of the two arrays holds the result.
-const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count);
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *scratch, int count);
 
 // ---- Passes ----
 
@@ -82,34 +83,35 @@ typedef struct {
     device *dev;
     stage buffers;
     int64_t cells; // that a buffer holds
-    float *kept;   // all of the table's values, row-major on the device; or NULL
-} feed;
+    float *cached; // all of the table's values, row-major on the device; or NULL
+} value_stream;
 
-// Close the feed after a failure too.
-stave_status feed_open(feed *input, table *source);
-void feed_close(feed *input);
+// Close the stream after a failure too.
+stave_status stream_open(value_stream *input, table *source);
+void stream_close(value_stream *input);
 
-// Gets a piece in device memory that is good for queued work.
-typedef void (*piece_sink)(void *context, piece part);
+// Receives a chunk in device memory, which stays valid for the work that it queues.
+typedef void (*chunk_sink)(void *context, value_chunk chunk);
 
 typedef struct {
     int64_t width;
     // Writes a view's rows, from `first` on, to host memory. NULL reads every column, and
     // leaves values that are on the device there.
     stave_status (*read)(void *context, const batch *view, int64_t first, int64_t rows, float *out);
-    piece_sink use; // with NULL, they stay on the host
+    chunk_sink use; // with NULL, they stay on the host
     void *context;
-} piece_handler;
+} chunk_handler;
 
-// Collective. A pass over a table that sends its cells to the device in bounded pieces.
-stave_status feed_scan(feed *input, const selection *cells, const piece_handler *handler);
-// On one rank. Sets `kept`, which saves later passes, if the device has room to spare.
-stave_status feed_keep(feed *input, const selection *all);
-bool feed_would_keep(device *dev, int64_t cells);
-// Hands over the kept values, each row from `column` on.
-void feed_replay(const feed *input, int64_t column, piece_sink use, void *context);
-// Reads the next rows of a view: one at least, `most_rows` at most, and about a piece of cells.
-stave_status read_sparse_piece(const batch *view, int64_t first, int64_t most_rows, int threads,
+// Collective. A pass over a table that sends its cells to the device in bounded chunks.
+stave_status stream_scan(value_stream *input, const selection *cells, const chunk_handler *handler);
+// For a job of one rank. If the device has room, it caches the whole table there, so that later
+// passes need not read it again.
+stave_status stream_cache(value_stream *input, const selection *all);
+bool stream_would_cache(device *dev, int64_t cells);
+// Hands over the cached values, each row from `column` on.
+void stream_replay(const value_stream *input, int64_t column, chunk_sink use, void *context);
+// Reads the next rows of a view: one at least, `most_rows` at most, and about a chunk of cells.
+stave_status read_sparse_chunk(const batch *view, int64_t first, int64_t most_rows, int threads,
                                sparse_rows *out);
 
 // ---- The steps ----
@@ -124,25 +126,25 @@ typedef struct {
 } found_cuts;
 
 // Collective. Fills in `found` from its `first`, `end` and `shape.bins`. Ranks differ in columns.
-stave_status sample_cuts(feed *input, found_cuts *found);
+stave_status sample_cuts(value_stream *input, found_cuts *found);
 // Collective. One pass of that for a sparse table, over the columns after the first `done`.
-stave_status cut_sparse_columns(feed *input, const selection *cells, found_cuts *found,
+stave_status cut_sparse_columns(value_stream *input, const selection *cells, found_cuts *found,
                                 int64_t done);
 // Collective. Warns, once for a table, of columns whose cuts are few because float32 has merged
 // their values. `sample` has the rows that the cuts come from.
 stave_status warn_of_lost_resolution(table *source, const found_cuts *found,
                                      const selection *sample);
-// Moves a column's cuts, which lie later in `found->cuts`, to the end of those that are kept.
+// Appends a column's cuts to the `cut_count` that are kept. They lie later in the same array.
 void keep_cuts(found_cuts *found, int64_t column, const float *cuts);
 
 // Collective. Gives each rank its columns with their cuts, and chooses how each is stored.
-stave_status shard_take_columns(feed *input, storage_option storage, shard *data);
+stave_status shard_take_columns(value_stream *input, storage_option storage, shard *data);
 bin_rule shard_rule(const shard *data, int64_t column);
 // Whether a zero is a value in the column's common bin, and so needs no entry.
 bool shard_zero_is_common(const shard *data, int64_t column);
 
 // Collective. Fills `by_row` and `by_entry`, and sets `any_missing` for this rank. `found` gives
 // the table's column for each column that `global_column` numbers, or is NULL if they are the same.
-stave_status shard_fill(feed *input, const int32_t *found, shard *data);
+stave_status shard_fill(value_stream *input, const int32_t *found, shard *data);
 
 END_C

@@ -1,18 +1,23 @@
 // Decides whether a shard also keeps its bins column by column, and makes that copy.
 #include "data/bin/binning.h"
 
-// Routing reads one cell of each row. In a shard this narrow, that would cost as much as the
-// histograms do, so the bins are kept column by column as well.
+// Sending rows to a split's children reads one cell of each row, which in row-major storage fetches
+// a whole cache line. In a shard this narrow that would cost as much as the histograms do, so it
+// always has a copy.
 enum { NARROW_COLUMNS = 128 };
-// If this many copies would fit, one is also kept for trees that take few columns, and on a GPU
-// where it is small.
-enum { SPARE_COPIES = 3 };
-#define SMALL_COPY_BYTES ((int64_t)3 << 29)
+// A wider shard gains less, and the copy doubles its memory, which a large table needs for its
+// histograms and validation sets. So a GPU keeps one only if it takes at most 1/48 of the card:
+// about 1.7 GB of an 80 GB H100. Trees that sample few columns gain more, and get a copy of any
+// size.
+enum { SMALL_COPY_DIVISOR = 48 };
+// In both of those cases, the free memory must have room for this many copies.
+enum { ROOM_FOR_COPIES = 3 };
 
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns) {
+    if (columns <= NARROW_COLUMNS) return true;
     const int64_t bytes = columns * round_up(rows, COLUMN_PADDING);
-    const bool wanted = samples_columns || (dev->kind == DEVICE_CUDA && bytes <= SMALL_COPY_BYTES);
-    return columns <= NARROW_COLUMNS || (wanted && bytes * SPARE_COPIES <= device_available(dev));
+    const bool small = dev->kind == DEVICE_CUDA && bytes <= dev->total_bytes / SMALL_COPY_DIVISOR;
+    return (samples_columns || small) && bytes * ROOM_FOR_COPIES <= device_available(dev);
 }
 
 stave_status shard_copy_by_column(shard *data, bool samples_columns) {

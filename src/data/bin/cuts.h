@@ -1,4 +1,4 @@
-// Choosing a column's cuts from its sorted sample, and finding a value's bin among them.
+// Chooses a column's cuts from its sorted sample, and finds a value's bin among them.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -11,7 +11,7 @@ enum { UNSPLITTABLE = -1 }; // in place of a count of cuts: every row would be i
 
 // How a column's values become bins.
 typedef struct {
-    const float *marks; // ascending: its cuts, or the values of its categories
+    const float *boundaries; // ascending: its cuts, or the values of its categories
     int32_t count;
     bool categorical;
 } bin_rule;
@@ -27,9 +27,9 @@ SHARED void bins_of_numbers(const float *cuts, int64_t stride, int32_t count, in
 }
 
 SHARED void bins_of(bin_rule rule, int lanes, const float *values, int32_t *bins) {
-    if (!rule.categorical) bins_of_numbers(rule.marks, 1, rule.count, lanes, values, bins);
+    if (!rule.categorical) bins_of_numbers(rule.boundaries, 1, rule.count, lanes, values, bins);
     for (int i = 0; rule.categorical && i < lanes; i++)
-        bins[i] = 1 + category_code(rule.marks, rule.count, values[i]);
+        bins[i] = 1 + category_code(rule.boundaries, rule.count, values[i]);
 }
 
 SHARED int32_t bin_of(bin_rule rule, float value) {
@@ -38,7 +38,8 @@ SHARED int32_t bin_of(bin_rule rule, float value) {
     return bin;
 }
 
-// A key orders as its value does. Both zeros share one, and missing values come last.
+// A key is an integer that sorts as its float does. 0 and -0 share one, and missing values come
+// last.
 #define ZERO_KEY 0x80000000U
 #define MISSING_KEY UINT32_MAX
 
@@ -114,29 +115,29 @@ typedef struct {
     float *cuts;
     int made, begin;           // `begin` is the place of the first key above them
     int fullest, fullest_from; // the size and first place of the commonest bin below them
-} cutter;
+} cut_builder;
 
-SHARED void close_bin(cutter *work, int end) {
-    if (end - work->begin > work->fullest) {
-        work->fullest = end - work->begin;
-        work->fullest_from = work->begin;
+SHARED void close_bin(cut_builder *builder, int end) {
+    if (end - builder->begin > builder->fullest) {
+        builder->fullest = end - builder->begin;
+        builder->fullest_from = builder->begin;
     }
-    work->begin = end;
+    builder->begin = end;
 }
 
 // Cuts halfway between the keys before and at `at`, where a float lies there.
-SHARED void cut_before(cutter *work, int at) {
-    const float low = value_of(key_at(work->sample, at - 1));
-    const float high = value_of(key_at(work->sample, at));
+SHARED void cut_before(cut_builder *builder, int at) {
+    const float low = value_of(key_at(builder->sample, at - 1));
+    const float high = value_of(key_at(builder->sample, at));
     const float middle = (float)(((double)low + high) / 2);
-    work->cuts[work->made++] = middle < high ? middle : low;
-    close_bin(work, at);
+    builder->cuts[builder->made++] = middle < high ? middle : low;
+    close_bin(builder, at);
 }
 
 // Cuts for more distinct values than bins. A heavy value, one with more than a bin's share of the
 // sample, gets a bin to itself, and the other values divide the other bins evenly.
-SHARED void cut_by_quantile(cutter *work, int count, int bins) {
-    const sorted_keys sample = work->sample;
+SHARED void cut_by_quantile(cut_builder *builder, int count, int bins) {
+    const sorted_keys sample = builder->sample;
     const int share = (int)(count / max_i64(bins, 1));
     int light_keys = count, heavy_values = 0;
     for (int at = share; at < count;) {
@@ -147,8 +148,8 @@ SHARED void cut_by_quantile(cutter *work, int count, int bins) {
         }
         at = end + share;
     }
-    for (int begin = 0, end; work->made < bins - 1; begin = end) {
-        const int light_bins = bins - work->made - heavy_values;
+    for (int begin = 0, end; builder->made < bins - 1; begin = end) {
+        const int light_bins = bins - builder->made - heavy_values;
         end = run_end(sample, count, begin);
         const bool heavy = end - begin > share;
         if (!heavy) {
@@ -162,41 +163,41 @@ SHARED void cut_by_quantile(cutter *work, int count, int bins) {
         heavy_values -= heavy;
         if (end == count) break;
         // With no bin to spare, light values join the next heavy one.
-        if (heavy || light_bins > 1) cut_before(work, end);
+        if (heavy || light_bins > 1) cut_before(builder, end);
     }
 }
 
-// A bin for each distinct value. With `fence`, two more bins catch values beyond the sample's, such
-// as the ones of a rare flag.
-SHARED void cut_every_value(cutter *work, int count, bool fence) {
-    const sorted_keys sample = work->sample;
+// Gives each distinct value a bin. With `add_end_bins`, two more bins catch values below and above
+// the sample's, such as the ones of a rare flag.
+SHARED void cut_every_value(cut_builder *builder, int count, bool add_end_bins) {
+    const sorted_keys sample = builder->sample;
     const uint32_t lowest = key_at(sample, 0);
     const float most = value_of(key_at(sample, count - 1));
-    if (fence && value_of(lowest) > -FLT_MAX)
-        work->cuts[work->made++] = value_of(lowest - (lowest == ZERO_KEY ? 2 : 1));
+    if (add_end_bins && value_of(lowest) > -FLT_MAX)
+        builder->cuts[builder->made++] = value_of(lowest - (lowest == ZERO_KEY ? 2 : 1));
     for (int at = run_end(sample, count, 0); at < count; at = run_end(sample, count, at))
-        cut_before(work, at);
-    if (fence && most < FLT_MAX) work->cuts[work->made++] = most;
+        cut_before(builder, at);
+    if (add_end_bins && most < FLT_MAX) builder->cuts[builder->made++] = most;
 }
 
 // Writes a column's cuts, which need the room that most_cuts() gives.
 SHARED column_summary cuts_pick(sorted_keys sample, sample_shape shape, float *cuts) {
     const int count = first_at_least(sample, 0, shape.rows, MISSING_KEY);
-    cutter work = {sample, cuts, 0, 0, 0, 0};
+    cut_builder builder = {sample, cuts, 0, 0, 0, 0};
     int distinct = 0;
     for (int at = 0; at < count && distinct <= shape.bins; at = run_end(sample, count, at))
         distinct++;
     if (distinct > shape.bins)
-        cut_by_quantile(&work, count, shape.bins);
+        cut_by_quantile(&builder, count, shape.bins);
     else if (count)
-        cut_every_value(&work, count, shape.partial && distinct + 2 <= shape.bins);
-    close_bin(&work, count);
+        cut_every_value(&builder, count, shape.partial && distinct + 2 <= shape.bins);
+    close_bin(&builder, count);
     const int missing = shape.rows - count;
-    const bool splittable = work.made || shape.partial || (count && missing);
-    column_summary summary = {splittable ? work.made : UNSPLITTABLE, count, NAN};
-    if (work.fullest > missing) {
-        summary.uncommon = shape.rows - work.fullest;
-        summary.common = value_of(key_at(sample, work.fullest_from + work.fullest / 2));
+    const bool splittable = builder.made || shape.partial || (count && missing);
+    column_summary summary = {splittable ? builder.made : UNSPLITTABLE, count, NAN};
+    if (builder.fullest > missing) {
+        summary.uncommon = shape.rows - builder.fullest;
+        summary.common = value_of(key_at(sample, builder.fullest_from + builder.fullest / 2));
     }
     return summary;
 }

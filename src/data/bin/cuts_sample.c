@@ -1,4 +1,4 @@
-// Finding cuts from a sample of rows. The sample depends on row numbers and weights alone, so a
+// Finds cuts from a sample of rows. The sample depends on row numbers and weights alone, so a
 // column gets the same cuts on any rank, beside any other columns, from any file format.
 #include <stdlib.h>
 
@@ -7,20 +7,21 @@
 #include "base/random.h"
 #include "data/bin/binning.h"
 
-enum { SAMPLE_ROWS = 1 << 16, ROWS_A_BIN = 64 }; // a sample is as large as both ask
-// A sample is held this much at a time, or in the room that the bins will take if that is more.
+enum { SAMPLE_ROWS = 1 << 16, ROWS_PER_BIN = 64 }; // the sample's size is the larger of the two
+// The sample is read in several passes if it exceeds both this and the size of the finished bins.
+// So it sets the peak of memory only for a small table, on any device.
 enum { SAMPLE_BYTES = 256 << 20 };
 
 typedef struct {
-    feed *input;
+    value_stream *input;
     found_cuts *found;
     cut_sample sample;
     float *cuts; // these two are on the device
     column_summary *summaries;
-} sampler;
+} dense_sampler;
 
 static int64_t sample_rows(int64_t usable, int64_t bins) {
-    return min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_A_BIN * bins));
+    return min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_PER_BIN * bins));
 }
 
 static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
@@ -28,13 +29,13 @@ static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
 }
 
 int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
-                           int64_t *kept) {
+                           int64_t *cached) {
     const int64_t sampled = sample_rows(rows, max_bins), cells = rows * columns;
     const int64_t most = divide_up(columns, sample_passes(rows, sampled, columns));
-    *kept = alone && sampled == rows && feed_would_keep(dev, cells) ? 4 * cells : 0;
-    const int64_t spare =
+    *cached = alone && sampled == rows && stream_would_cache(dev, cells) ? 4 * cells : 0;
+    const int64_t scratch =
         dev->kind == DEVICE_CUDA ? min_i64(most * sampled, SORT_KEYS) : sampled * dev->threads;
-    return *kept + 4 * (most * (sampled + min_i64(sampled, max_bins)) + spare);
+    return *cached + 4 * (most * (sampled + min_i64(sampled, max_bins)) + scratch);
 }
 
 // Divides the rows that have any weight into equal stretches, and draws one row from each.
@@ -67,63 +68,64 @@ void keep_cuts(found_cuts *found, int64_t column, const float *cuts) {
     found->cut_count += count;
 }
 
-static void collect(void *context, piece part) {
-    const sampler *work = context;
-    binning_for(work->input->dev)->collect(work->input->dev, part, &work->sample);
+static void collect(void *context, value_chunk chunk) {
+    const dense_sampler *sampler = context;
+    binning_for(sampler->input->dev)->collect(sampler->input->dev, chunk, &sampler->sample);
 }
 
 // Cuts the selected columns, which follow the `done` that have their cuts.
-static stave_status cut_columns(sampler *work, const selection *cells, int64_t done) {
-    device *dev = work->input->dev;
-    found_cuts *found = work->found;
-    const int64_t count = work->sample.columns = cells->column_count;
-    const int64_t room = cut_room(&work->sample);
-    if (work->input->kept)
-        feed_replay(work->input, done, collect, work);
+static stave_status cut_columns(dense_sampler *sampler, const selection *cells, int64_t done) {
+    device *dev = sampler->input->dev;
+    found_cuts *found = sampler->found;
+    const int64_t count = sampler->sample.columns = cells->column_count;
+    const int64_t room = cut_room(&sampler->sample);
+    if (sampler->input->cached)
+        stream_replay(sampler->input, done, collect, sampler);
     else
-        TRY(feed_scan(work->input, cells, &(piece_handler){count, NULL, collect, work}));
+        TRY(stream_scan(sampler->input, cells, &(chunk_handler){count, NULL, collect, sampler}));
     if (!count) return STAVE_OK;
     TRY(interrupt_check());
-    TRY(binning_for(dev)->find_cuts(dev, &work->sample, work->cuts, work->summaries));
+    TRY(binning_for(dev)->find_cuts(dev, &sampler->sample, sampler->cuts, sampler->summaries));
     TRY(RESERVE(found->cuts, found->cut_capacity, found->cut_count + count * room));
     float *cuts = found->cuts + found->cut_count;
-    device_copy(dev, cuts, work->cuts, count * room * sizeof *cuts);
-    device_copy(dev, found->summaries + done, work->summaries, count * sizeof *work->summaries);
+    device_copy(dev, cuts, sampler->cuts, count * room * sizeof *cuts);
+    device_copy(dev, found->summaries + done, sampler->summaries,
+                count * sizeof *sampler->summaries);
     TRY(device_wait(dev));
     for (int64_t i = 0; i < count; i++) keep_cuts(found, done + i, cuts + i * room);
     return STAVE_OK;
 }
 
-static stave_status hold_sample(sampler *work, int64_t columns) {
-    device *dev = work->input->dev;
-    const int64_t cuts = columns * cut_room(&work->sample);
-    TRY(DEVICE_ALLOCATE(dev, work, work->sample.keys, columns * work->sample.shape.rows));
-    TRY(DEVICE_ALLOCATE(dev, work, work->cuts, cuts));
-    device_zero(dev, work->cuts, cuts * sizeof *work->cuts); // unused room is copied back too
-    return DEVICE_ALLOCATE(dev, work, work->summaries, columns);
+static stave_status hold_sample(dense_sampler *sampler, int64_t columns) {
+    device *dev = sampler->input->dev;
+    const int64_t cuts = columns * cut_room(&sampler->sample);
+    TRY(DEVICE_ALLOCATE(dev, sampler, sampler->sample.keys, columns * sampler->sample.shape.rows));
+    TRY(DEVICE_ALLOCATE(dev, sampler, sampler->cuts, cuts));
+    device_zero(dev, sampler->cuts, cuts * sizeof *sampler->cuts); // unused room is copied back too
+    return DEVICE_ALLOCATE(dev, sampler, sampler->summaries, columns);
 }
 
-static stave_status cut_in_passes(sampler *work, const selection *all) {
-    const table *source = work->input->source;
+static stave_status cut_in_passes(dense_sampler *sampler, const selection *all) {
+    const table *source = sampler->input->source;
     const int64_t count = all->column_count;
     int64_t passes = source->sparse ? 1 : sample_passes(source->rows, all->row_count, count);
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
     // A sample of every row is the table itself, which binning need not read again.
     if (count && !source->sparse && !all->rows && comm_size(source->ranks) == 1)
-        TRY(feed_keep(work->input, all));
-    if (!source->sparse) TRY(hold_sample(work, most));
+        TRY(stream_cache(sampler->input, all));
+    if (!source->sparse) TRY(hold_sample(sampler, most));
     for (int64_t pass = 0; pass < passes; pass++) {
         const int64_t done = min_i64(pass * most, count);
         const selection cells = {all->columns + done, min_i64(most, count - done), all->rows,
                                  all->row_count};
-        TRY(source->sparse ? cut_sparse_columns(work->input, &cells, work->found, done)
-                           : cut_columns(work, &cells, done));
+        TRY(source->sparse ? cut_sparse_columns(sampler->input, &cells, sampler->found, done)
+                           : cut_columns(sampler, &cells, done));
     }
     return STAVE_OK;
 }
 
-stave_status sample_cuts(feed *input, found_cuts *found) {
+stave_status sample_cuts(value_stream *input, found_cuts *found) {
     const table *source = input->source;
     const int64_t count = found->end - found->first;
     int64_t *rows = NULL;
@@ -134,9 +136,9 @@ stave_status sample_cuts(feed *input, found_cuts *found) {
     if (!status) status = ALLOCATE(columns, count);
     for (int64_t i = 0; !status && i < count; i++) columns[i] = (int32_t)(found->first + i);
     const selection cells = {columns, count, rows, found->shape.rows};
-    sampler work = {.input = input, .found = found, .sample.shape = found->shape};
-    if (!status) status = cut_in_passes(&work, &cells);
-    device_release(input->dev, &work);
+    dense_sampler sampler = {.input = input, .found = found, .sample.shape = found->shape};
+    if (!status) status = cut_in_passes(&sampler, &cells);
+    device_release(input->dev, &sampler);
     if (!status) status = warn_of_lost_resolution(input->source, found, &cells);
     free(rows);
     free(columns);

@@ -1,4 +1,5 @@
-// Columns kept as lists of entries: those that are sparse, or have too many bins for bytes.
+// Sparse storage: columns that are kept as lists of entries, because they are sparse or have too
+// many bins for bytes.
 //
 // The bins of all such columns are numbered end to end, each column's missing bin first. A row has
 // an entry for each column whose cell is not in that column's common bin.

@@ -1,5 +1,5 @@
-// Listing a shard's entries on the host. They are smaller than the values that they come from, so
-// they are what travels to a GPU.
+// Builds a shard's sparse storage on the host. The entries are smaller than the values that they
+// come from, so less has to travel to a GPU.
 #include "data/bin/entry_list.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ stave_status entry_list_open(entry_list *list, const shard *data, const int32_t 
                              pass_column *columns) {
     const int64_t count = data->by_entry.columns;
     *list = (entry_list){.threads = comm_device(data->ranks)->threads, .columns = columns};
-    TRY(ALLOCATE(list->in_piece, count));
+    TRY(ALLOCATE(list->in_chunk, count));
     TRY(ALLOCATE(list->bin_start, count + 1));
     TRY(ALLOCATE(list->row_start, data->rows + 1));
     TRY(RESERVE(list->entries, list->capacity, 1));
@@ -32,7 +32,7 @@ stave_status entry_list_open(entry_list *list, const shard *data, const int32_t 
         read->first_bin = list->bin_start[i];
         read->common_bin = data->common_bin[column];
         read->zero_is_common = shard_zero_is_common(data, column);
-        if (read->slot != NO_SLOT) list->in_piece[list->in_piece_count++] = places[column];
+        if (read->slot != NO_SLOT) list->in_chunk[list->in_chunk_count++] = places[column];
     }
     return STAVE_OK;
 }
@@ -57,15 +57,15 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 // Where a row's entries are first written, with room for one from each of its cells.
-static int64_t rough_start(const entry_list *list, const sparse_rows *sparse, int64_t r) {
-    return r * list->in_piece_count + (sparse ? sparse->row_start[r] : 0);
+static int64_t unpacked_start(const entry_list *list, const sparse_rows *sparse, int64_t r) {
+    return r * list->in_chunk_count + (sparse ? sparse->row_start[r] : 0);
 }
 
-static void list_piece_column(row_list rows[HOST_LANES], piece part, int64_t top,
+static void list_chunk_column(row_list rows[HOST_LANES], value_chunk chunk, int64_t top,
                               const pass_column *column) {
     float values[HOST_LANES];
     int32_t bins[HOST_LANES];
-    const int count = piece_lanes(part, top, column->slot, values);
+    const int count = chunk_lanes(chunk, top, column->slot, values);
     int others = !column->zero_is_common;
     for (int i = 0; i < HOST_LANES; i++) others |= values[i] != 0;
     if (!others) return;
@@ -78,7 +78,7 @@ static void list_sparse_row(row_list *row, const pass_column *columns, const spa
     const int64_t last = sparse->row_start[sparse->rows] - 1;
     for (int64_t i = sparse->row_start[r]; i < sparse->row_start[r + 1]; i++) {
         __builtin_prefetch(&columns[sparse->columns[min_i64(i + AHEAD + AHEAD, last)]]);
-        __builtin_prefetch(columns[sparse->columns[min_i64(i + AHEAD, last)]].rule.marks);
+        __builtin_prefetch(columns[sparse->columns[min_i64(i + AHEAD, last)]].rule.boundaries);
         const pass_column *column = &columns[sparse->columns[i]];
         if (column->slot == NO_SLOT)
             list_cell(row, column, bin_of(column->rule, sparse->values[i]));
@@ -86,14 +86,14 @@ static void list_sparse_row(row_list *row, const pass_column *columns, const spa
 }
 
 // Lists HOST_LANES rows from `top` on, and sets their counts. Returns whether a cell is missing.
-static bool list_rows(const entry_list *list, piece part, const sparse_rows *sparse, int64_t top,
-                      int64_t *counts) {
-    const int64_t count = min_i64(HOST_LANES, part.rows - top);
+static bool list_rows(const entry_list *list, value_chunk chunk, const sparse_rows *sparse,
+                      int64_t top, int64_t *counts) {
+    const int64_t count = min_i64(HOST_LANES, chunk.rows - top);
     row_list rows[HOST_LANES] = {0};
     for (int i = 0; i < count; i++)
-        rows[i].entries = list->rough + rough_start(list, sparse, top + i);
-    for (int64_t i = 0; i < list->in_piece_count; i++)
-        list_piece_column(rows, part, top, &list->columns[list->in_piece[i]]);
+        rows[i].entries = list->unpacked + unpacked_start(list, sparse, top + i);
+    for (int64_t i = 0; i < list->in_chunk_count; i++)
+        list_chunk_column(rows, chunk, top, &list->columns[list->in_chunk[i]]);
     bool any = false;
     for (int i = 0; i < count; i++) {
         row_list *row = &rows[i];
@@ -108,7 +108,7 @@ static bool list_rows(const entry_list *list, piece part, const sparse_rows *spa
 
 typedef struct {
     entry_list *list;
-    piece part;
+    value_chunk chunk;
     const sparse_rows *sparse;
     int64_t *start;
 } list_loop;
@@ -117,7 +117,7 @@ static void list_blocks(void *context, loop_range range) {
     const list_loop loop = *(list_loop *)context;
     bool any = false;
     for (int64_t block = range.begin; block < range.end; block++)
-        any |= list_rows(loop.list, loop.part, loop.sparse, block * HOST_LANES, loop.start + 1);
+        any |= list_rows(loop.list, loop.chunk, loop.sparse, block * HOST_LANES, loop.start + 1);
     if (any) parallel_set(&loop.list->any_missing);
 }
 
@@ -125,21 +125,21 @@ static void pack_rows(void *context, loop_range range) {
     const list_loop loop = *(list_loop *)context;
     const entry_list *list = loop.list;
     for (int64_t r = range.begin; r < range.end; r++)
-        memcpy(list->entries + loop.start[r], list->rough + rough_start(list, loop.sparse, r),
+        memcpy(list->entries + loop.start[r], list->unpacked + unpacked_start(list, loop.sparse, r),
                (size_t)(loop.start[r + 1] - loop.start[r]) * sizeof *list->entries);
 }
 
-stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *sparse) {
-    const int64_t cells = rough_start(list, sparse, part.rows);
-    TRY(RESERVE(list->rough, list->rough_capacity, cells + 1));
+stave_status entry_list_add(entry_list *list, value_chunk chunk, const sparse_rows *sparse) {
+    const int64_t cells = unpacked_start(list, sparse, chunk.rows);
+    TRY(RESERVE(list->unpacked, list->unpacked_capacity, cells + 1));
     int64_t *start = list->row_start + list->rows;
     const int threads = cells >= PARALLEL_CELLS ? list->threads : 1;
-    list_loop loop = {list, part, sparse, start};
-    parallel_for(threads, divide_up(part.rows, HOST_LANES), 1, list_blocks, &loop);
-    for (int64_t r = 0; r < part.rows; r++) start[r + 1] += start[r];
-    TRY(RESERVE(list->entries, list->capacity, start[part.rows]));
-    parallel_for(threads, part.rows, 1, pack_rows, &loop);
-    list->rows += part.rows;
+    list_loop loop = {list, chunk, sparse, start};
+    parallel_for(threads, divide_up(chunk.rows, HOST_LANES), 1, list_blocks, &loop);
+    for (int64_t r = 0; r < chunk.rows; r++) start[r + 1] += start[r];
+    TRY(RESERVE(list->entries, list->capacity, start[chunk.rows]));
+    parallel_for(threads, chunk.rows, 1, pack_rows, &loop);
+    list->rows += chunk.rows;
     return STAVE_OK;
 }
 
@@ -157,9 +157,9 @@ stave_status entry_list_finish(const entry_list *list, shard *data) {
 }
 
 void entry_list_close(entry_list *list) {
-    free(list->in_piece);
+    free(list->in_chunk);
     free(list->bin_start);
     free(list->row_start);
     free(list->entries);
-    free(list->rough);
+    free(list->unpacked);
 }

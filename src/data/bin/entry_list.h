@@ -1,4 +1,4 @@
-// Listing a shard's entries on the host, some rows at a time, and handing them to its device.
+// Builds a shard's sparse storage on the host, some rows at a time, and uploads it to the device.
 #pragma once
 
 #include "data/bin/binning.h"
@@ -9,7 +9,7 @@ typedef struct {
     uint32_t first_bin; // in the numbering of all such columns' bins
     uint16_t common_bin;
     bool zero_is_common;
-    int32_t slot; // its column in a piece, or NO_SLOT if it is read from sparse rows
+    int32_t slot; // its column in a chunk, or NO_SLOT if it is read from sparse rows
 } pass_column;
 
 enum { NO_SLOT = -1 };
@@ -17,13 +17,13 @@ enum { NO_SLOT = -1 };
 typedef struct {
     int threads;
     const pass_column *columns;
-    int32_t *in_piece; // the pass's columns of entries that have a slot, in the shard's order
-    int64_t in_piece_count;
+    int32_t *in_chunk; // the pass's columns of entries that have a slot, in the shard's order
+    int64_t in_chunk_count;
     uint32_t *bin_start;
 
     int64_t rows, *row_start; // so far
-    uint32_t *entries, *rough;
-    int64_t capacity, rough_capacity;
+    uint32_t *entries, *unpacked;
+    int64_t capacity, unpacked_capacity;
     bool any_missing;
 } entry_list;
 
@@ -31,8 +31,8 @@ typedef struct {
 // this fills in the rest. Close the list after a failure too.
 stave_status entry_list_open(entry_list *list, const shard *data, const int32_t *places,
                              pass_column *columns);
-// Adds the next rows, from a piece in host memory and, unless that is NULL, from `sparse`.
-stave_status entry_list_add(entry_list *list, piece part, const sparse_rows *sparse);
+// Adds the next rows, from a chunk in host memory and, unless that is NULL, from `sparse`.
+stave_status entry_list_add(entry_list *list, value_chunk chunk, const sparse_rows *sparse);
 // Fills `by_entry`.
 stave_status entry_list_finish(const entry_list *list, shard *data);
 void entry_list_close(entry_list *list);

@@ -1,4 +1,4 @@
-// This rank's columns as bins on its device, with what training needs of the table.
+// A shard: this rank's columns as bins on its device, with their cuts and the table's labels.
 #pragma once
 
 #include "data/bin/cuts.h"
@@ -100,18 +100,18 @@ stave_status shard_share_flags(shard *data);
 // Collective. Bins other rows as `training` is binned, with the same columns on each rank. It finds
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);
-// Collective. Fills in all that a shard says of its columns, with an estimate of its entries, and
-// reads no more than that takes. It has no bins.
+// Collective. For planning: makes a shard that has its columns, its cuts and an estimate of its
+// entries, but no bins. It reads only the rows that this takes.
 stave_status shard_outline(table *source, const stave_options *options, shard **out);
 void shard_free(shard *data);
 // Whether bins of this shape are kept column by column as well.
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);
 // Fills `by_column`, once `by_row` is whole.
 stave_status shard_copy_by_column(shard *data, bool samples_columns);
-// The device memory that finding the cuts of so many columns takes, of which `kept` stays until the
-// bins are made.
+// The device memory that finding the cuts of this many columns takes. Of that, `cached` bytes stay
+// in use until the bins are made.
 int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
-                           int64_t *kept);
+                           int64_t *cached);
 
 // Collective. A hash of the bins, cuts, names and per-row fields, whatever the ranks and devices.
 stave_status shard_digest(const shard *data, uint64_t *digest);

@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "data/bin/binning.h"
 
-static stave_status copy_column_facts(shard *data, int64_t columns, char *const *names,
-                                      const categories *known, const int64_t *dropped,
-                                      int64_t dropped_count) {
+static stave_status copy_schema(shard *data, int64_t columns, char *const *names,
+                                const categories *known, const int64_t *dropped,
+                                int64_t dropped_count) {
     data->schema.columns = columns;
     data->schema.dropped_count = dropped_count;
     TRY(host_copy_texts(&data->schema.names, names, columns));
@@ -15,15 +15,15 @@ static stave_status copy_column_facts(shard *data, int64_t columns, char *const 
     return DUPLICATE(data->schema.dropped, dropped, dropped_count);
 }
 
-static stave_status outline(feed *input, const stave_options *options, storage_option storage,
-                            shard *data) {
+static stave_status outline(value_stream *input, const stave_options *options,
+                            storage_option storage, shard *data) {
     table *source = input->source;
     TRY(table_find_categories(source));
     int64_t dropped_count;
     const int64_t *dropped = table_dropped_columns(source, &dropped_count);
     data->cuts.max_bins = options->max_bins;
-    TRY(copy_column_facts(data, source->columns, source->names, source->categories, dropped,
-                          dropped_count));
+    TRY(copy_schema(data, source->columns, source->names, source->categories, dropped,
+                    dropped_count));
     return shard_take_columns(input, storage, data);
 }
 
@@ -42,9 +42,8 @@ static stave_status copy_layout(const shard *from, shard *data) {
     TRY(DUPLICATE(data->splittable, from->splittable, from->splittable_count));
     data->unseen_columns = from->unseen_columns;
     TRY(DUPLICATE(data->splittable_place, from->splittable_place, count));
-    return copy_column_facts(data, from->schema.columns, from->schema.names,
-                             from->schema.categories, from->schema.dropped,
-                             from->schema.dropped_count);
+    return copy_schema(data, from->schema.columns, from->schema.names, from->schema.categories,
+                       from->schema.dropped, from->schema.dropped_count);
 }
 
 // Collective. Sets `*found`, which the caller frees, to the table's column for each of training's.
@@ -71,13 +70,13 @@ static stave_status check_table(const table *source, bool needs_labels) {
 }
 
 // Collective. Starts a shard with the table's rows. finish() must follow, after a failure too.
-static stave_status start(table *source, bool needs_labels, feed *input, shard **data) {
+static stave_status start(table *source, bool needs_labels, value_stream *input, shard **data) {
     TRY(comm_agree(source->ranks, check_table(source, needs_labels)));
     table_warn_of_unread_files(source, TABLE_LABELLED);
     TRY(ALLOCATE(*data, 1));
     **data = (shard){.ranks = source->ranks, .rows = source->rows};
     TRY(labelled_rows_copy(&(*data)->meta, &source->meta));
-    return feed_open(input, source);
+    return stream_open(input, source);
 }
 
 stave_status shard_share_flags(shard *data) {
@@ -89,9 +88,9 @@ stave_status shard_share_flags(shard *data) {
     return STAVE_OK;
 }
 
-static stave_status finish(stave_status status, feed *input, shard **data) {
+static stave_status finish(stave_status status, value_stream *input, shard **data) {
     if (!status) status = shard_share_flags(*data);
-    feed_close(input);
+    stream_close(input);
     if (status) {
         shard_free(*data);
         *data = NULL;
@@ -102,14 +101,16 @@ static stave_status finish(stave_status status, feed *input, shard **data) {
 // Collective.
 static stave_status check_has_features(const table *source) {
     if (source->columns) return STAVE_OK;
-    return comm_agree(source->ranks,
-                      FAIL(STAVE_ERROR_INPUT, "%s has no feature columns", source->meta.origin));
+    return comm_agree(source->ranks, FAIL(STAVE_ERROR_INPUT,
+                                          "%s has no feature columns: none is left apart from the "
+                                          "label and any weight, ID or ignored columns",
+                                          source->meta.origin));
 }
 
 static stave_status build(table *source, const stave_options *options, storage_option storage,
                           bool partial, shard **out) {
     *out = NULL;
-    feed input = {0};
+    value_stream input = {0};
     const bool needs_labels = !takes_callers_gradients(options->objective) && !partial;
     stave_status status = start(source, needs_labels, &input, out);
     if (!status && !partial) status = check_has_features(source);
@@ -134,7 +135,7 @@ stave_status shard_build(table *source, const stave_options *options, shard **ou
 
 stave_status shard_outline(table *source, const stave_options *options, shard **out) {
     *out = NULL;
-    feed input = {0};
+    value_stream input = {0};
     stave_status status = start(source, false, &input, out);
     if (!status) status = check_has_features(source);
     if (!status) status = outline(&input, options, STORE_AUTO, *out);
@@ -143,7 +144,7 @@ stave_status shard_outline(table *source, const stave_options *options, shard **
 
 stave_status shard_build_like(table *source, const shard *training, shard **out) {
     *out = NULL;
-    feed input = {0};
+    value_stream input = {0};
     int32_t *found = NULL;
     table_warn_of_unread_files(source, TABLE_VALIDATION);
     stave_status status = match_columns(source, training, &found);

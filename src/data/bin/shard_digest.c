@@ -1,5 +1,6 @@
-// A hash of all that training reads of a shard. It is a sum of terms, so that ranks can add theirs,
-// and a cell in its column's common bin has none, so that bytes and entries agree.
+// Hashes all that training reads of a shard. The hash is a sum of terms, so that ranks can add
+// theirs. A cell in its column's common bin has no term, so that dense and sparse storage give the
+// same hash.
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -9,7 +10,7 @@
 #include "base/random.h"
 #include "data/bin/shard.h"
 
-enum { PIECE_BYTES = 32 << 20 };
+enum { BUFFER_BYTES = 32 << 20 };
 
 static uint64_t add_bytes(uint64_t hash, const void *data, int64_t bytes) {
     return random_draw(hash, data ? crc32_z(1, data, (size_t)bytes) : 0);
@@ -21,7 +22,7 @@ static uint64_t add_texts(uint64_t hash, char *const *texts, int64_t count) {
     return hash;
 }
 
-static uint64_t hash_facts(const shard *data) {
+static uint64_t hash_metadata(const shard *data) {
     uint64_t hash = random_draw((uint64_t)data->rows, (uint64_t)data->schema.columns);
     hash = add_bytes(hash, data->meta.labels.values, data->rows * 8);
     hash = add_texts(hash, data->meta.labels.words, data->meta.labels.word_count);
@@ -51,7 +52,7 @@ static uint64_t cell_term(uint64_t key, int64_t row, uint32_t bin) {
 typedef struct {
     const shard *data;
     const uint64_t *keys;
-    const uint8_t *piece;
+    const uint8_t *buffer;
     int64_t first;
     uint64_t *sum;
 } hash_loop;
@@ -61,7 +62,7 @@ static void hash_rows(void *context, loop_range range) {
     const shard *data = loop.data;
     uint64_t sum = 0;
     for (int64_t r = range.begin; r < range.end; r++) {
-        const uint8_t *bins = loop.piece + r * data->by_row.row_stride;
+        const uint8_t *bins = loop.buffer + r * data->by_row.row_stride;
         for (int64_t c = 0; c < data->columns; c++)
             if (bins[c] != data->common_bin[c])
                 sum += cell_term(loop.keys[c], loop.first + r, bins[c]);
@@ -69,18 +70,18 @@ static void hash_rows(void *context, loop_range range) {
     __atomic_fetch_add(loop.sum, sum, __ATOMIC_RELAXED);
 }
 
-static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t *piece,
+static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t *buffer,
                                uint64_t *hash) {
     device *dev = comm_device(data->ranks);
     const int64_t stride = data->by_row.row_stride,
-                  most = max_i64(1, PIECE_BYTES / max_i64(stride, 1));
+                  most = max_i64(1, BUFFER_BYTES / max_i64(stride, 1));
     uint64_t sum = 0;
     for (int64_t first = 0; data->columns && first < data->rows; first += most) {
         const int64_t rows = min_i64(most, data->rows - first);
-        device_copy(dev, piece, bin_cell(data->by_row, first, 0), (size_t)(rows * stride));
+        device_copy(dev, buffer, bin_cell(data->by_row, first, 0), (size_t)(rows * stride));
         TRY(device_wait(dev));
         parallel_for(dev->threads, rows, grain_for(data->columns), hash_rows,
-                     &(hash_loop){data, keys, piece, first, &sum});
+                     &(hash_loop){data, keys, buffer, first, &sum});
     }
     *hash += sum;
     return STAVE_OK;
@@ -88,7 +89,7 @@ static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t 
 
 typedef struct {
     uint64_t *keys;
-    uint8_t *piece;
+    uint8_t *buffer;
     int64_t *row_start;
     uint32_t *entries;
     int32_t *column_of; // of each bin of the entries
@@ -121,13 +122,13 @@ static stave_status hash_entries(const shard *data, scratch *own, uint64_t *hash
 
 static stave_status hash_own(const shard *data, scratch *own, uint64_t *hash) {
     TRY(ALLOCATE(own->keys, shard_columns(data)));
-    TRY(ALLOCATE(own->piece, max_i64(PIECE_BYTES, data->by_row.row_stride)));
-    *hash = comm_rank(data->ranks) ? 0 : hash_facts(data);
+    TRY(ALLOCATE(own->buffer, max_i64(BUFFER_BYTES, data->by_row.row_stride)));
+    *hash = comm_rank(data->ranks) ? 0 : hash_metadata(data);
     for (int64_t c = 0; c < shard_columns(data); c++) {
         own->keys[c] = column_key(data, c);
         *hash += cell_term(own->keys[c], data->rows, data->common_bin[c]);
     }
-    TRY(hash_bytes(data, own->keys, own->piece, hash));
+    TRY(hash_bytes(data, own->keys, own->buffer, hash));
     return data->by_entry.columns ? hash_entries(data, own, hash) : STAVE_OK;
 }
 
@@ -135,7 +136,7 @@ stave_status shard_digest(const shard *data, uint64_t *digest) {
     scratch own = {0};
     const stave_status status = hash_own(data, &own, digest);
     free(own.keys);
-    free(own.piece);
+    free(own.buffer);
     free(own.row_start);
     free(own.entries);
     free(own.column_of);

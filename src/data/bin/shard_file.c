@@ -1,4 +1,5 @@
-// Saving a rank's shard, and loading it on any device.
+// Saves a rank's shard, and loads it on any device. Each transfer_ function does both, depending on
+// whether the file is open for writing, so that the two cannot disagree.
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "comm/outputs.h"
 #include "data/bin/binning.h"
 
-enum { SHARD_VERSION = 1, PIECE_BYTES = 16 << 20 };
+enum { SHARD_VERSION = 1, BUFFER_BYTES = 16 << 20 };
 
 typedef struct {
     binary_file file;
@@ -17,15 +18,15 @@ typedef struct {
     device *dev;
     int64_t rank, ranks;
     uint64_t digest; // of all ranks' shards
-    uint8_t *piece;
-} codec;
+    uint8_t *buffer;
+} shard_io;
 
 // The counts come first. Then the arrays' lengths are known, and a damaged file can be freed.
-static stave_status code_counts(codec *work) {
-    shard *data = work->data;
+static stave_status transfer_counts(shard_io *io) {
+    shard *data = io->data;
     int64_t flags = data->any_missing;
-    int64_t *const counts[] = {&work->rank,
-                               &work->ranks,
+    int64_t *const counts[] = {&io->rank,
+                               &io->ranks,
                                &data->rows,
                                &data->columns,
                                &data->by_entry.columns,
@@ -40,19 +41,18 @@ static stave_status code_counts(codec *work) {
                                &data->meta.margin_outputs,
                                &data->meta.labels.word_count,
                                &flags};
-    TRY(binary_begin(&work->file, "stave-shard", SHARD_VERSION, "saved shard"));
-    TRY(BINARY(&work->file, work->digest));
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        TRY(BINARY(&work->file, *counts[i]));
-    const uint32_t expected = work->file.checksum;
+    TRY(binary_begin(&io->file, "stave-shard", SHARD_VERSION, "saved shard"));
+    TRY(BINARY(&io->file, io->digest));
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) TRY(BINARY(&io->file, *counts[i]));
+    const uint32_t expected = io->file.checksum;
     uint32_t found = expected;
-    TRY(BINARY(&work->file, found));
+    TRY(BINARY(&io->file, found));
     data->any_missing = flags;
     data->meta.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
 
-static stave_status code_columns(binary_file *file, shard *data) {
+static stave_status transfer_columns(binary_file *file, shard *data) {
     const int64_t count = shard_columns(data);
     TRY(BINARY_ARRAY(file, data->global_column, count));
     TRY(BINARY_ARRAY(file, data->cuts.count, count));
@@ -76,7 +76,7 @@ static stave_status code_columns(binary_file *file, shard *data) {
     return STAVE_OK;
 }
 
-static stave_status code_rows(binary_file *file, shard *data) {
+static stave_status transfer_rows(binary_file *file, shard *data) {
     TRY(binary_text(file, &data->meta.origin));
     TRY(BINARY_ARRAY(file, data->meta.labels.values, data->rows));
     TRY(binary_texts(file, &data->meta.labels.words, data->meta.labels.word_count));
@@ -87,57 +87,60 @@ static stave_status code_rows(binary_file *file, shard *data) {
 }
 
 // Device memory of `rows` rows that lie `stride` apart. The file has `width` bytes of each.
-static stave_status code_device(codec *work, void *pointer, int64_t rows, int64_t width,
-                                int64_t stride) {
-    const bool writing = work->file.out;
-    TRY(binary_expect(&work->file, rows * width, 1));
-    if (!writing)
-        TRY(device_allocate(work->dev, work->data, MEMORY_DEVICE, pointer, rows * stride, 1));
+static stave_status transfer_device_array(shard_io *io, void *pointer, int64_t rows, int64_t width,
+                                          int64_t stride) {
+    const bool writing = io->file.out;
+    TRY(binary_expect(&io->file, rows * width, 1));
+    if (!writing) TRY(device_allocate(io->dev, io->data, MEMORY_DEVICE, pointer, rows * stride, 1));
     uint8_t *memory = *(uint8_t **)pointer;
-    const int64_t most = max_i64(1, PIECE_BYTES / max_i64(stride, 1));
+    const int64_t most = max_i64(1, BUFFER_BYTES / max_i64(stride, 1));
     for (int64_t first = 0; first < rows; first += most) {
         const int64_t count = min_i64(most, rows - first), runs = width == stride ? 1 : count;
         const size_t bytes = (size_t)(count * stride);
-        if (writing) device_copy(work->dev, work->piece, memory + first * stride, bytes);
-        TRY(device_wait(work->dev));
-        if (!writing && width < stride) memset(work->piece, MISSING_BIN, bytes);
+        if (writing) device_copy(io->dev, io->buffer, memory + first * stride, bytes);
+        TRY(device_wait(io->dev));
+        if (!writing && width < stride) memset(io->buffer, MISSING_BIN, bytes);
         for (int64_t run = 0; run < runs; run++)
-            TRY(binary_bytes(&work->file, work->piece + run * stride, count / runs * width));
-        if (!writing) device_copy(work->dev, memory + first * stride, work->piece, bytes);
+            TRY(binary_bytes(&io->file, io->buffer + run * stride, count / runs * width));
+        if (!writing) device_copy(io->dev, memory + first * stride, io->buffer, bytes);
     }
     return STAVE_OK;
 }
 
-#define CODE_DEVICE(work, array, count)                                                            \
-    code_device(work, (void *)&(array), count, sizeof *(array), sizeof *(array))
+#define TRANSFER_DEVICE_ARRAY(io, array, count)                                                    \
+    transfer_device_array(io, (void *)&(array), count, sizeof *(array), sizeof *(array))
 
-static stave_status code_shard(codec *work) {
-    shard *data = work->data;
+static stave_status transfer_shard(shard_io *io) {
+    shard *data = io->data;
     entry_matrix *matrix = &data->by_entry;
-    TRY(code_counts(work));
-    if (work->rank != comm_rank(data->ranks) || work->ranks != comm_size(data->ranks))
-        return FAIL(STAVE_ERROR_INPUT, "rank %lld of %lld saved it, and this is rank %d of %d",
-                    (long long)work->rank, (long long)work->ranks, comm_rank(data->ranks),
+    TRY(transfer_counts(io));
+    if (io->rank != comm_rank(data->ranks) || io->ranks != comm_size(data->ranks))
+        return FAIL(STAVE_ERROR_INPUT,
+                    "rank %lld of %lld saved it, and this is rank %d of %d; load shards with as "
+                    "many ranks as saved them, each reading its own file",
+                    (long long)io->rank, (long long)io->ranks, comm_rank(data->ranks),
                     comm_size(data->ranks));
-    TRY(code_columns(&work->file, data));
-    TRY(code_rows(&work->file, data));
-    if (!work->file.out)
-        data->by_row = (bin_matrix){NULL, binning_for(work->dev)->row_stride(data->columns), 1};
-    TRY(ALLOCATE(work->piece, max_i64(PIECE_BYTES, data->by_row.row_stride)));
-    TRY(code_device(work, (void *)&data->by_row.cells, data->rows, data->columns,
-                    data->by_row.row_stride));
+    TRY(transfer_columns(&io->file, data));
+    TRY(transfer_rows(&io->file, data));
+    if (!io->file.out)
+        data->by_row = (bin_matrix){NULL, binning_for(io->dev)->row_stride(data->columns), 1};
+    TRY(ALLOCATE(io->buffer, max_i64(BUFFER_BYTES, data->by_row.row_stride)));
+    TRY(transfer_device_array(io, (void *)&data->by_row.cells, data->rows, data->columns,
+                              data->by_row.row_stride));
     if (matrix->columns) {
-        TRY(CODE_DEVICE(work, matrix->bin_start, matrix->columns + 1));
-        TRY(CODE_DEVICE(work, matrix->common_bin, matrix->columns));
-        TRY(CODE_DEVICE(work, matrix->row_start, data->rows + 1));
-        TRY(CODE_DEVICE(work, matrix->entries, data->entry_count));
+        TRY(TRANSFER_DEVICE_ARRAY(io, matrix->bin_start, matrix->columns + 1));
+        TRY(TRANSFER_DEVICE_ARRAY(io, matrix->common_bin, matrix->columns));
+        TRY(TRANSFER_DEVICE_ARRAY(io, matrix->row_start, data->rows + 1));
+        TRY(TRANSFER_DEVICE_ARRAY(io, matrix->entries, data->entry_count));
     }
-    return binary_end(&work->file);
+    return binary_end(&io->file);
 }
 
 static stave_status find_path(comm *ranks, const char *pattern, char **path) {
     if (comm_size(ranks) > 1 && !strstr(pattern, "{rank}"))
-        return FAIL(STAVE_ERROR_USAGE, "each rank has a shard of its own, so %s needs {rank}",
+        return FAIL(STAVE_ERROR_USAGE,
+                    "each rank has a shard of its own, so %s needs {rank} in it, which stands for "
+                    "the rank's number",
                     pattern);
     return path_for_rank(pattern, comm_rank(ranks), path);
 }
@@ -146,15 +149,15 @@ static stave_status write_shard(const shard *data, const char *pattern) {
     comm *ranks = data->ranks;
     shard view = *data;
     output_file out = {0};
-    codec work = {{.out = &out}, &view, comm_device(ranks), comm_rank(ranks), comm_size(ranks), 0,
-                  NULL};
+    shard_io io = {{.out = &out}, &view, comm_device(ranks), comm_rank(ranks), comm_size(ranks), 0,
+                   NULL};
     char *path = NULL;
     stave_status status = comm_agree(ranks, find_path(ranks, pattern, &path));
-    if (!status) status = shard_digest(data, &work.digest);
+    if (!status) status = shard_digest(data, &io.digest);
     if (!status) status = comm_agree(ranks, output_file_open(&out, path));
-    if (!status) status = comm_agree(ranks, code_shard(&work));
+    if (!status) status = comm_agree(ranks, transfer_shard(&io));
     const stave_status closed = output_file_close(&out, status);
-    free(work.piece);
+    free(io.buffer);
     free(path);
     return status ? status : comm_agree(ranks, closed);
 }
@@ -179,39 +182,44 @@ static stave_status name_origin(shard *data) {
     return status;
 }
 
-static stave_status read_shard(codec *work, const char *path, const stave_options *options) {
+static stave_status read_shard(shard_io *io, const char *path, const stave_options *options) {
     struct stat info;
     FILE *in = fopen(path, "re");
     stave_status status =
         in && !fstat(fileno(in), &info) ? STAVE_OK : FAIL(STAVE_ERROR_IO, "%s", strerror(errno));
     if (!status) {
-        work->file = (binary_file){.in = in, .left = info.st_size};
-        status = code_shard(work);
+        io->file = (binary_file){.in = in, .left = info.st_size};
+        status = transfer_shard(io);
     }
     if (in) (void)fclose(in);
     if (status) return FAIL(status, "cannot load the shard %s: %s", path, status_message());
-    if (options_given(options, "max-bins") && options->max_bins != work->data->cuts.max_bins)
-        return FAIL(STAVE_ERROR_USAGE, "--max-bins is %lld, but %s was binned with %lld",
-                    (long long)options->max_bins, path, (long long)work->data->cuts.max_bins);
-    TRY(name_origin(work->data));
-    return shard_copy_by_column(work->data, options_sample_columns(options));
+    if (options_given(options, "max-bins") && options->max_bins != io->data->cuts.max_bins)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--max-bins is %lld, but %s was binned with %lld; leave the option out, or "
+                    "save the shard again with the new value",
+                    (long long)options->max_bins, path, (long long)io->data->cuts.max_bins);
+    TRY(name_origin(io->data));
+    return shard_copy_by_column(io->data, options_sample_columns(options));
 }
 
 stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
                         shard **out) {
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = (*out)->meta.ranks = ranks;
-    codec work = {.data = *out, .dev = comm_device(ranks)};
+    shard_io io = {.data = *out, .dev = comm_device(ranks)};
     char *path = NULL;
     stave_status status = find_path(ranks, pattern, &path);
-    if (!status) status = read_shard(&work, path, options);
+    if (!status) status = read_shard(&io, path, options);
     status = comm_agree(ranks, status);
-    uint64_t first = work.digest;
+    uint64_t first = io.digest;
     if (!status) status = comm_broadcast(ranks, &first, sizeof first, 0);
-    if (!status && first != work.digest)
-        status = FAIL(STAVE_ERROR_INPUT, "%s was not saved together with rank 0's shard", path);
+    if (!status && first != io.digest)
+        status = FAIL(STAVE_ERROR_INPUT,
+                      "%s was not saved together with rank 0's shard; use the files that one job "
+                      "saved, or save them all again",
+                      path);
     status = comm_agree(ranks, status);
-    free(work.piece);
+    free(io.buffer);
     free(path);
     if (!status) return STAVE_OK;
     shard_free(*out);

@@ -7,190 +7,192 @@
 #include "data/table/reader.h"
 
 typedef struct {
-    feed *input;
+    value_stream *input;
     shard *data;
     int32_t *selected; // the table's columns that the pass reads
     int64_t selected_count;
     int32_t *places;      // in `selected`, of each of the shard's columns
     pass_column *columns; // of each that is selected
-    int64_t width;        // of a piece
-    bool replay;          // the pieces are the feed's kept values, with every column
+    int64_t width;        // of a chunk
+    bool replay;          // the chunks are the stream's cached values, with every column
     sparse_rows sparse;
     entry_list entries;
 
     byte_rule *rules; // these three are on the device
-    float *marks;
+    float *boundaries;
     int64_t *missing;
-} filler;
+} shard_filler;
 
-static stave_status not_held(const filler *work, int64_t column) {
+static stave_status not_held(const shard_filler *filler, int64_t column) {
     return FAIL(STAVE_ERROR_INPUT,
                 "%s: column %s is with another rank than the one that trains on it; divide this "
                 "table between the ranks as the training table is, or give every rank all of it",
-                work->data->meta.origin, table_quote_column(work->input->source, column).text);
+                filler->data->meta.origin, table_quote_column(filler->input->source, column).text);
 }
 
-static stave_status select_columns(filler *work, const int32_t *found) {
-    const table *source = work->input->source;
-    const shard *data = work->data;
+static stave_status select_columns(shard_filler *filler, const int32_t *found) {
+    const table *source = filler->input->source;
+    const shard *data = filler->data;
     const int64_t first = source->first_held, held = source->end_held - first;
-    TRY(ALLOCATE(work->places, shard_columns(data)));
-    TRY(ALLOCATE(work->selected, min_i64(held, shard_columns(data))));
+    TRY(ALLOCATE(filler->places, shard_columns(data)));
+    TRY(ALLOCATE(filler->selected, min_i64(held, shard_columns(data))));
     for (int64_t i = 0; i < shard_columns(data); i++) {
         const int32_t column = found ? found[data->global_column[i]] : data->global_column[i];
-        if (column < first || column >= first + held) return not_held(work, column);
-        work->places[i] = (int32_t)(column - first);
+        if (column < first || column >= first + held) return not_held(filler, column);
+        filler->places[i] = (int32_t)(column - first);
     }
     int32_t *place; // of each column that is held
     TRY(ALLOCATE(place, held));
-    for (int64_t i = 0; i < shard_columns(data); i++) place[work->places[i]] = 1;
+    for (int64_t i = 0; i < shard_columns(data); i++) place[filler->places[i]] = 1;
     for (int64_t c = 0; c < held; c++) {
         if (!place[c]) continue;
-        place[c] = (int32_t)work->selected_count;
-        work->selected[work->selected_count++] = (int32_t)(first + c);
+        place[c] = (int32_t)filler->selected_count;
+        filler->selected[filler->selected_count++] = (int32_t)(first + c);
     }
-    for (int64_t i = 0; i < shard_columns(data); i++) work->places[i] = place[work->places[i]];
+    for (int64_t i = 0; i < shard_columns(data); i++) filler->places[i] = place[filler->places[i]];
     free(place);
     return STAVE_OK;
 }
 
-// A piece of a dense table has every selected column. One of a sparse table has those whose zeros
+// A chunk of a dense table has every selected column. One of a sparse table has those whose zeros
 // must be stored: the columns of bytes, and those of entries where zero is not in the common bin.
-static stave_status choose_slots(filler *work) {
-    const shard *data = work->data;
-    const bool sparse = work->input->source->sparse;
-    TRY(ALLOCATE(work->columns, work->selected_count));
+static stave_status choose_slots(shard_filler *filler) {
+    const shard *data = filler->data;
+    const bool sparse = filler->input->source->sparse;
+    TRY(ALLOCATE(filler->columns, filler->selected_count));
     for (int64_t i = data->columns; sparse && i < shard_columns(data); i++)
-        if (shard_zero_is_common(data, i)) work->columns[work->places[i]].slot = NO_SLOT;
-    for (int64_t i = 0; i < work->selected_count; i++)
-        if (work->columns[i].slot != NO_SLOT) work->columns[i].slot = (int32_t)work->width++;
+        if (shard_zero_is_common(data, i)) filler->columns[filler->places[i]].slot = NO_SLOT;
+    for (int64_t i = 0; i < filler->selected_count; i++)
+        if (filler->columns[i].slot != NO_SLOT) filler->columns[i].slot = (int32_t)filler->width++;
     return STAVE_OK;
 }
 
-// `rules` and `marks` are host arrays as long as the device's.
-static void send_rules_from(const filler *work, byte_rule *rules, float *marks) {
+// `rules` and `boundaries` are host arrays as long as the device's.
+static void send_rules_from(const shard_filler *filler, byte_rule *rules, float *boundaries) {
     int64_t used = 0;
-    for (int64_t c = 0; c < work->data->columns; c++) {
-        const bin_rule rule = shard_rule(work->data, c);
-        memcpy(marks + used, rule.marks, (size_t)rule.count * sizeof *marks);
-        const int32_t place = work->places[c];
-        rules[c] =
-            (byte_rule){rule, work->replay ? work->selected[place] : work->columns[place].slot};
-        rules[c].rule.marks = work->marks + used;
+    for (int64_t c = 0; c < filler->data->columns; c++) {
+        const bin_rule rule = shard_rule(filler->data, c);
+        memcpy(boundaries + used, rule.boundaries, (size_t)rule.count * sizeof *boundaries);
+        const int32_t place = filler->places[c];
+        rules[c] = (byte_rule){rule, filler->replay ? filler->selected[place]
+                                                    : filler->columns[place].slot};
+        rules[c].rule.boundaries = filler->boundaries + used;
         used += rule.count;
     }
-    device_copy(work->input->dev, work->marks, marks, used * sizeof *marks);
-    device_copy(work->input->dev, work->rules, rules, work->data->columns * sizeof *rules);
+    device_copy(filler->input->dev, filler->boundaries, boundaries, used * sizeof *boundaries);
+    device_copy(filler->input->dev, filler->rules, rules, filler->data->columns * sizeof *rules);
 }
 
-static stave_status send_rules(filler *work) {
-    const int64_t columns = work->data->columns;
+static stave_status send_rules(shard_filler *filler) {
+    const int64_t columns = filler->data->columns;
     int64_t count = 0;
-    for (int64_t c = 0; c < columns; c++) count += shard_rule(work->data, c).count;
-    TRY(DEVICE_ALLOCATE(work->input->dev, work, work->rules, columns));
-    TRY(DEVICE_ALLOCATE(work->input->dev, work, work->marks, count));
+    for (int64_t c = 0; c < columns; c++) count += shard_rule(filler->data, c).count;
+    TRY(DEVICE_ALLOCATE(filler->input->dev, filler, filler->rules, columns));
+    TRY(DEVICE_ALLOCATE(filler->input->dev, filler, filler->boundaries, count));
     byte_rule *rules = NULL;
-    float *marks = NULL;
+    float *boundaries = NULL;
     stave_status status = ALLOCATE(rules, columns);
-    if (!status) status = ALLOCATE(marks, count);
-    if (!status) send_rules_from(work, rules, marks);
+    if (!status) status = ALLOCATE(boundaries, count);
+    if (!status) send_rules_from(filler, rules, boundaries);
     free(rules);
-    free(marks);
+    free(boundaries);
     return status;
 }
 
 static stave_status read_dense(void *context, const batch *view, int64_t first, int64_t rows,
                                float *out) {
-    filler *work = context;
-    batch_read(view, first, rows, work->input->dev->threads, out);
-    return entry_list_add(&work->entries, (piece){out, 0, rows, work->width}, NULL);
+    shard_filler *filler = context;
+    batch_read(view, first, rows, filler->input->dev->threads, out);
+    return entry_list_add(&filler->entries, (value_chunk){out, 0, rows, filler->width}, NULL);
 }
 
 typedef struct {
-    const filler *work;
+    const shard_filler *filler;
     float *out;
 } spread_loop;
 
 static void spread_rows(void *context, loop_range range) {
     const spread_loop loop = *(spread_loop *)context;
-    const filler *work = loop.work;
-    const sparse_rows *sparse = &work->sparse;
+    const shard_filler *filler = loop.filler;
+    const sparse_rows *sparse = &filler->sparse;
     for (int64_t r = range.begin; r < range.end; r++) {
-        float *row = loop.out + r * work->width;
-        memset(row, 0, (size_t)work->width * sizeof *row);
+        float *row = loop.out + r * filler->width;
+        memset(row, 0, (size_t)filler->width * sizeof *row);
         for (int64_t i = sparse->row_start[r]; i < sparse->row_start[r + 1]; i++) {
-            const int32_t slot = work->columns[sparse->columns[i]].slot;
+            const int32_t slot = filler->columns[sparse->columns[i]].slot;
             if (slot != NO_SLOT) row[slot] = sparse->values[i];
         }
     }
 }
 
 // Writes the columns of the sparse rows that have slots.
-static void spread(const filler *work, float *out) {
-    parallel_for(work->input->dev->threads, work->sparse.rows, 1, spread_rows,
-                 &(spread_loop){work, out});
+static void spread(const shard_filler *filler, float *out) {
+    parallel_for(filler->input->dev->threads, filler->sparse.rows, 1, spread_rows,
+                 &(spread_loop){filler, out});
 }
 
 static stave_status read_sparse(void *context, const batch *view, int64_t first, int64_t rows,
                                 float *out) {
-    filler *work = context;
-    for (int64_t done = 0; done < rows; done += work->sparse.rows) {
-        TRY(read_sparse_piece(view, first + done, rows - done, work->input->dev->threads,
-                              &work->sparse));
-        float *values = out + done * work->width;
-        if (work->width) spread(work, values);
-        TRY(entry_list_add(&work->entries, (piece){values, 0, work->sparse.rows, work->width},
-                           &work->sparse));
+    shard_filler *filler = context;
+    for (int64_t done = 0; done < rows; done += filler->sparse.rows) {
+        TRY(read_sparse_chunk(view, first + done, rows - done, filler->input->dev->threads,
+                              &filler->sparse));
+        float *values = out + done * filler->width;
+        if (filler->width) spread(filler, values);
+        TRY(entry_list_add(&filler->entries,
+                           (value_chunk){values, 0, filler->sparse.rows, filler->width},
+                           &filler->sparse));
     }
     return STAVE_OK;
 }
 
-static void bin_piece(void *context, piece part) {
-    const filler *work = context;
-    device *dev = work->input->dev;
-    binning_for(dev)->bin(dev, part, work->rules, work->data, work->missing);
+static void bin_chunk(void *context, value_chunk chunk) {
+    const shard_filler *filler = context;
+    device *dev = filler->input->dev;
+    binning_for(dev)->bin(dev, chunk, filler->rules, filler->data, filler->missing);
 }
 
-static stave_status fill(filler *work, const int32_t *found) {
-    shard *data = work->data;
-    device *dev = work->input->dev;
-    TRY(comm_agree(data->ranks, select_columns(work, found)));
-    TRY(choose_slots(work));
-    TRY(send_rules(work));
+static stave_status fill(shard_filler *filler, const int32_t *found) {
+    shard *data = filler->data;
+    device *dev = filler->input->dev;
+    TRY(comm_agree(data->ranks, select_columns(filler, found)));
+    TRY(choose_slots(filler));
+    TRY(send_rules(filler));
     if (data->by_entry.columns)
-        TRY(entry_list_open(&work->entries, data, work->places, work->columns));
+        TRY(entry_list_open(&filler->entries, data, filler->places, filler->columns));
     data->by_row = (bin_matrix){NULL, binning_for(dev)->row_stride(data->columns), 1};
     TRY(DEVICE_ALLOCATE(dev, data, data->by_row.cells, data->rows * data->by_row.row_stride));
-    TRY(DEVICE_ALLOCATE(dev, work, work->missing, 1));
-    device_zero(dev, work->missing, sizeof *work->missing);
+    TRY(DEVICE_ALLOCATE(dev, filler, filler->missing, 1));
+    device_zero(dev, filler->missing, sizeof *filler->missing);
 
-    const selection cells = {work->selected, work->selected_count, NULL, data->rows};
-    const piece_handler handler = {work->width,
-                                   !data->by_entry.columns               ? NULL
-                                   : work->width == work->selected_count ? read_dense
-                                                                         : read_sparse,
-                                   data->columns ? bin_piece : NULL, work};
-    if (work->replay)
-        feed_replay(work->input, 0, bin_piece, work);
+    const selection cells = {filler->selected, filler->selected_count, NULL, data->rows};
+    const chunk_handler handler = {filler->width,
+                                   !data->by_entry.columns                   ? NULL
+                                   : filler->width == filler->selected_count ? read_dense
+                                                                             : read_sparse,
+                                   data->columns ? bin_chunk : NULL, filler};
+    if (filler->replay)
+        stream_replay(filler->input, 0, bin_chunk, filler);
     else
-        TRY(feed_scan(work->input, &cells, &handler));
-    if (data->by_entry.columns) TRY(entry_list_finish(&work->entries, data));
+        TRY(stream_scan(filler->input, &cells, &handler));
+    if (data->by_entry.columns) TRY(entry_list_finish(&filler->entries, data));
     int64_t missing = 0;
-    device_copy(dev, &missing, work->missing, sizeof missing);
+    device_copy(dev, &missing, filler->missing, sizeof missing);
     TRY(device_wait(dev));
-    missing |= work->entries.any_missing;
+    missing |= filler->entries.any_missing;
     data->any_missing = missing;
     return STAVE_OK;
 }
 
-stave_status shard_fill(feed *input, const int32_t *found, shard *data) {
-    filler work = {.input = input, .data = data, .replay = input->kept && !data->by_entry.columns};
-    const stave_status status = fill(&work, found);
-    device_release(input->dev, &work);
-    entry_list_close(&work.entries);
-    sparse_rows_clear(&work.sparse);
-    free(work.selected);
-    free(work.places);
-    free(work.columns);
+stave_status shard_fill(value_stream *input, const int32_t *found, shard *data) {
+    shard_filler filler = {
+        .input = input, .data = data, .replay = input->cached && !data->by_entry.columns};
+    const stave_status status = fill(&filler, found);
+    device_release(input->dev, &filler);
+    entry_list_close(&filler.entries);
+    sparse_rows_clear(&filler.sparse);
+    free(filler.selected);
+    free(filler.places);
+    free(filler.columns);
     return status;
 }

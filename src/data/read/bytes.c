@@ -46,7 +46,9 @@ stave_status bytes_read_again(byte_file *file, int64_t offset, int64_t count, vo
 }
 
 stave_status bytes_changed(const byte_file *file) {
-    return FAIL(STAVE_ERROR_INPUT, "%s changed while it was being read", file->path);
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s changed while it was being read; run again once nothing is writing to it",
+                file->path);
 }
 
 stave_status bytes_check(const byte_file *file) {

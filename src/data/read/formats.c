@@ -28,7 +28,7 @@ stave_status reader_extend(table_reader **reader, size_t size, const reader_ops 
     return STAVE_OK;
 }
 
-// The format is told by content, not by name.
+// The format is recognised from the file's content, not from its name.
 static stave_status open_format(table_reader **out, byte_file *file, const stave_options *options,
                                 file_use use) {
     unsigned char start[FINGERPRINT_BYTES];

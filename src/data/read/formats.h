@@ -29,18 +29,19 @@ stave_status table_open_with(comm *job, const char *path, const stave_options *o
 // Opens this rank's file, and is not collective. The caller frees `*out`, after a failure too.
 stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
                          file_use use, table_reader **out);
-// Not collective. Adds what the options' other files, or FILE.query, say of the reader's rows.
+// Not collective. Reads the files named by --label-file, --weight-file, --group-file and
+// --margin-file, or else FILE.query, into the metadata.
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
-                             int64_t block_bytes, row_facts *facts);
+                             int64_t block_bytes, row_facts *metadata);
 
 static inline bool reader_is_text(const table_reader *reader) {
     return reader->ops->line_of != NULL;
 }
 
-// What the options make of one rank's fields.
+// The roles that the options give to one rank's fields.
 typedef struct {
     int64_t roles[ROLES];
-    int64_t copies[ROLES]; // nameless fields that have the role if they equal another rank's
+    int64_t copies[ROLES]; // unnamed fields that get the role if they equal another rank's
     bool *excluded;        // by field; the caller frees it
 } field_plan;
 

@@ -1,4 +1,4 @@
-// Feeds a file's members to zlib, one after another.
+// Inflates the members of a gzip file with zlib, one after another.
 #include "data/read/gzip.h"
 
 #include <stdlib.h>

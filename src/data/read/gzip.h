@@ -1,5 +1,5 @@
-// The inflated bytes of a gzip file. zlib's gzread() would drop, without a word, whatever follows
-// the last whole member: rows that were appended as plain text, or the start of a cut member.
+// The inflated bytes of a gzip file. zlib's gzread() would silently drop whatever follows the last
+// whole member: rows that were appended as plain text, or the start of a cut member.
 #pragma once
 
 #include "base/status.h"

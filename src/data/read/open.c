@@ -25,7 +25,7 @@ typedef struct {
     int64_t block_bytes;
     table_reader *reader;
     field_plan plan;
-    row_facts facts;
+    row_facts metadata;
 } opening;
 
 static bool has_side_files(const stave_options *options) {
@@ -92,14 +92,14 @@ static stave_status check_same_plan(const opening *job) {
     return check_alike(job->reader, values, 6, "the choice of columns is");
 }
 
-static int64_t checksum(const row_facts *facts, int role) {
-    const void *values = role == ROLE_LABEL    ? (void *)facts->labels.values
-                         : role == ROLE_WEIGHT ? (void *)facts->weights
-                         : role == ROLE_GROUP  ? facts->group_start
+static int64_t checksum(const row_facts *metadata, int role) {
+    const void *values = role == ROLE_LABEL    ? (void *)metadata->labels.values
+                         : role == ROLE_WEIGHT ? (void *)metadata->weights
+                         : role == ROLE_GROUP  ? metadata->group_start
                                                : NULL;
-    const size_t bytes = role == ROLE_GROUP   ? (size_t)facts->groups * sizeof(int64_t)
-                         : role == ROLE_LABEL ? (size_t)facts->rows * sizeof(double)
-                                              : (size_t)facts->rows * sizeof(float);
+    const size_t bytes = role == ROLE_GROUP   ? (size_t)metadata->groups * sizeof(int64_t)
+                         : role == ROLE_LABEL ? (size_t)metadata->rows * sizeof(double)
+                                              : (size_t)metadata->rows * sizeof(float);
     return values ? (int64_t)crc32_z(0, values, bytes) : -1;
 }
 
@@ -107,20 +107,20 @@ static int64_t checksum(const row_facts *facts, int role) {
 // Such a copy must not become a feature, and only its values can show that it is one.
 static stave_status exclude_copies(opening *job) {
     for (int role = 0; role < ROLES; role++) {
-        int64_t original = checksum(&job->facts, role);
+        int64_t original = checksum(&job->metadata, role);
         TRY(comm_max_host(job->ranks, &original, 1));
         const int64_t field = job->plan.copies[role];
         if (field == NO_FIELD || original < 0) continue;
         int64_t roles[ROLES] = NO_ROLES;
         roles[role] = field;
         row_facts trial = {0};
-        const bool copy = !job->reader->ops->survey(job->reader, roles, &trial) &&
+        const bool copy = !job->reader->ops->first_pass(job->reader, roles, &trial) &&
                           checksum(&trial, role) == original;
         row_facts_clear(&trial);
         job->plan.excluded[field] |= copy;
         job->plan.roles[role] = copy ? field : NO_FIELD;
-        row_facts_clear(&job->facts);
-        TRY(job->reader->ops->survey(job->reader, job->plan.roles, &job->facts));
+        row_facts_clear(&job->metadata);
+        TRY(job->reader->ops->first_pass(job->reader, job->plan.roles, &job->metadata));
     }
     return STAVE_OK;
 }
@@ -152,17 +152,17 @@ static stave_status read_rows(opening *job, const char *path) {
     TRY(job->hooks->check_files(job->all, reader, job->options));
     TRY(comm_agree(job->all, plan_fields(reader, job->origin, job->options, &job->plan)));
     if (reader->shared) TRY(check_same_plan(job));
-    TRY(comm_agree(job->all, reader->ops->survey(reader, job->plan.roles, &job->facts)));
+    TRY(comm_agree(job->all, reader->ops->first_pass(reader, job->plan.roles, &job->metadata)));
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
 }
 
 static stave_status finish_reader(opening *job) {
     table_reader *reader = job->reader;
-    if (!job->facts.rows && (job->options->label || job->options->label_file))
+    if (!job->metadata.rows && (job->options->label || job->options->label_file))
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows", reader->path);
-    TRY(read_side_files(reader, job->options, job->block_bytes, &job->facts));
-    reader->spare_last = reader->spare_last && !job->plan.excluded[reader->fields - 1];
-    reader->fields -= reader->spare_last;
+    TRY(read_side_files(reader, job->options, job->block_bytes, &job->metadata));
+    reader->empty_last_field = reader->empty_last_field && !job->plan.excluded[reader->fields - 1];
+    reader->fields -= reader->empty_last_field;
     if (job->options->categorical)
         TRY(host_copy_text(&reader->categories.categorical_option, job->options->categorical));
     if (job->options->numeric)
@@ -174,26 +174,26 @@ static stave_status finish_reader(opening *job) {
 static stave_status prepare_reader(opening *job, const char *path) {
     TRY(read_rows(job, path));
     TRY(comm_agree(job->all, finish_reader(job)));
-    job->file_rows = job->facts.rows;
+    job->file_rows = job->metadata.rows;
     if (!job->reader->shared && comm_size(job->all) > 1)
         TRY(join_rows(job->all, &job->hooks->join, job->reader, job->options,
-                      job->plan.roles[ROLE_ID] != NO_FIELD, &job->facts, &job->join));
-    job->reader->row_ids.in_memory = job->facts.ids;
-    job->facts.ids = (text_pool){0};
+                      job->plan.roles[ROLE_ID] != NO_FIELD, &job->metadata, &job->join));
+    job->reader->row_ids.in_memory = job->metadata.ids;
+    job->metadata.ids = (text_pool){0};
     return STAVE_OK;
 }
 
 // Collective.
 static stave_status share_row_fields(opening *job, table *data) {
-    const row_facts facts = job->facts;
-    job->facts = (row_facts){.margins = facts.margins};
-    data->meta.labels = facts.labels;
-    data->meta.weights = facts.weights;
-    data->meta.group_start = facts.group_start;
-    data->meta.groups = facts.groups;
-    TRY(comm_agree(job->ranks, facts.margins
-                                   ? table_keep_margins(data, facts.margins, facts.margin_outputs)
-                                   : STAVE_OK));
+    const row_facts metadata = job->metadata;
+    job->metadata = (row_facts){.margins = metadata.margins};
+    data->meta.labels = metadata.labels;
+    data->meta.weights = metadata.weights;
+    data->meta.group_start = metadata.group_start;
+    data->meta.groups = metadata.groups;
+    TRY(comm_agree(job->ranks, metadata.margins ? table_keep_margins(data, metadata.margins,
+                                                                     metadata.margin_outputs)
+                                                : STAVE_OK));
     const table_reader *reader = data->reader;
     int64_t apart = !reader->shared || has_side_files(job->options);
     TRY(comm_max_host(job->ranks, &apart, 1));
@@ -221,10 +221,11 @@ static stave_status open_table(comm *ranks, const char *path, const stave_option
     if (status) {
         reader_free(job.reader);
     } else {
-        status = table_assemble(job.ranks, status, job.reader, job.origin, job.facts.rows, &data);
+        status =
+            table_assemble(job.ranks, status, job.reader, job.origin, job.metadata.rows, &data);
     }
     if (!status) status = share_row_fields(&job, data);
-    row_facts_clear(&job.facts);
+    row_facts_clear(&job.metadata);
     free(job.plan.excluded);
     free(job.origin);
     options_clear(&own);

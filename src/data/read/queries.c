@@ -36,7 +36,7 @@ static stave_status refuse_row(table_reader *reader, int64_t row, const char *na
 }
 
 static stave_status find_starts(table_reader *reader, const text_pool *runs, word_set *seen,
-                                row_facts *facts) {
+                                row_facts *metadata) {
     const bool named = runs->bytes[sizeof(run_rows)] != '\0';
     int64_t row = 0, capacity = 0;
     for (const char *at = runs->bytes; at < runs->bytes + runs->size;) {
@@ -51,16 +51,16 @@ static stave_status find_starts(table_reader *reader, const text_pool *runs, wor
         if (query < seen->count - 1) return refuse_row(reader, row, name, true);
         row += rows;
         if (!named) continue;
-        TRY(RESERVE(facts->group_start, capacity, seen->count + 1));
-        facts->group_start[0] = 0;
-        facts->group_start[facts->groups = seen->count] = row;
+        TRY(RESERVE(metadata->group_start, capacity, seen->count + 1));
+        metadata->group_start[0] = 0;
+        metadata->group_start[metadata->groups = seen->count] = row;
     }
     return STAVE_OK;
 }
 
-stave_status queries_find_starts(table_reader *reader, const text_pool *runs, row_facts *facts) {
+stave_status queries_find_starts(table_reader *reader, const text_pool *runs, row_facts *metadata) {
     word_set seen = {0};
-    const stave_status status = runs->size ? find_starts(reader, runs, &seen, facts) : STAVE_OK;
+    const stave_status status = runs->size ? find_starts(reader, runs, &seen, metadata) : STAVE_OK;
     word_set_clear(&seen);
     return status;
 }

@@ -1,4 +1,4 @@
-// Finds the fields that the options label, weight, id, group, margin and ignore refer to.
+// Finds the fields that --label, --weight, --id, --group, --margin and --ignore refer to.
 //
 // With one file a rank, a name means that column in every file that has it. An index counts through
 // the files laid side by side, but the ID's index is the same place in each file.
@@ -21,7 +21,8 @@ typedef struct {
     int64_t rank, field;
 } known_field;
 
-// Every rank has all of it, and so reaches the same conclusions.
+// The fields of all ranks' files. Every rank has the whole list, and so reaches the same
+// conclusions.
 typedef struct {
     table_reader *reader;
     const char *origin;
@@ -33,7 +34,7 @@ typedef struct {
     int64_t margins_listed, margin_capacity;
     int list_role; // of the list that is being resolved
     field_plan *plan;
-} catalogue;
+} all_fields;
 
 // Each time that pandas reads and saves a table it adds an index: "Unnamed: 0.1", "Unnamed: 0".
 static bool is_saved_index(const char *name) {
@@ -58,7 +59,7 @@ static stave_status describe_fields(const table_reader *reader, text_pool *messa
     return STAVE_OK;
 }
 
-static stave_status gather_fields(catalogue *all) {
+static stave_status gather_fields(all_fields *all) {
     const table_reader *reader = all->reader;
     TRY(comm_agree(reader->ranks, describe_fields(reader, &all->message)));
     const int files = reader->shared ? 1 : comm_size(reader->ranks);
@@ -87,14 +88,14 @@ static stave_status gather_fields(catalogue *all) {
 }
 
 // The fields that have the name in another letter case, if they spell it in just one way.
-static name_matches find_caseless(const catalogue *all, const char *name) {
+static name_matches find_caseless(const all_fields *all, const char *name) {
     const name_matches found = name_index_find_caseless(&all->by_name, name);
     const bool one_way =
         found.count && strcmp(found.items->name, found.items[found.count - 1].name) == 0;
     return one_way ? found : (name_matches){0};
 }
 
-static stave_status unknown_name(const catalogue *all, int role, const char *name) {
+static stave_status unknown_name(const all_fields *all, int role, const char *name) {
     char **names;
     TRY(ALLOCATE(names, all->by_name.count));
     for (int64_t i = 0, next = 0; i < all->count; i++)
@@ -106,12 +107,13 @@ static stave_status unknown_name(const catalogue *all, int role, const char *nam
     return status;
 }
 
-static stave_status assign(catalogue *all, int role, int64_t field) {
+static stave_status assign(all_fields *all, int role, int64_t field) {
     field_plan *plan = all->plan;
     all->plan->excluded[field] = true;
     if (role == ROLE_IGNORED) return STAVE_OK;
     if (plan->roles[ROLE_LABEL] == field)
-        return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column", option_names[role]);
+        return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column; give each its own",
+                    option_names[role]);
     if (role != ROLE_MARGIN) {
         plan->roles[role] = field;
         return STAVE_OK;
@@ -122,7 +124,7 @@ static stave_status assign(catalogue *all, int role, int64_t field) {
     return STAVE_OK;
 }
 
-static stave_status assign_named(catalogue *all, int role, name_matches found) {
+static stave_status assign_named(all_fields *all, int role, name_matches found) {
     for (int64_t i = 0, last_rank = -1; i < found.count; i++) {
         const known_field *known = &all->fields[found.items[i].column];
         if (role != ROLE_IGNORED && known->rank == last_rank)
@@ -134,7 +136,7 @@ static stave_status assign_named(catalogue *all, int role, name_matches found) {
     return STAVE_OK;
 }
 
-static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
+static stave_status assign_indexed(all_fields *all, int role, int64_t index) {
     const table_reader *reader = all->reader;
     if (index >= all->count)
         return FAIL(STAVE_ERROR_USAGE,
@@ -157,7 +159,7 @@ static stave_status assign_indexed(catalogue *all, int role, int64_t index) {
     return STAVE_OK;
 }
 
-static stave_status resolve(catalogue *all, int role, const char *text) {
+static stave_status resolve(all_fields *all, int role, const char *text) {
     const int64_t index = column_index_in(text);
     const bool digits = index >= 0;
     name_matches found = name_index_find(&all->by_name, text);
@@ -173,12 +175,12 @@ static stave_status resolve(catalogue *all, int role, const char *text) {
 }
 
 static stave_status resolve_item(void *context, const char *text) {
-    catalogue *all = context;
+    all_fields *all = context;
     all->margins_listed += all->list_role == ROLE_MARGIN;
     return resolve(all, all->list_role, text);
 }
 
-static stave_status resolve_list(catalogue *all, int role, const char *list) {
+static stave_status resolve_list(all_fields *all, int role, const char *list) {
     if (!list) return STAVE_OK;
     all->list_role = role;
     return name_index_find(&all->by_name, list).count ? resolve_item(all, list)
@@ -200,12 +202,13 @@ static stave_status refuse_for_libsvm(const char *path, const stave_options *opt
                 path, option);
 }
 
-static stave_status resolve_all(catalogue *all, const stave_options *options) {
+static stave_status resolve_all(all_fields *all, const stave_options *options) {
     const table_reader *reader = all->reader;
     const char *const texts[ROLES] = {options->label, options->weight, options->id, options->group};
     TRY(ALLOCATE(all->plan->excluded, reader->fields));
     for (int64_t field = index_fields(reader); field--;) all->plan->excluded[field] = true;
-    // LibSVM's queries are in no field, so this only asks for them.
+    // A LibSVM file's queries are in its qid: tokens and not in a field, so any value but NO_FIELD
+    // asks for them.
     if (reader->open_ended && !options->group && !options->group_file)
         all->plan->roles[ROLE_GROUP] = 0;
     if (reader->open_ended && !all->count) return refuse_for_libsvm(reader->path, options);
@@ -213,14 +216,17 @@ static stave_status resolve_all(catalogue *all, const stave_options *options) {
         if (texts[role]) TRY(resolve(all, role, texts[role]));
     TRY(resolve_list(all, ROLE_MARGIN, options->margin));
     if (reader->use.margin_count && reader->use.margin_count != all->margins_listed)
-        return FAIL(STAVE_ERROR_USAGE, "--margin: %s has only some of these columns", reader->path);
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--margin: %s has only some of these columns; all the margin columns must be "
+                    "in one file",
+                    reader->path);
     return resolve_list(all, ROLE_IGNORED, options->ignore);
 }
 
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan) {
     for (int role = 0; role < ROLES; role++) plan->roles[role] = plan->copies[role] = NO_FIELD;
-    catalogue all = {.reader = reader, .origin = origin, .plan = plan};
+    all_fields all = {.reader = reader, .origin = origin, .plan = plan};
     stave_status status = gather_fields(&all);
     if (!status) status = resolve_all(&all, options);
     free(all.message.bytes);

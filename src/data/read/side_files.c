@@ -13,20 +13,20 @@
 
 typedef struct {
     const table_reader *table;
-    row_facts *facts; // the table's
+    row_facts *metadata; // the table's
     int header;
     int64_t block_bytes;
     table_reader *reader; // of the latest side file
     row_facts found;
-} side;
+} side_file_reader;
 
-static void close_side(side *file) {
+static void close_side(side_file_reader *file) {
     row_facts_clear(&file->found);
     reader_free(file->reader);
     file->reader = NULL;
 }
 
-static stave_status open_side(side *file, const char *path, int header) {
+static stave_status open_side(side_file_reader *file, const char *path, int header) {
     close_side(file);
     const stave_options options = {.header = header};
     const file_use use = {.one_column = true, .block_bytes = file->block_bytes};
@@ -35,7 +35,8 @@ static stave_status open_side(side *file, const char *path, int header) {
     return STAVE_OK;
 }
 
-static stave_status read_column(side *file, const char *path, int role, const char *what) {
+static stave_status read_column(side_file_reader *file, const char *path, int role,
+                                const char *what) {
     TRY(open_side(file, path, file->header));
     table_reader *reader = file->reader;
     int64_t roles[ROLES] = NO_ROLES;
@@ -43,32 +44,32 @@ static stave_status read_column(side *file, const char *path, int role, const ch
     if (reader->fields != roles[role] + 1)
         return FAIL(STAVE_ERROR_INPUT, "%s must hold one %s a line, but has %" PRId64 " columns",
                     reader->path, what, reader->fields);
-    return reader->ops->survey(reader, roles, &file->found);
+    return reader->ops->first_pass(reader, roles, &file->found);
 }
 
-static stave_status check_rows(const side *file, const char *what) {
-    if (file->found.rows == file->facts->rows) return STAVE_OK;
+static stave_status check_rows(const side_file_reader *file, const char *what) {
+    if (file->found.rows == file->metadata->rows) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " %s%s, but the table has %" PRId64 " rows",
                 file->reader->path, file->found.rows, what,
-                file->reader->names ? " under a header" : "", file->facts->rows);
+                file->reader->names ? " under a header" : "", file->metadata->rows);
 }
 
-static stave_status read_labels(side *file, const char *path) {
+static stave_status read_labels(side_file_reader *file, const char *path) {
     TRY(read_column(file, path, ROLE_LABEL, "label"));
-    labels_clear(&file->facts->labels);
-    file->facts->labels = file->found.labels;
+    labels_clear(&file->metadata->labels);
+    file->metadata->labels = file->found.labels;
     file->found.labels = (table_labels){0};
     return check_rows(file, "labels");
 }
 
-static stave_status read_weights(side *file, const char *path) {
+static stave_status read_weights(side_file_reader *file, const char *path) {
     TRY(read_column(file, path, ROLE_WEIGHT, "weight"));
-    file->facts->weights = file->found.weights;
+    file->metadata->weights = file->found.weights;
     file->found.weights = NULL;
     return check_rows(file, "weights");
 }
 
-static stave_status take_sizes(const side *file, int64_t *sizes) {
+static stave_status take_sizes(const side_file_reader *file, int64_t *sizes) {
     const table_labels *read = &file->found.labels;
     if (read->words)
         return FAIL(STAVE_ERROR_INPUT, "%s is not the size of a query", read->first_word_place);
@@ -82,14 +83,14 @@ static stave_status take_sizes(const side *file, int64_t *sizes) {
         }
         sizes[i] = (int64_t)size;
     }
-    row_facts *facts = file->facts;
-    facts->groups = file->found.rows;
+    row_facts *metadata = file->metadata;
+    metadata->groups = file->found.rows;
     const stave_status status =
-        group_starts_from_sizes(sizes, facts->groups, facts->rows, &facts->group_start);
+        group_starts_from_sizes(sizes, metadata->groups, metadata->rows, &metadata->group_start);
     return status ? FAIL(status, "%s: %s", file->reader->path, status_message()) : STAVE_OK;
 }
 
-static stave_status read_sizes(side *file, const char *path) {
+static stave_status read_sizes(side_file_reader *file, const char *path) {
     TRY(read_column(file, path, ROLE_LABEL, "size of a query"));
     int64_t *sizes;
     TRY(ALLOCATE(sizes, file->found.rows));
@@ -99,7 +100,7 @@ static stave_status read_sizes(side *file, const char *path) {
 }
 
 // Reads FILE.query if there is one.
-static stave_status read_sizes_beside(side *file) {
+static stave_status read_sizes_beside(side_file_reader *file) {
     text_pool path = {0};
     stave_status status = pool_append(&path, file->table->path, (int64_t)strlen(file->table->path));
     if (!status) status = pool_add_text(&path, QUERY_SUFFIX, (int64_t)strlen(QUERY_SUFFIX));
@@ -108,7 +109,7 @@ static stave_status read_sizes_beside(side *file) {
     return status;
 }
 
-static stave_status survey_margins(side *file, const char *path, int header) {
+static stave_status read_margin_columns(side_file_reader *file, const char *path, int header) {
     TRY(open_side(file, path, header));
     table_reader *reader = file->reader;
     if (reader->open_ended || reader->fields == index_fields(reader))
@@ -118,11 +119,12 @@ static stave_status survey_margins(side *file, const char *path, int header) {
     for (int64_t field = index_fields(reader); field < reader->fields; field++)
         reader->use.margin_fields[reader->use.margin_count++] = field;
     const int64_t roles[ROLES] = NO_ROLES;
-    TRY(reader->ops->survey(reader, roles, &file->found));
+    TRY(reader->ops->first_pass(reader, roles, &file->found));
     return check_rows(file, "rows of margins");
 }
 
-// Whether the names rise as a model's classes do, which head the margins that prediction writes.
+// Whether the column names are ascending integers. Prediction writes a model's classes like that,
+// as the header of a file of margins.
 static bool names_classes(const table_reader *reader) {
     bool rising = reader->names && reader->fields > 1;
     for (int64_t i = 0, last = INT64_MIN; rising && i < reader->fields; i++) {
@@ -134,36 +136,36 @@ static bool names_classes(const table_reader *reader) {
     return rising;
 }
 
-static stave_status read_margins(side *file, const char *path) {
-    const stave_status status = survey_margins(file, path, file->header);
+static stave_status read_margins(side_file_reader *file, const char *path) {
+    const stave_status status = read_margin_columns(file, path, file->header);
     if (status) {
         char message[MESSAGE_BYTES];
         (void)snprintf(message, sizeof message, "%s", status_message());
-        if (file->header != HEADER_INFER || survey_margins(file, path, HEADER_YES) ||
+        if (file->header != HEADER_INFER || read_margin_columns(file, path, HEADER_YES) ||
             !names_classes(file->reader))
             return FAIL(status, "%s", message);
     }
-    file->facts->margins = file->found.margins;
-    file->facts->margin_outputs = file->found.margin_outputs;
+    file->metadata->margins = file->found.margins;
+    file->metadata->margin_outputs = file->found.margin_outputs;
     file->found.margins = NULL;
     return STAVE_OK;
 }
 
-static stave_status read_all(side *file, const stave_options *options) {
+static stave_status read_all(side_file_reader *file, const stave_options *options) {
     if (options->label_file) TRY(read_labels(file, options->label_file));
     if (options->weight_file) TRY(read_weights(file, options->weight_file));
     if (options->margin_file) TRY(read_margins(file, options->margin_file));
     if (options->group_file) return read_sizes(file, options->group_file);
     file->header = HEADER_INFER;
-    return options->group || file->facts->group_start ? STAVE_OK : read_sizes_beside(file);
+    return options->group || file->metadata->group_start ? STAVE_OK : read_sizes_beside(file);
 }
 
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
-                             int64_t block_bytes, row_facts *facts) {
-    side file = {.table = reader,
-                 .facts = facts,
-                 .header = reader_is_text(reader) ? HEADER_INFER : options->header,
-                 .block_bytes = block_bytes};
+                             int64_t block_bytes, row_facts *metadata) {
+    side_file_reader file = {.table = reader,
+                             .metadata = metadata,
+                             .header = reader_is_text(reader) ? HEADER_INFER : options->header,
+                             .block_bytes = block_bytes};
     const stave_status status = read_all(&file, options);
     close_side(&file);
     return status;

@@ -14,27 +14,31 @@ BEGIN_UNPADDED
 typedef struct {
     int64_t rows, fields, features, named, shared;
     char origin[PLACE_BYTES];
-} part;
+} rank_shape;
 END_UNPADDED
 
-static stave_status check_parts(const table *data, const part *parts, int count) {
+static stave_status check_shapes(const table *data, const rank_shape *shapes, int count) {
     int64_t columns = 0;
     for (int r = 0; r < count; r++) {
-        if (parts[r].shared != parts[0].shared)
-            return FAIL(STAVE_ERROR_USAGE, "ranks 0 and %d differ in the table's layout", r);
-        if (parts[r].rows != parts[0].rows)
+        if (shapes[r].shared != shapes[0].shared)
+            return FAIL(STAVE_ERROR_USAGE,
+                        "ranks 0 and %d differ in the table's layout: one has the whole table, and "
+                        "the other only its own columns; give every rank the same layout",
+                        r);
+        if (shapes[r].rows != shapes[0].rows)
             return FAIL(STAVE_ERROR_INPUT,
                         "the ranks must hold the same rows, but %s has %" PRId64
                         " rows on rank 0 and %s has %" PRId64 " on rank %d",
-                        parts[0].origin, parts[0].rows, parts[r].origin, parts[r].rows, r);
-        if (parts[0].shared &&
-            (parts[r].features != parts[0].features || parts[r].named != parts[0].named))
+                        shapes[0].origin, shapes[0].rows, shapes[r].origin, shapes[r].rows, r);
+        if (shapes[0].shared &&
+            (shapes[r].features != shapes[0].features || shapes[r].named != shapes[0].named))
             return FAIL(STAVE_ERROR_INPUT,
                         "%s must be the same on every rank, but has %" PRId64
                         " %s columns on rank 0 and %" PRId64 " %s ones on rank %d",
-                        data->meta.origin, parts[0].features, parts[0].named ? "named" : "unnamed",
-                        parts[r].features, parts[r].named ? "named" : "unnamed", r);
-        columns += r == 0 || !parts[0].shared ? parts[r].features : 0;
+                        data->meta.origin, shapes[0].features,
+                        shapes[0].named ? "named" : "unnamed", shapes[r].features,
+                        shapes[r].named ? "named" : "unnamed", r);
+        columns += r == 0 || !shapes[0].shared ? shapes[r].features : 0;
     }
     if (columns > MAX_COLUMNS)
         return FAIL(STAVE_ERROR_INPUT, "%s has %" PRId64 " columns, and the limit is %" PRId64,
@@ -94,30 +98,30 @@ static stave_status gather_dropped(table *data, int64_t first_field) {
     return status;
 }
 
-static stave_status lay_out(table *data, part *parts) {
+static stave_status lay_out(table *data, rank_shape *shapes) {
     table_reader *reader = data->reader;
-    part mine = {data->rows,
-                 reader->fields,
-                 reader->use.feature_count,
-                 reader->names != NULL,
-                 reader->shared,
-                 ""};
+    rank_shape mine = {data->rows,
+                       reader->fields,
+                       reader->use.feature_count,
+                       reader->names != NULL,
+                       reader->shared,
+                       ""};
     (void)snprintf(mine.origin, sizeof mine.origin, "%s",
                    reader->path ? reader->path : data->meta.origin);
-    TRY(comm_allgather(data->ranks, UNPADDED(&mine), sizeof mine, parts));
-    TRY(comm_agree(data->ranks, check_parts(data, parts, comm_size(data->ranks))));
+    TRY(comm_allgather(data->ranks, UNPADDED(&mine), sizeof mine, shapes));
+    TRY(comm_agree(data->ranks, check_shapes(data, shapes, comm_size(data->ranks))));
 
     const int count = reader->shared ? 1 : comm_size(data->ranks);
     int64_t first_field = 0;
     bool named = true;
     for (int r = 0; r < count; r++) {
         if (!reader->shared && r < comm_rank(data->ranks)) {
-            data->first_held += parts[r].features;
-            first_field += parts[r].fields;
+            data->first_held += shapes[r].features;
+            first_field += shapes[r].fields;
         }
-        data->columns += parts[r].features;
-        reader->use.dropped_count += parts[r].fields - parts[r].features;
-        named = named && (parts[r].named || !parts[r].features);
+        data->columns += shapes[r].features;
+        reader->use.dropped_count += shapes[r].fields - shapes[r].features;
+        named = named && (shapes[r].named || !shapes[r].features);
     }
     data->end_held = data->first_held + reader->use.feature_count;
     TRY(gather_dropped(data, first_field));
@@ -127,7 +131,7 @@ static stave_status lay_out(table *data, part *parts) {
 stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
                             const char *origin, int64_t rows, table **out) {
     table *data = NULL;
-    part *parts = NULL;
+    rank_shape *shapes = NULL;
     if (!status) status = ALLOCATE(data, 1);
     if (status) {
         reader_free(reader);
@@ -147,10 +151,10 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
         data->matched_rows -= reader->order[row] < 0;
     data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
     status = host_copy_text(&data->meta.origin, origin);
-    if (!status) status = ALLOCATE(parts, comm_size(ranks));
+    if (!status) status = ALLOCATE(shapes, comm_size(ranks));
     status = comm_agree(ranks, status);
-    if (!status && parts) status = lay_out(data, parts);
-    free(parts);
+    if (!status && shapes) status = lay_out(data, shapes);
+    free(shapes);
     if (status) table_free(data);
     *out = status ? NULL : data;
     return status;

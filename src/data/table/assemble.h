@@ -6,8 +6,8 @@
 
 BEGIN_C
 
-// Collective. Makes a table of a reader whose features are set, on which `status` is the outcome so
-// far. It takes over the reader, even if it fails.
+// Collective. Makes a table from a reader whose features are set. `status` is this rank's outcome
+// so far, so that a failure reaches all ranks. It takes over the reader, even if it fails.
 stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,
                             const char *origin, int64_t rows, table **out);
 

@@ -1,4 +1,4 @@
-// Finds the feature that an option means by a name, or by an index into the user's file.
+// Finds the feature that an option refers to, by its name or by its index in the user's file.
 #include "data/table/column_choice.h"
 
 #include <inttypes.h>
@@ -15,8 +15,8 @@ int64_t column_index_in(const char *text) {
     return *text && !text[strspn(text, "0123456789")] ? strtoll(text, NULL, 10) : -1;
 }
 
-// Counts the dropped columns that lie before a column of the file or, with `among_features`, before
-// the feature of that number.
+// Counts the dropped columns before `place`. That is a feature's number if `among_features`, and
+// otherwise an index in the file.
 static int64_t dropped_before(const column_names *known, int64_t place, bool among_features) {
     int64_t low = 0;
     for (int64_t high = known->dropped_count; low < high;) {
@@ -108,7 +108,8 @@ stave_status column_choose(const column_finder *finder, const char *option, cons
         return STAVE_OK;
     }
     if (index >= 0 && known->names_only)
-        return FAIL(STAVE_ERROR_USAGE, "--%s: this model's columns go by name, not by index",
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--%s: this model's columns go by name, not by index; give the column's name",
                     option);
     if (index >= 0) return choose_by_index(known, option, index, feature);
     if (exact.count)

@@ -1,4 +1,4 @@
-// Finds the feature that an option means by a name, or by an index into the user's file.
+// Finds the feature that an option refers to, by its name or by its index in the user's file.
 #pragma once
 
 #include <stdbool.h>
@@ -44,7 +44,8 @@ int64_t column_index_in(const char *text);
 // Calls `take` with each item of a comma-separated list that is not empty.
 stave_status column_list_each(const char *list, stave_status (*take)(void *, const char *),
                               void *context);
-// Adds to the present message, that no column is called `name`, what there is instead.
+// Call this when the error message says that no column is called `name`. It appends the nearest
+// spelling and the first few names, and returns the failure.
 stave_status column_unknown(char *const *names, int64_t count, const char *name);
 
 END_C

@@ -7,12 +7,13 @@
 
 BEGIN_C
 
-// The zeros that pad a number's text: those in front, and those at the end of a fraction. It is 0
-// for a text that has neither.
+// Counts the zeros that pad a number's text: leading zeros in the high four bits, and zeros at the
+// end of a fraction in the low four. It returns 0 for a text that has neither.
 uint8_t label_padding(const char *begin, const char *end);
 
-// Writes two labels of one value and different padding, as in `"007" and "7"`, or else nothing. It
-// gives up where there are more values than there can be classes.
+// Looks for two labels that have the same value but different padding, and writes them to `pair`,
+// as in `"007" and "7"`. It writes nothing if there are none, or if there are more distinct values
+// than MAX_CLASSES.
 stave_status find_merged_labels(const double *values, const uint8_t *paddings, int64_t count,
                                 char pair[PLACE_BYTES]);
 

@@ -15,8 +15,9 @@ typedef struct {
     double *values; // one a row, all finite, or NULL; with words, the index of the row's word
     char **words;   // the distinct labels sorted by bytes, if any label is not a number
     int64_t word_count;
-    char first_word_place[PLACE_BYTES]; // with words, the first one: `"abc" at train.csv line 12`
-    char merged_pair[PLACE_BYTES];      // two that read as one number, if any do: `"007" and "7"`
+    // With words, the first, for messages: `"abc" at train.csv line 12`.
+    char first_word_place[PLACE_BYTES];
+    char merged_pair[PLACE_BYTES]; // two labels that read as one number, if any: `"007" and "7"`
 } table_labels;
 
 // A table and a shard each have one. It owns its arrays, which are in host memory and are the same

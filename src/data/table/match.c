@@ -9,17 +9,18 @@
 #include "data/table/table.h"
 #include "data/table/word_set.h"
 
-// The model's side of a match.
+// The columns that a model needs.
 typedef struct {
     int64_t columns;
     char *const *names;
     const bool *used;
     const int64_t *dropped;
     int64_t dropped_count;
-} wanted;
+} model_columns;
 
-// Only their order tells columns of one name apart, so it must be exactly the model's.
-static stave_status match_in_order(const table *data, const wanted *model,
+// Columns of the same name can be told apart only by their order, so that must be exactly the
+// model's.
+static stave_status match_in_order(const table *data, const model_columns *model,
                                    const name_index *in_model, const char *repeated_name,
                                    int32_t *found) {
     int64_t next = 0;
@@ -42,8 +43,9 @@ static stave_status match_in_order(const table *data, const wanted *model,
     return STAVE_OK;
 }
 
-static stave_status match_sorted(const table *data, const wanted *model, const name_index *in_table,
-                                 const name_index *in_model, int32_t *found) {
+static stave_status match_sorted(const table *data, const model_columns *model,
+                                 const name_index *in_table, const name_index *in_model,
+                                 int32_t *found) {
     const char *absent = NULL, *repeated = NULL;
     int64_t absent_count = 0, recased = 0;
     for (int64_t i = 0; i < model->columns; i++) {
@@ -74,7 +76,7 @@ static stave_status match_sorted(const table *data, const wanted *model, const n
     return repeated ? match_in_order(data, model, in_model, repeated, found) : STAVE_OK;
 }
 
-static stave_status match_by_name(const table *data, const wanted *model, int32_t *found) {
+static stave_status match_by_name(const table *data, const model_columns *model, int32_t *found) {
     name_index in_table = {0}, in_model = {0};
     stave_status status = name_index_build(&in_table, data->names, data->columns);
     if (!status) status = name_index_build(&in_model, model->names, model->columns);
@@ -98,7 +100,7 @@ static stave_status widen(table *data, int64_t fields) {
 }
 
 // Whether the table is as wide as the training file, and drops only what that one dropped.
-static bool has_training_layout(const table *data, const wanted *model, int64_t columns) {
+static bool has_training_layout(const table *data, const model_columns *model, int64_t columns) {
     const table_reader *reader = data->reader;
     if (columns + reader->use.dropped_count != model->columns + model->dropped_count) return false;
     int64_t shared = 0;
@@ -107,24 +109,25 @@ static bool has_training_layout(const table *data, const wanted *model, int64_t 
     return shared == reader->use.dropped_count;
 }
 
-static bool fits(const table *data, const wanted *model, int64_t columns) {
+static bool fits(const table *data, const model_columns *model, int64_t columns) {
     return has_training_layout(data, model, columns) || columns == model->columns ||
            columns == model->columns + model->dropped_count;
 }
 
-static stave_status settle_spare_field(table *data, const wanted *model) {
+static stave_status decide_trailing_field(table *data, const model_columns *model) {
     if (!fits(data, model, data->columns + 1)) return STAVE_OK;
     if (fits(data, model, data->columns))
         return FAIL(STAVE_ERROR_INPUT,
                     "%s: every line ends in a separator, and the model fits both with and without "
                     "an empty last column; remove the separators, or write NA after them",
                     data->meta.origin);
-    data->reader->spare_last = false;
+    data->reader->empty_last_field = false;
     return widen(data, data->reader->fields + 1);
 }
 
-// Names that are numbers, such as years or wavelengths, pass for a row.
-static bool starts_with_names(const table_reader *reader, const wanted *model) {
+// Whether the first row is probably a header. Names that are numbers, such as years or wavelengths,
+// look like a row of data, but the model's names give them away.
+static bool starts_with_names(const table_reader *reader, const model_columns *model) {
     if (!reader->first_row || !model->names) return false;
     int64_t found = 0;
     for (int64_t i = 0; i < model->columns; i++)
@@ -133,7 +136,7 @@ static bool starts_with_names(const table_reader *reader, const wanted *model) {
     return 2 * found > reader->fields;
 }
 
-static stave_status match_by_position(table *data, const wanted *model, int32_t *found) {
+static stave_status match_by_position(table *data, const model_columns *model, int32_t *found) {
     const table_reader *reader = data->reader;
     if (reader->guessed_header)
         return FAIL(STAVE_ERROR_INPUT,
@@ -147,15 +150,17 @@ static stave_status match_by_position(table *data, const wanted *model, int32_t 
                     reader->path);
     const bool open_ended = reader->open_ended && (reader->shared || comm_size(data->ranks) == 1);
     if (open_ended && data->columns < model->columns) TRY(widen(data, model->columns));
-    if (reader->spare_last) TRY(settle_spare_field(data, model));
+    if (reader->empty_last_field) TRY(decide_trailing_field(data, model));
     if (!open_ended && !fits(data, model, data->columns)) {
         status_set_message("%s has %" PRId64 " columns, but the model needs %" PRId64,
                            data->meta.origin, data->columns, model->columns);
         if (model->dropped_count)
             status_set_message("%s, or %" PRId64 " laid out as in training", status_message(),
                                model->columns + model->dropped_count);
-        return FAIL(STAVE_ERROR_INPUT, "%s (without names on both sides, columns go by position)",
-                    status_message());
+        return FAIL(
+            STAVE_ERROR_INPUT,
+            "%s (columns go by position unless both the table and the model have column names)",
+            status_message());
     }
     const bool as_trained = !open_ended && has_training_layout(data, model, data->columns);
     const bool skips = !open_ended && data->columns != model->columns;
@@ -171,7 +176,7 @@ static stave_status match_by_position(table *data, const wanted *model, int32_t 
     return STAVE_OK;
 }
 
-static stave_status match(table *data, const wanted *model, int32_t *found) {
+static stave_status match(table *data, const model_columns *model, int32_t *found) {
     TRY(model->names && data->names ? match_by_name(data, model, found)
                                     : match_by_position(data, model, found));
     table_reader *reader = data->reader;
@@ -187,7 +192,7 @@ static stave_status match(table *data, const wanted *model, int32_t *found) {
 
 stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
                                  const int64_t *dropped, int64_t dropped_count, int32_t *found) {
-    const wanted model = {columns, names, used, dropped, dropped_count};
+    const model_columns model = {columns, names, used, dropped, dropped_count};
     return comm_agree(data->ranks, match(data, &model, found));
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     int64_t count;
 } name_matches;
 
-// A zeroed one has no names.
+// A zeroed index is valid, and has no names.
 typedef struct {
     named_column *sorted;
     int64_t count;

@@ -1,4 +1,4 @@
-// The small things that every reader needs.
+// Helpers that all readers share, and freeing a reader.
 #include "data/table/reader.h"
 
 #include <float.h>
@@ -10,13 +10,13 @@
 #include "data/table/word_set.h"
 #include <inttypes.h>
 
-void row_facts_clear(row_facts *facts) {
-    labels_clear(&facts->labels);
-    free(facts->weights);
-    free(facts->group_start);
-    free(facts->margins);
-    free(facts->ids.bytes);
-    *facts = (row_facts){0};
+void row_facts_clear(row_facts *metadata) {
+    labels_clear(&metadata->labels);
+    free(metadata->weights);
+    free(metadata->group_start);
+    free(metadata->margins);
+    free(metadata->ids.bytes);
+    *metadata = (row_facts){0};
 }
 
 int64_t pass_rows_before(const pass *cells, int64_t row) {

@@ -1,6 +1,8 @@
-// What a table asks of the reader behind it, and the steps that all kinds of table share.
+// The interface between a table and the reader that supplies its rows, from a file or from a
+// caller.
 //
-// A field is a column of one rank's file or array, counted with the label and the like.
+// A *field* is any column of one rank's file or array, including those with a role, such as the
+// label. A table's *columns* are only the features. A *word* is a cell that holds a string.
 #pragma once
 
 #include <stdio.h>
@@ -19,17 +21,19 @@ enum { ROLE_LABEL, ROLE_WEIGHT, ROLE_ID, ROLE_GROUP, ROLES };
 #define NO_ROLES                                                                                   \
     { NO_FIELD, NO_FIELD, NO_FIELD, NO_FIELD }
 
-// What a column holds. The first two are wishes, which its cells then settle.
+// What a column holds. The first two are provisional: reading the cells turns them into one of the
+// others.
 typedef enum {
     COLUMN_UNKNOWN,
     COLUMN_CATEGORICAL,
     COLUMN_NUMBERS,
-    COLUMN_NUMBERS_AND_WASTE, // it has words too, but only in rows of weight zero
-    COLUMN_CODES,             // categories that are numbers
+    COLUMN_NUMBERS_IGNORING_WORDS, // it has words too, but only in rows of weight zero
+    COLUMN_CODES,                  // categories that are numbers
     COLUMN_WORDS,
 } column_kind;
 
-// What the opening pass finds. Whoever asked for it frees it, after a failure too.
+// What the first pass over a file reads: all that is known of its rows apart from their features.
+// The caller of first_pass() clears it, after a failure too.
 typedef struct {
     int64_t rows;
     table_labels labels;
@@ -40,19 +44,21 @@ typedef struct {
     text_pool ids; // if the ranks share the file, on rank 0 alone
 } row_facts;
 
-void row_facts_clear(row_facts *facts);
+void row_facts_clear(row_facts *metadata);
 
-// One pass, in a reader's terms.
+// One pass over a reader's cells: which to read, where to send them, and what to warn of
+// afterwards.
 typedef struct {
     const int32_t *fields; // ascending
     int64_t field_count;
-    const int32_t *field_places; // of a sparse table: each field's place in `fields`, or -1
+    const int32_t *field_places; // of a sparse table: each field's index in `fields`, or -1
     const int64_t *rows;         // NULL means all
-    int64_t row_count;           // of the selected rows, even if that is all
+    int64_t row_count;           // the number of selected rows, also when `rows` is NULL
     int64_t share_rows;          // if not zero, the ranks divide the rows: see table_scan_share()
     batch_sink sink;
     void *context;
-    // Where integers first merged, or INT64_MAX: as a view's column, and as a field.
+    // The first column with an integer that float32 cannot tell from its neighbours, or INT64_MAX.
+    // A reader sets either: the first is an index into `fields`, and the second is a field.
     int64_t merged_pick, merged_field;
     int64_t unseen_field; // the first with a word that is not among its categories, or INT64_MAX
 } pass;
@@ -61,21 +67,25 @@ typedef struct {
 int64_t pass_rows_before(const pass *cells, int64_t row);
 
 typedef struct table_reader table_reader;
-typedef struct lexicon lexicon;
+typedef struct category_lookup category_lookup;
 struct stave_table;
 
 typedef struct {
     const char *name; // of a file format, as in "x is a Parquet file"
     // Files only. Counts the rows, and reads the margins and the field of each role that has one.
-    stave_status (*survey)(table_reader *reader, const int64_t roles[ROLES], row_facts *facts);
+    stave_status (*first_pass)(table_reader *reader, const int64_t roles[ROLES],
+                               row_facts *metadata);
     stave_status (*scan)(table_reader *reader, pass *cells);
-    // Fills the set of each held column of COLUMN_WORDS, by the rows of positive weight. A reader
-    // that `has_words` first settles the kinds. A set may stop growing past MAX_CATEGORIES.
+    // Collects the distinct words of each column of COLUMN_WORDS, from the rows of positive weight.
+    // `kinds` and `words` have an item for each column that this rank holds. A reader that
+    // `has_words` first decides the kinds. A set may stop growing once it is past MAX_CATEGORIES.
     stave_status (*find_words)(table_reader *reader, const float *weights, uint8_t *kinds,
                                word_set *words);
-    // Of a caller's data, or NULL. Sets `coded` in the lexicons, which hold a model's words.
+    // Only for a caller's data, and else NULL. Where a model has words and the caller passes
+    // numbers, it decides whether those are codes, and sets `coded` in the column's lookup.
     stave_status (*find_codes)(struct stave_table *data);
-    // Returns a row's line, or 0. NULL where there are no lines.
+    // Returns a row's line number, or 0 if it is not found. It is NULL for a format that is not
+    // text.
     int64_t (*line_of)(table_reader *reader, int64_t row);
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
@@ -99,9 +109,9 @@ typedef struct {
     int64_t *declared, declared_count;         // the columns given to table_set_categorical()
 
     // What the rows or a model showed. It lasts until table_forget_categories().
-    uint8_t *kinds;       // by field: a column_kind; NULL if all fields are plain numbers
-    lexicon *lexicons;    // by field; NULL when `kinds` is
-    int32_t *word_fields; // the fields of COLUMN_WORDS, ascending
+    uint8_t *kinds;           // by field: a column_kind; NULL if all fields are plain numbers
+    category_lookup *lookups; // by field; NULL when `kinds` is
+    int32_t *word_fields;     // the fields of COLUMN_WORDS, ascending
     int64_t word_field_count;
     bool found; // they were found in the table's own rows, so it is ready for training
 } field_categories;
@@ -112,7 +122,7 @@ typedef struct {
     bool gives_remainders; // a text reader gives each number minus its float32 value
 } pass_mode;
 
-// The first member of each reader's own struct.
+// The part that all readers have. It is the first member of each format's own struct.
 struct table_reader {
     const reader_ops *ops;
     comm *ranks;
@@ -121,13 +131,14 @@ struct table_reader {
     bool side_file; // it has only the labels, weights, queries or margins of another file's rows
     int64_t fingerprint[2]; // a file's size, and a checksum of its start
     int64_t fields;
-    char **names;        // one a field, or NULL
-    bool sparse;         // its batches are
-    bool open_ended;     // the label is no field, and fields past the last are zero
-    bool has_words;      // its cells are text, and can be words
-    bool guessed_header; // no number or option shows that the first line is not a row
-    word_set *first_row; // its cells, if it was inferred not to be a header
-    bool spare_last; // the last field is nameless and always empty: perhaps a trailing separator
+    char **names;          // one a field, or NULL
+    bool sparse;           // its batches are
+    bool open_ended;       // as in LibSVM: the label is not a field, and fields past the last are 0
+    bool has_words;        // its cells are text, and can be words
+    bool guessed_header;   // the first line was taken as a header only because it is all words
+    word_set *first_row;   // the first line's cells, if it was inferred not to be a header
+    bool empty_last_field; // the last field is nameless and always empty: perhaps a trailing
+                           // separator
 
     // The table fills these in, and the format only reads them.
     field_use use;
@@ -137,7 +148,7 @@ struct table_reader {
     pass_mode pass_mode;
 };
 
-// The IDs of a shared file are for rank 0 alone.
+// Whether this rank should keep a role's values. Only rank 0 keeps the IDs of a shared file.
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
     return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
 }
@@ -145,7 +156,8 @@ static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
 // A first pass calls this after it has added to `ids`, so that they need not all stay in memory.
 void reader_spill_ids(table_reader *reader, text_pool *ids);
 
-// The reader's scan(), with its numbers replaced wherever the table's categories call for it.
+// Runs the reader's scan(), and replaces numbers with codes in the columns whose categories need
+// it.
 stave_status reader_scan(table_reader *reader, pass *cells);
 // One pass, which is not collective, over some fields of an array as they are.
 stave_status reader_scan_numbers(table_reader *reader, const int32_t *fields, int64_t count,
@@ -158,7 +170,7 @@ void reader_free(table_reader *reader);
 // table_locate_row(), before there is a table.
 void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes);
 
-// Makes a feature of each field that is not marked in `excluded`, which may be NULL.
+// Makes a feature of each field that is not set in `excluded`, which may be NULL.
 stave_status reader_set_features(table_reader *reader, const bool *excluded);
 
 END_C

@@ -1,4 +1,4 @@
-// Reading a value as XGBoost or LightGBM does, for a model that one of them trained.
+// Reads a value as XGBoost or LightGBM does, for a model that one of them trained.
 //
 // A column's "breakpoints" are the thresholds that the model splits it at or, if it is categorical,
 // its categories' codes. Stave's trees compare float32 values, but a threshold may be a double. So

@@ -1,5 +1,5 @@
-// Labels, weights, queries, margins and IDs: those that some ranks hold reach the others, and
-// copies must agree.
+// Sets a table's labels, weights, queries, margins and IDs. Those that only some ranks have are
+// sent to the others, and where several ranks have them they must agree.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

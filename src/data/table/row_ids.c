@@ -1,4 +1,4 @@
-// Spilling IDs to a temporary file, and reading them back in order.
+// Moves row IDs to a temporary file, and reads them back in order.
 #include "data/table/row_ids.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ static FILE *open_nameless(const char *folder) {
     return file;
 }
 
-// It writes past the stream, so that what was spilled stays readable after a failure.
+// It bypasses the FILE's buffer, so that the IDs already written stay readable after a failure.
 static bool append_all(id_spill *spill, const text_pool *ids) {
     for (int64_t at = 0, wrote; at < ids->size; at += wrote) {
         wrote = pwrite(fileno(spill->file), ids->bytes + at, (size_t)(ids->size - at),

@@ -1,7 +1,8 @@
 // The IDs of a table's rows, which rank 0 keeps for the predictions' lines.
 //
-// Those of one long table go to a temporary file as they are read, so that memory does not follow
-// its length. A join needs all its IDs at once, so those of one file a rank stay in memory.
+// When all ranks share one long file, its IDs go to a temporary file as they are read, so that
+// memory does not grow with its length. A join needs all its IDs at once, so with one file a rank
+// they stay in memory.
 #pragma once
 
 #include <stdio.h>

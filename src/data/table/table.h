@@ -1,4 +1,4 @@
-// A table as the ranks see it: its shape, its per-row fields, and passes over chosen cells.
+// A table, whatever it is read from: its shape, its labels and weights, and passes over its cells.
 //
 // Feature columns are numbered from 0 over the whole job, without the label, weight, ID and ignored
 // columns. One file a rank numbers them in rank order. A table may belong to one rank alone, within
@@ -61,13 +61,13 @@ stave_status table_from_batch(comm *ranks, const stave_batch *array, const char 
 stave_status table_from_arrow(comm *ranks, struct ArrowArrayStream *stream, stave_layout layout,
                               table **out);
 stave_status table_set_words(table *data, const stave_words *lists, int64_t count);
-// Has the numbers in a caller's batches be matched to a model's words by value, and not as codes.
+// Makes the numbers in a caller's batches match a model's words by value, and not as codes.
 void table_match_by_value(table *data);
 stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows);
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
-// Collective. As with those two, a rank may pass NULL. `sizes` has the rows of each query, and
-// `margins` is row-major.
+// Collective. As with labels and weights, a rank that lacks them passes NULL. `sizes` has the
+// number of rows in each query, and `margins` is row-major.
 stave_status table_set_groups(table *data, const int64_t *sizes, int64_t groups);
 stave_status table_set_margins(table *data, const double *margins, int64_t rows, int64_t outputs);
 // Collective. The categorical columns are all that any rank lists, as numbered over the whole job.
@@ -79,7 +79,8 @@ void table_free(table *data);
 // every 4,096 rows: a reader that has collectives of its own cuts batches alike on all ranks.
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context);
 
-// While this is allowed, sinks get a caller's dense device memory as it lies, for batch_gather().
+// While this is allowed, a caller's dense array in device memory is not copied to the host: sinks
+// get views of it, which they read with batch_gather().
 void table_allow_device_views(table *data, bool allowed);
 
 // Collective. One pass over a whole table that divides the rows between the ranks, which all select
@@ -119,13 +120,14 @@ void table_forget_categories(table *data);
 // While this is set, passes do not warn of unknown categories or of rounding.
 void table_set_quiet(table *data, bool quiet);
 
-// Has a text table recode the values of `count` columns as it reads them, since it rounds them to
-// floats. `columns` are the table's, or -1; with a count of 0 it stops. `done` says whether it
-// will.
+// Makes a text table recode `count` columns as it parses them, because afterwards they are already
+// rounded to float32. `columns` are the table's, or -1, and a count of 0 turns recoding off. `done`
+// is set if the table will recode; otherwise the caller must.
 stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,
                           bool *done);
 
-// The list that a model without names keeps as `dropped`. The table owns it.
+// The positions of the file's columns that are not features, which a model without names keeps as
+// `dropped`. The table owns the list.
 const int64_t *table_dropped_columns(const table *data, int64_t *count);
 
 // The job that the caller opened, even if the table belongs to one of its ranks alone.
@@ -134,7 +136,7 @@ static inline comm *table_job(const table *data) {
 }
 
 // Warns, once for each, of files such as FILE.weight that lie beside the table and are not read.
-// Its labels and weights count unless it is only scored.
+// For a table that is only scored, just the files of margins matter.
 typedef enum { TABLE_SCORED, TABLE_LABELLED, TABLE_VALIDATION } table_use;
 void table_warn_of_unread_files(table *data, table_use use);
 

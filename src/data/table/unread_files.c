@@ -1,4 +1,5 @@
-// Warns of the files beside a table that LightGBM or XGBoost reads unasked, and Stave does not.
+// Warns of files beside a table, such as train.csv.weight, that LightGBM or XGBoost would read
+// automatically and Stave does not.
 #include <limits.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// Numbers distinct strings of bytes in the order in which they first come.
+// A hash set of byte strings, which numbers them from 0 in the order in which they are added.
 #include "data/table/word_set.h"
 
 #include <stdlib.h>

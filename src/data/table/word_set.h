@@ -1,4 +1,4 @@
-// Numbers distinct strings of bytes in the order in which they first come.
+// A hash set of byte strings, which numbers them from 0 in the order in which they are added.
 #pragma once
 
 #include "data/table/text/text_pool.h"
@@ -24,7 +24,8 @@ const char *word_set_at(const word_set *set, int64_t number, int64_t *length);
 stave_status word_set_sorted(const word_set *set, char ***words);
 void word_set_clear(word_set *set);
 
-// Appends the set to a message, and adds the words of such a message, moving `*at` past them.
+// For sending a set to another rank. The first appends the set to a message. The second adds the
+// words of such a message to a set, and moves `*at` past them.
 stave_status word_set_pack(const word_set *set, text_pool *message);
 stave_status word_set_unpack(word_set *set, const char **at);
 

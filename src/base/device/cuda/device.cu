@@ -127,6 +127,7 @@ stave_status device_open_cuda(device *dev) {
     dev->ops = &ops;
     dev->stream = stream;
     dev->multiprocessors = properties.multiProcessorCount;
+    dev->total_bytes = static_cast<int64_t>(properties.totalGlobalMem);
     dev->shared_bytes = properties.sharedMemPerBlockOptin;
     (void)snprintf(dev->name, sizeof dev->name, "%s", properties.name);
     return STAVE_OK;

@@ -18,27 +18,27 @@ static int64_t row_stride(int64_t columns) {
 }
 
 typedef struct {
-    piece part;
+    value_chunk chunk;
     const cut_sample *sample;
 } collect_loop;
 
 static void collect_blocks(void *context, loop_range range) {
     const collect_loop loop = *(collect_loop *)context;
-    const piece part = loop.part;
-    uint32_t *keys = loop.sample->keys + part.first;
+    const value_chunk chunk = loop.chunk;
+    uint32_t *keys = loop.sample->keys + chunk.first;
     const int64_t stride = loop.sample->shape.rows, columns = loop.sample->columns;
-    const int64_t down = divide_up(part.rows, BLOCK_ROWS);
+    const int64_t down = divide_up(chunk.rows, BLOCK_ROWS);
     for (int64_t block = range.begin; block < range.end; block++) {
         const int64_t left = block / down * BLOCK_COLUMNS, top = block % down * BLOCK_ROWS;
         for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
-            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r++)
-                keys[c * stride + r] = key_of(part.values[r * part.width + c]);
+            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, chunk.rows); r++)
+                keys[c * stride + r] = key_of(chunk.values[r * chunk.width + c]);
     }
 }
 
-static void collect(device *dev, piece part, const cut_sample *sample) {
-    parallel_for(dev->threads, count_blocks(part.rows, sample->columns), 1, collect_blocks,
-                 &(collect_loop){part, sample});
+static void collect(device *dev, value_chunk chunk, const cut_sample *sample) {
+    parallel_for(dev->threads, count_blocks(chunk.rows, sample->columns), 1, collect_blocks,
+                 &(collect_loop){chunk, sample});
 }
 
 static const uint32_t *sort_few(uint32_t *keys, int count) {
@@ -52,7 +52,7 @@ static const uint32_t *sort_few(uint32_t *keys, int count) {
 }
 
 // Sorts by bytes, lowest first.
-const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
+const uint32_t *sort_keys(uint32_t *keys, uint32_t *scratch, int count) {
     if (count <= FEW_KEYS) return sort_few(keys, count);
     int starts[4][256] = {{0}};
     for (int i = 0; i < count; i++)
@@ -65,9 +65,9 @@ const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
             start[digit] = before;
             before += held;
         }
-        for (int i = 0; i < count; i++) spare[start[keys[i] >> 8 * byte & 0xff]++] = keys[i];
-        uint32_t *sorted = spare;
-        spare = keys;
+        for (int i = 0; i < count; i++) scratch[start[keys[i] >> 8 * byte & 0xff]++] = keys[i];
+        uint32_t *sorted = scratch;
+        scratch = keys;
         keys = sorted;
     }
     return keys;
@@ -75,7 +75,7 @@ const uint32_t *sort_keys(uint32_t *keys, uint32_t *spare, int count) {
 
 typedef struct {
     const cut_sample *sample;
-    uint32_t *spare;
+    uint32_t *scratch;
     float *cuts;
     column_summary *summaries;
 } cut_loop;
@@ -86,7 +86,7 @@ static void cut_columns(void *context, loop_range range) {
     const int64_t rows = sample->shape.rows;
     for (int64_t c = range.begin; c < range.end; c++) {
         const uint32_t *keys =
-            sort_keys(sample->keys + c * rows, loop.spare + range.thread * rows, (int)rows);
+            sort_keys(sample->keys + c * rows, loop.scratch + range.thread * rows, (int)rows);
         loop.summaries[c] =
             cuts_pick((sorted_keys){.keys = keys}, sample->shape, loop.cuts + c * cut_room(sample));
     }
@@ -95,21 +95,22 @@ static void cut_columns(void *context, loop_range range) {
 static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts,
                               column_summary *summaries) {
     const int64_t rows = sample->shape.rows;
-    uint32_t *spare;
-    TRY(ALLOCATE(spare, rows * min_i64(dev->threads, sample->columns)));
+    uint32_t *scratch;
+    TRY(ALLOCATE(scratch, rows * min_i64(dev->threads, sample->columns)));
     parallel_for(dev->threads, sample->columns, 1, cut_columns,
-                 &(cut_loop){sample, spare, cuts, summaries});
-    free(spare);
+                 &(cut_loop){sample, scratch, cuts, summaries});
+    free(scratch);
     return STAVE_OK;
 }
 
 // Bins a block's rows of one column, and returns whether any is missing.
-static bool bin_run(piece part, int64_t top, byte_rule column, uint8_t *cells, int64_t stride) {
+static bool bin_run(value_chunk chunk, int64_t top, byte_rule column, uint8_t *cells,
+                    int64_t stride) {
     bool any = false;
-    for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, part.rows); r += HOST_LANES) {
+    for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, chunk.rows); r += HOST_LANES) {
         float values[HOST_LANES];
         int32_t bins[HOST_LANES];
-        const int count = piece_lanes(part, r, column.source, values);
+        const int count = chunk_lanes(chunk, r, column.source, values);
         bins_of(column.rule, HOST_LANES, values, bins);
         for (int i = 0; i < count; i++) {
             cells[(r + i) * stride] = (uint8_t)bins[i];
@@ -120,7 +121,7 @@ static bool bin_run(piece part, int64_t top, byte_rule column, uint8_t *cells, i
 }
 
 typedef struct {
-    piece part;
+    value_chunk chunk;
     const byte_rule *rules;
     const shard *data;
     bool *any_missing;
@@ -134,17 +135,17 @@ static void bin_blocks(void *context, loop_range range) {
     for (int64_t block = range.begin; block < range.end; block++) {
         const int64_t top = block / across * BLOCK_ROWS, left = block % across * BLOCK_COLUMNS;
         for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
-            any |= bin_run(loop.part, top, loop.rules[c], bin_cell(bins, loop.part.first, c),
+            any |= bin_run(loop.chunk, top, loop.rules[c], bin_cell(bins, loop.chunk.first, c),
                            bins.row_stride);
     }
     if (any) parallel_set(loop.any_missing);
 }
 
-static void bin(device *dev, piece part, const byte_rule *rules, const shard *data,
+static void bin(device *dev, value_chunk chunk, const byte_rule *rules, const shard *data,
                 int64_t *missing) {
     bool any = false;
-    parallel_for(dev->threads, count_blocks(part.rows, data->columns), 1, bin_blocks,
-                 &(bin_loop){part, rules, data, &any});
+    parallel_for(dev->threads, count_blocks(chunk.rows, data->columns), 1, bin_blocks,
+                 &(bin_loop){chunk, rules, data, &any});
     *missing |= any;
 }
 

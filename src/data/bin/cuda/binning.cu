@@ -11,23 +11,24 @@ constexpr int BIN_BLOCK_ROWS = 256;
 
 // A block turns a square of 32 rows and columns over in shared memory, so that lanes read along a
 // row and write along a column.
-static __global__ void collect_kernel(piece part, cut_sample sample) {
+static __global__ void collect_kernel(value_chunk chunk, cut_sample sample) {
     __shared__ uint32_t square[WARP][WARP + 1];
     const int64_t left = int64_t(blockIdx.x) * WARP, top = int64_t(blockIdx.y) * WARP;
     const int lane = int(threadIdx.x);
     for (int r = int(threadIdx.y); r < WARP; r += WARPS)
-        if (top + r < part.rows && left + lane < sample.columns)
-            square[r][lane] = key_of(part.values[(top + r) * part.width + left + lane]);
+        if (top + r < chunk.rows && left + lane < sample.columns)
+            square[r][lane] = key_of(chunk.values[(top + r) * chunk.width + left + lane]);
     __syncthreads();
     for (int c = int(threadIdx.y); c < WARP; c += WARPS)
-        if (top + lane < part.rows && left + c < sample.columns)
-            sample.keys[(left + c) * sample.shape.rows + part.first + top + lane] = square[lane][c];
+        if (top + lane < chunk.rows && left + c < sample.columns)
+            sample.keys[(left + c) * sample.shape.rows + chunk.first + top + lane] =
+                square[lane][c];
 }
 
-static void collect(device *dev, piece part, const cut_sample *sample) {
+static void collect(device *dev, value_chunk chunk, const cut_sample *sample) {
     launch(dev, "sampling", collect_kernel,
-           {{blocks_for(sample->columns, WARP), blocks_for(part.rows, WARP)}, {WARP, WARPS}}, part,
-           *sample);
+           {{blocks_for(sample->columns, WARP), blocks_for(chunk.rows, WARP)}, {WARP, WARPS}},
+           chunk, *sample);
 }
 
 // One thread walks one sorted column. Each is a block of its own, since no two take the same steps.
@@ -59,30 +60,31 @@ static void sort_columns(device *dev, cub::DoubleBuffer<uint32_t> &keys, int row
 static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts,
                               column_summary *summaries) {
     const int rows = sample->shape.rows, most = int(min_i64(SORT_KEYS / rows, sample->columns));
-    uint32_t *spare = nullptr;
+    uint32_t *alternate = nullptr;
     char *scratch = nullptr;
     size_t scratch_bytes = 0;
     cub::DoubleBuffer<uint32_t> keys;
     sort_columns(dev, keys, rows, most, nullptr, scratch_bytes);
-    stave_status status = DEVICE_ALLOCATE(dev, &spare, spare, int64_t(most) * rows);
-    if (!status) status = DEVICE_ALLOCATE(dev, &spare, scratch, int64_t(scratch_bytes));
+    stave_status status = DEVICE_ALLOCATE(dev, &alternate, alternate, int64_t(most) * rows);
+    if (!status) status = DEVICE_ALLOCATE(dev, &alternate, scratch, int64_t(scratch_bytes));
     for (int64_t first = 0; !status && first < sample->columns; first += most) {
         const int columns = int(min_i64(most, sample->columns - first));
         uint32_t *home = sample->keys + first * rows;
-        keys = cub::DoubleBuffer<uint32_t>(home, spare);
+        keys = cub::DoubleBuffer<uint32_t>(home, alternate);
         sort_columns(dev, keys, rows, columns, scratch, scratch_bytes);
-        if (keys.Current() != home) device_copy(dev, home, spare, sizeof *home * columns * rows);
+        if (keys.Current() != home)
+            device_copy(dev, home, alternate, sizeof *home * columns * rows);
     }
     if (!status)
         launch(dev, "choosing cuts", pick_kernel, {unsigned(sample->columns), 1}, *sample, cuts,
                summaries);
-    device_release(dev, &spare);
+    device_release(dev, &alternate);
     return status;
 }
 
 // A block takes 32 columns of many rows, a warp a row, and a lane a column. The cuts lie in shared
 // memory with each column's in its lane's own bank.
-static __global__ void bin_kernel(piece part, const byte_rule *rules, int64_t columns,
+static __global__ void bin_kernel(value_chunk chunk, const byte_rule *rules, int64_t columns,
                                   bin_matrix by_row, int64_t *missing) {
     __shared__ float near[BYTE_CUTS][WARP];
     const int lane = int(threadIdx.x);
@@ -90,31 +92,31 @@ static __global__ void bin_kernel(piece part, const byte_rule *rules, int64_t co
     const byte_rule mine = column < columns ? rules[column] : byte_rule{};
     const bin_rule rule = mine.rule;
     for (int i = int(threadIdx.y); i < rule.count && !rule.categorical; i += WARPS)
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without marks, the count is 0.
-        near[i][lane] = rule.marks[i];
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without boundaries, the count is 0.
+        near[i][lane] = rule.boundaries[i];
     __syncthreads();
     const int64_t top = int64_t(blockIdx.y) * BIN_BLOCK_ROWS;
     bool any = false;
-    for (int64_t r = top + threadIdx.y; r < min_i64(top + BIN_BLOCK_ROWS, part.rows); r += WARPS) {
+    for (int64_t r = top + threadIdx.y; r < min_i64(top + BIN_BLOCK_ROWS, chunk.rows); r += WARPS) {
         int32_t cell = MISSING_BIN;
         if (column < columns) {
-            const float value = part.values[r * part.width + mine.source];
+            const float value = chunk.values[r * chunk.width + mine.source];
             if (rule.categorical)
                 cell = bin_of(rule, value);
             else
                 bins_of_numbers(&near[0][lane], WARP, rule.count, 1, &value, &cell);
             any |= cell == MISSING_BIN;
         }
-        *bin_cell(by_row, part.first + r, column) = uint8_t(cell);
+        *bin_cell(by_row, chunk.first + r, column) = uint8_t(cell);
     }
     if (any) *missing = 1;
 }
 
-static void bin(device *dev, piece part, const byte_rule *rules, const shard *data,
+static void bin(device *dev, value_chunk chunk, const byte_rule *rules, const shard *data,
                 int64_t *missing) {
     const dim3 grid(blocks_for(data->by_row.row_stride, WARP),
-                    blocks_for(part.rows, BIN_BLOCK_ROWS));
-    launch(dev, "binning", bin_kernel, {grid, {WARP, WARPS}}, part, rules, data->columns,
+                    blocks_for(chunk.rows, BIN_BLOCK_ROWS));
+    launch(dev, "binning", bin_kernel, {grid, {WARP, WARPS}}, chunk, rules, data->columns,
            data->by_row, missing);
 }
 

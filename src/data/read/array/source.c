@@ -1,4 +1,4 @@
-// Tables over a caller's own array or reader. Their batches are views wherever they can be.
+// Tables over a caller's own array or source of batches. The data is not copied unless it must be.
 #include "data/read/array/source.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include "data/table/assemble.h"
 #include "data/table/batch/gather.h"
 
-enum { RELAYED_CELLS = 1 << 20 }; // a piece that is copied for a sink on the host
+enum { COPIED_CELLS = 1 << 20 }; // a chunk that is copied for a sink on the host
 
 static stave_status rewind_source(const stave_source *source) {
     const int code = source->rewind(source->context);
@@ -51,43 +51,43 @@ static batch view_rows(const source_reader *reader, pass *cells, const stave_bat
     return view;
 }
 
-// Gives a row-major copy of a view's rows, from `first` on, their remainders.
-static stave_status relay_remainders(source_reader *reader, const batch *view, int64_t first,
-                                     batch *copy) {
-    TRY(RESERVE(reader->relayed_remainders, reader->remainder_capacity,
+// Copies the remainders of a view's rows, from `first` on, for a row-major copy of those rows.
+static stave_status copy_remainders(source_reader *reader, const batch *view, int64_t first,
+                                    batch *copy) {
+    TRY(RESERVE(reader->copied_remainders, reader->remainder_capacity,
                 copy->rows * copy->columns + 1));
     for (int64_t r = 0; r < copy->rows; r++)
         for (int64_t c = 0; c < copy->columns; c++)
-            reader->relayed_remainders[r * copy->columns + c] =
+            reader->copied_remainders[r * copy->columns + c] =
                 view->remainders[batch_array_row(view, first + r) * view->array.row_stride +
                                  batch_array_column(view, c) * view->array.column_stride];
-    copy->remainders = reader->relayed_remainders;
+    copy->remainders = reader->copied_remainders;
     return STAVE_OK;
 }
 
-// Hands a view to the sink, as copies on the host if the sink cannot read it as it is. A share of a
-// round is small, and stays in one piece.
-static stave_status relay(source_reader *reader, pass *cells, batch view, int64_t first) {
+// Hands a view to the sink, as copies on the host if the sink cannot read it as it is. When the
+// ranks divide the rows, the sink must be called once a round, so the view is not split.
+static stave_status send_to_sink(source_reader *reader, pass *cells, batch view, int64_t first) {
     view.words = reader->codes;
     view.unseen = &cells->unseen_field;
     if (view.array.memory == STAVE_DEVICE ? reader->base.pass_mode.sink_on_device
                                           : !view.words.starts)
         return cells->sink(cells->context, &view, first);
     const int64_t most =
-        cells->share_rows ? view.rows : divide_up(RELAYED_CELLS, max_i64(view.columns, 1));
+        cells->share_rows ? view.rows : divide_up(COPIED_CELLS, max_i64(view.columns, 1));
     int64_t done = 0;
     do {
         const int64_t rows = min_i64(most, view.rows - done);
-        TRY(RESERVE(reader->relayed, reader->relayed_capacity, rows * view.columns + 1));
-        TRY(batch_fetch(comm_device(reader->base.ranks), &view, done, rows, reader->relayed));
-        const stave_batch array = {.values = reader->relayed,
+        TRY(RESERVE(reader->host_copy, reader->host_copy_capacity, rows * view.columns + 1));
+        TRY(batch_fetch(comm_device(reader->base.ranks), &view, done, rows, reader->host_copy));
+        const stave_batch array = {.values = reader->host_copy,
                                    .rows = rows,
                                    .columns = view.columns,
                                    .row_stride = view.columns,
                                    .column_stride = 1,
                                    .type = STAVE_FLOAT64};
         batch copy = {.array = array, .rows = rows, .columns = view.columns};
-        if (view.remainders) TRY(relay_remainders(reader, &view, done, &copy));
+        if (view.remainders) TRY(copy_remainders(reader, &view, done, &copy));
         TRY(cells->sink(cells->context, &copy, first + done));
         done += rows;
     } while (done < view.rows);
@@ -101,7 +101,7 @@ static stave_status deliver(source_reader *reader, pass *cells, const stave_batc
     view.rows = pass_rows_before(cells, first_row + array->rows) - first;
     view.pick_rows = cells->rows ? cells->rows + first : NULL;
     view.row_base = first_row;
-    return view.rows ? relay(reader, cells, view, first) : STAVE_OK;
+    return view.rows ? send_to_sink(reader, cells, view, first) : STAVE_OK;
 }
 
 static stave_status deliver_shares(source_reader *reader, pass *cells, const stave_batch *array,
@@ -112,13 +112,14 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
     TRY(comm_max_host(ranks, extremes, 2));
     if (extremes[0] != -extremes[1])
         return FAIL(STAVE_ERROR_USAGE,
-                    "to be split by rows, a source must give every rank the same batches");
+                    "the ranks' batches have different numbers of rows; to be split by rows, a "
+                    "source must give every rank the same batches");
     const int size = comm_size(ranks), rank = comm_rank(ranks);
     for (int64_t done = 0; done < array->rows;) {
         const int64_t rows = min_i64(array->rows - done, cells->share_rows * size);
         const int64_t first = done + rows * rank / size, end = done + rows * (rank + 1) / size;
         const batch view = view_rows(reader, cells, array, first, end - first);
-        TRY(relay(reader, cells, view, first_row + first));
+        TRY(send_to_sink(reader, cells, view, first_row + first));
         done += rows;
     }
     return STAVE_OK;
@@ -128,7 +129,7 @@ void table_allow_device_views(table *data, bool allowed) {
     data->reader->pass_mode.sink_on_device = allowed;
 }
 
-stave_status source_walk(source_reader *reader, pass *cells) {
+stave_status source_read_batches(source_reader *reader, pass *cells) {
     TRY(rewind_source(&reader->source));
     for (int64_t row = 0;;) {
         stave_batch array;
@@ -147,7 +148,7 @@ stave_status source_walk(source_reader *reader, pass *cells) {
 static stave_status scan_source(table_reader *base, pass *cells) {
     source_reader *reader = (source_reader *)base;
     stave_status status = source_code_words(reader, cells);
-    if (!status) status = source_walk(reader, cells);
+    if (!status) status = source_read_batches(reader, cells);
     source_forget_codes(reader);
     return status;
 }
@@ -156,8 +157,8 @@ static void close_source(table_reader *base) {
     source_reader *reader = (source_reader *)base;
     source_forget_words(reader);
     sparse_copy_clear(&reader->copy);
-    free(reader->relayed);
-    free(reader->relayed_remainders);
+    free(reader->host_copy);
+    free(reader->copied_remainders);
     if (reader->release) reader->release(reader->source.context);
 }
 

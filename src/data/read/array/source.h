@@ -22,10 +22,10 @@ typedef struct {
     sparse_copy copy;
     word_list *words; // by field, or NULL
     word_codes codes; // during a pass that selects words
-    double *relayed;
-    int64_t relayed_capacity;
+    double *host_copy;
+    int64_t host_copy_capacity;
     const int16_t *remainders; // of the source's latest batch, as in `batch`; or NULL
-    int16_t *relayed_remainders;
+    int16_t *copied_remainders;
     int64_t remainder_capacity;
     bool by_value; // see table_match_by_value()
     bool warned_of_codes;
@@ -37,8 +37,8 @@ extern const reader_ops source_ops;
 // with the table, or on failure.
 stave_status table_adopt_source(comm *ranks, stave_status status, const stave_source *source,
                                 void (*release)(void *context), stave_layout layout, table **out);
-// One pass, with the codes as they stand.
-stave_status source_walk(source_reader *reader, pass *cells);
+// One pass over the caller's batches, with whatever `codes` are set.
+stave_status source_read_batches(source_reader *reader, pass *cells);
 
 // ---- source_words.c ----
 

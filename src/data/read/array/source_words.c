@@ -62,54 +62,57 @@ void table_match_by_value(table *data) {
     if (data->reader->ops == &source_ops) ((source_reader *)data->reader)->by_value = true;
 }
 
-// A pass over the fields whose cells could be values or codes. The arrays are by place in it.
+// A pass over the fields whose cells could be values or codes. The arrays have an item for each of
+// them.
 typedef struct {
-    const lexicon *known; // by field
+    const category_lookup *known; // by field
     int32_t *fields;
     cell_evidence *seen;
     int64_t count;
 } evidence_pass;
 
 static stave_status take_evidence(void *context, const batch *view, int64_t first) {
-    const evidence_pass *walk = context;
+    const evidence_pass *state = context;
     for (int64_t c = 0; c < view->columns; c++)
-        evidence_gather(&walk->known[walk->fields[c]], view, c, &walk->seen[c]);
+        evidence_gather(&state->known[state->fields[c]], view, c, &state->seen[c]);
     return STAVE_OK;
 }
 
-// An array's cells are codes, and a data frame's are values. But an array may hold the very
-// integers that it trained the model on, and a frame's numbers can only be codes if no word is one.
-static stave_status find_codes(table *data, evidence_pass *walk) {
+// As a rule, an array's numbers are codes and a data frame's are values. There are two exceptions,
+// for which the cells are examined. An array may hold the same large integers that the model was
+// trained on. And a data frame's numbers must be codes if none of the model's words is a number.
+static stave_status find_codes(table *data, evidence_pass *state) {
     table_reader *base = data->reader;
     source_reader *reader = (source_reader *)base;
-    TRY(ALLOCATE(walk->fields, base->fields));
+    TRY(ALLOCATE(state->fields, base->fields));
     for (int32_t field = 0; field < base->fields; field++) {
-        lexicon *known = &base->categories.lexicons[field];
+        category_lookup *known = &base->categories.lookups[field];
         if (has_list(reader, field)) known->coded = true;
         if (known->coded || !known->words.count) continue;
         known->coded = !reader->by_value || !known->number_count;
         if (reader->by_value ? !known->number_count : known->large_integers)
-            walk->fields[walk->count++] = field;
+            state->fields[state->count++] = field;
     }
-    TRY(ALLOCATE(walk->seen, walk->count));
-    TRY(reader_scan_numbers(base, walk->fields, walk->count, take_evidence, walk));
-    for (int64_t i = 0; i < walk->count; i++) {
-        lexicon *known = &base->categories.lexicons[walk->fields[i]];
-        known->coded = !walk->seen[i].values;
-        if (!known->coded || !walk->seen[i].codes || reader->warned_of_codes) continue;
+    TRY(ALLOCATE(state->seen, state->count));
+    TRY(reader_scan_numbers(base, state->fields, state->count, take_evidence, state));
+    for (int64_t i = 0; i < state->count; i++) {
+        category_lookup *known = &base->categories.lookups[state->fields[i]];
+        known->coded = !state->seen[i].values;
+        if (!known->coded || !state->seen[i].codes || reader->warned_of_codes) continue;
         reader->warned_of_codes = true;
         if (!base->shared || comm_rank(base->ranks) == 0)
             warn_of_codes(base->ranks,
-                          table_quote_column(data, data->first_held + walk->fields[i]).text, known);
+                          table_quote_column(data, data->first_held + state->fields[i]).text,
+                          known);
     }
     return STAVE_OK;
 }
 
 stave_status source_find_codes(table *data) {
-    evidence_pass walk = {.known = data->reader->categories.lexicons};
-    const stave_status status = find_codes(data, &walk);
-    free(walk.fields);
-    free(walk.seen);
+    evidence_pass state = {.known = data->reader->categories.lookups};
+    const stave_status status = find_codes(data, &state);
+    free(state.fields);
+    free(state.seen);
     return status;
 }
 
@@ -124,16 +127,16 @@ typedef struct {
 } word_pass;
 
 static stave_status take_words(void *context, const batch *view, int64_t first) {
-    const word_pass *walk = context;
+    const word_pass *state = context;
     for (int64_t c = 0; c < view->columns; c++) {
-        const word_list *list = &walk->reader->words[walk->fields[c]];
+        const word_list *list = &state->reader->words[state->fields[c]];
         const int64_t start = batch_array_column(view, c) * view->array.column_stride;
         for (int64_t r = 0; r < view->rows; r++) {
-            if (walk->weights && walk->weights[first + r] == 0) continue;
+            if (state->weights && state->weights[first + r] == 0) continue;
             const double k = batch_array_value(&view->array, start + r * view->array.row_stride);
             if (!(k >= 0 && k < (double)list->count) || k != floor(k)) continue;
             const char *word = list->words[(int64_t)k];
-            word_set *set = &walk->sets[walk->fields[c]];
+            word_set *set = &state->sets[state->fields[c]];
             if (*word && set->count <= MAX_CATEGORIES)
                 TRY(word_set_add(set, word, (int64_t)strlen(word), NULL));
         }
@@ -146,9 +149,9 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     source_reader *reader = (source_reader *)base;
     int32_t *fields;
     TRY(ALLOCATE(fields, base->fields));
-    word_pass walk = {reader, weights, fields, words};
+    word_pass state = {reader, weights, fields, words};
     pass cells = {
-        .fields = fields, .row_count = reader->rows, .sink = take_words, .context = &walk};
+        .fields = fields, .row_count = reader->rows, .sink = take_words, .context = &state};
     for (int32_t field = 0; field < base->fields; field++) {
         // Where a model has numbers, the next pass converts or refuses the words.
         if (!has_list(reader, field) || kinds[field] == COLUMN_NUMBERS ||
@@ -157,21 +160,21 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
         kinds[field] = COLUMN_WORDS;
         fields[cells.field_count++] = field;
     }
-    const stave_status status = cells.field_count ? source_walk(reader, &cells) : STAVE_OK;
+    const stave_status status = cells.field_count ? source_read_batches(reader, &cells) : STAVE_OK;
     free(fields);
     return status ? status : reader_find_number_words(base, weights, kinds, words);
 }
 
-static float code_of(const lexicon *known, const char *word) {
-    const int32_t code = lexicon_find_string(known, word);
+static float code_of(const category_lookup *known, const char *word) {
+    const int32_t code = lookup_find_string(known, word);
     return code < 0 ? UNSEEN_WORD : (float)code;
 }
 
 // In a column whose categories are numbers, "10" is the category 10.
-static float value_of(const lexicon *known, const char *word, bool *merges) {
+static float value_of(const category_lookup *known, const char *word, bool *merges) {
     number_word number;
     if (!number_word_read(whole_word(word), &number)) return UNSEEN_WORD;
-    if (lexicon_rules_out(known, number.value)) return UNSEEN_WORD;
+    if (lookup_rules_out(known, number.value)) return UNSEEN_WORD;
     *merges = *merges || number_word_merges(&number);
     return saturate(number.value);
 }
@@ -186,15 +189,14 @@ static stave_status code_field(const source_reader *reader, int32_t field, float
         codes[k] = NAN;
         const int kind = base->categories.kinds ? base->categories.kinds[field] : COLUMN_NUMBERS;
         // The empty word is missing, but XGBoost and LightGBM may have learnt it as a category.
-        if (!*word &&
-            (kind != COLUMN_WORDS || code_of(&base->categories.lexicons[field], word) < 0))
+        if (!*word && (kind != COLUMN_WORDS || code_of(&base->categories.lookups[field], word) < 0))
             continue;
         if (kind != COLUMN_WORDS && kind != COLUMN_CODES)
-            return FAIL(
-                STAVE_ERROR_INPUT,
-                "column %d of the batches has words, such as %s, where the model has numbers",
-                field, quote_text(word).text);
-        const lexicon *known = &base->categories.lexicons[field];
+            return FAIL(STAVE_ERROR_INPUT,
+                        "column %d of the batches has words, such as %s, where the model has "
+                        "numbers; pass that column as numbers",
+                        field, quote_text(word).text);
+        const category_lookup *known = &base->categories.lookups[field];
         codes[k] = kind == COLUMN_WORDS ? code_of(known, word) : value_of(known, word, &merges);
     }
     if (merges) cells->merged_field = min_i64(cells->merged_field, field);

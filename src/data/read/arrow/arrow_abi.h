@@ -1,4 +1,4 @@
-// The structs that Arrow's specification of its C data and stream interfaces has each user declare.
+// The structs of Arrow's C data and stream interfaces, which its specification says to copy.
 #pragma once
 
 #include <stdint.h>

@@ -6,29 +6,29 @@
 
 BEGIN_C
 
-// What one column has in the rows of positive weight.
+// The counts of one column's cells, in the rows of positive weight.
 typedef struct {
     int64_t words, numbers, missing; // cells
     int64_t inexact;                 // numbers that float32 merges, or that are ambiguous
-    int64_t waste;                   // words in the other rows
+    int64_t zero_weight_words;       // words in rows of weight zero
     int64_t first_row;               // of a word, if there is any
     quotation first_word;
     word_set seen; // it stops growing once it has more than MAX_CATEGORIES
-} tally;
+} column_counts;
 
 typedef struct {
     const float *weights;  // or NULL
     const int32_t *fields; // ascending
     int64_t count;
-    // Passes over plain numbers, and records that have only numerals, which are then not counted.
+    // If set, plain numbers and records that have only numbers are skipped, and so are not counted.
     bool quick;
-    const bool *keeps_numbers; // by place in `fields`: numbers are collected as words
+    const bool *keeps_numbers; // for each of `fields`: its numbers are collected as words too
 
-    tally **tallies; // the result, by place in `fields`; NULL where there is nothing to tell
-} census;
+    column_counts **counts; // the result for each of `fields`; NULL if nothing was counted
+} word_counting;
 
-// Collective over the team, all of which gets the same tallies.
-stave_status census_take(text_reader *reader, census *job);
-void census_clear(census *job);
+// Collective over the ranks that share the file, which all get the same counts.
+stave_status count_words(text_reader *reader, word_counting *counting);
+void word_counting_clear(word_counting *counting);
 
 END_C

@@ -4,12 +4,12 @@
 #include "base/arithmetic.h"
 #include "base/quote.h"
 #include "data/read/text/text.h"
-#include "data/table/category/lexicon.h"
+#include "data/table/category/lookup.h"
 
 static bool is_row(const text_reader *reader, const record *line) {
     if (reader->keeps_empty)
         return reader->cells == 1 || !record_is_blank(&reader->form, line, false);
-    return !record_is_blank(&reader->form, line, !reader->keeps_hollow);
+    return !record_is_blank(&reader->form, line, !reader->keeps_separator_lines);
 }
 
 static bool extra_cells_are_empty(const text_reader *reader, const record *line) {
@@ -38,14 +38,14 @@ static stave_status check_width(const text_reader *reader, const record *line) {
                 count, names ? " " : "", names ? quote_text(names[count]).text : "");
 }
 
-static stave_status survey_record(const text_reader *reader, const record *line, text_slot *slot,
-                                  record_facts *facts) {
+static stave_status inspect_record(const text_reader *reader, const record *line, text_slot *slot,
+                                   record_info *info) {
     const dialect *form = &reader->form;
     TRY(check_width(reader, line));
     for (int role = 0; role < ROLES; role++) {
         if (reader->roles[role] == NO_FIELD) continue;
         const char *at = skip_cells(form, line, line->begin, reader->roles[role]);
-        next_cell(form, &at, line->end, &facts->roles[role]);
+        next_cell(form, &at, line->end, &info->roles[role]);
     }
     const char *at = line->begin;
     for (int64_t k = 0, field = 0; k < reader->base.use.margin_count; k++) {
@@ -57,7 +57,7 @@ static stave_status survey_record(const text_reader *reader, const record *line,
     }
     const char *end = line->end;
     while (end > line->begin && is_padding(form, end[-1])) end--;
-    facts->last_filled = end > line->begin && end[-1] != form->separator;
+    info->last_filled = end > line->begin && end[-1] != form->separator;
     return STAVE_OK;
 }
 
@@ -78,8 +78,9 @@ static stave_status note_unseen(const text_reader *reader, int64_t field, cell t
 static stave_status look_up_word(const text_reader *reader, int64_t field, cell text,
                                  conversion *out, float *value) {
     TRY(cell_word(&text, &out->slot->scratch));
-    const int32_t code = lexicon_find_word(&reader->base.categories.lexicons[field], text);
-    // A model's categories may be spelt as missing values usually are, but not as this run's are.
+    const int32_t code = lookup_find_word(&reader->base.categories.lookups[field], text);
+    // A known category stays one even if it is spelt like a usual missing value, such as "NA". But
+    // a spelling that --missing lists is always missing.
     double number;
     const bool missing = (code < 0 || reader->form.missing) &&
                          cell_value(&reader->form, text, &number) == CELL_MISSING;
@@ -89,8 +90,8 @@ static stave_status look_up_word(const text_reader *reader, int64_t field, cell 
 
 static inline stave_status read_word(const text_reader *reader, int64_t field, cell text,
                                      conversion *out, float *value) {
-    memo_entry *entry;
-    if (memo_find(out->slot->memo, field, text, &entry)) {
+    cell_cache_entry *entry;
+    if (cell_cache_find(out->slot->cache, field, text, &entry)) {
         *value = entry->value;
         return STAVE_OK;
     }
@@ -106,9 +107,9 @@ static stave_status read_other_cell(const text_reader *reader, int64_t field, ce
         reader->base.categories.kinds ? reader->base.categories.kinds[field] : COLUMN_NUMBERS;
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_NUMBER || kind == CELL_MISSING) return STAVE_OK;
-    if (kind == CELL_WORD && column == COLUMN_NUMBERS_AND_WASTE) return STAVE_OK;
+    if (kind == CELL_WORD && column == COLUMN_NUMBERS_IGNORING_WORDS) return STAVE_OK;
     if (column == COLUMN_CODES) return note_unseen(reader, field, text, out);
-    return refuse_cell(reader, field, text, cell_complaint(text, kind));
+    return refuse_cell(reader, field, text, cell_fault(text, kind));
 }
 
 static stave_status convert_record(const text_reader *reader, const record *line, conversion *out) {
@@ -131,7 +132,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
         const bool words = kinds && kinds[field] == COLUMN_WORDS;
         if (!plain || words || !read_plain_cell(separator, mark, &at, end, &value)) {
             cell text;
-            if (!next_rough_cell(form, line, &at, &text))
+            if (!next_untrimmed_cell(form, line, &at, &text))
                 return FAIL(STAVE_ERROR_INPUT, ": the file changed while it was being read");
             if (words) {
                 TRY(read_word(reader, field, text, out, &values[i]));
@@ -144,12 +145,11 @@ static stave_status convert_record(const text_reader *reader, const record *line
         if (adjusts) value = text_adjust(&reader->base, field, value);
         values[i] = (float)value;
         if (fabs(value) <= 0x1p24) continue;
-        if (kinds && lexicon_rules_out(&reader->base.categories.lexicons[field], value))
-            value = NAN;
+        if (kinds && lookup_rules_out(&reader->base.categories.lookups[field], value)) value = NAN;
         values[i] = saturate(value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
     }
     return STAVE_OK;
 }
 
-const text_format csv_format = {is_row, survey_record, convert_record};
+const text_format csv_format = {is_row, inspect_record, convert_record};

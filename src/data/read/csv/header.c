@@ -5,7 +5,9 @@
 #include "base/quote.h"
 #include "data/read/csv/sample.h"
 
-// With fewer rows below it, no number is out of place. Years are labels, but 1, 2, 3 may be a row.
+// It takes ROWS_FOR_A_RANGE rows to show that a number lies outside its column's range. Consecutive
+// integers look like names from LEAST_COUNTED_LABEL on: 2019, 2020, 2021 do, but 1, 2, 3 may be a
+// row.
 enum { ROWS_FOR_A_RANGE = 8, LEAST_COUNTED_LABEL = 100 };
 
 // A cell of the first record, and what lies below it.
@@ -75,7 +77,7 @@ static bool is_far(const column_profile *column) {
            (column->value > column->most + span || column->value < column->least - span);
 }
 
-static evidence weigh(const column_profile *columns, int64_t count) {
+static evidence gather_evidence(const column_profile *columns, int64_t count) {
     evidence seen = {.counting = true};
     for (const column_profile *column = columns; column < columns + count; column++) {
         if (column->kind == CELL_WORD) {
@@ -112,7 +114,7 @@ static bool names_a_column(const stave_options *options, const column_profile *c
 }
 
 // Whether its numbers are in order and unlike a row's, as years or wavelengths are.
-static bool looks_like_a_scale(const evidence *seen) {
+static bool looks_like_ordered_names(const evidence *seen) {
     const bool ordered = max_i64(seen->rises, seen->falls) == seen->numbers - 1;
     return seen->numbers > 2 && ordered && !seen->repeated_words &&
            (2 * seen->far_numbers > seen->numbers ||
@@ -135,13 +137,12 @@ static stave_status decide(const evidence *seen, bool starts_empty, const char *
         *header = seen->numbers > 2 &&
                   (starts_empty || seen->words || 2 * seen->numbers_over_fractions > seen->numbers);
         if (*header || (seen->numbers == 2 && seen->numbers_over_fractions < 2)) return STAVE_OK;
-        return FAIL(
-            STAVE_ERROR_INPUT,
-            "%s: line 1 of the table counts up from 0, so it may be a header or a row; pass "
-            "--header yes or --header no",
-            path);
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: line 1 of the table counts up from 0, as pandas' default column names do, "
+                    "so it may be a header or a row; pass --header yes or --header no",
+                    path);
     }
-    if (looks_like_a_scale(seen))
+    if (looks_like_ordered_names(seen))
         return FAIL(STAVE_ERROR_INPUT,
                     "%s: the numbers on line 1 of the table are in order, like years, so it may be "
                     "a header or a row; pass --header yes or --header no",
@@ -151,12 +152,12 @@ static stave_status decide(const evidence *seen, bool starts_empty, const char *
 }
 
 stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
-                          const stave_options *options, const char *path, header_verdict *header) {
+                          const stave_options *options, const char *path, header_decision *header) {
     column_profile *columns;
     const int64_t width = records[0].cells;
     TRY(ALLOCATE(columns, width));
     profile_columns(form, records, count, columns);
-    const evidence seen = weigh(columns, width);
+    const evidence seen = gather_evidence(columns, width);
     const bool starts_empty = columns[0].top.begin == columns[0].top.end;
     const bool named = names_a_column(options, columns, width);
     free(columns);

@@ -1,7 +1,7 @@
 // Decides which columns of delimited text hold words, from all their rows of positive weight.
 //
-// A quick census settles the columns that have no words, or nothing else. The others are counted in
-// full, and those that then prove to mix words and numbers are read once more, for the numbers.
+// A quick count decides the columns that have no words, or only words. The others are counted in
+// full. Those that then prove to mix words and numbers are read once more, to collect the numbers.
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -10,22 +10,22 @@
 
 typedef struct {
     text_reader *reader;
-    uint8_t *kinds; // these two are by held column
+    uint8_t *kinds; // this and `words`: for each column that this rank holds
     word_set *words;
     int64_t usable_rows;
-    census count;
-    // By place in the census.
+    word_counting count;
+    // These have an item for each field that is being counted.
     int32_t *fields, *columns;
     bool *keeps_numbers;
-} inquiry;
+} kind_search;
 
-static stave_status refuse_word(const inquiry *job, int64_t place, const char *complaint) {
-    const tally *column = job->count.tallies[place];
+static stave_status refuse_word(const kind_search *search, int64_t place, const char *complaint) {
+    const column_counts *column = search->count.counts[place];
     char line[PLACE_BYTES];
-    reader_locate_row(&job->reader->base, column->first_row, line, sizeof line);
+    reader_locate_row(&search->reader->base, column->first_row, line, sizeof line);
     return FAIL(STAVE_ERROR_INPUT, "%s%s: %s %s", line,
-                text_place_field(job->reader, job->fields[place]).text, column->first_word.text,
-                complaint);
+                text_place_field(search->reader, search->fields[place]).text,
+                column->first_word.text, complaint);
 }
 
 static cell word_at(const word_set *set, int64_t number) {
@@ -34,11 +34,11 @@ static cell word_at(const word_set *set, int64_t number) {
     return (cell){word, word + length, false};
 }
 
-static stave_status refuse_stray(const inquiry *job, int64_t place) {
-    const char *quoted = job->count.tallies[place]->first_word.text;
-    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a column with words has a tally.
+static stave_status refuse_stray_word(const kind_search *search, int64_t place) {
+    const char *quoted = search->count.counts[place]->first_word.text;
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a column with words has counts.
     const cell word = {quoted + 1, quoted + strlen(quoted) - 1, false};
-    return refuse_word(job, place, cell_complaint(word, CELL_WORD));
+    return refuse_word(search, place, cell_fault(word, CELL_WORD));
 }
 
 // As in "10kg" or "R$10". Letters before digits, as in "A10", make a code.
@@ -81,96 +81,100 @@ static bool is_number_and_word(const dialect *form, cell text) {
 }
 
 // A few such words are labels, like "Zone 3". Many are more likely amounts.
-static void warn_of_units(const inquiry *job, int64_t place) {
+static void warn_of_units(const kind_search *search, int64_t place) {
     enum { MANY_WORDS = 20 };
-    if (job->reader->team_rank) return;
-    const tally *column = job->count.tallies[place];
+    if (search->reader->rank) return;
+    const column_counts *column = search->count.counts[place];
     int64_t amounts = 0;
     for (int64_t i = 0; i < column->seen.count; i++)
-        amounts += is_number_and_word(&job->reader->form, word_at(&column->seen, i));
+        amounts += is_number_and_word(&search->reader->form, word_at(&column->seen, i));
     if (amounts < MANY_WORDS || 2 * amounts <= column->seen.count) return;
-    comm_warn(job->reader->base.ranks,
+    comm_warn(search->reader->base.ranks,
               "%s%s: cells such as %s are taken as categories; if they are amounts, write them "
               "as plain numbers, and if not, name the column in --categorical",
-              job->reader->base.path, text_place_field(job->reader, job->fields[place]).text,
+              search->reader->base.path,
+              text_place_field(search->reader, search->fields[place]).text,
               column->first_word.text);
 }
 
-// Words that are mostly numbers, plain or dressed, are quantities that categories would misread.
-static stave_status check_words(const inquiry *job, int64_t place) {
-    const word_set *seen = &job->count.tallies[place]->seen;
+// Refuses a column whose words are mostly numbers, plain or formatted, such as "$1,200". They are
+// quantities, and it would be wrong to treat them as categories.
+static stave_status check_words(const kind_search *search, int64_t place) {
+    const word_set *seen = &search->count.counts[place]->seen;
     int64_t numbers = 0;
     for (int64_t i = 0; i < seen->count; i++) {
         double value;
         const cell word = word_at(seen, i);
-        numbers +=
-            cell_value(&job->reader->form, word, &value) != CELL_WORD || is_dressed_number(word);
+        numbers += cell_value(&search->reader->form, word, &value) != CELL_WORD ||
+                   is_formatted_number(word);
     }
-    if (2 * numbers > seen->count) return refuse_stray(job, place);
-    warn_of_units(job, place);
+    if (2 * numbers > seen->count) return refuse_stray_word(search, place);
+    warn_of_units(search, place);
     return STAVE_OK;
 }
 
-// Settles a column's kind, or leaves it for the next census.
-static stave_status judge(inquiry *job, int64_t place, bool *settled) {
-    static const tally nothing;
-    tally *found = job->count.tallies[place];
-    const tally *column = found ? found : &nothing;
-    uint8_t *kind = &job->kinds[job->columns[place]];
+// Decides a column's kind, or leaves it for the next count.
+static stave_status decide_kind(kind_search *search, int64_t place, bool *settled) {
+    static const column_counts nothing;
+    column_counts *found = search->count.counts[place];
+    const column_counts *column = found ? found : &nothing;
+    uint8_t *kind = &search->kinds[search->columns[place]];
     const bool declared = *kind != COLUMN_UNKNOWN;
     const bool has_words = column->words || *kind == COLUMN_WORDS || (declared && column->inexact);
-    const bool counted = column->words + column->missing + column->numbers == job->usable_rows;
-    *settled = counted || !(declared || has_words || column->waste);
+    const bool counted = column->words + column->missing + column->numbers == search->usable_rows;
+    *settled = counted || !(declared || has_words || column->zero_weight_words);
     if (!*settled) return STAVE_OK;
     if (!has_words) {
-        *kind = declared ? COLUMN_CODES : column->waste ? COLUMN_NUMBERS_AND_WASTE : COLUMN_NUMBERS;
+        *kind = declared                    ? COLUMN_CODES
+                : column->zero_weight_words ? COLUMN_NUMBERS_IGNORING_WORDS
+                                            : COLUMN_NUMBERS;
         return STAVE_OK;
     }
-    if (!declared && column->numbers >= column->words) return refuse_stray(job, place);
-    *settled = !column->numbers || job->keeps_numbers[place];
-    job->keeps_numbers[place] = true;
+    if (!declared && column->numbers >= column->words) return refuse_stray_word(search, place);
+    *settled = !column->numbers || search->keeps_numbers[place];
+    search->keeps_numbers[place] = true;
     if (!*settled || !found) return STAVE_OK;
-    if (!declared) TRY(check_words(job, place));
+    if (!declared) TRY(check_words(search, place));
     *kind = COLUMN_WORDS;
-    job->words[job->columns[place]] = found->seen;
+    search->words[search->columns[place]] = found->seen;
     found->seen = (word_set){0};
     return STAVE_OK;
 }
 
-// Collective. Takes a census, and keeps the columns that it leaves unsettled for the next.
-static stave_status narrow(inquiry *job) {
-    TRY(census_take(job->reader, &job->count));
+// Collective. Counts the words, and keeps the columns that are still undecided for the next count.
+static stave_status count_and_decide(kind_search *search) {
+    TRY(count_words(search->reader, &search->count));
     int64_t left = 0;
-    for (int64_t place = 0; place < job->count.count; place++) {
+    for (int64_t place = 0; place < search->count.count; place++) {
         bool settled;
-        TRY(judge(job, place, &settled));
+        TRY(decide_kind(search, place, &settled));
         if (settled) continue;
-        job->fields[left] = job->fields[place];
-        job->columns[left] = job->columns[place];
-        job->keeps_numbers[left++] = job->keeps_numbers[place];
+        search->fields[left] = search->fields[place];
+        search->columns[left] = search->columns[place];
+        search->keeps_numbers[left++] = search->keeps_numbers[place];
     }
-    census_clear(&job->count);
-    job->count.count = left;
+    word_counting_clear(&search->count);
+    search->count.count = left;
     return STAVE_OK;
 }
 
-static stave_status inquire(inquiry *job, const float *weights) {
-    const table_reader *base = &job->reader->base;
-    TRY(ALLOCATE(job->fields, base->use.feature_count));
-    TRY(ALLOCATE(job->columns, base->use.feature_count));
-    TRY(ALLOCATE(job->keeps_numbers, base->use.feature_count));
-    const int64_t rows = job->reader->blocks[job->reader->block_count].row;
-    for (int64_t row = 0; row < rows; row++) job->usable_rows += !weights || weights[row] > 0;
-    job->count = (census){weights, job->fields, 0, true, job->keeps_numbers, NULL};
+static stave_status find_kinds(kind_search *search, const float *weights) {
+    const table_reader *base = &search->reader->base;
+    TRY(ALLOCATE(search->fields, base->use.feature_count));
+    TRY(ALLOCATE(search->columns, base->use.feature_count));
+    TRY(ALLOCATE(search->keeps_numbers, base->use.feature_count));
+    const int64_t rows = search->reader->blocks[search->reader->block_count].row;
+    for (int64_t row = 0; row < rows; row++) search->usable_rows += !weights || weights[row] > 0;
+    search->count = (word_counting){weights, search->fields, 0, true, search->keeps_numbers, NULL};
     for (int32_t c = 0; c < base->use.feature_count; c++) {
-        if (job->kinds[c] == COLUMN_NUMBERS || job->kinds[c] == COLUMN_CODES) continue;
-        job->fields[job->count.count] = base->use.features[c];
-        job->columns[job->count.count++] = c;
+        if (search->kinds[c] == COLUMN_NUMBERS || search->kinds[c] == COLUMN_CODES) continue;
+        search->fields[search->count.count] = base->use.features[c];
+        search->columns[search->count.count++] = c;
     }
-    for (int taken = 0; job->count.count; taken++) {
-        if (taken == 3) return bytes_changed(&job->reader->file);
-        job->count.quick = taken == 0;
-        TRY(narrow(job));
+    for (int taken = 0; search->count.count; taken++) {
+        if (taken == 3) return bytes_changed(&search->reader->file);
+        search->count.quick = taken == 0;
+        TRY(count_and_decide(search));
     }
     return STAVE_OK;
 }
@@ -178,12 +182,12 @@ static stave_status inquire(inquiry *job, const float *weights) {
 stave_status text_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                              word_set *words) {
     if (!base->has_words) return libsvm_find_words((text_reader *)base, weights, kinds, words);
-    inquiry job = {.reader = (text_reader *)base, .words = words};
-    job.kinds = kinds;
-    const stave_status status = inquire(&job, weights);
-    census_clear(&job.count);
-    free(job.fields);
-    free(job.columns);
-    free(job.keeps_numbers);
+    kind_search search = {.reader = (text_reader *)base, .words = words};
+    search.kinds = kinds;
+    const stave_status status = find_kinds(&search, weights);
+    word_counting_clear(&search.count);
+    free(search.fields);
+    free(search.columns);
+    free(search.keeps_numbers);
     return status;
 }

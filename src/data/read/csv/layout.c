@@ -24,7 +24,8 @@ static sampled_record sample_record(const dialect *form, record line) {
     return result;
 }
 
-// Judges by the later half, which titles do not reach.
+// Finds the width of a typical row from the later half of the sample, which is below any title
+// lines.
 static void find_usual_width(sample *rows) {
     int64_t most = 0;
     rows->cells = rows->reach = 0;
@@ -142,7 +143,8 @@ static int64_t skip_titles(const sample *rows, const stave_options *options) {
     return 0;
 }
 
-// Above a header that leaves no doubt, a title may also be a year, or reach to the last column.
+// If the header is certain, more kinds of line above it are skipped as titles: a lone year, or a
+// line that reaches the last column.
 static stave_status find_first_record(const dialect *form, const sample *rows,
                                       const stave_options *options, const sampled_record **first) {
     *first = rows->records + skip_titles(rows, options);
@@ -151,18 +153,19 @@ static stave_status find_first_record(const dialect *form, const sample *rows,
     if (one <= *first || one == end || one - rows->records >= MOST_TITLE_LINES ||
         options->header == HEADER_NO || !has_usual_width(rows, one) || one->words != one->filled)
         return STAVE_OK;
-    header_verdict header;
+    header_decision header;
     TRY(infer_header(form, one, end - one, options, "", &header));
     if (header.certain) *first = one;
     return STAVE_OK;
 }
 
-// Whether names in a comment are the header, and not the names that start the sample: an option
-// calls a column by one of the former, or the latter come again in the rows and the comment has no
-// space, as prose would.
-static stave_status heads_words(const dialect *form, const sampled_record *comment,
-                                const sample *rows, const stave_options *options, bool *heads) {
-    header_verdict above, below; // neither is in question, as both records are all names
+// Both a comment and the first record below it consist of names. The comment is the header in two
+// cases: an option refers to a column by one of its names, or the record's words appear again in
+// later rows and the comment has no space in it (prose would have one).
+static stave_status comment_is_header(const dialect *form, const sampled_record *comment,
+                                      const sample *rows, const stave_options *options,
+                                      bool *heads) {
+    header_decision above, below; // neither is in question, as both records are all names
     TRY(infer_header(form, comment, 1, options, "", &above));
     TRY(infer_header(form, rows->records, rows->count, options, "", &below));
     const record *line = &comment->line;
@@ -186,7 +189,7 @@ static stave_status adopt_comment(const dialect *form, record comment, const sta
     bool adopted = names ? options->header != HEADER_NO : !spaced || options->header == HEADER_YES;
     if (adopted && rows->count && is_all_names(&rows->records[0])) {
         adopted = false;
-        if (names) TRY(heads_words(form, &one, rows, options, &adopted));
+        if (names) TRY(comment_is_header(form, &one, rows, options, &adopted));
     }
     if (!adopted) return STAVE_OK;
     rows->count = min_i64(rows->count + 1, SAMPLE_RECORDS);
@@ -197,8 +200,9 @@ static stave_status adopt_comment(const dialect *form, record comment, const sta
 
 // Where the table starts, if the lines from `at` to `body` end in rows that only look like
 // comments, as those do that start with #N/A or a colour.
-static const char *first_hashed_row(const dialect *form, const char *at, const char *body,
-                                    const stave_options *options, const sample *rows) {
+static const char *first_row_starting_with_hash(const dialect *form, const char *at,
+                                                const char *body, const stave_options *options,
+                                                const sample *rows) {
     const bool headless = options->header == HEADER_NO;
     if (options->header == HEADER_YES || (!headless && is_all_names(&rows->records[0])))
         return body;
@@ -222,7 +226,8 @@ static stave_status find_table(dialect *form, const stave_options *options, cons
     const char *sampled = all_hashed ? start : *at;
     if (!form->separator) form->separator = infer_separator(*form, sampled, end, rows);
     take_sample(form, sampled, end, rows);
-    const char *body = rows->count ? first_hashed_row(form, start, *at, options, rows) : *at;
+    const char *body =
+        rows->count ? first_row_starting_with_hash(form, start, *at, options, rows) : *at;
     if (body != sampled) take_sample(form, body, end, rows);
     if (body != *at) comment = skip_comments(&start, body);
     *at = body;
@@ -278,7 +283,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
                     path, first->cells, MAX_COLUMNS);
     reader->base.fields = reader->cells = first->cells;
     form->decimal = infer_decimal_mark(form, first, count);
-    header_verdict header = {.present = options->header == HEADER_YES};
+    header_decision header = {.present = options->header == HEADER_YES};
     if (first->line.fault)
         return FAIL(STAVE_ERROR_INPUT, "%s, in its first row: %s", path, first->line.fault);
     if (options->header == HEADER_INFER)
@@ -287,7 +292,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
         header.guessed = false; // it follows "# ", as no row does
     reader->base.guessed_header = header.guessed;
     if (header.present || first->line.begin < *at) *at = first->line.begin;
-    if (header.guessed && (options->label || options->label_file) && reader->team_rank == 0)
+    if (header.guessed && (options->label || options->label_file) && reader->rank == 0)
         comm_warn(reader->base.ranks,
                   "%s: line 1 of the table is taken as a header, but may be a row of words; to "
                   "settle it, pass --header yes or --header no",
@@ -303,7 +308,7 @@ static stave_status read_layout(text_reader *reader, const stave_options *option
     }
     // The first cells of a lone column may be empty.
     if (!header.present && reader->cells == 1 && top + strspn(top, " \t\r\n") >= *at) *at = top;
-    return doubts_watch_columns(reader, first + header.present, count - header.present);
+    return suspicious_watch_columns(reader, first + header.present, count - header.present);
 }
 
 stave_status csv_sniff(text_reader *reader, const stave_options *options, const char **at,

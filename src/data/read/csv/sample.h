@@ -1,4 +1,4 @@
-// The first records of delimited text, from which its form is inferred.
+// The first records of delimited text, from which its layout is inferred.
 #pragma once
 
 #include "data/table/text/cells.h"
@@ -19,17 +19,17 @@ typedef struct {
 typedef struct {
     sampled_record records[SAMPLE_RECORDS];
     int64_t count;
-    int64_t cells, reach; // of a usual row
+    int64_t cells, reach; // of a typical row
 } sample;
 
 typedef struct {
     bool present;
-    bool guessed; // all that speaks for it is that its words do not come again below it
-    bool certain; // enough speaks for it to drop lines above it that could be rows
-} header_verdict;
+    bool guessed; // the only evidence is that its words do not appear again below it
+    bool certain; // the evidence is strong enough to skip lines above it that could be rows
+} header_decision;
 
 // Decides whether the first record is a header, or fails where it cannot be told.
 stave_status infer_header(const dialect *form, const sampled_record *records, int64_t count,
-                          const stave_options *options, const char *path, header_verdict *header);
+                          const stave_options *options, const char *path, header_decision *header);
 
 END_C

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/read/text/text.h"
-#include "data/table/category/lexicon.h"
+#include "data/table/category/lookup.h"
 
 enum { RECOGNISED_RECORDS = 32 };
 
@@ -113,15 +113,15 @@ static stave_status refuse_repeats(const record *line, text_pool *scratch) {
     return STAVE_OK;
 }
 
-static stave_status survey_record(const text_reader *reader, const record *line, text_slot *slot,
-                                  record_facts *facts) {
+static stave_status inspect_record(const text_reader *reader, const record *line, text_slot *slot,
+                                   record_info *info) {
     const char *at = line->begin;
     cell token, query = {at, at, false};
     if (reader->labelled && next_token(&at, line->end, &token)) {
         if (holds(token, ':') || holds(token, ','))
             return FAIL(STAVE_ERROR_INPUT, ": a LibSVM row starts with one label, not %s",
                         quote_span(token.begin, token.end).text);
-        facts->roles[ROLE_LABEL] = token;
+        info->roles[ROLE_LABEL] = token;
     }
     bool ascending = true;
     int64_t fields = 0;
@@ -142,8 +142,8 @@ static stave_status survey_record(const text_reader *reader, const record *line,
         ascending = ascending && index >= fields;
         fields = max_i64(fields, index + 1);
     }
-    facts->fields = fields;
-    if (reader->roles[ROLE_GROUP] != NO_FIELD) facts->roles[ROLE_GROUP] = query;
+    info->fields = fields;
+    if (reader->roles[ROLE_GROUP] != NO_FIELD) info->roles[ROLE_GROUP] = query;
     return ascending ? STAVE_OK : refuse_repeats(line, &slot->scratch);
 }
 
@@ -197,8 +197,8 @@ static stave_status collect_block(text_reader *reader, int64_t block, const floa
             fields[field].entries++;
             number_word word;
             if (entry_word(reader, token, &word))
-                TRY(lexicon_collect(&reader->base.categories.lexicons[field], &word,
-                                    fields[field].words));
+                TRY(lookup_collect(&reader->base.categories.lookups[field], &word,
+                                   fields[field].words));
         }
     }
     return STAVE_OK;
@@ -218,7 +218,7 @@ stave_status libsvm_find_words(text_reader *reader, const float *weights, const 
     const number_word zero = number_word_of(0, 0);
     for (int64_t field = 0; !status && field < base->fields; field++)
         if (fields[field].words && fields[field].entries < rows)
-            status = lexicon_collect(&base->categories.lexicons[field], &zero, fields[field].words);
+            status = lookup_collect(&base->categories.lookups[field], &zero, fields[field].words);
     free(fields);
     return status;
 }
@@ -227,7 +227,7 @@ stave_status libsvm_find_words(text_reader *reader, const float *weights, const 
 static float entry_code(const text_reader *reader, int64_t field, cell value, conversion *out) {
     number_word word;
     if (!entry_word(reader, value, &word)) return NAN;
-    const int32_t code = lexicon_find_number(&reader->base.categories.lexicons[field], &word);
+    const int32_t code = lookup_find_number(&reader->base.categories.lookups[field], &word);
     if (code < 0) out->unseen_field = min_i64(out->unseen_field, field);
     return code < 0 ? NAN : (float)code;
 }
@@ -244,7 +244,7 @@ static stave_status add_absent_words(const text_reader *reader, int64_t count, c
     float *values = rows->values + rows->row_start[rows->rows - 1];
     int64_t end = count;
     for (int64_t i = 0; i < base->categories.word_field_count; i++) {
-        const int32_t field = base->categories.word_fields[i], column = out->picks->place_of[field];
+        const int32_t field = base->categories.word_fields[i], column = out->picks->index_of[field];
         if (column < 0 || bsearch(&column, columns, (size_t)count, sizeof column, compare_columns))
             continue;
         if (base->use.recoded.columns && isnan(recode_absent(base->use.recoded, field))) continue;
@@ -271,7 +271,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
     cell token;
     for (const char *at = line->begin; next_token(&at, line->end, &token);) {
         const int64_t field = split_entry(&token); // the label and the query are not entries
-        if (field < 0 || field >= reader->base.fields || out->picks->place_of[field] < 0) continue;
+        if (field < 0 || field >= reader->base.fields || out->picks->index_of[field] < 0) continue;
         double value = 0;
         const bool plain = !reader->form.missing_number_count &&
                            read_plain_number(token.begin, token.end, '.', &value) == token.end;
@@ -282,13 +282,13 @@ static stave_status convert_record(const text_reader *reader, const record *line
             reader->base.categories.kinds ? reader->base.categories.kinds[field] : COLUMN_NUMBERS;
         if (kind == COLUMN_WORDS) value = entry_code(reader, field, token, out);
         if (kind == COLUMN_CODES &&
-            lexicon_rules_out(&reader->base.categories.lexicons[field], value))
+            lookup_rules_out(&reader->base.categories.lookups[field], value))
             value = NAN;
         const bool recoded = reader->base.use.recoded.columns; // then a zero is not an absent entry
         if (recoded || reader->base.pass_mode.gives_remainders)
             value = text_adjust(&reader->base, field, value);
         if (field < out->merged_field && integer_merges(value)) out->merged_field = field;
-        columns[count] = out->picks->place_of[field];
+        columns[count] = out->picks->index_of[field];
         values[count] = saturate(value);
         ascending = ascending && (!count || columns[count - 1] < columns[count]);
         count += recoded || kind == COLUMN_WORDS || values[count] != 0;
@@ -299,4 +299,4 @@ static stave_status convert_record(const text_reader *reader, const record *line
                                                     : STAVE_OK;
 }
 
-const text_format libsvm_format = {is_row, survey_record, convert_record};
+const text_format libsvm_format = {is_row, inspect_record, convert_record};

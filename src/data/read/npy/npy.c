@@ -1,15 +1,13 @@
 // Reads NumPy's .npy files, a bounded window of rows at a time.
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "base/parallel.h"
 #include "data/read/format.h"
 #include "data/read/npy/header.h"
-#include "data/read/queries.h"
+#include "data/read/number_roles.h"
 
 enum {
     WINDOW_CELLS = 1 << 22,
@@ -155,84 +153,10 @@ static stave_status scan_npy(table_reader *base, pass *cells) {
     return STAVE_OK;
 }
 
-// A pass over the field of one role, or of one margin.
-typedef struct {
-    npy_reader *reader;
-    int64_t role; // past ROLES for the margins
-    row_facts *facts;
-    text_pool queries;
-    int64_t last_query;
-} role_pass;
-
-static stave_status keep_name(role_pass *job, double value, int64_t row) {
-    char text[NUMBER_BYTES];
-    const char *path = job->reader->base.path, *what = job->role == ROLE_ID ? "ID" : "query";
-    if (fabs(value) >= 0x1p53 && job->reader->array.kind != 'f')
-        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s is too large to keep exactly",
-                    path, row, what);
-    if (!reader_keeps_role(&job->reader->base, job->role)) return STAVE_OK;
-    const int length = fabs(value) < 0x1p53 && value == floor(value)
-                           ? number_format_whole((int64_t)value, text)
-                           : number_format(value, text);
-    if (job->role == ROLE_ID) return pool_add_text(&job->facts->ids, text, length);
-    if (isnan(value))
-        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the query is missing", path, row);
-    return queries_add_row(&job->queries, &job->last_query, text, length);
-}
-
-static stave_status keep_number(const role_pass *job, double value, int64_t row) {
-    const bool label = job->role == ROLE_LABEL, weight = job->role == ROLE_WEIGHT;
-    const char *fault = weight ? weight_fault(value) : label_fault(value);
-    if (fault)
-        return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", job->reader->base.path, row,
-                    label    ? "label"
-                    : weight ? "weight"
-                             : "margin",
-                    fault);
-    row_facts *facts = job->facts;
-    if (label)
-        facts->labels.values[row] = value;
-    else if (weight)
-        facts->weights[row] = (float)value;
-    else
-        facts->margins[row * facts->margin_outputs + job->role - ROLES] = value;
-    return STAVE_OK;
-}
-
-static stave_status keep_role(void *context, const batch *view, int64_t first) {
-    role_pass *job = context;
-    const bool names = job->role == ROLE_ID || job->role == ROLE_GROUP;
-    for (int64_t r = 0; r < view->rows; r++) {
-        const double value = batch_array_value(&view->array, r * view->array.row_stride +
-                                                                 batch_array_column(view, 0));
-        TRY(names ? keep_name(job, value, first + r) : keep_number(job, value, first + r));
-    }
-    reader_spill_ids(&job->reader->base, &job->facts->ids);
-    return STAVE_OK;
-}
-
-static stave_status survey_npy(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
-    role_pass job = {.reader = (npy_reader *)base, .facts = facts};
-    facts->rows = job.reader->array.rows;
-    facts->margin_outputs = base->use.margin_count;
-    if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(facts->labels.values, facts->rows));
-    if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(facts->weights, facts->rows));
-    if (base->use.margin_count) TRY(ALLOCATE(facts->margins, facts->rows * base->use.margin_count));
-    stave_status status = STAVE_OK;
-    for (; !status && job.role < ROLES + base->use.margin_count; job.role++) {
-        const int32_t field =
-            (int32_t)(job.role < ROLES ? roles[job.role]
-                                       : base->use.margin_fields[job.role - ROLES]);
-        pass cells = {.fields = &field,
-                      .field_count = 1,
-                      .row_count = facts->rows,
-                      .sink = keep_role,
-                      .context = &job};
-        if (field != NO_FIELD) status = scan_npy(base, &cells);
-    }
-    if (!status) status = queries_find_starts(base, &job.queries, facts);
-    free(job.queries.bytes);
-    return status;
+static stave_status npy_first_pass(table_reader *base, const int64_t roles[ROLES],
+                                   row_facts *metadata) {
+    const npy_header *array = &((npy_reader *)base)->array;
+    return first_pass_of_numbers(base, array->rows, array->kind != 'f', roles, metadata);
 }
 
 static void close_npy(table_reader *base) {
@@ -244,7 +168,7 @@ static void close_npy(table_reader *base) {
 }
 
 static const reader_ops npy_ops = {.name = ".npy",
-                                   .survey = survey_npy,
+                                   .first_pass = npy_first_pass,
                                    .scan = scan_npy,
                                    .find_words = reader_find_number_words,
                                    .close = close_npy,

@@ -85,10 +85,11 @@ stave_status engine_open(const char *path, engine **out) {
     duck->destroy_config(&config);
     // A DuckDB that refuses one of these does not need it. From release 1.3 on it would keep the
     // file's bytes in memory, and with ICU it would write times in the local zone and calendar.
-    static const char *const wishes[] = {"SET enable_external_file_cache = false",
-                                         "SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'"};
-    for (size_t i = 0; !status && i < sizeof wishes / sizeof *wishes; i++)
-        (void)engine_query(duck, wishes[i], ignore, NULL);
+    static const char *const optional_settings[] = {"SET enable_external_file_cache = false",
+                                                    "SET TimeZone = 'UTC'",
+                                                    "SET Calendar = 'gregorian'"};
+    for (size_t i = 0; !status && i < sizeof optional_settings / sizeof *optional_settings; i++)
+        (void)engine_query(duck, optional_settings[i], ignore, NULL);
     return status;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     int64_t seen;   // fields, or nodes of the schema
     int64_t nested; // nodes still to come within the latest field
     text_pool types;
-} description;
+} schema_query;
 
 static bool starts_with(cell text, const char *start) {
     const size_t length = strlen(start);
@@ -31,7 +31,7 @@ static stored_type type_named(cell name) {
     static const char *const numbers[] = {"FLOAT", "DOUBLE", "DECIMAL", "BOOLEAN"};
     if (name.end[-1] == ']' || starts_with(name, "STRUCT") || starts_with(name, "MAP"))
         return STORED_NESTED;
-    if (starts_with(name, "DATE") || starts_with(name, "TIME")) return STORED_MOMENTS;
+    if (starts_with(name, "DATE") || starts_with(name, "TIME")) return STORED_DATETIMES;
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (starts_with(name, numbers[i])) return STORED_NUMBERS;
     name.begin += starts_with(name, "U");
@@ -41,34 +41,34 @@ static stored_type type_named(cell name) {
 }
 
 static stave_status take_types(void *context, const engine_column *columns, int64_t rows) {
-    description *job = context;
+    schema_query *query = context;
     for (int64_t r = 0; r < rows; r++)
-        TRY(pool_append(&job->types, &(uint8_t){type_named(engine_text(columns[0], r))}, 1));
+        TRY(pool_append(&query->types, &(uint8_t){type_named(engine_text(columns[0], r))}, 1));
     return STAVE_OK;
 }
 
 // The schema is a tree in preorder. Unlike a query, it does not rename columns that differ in case.
 static stave_status take_names(void *context, const engine_column *columns, int64_t rows) {
-    description *job = context;
-    table_reader *base = &job->reader->base;
+    schema_query *query = context;
+    table_reader *base = &query->reader->base;
     for (int64_t r = 0; r < rows; r++) {
         const int64_t children = (int64_t)engine_number(columns[1], r);
-        if (job->nested) {
-            job->nested += children - 1;
-        } else if (job->seen++ && job->seen - 2 < base->fields) { // the first node is the root
+        if (query->nested) {
+            query->nested += children - 1;
+        } else if (query->seen++ && query->seen - 2 < base->fields) { // the first node is the root
             const cell name = trim_cell(engine_text(columns[0], r));
             text_pool copy = {0};
             const stave_status status = pool_add_text(&copy, name.begin, name.end - name.begin);
-            base->names[job->seen - 2] = copy.bytes;
+            base->names[query->seen - 2] = copy.bytes;
             TRY(status);
-            job->nested = children;
+            query->nested = children;
         }
     }
     return STAVE_OK;
 }
 
 static stave_status take_rows(void *context, const engine_column *columns, int64_t rows) {
-    parquet_reader *reader = ((description *)context)->reader;
+    parquet_reader *reader = ((schema_query *)context)->reader;
     const double count = engine_number(columns[0], 0);
     if (!(count >= 0 && count <= (double)MAX_ROWS))
         return FAIL(STAVE_ERROR_INPUT, "%s has more rows than the limit of %" PRId64,
@@ -77,31 +77,32 @@ static stave_status take_rows(void *context, const engine_column *columns, int64
     return STAVE_OK;
 }
 
-static stave_status ask(description *job, const char *before, const char *after, engine_sink sink) {
+static stave_status run_query(schema_query *query, const char *before, const char *after,
+                              engine_sink sink) {
     char sql[2 * PHRASE_BYTES];
-    (void)snprintf(sql, sizeof sql, "%s" THE_FILE "%s", before, job->reader->file.descriptor,
+    (void)snprintf(sql, sizeof sql, "%s" THE_FILE "%s", before, query->reader->file.descriptor,
                    after);
-    return engine_query(job->reader->database, sql, sink, job);
+    return engine_query(query->reader->database, sql, sink, query);
 }
 
 static stave_status describe(parquet_reader *reader) {
     table_reader *base = &reader->base;
-    description job = {.reader = reader};
-    const stave_status status =
-        ask(&job, "SELECT column_type FROM (DESCRIBE SELECT * FROM read_parquet", ")", take_types);
-    reader->types = (uint8_t *)job.types.bytes;
+    schema_query query = {.reader = reader};
+    const stave_status status = run_query(
+        &query, "SELECT column_type FROM (DESCRIBE SELECT * FROM read_parquet", ")", take_types);
+    reader->types = (uint8_t *)query.types.bytes;
     TRY(status);
-    TRY(ALLOCATE(base->names, job.types.size));
-    base->fields = job.types.size;
-    TRY(ask(&job, "SELECT name, coalesce(num_children, 0)::DOUBLE FROM parquet_schema", "",
-            take_names));
-    if (job.seen != base->fields + 1)
+    TRY(ALLOCATE(base->names, query.types.size));
+    base->fields = query.types.size;
+    TRY(run_query(&query, "SELECT name, coalesce(num_children, 0)::DOUBLE FROM parquet_schema", "",
+                  take_names));
+    if (query.seen != base->fields + 1)
         return FAIL(STAVE_ERROR_INPUT, "%s has a damaged Parquet schema", base->path);
     // pandas puts a row index that has no name after the columns.
     while (base->fields > 1 &&
            strncmp(base->names[base->fields - 1], PANDAS_INDEX, strlen(PANDAS_INDEX)) == 0)
         free(base->names[--base->fields]);
-    return ask(&job, "SELECT count(*)::DOUBLE FROM read_parquet", "", take_rows);
+    return run_query(&query, "SELECT count(*)::DOUBLE FROM read_parquet", "", take_rows);
 }
 
 static void close_parquet(table_reader *base) {
@@ -115,7 +116,7 @@ static void close_parquet(table_reader *base) {
 static stave_status open_parquet(table_reader **out, byte_file *file, const stave_options *options,
                                  file_use use) {
     static const reader_ops ops = {.name = "Parquet",
-                                   .survey = parquet_survey,
+                                   .first_pass = parquet_first_pass,
                                    .scan = parquet_scan,
                                    .find_words = parquet_find_words,
                                    .close = close_parquet};
@@ -133,7 +134,7 @@ static stave_status open_parquet(table_reader **out, byte_file *file, const stav
     return describe(reader);
 }
 
-// A table of text may start with these letters too, but no Thrift structure follows them there.
+// A text table may start with "PAR1" too, but there no Thrift structure follows.
 static bool is_parquet(const unsigned char *start, int64_t size) {
     return size > 4 && memcmp(start, "PAR1", 4) == 0 &&
            (start[4] == 0x15 || memchr(start, '\0', (size_t)size));
@@ -145,12 +146,12 @@ const file_format parquet_file_format = {is_parquet, open_parquet};
 
 typedef struct {
     parquet_reader *reader;
-    parquet_strip *strips;
+    parquet_chunk *chunks;
     int64_t count, done;
-    strip_sink sink;
+    parquet_sink sink;
     void *context;
     text_pool sql;
-} reading;
+} field_query;
 
 static stave_status wrong_row_count(const parquet_reader *reader) {
     TRY(bytes_check(&reader->file));
@@ -159,21 +160,22 @@ static stave_status wrong_row_count(const parquet_reader *reader) {
 }
 
 static stave_status take_chunk(void *context, const engine_column *columns, int64_t rows) {
-    reading *job = context;
-    if (job->done + rows > job->reader->rows) return wrong_row_count(job->reader);
-    for (int64_t i = 0; i < job->count; i++) {
-        job->strips[i].cells = columns[i];
-        job->strips[i].first_row = job->done;
+    field_query *query = context;
+    if (query->done + rows > query->reader->rows) return wrong_row_count(query->reader);
+    for (int64_t i = 0; i < query->count; i++) {
+        query->chunks[i].cells = columns[i];
+        query->chunks[i].first_row = query->done;
     }
-    job->done += rows;
-    return job->sink(job->context, job->strips, job->done - rows, rows);
+    query->done += rows;
+    return query->sink(query->context, query->chunks, query->done - rows, rows);
 }
 
-static stave_status read_strips(reading *job, const int32_t *fields, const bool *as_text) {
-    parquet_reader *reader = job->reader;
-    TRY(ALLOCATE(job->strips, job->count));
+static stave_status read_column_chunks(field_query *query, const int32_t *fields,
+                                       const bool *as_text) {
+    parquet_reader *reader = query->reader;
+    TRY(ALLOCATE(query->chunks, query->count));
     char phrase[PHRASE_BYTES];
-    for (int64_t i = 0; i < job->count; i++) {
+    for (int64_t i = 0; i < query->count; i++) {
         const int32_t field = fields[i];
         if (reader->types[field] == STORED_NESTED)
             return FAIL(STAVE_ERROR_INPUT,
@@ -181,56 +183,56 @@ static stave_status read_strips(reading *job, const int32_t *fields, const bool 
                         "item, or leave it out with --ignore",
                         reader->base.path, field, quote_text(reader->base.names[field]).text);
         const bool text = stored_as_words(reader->types[field]) || (as_text && as_text[i]);
-        job->strips[i] = (parquet_strip){.reader = reader, .field = field, .as_text = text};
-        TRY(pool_append(&job->sql, phrase,
+        query->chunks[i] = (parquet_chunk){.reader = reader, .field = field, .as_text = text};
+        TRY(pool_append(&query->sql, phrase,
                         snprintf(phrase, sizeof phrase, "%s #%d::%s", i ? "," : "SELECT", field + 1,
                                  text ? "VARCHAR" : "DOUBLE")));
     }
     TRY(pool_add_text(
-        &job->sql, phrase,
+        &query->sql, phrase,
         snprintf(phrase, sizeof phrase, " FROM read_parquet" THE_FILE, reader->file.descriptor)));
-    TRY(engine_query(reader->database, job->sql.bytes, take_chunk, job));
-    return job->done == reader->rows ? bytes_check(&reader->file) : wrong_row_count(reader);
+    TRY(engine_query(reader->database, query->sql.bytes, take_chunk, query));
+    return query->done == reader->rows ? bytes_check(&reader->file) : wrong_row_count(reader);
 }
 
 stave_status parquet_read(parquet_reader *reader, const int32_t *fields, const bool *as_text,
-                          int64_t count, strip_sink sink, void *context) {
+                          int64_t count, parquet_sink sink, void *context) {
     if (!count) return sink(context, NULL, 0, reader->rows);
-    reading job = {.reader = reader, .count = count, .sink = sink, .context = context};
-    const stave_status status = read_strips(&job, fields, as_text);
-    free(job.strips);
-    free(job.sql.bytes);
+    field_query query = {.reader = reader, .count = count, .sink = sink, .context = context};
+    const stave_status status = read_column_chunks(&query, fields, as_text);
+    free(query.chunks);
+    free(query.sql.bytes);
     return status;
 }
 
-cell_kind strip_value(const parquet_strip *strip, int64_t row, double *value) {
-    const dialect *form = &strip->reader->form;
-    if (strip->as_text)
-        return cell_value(form, engine_text(strip->cells, row - strip->first_row), value);
-    *value = engine_number(strip->cells, row - strip->first_row);
+cell_kind parquet_cell_value(const parquet_chunk *chunk, int64_t row, double *value) {
+    const dialect *form = &chunk->reader->form;
+    if (chunk->as_text)
+        return cell_value(form, engine_text(chunk->cells, row - chunk->first_row), value);
+    *value = engine_number(chunk->cells, row - chunk->first_row);
     for (int64_t i = 0; i < form->missing_number_count; i++)
         if (*value == form->missing_numbers[i]) *value = NAN;
     return isnan(*value) ? CELL_MISSING : CELL_NUMBER;
 }
 
-stave_status strip_word(const parquet_strip *strip, int64_t row, cell *word) {
-    *word = trim_cell(engine_text(strip->cells, row - strip->first_row));
+stave_status parquet_cell_word(const parquet_chunk *chunk, int64_t row, cell *word) {
+    *word = trim_cell(engine_text(chunk->cells, row - chunk->first_row));
     return memchr(word->begin, '\0', (size_t)(word->end - word->begin))
-               ? strip_refuse(strip, row, "has a zero byte")
+               ? parquet_refuse_cell(chunk, row, "has a zero byte")
                : STAVE_OK;
 }
 
-stave_status strip_refuse(const parquet_strip *strip, int64_t row, const char *complaint) {
-    const table_reader *base = &strip->reader->base;
-    const int64_t at = row - strip->first_row;
+stave_status parquet_refuse_cell(const parquet_chunk *chunk, int64_t row, const char *complaint) {
+    const table_reader *base = &chunk->reader->base;
+    const int64_t at = row - chunk->first_row;
     quotation shown = {"null"};
-    if (!engine_is_null(strip->cells, at) && strip->as_text) {
-        const cell text = engine_text(strip->cells, at);
+    if (!engine_is_null(chunk->cells, at) && chunk->as_text) {
+        const cell text = engine_text(chunk->cells, at);
         shown = quote_span(text.begin, text.end);
-    } else if (!engine_is_null(strip->cells, at)) {
-        number_format(engine_number(strip->cells, at), shown.text);
+    } else if (!engine_is_null(chunk->cells, at)) {
+        number_format(engine_number(chunk->cells, at), shown.text);
     }
     return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ", column %" PRId64 " %s: %s %s", base->path,
-                row, strip->field, quote_text(base->names[strip->field]).text, shown.text,
+                row, chunk->field, quote_text(base->names[chunk->field]).text, shown.text,
                 complaint);
 }

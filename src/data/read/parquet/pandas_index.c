@@ -21,7 +21,7 @@ static stave_status take_metadata(void *context, const engine_column *columns, i
     json_t *metadata = json_loadb(text.begin, (size_t)(text.end - text.begin), 0, NULL);
     const json_t *levels = json_object_get(metadata, "index_columns");
     for (size_t i = 0; i < json_array_size(levels);
-         i++) // a range, which is no column, is no string
+         i++) // a RangeIndex has no column, and no name here
         warn_if_feature(context, json_string_value(json_array_get(levels, i)));
     json_decref(metadata);
     return STAVE_OK;

@@ -1,4 +1,4 @@
-// The reader of Parquet files, within this folder. None of its operations is collective.
+// What the files of the Parquet reader share. None of its operations is collective.
 #pragma once
 
 #include "data/read/format.h"
@@ -8,14 +8,14 @@ BEGIN_C
 
 typedef enum {
     STORED_TEXT,
-    STORED_MOMENTS,
+    STORED_DATETIMES,
     STORED_INTEGERS,
     STORED_NUMBERS,
     STORED_NESTED
 } stored_type;
 
 static inline bool stored_as_words(int type) {
-    return type == STORED_TEXT || type == STORED_MOMENTS;
+    return type == STORED_TEXT || type == STORED_DATETIMES;
 }
 
 typedef struct {
@@ -33,28 +33,30 @@ typedef struct {
     int64_t field, first_row;
     bool as_text;
     engine_column cells;
-} parquet_strip;
+} parquet_chunk;
 
-typedef stave_status (*strip_sink)(void *context, const parquet_strip *strips, int64_t first_row,
-                                   int64_t rows);
+typedef stave_status (*parquet_sink)(void *context, const parquet_chunk *chunks, int64_t first_row,
+                                     int64_t rows);
 
 // Reads every row of these fields, and no other field's bytes. A field comes as text if it is
-// stored so, or if `as_text` is set for it; that is by place in `fields`, and may be NULL.
+// stored so, or if `as_text` is set for it; that has an item for each of `fields`, and may be NULL.
 stave_status parquet_read(parquet_reader *reader, const int32_t *fields, const bool *as_text,
-                          int64_t count, strip_sink sink, void *context);
+                          int64_t count, parquet_sink sink, void *context);
 
-// Rows are the file's in these three. A cell is judged as it would be in delimited text.
-cell_kind strip_value(const parquet_strip *strip, int64_t row, double *value);
-// Of a strip that is text. The word has no terminator.
-stave_status strip_word(const parquet_strip *strip, int64_t row, cell *word);
-// Fails with the cell's place and text, and then the complaint.
-stave_status strip_refuse(const parquet_strip *strip, int64_t row, const char *complaint);
+// In these three, `row` counts from the start of the file. A cell is classified as a number, a
+// missing value or a word just as it would be in delimited text.
+cell_kind parquet_cell_value(const parquet_chunk *chunk, int64_t row, double *value);
+// For a chunk that was read as text. The word has no terminator.
+stave_status parquet_cell_word(const parquet_chunk *chunk, int64_t row, cell *word);
+// Fails with a message that gives the cell's row, column and text, and then the complaint.
+stave_status parquet_refuse_cell(const parquet_chunk *chunk, int64_t row, const char *complaint);
 
 // Warns of a feature that pandas' metadata calls the frame's row index.
 void parquet_warn_of_index(parquet_reader *reader);
 
 // The reader_ops of these names.
-stave_status parquet_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts);
+stave_status parquet_first_pass(table_reader *base, const int64_t roles[ROLES],
+                                row_facts *metadata);
 stave_status parquet_scan(table_reader *base, pass *cells);
 stave_status parquet_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                                 word_set *words);

@@ -45,7 +45,8 @@ static void warn(const text_reader *reader, const empty_lines *all) {
                   "%s has %" PRId64 " line(s) without values among its rows, the first being line "
                   "%" PRId64 "; %s",
                   base->path, inner, all->first_line, advice);
-    // Below the last label or ID they are plainly not rows, unless another rank's file has them.
+    // Empty lines below the last label or ID are clearly not rows, so they need no warning, unless
+    // another rank's file may have those rows.
     if (all->trailing && !base->side_file && !(base->shared && has_label_or_id(reader)))
         comm_warn(base->ranks,
                   "%s: skipped %" PRId64 " line(s) with only empty cells at the end; to keep a row "
@@ -60,13 +61,13 @@ static void end_at_last_row(text_reader *reader, const empty_lines *all) {
     for (int64_t i = 0; i < reader->slot_count; i++) reader->slots[i].block = -1;
 }
 
-bool empty_lines_settle(text_reader *reader, const empty_lines *all) {
+bool empty_lines_decide(text_reader *reader, const empty_lines *all) {
     const table_reader *base = &reader->base;
     if (!all->count) return false;
     reader->keeps_empty = all->count > all->trailing && !reader->expects_labels &&
                           !base->side_file && !has_label_or_id(reader);
     // Every rank reads a side file, each by itself.
-    const int rank = base->side_file ? comm_rank(base->ranks) : reader->team_rank;
+    const int rank = base->side_file ? comm_rank(base->ranks) : reader->rank;
     if (rank == 0 && !reader->warned_of_empty) warn(reader, all);
     reader->warned_of_empty = true;
     if (reader->keeps_empty) end_at_last_row(reader, all);

@@ -8,7 +8,7 @@
 
 BEGIN_C
 
-// Of some adjacent blocks. It holds no pointers, so ranks can send it.
+// The empty lines of some adjacent blocks. It holds no pointers, so ranks can send it.
 typedef struct {
     int64_t count, first_line;
     int64_t trailing;             // those below the last row
@@ -24,8 +24,8 @@ void empty_lines_note_last_row(const text_reader *reader, const text_slot *slot,
 // Adds those of the next block.
 void empty_lines_add(empty_lines *all, const empty_lines *next);
 
-// Takes the whole file's, and warns of them. It returns true if it has made rows of some, and the
-// file must then be surveyed again.
-bool empty_lines_settle(text_reader *reader, const empty_lines *all);
+// Decides from the whole file's empty lines whether they are rows, and warns of them. It returns
+// true if they are, and the first pass must then be run again.
+bool empty_lines_decide(text_reader *reader, const empty_lines *all);
 
 END_C

@@ -1,37 +1,39 @@
-// Gets each rank its own columns of the rows that the ranks of a team have converted.
+// Sends each rank its own columns, when the ranks that share a text file have each parsed some
+// rows.
 #pragma once
 
 #include "data/read/text/text.h"
 
 BEGIN_C
 
-// A rank that wants a pick, and the pick's column there.
+// A rank that wants one of the picked fields, and the column that the field becomes there.
 typedef struct {
     int32_t rank, column;
-} addressee;
+} destination;
 
 typedef struct {
     text_reader *reader;
     field_picks picks; // every field that any rank selected
-    int32_t *wishes;   // each rank's number of fields, then their places among the picks
+    int32_t *requests; // each rank's number of fields, then their indices in `picks`
     int64_t columns;   // this rank's
     int64_t *send_bytes, *receive_bytes;
     text_pool sent, received;
 
     // For a sparse table.
-    int64_t *first_addressee; // of each pick, and the end
-    addressee *addressees;
+    int64_t *first_destination; // in `destinations`, of each picked field and of the end
+    destination *destinations;
     sparse_rows rows;
-} exchange;
+} column_exchange;
 
 // Collective if `between_ranks`. Otherwise it only picks this rank's own fields.
-stave_status exchange_open(exchange *post, text_reader *reader, const pass *cells,
+stave_status exchange_open(column_exchange *exchange, text_reader *reader, const pass *cells,
                            bool between_ranks);
-// Collective. `view` has this rank's rows and all the picks. It becomes all ranks' rows, of which
-// `rank_rows` has the counts, and this rank's columns, and is valid until the next call.
-stave_status exchange_rows(exchange *post, const int64_t *rank_rows, batch *view);
+// Collective. On entry, `view` has this rank's rows and every picked field. On return it has all
+// ranks' rows and this rank's columns, and is valid until the next call. `rank_rows` has each
+// rank's number of rows.
+stave_status exchange_rows(column_exchange *exchange, const int64_t *rank_rows, batch *view);
 // A zeroed exchange may be closed.
-void exchange_close(exchange *post);
+void exchange_close(column_exchange *exchange);
 
 static inline batch dense_view(const float *values, int64_t rows, int64_t columns) {
     const stave_batch array = {.values = values,

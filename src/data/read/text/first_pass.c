@@ -1,4 +1,4 @@
-// The opening pass over a text table: checks each record's form, counts the rows of each block, and
+// The first pass over a text table: checks each record's form, counts the rows of each block, and
 // reads the labels, weights, IDs, queries and margins.
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 #include "data/read/queries.h"
 #include "data/read/text/empty_lines.h"
 #include "data/read/text/suspicious_rows.h"
+#include "data/read/word_labels.h"
 #include "data/table/label_spelling.h"
 
 enum {
@@ -22,22 +23,22 @@ enum {
     LISTS
 };
 
-// Of one block, or of all so far.
+// What the first pass found in one block, or in all the blocks so far.
 typedef struct {
     int64_t rows, fields, last_filled, plain;
-    int64_t last_query;      // its place in the list
+    int64_t last_query;      // its offset in the list
     int64_t first_word_line; // or 0
     quotation first_word;
-    doubts doubted;
+    suspicious_rows suspicious;
     empty_lines empty;
     text_pool lists[LISTS]; // between ranks, the contents follow the struct
-} findings;
+} block_summary;
 
 typedef struct {
     bool as_words;       // labels are kept as text
     int64_t first_block; // this rank's, in the round
-    findings *of_slot, all;
-} survey;
+    block_summary *of_slot, all;
+} first_pass_state;
 
 static stave_status refuse(const char *what, cell text, const char *fault) {
     if (text.begin == text.end) return FAIL(STAVE_ERROR_INPUT, ": the %s is missing", what);
@@ -46,11 +47,11 @@ static stave_status refuse(const char *what, cell text, const char *fault) {
 }
 
 static stave_status note_label(const text_reader *reader, const text_slot *slot, cell text,
-                               bool as_words, findings *found) {
+                               bool as_words, block_summary *found) {
     double value;
     const cell_kind kind = cell_value(&reader->form, text, &value);
     text = trim_cell(text);
-    if (kind == CELL_AMBIGUOUS) return refuse("label", text, cell_complaint(text, kind));
+    if (kind == CELL_AMBIGUOUS) return refuse("label", text, cell_fault(text, kind));
     if (kind != CELL_WORD && label_fault(value)) return refuse("label", text, label_fault(value));
     if (kind == CELL_WORD && !found->first_word_line) {
         found->first_word_line = text_line_at(reader, slot, text.begin);
@@ -67,25 +68,25 @@ static stave_status read_number(const text_reader *reader, const char *what, cel
                                 const char *(*fault_of)(double), double *value) {
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_WORD) return refuse(what, text, "is not a number");
-    if (kind == CELL_AMBIGUOUS) return refuse(what, text, cell_complaint(text, kind));
+    if (kind == CELL_AMBIGUOUS) return refuse(what, text, cell_fault(text, kind));
     return fault_of(*value) ? refuse(what, text, fault_of(*value)) : STAVE_OK;
 }
 
-static stave_status note_weight(const text_reader *reader, cell text, findings *found) {
+static stave_status note_weight(const text_reader *reader, cell text, block_summary *found) {
     double value;
     TRY(read_number(reader, "weight", text, weight_fault, &value));
     const float weight = (float)value;
     return pool_append(&found->lists[LIST_WEIGHTS], &weight, sizeof weight);
 }
 
-static stave_status note_margin(const text_reader *reader, cell text, findings *found) {
+static stave_status note_margin(const text_reader *reader, cell text, block_summary *found) {
     double value;
     TRY(read_number(reader, "margin", text, label_fault, &value));
     return pool_append(&found->lists[LIST_MARGINS], &value, sizeof value);
 }
 
 static stave_status note_query(const text_reader *reader, text_slot *slot, cell text,
-                               findings *found) {
+                               block_summary *found) {
     double value;
     if (!reader->base.open_ended && cell_value(&reader->form, text, &value) == CELL_MISSING)
         return refuse("query", text, "is missing");
@@ -95,20 +96,20 @@ static stave_status note_query(const text_reader *reader, text_slot *slot, cell 
 }
 
 static stave_status note_record(const text_reader *reader, text_slot *slot, const record *line,
-                                bool as_words, findings *found) {
+                                bool as_words, block_summary *found) {
     if (line->fault) return FAIL(STAVE_ERROR_INPUT, ": %s", line->fault);
     if (!reader->format->is_row(reader, line)) {
         empty_lines_note(reader, slot, line, &found->empty);
         return STAVE_OK;
     }
-    record_facts facts = {0};
-    TRY(reader->format->survey(reader, line, slot, &facts));
+    record_info info = {0};
+    TRY(reader->format->inspect(reader, line, slot, &info));
     found->rows++;
     found->empty.trailing = 0;
-    doubts_note_row(reader, slot, line, &found->doubted);
-    found->fields = max_i64(found->fields, facts.fields);
-    found->last_filled |= facts.last_filled;
-    const cell *roles = facts.roles;
+    suspicious_note_row(reader, slot, line, &found->suspicious);
+    found->fields = max_i64(found->fields, info.fields);
+    found->last_filled |= info.last_filled;
+    const cell *roles = info.roles;
     if (roles[ROLE_LABEL].begin) TRY(note_label(reader, slot, roles[ROLE_LABEL], as_words, found));
     if (roles[ROLE_WEIGHT].begin) TRY(note_weight(reader, roles[ROLE_WEIGHT], found));
     if (roles[ROLE_GROUP].begin) TRY(note_query(reader, slot, roles[ROLE_GROUP], found));
@@ -118,15 +119,16 @@ static stave_status note_record(const text_reader *reader, text_slot *slot, cons
 }
 
 static stave_status load_block(text_reader *reader, void *context, int64_t i) {
-    return text_load_block(reader, &reader->slots[i], ((survey *)context)->first_block + i);
+    return text_load_block(reader, &reader->slots[i],
+                           ((first_pass_state *)context)->first_block + i);
 }
 
-static stave_status survey_block(text_reader *reader, void *context, int64_t i) {
-    const survey *job = context;
+static stave_status inspect_block(text_reader *reader, void *context, int64_t i) {
+    const first_pass_state *state = context;
     text_slot *slot = &reader->slots[i];
-    findings found = {0}; // on this thread's stack, away from the others' cache lines
+    block_summary found = {0}; // on this thread's stack, away from the others' cache lines
     for (int list = 0; list < LISTS; list++) {
-        found.lists[list] = job->of_slot[i].lists[list];
+        found.lists[list] = state->of_slot[i].lists[list];
         found.lists[list].size = 0;
     }
     found.plain =
@@ -137,26 +139,27 @@ static stave_status survey_block(text_reader *reader, void *context, int64_t i) 
     const char *at = slot->text;
     while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line)) {
         const int64_t before = found.rows;
-        status = text_blame(reader, slot, &line,
-                            note_record(reader, slot, &line, job->as_words, &found));
+        status = text_add_location(reader, slot, &line,
+                                   note_record(reader, slot, &line, state->as_words, &found));
         if (found.rows > before) last_row = line;
     }
-    if (found.rows) doubts_note_footer(reader, slot, &last_row, &found.doubted);
+    if (found.rows) suspicious_note_footer(reader, slot, &last_row, &found.suspicious);
     if (found.rows) empty_lines_note_last_row(reader, slot, &last_row, &found.empty);
-    job->of_slot[i] = found;
+    state->of_slot[i] = found;
     return status;
 }
 
-static stave_status pack(const findings *found, text_pool *message) {
+static stave_status pack(const block_summary *found, text_pool *message) {
     TRY(pool_append(message, found, sizeof *found));
     for (int list = 0; list < LISTS; list++)
         TRY(pool_append(message, found->lists[list].bytes, found->lists[list].size));
     return STAVE_OK;
 }
 
-// Adds the next block's findings, and moves `*at` past them.
-static stave_status unpack(text_reader *reader, int64_t block, const char **at, findings *all) {
-    findings found;
+// Adds the next block's summary, and moves `*at` past them.
+static stave_status unpack(text_reader *reader, int64_t block, const char **at,
+                           block_summary *all) {
+    block_summary found;
     memcpy(&found, *at, sizeof found);
     *at += sizeof found;
     for (int list = 0; list < LISTS; list++) {
@@ -169,7 +172,7 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
     reader->blocks[block + 1].row = all->rows;
     all->fields = max_i64(all->fields, found.fields);
     all->last_filled |= found.last_filled;
-    if (found.rows) doubts_add(&all->doubted, &found.doubted);
+    if (found.rows) suspicious_add(&all->suspicious, &found.suspicious);
     empty_lines_add(&all->empty, &found.empty);
     if (!all->first_word_line) {
         all->first_word_line = found.first_word_line;
@@ -180,38 +183,40 @@ static stave_status unpack(text_reader *reader, int64_t block, const char **at, 
                 MAX_ROWS);
 }
 
-static stave_status survey_round(text_reader *reader, survey *job, int64_t block) {
-    job->first_block = block + reader->team_rank * reader->slot_count;
-    const int64_t count = clamp_i64(reader->block_count - job->first_block, 0, reader->slot_count);
-    const slot_task task = {load_block, survey_block, job};
+static stave_status inspect_round(text_reader *reader, first_pass_state *state, int64_t block) {
+    state->first_block = block + reader->rank * reader->slot_count;
+    const int64_t count =
+        clamp_i64(reader->block_count - state->first_block, 0, reader->slot_count);
+    const slot_task task = {load_block, inspect_block, state};
     stave_status status = text_run_slots(reader, &task, count);
     text_pool message = {0};
-    for (int64_t i = 0; !status && i < count; i++) status = pack(&job->of_slot[i], &message);
-    status = team_join(reader, status, &message);
+    for (int64_t i = 0; !status && i < count; i++) status = pack(&state->of_slot[i], &message);
+    status = text_allgather(reader, status, &message);
     for (const char *at = message.bytes; !status && at && at < message.bytes + message.size;)
-        status = unpack(reader, block++, &at, &job->all);
+        status = unpack(reader, block++, &at, &state->all);
     free(message.bytes);
-    reader_spill_ids(&reader->base, &job->all.lists[LIST_IDS]);
+    reader_spill_ids(&reader->base, &state->all.lists[LIST_IDS]);
     return status;
 }
 
-static void clear_findings(findings *found) {
+static void clear_summary(block_summary *found) {
     for (int list = 0; list < LISTS; list++) free(found->lists[list].bytes);
-    *found = (findings){0};
+    *found = (block_summary){0};
 }
 
-static void forget_findings(text_reader *reader, survey *job) {
-    clear_findings(&job->all);
+static void start_again(text_reader *reader, first_pass_state *state) {
+    clear_summary(&state->all);
     row_ids_forget(&reader->base.row_ids);
 }
 
-static stave_status survey_blocks(text_reader *reader, survey *job) {
+static stave_status inspect_all_blocks(text_reader *reader, first_pass_state *state) {
     for (int64_t block = 0; block < reader->block_count;) {
-        TRY(survey_round(reader, job, block));
-        block += reader->team_size * reader->slot_count;
-        if (job->all.first_word_line && !job->as_words) { // one word makes words of all labels
-            forget_findings(reader, job);
-            job->as_words = true;
+        TRY(inspect_round(reader, state, block));
+        block += reader->rank_count * reader->slot_count;
+        // If any label is a word, all are read as words.
+        if (state->all.first_word_line && !state->as_words) {
+            start_again(reader, state);
+            state->as_words = true;
             block = 0;
         }
     }
@@ -224,48 +229,50 @@ static void *take(text_pool *list) {
     return bytes;
 }
 
-static stave_status conclude(text_reader *reader, findings *all, row_facts *facts) {
+static stave_status finish_first_pass(text_reader *reader, block_summary *all,
+                                      row_facts *metadata) {
     table_reader *base = &reader->base;
-    facts->rows = all->rows;
-    facts->ids = all->lists[LIST_IDS];
+    metadata->rows = all->rows;
+    metadata->ids = all->lists[LIST_IDS];
     take(&all->lists[LIST_IDS]);
-    facts->weights = take(&all->lists[LIST_WEIGHTS]);
-    facts->labels.values = take(&all->lists[LIST_LABELS]);
-    facts->margins = take(&all->lists[LIST_MARGINS]);
-    facts->margin_outputs = base->use.margin_count;
-    TRY(queries_find_starts(base, &all->lists[LIST_QUERIES], facts));
+    metadata->weights = take(&all->lists[LIST_WEIGHTS]);
+    metadata->labels.values = take(&all->lists[LIST_LABELS]);
+    metadata->margins = take(&all->lists[LIST_MARGINS]);
+    metadata->margin_outputs = base->use.margin_count;
+    TRY(queries_find_starts(base, &all->lists[LIST_QUERIES], metadata));
     if (base->open_ended) base->fields = all->fields;
-    base->spare_last = base->shared && !base->open_ended && !base->names && !all->last_filled &&
-                       all->rows && reader->cells > 1;
-    if (reader->team_rank == 0 && !reader->warned) doubts_warn(reader, &all->doubted);
+    base->empty_last_field = base->shared && !base->open_ended && !base->names &&
+                             !all->last_filled && all->rows && reader->cells > 1;
+    if (reader->rank == 0 && !reader->warned) suspicious_warn(reader, &all->suspicious);
     reader->warned = true;
     const text_pool *paddings = &all->lists[LIST_PADDINGS];
     if (!all->first_word_line)
-        return find_merged_labels(facts->labels.values, (const uint8_t *)paddings->bytes,
-                                  paddings->size, facts->labels.merged_pair);
-    (void)snprintf(facts->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
+        return find_merged_labels(metadata->labels.values, (const uint8_t *)paddings->bytes,
+                                  paddings->size, metadata->labels.merged_pair);
+    (void)snprintf(metadata->labels.first_word_place, PLACE_BYTES, "%s at %s line %" PRId64,
                    all->first_word.text, base->path, all->first_word_line);
-    return labels_from_words(&all->lists[LIST_WORDS], all->rows, &facts->labels);
+    return labels_from_words(&all->lists[LIST_WORDS], all->rows, &metadata->labels);
 }
 
-stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts) {
+stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES], row_facts *metadata) {
     text_reader *reader = (text_reader *)base;
     memcpy(reader->roles, roles, sizeof reader->roles);
     // One rank's few columns may well all be missing in a row, which the other ranks still have.
-    reader->keeps_hollow = !base->shared && !base->use.margin_count;
-    for (int role = 0; role < ROLES; role++) reader->keeps_hollow &= roles[role] == NO_FIELD;
+    reader->keeps_separator_lines = !base->shared && !base->use.margin_count;
+    for (int role = 0; role < ROLES; role++)
+        reader->keeps_separator_lines &= roles[role] == NO_FIELD;
     reader->keeps_empty = false;
     TRY(text_index(reader));
-    survey job = {0};
-    TRY(ALLOCATE(job.of_slot, reader->slot_count));
-    stave_status status = survey_blocks(reader, &job);
-    if (!status && empty_lines_settle(reader, &job.all.empty)) {
-        forget_findings(reader, &job);
-        status = survey_blocks(reader, &job);
+    first_pass_state state = {0};
+    TRY(ALLOCATE(state.of_slot, reader->slot_count));
+    stave_status status = inspect_all_blocks(reader, &state);
+    if (!status && empty_lines_decide(reader, &state.all.empty)) {
+        start_again(reader, &state);
+        status = inspect_all_blocks(reader, &state);
     }
-    if (!status) status = conclude(reader, &job.all, facts);
-    for (int64_t i = 0; i < reader->slot_count; i++) clear_findings(&job.of_slot[i]);
-    clear_findings(&job.all);
-    free(job.of_slot);
+    if (!status) status = finish_first_pass(reader, &state.all, metadata);
+    for (int64_t i = 0; i < reader->slot_count; i++) clear_summary(&state.of_slot[i]);
+    clear_summary(&state.all);
+    free(state.of_slot);
     return status;
 }

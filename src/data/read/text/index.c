@@ -1,7 +1,7 @@
 // Cuts a text file into blocks of whole records, with no rank reading all of a plain file.
 //
 // Whether a line break ends a record depends on all the quotes before it. So a chunk of bytes is
-// skimmed once for each state that it could start in, and the summaries are then chained.
+// scanned once for each state that it could start in, and the summaries are then chained.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -14,10 +14,10 @@ typedef struct {
     int64_t state; // at the end
     int64_t cut;   // where the first record in it starts, or -1
     int64_t lines; // before the cut
-} skim;
+} quote_scan;
 
 typedef struct {
-    skim from[STATES];
+    quote_scan from[STATES];
     int64_t size, lines, starts_with_lf, ends_with_cr;
 } chunk;
 
@@ -28,11 +28,12 @@ static const char *after_line_break(const char *at, const char *end) {
     return at + 1 + (*at == '\r' && at[1] == '\n');
 }
 
-// Moves `*at` from an opening quote to the end of a tidy line. Any other line is tried only once.
+// Moves `*at` from an opening quote to the end of a simple line (see skip_simple_line()). Any other
+// line is tried only once.
 static bool skips_line(const dialect *form, const char *quote, const char *end,
                        const char **untried, const char **at) {
     if (quote < *untried) return false;
-    const char *stop = pass_tidy_line(form, end, &(record){.begin = quote});
+    const char *stop = skip_simple_line(form, end, &(record){.begin = quote});
     if (stop > quote && stop < end) {
         *at = stop;
         return true;
@@ -43,8 +44,8 @@ static bool skips_line(const dialect *form, const char *quote, const char *end,
 }
 
 // Jumps from quote to quote. It sets `*cut` at the first record's start, unless that is set.
-static quote_state follow_quotes(const dialect *form, const char *at, const char *end,
-                                 quote_state state, const char **cut) {
+static quote_state track_quotes(const dialect *form, const char *at, const char *end,
+                                quote_state state, const char **cut) {
     const char *untried = at;
     while (at < end) {
         if (state == AFTER_QUOTE) {
@@ -78,17 +79,17 @@ static void summarise(const dialect *form, const char *text, int64_t size, chunk
                    .lines = count_line_breaks(text, end),
                    .starts_with_lf = size && text[0] == '\n',
                    .ends_with_cr = size && end[-1] == '\r'};
-    // Only two states can follow a line break, so most of the text is skimmed just twice.
+    // Only two states can follow a line break, so most of the text is scanned just twice.
     const char *later_cut[STATES] = {NULL};
     int64_t last_state[STATES] = {-1, -1, -1, -1};
     for (int start = 0; start < STATES; start++) {
         const char *cut = NULL;
-        const quote_state state = follow_quotes(form, text, middle, (quote_state)start, &cut);
+        const quote_state state = track_quotes(form, text, middle, (quote_state)start, &cut);
         if (last_state[state] < 0)
-            last_state[state] = follow_quotes(form, middle, end, state, &later_cut[state]);
+            last_state[state] = track_quotes(form, middle, end, state, &later_cut[state]);
         if (!cut) cut = later_cut[state];
-        out->from[start] = (skim){last_state[state], cut ? cut - text : -1,
-                                  cut ? count_line_breaks(text, cut) : 0};
+        out->from[start] = (quote_scan){last_state[state], cut ? cut - text : -1,
+                                        cut ? count_line_breaks(text, cut) : 0};
     }
 }
 
@@ -105,7 +106,7 @@ static stave_status load_chunk(text_reader *reader, void *context, int64_t i) {
                       reader->block_bytes, slot->text, &slot->size);
 }
 
-static stave_status skim_chunk(text_reader *reader, void *context, int64_t i) {
+static stave_status scan_chunk(text_reader *reader, void *context, int64_t i) {
     const text_slot *slot = &reader->slots[i];
     summarise(&reader->form, slot->text, slot->size, &((index_round *)context)->chunks[i]);
     return STAVE_OK;
@@ -124,7 +125,7 @@ static stave_status start_block(text_reader *reader, int64_t offset, int64_t lin
 }
 
 static stave_status link_chunk(text_reader *reader, chain *so_far, const chunk *next) {
-    const skim *outcome = &next->from[so_far->state];
+    const quote_scan *outcome = &next->from[so_far->state];
     so_far->line -= so_far->after_cr && next->starts_with_lf;
     if (outcome->cut >= 0)
         TRY(start_block(reader, so_far->offset + outcome->cut, so_far->line + outcome->lines));
@@ -132,7 +133,7 @@ static stave_status link_chunk(text_reader *reader, chain *so_far, const chunk *
     so_far->line += next->lines;
     so_far->state = outcome->state;
     so_far->after_cr = next->ends_with_cr;
-    // The rest is not read after a record that is too long, which the survey then refuses.
+    // The rest is not read after a record that is too long, which the first pass then refuses.
     const int64_t open_bytes = so_far->offset - reader->blocks[reader->block_count].offset;
     so_far->done =
         next->size < reader->block_bytes || open_bytes > MAX_RECORD_BYTES + 2 * reader->block_bytes;
@@ -141,14 +142,14 @@ static stave_status link_chunk(text_reader *reader, chain *so_far, const chunk *
 
 static stave_status index_a_round(text_reader *reader, chain *so_far) {
     const int64_t slots = reader->slot_count;
-    index_round round = {so_far->offset + reader->team_rank * slots * reader->block_bytes, NULL};
-    const slot_task task = {load_chunk, skim_chunk, &round};
+    index_round round = {so_far->offset + reader->rank * slots * reader->block_bytes, NULL};
+    const slot_task task = {load_chunk, scan_chunk, &round};
     stave_status status = ALLOCATE(round.chunks, slots);
     if (!status) status = text_run_slots(reader, &task, slots);
     const int64_t bytes = slots * (int64_t)sizeof(chunk);
     text_pool all = {(char *)round.chunks, bytes, bytes};
-    status = team_join(reader, status, &all);
-    for (int64_t i = 0; !status && !so_far->done && i < slots * reader->team_size; i++)
+    status = text_allgather(reader, status, &all);
+    for (int64_t i = 0; !status && !so_far->done && i < slots * reader->rank_count; i++)
         status = link_chunk(reader, so_far, (const chunk *)(void *)all.bytes + i);
     free(all.bytes);
     return status;

@@ -1,4 +1,4 @@
-// Reads the start of a text file and tells its format.
+// Reads the start of a text file, and decides whether it is delimited text or LibSVM.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -48,7 +48,7 @@ static int64_t count_full_lines(const text_pool *head, int64_t *whole_bytes) {
     return count;
 }
 
-// Reads enough whole lines to judge by. How much depends on nothing but the file.
+// Reads enough whole lines to infer the format from. How many depends only on the file.
 static stave_status read_head(text_reader *reader, text_pool *head) {
     for (int64_t wanted = HEAD_BYTES;; wanted *= 2) {
         int64_t got, whole_bytes;
@@ -96,7 +96,7 @@ static stave_status recognise(text_reader *reader, const stave_options *options,
     libsvm_traits traits = {0};
     if (!options->separator && options->header != HEADER_YES &&
         libsvm_recognise(at, end, &traits)) {
-        if (traits.like_times && reader->team_rank == 0)
+        if (traits.like_times && reader->rank == 0)
             comm_warn(reader->base.ranks,
                       "%s is read as LibSVM, but its first entries look like times of day; if they "
                       "are a table's cells, pass --separator",

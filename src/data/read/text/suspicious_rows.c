@@ -1,4 +1,4 @@
-// Finds the rows that draw a warning, during the survey.
+// Finds suspicious rows during the first pass, and warns of them.
 #include "data/read/text/suspicious_rows.h"
 
 #include <inttypes.h>
@@ -20,9 +20,11 @@ static uint8_t evidence_of(const dialect *form, cell text) {
                                                                              : 0;
 }
 
-// Another column's decimals vouch for one that has three places throughout, but not for one of 950
-// and 1.200. Where commas separate cells too, those "decimals" may be lists, and vouch for nothing.
-stave_status doubts_watch_columns(text_reader *reader, const sampled_record *rows, int64_t count) {
+// Suppose that a column has cells such as 1.200. If it also has whole numbers, such as 950, it is
+// always watched. If not, it is watched only when no other column proves the decimal mark. Where
+// commas also separate cells, a quoted "1,5" may be a list, and so proves nothing.
+stave_status suspicious_watch_columns(text_reader *reader, const sampled_record *rows,
+                                      int64_t count) {
     const dialect *form = &reader->form;
     if (form->separator == ',' && form->decimal != ',') return STAVE_OK;
     uint8_t *evidence;
@@ -34,15 +36,16 @@ stave_status doubts_watch_columns(text_reader *reader, const sampled_record *row
         for (int64_t c = 0; c < reader->cells && next_cell(form, &at, row->line.end, &text); c++)
             if (!(evidence[c] & SHOWS_MARK)) evidence[c] |= evidence_of(form, text);
     }
-    const bool vouched = form->decimal && form->separator != ',';
+    const bool mark_is_proven = form->decimal && form->separator != ',';
     for (int32_t c = 0; c < reader->cells; c++)
-        if (evidence[c] == HAS_WHOLE_NUMBERS || (!evidence[c] && !vouched))
+        if (evidence[c] == HAS_WHOLE_NUMBERS || (!evidence[c] && !mark_is_proven))
             reader->watched[reader->watched_count++] = c;
     free(evidence);
     return STAVE_OK;
 }
 
-// Spares most records a walk through their cells. The loop has no branch, so it uses vectors.
+// A quick test for a mark followed by three digits, which saves reading most records' cells. The
+// loop has no branch, so the compiler vectorises it.
 static bool has_three_places(const record *line, char mark) {
     uint8_t found = 0;
     const char *const at = line->begin;
@@ -52,7 +55,8 @@ static bool has_three_places(const record *line, char mark) {
     return found;
 }
 
-static bool may_group_thousands(const text_reader *reader, const record *line, doubt *found) {
+static bool may_group_thousands(const text_reader *reader, const record *line,
+                                suspicious_row *found) {
     const dialect *form = &reader->form;
     const char mark = decimal_mark(form);
     if (!reader->watched_count || !has_three_places(line, mark)) return false;
@@ -63,7 +67,7 @@ static bool may_group_thousands(const text_reader *reader, const record *line, d
             at = skip_cells(form, line, at, reader->watched[i] - field);
             field = reader->watched[i];
         }
-        if (!next_rough_cell(form, line, &at, &text)) break;
+        if (!next_untrimmed_cell(form, line, &at, &text)) break;
         text = trim_cell(text);
         double value;
         if (text.end - text.begin < 5 || text.end[-4] != mark || !has_digit_groups(text, mark) ||
@@ -98,18 +102,18 @@ static bool repeats_header(const text_reader *reader, const record *line) {
            memcmp(begin, header->bytes, (size_t)header->size) == 0;
 }
 
-void doubts_note_row(const text_reader *reader, const text_slot *slot, const record *line,
-                     doubts *found) {
-    doubt *const of = found->of;
-    if (!of[DOUBT_MARK].line && may_group_thousands(reader, line, &of[DOUBT_MARK]))
-        of[DOUBT_MARK].line = text_line_at(reader, slot, line->begin);
-    if (!of[DOUBT_QUOTE].line && joins_rows(reader, line))
-        of[DOUBT_QUOTE].line = text_line_at(reader, slot, line->begin);
-    if (!of[DOUBT_HEADER].line && repeats_header(reader, line))
-        of[DOUBT_HEADER].line = text_line_at(reader, slot, line->begin);
+void suspicious_note_row(const text_reader *reader, const text_slot *slot, const record *line,
+                         suspicious_rows *found) {
+    suspicious_row *const of = found->of;
+    if (!of[SUSPICIOUS_MARK].line && may_group_thousands(reader, line, &of[SUSPICIOUS_MARK]))
+        of[SUSPICIOUS_MARK].line = text_line_at(reader, slot, line->begin);
+    if (!of[SUSPICIOUS_QUOTE].line && joins_rows(reader, line))
+        of[SUSPICIOUS_QUOTE].line = text_line_at(reader, slot, line->begin);
+    if (!of[SUSPICIOUS_HEADER].line && repeats_header(reader, line))
+        of[SUSPICIOUS_HEADER].line = text_line_at(reader, slot, line->begin);
 }
 
-// As a spreadsheet saves "Source: ONS" below a table.
+// Whether the record is a note below the table, such as "Source: ONS" followed by empty cells.
 static bool is_note(const text_reader *reader, const record *line) {
     const char *at = line->begin;
     cell text;
@@ -118,35 +122,38 @@ static bool is_note(const text_reader *reader, const record *line) {
     return holds(text.begin, text.end, ' ') && record_is_blank(&reader->form, &rest, true);
 }
 
-void doubts_note_footer(const text_reader *reader, const text_slot *slot, const record *line,
-                        doubts *found) {
+void suspicious_note_footer(const text_reader *reader, const text_slot *slot, const record *line,
+                            suspicious_rows *found) {
     if (record_names_total(&reader->form, line) || is_note(reader, line))
-        found->of[DOUBT_FOOTER].line = text_line_at(reader, slot, line->begin);
+        found->of[SUSPICIOUS_FOOTER].line = text_line_at(reader, slot, line->begin);
 }
 
-void doubts_add(doubts *all, const doubts *next) {
-    for (int kind = 0; kind < DOUBT_KINDS; kind++)
-        if (!all->of[kind].line || kind == DOUBT_FOOTER) all->of[kind] = next->of[kind];
+void suspicious_add(suspicious_rows *all, const suspicious_rows *next) {
+    for (int kind = 0; kind < SUSPICIOUS_KINDS; kind++)
+        if (!all->of[kind].line || kind == SUSPICIOUS_FOOTER) all->of[kind] = next->of[kind];
 }
 
-void doubts_warn(const text_reader *reader, const doubts *all) {
+void suspicious_warn(const text_reader *reader, const suspicious_rows *all) {
     static const char *const complaints[] = {
-        [DOUBT_QUOTE] =
-            "opens a quote that makes one cell of lines that look like rows; if it is a "
-            "stray one, remove it, or save the table with its quotes doubled",
-        [DOUBT_HEADER] = "repeats the header, but is read as a row like the others; if it is not "
-                         "one, remove it",
-        [DOUBT_FOOTER] = "seems to hold totals or a note, but is read as a row like the others; if "
-                         "it is not one, remove it"};
+        [SUSPICIOUS_QUOTE] = "opens a quote that makes one cell of lines that look like rows, "
+                             "because it closes only on a later line; if the quote is a mistake, "
+                             "remove it, or save the table with its quotes doubled",
+        [SUSPICIOUS_HEADER] =
+            "repeats the header, but is read as a row like the others; if it is not "
+            "one, remove it",
+        [SUSPICIOUS_FOOTER] =
+            "seems to hold totals or a note, but is read as a row like the others; if "
+            "it is not one, remove it"};
     const table_reader *base = &reader->base;
-    const doubt *mark = &all->of[DOUBT_MARK];
+    const suspicious_row *mark = &all->of[SUSPICIOUS_MARK];
     if (mark->line)
         comm_warn(base->ranks,
-                  "%s line %" PRId64 "%s: the mark in %s is taken as decimal, but could group "
-                  "thousands; if so, save the table without thousands separators",
+                  "%s line %" PRId64
+                  "%s: the mark in %s is taken as decimal, but could group thousands (1.200 may "
+                  "mean 1200); if so, save the table without thousands separators",
                   base->path, mark->line, text_place_field(reader, mark->field).text,
                   mark->cell.text);
-    for (int kind = DOUBT_QUOTE; kind < DOUBT_KINDS; kind++)
+    for (int kind = SUSPICIOUS_QUOTE; kind < SUSPICIOUS_KINDS; kind++)
         if (all->of[kind].line)
             comm_warn(base->ranks, "%s line %" PRId64 " %s", base->path, all->of[kind].line,
                       complaints[kind]);

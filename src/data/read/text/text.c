@@ -1,4 +1,4 @@
-// The text reader's slots, its team of ranks and its table of operations.
+// Opens and closes the text reader, and runs its work on threads and ranks.
 #include "data/read/text/text.h"
 
 #include <inttypes.h>
@@ -17,28 +17,28 @@ typedef struct {
 } failure_report;
 END_UNPADDED
 
-stave_status team_settle(text_reader *reader, stave_status status) {
-    if (reader->team_size == 1) return status;
+stave_status text_agree(text_reader *reader, stave_status status) {
+    if (reader->rank_count == 1) return status;
     failure_report failure = {status, ""};
     if (status) (void)snprintf(failure.message, MESSAGE_BYTES, "%s", status_message());
-    int64_t lowest = status ? reader->team_rank : INT64_MAX;
+    int64_t lowest = status ? reader->rank : INT64_MAX;
     TRY(comm_min_host(reader->base.ranks, &lowest, 1));
     if (lowest == INT64_MAX) return status;
     TRY(comm_broadcast(reader->base.ranks, UNPADDED(&failure), sizeof failure, (int)lowest));
     return FAIL(failure.status, "%s", failure.message);
 }
 
-stave_status team_join(text_reader *reader, stave_status status, text_pool *bytes) {
-    if (reader->team_size == 1) return status;
+stave_status text_allgather(text_reader *reader, stave_status status, text_pool *bytes) {
+    if (reader->rank_count == 1) return status;
     int64_t *sizes = NULL;
     void *all = NULL;
-    if (!status) status = ALLOCATE(sizes, reader->team_size);
-    status = team_settle(reader, status);
+    if (!status) status = ALLOCATE(sizes, reader->rank_count);
+    status = text_agree(reader, status);
     if (!status)
         status = comm_allgather_sized(reader->base.ranks, bytes->bytes, bytes->size, &all, sizes);
     free(bytes->bytes);
     *bytes = (text_pool){.bytes = all};
-    for (int r = 0; !status && sizes && r < reader->team_size; r++) bytes->size += sizes[r];
+    for (int r = 0; !status && sizes && r < reader->rank_count; r++) bytes->size += sizes[r];
     bytes->capacity = bytes->size;
     free(sizes);
     return status;
@@ -72,17 +72,17 @@ stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t 
     for (int64_t i = 0; in_order && i < count; i++)
         keep_outcome(&reader->slots[i], task->load(reader, task->context, i));
     parallel_for(reader->threads, count, 1, work_on_slots, &(slot_loop){reader, task, in_order});
-    TRY(bytes_check(&reader->file)); // a change would be the cause of any other fault
+    TRY(bytes_check(&reader->file)); // first, as a changed file would explain any other error
     for (int64_t i = 0; i < count; i++)
         if (reader->slots[i].status)
             return FAIL(reader->slots[i].status, "%s", reader->slots[i].message);
     return STAVE_OK;
 }
 
-stave_status text_clear_memos(text_reader *reader) {
+stave_status text_clear_caches(text_reader *reader) {
     for (int64_t i = 0; i < reader->slot_count; i++) {
-        free(reader->slots[i].memo);
-        TRY(ALLOCATE(reader->slots[i].memo, MEMO_ENTRIES));
+        free(reader->slots[i].cache);
+        TRY(ALLOCATE(reader->slots[i].cache, CELL_CACHE_ENTRIES));
     }
     return STAVE_OK;
 }
@@ -92,8 +92,8 @@ stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block
     const int64_t offset = reader->blocks[block].offset;
     slot->block = -1;
     slot->size = reader->blocks[block + 1].offset - offset;
-    TRY(RESERVE(slot->text, slot->capacity, slot->size + 1 + MEMO_BYTES));
-    // A block that is converted in several pieces must not send gzip back to the start.
+    TRY(RESERVE(slot->text, slot->capacity, slot->size + 1 + CELL_CACHE_BYTES));
+    // A block that is converted in several chunks must not send gzip back to the start.
     const text_slot *twin = NULL;
     for (int64_t i = 0; reader->file.gzip && i < reader->slot_count; i++)
         if (reader->slots[i].block == block) twin = &reader->slots[i];
@@ -101,7 +101,7 @@ stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block
         memcpy(slot->text, twin->text, (size_t)slot->size);
     else
         TRY(bytes_read_again(&reader->file, offset, slot->size, slot->text));
-    memset(slot->text + slot->size, 0, 1 + MEMO_BYTES);
+    memset(slot->text + slot->size, 0, 1 + CELL_CACHE_BYTES);
     slot->block = block;
     slot->next_row = slot->next_offset = 0;
     return STAVE_OK;
@@ -119,8 +119,8 @@ field_place text_place_field(const text_reader *reader, int64_t field) {
     return place;
 }
 
-stave_status text_blame(const text_reader *reader, const text_slot *slot, const record *line,
-                        stave_status status) {
+stave_status text_add_location(const text_reader *reader, const text_slot *slot, const record *line,
+                               stave_status status) {
     if (status != STAVE_ERROR_INPUT) return status;
     return FAIL(status, "%s line %" PRId64 "%s", reader->base.path,
                 text_line_at(reader, slot, line->begin), status_message());
@@ -148,7 +148,7 @@ static void close_text(table_reader *base) {
     for (int64_t i = 0; reader->slots && i < reader->slot_count; i++) {
         free(reader->slots[i].text);
         free(reader->slots[i].scratch.bytes);
-        free(reader->slots[i].memo);
+        free(reader->slots[i].cache);
         free(reader->slots[i].margins);
     }
     free(reader->slots);
@@ -160,7 +160,7 @@ static void close_text(table_reader *base) {
 }
 
 static const reader_ops text_ops = {.name = "text",
-                                    .survey = text_survey,
+                                    .first_pass = text_first_pass,
                                     .scan = text_scan,
                                     .find_words = text_find_words,
                                     .line_of = line_of_row,
@@ -174,11 +174,11 @@ static stave_status open_text(table_reader **out, byte_file *file, const stave_o
     *file = (byte_file){0};
     reader->block_bytes = use.block_bytes;
     const comm *ranks = reader->base.ranks;
-    reader->team_size = reader->base.shared ? comm_size(ranks) : 1;
-    reader->team_rank = reader->base.shared ? comm_rank(ranks) : 0;
+    reader->rank_count = reader->base.shared ? comm_size(ranks) : 1;
+    reader->rank = reader->base.shared ? comm_rank(ranks) : 0;
     reader->threads = comm_device(ranks)->threads;
     int64_t slots = reader->threads;
-    for (int r = 0; reader->base.shared && r < reader->team_size; r++)
+    for (int r = 0; reader->base.shared && r < reader->rank_count; r++)
         slots = max_i64(slots, comm_describe(ranks, r)->threads);
     TRY(ALLOCATE(reader->slots, slots));
     reader->slot_count = slots;

@@ -1,8 +1,8 @@
 // The reader of text tables, whose ranks and threads each parse different blocks of records.
 //
-// Opening infers the form from the first lines (sniff.c), cuts the file into blocks (index.c) and
-// counts their rows (survey.c). Training seeks their words (kinds.c). A pass converts them
-// (scan.c). A format says how to read one record.
+// Opening infers the format from the first lines (sniff.c), cuts the file into blocks (index.c) and
+// counts their rows (first_pass.c). Training then finds the columns of words (csv/kinds.c). Each
+// later pass converts cells to floats (scan.c). A text_format, CSV or LibSVM, reads one record.
 #pragma once
 
 #include "data/read/bytes.h"
@@ -11,36 +11,36 @@
 
 BEGIN_C
 
-// Whole records. It ends where the next block starts.
+// A stretch of the file that holds whole records. It ends where the next block starts.
 typedef struct {
     int64_t offset, line, row;
     bool plain; // it has only numbers and empty cells
 } text_block;
 
-// One thread's text, and the outcome of its work on it.
+// One thread's buffers: the block that it has loaded, and the outcome of its work on it.
 typedef struct {
     char *text;
     int64_t size, capacity;
     int64_t block;                 // whose text it holds, or -1
     int64_t next_row, next_offset; // where the last conversion in that block ended
     text_pool scratch;
-    memo_entry *memo; // of this pass
-    cell *margins;    // of the record being surveyed
+    cell_cache_entry *cache; // of this pass
+    cell *margins;           // of the record that the first pass is reading
     stave_status status;
     char message[MESSAGE_BYTES];
 } text_slot;
 
-// What the survey learns from one record.
+// What the first pass learns from one record.
 typedef struct {
     cell roles[ROLES];
-    int64_t fields;   // that a sparse record reaches
+    int64_t fields;   // of a sparse record: one more than its highest index
     bool last_filled; // the last cell is not empty
-} record_facts;
+} record_info;
 
 // The fields to convert.
 typedef struct {
     int32_t *fields;   // ascending
-    int32_t *place_of; // each field's index among them, or -1
+    int32_t *index_of; // each field's index among them, or -1
     int64_t count;
 } field_picks;
 
@@ -55,12 +55,13 @@ typedef struct {
 
 typedef struct text_reader text_reader;
 
-// A failure's message is to follow the file and line: ": ..." or ", column 3: ...".
+// How one format reads a record. The caller puts the file and line in front of a failure's message,
+// so that starts with ": " or ", column 3: ".
 typedef struct {
     bool (*is_row)(const text_reader *reader, const record *line);
     // Checks the record's form.
-    stave_status (*survey)(const text_reader *reader, const record *line, text_slot *slot,
-                           record_facts *facts);
+    stave_status (*inspect)(const text_reader *reader, const record *line, text_slot *slot,
+                            record_info *info);
     stave_status (*convert)(const text_reader *reader, const record *line, conversion *out);
 } text_format;
 
@@ -71,32 +72,33 @@ struct text_reader {
     byte_file file;
     const text_format *format;
     dialect form;
-    text_block start;     // of the first row
-    int64_t cells;        // in a delimited record
-    bool extra_empty;     // a record may have more, if they are empty
-    bool keeps_hollow;    // a record of separators alone is a row of missing values
-    bool keeps_empty;     // so is any that could be one: see empty_lines.h
-    bool expects_labels;  // the options name labels, in this file or another
-    bool labelled;        // sparse records start with a label
-    int64_t roles[ROLES]; // their fields
+    text_block start;           // of the first row
+    int64_t cells;              // in a delimited record
+    bool extra_empty;           // a record may have more, if they are empty
+    bool keeps_separator_lines; // a record of separators alone is a row of missing values
+    bool keeps_empty;           // so is an empty line: see empty_lines.h
+    bool expects_labels;        // the options name labels, in this file or another
+    bool labelled;              // sparse records start with a label
+    int64_t roles[ROLES];       // their fields
 
-    // For doubts.c.
-    text_pool header; // its text, if it is all words
-    int32_t *watched; // ascending fields
+    // For suspicious_rows.c.
+    text_pool header; // the header's text, if it is all words
+    int32_t *watched; // the fields in which 1.200 may mean 1200, ascending
     int64_t watched_count;
-    bool warned, warned_of_empty; // by an earlier survey
+    bool warned, warned_of_empty; // by an earlier run of the first pass
 
     int64_t block_bytes;
     text_block *blocks; // one more than their count, for the end
     int64_t block_count, block_capacity;
 
-    // In each round, every rank of the team takes up to `slot_count` blocks, in rank order.
-    int team_size, team_rank, threads;
+    // The ranks that parse this file: all of them if it is shared, and else this one alone, as rank
+    // 0 of 1. In each round, each takes up to `slot_count` blocks, in rank order.
+    int rank_count, rank, threads;
     text_slot *slots;
     int64_t slot_count;
 };
 
-// What a pass gives for a number in place of itself, if the reader recodes or `gives_remainders`.
+// The value that a pass gives for a number, if the reader recodes or `gives_remainders`.
 static inline double text_adjust(const table_reader *base, int64_t field, double value) {
     return base->pass_mode.gives_remainders ? value - saturate(value)
                                             : recode(base->use.recoded, field, value);
@@ -119,17 +121,17 @@ stave_status text_sniff(text_reader *reader, const stave_options *options);
 stave_status csv_sniff(text_reader *reader, const stave_options *options, const char **at,
                        const char *end);
 
-// These are collective over the team.
+// These are collective over the ranks that share the file.
 stave_status text_index(text_reader *reader);
-stave_status text_survey(table_reader *base, const int64_t roles[ROLES], row_facts *facts);
+stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES], row_facts *metadata);
 stave_status text_scan(table_reader *base, pass *cells);
 stave_status text_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                              word_set *words);
 
-// Gives all the team the lowest failed rank's failure, word for word.
-stave_status team_settle(text_reader *reader, stave_status status);
-// Replaces `bytes` with all the team's, in rank order. `status` is settled first.
-stave_status team_join(text_reader *reader, stave_status status, text_pool *bytes);
+// If any of those ranks has failed, gives all of them the lowest such rank's status and message.
+stave_status text_agree(text_reader *reader, stave_status status);
+// Replaces `bytes` with those of all these ranks, in rank order. It first agrees on `status`.
+stave_status text_allgather(text_reader *reader, stave_status status, text_pool *bytes);
 
 // One kind of work on a round's slots. `load` runs in order if the file is gzip.
 typedef struct {
@@ -140,8 +142,8 @@ typedef struct {
 
 // Runs the task on the first `count` slots, in parallel, and returns the earliest failure.
 stave_status text_run_slots(text_reader *reader, const slot_task *task, int64_t count);
-// Gives each slot an empty memo.
-stave_status text_clear_memos(text_reader *reader);
+// Gives each slot an empty cell cache.
+stave_status text_clear_caches(text_reader *reader);
 stave_status text_load_block(text_reader *reader, text_slot *slot, int64_t block);
 int64_t text_line_at(const text_reader *reader, const text_slot *slot, const char *at);
 // Says where a field is, to follow the file and line: `, column 3 "age"`.
@@ -149,11 +151,8 @@ typedef struct {
     char text[QUOTE_BYTES + 32];
 } field_place;
 field_place text_place_field(const text_reader *reader, int64_t field);
-// Puts the file and the record's line before the present message.
-stave_status text_blame(const text_reader *reader, const text_slot *slot, const record *line,
-                        stave_status status);
-
-// Numbers the distinct words of `texts`, which has one a row, in the order of their bytes.
-stave_status labels_from_words(const text_pool *texts, int64_t rows, table_labels *labels);
+// Puts the file and the record's line in front of the error message.
+stave_status text_add_location(const text_reader *reader, const text_slot *slot, const record *line,
+                               stave_status status);
 
 END_C

@@ -95,7 +95,7 @@ static bool any_large(const batch *view, const tile *part) {
 }
 
 // Saturates a tile, and returns the lower of `merged` and its first column with merged integers.
-static int64_t settle_large(const batch *view, const tile *part, int64_t merged) {
+static int64_t saturate_tile(const batch *view, const tile *part, int64_t merged) {
     const double *exact = view->array.type == STAVE_FLOAT64 ? view->array.values : NULL;
     for (int64_t r = 0; r < part->rows; r++) {
         const int64_t row = row_offset(view, part->row + r);
@@ -133,7 +133,7 @@ static void read_tiles(void *context, loop_range range) {
             copy_by_column(view, &part);
         else
             copy_by_row(view, &part);
-        if (any_large(view, &part)) merged = settle_large(view, &part, merged);
+        if (any_large(view, &part)) merged = saturate_tile(view, &part, merged);
     }
     parallel_min(loop.merged, merged);
 }

@@ -1,4 +1,4 @@
-// The one form in which every reader, and a caller of the C API, hands over rows.
+// Batches: the one form in which every reader, and a caller of the C API, hands over rows.
 #pragma once
 
 #include <math.h>
@@ -8,13 +8,14 @@
 
 BEGIN_C
 
-// What the cells of an array's columns of words stand for.
+// In a column of words, a caller's cell is an index into the column's list of strings. This maps
+// those indices to categories.
 typedef struct {
     const int64_t *starts; // in `codes`, of each column and of the end; NULL if no column has words
     const float *codes;    // each word's category, NaN if it is empty, or UNSEEN_WORD
 } word_codes;
 
-#define UNSEEN_WORD INFINITY // which no category is
+#define UNSEEN_WORD INFINITY // a word that is not among the categories
 
 // A view of some rows and columns of a host array, dense or sparse. Its cell (r, c) is the array's
 // (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
@@ -23,7 +24,8 @@ typedef struct {
     int64_t rows, columns; // of the view
     const int64_t *pick_rows;
     const int32_t *pick_columns; // ascending
-    // Saves a sparse view a search of `pick_columns`: each array column's place there, or -1.
+    // For a sparse view, so that it need not search `pick_columns`: each array column's index in
+    // that list, or -1.
     const int32_t *column_places;
     int64_t row_base, column_base;
     int64_t *merged; // if set, batch_read() lowers it to the first column where integers merge
@@ -73,8 +75,9 @@ static inline int16_t integer_remainder(uint64_t bits, bool is_signed) {
 // row: the values as the trees see them, saturated, and NaN where missing.
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out);
 
-// Like batch_read(), for a model with another library's rules. `order` gives each of the view's
-// columns' place in `how`. With `stored_done`, only absent entries are left to recode.
+// Like batch_read(), for a model with another library's rules. `order` gives the index in `how` of
+// each of the view's columns. With `stored_done`, the reader has already recoded the stored cells,
+// and only the absent ones are left.
 void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
                         const int32_t *order, bool stored_done, float *out);
 
@@ -90,7 +93,8 @@ typedef struct {
 // Like batch_read(). For a sparse view it takes time in proportion to the rows' stored cells.
 stave_status batch_read_sparse(const batch *view, int64_t first, int64_t rows, int threads,
                                sparse_rows *out);
-// At least the number of cells that batch_read_sparse() would give, in constant time.
+// An upper bound on the number of cells that batch_read_sparse() would give. It takes constant
+// time.
 int64_t batch_stored(const batch *view, int64_t first, int64_t rows);
 // Adds each of a view's cells, unrounded, to out[column * stride + row].
 void batch_add_exact(const batch *view, int64_t stride, double *out);

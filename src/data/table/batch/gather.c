@@ -1,10 +1,10 @@
-// The host's part in gathering a view's cells.
+// Gathers a view's cells on the host, or launches the kernel that does so on the GPU.
 #include "data/table/batch/gather.h"
 #include "base/parallel.h"
 
 enum { PARALLEL_CELLS = 65536 }; // fewer are not worth waking threads for
 
-static void pass_on(const batch *view, gather_notes notes) {
+static void report_notes(const batch *view, gather_notes notes) {
     if (view->merged) *view->merged = min_i64(*view->merged, notes.merged);
     if (view->unseen) *view->unseen = min_i64(*view->unseen, notes.unseen);
 }
@@ -41,7 +41,7 @@ stave_status batch_gather(device *dev, const batch *view, int64_t first, int64_t
         status = device_wait(dev);
     }
     device_release(dev, &part);
-    pass_on(view, notes);
+    report_notes(view, notes);
     return status;
 }
 
@@ -59,7 +59,7 @@ static void fetch_rows(void *context, loop_range range) {
         for (int64_t c = 0; c < view->columns; c++)
             loop.out[r * view->columns + c] = gather_cell(view, loop.first + r, c, &notes);
     parallel_lock();
-    pass_on(view, notes);
+    report_notes(view, notes);
     parallel_unlock();
 }
 

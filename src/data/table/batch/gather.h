@@ -1,4 +1,4 @@
-// Copying a dense view's cells, with its words turned into categories, on the host or on the GPU.
+// Copies a dense view's cells, with its words turned into categories, on the host or on the GPU.
 #pragma once
 
 #include "base/device/device.h"
@@ -6,8 +6,8 @@
 
 BEGIN_C
 
-// The first of the view's columns where integers merge, and the first array column with an unseen
-// word; or INT64_MAX.
+// What gathering found to warn of: the view's first column with integers that float32 merges, and
+// the array's first column with an unknown word. Each is INT64_MAX if there is none.
 typedef struct {
     int64_t merged, unseen;
 } gather_notes;

@@ -1,4 +1,4 @@
-// Checking a caller's batch, and bringing a sparse one into the form that views read.
+// Checks a caller's batch, and brings a sparse one into the form that views read.
 #include "data/table/batch/input.h"
 
 #include <inttypes.h>
@@ -119,8 +119,10 @@ static stave_status transpose(const lines *columns, sparse_copy *rows) {
 
 static stave_status accept_sparse(device *dev, stave_batch *array, sparse_copy *copy) {
     if (array->row_stride || array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch has both %s starts and strides",
-                    lines_of(array).line);
+        return FAIL(
+            STAVE_ERROR_USAGE,
+            "a batch has both %s starts and strides; a sparse batch must leave its strides zero",
+            lines_of(array).line);
     lines all = lines_of(array);
     const bool on_host = array->memory == STAVE_HOST, by_row = array->row_starts != NULL;
     sparse_copy fetched = {0};
@@ -174,6 +176,8 @@ stave_status batch_accept(device *dev, stave_batch *array, sparse_copy *copy) {
     if (!array->columns) return STAVE_OK;
     if (!array->values) return FAIL(STAVE_ERROR_USAGE, "a batch has no values");
     if ((array->rows > 1 || array->columns > 1) && !array->row_stride && !array->column_stride)
-        return FAIL(STAVE_ERROR_USAGE, "a batch's strides are not set");
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a batch's strides are not set; for a row-major array, row_stride is the "
+                    "number of columns and column_stride is 1");
     return array->memory == STAVE_DEVICE ? check_reach(dev, array->values) : STAVE_OK;
 }

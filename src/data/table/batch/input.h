@@ -1,4 +1,4 @@
-// Checking a caller's batch, and bringing a sparse one into the form that views read.
+// Checks a caller's batch, and brings a sparse one into the form that views read.
 #pragma once
 
 #include "base/device/device.h"

@@ -1,7 +1,7 @@
 // The categories of a column, and finding a value's code among them.
 //
-// A category's code is its place in `values`. A table hands over a word as its place in `words`,
-// and a word that is not there as NaN.
+// A column's categories are either numbers or words (strings). A category's code is its index in
+// `values`. A table hands over a word as its index in `words`, and an unknown word as NaN.
 #pragma once
 
 #include "base/status.h"

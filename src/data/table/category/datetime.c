@@ -70,8 +70,8 @@ static bool take_time(cursor *text, int64_t *nanoseconds) {
     return unit < SECOND;
 }
 
-// Takes "Z", "+09", "+0530", "+05:30" or "+09:18:59", and moves the moment to UTC.
-static bool take_zone(cursor *text, moment *when) {
+// Takes "Z", "+09", "+0530", "+05:30" or "+09:18:59", and converts the time to UTC.
+static bool take_zone(cursor *text, datetime *when) {
     when->zoned = true;
     if (take(text, 'Z')) return true;
     const bool west = take(text, '-');
@@ -82,57 +82,57 @@ static bool take_zone(cursor *text, moment *when) {
         if (!take_number(text, 2, 59, &part)) return false;
         offset += part * unit * SECOND;
     }
-    const moment moved = moment_from_ticks(when->nanoseconds + (west ? offset : -offset), DAY);
+    const datetime moved = datetime_from_ticks(when->nanoseconds + (west ? offset : -offset), DAY);
     when->days += when->has_date ? moved.days : 0;
     when->nanoseconds = moved.nanoseconds;
     return true;
 }
 
-bool moment_parse(const char *begin, const char *end, moment *out) {
+bool datetime_parse(const char *begin, const char *end, datetime *out) {
     cursor text = {begin, end};
-    *out = (moment){.has_date = end - begin > 4 && begin[4] == '-'};
+    *out = (datetime){.has_date = end - begin > 4 && begin[4] == '-'};
     if (out->has_date && !take_date(&text, &out->days)) return false;
     if (out->has_date && !take(&text, ' ') && !take(&text, 'T')) return text.at == end;
     if (!take_time(&text, &out->nanoseconds)) return false;
     return text.at == end || (take_zone(&text, out) && text.at == end);
 }
 
-moment moment_from_ticks(int64_t ticks, int64_t ticks_a_day) {
+datetime datetime_from_ticks(int64_t ticks, int64_t ticks_a_day) {
     const int64_t rest = (ticks % ticks_a_day + ticks_a_day) % ticks_a_day;
-    return (moment){floor_divide(ticks, ticks_a_day), rest * (DAY / ticks_a_day), true, false};
+    return (datetime){floor_divide(ticks, ticks_a_day), rest * (DAY / ticks_a_day), true, false};
 }
 
 // ---- Writing ----
 
-int moment_precision(moment when) {
+int datetime_precision(datetime when) {
     if (when.has_date && !when.zoned && !when.nanoseconds) return DATE_ALONE;
     int digits = 0;
     for (int64_t unit = SECOND; when.nanoseconds % unit; unit /= 1000) digits += 3;
     return digits;
 }
 
-static int format_date(int64_t days, char text[MOMENT_BYTES]) {
+static int format_date(int64_t days, char text[DATETIME_BYTES]) {
     enum { DAYS_IN_400_YEARS = 146097 };
     int64_t year = 1971 + floor_divide(days * 400, DAYS_IN_400_YEARS), month = 12;
     while (first_of_month(year, 1) > days) year--;
     while (first_of_month(year, month) > days) month--;
-    return snprintf(text, MOMENT_BYTES, "%04" PRId64 "-%02d-%02d", year, (int)month,
+    return snprintf(text, DATETIME_BYTES, "%04" PRId64 "-%02d-%02d", year, (int)month,
                     (int)(days - first_of_month(year, month) + 1));
 }
 
-int moment_format(moment when, int column_precision, char text[MOMENT_BYTES]) {
+int datetime_format(datetime when, int column_precision, char text[DATETIME_BYTES]) {
     int digits = column_precision;
     if (when.zoned || !when.has_date) { // Python writes these one by one, never with three digits
-        digits = moment_precision(when);
+        digits = datetime_precision(when);
         digits = digits == 3 ? 6 : digits;
     }
     int length = when.has_date ? format_date(when.days, text) : 0;
     if (digits == DATE_ALONE) return length;
     const int seconds = (int)(when.nanoseconds / SECOND);
-    length += snprintf(text + length, (size_t)(MOMENT_BYTES - length), "%s%02d:%02d:%02d.%09d",
+    length += snprintf(text + length, (size_t)(DATETIME_BYTES - length), "%s%02d:%02d:%02d.%09d",
                        when.has_date ? " " : "", seconds / 3600, seconds / 60 % 60, seconds % 60,
                        (int)(when.nanoseconds % SECOND));
     length -= 9 - digits + !digits;
-    return length + snprintf(text + length, (size_t)(MOMENT_BYTES - length), "%s",
+    return length + snprintf(text + length, (size_t)(DATETIME_BYTES - length), "%s",
                              when.zoned && when.has_date ? "+00:00" : "");
 }

@@ -1,7 +1,8 @@
-// The search for a table's categories, as dictionary.c and dictionary_numbers.c share it.
+// The state and the steps of the search for a table's categories, which dictionary.c and
+// dictionary_numbers.c share.
 #pragma once
 
-#include "data/table/category/lexicon.h"
+#include "data/table/category/lookup.h"
 #include "data/table/table.h"
 
 BEGIN_C
@@ -11,32 +12,32 @@ typedef struct {
     int64_t columns;
     const categories *known;
     const int32_t *found;
-} model_side;
+} model_categories;
 
-// The arrays are by column, over all ranks.
+// Each array has an item for every column of the table, whichever rank holds it.
 typedef struct {
     table *data;
     uint8_t *kinds;
     word_set *sets;           // of words, or of the bytes of floats
     const categories **known; // the model's, or NULL
-} search;
+} category_search;
 
 // Close it after a failure too.
-stave_status search_open(search *job, table *data);
-void search_close(search *job);
+stave_status search_open(category_search *search, table *data);
+void search_close(category_search *search);
 
-// Whether this rank is the one to find a column's numbers, and to tell the others of its set.
-bool answers_for(const table *data, int64_t column);
+// Whether this rank finds the column's numeric categories, and sends its categories to the others.
+bool is_responsible_for(const table *data, int64_t column);
 stave_status too_many_categories(const table *data, int64_t column);
 
-// These are collective.
-// Has the reader settle the kinds, and fill the sets of words, of the columns that this rank holds.
-stave_status search_words(search *job);
-// Fills the sets of COLUMN_CODES that this rank answers for.
-stave_status search_codes(search *job);
+// These are collective. Asks the reader to decide the kinds, and collect the words, of the columns
+// that this rank holds.
+stave_status search_words(category_search *search);
+// Fills the sets of COLUMN_CODES that this rank is responsible for.
+stave_status search_codes(category_search *search);
 // Gives every rank all the kinds and sets.
-stave_status search_share(search *job);
+stave_status search_share(category_search *search);
 // After that, turns a column of COLUMN_CODES into words if float32 merges any of its integers.
-stave_status search_large_integers(search *job);
+stave_status search_large_integers(category_search *search);
 
 END_C

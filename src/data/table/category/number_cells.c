@@ -12,8 +12,8 @@ static int compare_indices(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
-// A cell's place in the array's values, or -1 if a sparse row lacks it.
-static int64_t place_of(const batch *view, int64_t row, int64_t column) {
+// A cell's index in the array's values, or -1 if a sparse row lacks it.
+static int64_t value_index(const batch *view, int64_t row, int64_t column) {
     const stave_batch *array = &view->array;
     const int32_t field = (int32_t)batch_array_column(view, column);
     row = batch_array_row(view, row);
@@ -26,7 +26,7 @@ static int64_t place_of(const batch *view, int64_t row, int64_t column) {
 }
 
 bool batch_number_word(const batch *view, int64_t row, int64_t column, number_word *word) {
-    const int64_t at = place_of(view, row, column);
+    const int64_t at = value_index(view, row, column);
     const bool absent = view->array.row_starts && at < 0;
     const double value = absent ? 0 : batch_array_value(&view->array, at);
     if (isnan(value)) return false;
@@ -36,12 +36,13 @@ bool batch_number_word(const batch *view, int64_t row, int64_t column, number_wo
 
 // ---- Values or codes ----
 
-void evidence_gather(const lexicon *known, const batch *view, int64_t column, cell_evidence *seen) {
+void evidence_gather(const category_lookup *known, const batch *view, int64_t column,
+                     cell_evidence *seen) {
     for (int64_t row = 0; row < view->rows && !seen->values; row++) {
         number_word word;
         if (!batch_number_word(view, row, column, &word)) continue;
         const double value = word.value;
-        const int32_t code = lexicon_find_number(known, &word);
+        const int32_t code = lookup_find_number(known, &word);
         if (value >= 0 && value < (double)known->words.count && value == floor(value))
             seen->codes = seen->codes || code != value;
         else
@@ -50,7 +51,7 @@ void evidence_gather(const lexicon *known, const batch *view, int64_t column, ce
     }
 }
 
-void warn_of_codes(comm *ranks, const char *column, const lexicon *known) {
+void warn_of_codes(comm *ranks, const char *column, const category_lookup *known) {
     comm_warn(ranks,
               "column %s holds numbers where the model has words, so they are read as codes: 0 "
               "stands for %s; if they are not codes, pass the column as strings, in a DataFrame, "
@@ -60,14 +61,14 @@ void warn_of_codes(comm *ranks, const char *column, const lexicon *known) {
 
 // ---- Copies ----
 
-// What takes the place of a row's cell in the coder's column `i`.
+// The value that replaces a row's cell in the coder's column `i`.
 static double replacement(const number_coder *coder, const batch *view, int64_t row, int64_t i,
                           int64_t *unseen) {
-    const lexicon *known = coder->known[i];
+    const category_lookup *known = coder->known[i];
     number_word word;
     if (!batch_number_word(view, row, coder->columns[i], &word)) return NAN;
-    if (!known->words.count) return lexicon_rules_out(known, word.value) ? NAN : word.value;
-    const int32_t code = lexicon_find_number(known, &word);
+    if (!known->words.count) return lookup_rules_out(known, word.value) ? NAN : word.value;
+    const int32_t code = lookup_find_number(known, &word);
     if (code < 0) *unseen = min_i64(*unseen, i);
     return code < 0 ? NAN : (double)code;
 }
@@ -86,7 +87,7 @@ static void copy_dense_rows(void *context, loop_range range) {
     for (int64_t r = range.begin; r < range.end; r++) {
         double *out = coder->values + r * view->columns;
         for (int64_t c = 0; c < view->columns; c++)
-            out[c] = batch_array_value(&view->array, place_of(view, loop->first + r, c));
+            out[c] = batch_array_value(&view->array, value_index(view, loop->first + r, c));
         for (int64_t i = 0; i < coder->count; i++)
             out[coder->columns[i]] = replacement(coder, view, loop->first + r, i, &unseen);
     }

@@ -1,33 +1,37 @@
-// Matches the cells of an array of numbers to categories that float32 cannot stand for.
+// Finds the categories of the cells in an array of numbers, where float32 cannot represent them.
 //
 // Trees compare floats. Where a column's categories are words, such as "900000001" or "1", "2" and
 // "3+", each number is therefore replaced by the code of its word before anything rounds it.
 #pragma once
 
-#include "data/table/category/lexicon.h"
+#include "data/table/category/lookup.h"
 
 BEGIN_C
 
-// What a column's cells suggest, where they could be either values or codes. It starts zeroed.
+// A caller may pass numbers for a column in which the model has words. They could be the categories
+// themselves (values), or indices into the model's list (codes). This is the evidence for each
+// reading. It starts zeroed.
 typedef struct {
-    bool values; // some cell is no code, but is a known category or a large number
-    bool codes;  // some cell is the code of a word that does not spell it, or no word is a number
+    bool values; // some cell cannot be a code, but is a known category or a large number
+    bool codes;  // some cell would mean another category as a code, or no word is a number
 } cell_evidence;
 
-// Adds what a column of a host view suggests.
-void evidence_gather(const lexicon *known, const batch *view, int64_t column, cell_evidence *seen);
+// Adds the evidence from one column of a view in host memory.
+void evidence_gather(const category_lookup *known, const batch *view, int64_t column,
+                     cell_evidence *seen);
 // Warns that a column's numbers are read as codes. `column` is as a message shows it.
-void warn_of_codes(comm *ranks, const char *column, const lexicon *known);
+void warn_of_codes(comm *ranks, const char *column, const category_lookup *known);
 
-// It starts zeroed, but for the fields that the caller sets.
+// Copies views, replacing the numbers in some columns with the codes of their categories. It starts
+// zeroed, except for the fields that the caller sets.
 typedef struct {
-    // The caller sets these. The arrays are of the columns to replace.
+    // The caller sets these four. The arrays have an item for each column to replace.
     const int32_t *columns; // of the views, ascending
-    const lexicon *const *known;
+    const category_lookup *const *known;
     int64_t count;
     int threads;
 
-    int64_t unseen; // 0, or one more than the first place in `columns` with an unknown number
+    int64_t unseen; // 0, or 1 + the first index in `columns` with an unknown number
     double *values;
     int64_t *row_starts;
     int32_t *indices;

@@ -10,49 +10,50 @@ typedef struct {
     pass *cells;
     number_coder coder;
     int32_t *columns;
-    const lexicon **known;
+    const category_lookup **known;
 } coding_pass;
 
-// Readers of text, and Parquet's for its words, look up each cell as they parse it.
+// Whether a field's numbers must be replaced here. The text and Parquet readers look up their words
+// themselves, as they parse them.
 static bool needs_coding(const table_reader *reader, int32_t field) {
     if (reader->categories.kinds[field] == COLUMN_CODES)
-        return reader->categories.lexicons[field].ends_at_limit && !reader->ops->line_of;
+        return reader->categories.lookups[field].ends_at_limit && !reader->ops->line_of;
     return reader->categories.kinds[field] == COLUMN_WORDS && reader->ops->gives_numbers &&
-           !reader->categories.lexicons[field].coded;
+           !reader->categories.lookups[field].coded;
 }
 
-// A share of a round is small, and stays in one piece.
-static stave_status pass_on(void *context, const batch *view, int64_t first) {
-    coding_pass *job = context;
-    pass *cells = job->cells;
+// When the ranks divide the rows, the sink must be called once a round, so the view is not split.
+static stave_status code_and_forward(void *context, const batch *view, int64_t first) {
+    coding_pass *state = context;
+    pass *cells = state->cells;
     int64_t done = 0;
     do {
         const int64_t rows =
-            cells->share_rows ? view->rows : number_coder_rows(&job->coder, view, done);
+            cells->share_rows ? view->rows : number_coder_rows(&state->coder, view, done);
         batch copy = {.rows = rows, .columns = view->columns, .merged = &cells->merged_pick};
-        TRY(number_coder_copy(&job->coder, view, done, rows, &copy.array));
+        TRY(number_coder_copy(&state->coder, view, done, rows, &copy.array));
         TRY(cells->sink(cells->context, &copy, first + done));
         done += rows;
     } while (done < view->rows);
     return STAVE_OK;
 }
 
-static stave_status scan_coded(table_reader *reader, coding_pass *job) {
-    pass *cells = job->cells;
-    number_coder *coder = &job->coder;
-    TRY(ALLOCATE(job->columns, cells->field_count));
-    TRY(ALLOCATE(job->known, cells->field_count));
-    *coder =
-        (number_coder){job->columns, job->known, .threads = comm_device(reader->ranks)->threads};
+static stave_status scan_coded(table_reader *reader, coding_pass *state) {
+    pass *cells = state->cells;
+    number_coder *coder = &state->coder;
+    TRY(ALLOCATE(state->columns, cells->field_count));
+    TRY(ALLOCATE(state->known, cells->field_count));
+    *coder = (number_coder){state->columns, state->known,
+                            .threads = comm_device(reader->ranks)->threads};
     for (int32_t i = 0; i < cells->field_count; i++) {
         if (!needs_coding(reader, cells->fields[i])) continue;
-        job->columns[coder->count] = i;
-        job->known[coder->count++] = &reader->categories.lexicons[cells->fields[i]];
+        state->columns[coder->count] = i;
+        state->known[coder->count++] = &reader->categories.lookups[cells->fields[i]];
     }
     if (!coder->count) return reader->ops->scan(reader, cells);
     pass inner = *cells;
-    inner.sink = pass_on;
-    inner.context = job;
+    inner.sink = code_and_forward;
+    inner.context = state;
     const bool sink_on_device = reader->pass_mode.sink_on_device;
     reader->pass_mode.sink_on_device = false;
     const stave_status status = reader->ops->scan(reader, &inner);
@@ -61,17 +62,17 @@ static stave_status scan_coded(table_reader *reader, coding_pass *job) {
     cells->unseen_field = inner.unseen_field;
     if (coder->unseen)
         cells->unseen_field =
-            min_i64(cells->unseen_field, cells->fields[job->columns[coder->unseen - 1]]);
+            min_i64(cells->unseen_field, cells->fields[state->columns[coder->unseen - 1]]);
     return status;
 }
 
 stave_status reader_scan(table_reader *reader, pass *cells) {
     if (!reader->categories.kinds) return reader->ops->scan(reader, cells);
-    coding_pass job = {.cells = cells};
-    const stave_status status = scan_coded(reader, &job);
-    number_coder_clear(&job.coder);
-    free(job.columns);
-    free((void *)job.known);
+    coding_pass state = {.cells = cells};
+    const stave_status status = scan_coded(reader, &state);
+    number_coder_clear(&state.coder);
+    free(state.columns);
+    free((void *)state.known);
     return status;
 }
 
@@ -83,57 +84,58 @@ stave_status reader_scan_numbers(table_reader *reader, const int32_t *fields, in
     return count ? reader->ops->scan(reader, &cells) : STAVE_OK;
 }
 
-// The arrays are by place in the pass.
+// The arrays have an item for each field of the pass.
 typedef struct {
     table_reader *reader;
     const float *weights;
     int32_t *fields;
     word_set **sets;
     int64_t count;
-    number_word rounded; // a cell so large that its type may have rounded it, if it has a length
+    number_word rounded; // a cell so large that its type may have rounded it; length 0 if none
 } word_pass;
 
 static stave_status take_words(void *context, const batch *view, int64_t first) {
-    word_pass *job = context;
+    word_pass *state = context;
     const double exact_up_to = view->remainders                    ? INFINITY
                                : view->array.type == STAVE_FLOAT32 ? FLOAT32_INTEGERS
                                                                    : 0x1p53;
     for (int64_t c = 0; c < view->columns; c++)
         for (int64_t r = 0; r < view->rows; r++) {
             number_word word;
-            if (job->weights && job->weights[first + r] == 0) continue;
+            if (state->weights && state->weights[first + r] == 0) continue;
             if (!batch_number_word(view, r, c, &word)) continue;
-            TRY(lexicon_collect(&job->reader->categories.lexicons[job->fields[c]], &word,
-                                job->sets[c]));
-            if (fabs(word.value) > exact_up_to && fabs(word.value) <= 0x1p64) job->rounded = word;
+            TRY(lookup_collect(&state->reader->categories.lookups[state->fields[c]], &word,
+                               state->sets[c]));
+            if (fabs(word.value) > exact_up_to && fabs(word.value) <= 0x1p64) state->rounded = word;
         }
     return STAVE_OK;
 }
 
-static stave_status find_words(word_pass *job, const uint8_t *kinds, word_set *words) {
-    table_reader *reader = job->reader;
-    TRY(ALLOCATE(job->fields, reader->use.feature_count));
-    TRY(ALLOCATE(job->sets, reader->use.feature_count));
+static stave_status find_words(word_pass *state, const uint8_t *kinds, word_set *words) {
+    table_reader *reader = state->reader;
+    TRY(ALLOCATE(state->fields, reader->use.feature_count));
+    TRY(ALLOCATE(state->sets, reader->use.feature_count));
     for (int64_t c = 0; c < reader->use.feature_count; c++) {
-        if (kinds[c] != COLUMN_WORDS || reader->categories.lexicons[reader->use.features[c]].coded)
+        if (kinds[c] != COLUMN_WORDS || reader->categories.lookups[reader->use.features[c]].coded)
             continue;
-        job->fields[job->count] = reader->use.features[c];
-        job->sets[job->count++] = &words[c];
+        state->fields[state->count] = reader->use.features[c];
+        state->sets[state->count++] = &words[c];
     }
-    TRY(reader_scan_numbers(reader, job->fields, job->count, take_words, job));
-    if (job->rounded.length && (!reader->shared || comm_rank(reader->ranks) == 0))
-        comm_warn(reader->ranks,
-                  "%s: categories such as %s come as floats too narrow for every digit, so "
-                  "neighbours may have merged already; pass them as 64-bit integers or as strings",
-                  reader->path ? reader->path : "the table", job->rounded.text);
+    TRY(reader_scan_numbers(reader, state->fields, state->count, take_words, state));
+    if (state->rounded.length && (!reader->shared || comm_rank(reader->ranks) == 0))
+        comm_warn(
+            reader->ranks,
+            "%s: categories such as %s come as floats too narrow for every digit, so different "
+            "categories may have merged already; pass them as 64-bit integers or as strings",
+            reader->path ? reader->path : "the table", state->rounded.text);
     return STAVE_OK;
 }
 
 stave_status reader_find_number_words(table_reader *reader, const float *weights, uint8_t *kinds,
                                       word_set *words) {
-    word_pass job = {.reader = reader, .weights = weights};
-    const stave_status status = find_words(&job, kinds, words);
-    free(job.fields);
-    free((void *)job.sets);
+    word_pass state = {.reader = reader, .weights = weights};
+    const stave_status status = find_words(&state, kinds, words);
+    free(state.fields);
+    free((void *)state.sets);
     return status;
 }

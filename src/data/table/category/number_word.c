@@ -1,4 +1,4 @@
-// The one word that stands for a number in a column of words.
+// Spells a number in one standard way, so that it can be a category in a column of words.
 #include "data/table/category/number_word.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// Joining the ranks' own files on their IDs, in the order of the rank that leads.
+// Joins the ranks' own files on their IDs, in the order of the rank that leads.
 #pragma once
 
 #include "data/table/reader.h"
@@ -30,22 +30,22 @@ typedef struct {
 
 // A way to join the ranks' files. Both functions are collective.
 typedef struct {
-    // Sets the outcome's `lead` and `joined`. It may clear the facts that are not to be used.
+    // Sets the outcome's `lead` and `joined`. It may clear the metadata that is not to be used.
     stave_status (*plan)(comm *job, const table_reader *reader, const stave_options *options,
-                         bool has_ids, row_facts *facts, join_outcome *outcome);
+                         bool has_ids, row_facts *metadata, join_outcome *outcome);
     // Fills the arrays of `match`, which the caller allocates.
     stave_status (*match)(id_match *match);
 } join_method;
 
 // The ordinary way: join if every rank has IDs and they differ, and send the IDs to the lead.
 stave_status plan_open_join(comm *job, const table_reader *reader, const stave_options *options,
-                            bool has_ids, row_facts *facts, join_outcome *outcome);
+                            bool has_ids, row_facts *metadata, join_outcome *outcome);
 stave_status match_openly(id_match *match);
 
 // Collective over `job`. If the method plans a join, this sets the reader's `order`, and puts the
-// facts in that order.
+// metadata in that order.
 stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
-                       const stave_options *options, bool has_ids, row_facts *facts,
+                       const stave_options *options, bool has_ids, row_facts *metadata,
                        join_outcome *outcome);
 
 // ---- For the methods ----
@@ -59,7 +59,7 @@ void join_warn_of_no_ids(const comm *job, const table_reader *reader);
 stave_status gather_at_lead(const id_match *match, const void *mine, const int64_t *sizes,
                             void *all);
 
-// Puts labels, weights, margins, queries and IDs in the reader's order.
-stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *facts);
+// Puts the labels, weights, margins, queries and IDs in the reader's order.
+stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *metadata);
 
 END_C

@@ -1,4 +1,4 @@
-// Matching IDs by sending them to the rank that leads.
+// Matches the ranks' IDs by sending them all to the rank that leads the join.
 #include <stdlib.h>
 #include <string.h>
 

@@ -59,25 +59,28 @@ static const char *pass_quoted(const dialect *form, const char *quote, const cha
     while (is_padding(form, *after) && *after != form->separator) after++;
     const bool ends_cell =
         after == end || *after == form->separator || *after == '\n' || *after == '\r';
-    // A stray quote would otherwise join the rows up to the next one without a word.
+    // A stray quote would otherwise silently join all the rows up to the next quote.
     if (!ends_cell && count_line_breaks(quote, close))
         line->fault = "a quote is opened, and closed in the middle of a cell on a later line";
     if (!simple && memchr(quote, 0, (size_t)(close - quote)))
-        line->fault = "a zero byte is not text";
+        line->fault =
+            "a zero byte is not text; the file may be damaged, or saved as UTF-16 and not UTF-8";
     return close + 1;
 }
 
 bool next_record(const dialect *form, const char **at, const char *end, record *out) {
     if (*at >= end) return false;
     *out = (record){.begin = *at};
-    const char *p = pass_tidy_line(form, end, out);
+    const char *p = skip_simple_line(form, end, out);
     while (*p != '\n' && *p != '\r') {
         if (form->quotes && p[0] == form->separator && p[1] == '"')
             p++; // one quoted cell often follows another
         else
             p += strcspn(p, form->quotes ? "\n\r\"" : "\n\r");
         if (p >= end || *p == '\n' || *p == '\r') break;
-        if (!*p) out->fault = "a zero byte is not text";
+        if (!*p)
+            out->fault = "a zero byte is not text; the file may be damaged, or saved as UTF-16 and "
+                         "not UTF-8";
         p = *p && opens_cell(form, out->begin, p, true) ? pass_quoted(form, p, end, out) : p + 1;
     }
     out->end = p;

@@ -1,4 +1,5 @@
-// Text as records, cells and values. The text must be followed by a zero byte.
+// Splits delimited text into records and cells, and reads a cell's value. The text must be followed
+// by a zero byte.
 #pragma once
 
 #include <string.h>
@@ -36,8 +37,8 @@ static inline bool is_digit(char c) {
     return (unsigned)(c - '0') < 10;
 }
 
-// Whether a quote at `at` opens a cell. `at_start` is the answer if only padding lies after
-// `begin`.
+// Whether a quote at `at` would open a quoted cell. If only padding lies between `begin` and `at`,
+// the text cannot tell, and `at_start` is returned.
 bool opens_cell(const dialect *form, const char *begin, const char *at, bool at_start);
 
 static inline const char *skip_byte_order_marks(const char *at) {
@@ -56,17 +57,17 @@ typedef struct {
     const char *fault; // why it cannot be read, or NULL
 } record;
 
-// Goes from `line->begin` to the first line break or zero byte, or to `end`, and sets `quoted` and
-// `hidden`. It stays at the beginning, and sets nothing, if that place is within quotes or if a
-// quote outside them is not a cell's very first byte.
-const char *pass_tidy_line(const dialect *form, const char *end, record *line);
+// The fast way to find a record's end. It returns the first line break or zero byte, or `end`, and
+// sets `quoted` and `hidden`. If that position is within quotes, or a quote opens anywhere but at a
+// cell's first byte, the line is not simple: it returns `line->begin` and sets nothing.
+const char *skip_simple_line(const dialect *form, const char *end, record *line);
 // Reads the record at `*at`, and moves past it. Returns false at `end`.
 bool next_record(const dialect *form, const char **at, const char *end, record *out);
 // Whether it holds only padding or, if `or_separators`, only padding and separators.
 bool record_is_blank(const dialect *form, const record *line, bool or_separators);
 int64_t count_cells(const dialect *form, const record *line);
 
-// Without padding and enclosing quotes.
+// A cell's text, without its padding and enclosing quotes.
 typedef struct {
     const char *begin, *end;
     bool quoted; // quotes within are doubled
@@ -92,8 +93,8 @@ static inline stave_status cell_word(cell *text, text_pool *scratch) {
     return text->quoted ? unquote_cell(text, scratch) : STAVE_OK;
 }
 // next_cell(), but quicker for the usual record, and it may leave padding for trim_cell().
-static inline bool next_rough_cell(const dialect *form, const record *line, const char **at,
-                                   cell *out) {
+static inline bool next_untrimmed_cell(const dialect *form, const record *line, const char **at,
+                                       cell *out) {
     if (line->quoted || form->separator == ' ' || *at > line->end) {
         const char *next = *at; // copies, so that the caller's own can stay in registers
         cell text = {next, next, false};
@@ -119,11 +120,12 @@ typedef enum {
 
 // `value` is NaN unless the cell is a number.
 cell_kind cell_value(const dialect *form, cell text, double *value);
-// Whether the text, which starts and ends with a record, has only gaps, and cells of digits, signs
-// and decimal marks placed as in numbers. Much quicker than reading its cells.
+// Whether the text, which must be whole records, has only missing values and cells that look like
+// numbers. It is much quicker than reading the cells.
 bool only_numerals(const dialect *form, const char *begin, const char *end);
-// Whether a word is a number but for currency signs, a percent sign or groups of digits.
-bool is_dressed_number(cell text);
+// Whether a word is a formatted number, with a currency sign, a percent sign or thousands
+// separators.
+bool is_formatted_number(cell text);
 // Whether `text` is `word`, in any letter case.
 bool cell_spells(cell text, const char *word);
 // Whether `text` is UTF-8.
@@ -134,8 +136,9 @@ char cell_decimal_mark(cell text);
 bool has_digit_groups(cell text, char mark);
 // Whether the first cell that is not empty says "Total" or the like.
 bool record_names_total(const dialect *form, const record *line);
-// Why a cell that is neither a number nor missing cannot be read, to follow its quoted text.
-const char *cell_complaint(cell text, cell_kind kind);
+// Why a cell that is neither a number nor missing cannot be read. In a message, it follows the
+// cell's quoted text.
+const char *cell_fault(cell text, cell_kind kind);
 
 // Reads a number that has a digit before its decimal mark, and returns its end, or else NULL. Up
 // to 15 digits, and a power of ten, are exact doubles, so their quotient is rounded correctly.

@@ -1,4 +1,4 @@
-// Sixteen bytes of text side by side. A comparison gives all ones in the lanes where it holds.
+// SIMD vectors of sixteen bytes of text. A comparison gives all ones in each lane where it is true.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Tells, sixteen bytes at a time, that some text has no cell that could be a word.
+// Checks, sixteen bytes at a time, that some text has only numbers and missing values.
 #include "data/table/text/cells.h"
 #include "data/table/text/lanes.h"
 
@@ -17,7 +17,7 @@ static inline lanes borders(const alphabet *known, lanes text) {
     return (text == known->separator) | (text == '\n') | (text == '\r');
 }
 
-// Judges each byte from `at` on by its neighbours.
+// Whether each of the bytes from `at` on fits in a number or a missing value, given its neighbours.
 static inline bool all_fit(const alphabet *known, const char *at) {
     const lanes before = load_lanes(at - 1), c = load_lanes(at), after = load_lanes(at + 1);
     const lanes follows_digit = digits(before), leads_digit = digits(after);

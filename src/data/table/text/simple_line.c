@@ -1,4 +1,5 @@
-// Finds a line's end and follows its quotes 64 bytes at a time, if they are as programs write them.
+// Finds the end of a simple line, 64 bytes at a time. A line is simple if it has no quotes, or has
+// them only round whole cells, as programs write them.
 #include "data/table/text/cells.h"
 #include "data/table/text/lanes.h"
 
@@ -7,10 +8,10 @@ enum { WINDOW = 64 };
 // A bit for each byte of a window, with the first byte's lowest.
 typedef struct {
     uint64_t stops, quotes, separators;
-} marks;
+} byte_masks;
 
-static inline marks mark_window(const char *at, char separator) {
-    marks found = {0};
+static inline byte_masks classify_window(const char *at, char separator) {
+    byte_masks found = {0};
 #pragma GCC unroll 4
     for (int i = 0; i < WINDOW; i += LANES) {
         const lanes text = load_lanes(at + i);
@@ -22,10 +23,10 @@ static inline marks mark_window(const char *at, char separator) {
 }
 
 // The same for a window that reaches `end`, from which on it has zeros.
-static marks mark_last_window(const char *at, const char *end, char separator) {
+static byte_masks classify_last_window(const char *at, const char *end, char separator) {
     char padded[WINDOW] = {0};
     memcpy(padded, at, (size_t)(end - at));
-    return mark_window(padded, separator);
+    return classify_window(padded, separator);
 }
 
 // Each bit becomes the parity of the bits up to it.
@@ -35,13 +36,14 @@ static inline uint64_t running_parity(uint64_t bits) {
     return bits;
 }
 
-const char *pass_tidy_line(const dialect *form, const char *end, record *line) {
+const char *skip_simple_line(const dialect *form, const char *end, record *line) {
     uint64_t was_inside = 0, may_open = 1; // as a window starts
     uint64_t any_quotes = 0;
     int64_t hidden = 0;
     for (const char *at = line->begin;; at += WINDOW) {
-        const marks found = end - at >= WINDOW ? mark_window(at, form->separator)
-                                               : mark_last_window(at, end, form->separator);
+        const byte_masks found = end - at >= WINDOW
+                                     ? classify_window(at, form->separator)
+                                     : classify_last_window(at, end, form->separator);
         const uint64_t in_line = (found.stops - 1) & ~found.stops;
         const uint64_t quotes = form->quotes ? found.quotes & in_line : 0;
         const uint64_t leads = found.separators | quotes;

@@ -134,7 +134,7 @@ char cell_decimal_mark(cell text) {
 }
 
 // The length of the sign that starts at `at` and may stand beside a number, or 0.
-static size_t dressing_at(const char *at, const char *end) {
+static size_t symbol_at(const char *at, const char *end) {
     // Also the minus sign, no-break spaces, and the signs of the euro, pound, yen and rupee.
     static const char *const signs[] = {"+",      "-",      "$",      "%",      "(",      ")",
                                         "'",      "\"",     "=",      " ",      "\u2212", "\u00a0",
@@ -160,29 +160,27 @@ static bool is_dotted_date(cell text) {
     return year == 4 && day >= 1 && day <= 2 && digits[1] >= 1 && digits[1] <= 2;
 }
 
-bool is_dressed_number(cell text) {
+bool is_formatted_number(cell text) {
     if (is_dotted_date(text)) return false;
     const char *at = text.begin;
-    for (size_t length; (length = dressing_at(at, text.end));) at += length;
+    for (size_t length; (length = symbol_at(at, text.end));) at += length;
     const char *const first = at;
     while (at < text.end) {
         // A hyphen between digits makes a range or a date.
-        const size_t mark = *at == ',' || *at == '.' ? 1
-                            : *at == '-'             ? 0
-                                                     : dressing_at(at, text.end);
+        const size_t mark = *at == ',' || *at == '.' ? 1 : *at == '-' ? 0 : symbol_at(at, text.end);
         if (at + mark >= text.end || !is_digit(at[mark])) break;
         at += mark + 1;
     }
     if (at == first) return false;
-    for (size_t length; *at != '+' && (length = dressing_at(at, text.end));) at += length;
+    for (size_t length; *at != '+' && (length = symbol_at(at, text.end));) at += length;
     return at == text.end;
 }
 
-const char *cell_complaint(cell text, cell_kind kind) {
+const char *cell_fault(cell text, cell_kind kind) {
     if (kind == CELL_AMBIGUOUS)
         return "is ambiguous, as the mark may be decimal or may group thousands; write numbers "
                "with a decimal point and no thousands separator";
-    if (is_dressed_number(trim_cell(text)))
+    if (is_formatted_number(trim_cell(text)))
         return "is not a plain number; write numbers with one decimal mark throughout and no "
                "thousands separator or other sign, or train with the column in --categorical or "
                "--ignore";

@@ -1,4 +1,4 @@
-// Gathering a view's cells on the GPU.
+// Gathers a view's cells on the GPU.
 #include "base/device/cuda/launch.cuh"
 #include "data/table/batch/gather.h"
 

@@ -1,16 +1,16 @@
 // Finding a category by another spelling of its number, date or time.
 #include "data/table/category/datetime.h"
-#include "data/table/category/lexicon.h"
+#include "data/table/category/lookup.h"
 #include "harness.h"
 
 static int32_t find(const char *word, const char *const *words, int64_t count, bool stored_number) {
-    lexicon known = {0};
-    ASSERT_OK(lexicon_fill(&known, &(categories){count, NULL, (char **)words}));
+    category_lookup known = {0};
+    ASSERT_OK(lookup_fill(&known, &(categories){count, NULL, (char **)words}));
     number_word number;
     ck_assert(!stored_number || number_word_read(whole_word(word), &number));
-    const int32_t code = stored_number ? lexicon_find_number(&known, &number)
-                                       : lexicon_find_word(&known, whole_word(word));
-    lexicon_clear(&known);
+    const int32_t code = stored_number ? lookup_find_number(&known, &number)
+                                       : lookup_find_word(&known, whole_word(word));
+    lookup_clear(&known);
     return code;
 }
 
@@ -50,16 +50,16 @@ START_TEST(a_time_is_found_by_its_instant) {
 END_TEST
 
 START_TEST(dates_are_written_and_read_by_the_gregorian_calendar) {
-    char text[MOMENT_BYTES];
-    moment_format(moment_from_ticks(-1, 86400000), 3, text);
+    char text[DATETIME_BYTES];
+    datetime_format(datetime_from_ticks(-1, 86400000), 3, text);
     ck_assert_str_eq(text, "1969-12-31 23:59:59.999");
-    moment_format(moment_from_ticks(11016, 1), DATE_ALONE, text);
+    datetime_format(datetime_from_ticks(11016, 1), DATE_ALONE, text);
     ck_assert_str_eq(text, "2000-02-29");
     int64_t wrong = 0;
     for (int64_t day = -719162; day <= 2932896; day += 37) { // the years 1 to 9999
-        moment read;
-        const int length = moment_format(moment_from_ticks(day, 1), DATE_ALONE, text);
-        wrong += !moment_parse(text, text + length, &read) || read.days != day;
+        datetime read;
+        const int length = datetime_format(datetime_from_ticks(day, 1), DATE_ALONE, text);
+        wrong += !datetime_parse(text, text + length, &read) || read.days != day;
     }
     ck_assert_int_eq(wrong, 0);
 }

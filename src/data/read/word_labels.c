@@ -1,8 +1,10 @@
 // Turns labels that are words into indices among the sorted, distinct words.
+#include "data/read/word_labels.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
-#include "data/read/text/text.h"
 #include "data/table/word_set.h"
 
 static stave_status number_words(const text_pool *texts, int64_t rows, word_set *seen,

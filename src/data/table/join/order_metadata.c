@@ -1,4 +1,4 @@
-// Putting a file's labels, weights, margins, queries and IDs in the order of a join.
+// Puts a file's labels, weights, margins, queries and IDs in the row order of a join.
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,55 +34,60 @@ static void order_ids(const int64_t *order, int64_t rows, text_pool *ids) {
 }
 
 static stave_status find_runs(const table_reader *reader, int64_t rows, const int32_t *query_of,
-                              bool *seen, row_facts *facts) {
-    facts->groups = 0;
+                              bool *seen, row_facts *metadata) {
+    metadata->groups = 0;
     for (int64_t row = 0; row < rows; row++) {
         const int32_t query = query_of[reader->order[row]];
         if (row && query == query_of[reader->order[row - 1]]) continue;
         if (seen[query])
             return FAIL(STAVE_ERROR_INPUT,
-                        "the join would part the rows of a query of %s; give that rank --lead",
+                        "the join would part the rows of a query of %s, which must stay together; "
+                        "give that rank --lead, so that the joined rows keep its file's order",
                         reader->path);
         seen[query] = true;
-        facts->group_start[facts->groups++] = row;
+        metadata->group_start[metadata->groups++] = row;
     }
-    facts->group_start[facts->groups] = rows;
+    metadata->group_start[metadata->groups] = rows;
     return STAVE_OK;
 }
 
-static stave_status order_queries(const table_reader *reader, int64_t rows, row_facts *facts) {
+static stave_status order_queries(const table_reader *reader, int64_t rows, row_facts *metadata) {
     int32_t *query_of = NULL;
     bool *seen = NULL;
-    stave_status status = ALLOCATE(query_of, facts->rows);
-    if (!status) status = ALLOCATE(seen, facts->groups);
-    for (int32_t query = 0; !status && query < facts->groups; query++)
-        for (int64_t row = facts->group_start[query]; row < facts->group_start[query + 1]; row++)
+    stave_status status = ALLOCATE(query_of, metadata->rows);
+    if (!status) status = ALLOCATE(seen, metadata->groups);
+    for (int32_t query = 0; !status && query < metadata->groups; query++)
+        for (int64_t row = metadata->group_start[query]; row < metadata->group_start[query + 1];
+             row++)
             query_of[row] = query;
-    if (!status) status = find_runs(reader, rows, query_of, seen, facts);
+    if (!status) status = find_runs(reader, rows, query_of, seen, metadata);
     free(query_of);
     free(seen);
     return status;
 }
 
-stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *facts) {
+stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *metadata) {
     const int64_t *order = reader->order;
-    const bool any = facts->labels.values || facts->weights || facts->margins || facts->groups;
+    const bool any =
+        metadata->labels.values || metadata->weights || metadata->margins || metadata->groups;
     for (int64_t row = 0; any && row < rows; row++)
         if (order[row] == NO_MATCH)
             return FAIL(STAVE_ERROR_INPUT,
                         "%s has labels, weights, margins or queries, so --unmatched missing cannot "
-                        "make up for its absent rows; give that rank --lead",
+                        "make up for its absent rows, which would have none; give that rank "
+                        "--lead, so that the join uses this file's rows",
                         reader->path);
-    TRY(order_items(order, rows, (void *)&facts->labels.values, sizeof(double)));
-    TRY(order_items(order, rows, (void *)&facts->weights, sizeof(float)));
-    TRY(order_items(order, rows, (void *)&facts->margins, facts->margin_outputs * sizeof(double)));
-    if (facts->groups) TRY(order_queries(reader, rows, facts));
+    TRY(order_items(order, rows, (void *)&metadata->labels.values, sizeof(double)));
+    TRY(order_items(order, rows, (void *)&metadata->weights, sizeof(float)));
+    TRY(order_items(order, rows, (void *)&metadata->margins,
+                    metadata->margin_outputs * sizeof(double)));
+    if (metadata->groups) TRY(order_queries(reader, rows, metadata));
     if (leads) {
-        order_ids(order, rows, &facts->ids);
+        order_ids(order, rows, &metadata->ids);
     } else {
-        free(facts->ids.bytes);
-        facts->ids = (text_pool){0};
+        free(metadata->ids.bytes);
+        metadata->ids = (text_pool){0};
     }
-    facts->rows = rows;
+    metadata->rows = rows;
     return STAVE_OK;
 }
