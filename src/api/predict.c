@@ -8,14 +8,15 @@
 #include "predict/select.h"
 
 // A kernel's limit on shared memory is set before each launch and holds for the whole process, so
-// on GPUs all threads take turns; but for one that waits for other ranks, which could deadlock.
+// only one thread at a time may predict on a GPU. A job of several ranks does not take this lock,
+// since waiting for other ranks while holding it could deadlock.
 static pthread_mutex_t gpus = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-static bool holds_gpus(const stave_predictor *scorer, bool collective) {
+static bool needs_gpu_lock(const stave_predictor *scorer, bool collective) {
     return scorer->dev->kind == DEVICE_CUDA && !(collective && comm_size(scorer->ranks) > 1);
 }
 
-// A thread that was using the predictor when the process forked never ends its turn in the child.
+// If a thread was using the predictor when the process forked, it never unlocks it in the child.
 static stave_status count_user(stave_predictor *scorer) {
     const int64_t none = (int64_t)fork_depth() << 32;
     int64_t users = scorer->users;
@@ -28,16 +29,17 @@ static stave_status count_user(stave_predictor *scorer) {
     return STAVE_OK;
 }
 
-static stave_status take_turn(stave_predictor *scorer, bool collective) {
+static stave_status lock_predictor(stave_predictor *scorer, bool collective) {
     TRY(device_check_process(scorer->dev));
     TRY(count_user(scorer));
     pthread_mutex_lock(&scorer->turn);
-    if (holds_gpus(scorer, collective)) pthread_mutex_lock(&gpus);
+    if (needs_gpu_lock(scorer, collective)) pthread_mutex_lock(&gpus);
     return STAVE_OK;
 }
 
-static stave_status end_turn(stave_predictor *scorer, bool collective, stave_status status) {
-    if (holds_gpus(scorer, collective)) pthread_mutex_unlock(&gpus);
+static stave_status unlock_predictor(stave_predictor *scorer, bool collective,
+                                     stave_status status) {
+    if (needs_gpu_lock(scorer, collective)) pthread_mutex_unlock(&gpus);
     pthread_mutex_unlock(&scorer->turn);
     scorer->users--;
     comm_warn_of_threads(scorer->ranks);
@@ -57,7 +59,7 @@ stave_status stave_predictor_create(stave_job *job, const stave_model *model,
 }
 
 void stave_predictor_free(stave_predictor *predictor) {
-    if (!predictor || count_user(predictor)) return; // one that a fork left in use may be half made
+    if (!predictor || count_user(predictor)) return; // one in use at a fork may be inconsistent
     USE_DEVICE(comm_device(predictor_ranks(predictor)));
     predictor_free(predictor);
 }
@@ -72,8 +74,8 @@ stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *
     NEED(batch);
     if (batch->rows) NEED(out);
     USE_DEVICE(comm_device(predictor_ranks(predictor)));
-    TRY(take_turn(predictor, false));
-    return end_turn(predictor, false, predict_batch(predictor, batch, output, out));
+    TRY(lock_predictor(predictor, false));
+    return unlock_predictor(predictor, false, predict_batch(predictor, batch, output, out));
 }
 
 static stave_status begin_prediction(comm *ranks, const stave_table *table,
@@ -94,8 +96,9 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
     if (predictor_receives(predictor)) NEED_ON(ranks, receive);
     USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
-    TRY(take_turn(predictor, true));
-    return end_turn(predictor, true, predict_table(predictor, table, options, receive, context));
+    TRY(lock_predictor(predictor, true));
+    return unlock_predictor(predictor, true,
+                            predict_table(predictor, table, options, receive, context));
 }
 
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
@@ -107,8 +110,8 @@ stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *tabl
     if (predictor_receives(predictor)) NEED_ON(ranks, path);
     USE_DEVICE(comm_device(ranks));
     TRY(begin_prediction(ranks, table, options));
-    TRY(take_turn(predictor, true));
-    return end_turn(predictor, true, predict_to_file(predictor, table, options, path));
+    TRY(lock_predictor(predictor, true));
+    return unlock_predictor(predictor, true, predict_to_file(predictor, table, options, path));
 }
 
 stave_status stave_selection_create(stave_job *job, const double *values, int64_t rows,
