@@ -97,8 +97,8 @@ static void return_candidates(benchmark *b, int64_t count) {
     must(ALLOCATE(order, packed.count * slots));
     must(ALLOCATE(sums, packed.count * slots));
     for (int64_t run = 0; run <= runs; run++) b->starts[run] = run * b->bins;
-    for (int64_t i = 0; i < packed.count * slots; i++)
-        order[i] = i < candidates ? (int32_t)(i % runs * b->bins + i / runs) : PAILLIER_ZERO;
+    for (int64_t i = 0; i < packed.count * slots; i++) // each run's last sum is no candidate
+        order[i] = i < candidates ? (int32_t)(i + i / (b->bins - 1)) : PAILLIER_ZERO;
     STEP(RUN, paillier_gather(left, b->histograms, NULL));
     STEP(RUN, paillier_running_sums(left, b->starts, runs));
     STEP(PACK, paillier_pack(packed, left, order, slots, SLOT_BITS));

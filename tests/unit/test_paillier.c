@@ -327,7 +327,7 @@ START_TEST(another_party_returns_packed_sums_that_look_new) {
     const ciphertexts rows = new_array(holder, 3), sums = new_array(other, 2);
     ASSERT_OK(paillier_encrypt(rows, layout, values[0]));
     ASSERT_OK(paillier_sum(sums, sent_to(other, rows), (const int64_t[]){0, 1, 3}, NULL));
-    int32_t order[2 * 307];
+    int32_t *order = host_array(slots, 2 * sizeof *order);
     for (int i = 0; i < 2 * slots; i++) order[i] = (i + i / slots * (slots + 1)) % 2;
     const ciphertexts packed = new_array(other, 2);
     ASSERT_OK(paillier_pack(packed, sums, order, slots, slot_bits));
@@ -337,9 +337,9 @@ START_TEST(another_party_returns_packed_sums_that_look_new) {
     for (int i = 0; i < 2; i++) ck_assert(memcmp(before + i * size, after + i * size, size) != 0);
     ck_assert_int_ge((int64_t)other->noise.digits * other->noise.digit_bits,
                      paillier_bits(holder) + 128);
-    int64_t back[2 * 307][2];
+    int64_t(*back)[2] = host_array(slots, 2 * sizeof *back);
     ASSERT_OK(paillier_decrypt(sent_to(holder, packed), layout, slots, back[0]));
-    for (int i = 0; i < 2 * slots; i++) ck_assert_mem_eq(back[i], expected[order[i]], 16);
+    for (int i = 0; i < 2 * slots; i++) ck_assert(memcmp(back[i], expected[order[i]], 16) == 0);
 }
 
 // A table that skipped or repeated a place would still give encryptions of zero, but weaker ones.
