@@ -12,7 +12,8 @@ enum { SERVED_ROWS = 3, SERVED_TREES = 2 };
 static const forest *served_part(void) {
     static forest *part;
     if (part) return part;
-    require(!forest_create(OBJECTIVE_CUSTOM, 1, 1, &part), "there is memory");
+    require(!forest_create(objective_with(LINK_IDENTITY, OUTPUTS_ANY), 1, 1, &part),
+            "there is memory");
     part_make_feature_party(part, (const uint8_t[PART_TAG_BYTES]){0}, 1);
     for (int32_t i = 0, number; i < 3 * SERVED_TREES; i++)
         require(!part_add_split(part, &(part_split){.tree = i / 3, .depth = i % 3 > 0}, &number),
