@@ -260,6 +260,13 @@ def open_table(
             "Dataset's names and categorical are for arrays and DataFrames, but the data is "
             + ("a file; use the option categorical instead" if kind == "file" else "an Arrow table")
         )
+    if rows.id is not None and not options.linked:
+        raise InputError(
+            "Dataset's id is only for scoring between organisations, with the option connect or "
+            "listen; otherwise rows are matched by their position, so leave it out"
+        )
+    if options.linked and len(set(_among_sharers(job, rows.id is None))) > 1:
+        raise InputError("some ranks' Datasets have an id, and others not; give all the same IDs")
     if kind == "file":
         table = job.make(
             owner, free, library.stave_table_open, job, os.fsencode(rows.data), options

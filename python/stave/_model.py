@@ -18,7 +18,7 @@ from ._job import Job
 from ._library import InputError, WarningReceiver, check, create, encode, library, model_texts, warn
 from ._names import ModelColumns
 from ._options import Options
-from ._scoring import Scorer, is_linked, prediction_options, shape_results
+from ._scoring import Scorer, prediction_options, shape_results
 
 Importance = Literal["gain", "splits", "cover"]
 History = dict[str, dict[str, list[float]]]
@@ -189,7 +189,7 @@ class Model:
         """
         rows, output = as_dataset(data), "value" if output is None else output
         chosen = prediction_options(options, rows, output)
-        if comm is None and not is_linked(chosen):
+        if comm is None and not chosen.linked:
             out = self._scorer(chosen).score(rows, output, chosen, True)
         else:
             holder = ctypes.c_int()

@@ -154,6 +154,11 @@ class Options:
         self._about[main_name], self._typed[main_name] = option, name
         self._pass(name, text)
 
+    @property
+    def linked(self) -> bool:
+        """Whether these options ask for links to other organisations."""
+        return "connect" in self.given or "listen" in self.given
+
     def _pass(self, name: str, text: str) -> None:
         check(library.stave_options_set(self, encode(name), encode(text)))
 

@@ -19,10 +19,6 @@ from ._options import Options
 OUTPUTS = ("value", "margin", "leaf", "contrib")
 
 
-def is_linked(options: Options) -> bool:
-    return "connect" in options.given or "listen" in options.given
-
-
 def prediction_options(
     given: Mapping[str, Any] | None, rows: Dataset | None, output: str
 ) -> Options:
@@ -36,7 +32,7 @@ def prediction_options(
             "the option where is for the command line; in Python, filter the array that "
             "predict returns"
         )
-    if is_linked(chosen) and not chosen.given.keys() & {"device", "comm"}:
+    if chosen.linked and not chosen.given.keys() & {"device", "comm"}:
         chosen.set("device", "cpu")  # which is where such scoring is done
     return chosen
 
@@ -67,8 +63,13 @@ class Scorer:
         by_position = (
             kind_of(rows.data) == "array" and not is_frame(rows.data) and rows.names is None
         )
-        plain = by_position and rows.margin is None and not columns_past_float64(rows.data)
-        if self._job.comm is None and plain and not is_linked(options):
+        plain = (
+            by_position
+            and rows.margin is None
+            and rows.id is None
+            and not columns_past_float64(rows.data)
+        )
+        if self._job.comm is None and plain and not options.linked:
             cells = cells_of(rows.data)
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
             batch = ctypes.byref(cells.batch)

@@ -228,6 +228,20 @@ def test_no_bad_request_or_silent_client_ends_or_stalls_the_server(stave, organi
     stop(server)
 
 
+def test_a_full_server_says_so_and_takes_the_next_holder_once_one_leaves(stave, organisations):
+    scene = set_up(stave)
+    server = serve(organisations)
+    clients = [organisations.tls_socket(server, "bank") for _ in range(64)]
+    for client in clients:
+        client.sendall(opening())
+    server.wait_until(lambda: server.log.count("is connected") == 64)
+    assert "too many connections" in error_of(ask(organisations, server))
+    clients[0].close()
+    server.wait_until(lambda: server.log.count("dropped") == 2)
+    assert predictions(organisations, server) == scene.joined()
+    stop(server)
+
+
 @pytest.mark.parametrize("kind", ["ID_LIST", "LOOKUP_REPLY", "ACCEPTANCE", "ANSWER"])
 def test_the_holder_refuses_a_malformed_reply(stave, organisations, kind):
     set_up(stave)
