@@ -8,17 +8,17 @@
 #include "federated/private_match.h"
 
 // Only the label holder's labels, weights, queries and margins are used.
-static void keep_only_ids(row_facts *facts) {
-    const row_facts kept = {.rows = facts->rows, .ids = facts->ids};
+static void keep_only_ids(row_metadata *facts) {
+    const row_metadata kept = {.rows = facts->rows, .ids = facts->ids};
     facts->ids.bytes = NULL;
-    row_facts_clear(facts);
+    row_metadata_clear(facts);
     *facts = kept;
 }
 
 // Collective. Ordinary ranks compare checksums of their IDs, and skip the join if all are equal. A
 // party may not send even a checksum, so parties that have IDs always join.
 static stave_status plan_join(comm *job, const table_reader *reader, const stave_options *options,
-                              bool has_ids, row_facts *facts, join_outcome *outcome) {
+                              bool has_ids, row_metadata *facts, join_outcome *outcome) {
     TRY(label_holder_find(job, options->lead, &outcome->lead));
     if (outcome->lead < 0)
         TRY(label_holder_find(job, facts->labels.values != NULL, &outcome->lead));

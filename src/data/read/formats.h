@@ -32,7 +32,7 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
 // Not collective. Reads the files named by --label-file, --weight-file, --group-file and
 // --margin-file, or else FILE.query, into the metadata.
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
-                             int64_t block_bytes, row_facts *metadata);
+                             int64_t block_bytes, row_metadata *metadata);
 
 static inline bool reader_is_text(const table_reader *reader) {
     return reader->ops->line_of != NULL;

@@ -13,7 +13,7 @@ typedef struct {
     table_reader *reader;
     bool integers;
     int64_t role; // ROLES + k for margin k
-    row_facts *metadata;
+    row_metadata *metadata;
     text_pool queries;
     int64_t last_query;
 } role_pass;
@@ -43,7 +43,7 @@ static stave_status keep_number(const role_pass *state, double value, int64_t ro
                     : weight ? "weight"
                              : "margin",
                     fault);
-    row_facts *metadata = state->metadata;
+    row_metadata *metadata = state->metadata;
     if (label)
         metadata->labels.values[row] = value;
     else if (weight)
@@ -67,7 +67,7 @@ static stave_status keep_role(void *context, const batch *view, int64_t first) {
 }
 
 stave_status first_pass_of_numbers(table_reader *reader, int64_t rows, bool integers,
-                                   const int64_t roles[ROLES], row_facts *metadata) {
+                                   const int64_t roles[ROLES], row_metadata *metadata) {
     role_pass state = {.reader = reader, .integers = integers, .metadata = metadata};
     metadata->rows = rows;
     metadata->margin_outputs = reader->use.margin_count;

@@ -9,6 +9,6 @@ BEGIN_C
 // that do not pick rows. `integers` says that the file stores integers, so that an ID too large for
 // float64 is refused and not rounded.
 stave_status first_pass_of_numbers(table_reader *reader, int64_t rows, bool integers,
-                                   const int64_t roles[ROLES], row_facts *metadata);
+                                   const int64_t roles[ROLES], row_metadata *metadata);
 
 END_C

@@ -25,7 +25,7 @@ typedef struct {
     int64_t block_bytes;
     table_reader *reader;
     field_plan plan;
-    row_facts metadata;
+    row_metadata metadata;
 } opening;
 
 static bool has_side_files(const stave_options *options) {
@@ -92,7 +92,7 @@ static stave_status check_same_plan(const opening *job) {
     return check_alike(job->reader, values, 6, "the choice of columns is");
 }
 
-static int64_t checksum(const row_facts *metadata, int role) {
+static int64_t checksum(const row_metadata *metadata, int role) {
     const void *values = role == ROLE_LABEL    ? (void *)metadata->labels.values
                          : role == ROLE_WEIGHT ? (void *)metadata->weights
                          : role == ROLE_GROUP  ? metadata->group_start
@@ -113,13 +113,13 @@ static stave_status exclude_copies(opening *job) {
         if (field == NO_FIELD || original < 0) continue;
         int64_t roles[ROLES] = NO_ROLES;
         roles[role] = field;
-        row_facts trial = {0};
+        row_metadata trial = {0};
         const bool copy = !job->reader->ops->first_pass(job->reader, roles, &trial) &&
                           checksum(&trial, role) == original;
-        row_facts_clear(&trial);
+        row_metadata_clear(&trial);
         job->plan.excluded[field] |= copy;
         job->plan.roles[role] = copy ? field : NO_FIELD;
-        row_facts_clear(&job->metadata);
+        row_metadata_clear(&job->metadata);
         TRY(job->reader->ops->first_pass(job->reader, job->plan.roles, &job->metadata));
     }
     return STAVE_OK;
@@ -185,8 +185,8 @@ static stave_status prepare_reader(opening *job, const char *path) {
 
 // Collective.
 static stave_status share_row_fields(opening *job, table *data) {
-    const row_facts metadata = job->metadata;
-    job->metadata = (row_facts){.margins = metadata.margins};
+    const row_metadata metadata = job->metadata;
+    job->metadata = (row_metadata){.margins = metadata.margins};
     data->meta.labels = metadata.labels;
     data->meta.weights = metadata.weights;
     data->meta.group_start = metadata.group_start;
@@ -225,7 +225,7 @@ static stave_status open_table(comm *ranks, const char *path, const stave_option
             table_assemble(job.ranks, status, job.reader, job.origin, job.metadata.rows, &data);
     }
     if (!status) status = share_row_fields(&job, data);
-    row_facts_clear(&job.metadata);
+    row_metadata_clear(&job.metadata);
     free(job.plan.excluded);
     free(job.origin);
     options_clear(&own);

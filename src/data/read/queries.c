@@ -36,7 +36,7 @@ static stave_status refuse_row(table_reader *reader, int64_t row, const char *na
 }
 
 static stave_status find_starts(table_reader *reader, const text_pool *runs, word_set *seen,
-                                row_facts *metadata) {
+                                row_metadata *metadata) {
     const bool named = runs->bytes[sizeof(run_rows)] != '\0';
     int64_t row = 0, capacity = 0;
     for (const char *at = runs->bytes; at < runs->bytes + runs->size;) {
@@ -58,7 +58,8 @@ static stave_status find_starts(table_reader *reader, const text_pool *runs, wor
     return STAVE_OK;
 }
 
-stave_status queries_find_starts(table_reader *reader, const text_pool *runs, row_facts *metadata) {
+stave_status queries_find_starts(table_reader *reader, const text_pool *runs,
+                                 row_metadata *metadata) {
     word_set seen = {0};
     const stave_status status = runs->size ? find_starts(reader, runs, &seen, metadata) : STAVE_OK;
     word_set_clear(&seen);

@@ -10,6 +10,7 @@ BEGIN_C
 stave_status queries_add_row(text_pool *runs, int64_t *last, const char *name, int64_t length);
 // Sets the metadata's queries from the runs, unless every name is empty. It refuses a query whose
 // rows are not adjacent.
-stave_status queries_find_starts(table_reader *reader, const text_pool *runs, row_facts *metadata);
+stave_status queries_find_starts(table_reader *reader, const text_pool *runs,
+                                 row_metadata *metadata);
 
 END_C

@@ -13,15 +13,15 @@
 
 typedef struct {
     const table_reader *table;
-    row_facts *metadata; // the table's
+    row_metadata *metadata; // the table's
     int header;
     int64_t block_bytes;
     table_reader *reader; // of the latest side file
-    row_facts found;
+    row_metadata found;
 } side_file_reader;
 
 static void close_side(side_file_reader *file) {
-    row_facts_clear(&file->found);
+    row_metadata_clear(&file->found);
     reader_free(file->reader);
     file->reader = NULL;
 }
@@ -83,7 +83,7 @@ static stave_status take_sizes(const side_file_reader *file, int64_t *sizes) {
         }
         sizes[i] = (int64_t)size;
     }
-    row_facts *metadata = file->metadata;
+    row_metadata *metadata = file->metadata;
     metadata->groups = file->found.rows;
     const stave_status status =
         group_starts_from_sizes(sizes, metadata->groups, metadata->rows, &metadata->group_start);
@@ -161,7 +161,7 @@ static stave_status read_all(side_file_reader *file, const stave_options *option
 }
 
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
-                             int64_t block_bytes, row_facts *metadata) {
+                             int64_t block_bytes, row_metadata *metadata) {
     side_file_reader file = {.table = reader,
                              .metadata = metadata,
                              .header = reader_is_text(reader) ? HEADER_INFER : options->header,

@@ -10,13 +10,13 @@
 #include "data/table/word_set.h"
 #include <inttypes.h>
 
-void row_facts_clear(row_facts *metadata) {
+void row_metadata_clear(row_metadata *metadata) {
     labels_clear(&metadata->labels);
     free(metadata->weights);
     free(metadata->group_start);
     free(metadata->margins);
     free(metadata->ids.bytes);
-    *metadata = (row_facts){0};
+    *metadata = (row_metadata){0};
 }
 
 int64_t pass_rows_before(const pass *cells, int64_t row) {

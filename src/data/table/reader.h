@@ -42,9 +42,9 @@ typedef struct {
     double *margins; // row-major
     int64_t margin_outputs;
     text_pool ids; // if the ranks share the file, on rank 0 alone
-} row_facts;
+} row_metadata;
 
-void row_facts_clear(row_facts *metadata);
+void row_metadata_clear(row_metadata *metadata);
 
 // One pass over a reader's cells: which to read, where to send them, and what to warn of
 // afterwards.
@@ -74,7 +74,7 @@ typedef struct {
     const char *name; // of a file format, as in "x is a Parquet file"
     // Files only. Counts the rows, and reads the margins and the field of each role that has one.
     stave_status (*first_pass)(table_reader *reader, const int64_t roles[ROLES],
-                               row_facts *metadata);
+                               row_metadata *metadata);
     stave_status (*scan)(table_reader *reader, pass *cells);
     // Collects the distinct words of each column of COLUMN_WORDS, from the rows of positive weight.
     // `kinds` and `words` have an item for each column that this rank holds. A reader that

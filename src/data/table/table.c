@@ -21,7 +21,7 @@ void table_free(table *data) {
     free(data);
 }
 
-// Collective. Lowers `*column` to that of `field`, and then to the lowest on any rank.
+// Collective. Sets `*column` to the lowest, over all ranks, of itself and the column of `field`.
 static stave_status lowest_column(const table *data, int64_t field, int64_t *column) {
     const table_reader *reader = data->reader;
     for (int64_t c = 0; field != INT64_MAX && c < reader->use.feature_count; c++)
@@ -37,10 +37,11 @@ static stave_status warn_of_merging(table *data, const selection *cells, const p
     TRY(lowest_column(data, done->merged_field, &column));
     data->warnings.warned_of_merging = column != INT64_MAX;
     if (column != INT64_MAX && comm_rank(data->ranks) == 0)
-        comm_warn(data->ranks,
-                  "%s: feature %s has integers above 16777216, and neighbours among those merge "
-                  "in float32; subtract an offset if they must be told apart",
-                  data->meta.origin, table_quote_column(data, column).text);
+        comm_warn(
+            data->ranks,
+            "%s: feature %s has integers above 16777216, where neighbouring integers merge in "
+            "float32, the precision that trees use; subtract an offset if they must be told apart",
+            data->meta.origin, table_quote_column(data, column).text);
     return STAVE_OK;
 }
 
@@ -84,27 +85,27 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
     int32_t *fields = NULL, *places = NULL;
     stave_status status = find_fields(data, cells, &fields);
     if (!status && data->sparse) status = place_fields(data, fields, cells->column_count, &places);
-    pass walk = {.fields = fields,
-                 .field_count = cells->column_count,
-                 .field_places = places,
-                 .rows = cells->rows,
-                 .row_count = cells->rows ? cells->row_count : data->rows,
-                 .share_rows = share_rows,
-                 .sink = sink,
-                 .context = context,
-                 .merged_pick = INT64_MAX,
-                 .merged_field = INT64_MAX,
-                 .unseen_field = INT64_MAX};
+    pass reading = {.fields = fields,
+                    .field_count = cells->column_count,
+                    .field_places = places,
+                    .rows = cells->rows,
+                    .row_count = cells->rows ? cells->row_count : data->rows,
+                    .share_rows = share_rows,
+                    .sink = sink,
+                    .context = context,
+                    .merged_pick = INT64_MAX,
+                    .merged_field = INT64_MAX,
+                    .unseen_field = INT64_MAX};
     table_reader *reader = data->reader;
-    if (!status) status = (reader->order ? scan_in_order : reader_scan)(reader, &walk);
+    if (!status) status = (reader->order ? scan_in_order : reader_scan)(reader, &reading);
     free(fields);
     free(places);
     // The other ranks may be inside a collective of their sink, so a failure is announced.
     if (status) return comm_announce(data->ranks, status);
     TRY(comm_agree(data->ranks, STAVE_OK));
     if (data->warnings.quiet) return STAVE_OK;
-    TRY(warn_of_unseen(data, &walk));
-    return warn_of_merging(data, cells, &walk);
+    TRY(warn_of_unseen(data, &reading));
+    return warn_of_merging(data, cells, &reading);
 }
 
 void table_set_quiet(table *data, bool quiet) {
@@ -118,7 +119,8 @@ stave_status table_scan(table *data, const selection *cells, batch_sink sink, vo
 stave_status table_scan_share(table *data, const selection *cells, int64_t most_rows,
                               batch_sink sink, void *context) {
     if (cells->rows || most_rows < 1 || (!data->reader->shared && comm_size(data->ranks) > 1))
-        return FAIL(STAVE_ERROR_USAGE, "only all the rows of a whole table can be divided");
+        return FAIL(STAVE_ERROR_USAGE, "a pass can be divided between the ranks only if it takes "
+                                       "every row, and every rank has the whole table");
     if (data->reader->order && comm_size(data->ranks) > 1)
         return FAIL(STAVE_ERROR_USAGE, "the rows of a joined table cannot be divided among ranks");
     return run_pass(data, cells, min_i64(most_rows, MAX_ROWS), sink, context);

@@ -154,7 +154,7 @@ static stave_status scan_npy(table_reader *base, pass *cells) {
 }
 
 static stave_status npy_first_pass(table_reader *base, const int64_t roles[ROLES],
-                                   row_facts *metadata) {
+                                   row_metadata *metadata) {
     const npy_header *array = &((npy_reader *)base)->array;
     return first_pass_of_numbers(base, array->rows, array->kind != 'f', roles, metadata);
 }

@@ -13,7 +13,7 @@
 typedef struct {
     int64_t role; // ROLES + k for margin k
     table_reader *reader;
-    row_facts *metadata;
+    row_metadata *metadata;
     text_pool queries, label_texts;
     int64_t last_query;
 } first_pass_state;
@@ -62,7 +62,7 @@ static stave_status take_query(first_pass_state *state, const parquet_chunk *chu
 }
 
 static stave_status take_cell(first_pass_state *state, const parquet_chunk *chunk, int64_t row) {
-    row_facts *metadata = state->metadata;
+    row_metadata *metadata = state->metadata;
     if (state->role == ROLE_LABEL) return take_label(state, chunk, row);
     if (state->role == ROLE_ID) return add_text(chunk, row, &metadata->ids);
     if (state->role == ROLE_GROUP) return take_query(state, chunk, row);
@@ -85,7 +85,7 @@ static stave_status take_column_chunk(void *context, const parquet_chunk *chunk,
 }
 
 // For labels that are strings, all of which read as numbers.
-static stave_status check_spellings(const text_pool *texts, row_facts *metadata) {
+static stave_status check_spellings(const text_pool *texts, row_metadata *metadata) {
     uint8_t *paddings;
     TRY(ALLOCATE(paddings, metadata->rows));
     const char *text = texts->bytes;
@@ -100,7 +100,7 @@ static stave_status check_spellings(const text_pool *texts, row_facts *metadata)
 static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES],
                                first_pass_state *state) {
     table_reader *base = &reader->base;
-    row_facts *metadata = state->metadata;
+    row_metadata *metadata = state->metadata;
     metadata->rows = reader->rows;
     metadata->margin_outputs = base->use.margin_count;
     if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(metadata->labels.values, metadata->rows));
@@ -124,7 +124,7 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
 }
 
 stave_status parquet_first_pass(table_reader *base, const int64_t roles[ROLES],
-                                row_facts *metadata) {
+                                row_metadata *metadata) {
     first_pass_state state = {.reader = base, .metadata = metadata};
     const stave_status status = read_roles((parquet_reader *)base, roles, &state);
     free(state.queries.bytes);

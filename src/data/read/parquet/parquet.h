@@ -56,7 +56,7 @@ void parquet_warn_of_index(parquet_reader *reader);
 
 // The reader_ops of these names.
 stave_status parquet_first_pass(table_reader *base, const int64_t roles[ROLES],
-                                row_facts *metadata);
+                                row_metadata *metadata);
 stave_status parquet_scan(table_reader *base, pass *cells);
 stave_status parquet_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                                 word_set *words);

@@ -230,7 +230,7 @@ static void *take(text_pool *list) {
 }
 
 static stave_status finish_first_pass(text_reader *reader, block_summary *all,
-                                      row_facts *metadata) {
+                                      row_metadata *metadata) {
     table_reader *base = &reader->base;
     metadata->rows = all->rows;
     metadata->ids = all->lists[LIST_IDS];
@@ -254,7 +254,8 @@ static stave_status finish_first_pass(text_reader *reader, block_summary *all,
     return labels_from_words(&all->lists[LIST_WORDS], all->rows, &metadata->labels);
 }
 
-stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES], row_facts *metadata) {
+stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES],
+                             row_metadata *metadata) {
     text_reader *reader = (text_reader *)base;
     memcpy(reader->roles, roles, sizeof reader->roles);
     // One rank's few columns may well all be missing in a row, which the other ranks still have.

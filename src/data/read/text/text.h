@@ -123,7 +123,8 @@ stave_status csv_sniff(text_reader *reader, const stave_options *options, const 
 
 // These are collective over the ranks that share the file.
 stave_status text_index(text_reader *reader);
-stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES], row_facts *metadata);
+stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES],
+                             row_metadata *metadata);
 stave_status text_scan(table_reader *base, pass *cells);
 stave_status text_find_words(table_reader *base, const float *weights, uint8_t *kinds,
                              word_set *words);

@@ -32,20 +32,20 @@ typedef struct {
 typedef struct {
     // Sets the outcome's `lead` and `joined`. It may clear the metadata that is not to be used.
     stave_status (*plan)(comm *job, const table_reader *reader, const stave_options *options,
-                         bool has_ids, row_facts *metadata, join_outcome *outcome);
+                         bool has_ids, row_metadata *metadata, join_outcome *outcome);
     // Fills the arrays of `match`, which the caller allocates.
     stave_status (*match)(id_match *match);
 } join_method;
 
 // The ordinary way: join if every rank has IDs and they differ, and send the IDs to the lead.
 stave_status plan_open_join(comm *job, const table_reader *reader, const stave_options *options,
-                            bool has_ids, row_facts *metadata, join_outcome *outcome);
+                            bool has_ids, row_metadata *metadata, join_outcome *outcome);
 stave_status match_openly(id_match *match);
 
 // Collective over `job`. If the method plans a join, this sets the reader's `order`, and puts the
 // metadata in that order.
 stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
-                       const stave_options *options, bool has_ids, row_facts *metadata,
+                       const stave_options *options, bool has_ids, row_metadata *metadata,
                        join_outcome *outcome);
 
 // ---- For the methods ----
@@ -60,6 +60,6 @@ stave_status gather_at_lead(const id_match *match, const void *mine, const int64
                             void *all);
 
 // Puts the labels, weights, margins, queries and IDs in the reader's order.
-stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *metadata);
+stave_status order_metadata(table_reader *reader, int64_t rows, bool leads, row_metadata *metadata);
 
 END_C

@@ -34,7 +34,7 @@ static void order_ids(const int64_t *order, int64_t rows, text_pool *ids) {
 }
 
 static stave_status find_runs(const table_reader *reader, int64_t rows, const int32_t *query_of,
-                              bool *seen, row_facts *metadata) {
+                              bool *seen, row_metadata *metadata) {
     metadata->groups = 0;
     for (int64_t row = 0; row < rows; row++) {
         const int32_t query = query_of[reader->order[row]];
@@ -51,7 +51,8 @@ static stave_status find_runs(const table_reader *reader, int64_t rows, const in
     return STAVE_OK;
 }
 
-static stave_status order_queries(const table_reader *reader, int64_t rows, row_facts *metadata) {
+static stave_status order_queries(const table_reader *reader, int64_t rows,
+                                  row_metadata *metadata) {
     int32_t *query_of = NULL;
     bool *seen = NULL;
     stave_status status = ALLOCATE(query_of, metadata->rows);
@@ -66,7 +67,8 @@ static stave_status order_queries(const table_reader *reader, int64_t rows, row_
     return status;
 }
 
-stave_status order_facts(table_reader *reader, int64_t rows, bool leads, row_facts *metadata) {
+stave_status order_metadata(table_reader *reader, int64_t rows, bool leads,
+                            row_metadata *metadata) {
     const int64_t *order = reader->order;
     const bool any =
         metadata->labels.values || metadata->weights || metadata->margins || metadata->groups;

@@ -20,130 +20,130 @@ typedef struct {
     int64_t rows, present; // of the window in hand
     wanted_row *wanted;
     int64_t *own_rows; // ascending
-    int64_t *held_as;  // each place's row among those held; `present` stands for an absent one
+    int64_t *held_as;  // by position: its stored row, or `present` if the file lacks the row
     float *dense;
-    sparse_rows piece, held, ordered;
-} window;
+    sparse_rows chunk, held, ordered;
+} join_window;
 
 static int compare_rows(const void *a, const void *b) {
     const int64_t x = ((const wanted_row *)a)->own, y = ((const wanted_row *)b)->own;
     return (x > y) - (x < y);
 }
 
-static int64_t own_row(const window *work, int64_t selected) {
-    return work->reader->order[work->cells->rows ? work->cells->rows[selected] : selected];
+static int64_t own_row(const join_window *window, int64_t selected) {
+    return window->reader->order[window->cells->rows ? window->cells->rows[selected] : selected];
 }
 
-static stave_status scan_own_rows(window *work, batch_sink sink, void *context) {
-    pass inner = *work->cells;
-    inner.rows = work->own_rows;
-    inner.row_count = work->present;
+static stave_status scan_own_rows(join_window *window, batch_sink sink, void *context) {
+    pass inner = *window->cells;
+    inner.rows = window->own_rows;
+    inner.row_count = window->present;
     inner.sink = sink;
     inner.context = context;
-    const stave_status status = reader_scan(work->reader, &inner);
-    work->cells->merged_pick = inner.merged_pick;
-    work->cells->merged_field = inner.merged_field;
-    work->cells->unseen_field = inner.unseen_field;
+    const stave_status status = reader_scan(window->reader, &inner);
+    window->cells->merged_pick = inner.merged_pick;
+    window->cells->merged_field = inner.merged_field;
+    window->cells->unseen_field = inner.unseen_field;
     return status;
 }
 
-static stave_status hold(void *context, const batch *view, int64_t first) {
-    window *work = context;
-    const int threads = comm_device(work->reader->ranks)->threads;
-    if (work->dense) {
-        batch_read(view, 0, view->rows, threads, work->dense + first * view->columns);
+static stave_status store_rows(void *context, const batch *view, int64_t first) {
+    join_window *window = context;
+    const int threads = comm_device(window->reader->ranks)->threads;
+    if (window->dense) {
+        batch_read(view, 0, view->rows, threads, window->dense + first * view->columns);
         return STAVE_OK;
     }
-    TRY(batch_read_sparse(view, 0, view->rows, threads, &work->piece));
-    return sparse_rows_append(&work->held, &work->piece, 0, view->rows);
+    TRY(batch_read_sparse(view, 0, view->rows, threads, &window->chunk));
+    return sparse_rows_append(&window->held, &window->chunk, 0, view->rows);
 }
 
-// Adds the row that stands for all the absent ones.
-static stave_status hold_gap(window *work) {
-    const int64_t width = work->cells->field_count;
-    if (work->dense) {
-        for (int64_t c = 0; c < width; c++) work->dense[work->present * width + c] = NAN;
+// Adds one row of missing values, which stands for every row that this file lacks.
+static stave_status store_missing_row(join_window *window) {
+    const int64_t width = window->cells->field_count;
+    if (window->dense) {
+        for (int64_t c = 0; c < width; c++) window->dense[window->present * width + c] = NAN;
         return STAVE_OK;
     }
-    sparse_rows *gap = &work->piece;
+    sparse_rows *gap = &window->chunk;
     TRY(sparse_rows_reserve(gap, 1, width));
     gap->row_start[1] = width;
     for (int32_t c = 0; c < width; c++) {
         gap->columns[c] = c;
         gap->values[c] = NAN;
     }
-    return sparse_rows_append(&work->held, gap, 0, 1);
+    return sparse_rows_append(&window->held, gap, 0, 1);
 }
 
-static stave_status deliver(window *work, int64_t first) {
-    const pass *cells = work->cells;
-    batch view = {.array = {.values = work->dense,
-                            .rows = work->present + 1,
+static stave_status deliver(join_window *window, int64_t first) {
+    const pass *cells = window->cells;
+    batch view = {.array = {.values = window->dense,
+                            .rows = window->present + 1,
                             .columns = cells->field_count,
                             .row_stride = cells->field_count,
                             .column_stride = 1},
-                  .rows = work->rows,
+                  .rows = window->rows,
                   .columns = cells->field_count,
-                  .pick_rows = work->held_as};
-    if (!work->dense) {
-        work->ordered.rows = 0;
-        for (int64_t place = 0; place < work->rows; place++)
-            TRY(sparse_rows_append(&work->ordered, &work->held, work->held_as[place], 1));
-        view = sparse_rows_view(&work->ordered, cells->field_count);
+                  .pick_rows = window->held_as};
+    if (!window->dense) {
+        window->ordered.rows = 0;
+        for (int64_t place = 0; place < window->rows; place++)
+            TRY(sparse_rows_append(&window->ordered, &window->held, window->held_as[place], 1));
+        view = sparse_rows_view(&window->ordered, cells->field_count);
     }
     return cells->sink(cells->context, &view, first);
 }
 
-static stave_status scan_window(window *work, int64_t first) {
-    work->present = work->held.rows = 0;
-    for (int64_t place = 0; place < work->rows; place++)
-        if (own_row(work, first + place) != NO_MATCH)
-            work->wanted[work->present++] = (wanted_row){own_row(work, first + place), place};
-    qsort(work->wanted, (size_t)work->present, sizeof *work->wanted, compare_rows);
-    for (int64_t place = 0; place < work->rows; place++) work->held_as[place] = work->present;
-    for (int64_t i = 0; i < work->present; i++) {
-        work->own_rows[i] = work->wanted[i].own;
-        work->held_as[work->wanted[i].place] = i;
+static stave_status scan_window(join_window *window, int64_t first) {
+    window->present = window->held.rows = 0;
+    for (int64_t place = 0; place < window->rows; place++)
+        if (own_row(window, first + place) != NO_MATCH)
+            window->wanted[window->present++] = (wanted_row){own_row(window, first + place), place};
+    qsort(window->wanted, (size_t)window->present, sizeof *window->wanted, compare_rows);
+    for (int64_t place = 0; place < window->rows; place++) window->held_as[place] = window->present;
+    for (int64_t i = 0; i < window->present; i++) {
+        window->own_rows[i] = window->wanted[i].own;
+        window->held_as[window->wanted[i].place] = i;
     }
-    TRY(scan_own_rows(work, hold, work));
-    TRY(hold_gap(work));
-    return deliver(work, first);
+    TRY(scan_own_rows(window, store_rows, window));
+    TRY(store_missing_row(window));
+    return deliver(window, first);
 }
 
-static stave_status scan_windows(window *work) {
-    const int64_t count = work->cells->row_count, width = work->cells->field_count;
-    TRY(ALLOCATE(work->own_rows, count));
+static stave_status scan_windows(join_window *window) {
+    const int64_t count = window->cells->row_count, width = window->cells->field_count;
+    TRY(ALLOCATE(window->own_rows, count));
     bool ascending = true;
     for (int64_t i = 0; i < count; i++) {
-        work->own_rows[i] = own_row(work, i);
-        ascending &= work->own_rows[i] > (i ? work->own_rows[i - 1] : NO_MATCH);
+        window->own_rows[i] = own_row(window, i);
+        ascending &= window->own_rows[i] > (i ? window->own_rows[i - 1] : NO_MATCH);
     }
-    work->present = count;
-    if (ascending) return scan_own_rows(work, work->cells->sink, work->cells->context);
+    window->present = count;
+    if (ascending) return scan_own_rows(window, window->cells->sink, window->cells->context);
     // Ranks that share a file read it together, so their windows must be equal.
-    const bool together = work->reader->shared && comm_size(work->reader->ranks) > 1;
-    const int64_t widest = together ? work->reader->fields : width;
-    const int64_t least = work->reader->sparse ? 1 : LEAST_WINDOW_CELLS / max_i64(widest, 1);
+    const bool together = window->reader->shared && comm_size(window->reader->ranks) > 1;
+    const int64_t widest = together ? window->reader->fields : width;
+    const int64_t least = window->reader->sparse ? 1 : LEAST_WINDOW_CELLS / max_i64(widest, 1);
     const int64_t most = clamp_i64(least, divide_up(count, MOST_WINDOWS), count);
-    TRY(ALLOCATE(work->wanted, most));
-    TRY(ALLOCATE(work->held_as, most));
-    if (!work->reader->sparse) TRY(ALLOCATE(work->dense, (most + 1) * width + 1));
+    TRY(ALLOCATE(window->wanted, most));
+    TRY(ALLOCATE(window->held_as, most));
+    if (!window->reader->sparse) TRY(ALLOCATE(window->dense, (most + 1) * width + 1));
     for (int64_t first = 0; first < count; first += most) {
-        work->rows = min_i64(most, count - first);
-        TRY(scan_window(work, first));
+        window->rows = min_i64(most, count - first);
+        TRY(scan_window(window, first));
     }
     return STAVE_OK;
 }
 
 stave_status scan_in_order(table_reader *reader, pass *cells) {
-    window work = {.reader = reader, .cells = cells};
-    const stave_status status = scan_windows(&work);
-    free(work.wanted);
-    free(work.own_rows);
-    free(work.held_as);
-    free(work.dense);
-    sparse_rows_clear(&work.piece);
-    sparse_rows_clear(&work.held);
-    sparse_rows_clear(&work.ordered);
+    join_window window = {.reader = reader, .cells = cells};
+    const stave_status status = scan_windows(&window);
+    free(window.wanted);
+    free(window.own_rows);
+    free(window.held_as);
+    free(window.dense);
+    sparse_rows_clear(&window.chunk);
+    sparse_rows_clear(&window.held);
+    sparse_rows_clear(&window.ordered);
     return status;
 }
