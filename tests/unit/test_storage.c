@@ -226,6 +226,18 @@ START_TEST(a_sparse_table_takes_memory_for_its_non_zeros_alone) {
 }
 END_TEST
 
+START_TEST(the_limit_on_a_copy_by_column_follows_the_cards_memory) {
+    device *small, *large;
+    ASSERT_OK(device_open_counter(DEVICE_CUDA, (int64_t)80e9, &small));
+    ASSERT_OK(device_open_counter(DEVICE_CUDA, (int64_t)141e9, &large));
+    ck_assert(shard_keeps_copy(small, 1000000, 1000, false));
+    ck_assert(!shard_keeps_copy(small, 2500000, 1000, false));
+    ck_assert(shard_keeps_copy(large, 2500000, 1000, false));
+    device_close(small);
+    device_close(large);
+}
+END_TEST
+
 START_TEST(trees_that_take_few_columns_get_a_copy_by_column) {
     made_table made = make_flags(411, 0);
     stave_options options = test_options();
@@ -364,6 +376,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ranks_share_the_work_and_not_the_columns);
     tcase_add_test(tests, a_sparse_table_takes_memory_for_its_non_zeros_alone);
     tcase_add_loop_test(tests, trees_that_take_few_columns_get_a_copy_by_column, 0, 2);
+    tcase_add_test(tests, the_limit_on_a_copy_by_column_follows_the_cards_memory);
     tcase_add_test(tests, ranks_keep_the_columns_that_they_brought);
     tcase_add_loop_test(tests, other_rows_are_binned_alike_with_columns_in_any_order, 0, 4);
     tcase_add_test(tests, other_rows_words_take_the_codes_of_training);

@@ -37,9 +37,10 @@ static stave_status open_format(table_reader **out, byte_file *file, const stave
     TRY(bytes_read(file, 0, sizeof start, start, &got));
     (*out)->fingerprint[0] = file->opened.st_size;
     (*out)->fingerprint[1] = (int64_t)crc32(0, start, (uInt)got);
-    const file_format *const *format = formats;
-    while (!(*format)->recognise(start, got)) format++;
-    return (*format)->open(out, file, options, use);
+    const size_t last = sizeof formats / sizeof formats[0] - 1;
+    size_t i = 0;
+    while (i < last && !formats[i]->recognise(start, got)) i++;
+    return formats[i]->open(out, file, options, use);
 }
 
 stave_status open_reader(comm *ranks, const char *pattern, const stave_options *options,
