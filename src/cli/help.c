@@ -6,7 +6,7 @@
 
 #include "cli/parse/arguments.h"
 
-enum { WIDTH = 80, OPTION_TEXT_COLUMN = 24, COMMAND_TEXT_COLUMN = 11, TEXT_BYTES = 1024 };
+enum { WIDTH = 80, OPTION_TEXT_COLUMN = 24, COMMAND_TEXT_COLUMN = 12, TEXT_BYTES = 1024 };
 
 typedef struct {
     int command;

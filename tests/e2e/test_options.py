@@ -21,7 +21,7 @@ TRAINING_CHANGES = {
     "seed": 1,
 }
 
-COMMANDS = ["train", "predict", "eval", "refit", "convert", "inspect", "plan"]
+COMMANDS = ["train", "predict", "eval", "refit", "convert", "inspect", "plan", "identity", "serve"]
 
 
 @pytest.fixture

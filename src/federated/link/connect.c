@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "federated/link/connection.h"
+#include "federated/link/link.h"
 
 // An address that does not answer must leave time for the host's other addresses.
 static const double CONNECT_SECONDS = 5;

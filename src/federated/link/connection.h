@@ -12,7 +12,7 @@
 // The longest that a caller sleeps in poll() before it checks for an interrupt.
 enum { POLL_MILLISECONDS = 100 };
 
-typedef struct {
+typedef struct connection {
     const link_endpoint *endpoint;
     int socket;
     address_text address; // the peer's
@@ -51,6 +51,3 @@ void connection_fill(connection *self);
 stave_status connection_read(connection *self, void *bytes, int64_t size, int64_t *count);
 // Parses what has come, up to the next message's body.
 stave_status connection_read_frames(connection *self);
-
-// Makes a link of a connection whose handshake is done. It frees the connection after a failure.
-stave_status link_start(connection *self, party_link **link);

@@ -1,11 +1,33 @@
 // The bytes inside TLS: the protocol's version, a greeting, and then messages, each after a header.
 #pragma once
 
-#include "federated/link/link.h"
+#include "federated/link/message.h"
+#include "federated/link/message_types.h"
 
 BEGIN_C
 
 enum { FRAME_HEADER_BYTES = 12 };
+
+// What one end tells the other about itself as soon as they are connected.
+typedef enum {
+    ROLE_UNDECIDED, // a job, whose tables or model will say whether it is the label holder
+    ROLE_HOLDER,    // a job that was opened with the option label, label-file or lead
+    ROLE_SERVER,    // stave serve
+    LINK_ROLES
+} link_role;
+
+// All that a peer is told of a failure. Each has a fixed sentence at the receiving end.
+typedef enum {
+    FAILURE_PRIVATE,        // see that party's own log
+    FAILURE_BAD_MESSAGE,    // a message was malformed, too long, or of an unexpected type
+    FAILURE_OTHER_PARTY,    // a third party failed
+    FAILURE_NO_HOLDER,      // no party has the labels
+    FAILURE_TWO_HOLDERS,    // several have
+    FAILURE_NO_OVERLAP,     // no ID is in every party's table
+    FAILURE_OTHER_TRAINING, // the parts of the model come from different trainings
+    FAILURE_BUSY,           // a server has too many connections
+    FAILURE_REASONS
+} failure_reason;
 
 // Appends what an end sends first. `timeout` tells the peer how often to send keep-alives.
 void frame_put_opening(message *out, link_role role, double timeout);

@@ -10,36 +10,16 @@
 // never both be sending more than about 64 KiB: one must receive first.
 #pragma once
 
+#include "federated/link/endpoint.h"
+#include "federated/link/frames.h"
 #include "federated/link/message.h"
 #include "federated/link/message_types.h"
-#include "options/options.h"
 
 BEGIN_C
 
 typedef struct party_link party_link;
 
 // ---- Making links ----
-
-// What one end tells the other about itself as soon as they are connected.
-typedef enum {
-    ROLE_UNDECIDED, // a job, whose tables or model will say whether it is the label holder
-    ROLE_HOLDER,    // a job that was opened with the option label, label-file or lead
-    ROLE_SERVER,    // stave serve
-    LINK_ROLES
-} link_role;
-
-// This party's identity, whom it trusts, and its timeout. It must outlive its links and listeners.
-typedef struct link_endpoint link_endpoint;
-
-// Reads the options identity, trust and timeout, and keeps the calling thread's log function.
-stave_status link_endpoint_open(const stave_options *options, link_role role,
-                                link_endpoint **endpoint);
-void link_endpoint_close(link_endpoint *endpoint);
-// Hands one line to the endpoint's log function, if it has one. Any thread may call this.
-void link_log(const link_endpoint *endpoint, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-// As stave_on_link_log().
-void link_set_log(stave_warning_fn receive, void *context);
 
 // Connects to HOST:PORT, and retries until the timeout. A fingerprint that either end refuses, or
 // another version of the protocol, fails at once.
@@ -56,6 +36,10 @@ stave_status link_accept(link_listener *listener, double seconds, party_link **l
 // The links that it accepted stay open.
 void link_listener_close(link_listener *listener);
 
+// The last step of connecting and of accepting. Makes a link of a connection whose handshake is
+// done, and frees the connection after a failure.
+struct connection;
+stave_status link_start(struct connection *self, party_link **link);
 // Delivers what has been sent, and frees the link. It accepts NULL.
 void link_close(party_link *link);
 
@@ -88,19 +72,6 @@ stave_status link_check(party_link *link);
 bool link_has_failed(const party_link *link);
 // Makes the link's present and later waits fail. Any thread may call this, until link_close().
 void link_cancel(party_link *link);
-
-// All that a peer is told of a failure. Each has a fixed sentence at the receiving end.
-typedef enum {
-    FAILURE_PRIVATE,        // see that party's own log
-    FAILURE_BAD_MESSAGE,    // a message was malformed, too long, or of an unexpected type
-    FAILURE_OTHER_PARTY,    // a third party failed
-    FAILURE_NO_HOLDER,      // no party has the labels
-    FAILURE_TWO_HOLDERS,    // several have
-    FAILURE_NO_OVERLAP,     // no ID is in every party's table
-    FAILURE_OTHER_TRAINING, // the parts of the model come from different trainings
-    FAILURE_BUSY,           // a server has too many connections
-    FAILURE_REASONS
-} failure_reason;
 
 // Makes the peer's present or next wait fail. Only the first call counts. It keeps the thread's
 // failure message, and link_receive() itself reports a message that it refuses.

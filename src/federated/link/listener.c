@@ -12,6 +12,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "federated/link/connection.h"
+#include "federated/link/link.h"
 
 enum { MAX_HANDSHAKES = 128, ACCEPTS_AT_ONCE = 16 };
 // A handshake may take this long, or --timeout if that is shorter.
