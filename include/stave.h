@@ -526,6 +526,9 @@ typedef struct {
     int64_t best_round; // the rounds that early stopping would keep; `round` if it is off
     int finished;       // non-zero once the rounds are done, or early stopping says to stop
     double best_value;  // the watched metric at `best_round`; NaN without early stopping or labels
+    // Non-zero at a feature party when the label holder is about to save a checkpoint. Call
+    // stave_trainer_save() before the next step, or the training cannot be resumed from there.
+    int wants_checkpoint;
 } stave_progress;
 
 // Called on every rank after each round. Returning non-zero makes the training fail on all ranks.

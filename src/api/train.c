@@ -6,6 +6,7 @@
 #include "federated/job.h"
 #include "federated/serve/predict.h"
 #include "federated/shard.h"
+#include "federated/train/training.h"
 #include "plan/plan.h"
 
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
@@ -17,6 +18,7 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
     USE_DEVICE(comm_device(table_job(table)));
     TRY(begin_collective(table_job(table), options, false));
     comm *job = table_job(table);
+    if (session_of(job)) return comm_announce(job, linked_shard_build(table, options, shard));
     return comm_announce(job, job_is_federated(job) ? party_shard_build(table, options, shard)
                                                     : shard_build(table, options, shard));
 }

@@ -3,6 +3,7 @@
 
 #include "api/checks.h"
 #include "federated/job.h"
+#include "federated/train/training.h"
 
 // Every function of a trainer starts with this, and ends with finish().
 static stave_status begin(stave_trainer *trainer) {
@@ -33,7 +34,10 @@ stave_status stave_trainer_create(stave_shard *shard, const stave_options *optio
     NEED_ON(shard->ranks, trainer);
     USE_DEVICE(comm_device(shard->ranks));
     TRY(begin_collective(shard->ranks, options, false));
-    return announce_or_free(shard->ranks, trainer_create(shard, options, trainer), trainer);
+    const stave_status status = session_of(shard->ranks)
+                                    ? linked_trainer_create(shard, options, trainer)
+                                    : trainer_create(shard, options, trainer);
+    return announce_or_free(shard->ranks, status, trainer);
 }
 
 stave_status stave_trainer_continue(const stave_model *model, stave_table *table,
@@ -68,7 +72,7 @@ stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *t
     NEED_ON(trainer->ranks, table);
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin_with_table(trainer, table));
-    return finish(trainer, trainer_add_validation(trainer, table));
+    return finish(trainer, trainer->ops->add_validation(trainer, table));
 }
 
 stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table) {
@@ -86,6 +90,7 @@ stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_optio
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     stave_status status = begin_collective(trainer->ranks, options, false);
+    if (!status) status = federated_refuse(trainer->ranks, FEATURE_NEW_OPTIONS);
     if (!status) status = trainer_set_options(trainer, options);
     return finish(trainer, status);
 }
@@ -99,7 +104,7 @@ static stave_status check_memory(const stave_trainer *trainer, stave_memory memo
 }
 
 static stave_status step_with(stave_trainer *trainer, const stave_gradients *own) {
-    if (!own) return trainer_step(trainer, NULL);
+    if (!own) return trainer->ops->step(trainer, NULL);
     const scored_rows *rows = trainer_rows(trainer, 0);
     if (!own->gradients || !own->hessians)
         return FAIL(STAVE_ERROR_USAGE, "stave_trainer_step(): the gradients or hessians are NULL");
@@ -117,7 +122,7 @@ static stave_status step_with(stave_trainer *trainer, const stave_gradients *own
                                     .h = own->hessians,
                                     .doubles = own->type == STAVE_FLOAT64,
                                     .by_output = !own->row_major};
-    return trainer_step(trainer, &given);
+    return trainer->ops->step(trainer, &given);
 }
 
 stave_status stave_trainer_step(stave_trainer *trainer, const stave_gradients *own,
@@ -137,7 +142,7 @@ stave_status stave_trainer_progress(stave_trainer *trainer, const stave_progress
     *progress = &trainer->progress;
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
-    return finish(trainer, trainer_make_ready(trainer));
+    return finish(trainer, trainer->ops->make_ready(trainer));
 }
 
 stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report, void *context) {
@@ -174,7 +179,7 @@ stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model) {
     NEED_ON(trainer->ranks, model);
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
-    return finish(trainer, trainer_model(trainer, model));
+    return finish(trainer, trainer->ops->model(trainer, model));
 }
 
 stave_status stave_trainer_save(stave_trainer *trainer, const char *path) {
@@ -183,7 +188,7 @@ stave_status stave_trainer_save(stave_trainer *trainer, const char *path) {
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CHECKPOINTS)));
-    return finish(trainer, trainer_save(trainer, path));
+    return finish(trainer, trainer->ops->save(trainer, path));
 }
 
 stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int64_t *rounds) {
@@ -193,5 +198,5 @@ stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int6
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CHECKPOINTS)));
-    return finish(trainer, trainer_resume(trainer, path, rounds));
+    return finish(trainer, trainer->ops->resume(trainer, path, rounds));
 }

@@ -60,8 +60,8 @@ static stave_status close_grower(booster *boost) {
 static stave_status open_grower(booster *boost, int max_spread) {
     const loss_rule rule = boost->gradients.pass.rule;
     boost->max_spread = max_spread;
-    TRY(grower_open(&boost->grower, boost->data, boost->options, boost->model->outputs,
-                    max_spread));
+    TRY(grower_open(&boost->grower, boost->data, boost->remote, boost->options,
+                    boost->model->outputs, max_spread));
     if (booster_lacks_labels(boost) || !renews_leaves(rule.kind)) return STAVE_OK;
     return renewal_open(&boost->renewer, &boost->data->meta, &boost->train, rule,
                         grower_nodes(&boost->grower)->max_nodes);
@@ -71,7 +71,8 @@ stave_status booster_open(booster *boost, const shard *data, const stave_options
                           const booster_start *start) {
     const booster_start new_model = {0};
     if (!start) start = &new_model;
-    *boost = (booster){.data = data, .options = options, .model = start->model};
+    *boost =
+        (booster){.data = data, .options = options, .model = start->model, .remote = start->remote};
     TRY(comm_agree(data->ranks, booster_lacks_labels(boost) ? STAVE_OK : open_rows(boost, start)));
     TRY(exchange_of(data->ranks)->start_model(data, options, &boost->model));
     if (booster_lacks_labels(boost)) TRY(open_without_labels(boost));

@@ -21,6 +21,7 @@ typedef struct {
     // The outputs of a new model with the objective "custom". 0 means as many as the shard has
     // starting margins for each row, or else 1.
     int64_t outputs;
+    remote_columns *remote; // further columns to split on, or NULL; they must outlive the booster
 } booster_start;
 
 // Callers may read the first fields. A booster must not move.
@@ -33,6 +34,7 @@ typedef struct {
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
     gradient *received; // on a rank without labels: [outputs][rows], on the device
+    remote_columns *remote;
     renewal renewer;
     int max_spread;         // the largest spread of gradients that the grower has memory for
     int64_t complete_trees; // how many of the model's trees are the same on every rank

@@ -1,26 +1,15 @@
 // Saves a trainer to a checkpoint, and resumes from one. docs/model-format.md describes the file.
 //
 // The file holds the margins, so resuming needs no prediction pass over the raw values.
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/file/binary_file.h"
 #include "base/memory.h"
+#include "boost/checkpoint_file.h"
 #include "boost/trainer.h"
 #include "options/table.h"
 
 enum { CHECKPOINT_VERSION = 1, VALUE_BYTES = 64 };
-
-// Whether an option affects what the trees are, rather than only how many there are.
-static bool affects_trees(const option_entry *entry) {
-    const stave_option *about = &entry->about;
-    const bool shared =
-        about->ranks_agree == AGREE_ALWAYS || about->ranks_agree == AGREE_UNLESS_FEDERATED;
-    return shared && about->commands & STAVE_FOR_TRAIN && !(about->commands & STAVE_FOR_PREDICT) &&
-           strcmp(about->name, "train-metric") != 0;
-}
 
 static char *option_text(const option_entry *entry, const stave_options *options,
                          char spare[VALUE_BYTES]) {
@@ -30,10 +19,12 @@ static char *option_text(const option_entry *entry, const stave_options *options
     return whole ? whole : spare;
 }
 
-// The options for links between organisations are recorded only for a job that has such links.
+// The options for links between organisations are recorded only for a job that has such links. The
+// size of the key changes no tree, so a training may resume with another.
 static bool is_recorded(const option_entry *entry, const stave_options *options) {
     const bool for_links = entry->about.group == option_named("listen")->about.group;
-    return affects_trees(entry) && (!for_links || options->listen || options->connect);
+    return option_affects_trees(entry) && entry != option_named("key-bits") &&
+           (!for_links || options->listen || options->connect);
 }
 
 static stave_status write_options(binary_file *file, const stave_options *options) {
@@ -92,7 +83,8 @@ static stave_status transfer_margins(binary_file *file, const scored_rows *rows)
     return status;
 }
 
-static stave_status transfer_state(binary_file *file, trainer *training) {
+static stave_status transfer_state(binary_file *file, void *context) {
+    trainer *training = context;
     TRY(binary_begin(file, CHECKPOINT_MAGIC, CHECKPOINT_VERSION, "checkpoint"));
     TRY((file->out ? write_options : compare_options)(file, &training->config.options));
     TRY(transfer_equal(file, training->digest, "other data"));
@@ -122,68 +114,23 @@ static stave_status prepare(trainer *training) {
     return STAVE_OK;
 }
 
-static stave_status write_checkpoint(trainer *training, const char *path) {
-    output_file out;
-    TRY(output_file_open(&out, path));
-    out.at_once = true; // keep the file even if the job fails later
-    binary_file file = {.out = &out};
-    stave_status status = forest_write(&out, training->boost.model);
-    if (!status) status = output_file_write(&out, "", 1);
-    if (!status) status = transfer_state(&file, training);
-    return output_file_close(&out, status);
-}
-
 stave_status trainer_save(trainer *training, const char *path) {
     TRY(prepare(training));
     TRY(booster_complete(&training->boost));
-    return comm_agree(training->ranks,
-                      comm_rank(training->ranks) ? STAVE_OK : write_checkpoint(training, path));
+    return checkpoint_file_write(training->ranks, path, training->boost.model, transfer_state,
+                                 training);
 }
 
-// `size` stays -1 if there is no such file.
-static stave_status read_bytes(const char *path, char **bytes, int64_t *size) {
-    FILE *in = fopen(path, "re");
-    if (!in) return errno == ENOENT ? STAVE_OK : FAIL(STAVE_ERROR_IO, "%s", strerror(errno));
-    struct stat info;
-    stave_status status = fstat(fileno(in), &info) ? FAIL(STAVE_ERROR_IO, "%s", strerror(errno))
-                                                   : ALLOCATE(*bytes, info.st_size + 1);
-    if (!status) *size = (int64_t)fread(*bytes, 1, (size_t)info.st_size, in);
-    if (!status && ferror(in)) status = FAIL(STAVE_ERROR_IO, "%s", strerror(errno));
-    (void)fclose(in);
-    return status;
-}
-
-static stave_status restore_state(trainer *training, char *bytes, int64_t size, forest **model) {
-    const int64_t start = (int64_t)strlen(bytes) + 1;
-    if (start >= size) return FAIL(STAVE_ERROR_INPUT, "it is cut short, or is not a checkpoint");
-    TRY(forest_parse(bytes, (size_t)start - 1, model));
-    binary_file file = {.in = fmemopen(bytes + start, (size_t)(size - start), "r"),
-                        .left = size - start};
-    if (!file.in) return FAIL(STAVE_ERROR_MEMORY, "out of host memory");
-    const stave_status status = transfer_state(&file, training);
-    (void)fclose(file.in);
-    TRY(status);
+static stave_status check_model(const trainer *training, const forest *model) {
     const forest *fresh = training->boost.model;
-    if ((*model)->outputs != fresh->outputs || (*model)->columns != fresh->columns ||
-        (*model)->objective != fresh->objective)
+    if (model->outputs != fresh->outputs || model->columns != fresh->columns ||
+        model->objective != fresh->objective)
         return FAIL(STAVE_ERROR_INPUT, "the model in it has another objective, or another number "
                                        "of outputs or columns, than this job");
-    const int64_t done = (*model)->trees / fresh->outputs - training->first_round;
+    const int64_t done = model->trees / fresh->outputs - training->first_round;
     if (done <= training->config.options.rounds) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT, "it has %lld rounds, which is more than --rounds",
                 (long long)done);
-}
-
-// Collective. Only rank 0 reads the file.
-static stave_status resume(trainer *training, const char *path, char **bytes, forest **model) {
-    int64_t size = -1;
-    TRY(comm_agree(training->ranks,
-                   comm_rank(training->ranks) ? STAVE_OK : read_bytes(path, bytes, &size)));
-    TRY(comm_broadcast(training->ranks, &size, sizeof size, 0));
-    if (size < 0) return STAVE_OK;
-    if (!*bytes) TRY(ALLOCATE(*bytes, size + 1));
-    TRY(comm_broadcast(training->ranks, *bytes, size, 0));
-    return comm_agree(training->ranks, restore_state(training, *bytes, size, model));
 }
 
 stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds) {
@@ -192,10 +139,10 @@ stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds
         return FAIL(STAVE_ERROR_USAGE,
                     "a trainer can resume from a checkpoint only before its first round");
     TRY(prepare(training));
-    char *bytes = NULL;
     forest *model = NULL;
-    const stave_status status = resume(training, path, &bytes, &model);
-    free(bytes);
+    stave_status status =
+        checkpoint_file_read(training->ranks, path, transfer_state, training, &model);
+    if (!status && model) status = comm_agree(training->ranks, check_model(training, model));
     if (status) {
         forest_free(model);
         return FAIL(status, "cannot resume from %s: %s", path ? path : "the checkpoint",

@@ -162,9 +162,9 @@ stave_status trainer_step(trainer *training, const caller_gradients *given) {
 }
 
 stave_status trainer_run(trainer *training, stave_progress_fn report, void *context) {
-    TRY(trainer_make_ready(training));
+    TRY(training->ops->make_ready(training));
     while (!training->progress.finished) {
-        TRY(trainer_step(training, NULL));
+        TRY(training->ops->step(training, NULL));
         const int stopped = report ? report(context, &training->progress) : 0;
         device_reselect();
         if (stopped)

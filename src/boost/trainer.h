@@ -25,7 +25,19 @@ typedef struct {
     double value;
 } best_round;
 
+// The steps that another kind of trainer may replace. Such a trainer's struct starts with this one.
+typedef struct {
+    stave_status (*add_validation)(stave_trainer *training, table *source);
+    stave_status (*make_ready)(stave_trainer *training);
+    stave_status (*step)(stave_trainer *training, const caller_gradients *given);
+    stave_status (*model)(stave_trainer *training, forest **out);
+    stave_status (*save)(stave_trainer *training, const char *path);
+    stave_status (*resume)(stave_trainer *training, const char *path, int64_t *rounds);
+    void (*close)(stave_trainer *training); // frees what it added to the struct; may be NULL
+} trainer_ops;
+
 typedef struct stave_trainer {
+    const trainer_ops *ops;
     comm *ranks;
     settings config;
     booster boost;
@@ -65,6 +77,9 @@ stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds
 // ---- trainer_inputs.c: the options and the rows ----
 
 stave_status trainer_create(const shard *data, const stave_options *options, trainer **out);
+// The same for a trainer that is zeroed but for its operations. `remote` may be NULL.
+stave_status trainer_start(trainer *training, const shard *data, const stave_options *options,
+                           remote_columns *remote);
 stave_status trainer_continue(const forest *model, table *source, const stave_options *options,
                               trainer **out);
 void trainer_free(trainer *training);

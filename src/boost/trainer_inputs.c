@@ -6,23 +6,38 @@
 #include "boost/trainer.h"
 #include "predict/predictor.h"
 
-static stave_status trainer_open(comm *ranks, const stave_options *options, const forest *model,
-                                 trainer **out) {
+static stave_status allocate(trainer **out) {
+    static const trainer_ops ops = {
+        trainer_add_validation, trainer_make_ready, trainer_step, trainer_model,
+        trainer_save,           trainer_resume,     NULL};
     TRY(ALLOCATE(*out, 1));
-    (*out)->ranks = ranks;
-    (*out)->first_round = model ? model->trees / model->outputs : 0;
-    (*out)->first_checksum = model ? forest_checksum(model) : 0;
-    return comm_agree(ranks, settings_open(&(*out)->config, options, model));
+    (*out)->ops = &ops;
+    return STAVE_OK;
+}
+
+static stave_status trainer_open(trainer *training, comm *ranks, const stave_options *options,
+                                 const forest *model) {
+    training->ranks = ranks;
+    training->first_round = model ? model->trees / model->outputs : 0;
+    training->first_checksum = model ? forest_checksum(model) : 0;
+    return comm_agree(ranks, settings_open(&training->config, options, model));
+}
+
+stave_status trainer_start(trainer *training, const shard *data, const stave_options *options,
+                           remote_columns *remote) {
+    TRY(trainer_open(training, data->ranks, options, NULL));
+    const booster_start start = {.outputs = max_i64(options->num_class, 0), .remote = remote};
+    return booster_open(&training->boost, data, &training->config.options, &start);
 }
 
 stave_status trainer_create(const shard *data, const stave_options *options, trainer **out) {
-    TRY(trainer_open(data->ranks, options, NULL, out));
-    const booster_start start = {.outputs = max_i64(options->num_class, 0)};
-    return booster_open(&(*out)->boost, data, &(*out)->config.options, &start);
+    TRY(allocate(out));
+    return trainer_start(*out, data, options, NULL);
 }
 
 void trainer_free(trainer *training) {
     if (!training) return;
+    if (training->ops->close) training->ops->close(training);
     for (int64_t i = 0; i < training->set_count; i++) {
         evaluator_close(&training->sets[i]->eval);
         scored_rows_close(&training->sets[i]->rows);
@@ -110,7 +125,8 @@ static stave_status check_can_continue(const forest *model) {
 
 stave_status trainer_continue(const forest *model, table *source, const stave_options *options,
                               trainer **out) {
-    TRY(trainer_open(table_job(source), options, model, out));
+    TRY(allocate(out));
+    TRY(trainer_open(*out, table_job(source), options, model));
     TRY(comm_agree((*out)->ranks, check_can_continue(model)));
     TRY(forest_copy(model, &(*out)->boost.model));
     return open_booster(*out, source);

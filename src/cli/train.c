@@ -73,7 +73,8 @@ static stave_status run_with_checkpoints(run_state *run) {
         const stave_status agreed =
             stave_job_agree(run->job, signalled ? STAVE_ERROR_CALLER : STAVE_OK, "a signal");
         if (agreed != STAVE_ERROR_CALLER) TRY(agreed);
-        if (agreed || finished || round % args->checkpoint_every == 0) TRY(save_checkpoint(run));
+        if (agreed || finished || progress->wants_checkpoint || round % args->checkpoint_every == 0)
+            TRY(save_checkpoint(run));
         if (!agreed || finished) continue;
         char message[ERROR_BYTES];
         (void)snprintf(

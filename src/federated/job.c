@@ -2,6 +2,7 @@
 #include "federated/job.h"
 
 #include "federated/exchange.h"
+#include "federated/link/session.h"
 #include "federated/parts.h"
 
 stave_status federated_start(comm **job, const stave_options *options) {
@@ -21,7 +22,7 @@ bool job_is_federated(const comm *job) {
 }
 
 stave_status federated_refuse(comm *job, job_feature feature) {
-    static const char *const reasons[] = {
+    static const char *const reasons[JOB_FEATURES] = {
         [FEATURE_SHARD_FILES] =
             "parties cannot keep shards, because checking that saved shards belong together would "
             "compare the parties' data; train from the tables with --data",
@@ -32,8 +33,17 @@ stave_status federated_refuse(comm *job, job_feature feature) {
             "have to agree on new categories and columns; merge the model's parts with stave "
             "convert, and add rounds without --federated",
     };
-    if (!job_is_federated(job)) return STAVE_OK;
-    return comm_agree(job, FAIL(STAVE_ERROR_USAGE, "%s", reasons[feature]));
+    static const char *const reasons_with_links[JOB_FEATURES] = {
+        [FEATURE_SHARD_FILES] = "shards cannot be saved or loaded between organisations, because "
+                                "each training matches the parties' rows afresh; use --data",
+        [FEATURE_CONTINUING] = "training between organisations cannot go on from a model or with "
+                               "other rows; to add rounds, use --checkpoint and --resume",
+        [FEATURE_NEW_OPTIONS] = "between organisations, the options cannot change during training",
+    };
+    const char *reason = job_is_federated(job) ? reasons[feature]
+                         : session_of(job)     ? reasons_with_links[feature]
+                                               : NULL;
+    return reason ? comm_agree(job, FAIL(STAVE_ERROR_USAGE, "%s", reason)) : STAVE_OK;
 }
 
 stave_status job_check_model(const forest *model, const comm *job) {

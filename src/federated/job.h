@@ -15,9 +15,15 @@ stave_status federated_start(comm **job, const stave_options *options);
 bool job_is_federated(const comm *job);
 
 // What an ordinary job can do and a federated job cannot.
-typedef enum { FEATURE_SHARD_FILES, FEATURE_CHECKPOINTS, FEATURE_CONTINUING } job_feature;
+typedef enum {
+    FEATURE_SHARD_FILES,
+    FEATURE_CHECKPOINTS,
+    FEATURE_CONTINUING,
+    FEATURE_NEW_OPTIONS,
+    JOB_FEATURES
+} job_feature;
 
-// Collective. Refuses the feature if the job is federated.
+// Collective. Refuses the feature if the job is federated or has links, and such a job lacks it.
 stave_status federated_refuse(comm *job, job_feature feature);
 // Not collective. Refuses a model that does not suit the job: another party's part or a whole model
 // if the job is federated, and any part if it is not.

@@ -177,3 +177,11 @@ stave_status option_parse(const option_entry *entry, const char *value, stave_op
     if (entry->type == OPTION_INTEGER) return parse_integer(entry, value, field);
     return parse_real(entry, value, field);
 }
+
+bool option_affects_trees(const option_entry *entry) {
+    const stave_option *about = &entry->about;
+    const bool shared =
+        about->ranks_agree == AGREE_ALWAYS || about->ranks_agree == AGREE_UNLESS_FEDERATED;
+    return shared && about->commands & STAVE_FOR_TRAIN && !(about->commands & STAVE_FOR_PREDICT) &&
+           strcmp(about->name, "train-metric") != 0;
+}

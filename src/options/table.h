@@ -37,6 +37,8 @@ extern const int option_count;
 stave_status option_find(const char *name, const option_entry **entry);
 // The option with exactly this name, which must be in the table.
 const option_entry *option_named(const char *name);
+// Whether an option affects what the trees are, rather than only how many there are.
+bool option_affects_trees(const option_entry *entry);
 // Checks a value and stores it in the option's field. A failure leaves the field as it was.
 stave_status option_parse(const option_entry *entry, const char *value, stave_options *options);
 // Describes the values that the option accepts: "a whole number from 1 to 30".

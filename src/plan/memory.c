@@ -112,7 +112,7 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     TRY(gradients_allocate(maker));
     // The space for wider gradients is seldom used, and on a CPU it takes no memory until it is.
     const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;
-    TRY(grower_open(&memory->grower, own, options, job->outputs, spread));
+    TRY(grower_open(&memory->grower, own, NULL, options, job->outputs, spread));
     if (!renews_leaves(options->objective)) return STAVE_OK;
     return renewal_allocate(&memory->renewer, dev, rows, grower_nodes(&memory->grower)->max_nodes);
 }

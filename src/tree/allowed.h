@@ -33,6 +33,10 @@ SHARED uint64_t child_key(uint64_t key, int side) {
     return random_draw(key, ((uint64_t)1 << 40) + (uint64_t)side);
 }
 
+SHARED uint64_t root_key(uint64_t seed, int64_t tree_in_model) {
+    return child_key(tree_key(seed, tree_in_model), 0);
+}
+
 SHARED uint64_t level_key(uint64_t key, int depth) {
     return random_draw(key, ((uint64_t)1 << 41) + (uint64_t)depth);
 }

@@ -34,6 +34,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
     state->rows.bits = grower->validation.bits;
     device_zero(view.dev, state->rows.node_ids,
                 state->tree_count * state->rows.count * node_id_bytes(&state->rows));
+    if (grower->remote) TRY(grower->remote->ops->start_validation(grower->remote, state, other));
     for (int depth = 0; depth < grower->depth; depth++) TRY(route_rows(grower, &view));
     if (margins) grower->ops->add(&view, margins);
     return STAVE_OK;

@@ -76,7 +76,8 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
         if (state->categorical.count) ops->search_categories(workspace, level);
         ops->propose(workspace, level);
     }
-    return exchange->choose_splits(grower->data->ranks);
+    TRY(exchange->choose_splits(grower->data->ranks));
+    return grower->remote ? grower->remote->ops->propose(grower->remote, state, level) : STAVE_OK;
 }
 
 stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace) {
@@ -87,6 +88,7 @@ stave_status route_rows(const tree_grower *grower, const grow_workspace *workspa
         exchange->begin(grower->data->ranks, state->rows.bits, vectors * state->rows.bit_words / 2);
         grower->ops->decide(workspace);
         TRY(exchange->route_rows(grower->data->ranks));
+        if (grower->remote) TRY(grower->remote->ops->route_rows(grower->remote, state));
     }
     grower->ops->descend(workspace);
     return STAVE_OK;
@@ -100,6 +102,7 @@ static stave_status split_level(tree_grower *grower, level_info level, int64_t *
     if (budgeted)
         TRY(budget_admit(&grower->budget, grower->data->ranks, workspace, level,
                          &grower->nodes_bound, width));
+    if (grower->remote) TRY(grower->remote->ops->settle(grower->remote, &workspace->state, level));
     grower->ops->select(workspace, level);
     TRY(route_rows(grower, workspace));
     if (budgeted) return STAVE_OK;
@@ -159,6 +162,7 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
     state->rows.some_idle = round->some_idle;
     set_scales(grower, round);
     grower->ops->start(workspace);
+    if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
                 first_tree, grower->together);
     sample_gather(&grower->sample, workspace, grower->ops);

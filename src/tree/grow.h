@@ -9,6 +9,7 @@
 #include "tree/column_sample.h"
 #include "tree/grow_ops.h"
 #include "tree/leaf_budget.h"
+#include "tree/remote_columns.h"
 
 // The host's side of growing: the limits from the options, and copies of the latest trees.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     grow_workspace workspace;
     const grow_ops *ops;
     const shard *data;
+    remote_columns *remote; // or NULL
     const stave_options *options;
     int together; // how many trees can grow at once; the same on every rank
     int max_depth;
@@ -60,8 +62,8 @@ typedef struct round_gradients {
 
 // Collective. Takes all the memory that growing will need. No round's spread may be above
 // `max_spread`. The shard and the options must outlive the grower, which must not move.
-stave_status grower_open(tree_grower *grower, const shard *data, const stave_options *options,
-                         int64_t outputs, int max_spread);
+stave_status grower_open(tree_grower *grower, const shard *data, remote_columns *remote,
+                         const stave_options *options, int64_t outputs, int max_spread);
 // A grower that is zeroed, or that failed to open, may be closed.
 void grower_close(tree_grower *grower);
 

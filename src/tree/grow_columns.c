@@ -38,7 +38,8 @@ static stave_status set_rules(tree_grower *grower, const constraints *asked) {
     grow_workspace *workspace = &grower->workspace;
     const stave_options *options = grower->options;
     column_rules *choice = &workspace->state.choice;
-    choice->splittable = grower->data->splittable_count;
+    choice->splittable =
+        grower->data->splittable_count + (grower->remote ? grower->remote->splittable : 0);
     choice->of_tree = share_of(choice->splittable, options->colsample);
     choice->of_level = share_of(choice->of_tree, options->colsample_level);
     choice->of_node = share_of(choice->of_level, options->colsample_node);

@@ -103,7 +103,7 @@ static stave_status size_pool(tree_grower *grower, int64_t outputs) {
     together = min_i64(together, useful / bytes / state->nodes.max_width);
     if (state->tiled.tree_stride)
         together = min_i64(together, device_available(dev) / 4 / state->tiled.tree_stride);
-    together = clamp_i64(together, 1, TREES_TOGETHER);
+    together = clamp_i64(together, 1, grower->remote ? 1 : TREES_TOGETHER);
     TRY(comm_min_host(grower->data->ranks, &together, 1));
     state->tree_count = grower->together = (int)divide_up(outputs, divide_up(outputs, together));
     state->pool.slots = clamp_i64(budget / bytes / grower->together, 1, state->nodes.max_width);
@@ -175,8 +175,8 @@ stave_status grower_reserve(tree_grower *grower, int64_t nodes) {
 }
 
 // The fields that come straight from the shard and the options.
-static grow_state initial_state(const shard *data, const stave_options *options) {
-    const int ranks = comm_size(data->ranks);
+static grow_state initial_state(const shard *data, bool any_remote, const stave_options *options) {
+    const int ranks = comm_size(data->ranks) + any_remote;
     return (grow_state){
         .binned = {.dense_columns = data->columns,
                    .by_column = data->by_column,
@@ -195,13 +195,14 @@ static grow_state initial_state(const shard *data, const stave_options *options)
                    .seed = (uint64_t)options->seed}};
 }
 
-stave_status grower_open(tree_grower *grower, const shard *data, const stave_options *options,
-                         int64_t outputs, int max_spread) {
+stave_status grower_open(tree_grower *grower, const shard *data, remote_columns *remote,
+                         const stave_options *options, int64_t outputs, int max_spread) {
     device *dev = comm_device(data->ranks);
-    *grower = (tree_grower){.workspace.dev = dev, .data = data, .options = options};
+    *grower =
+        (tree_grower){.workspace.dev = dev, .data = data, .remote = remote, .options = options};
     grower->ops = dev->kind == DEVICE_CUDA && !dev->counts_only ? &grow_cuda : &grow_cpu;
     grow_workspace *workspace = &grower->workspace;
-    workspace->state = initial_state(data, options);
+    workspace->state = initial_state(data, remote != NULL, options);
     set_limits(grower);
     TRY(lay_out_columns(grower));
     TRY(bound_trees(grower));

@@ -22,7 +22,7 @@ SHARED void start_tree(const row_state *rows, const node_table *nodes, const rou
     const value_bounds any = {-INFINITY, INFINITY, 0};
     const tree_frontier root = {0, 1, 1, 1, 0};
     const histogram_task all_rows = {0, -1, 0, (uint32_t)rows->count, 0, 0, 0};
-    const uint64_t key = child_key(tree_key(params->seed, params->first_tree + tree), 0);
+    const uint64_t key = root_key(params->seed, params->first_tree + tree);
     start_node(nodes, tree, 0, -1, none, any, key, 0);
     nodes->frontiers[tree] = root;
     tasks_of(nodes, tree)[0] = all_rows;

@@ -14,6 +14,10 @@ static stave_status copy_split(const tree_grower *grower, int64_t at, forest *mo
     node->missing_left = route.missing_left;
     node->gain =
         grown->gain * (state->params.scale.h / (state->params.scale.g * state->params.scale.g));
+    if (node->column >= model->columns) {
+        grower->remote->ops->describe_split(grower->remote, (int32_t)at, model, node);
+        return STAVE_OK;
+    }
     if (!forest_splits_by_set(model, node)) {
         if (route.mine) node->threshold = shard_threshold(grower->data, grown->local, grown->bin);
         return STAVE_OK;

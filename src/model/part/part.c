@@ -60,23 +60,23 @@ stave_status part_extend(forest *model, int64_t trees) {
     return STAVE_OK;
 }
 
-stave_status part_add_split(forest *model, const part_split *split, int32_t *number) {
-    TRY(part_extend(model, split->tree + 1));
-    const int64_t nodes = model->tree_start[model->trees], at = model->tree_start[split->tree + 1];
+stave_status part_add_split(forest *model, const part_split *added, int32_t *number) {
+    TRY(part_extend(model, added->tree + 1));
+    const int64_t nodes = model->tree_start[model->trees], at = model->tree_start[added->tree + 1];
     TRY(RESERVE(model->nodes, model->node_capacity, nodes + 1));
     forest_node node = {
-        .column = split->column, .number = split->depth, .missing_left = split->missing_left};
+        .column = added->column, .number = added->depth, .missing_left = added->missing_left};
     if (forest_splits_by_set(model, &node)) {
         TRY(forest_add_set(model, node.column, &node.set));
-        memcpy(model->sets + node.set, split->set,
+        memcpy(model->sets + node.set, added->set,
                (size_t)forest_set_words(model, node.column) * sizeof *model->sets);
     } else {
-        node.threshold = split->threshold;
+        node.threshold = added->threshold;
     }
     memmove(model->nodes + at + 1, model->nodes + at, (size_t)(nodes - at) * sizeof node);
     model->nodes[at] = node;
-    for (int64_t t = split->tree + 1; t <= model->trees; t++) model->tree_start[t]++;
-    *number = (int32_t)(at - model->tree_start[split->tree]);
+    for (int64_t t = added->tree + 1; t <= model->trees; t++) model->tree_start[t]++;
+    *number = (int32_t)(at - model->tree_start[added->tree]);
     return STAVE_OK;
 }
 

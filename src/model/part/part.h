@@ -57,13 +57,13 @@ typedef struct {
 
 // Adds a split to a feature party's part, and gives its number. The trees may come in any order.
 // A split that the holder later prunes may stay.
-stave_status part_add_split(forest *model, const part_split *split, int32_t *number);
+stave_status part_add_split(forest *model, const part_split *added, int32_t *number);
 // Adds trees without splits to a feature party's part until it has `trees`. Call it after each
 // round, since the party may own no split of that round.
 stave_status part_extend(forest *model, int64_t trees);
 
-static inline int32_t part_split_depth(const forest_node *split) {
-    return split->number;
+static inline int32_t part_split_depth(const forest_node *node) {
+    return node->number;
 }
 
 // A split of a feature party's part, or NULL if there is none. `tree` counts from the training's

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/quote.h"
 #include "model/exchange.h"
+#include "model/schema.h"
 #include "objective/labels/class_finder.h"
 #include "objective/labels/label_precision.h"
 #include "objective/objective.h"
@@ -158,12 +159,7 @@ stave_status targets_start_model(const shard *data, const stave_options *options
         TRY(forest_create(kind, has_any_outputs(kind) ? outputs : 1, data->schema.columns, model));
     }
     forest_keep_loss(*model, options);
-    TRY(host_copy_texts(&(*model)->names, data->schema.names, data->schema.columns));
-    TRY(forest_add_categories(*model, data->schema.categories));
-    // Named columns are found by name, so the model need not record where the label's column was.
-    if (data->schema.names) return STAVE_OK;
-    (*model)->dropped_count = data->schema.dropped_count;
-    return DUPLICATE((*model)->dropped, data->schema.dropped, data->schema.dropped_count);
+    return forest_take_schema(*model, &data->schema);
 }
 
 // Lists labels that the rows may have, and the class of each, or -1.

@@ -1,0 +1,7 @@
+// The label holder's trainer.
+#pragma once
+
+#include "boost/trainer.h"
+
+// Collective. The caller frees the trainer after a failure too.
+stave_status holder_trainer_create(const shard *data, const stave_options *options, trainer **out);

@@ -1,0 +1,7 @@
+// A feature party's trainer.
+#pragma once
+
+#include "boost/trainer.h"
+
+// Collective. The caller frees the trainer after a failure too.
+stave_status party_trainer_create(const shard *data, trainer **out);
