@@ -19,6 +19,10 @@ stave_status stave_shard_build(stave_table *table, const stave_options *options,
     TRY(begin_collective(table_job(table), options, false));
     comm *job = table_job(table);
     if (session_of(job)) return comm_announce(job, linked_shard_build(table, options, shard));
+    if (options->listen || options->connect)
+        return comm_announce(
+            job, FAIL(STAVE_ERROR_USAGE,
+                      "the options listen and connect must be set before the job opens"));
     return comm_announce(job, job_is_federated(job) ? party_shard_build(table, options, shard)
                                                     : shard_build(table, options, shard));
 }

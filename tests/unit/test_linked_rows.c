@@ -179,7 +179,30 @@ START_TEST(only_the_holder_learns_which_id_was_refused_as_unmatched) {
 }
 END_TEST
 
+START_TEST(a_job_that_opened_without_links_does_not_train_alone_when_asked_to_connect) {
+    stave_options options;
+    options_init(&options);
+    ASSERT_OK(options_set(&options, "device", "cpu"));
+    stave_job *job;
+    ASSERT_OK(stave_job_open_on(NULL, &options, &job));
+    const stave_batch cells = {
+        .values = (float[]){1, 2}, .rows = 2, .columns = 1, .row_stride = 1, .column_stride = 1};
+    table *data;
+    ASSERT_OK(stave_table_from_batch(job, &cells, NULL, STAVE_WHOLE_TABLE, &data));
+    ASSERT_OK(stave_table_set_labels(data, (double[]){0, 1}, 2));
+    ASSERT_OK(options_set(&options, "connect", "127.0.0.1:7400"));
+    stave_shard *bins;
+    ASSERT_FAILS(stave_shard_build(data, &options, &bins), STAVE_ERROR_USAGE,
+                 "before the job opens");
+    table_free(data);
+    stave_job_close(job);
+    options_clear(&options);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests,
+                   a_job_that_opened_without_links_does_not_train_alone_when_asked_to_connect);
     tcase_add_loop_test(tests, each_party_gets_its_rows_in_the_holders_order, 0, 4);
     tcase_add_loop_test(tests, only_the_holder_learns_which_id_was_refused_as_unmatched, 0, 2);
 }
