@@ -43,9 +43,16 @@ typedef struct {
     // that metric on the training rows every round, without another pass over them.
     bool loss_is_metric;
 
-    // These two decide how many bits a round's gradients are rounded to.
-    bool bounded_gradients; // no gradient is larger than its row's weight
-    bool hessians_vary;     // a hessian can be far above the others, though its gradient is not
+    // Each round's gradients and hessians are rounded to integers, with more bits if the largest is
+    // far above a typical one. These two say where to look for such values. If in doubt, set only
+    // `hessians_vary`: that looks at both, and costs one more pass over the rows in each round.
+    //
+    // Set this only if the gradient before weighting is always between -1 and 1, as for the
+    // logistic loss. The gradients' sizes are then judged from the weights alone.
+    bool bounded_gradients;
+    // Set this if a row can have a far larger hessian than most, without a far larger gradient.
+    // With the Fair loss, the few rows that are close to their labels do.
+    bool hessians_vary;
 } objective_definition;
 
 // Defines NAME_objective. CUDA code compiles the same file for its formulas, and skips this.

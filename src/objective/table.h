@@ -10,8 +10,8 @@
 #include "objective/regression.h"
 
 // A row has four columns:
-// 1. The end of its constant, OBJECTIVE_..., by which tests name it.
-// 2. The NAME that was given to DEFINE_OBJECTIVE.
+// 1. Its constant, without the prefix: HUBER defines OBJECTIVE_HUBER, by which tests name it.
+// 2. The NAME that was given to DEFINE_OBJECTIVE. It is a C name, not the one that users type.
 // 3. Which function in its file computes the gradients:
 //      POINTWISE  loss_terms NAME_terms(double margin, double label, double parameter)
 //      BY_ROW     double NAME_row(pass, row, weight, range), which stores all of a row's gradients
