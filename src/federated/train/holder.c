@@ -110,6 +110,7 @@ static stave_status send_start(holder_trainer *holder) {
     uint8_t key[3072 / 4];
     paillier_export_key(holder->context.key, key);
     const column_rules *sampling = &base->boost.grower.workspace.state.choice;
+    const bool samples_columns = sampling->of_node < sampling->splittable;
     const forest *model = base->boost.model;
     start_message start = {.outputs = model->outputs,
                            .done_rounds = booster_rounds(&base->boost),
@@ -120,7 +121,7 @@ static stave_status send_start(holder_trainer *holder) {
                            .of_tree = sampling->of_tree,
                            .of_level = sampling->of_level,
                            .of_node = sampling->of_node,
-                           .seed = sampling->restricted ? (uint64_t)options->seed : 0,
+                           .seed = samples_columns ? (uint64_t)options->seed : 0,
                            .key = key,
                            .key_bytes = paillier_key_bytes(bits)};
     memcpy(start.tag, model->part.tag, PART_TAG_BYTES);
