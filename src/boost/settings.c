@@ -73,7 +73,8 @@ stave_status settings_check_sets(const settings *config, int64_t validation_sets
     return STAVE_OK;
 }
 
-stave_status settings_check_data(const settings *config, const shard *data, const forest *model) {
+stave_status settings_check_data(const settings *config, const shard *data, bool any_remote,
+                                 const forest *model) {
     const stave_options *options = &config->options;
     const int64_t wanted = options->num_class;
     if (wanted != OPTION_AUTO && forest_has_leaf_values(model) && wanted != model->outputs &&
@@ -83,7 +84,8 @@ stave_status settings_check_data(const settings *config, const shard *data, cons
                     (long long)max_i64(model->class_count, model->outputs));
     static const char *const for_categories[] = {"cat-one-hot", "cat-max-left", "cat-smoothing",
                                                  "cat-l2"};
-    for (size_t i = 0; !data->any_categorical && i < sizeof for_categories / sizeof(char *); i++) {
+    const bool only_numeric = !data->any_categorical && !any_remote;
+    for (size_t i = 0; only_numeric && i < sizeof for_categories / sizeof(char *); i++) {
         const option_entry *entry;
         char value[64];
         TRY(option_find(for_categories[i], &entry));

@@ -23,4 +23,6 @@ metric_list settings_training_metrics(const stave_options *options, const metric
 // These refuse options that need something the job lacks: a validation set, that number of classes,
 // or a categorical column.
 stave_status settings_check_sets(const settings *config, int64_t validation_sets);
-stave_status settings_check_data(const settings *config, const shard *data, const forest *model);
+// `any_remote` says that there are also columns outside the job, which may be categorical.
+stave_status settings_check_data(const settings *config, const shard *data, bool any_remote,
+                                 const forest *model);

@@ -125,8 +125,8 @@ stave_status trainer_make_ready(trainer *training) {
     if (training->ready) return STAVE_OK;
     stave_status status = settings_check_sets(&training->config, training->set_count);
     if (!status)
-        status =
-            settings_check_data(&training->config, training->boost.data, training->boost.model);
+        status = settings_check_data(&training->config, training->boost.data,
+                                     training->boost.remote != NULL, training->boost.model);
     if (!status) status = open_evaluators(training);
     TRY(comm_agree(training->ranks, status));
     TRY(reset_early_stopping(training));
