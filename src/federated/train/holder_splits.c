@@ -14,6 +14,8 @@ typedef struct {
     int64_t count;
     int32_t *nodes, *ties;
     split_answer_item *answers;
+    gradient_stats
+        *sent_left; // for each node of the level, the sums of the rows that it sends left
 } party_winners;
 
 static stave_status name_winners(holder_tree *tree, const split *proposals, int slots,
@@ -24,6 +26,7 @@ static stave_status name_winners(holder_tree *tree, const split *proposals, int 
     TRY(ALLOCATE(won->nodes, width));
     TRY(ALLOCATE(won->ties, width));
     TRY(ALLOCATE(won->answers, width));
+    TRY(ALLOCATE(won->sent_left, width));
     for (int32_t node = 0; node < width; node++) {
         const node_best best = search->nodes[node];
         if (winner_of(proposals + (int64_t)node * slots, slots) != slots - 1 ||
@@ -40,6 +43,26 @@ static stave_status name_winners(holder_tree *tree, const split *proposals, int 
     party_link *link = session_link(tree->context->parties, won->party - 1);
     TRY(link_send(link, MESSAGE_WINNERS, &tree->out));
     message_reset(&tree->out);
+    return STAVE_OK;
+}
+
+// The grower has room only for nodes that have rows, and it goes by their sums. So the rows that a
+// party sends left must add up to the candidate that won.
+static stave_status check_sides(const holder_tree *tree, const party_winners *won,
+                                const split *proposals, int slots) {
+    for (int64_t i = 0; i < won->count; i++) {
+        const int64_t node = won->nodes[i];
+        const gradient_stats due = proposals[node * slots + slots - 1].left,
+                             sent = won->sent_left[node];
+        if (sent.g == due.g && sent.h == due.h && (tree->format.count < 3 || sent.rows == due.rows))
+            continue;
+        party_link *link = session_link(tree->context->parties, won->party - 1);
+        link_report_failure(link, FAILURE_BAD_MESSAGE);
+        return FAIL(STAVE_ERROR_COMM,
+                    "%s sent a malformed message: the rows that go left at its split do not add up "
+                    "to the sums that it sent for that split",
+                    link_name(link));
+    }
     return STAVE_OK;
 }
 
@@ -62,11 +85,15 @@ static stave_status take_splits(holder_tree *tree, const party_winners *won, spl
     }
     for (int64_t row = 0; row < rows; row++) {
         const uint32_t id = level->row_node[row];
-        if (id >= (uint32_t)level->frontier.begin && tree->splits[id].party == won->party &&
-            bit_vector_has(left, row))
-            bit_vector_set(tree->left, row);
+        if (id < (uint32_t)level->frontier.begin || tree->splits[id].party != won->party ||
+            !bit_vector_has(left, row))
+            continue;
+        bit_vector_set(tree->left, row);
+        const sums own = tree->gradients[row];
+        gradient_stats *sent = &won->sent_left[id - (uint32_t)level->frontier.begin];
+        *sent = stats_add(*sent, (gradient_stats){own.g, own.h, own.h > 0});
     }
-    return STAVE_OK;
+    return check_sides(tree, won, proposals, slots);
 }
 
 // On rank 0. All parties are asked before any answer is read, so that they work side by side.
@@ -84,6 +111,7 @@ static stave_status ask_parties(holder_tree *tree, const grow_state *state, spli
         free(won[i].nodes);
         free(won[i].ties);
         free(won[i].answers);
+        free(won[i].sent_left);
     }
     free(won);
     return status;

@@ -62,7 +62,7 @@ static stave_status send_rows(holder_tree *tree, const row_state *rows, int64_t 
                               uint8_t *sampled) {
     int64_t count = 0;
     for (int64_t row = 0; row < rows->count; row++) {
-        const sums whole = quantized_gradient(rows, 0, row);
+        const sums whole = tree->gradients[row] = quantized_gradient(rows, 0, row);
         if (!whole.h) continue;
         bit_vector_set(sampled, row);
         const int64_t fields[] = {whole.g, whole.h, 1};
@@ -99,6 +99,7 @@ stave_status holder_start_tree(holder_tree *tree, const grow_state *state) {
     if (!tree->left) TRY(ALLOCATE(tree->left, bit_vector_bytes(state->rows.count)));
     if (comm_rank(tree->context->ranks) != 0) return STAVE_OK;
     if (!tree->level.row_node) TRY(ALLOCATE(tree->level.row_node, state->rows.count));
+    if (!tree->gradients) TRY(ALLOCATE(tree->gradients, state->rows.count));
     if (tree->shared) return send_gradients(tree, state);
     tree_write(&tree->out, &(tree_message){.shared = false}, state->rows.count);
     return send_to_all_parties(tree->context->parties, MESSAGE_TREE, &tree->out);
@@ -188,6 +189,7 @@ void holder_tree_free(holder_tree *tree) {
     free(tree->level.nodes);
     free(tree->level.row_node);
     level_search_free(&tree->level.search);
+    free(tree->gradients);
     free(tree->splits);
     free(tree->left);
     message_free(&tree->out);

@@ -39,6 +39,7 @@ typedef struct {
     const holder_context *context;
     bool shared; // the feature parties take part in this tree
     sum_format format;
+    sums *gradients; // each training row's, as integers; on rank 0
     holder_level level;
     remote_split *splits; // by the node's ID
     int64_t split_count, split_capacity;
