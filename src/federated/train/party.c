@@ -240,7 +240,7 @@ static void close_party(trainer *base) {
     channel_close(&party->channel);
 }
 
-stave_status party_trainer_create(const shard *data, trainer **out) {
+stave_status party_trainer_create(const shard *data, const stave_options *options, trainer **out) {
     static const trainer_ops ops = {add_validation, make_ready, step,       take_model,
                                     save,           resume,     close_party};
     party_trainer *party;
@@ -250,6 +250,7 @@ stave_status party_trainer_create(const shard *data, trainer **out) {
         (trainer){.ops = &ops, .ranks = data->ranks, .progress = {.value = NAN, .best_value = NAN}};
     party->channel = channel_open(data->ranks);
     party->context.data = data;
+    party->context.histogram_bytes = (int64_t)(options->histogram_memory * (1 << 20));
     if (sodium_init() < 0) return FAIL(STAVE_ERROR_IO, "libsodium could not start");
     const columns_message own = columns_of(data);
     columns_write(&party->channel.out, &own);

@@ -52,6 +52,7 @@ static stave_status lay_out(party_tree *tree) {
     device *dev = comm_device(data->ranks);
     int64_t bytes = device_available(dev) / 2;
     if (dev->kind == DEVICE_CPU) bytes = min_i64(bytes, MOST_HOST_BYTES);
+    if (tree->context->histogram_bytes) bytes = tree->context->histogram_bytes;
     const int64_t fitting = bytes / (CIPHERTEXTS_A_BIN * paillier_device_bytes(tree->context->key));
     tree->batch_nodes =
         clamp_i64(min_i64(fitting, MOST_MESSAGE_SUMS / 2) / bins, 1, MOST_MESSAGE_NODES);

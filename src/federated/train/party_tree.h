@@ -11,6 +11,7 @@ BEGIN_C
 typedef struct {
     const shard *data;
     host_bins bins;
+    int64_t histogram_bytes; // from --histogram-memory, or 0 to choose it for the device
     paillier_key *key;
     start_message start;
     forest *part; // which the tree's splits are added to

@@ -105,5 +105,5 @@ stave_status linked_shard_build(table *source, const stave_options *options, sha
 stave_status linked_trainer_create(const shard *data, const stave_options *options, trainer **out) {
     TRY(check_options(data->ranks, options));
     return session_is_holder(session_of(data->ranks)) ? holder_trainer_create(data, options, out)
-                                                      : party_trainer_create(data, out);
+                                                      : party_trainer_create(data, options, out);
 }
