@@ -4,6 +4,7 @@
 #include "federated/link/session_messages.h"
 #include "fuzz.h"
 #include "scoring_parsers.h"
+#include "training_parsers.h"
 
 enum { LISTED_ROWS = 16 };
 
@@ -33,6 +34,16 @@ static void (*const parsers[MESSAGE_TYPES])(const uint8_t *body, int64_t size) =
     [MESSAGE_HELLO] = parse_hello,
     [MESSAGE_TABLE] = parse_table_summary,
     [MESSAGE_ROW_ORDER] = parse_row_order,
+    [MESSAGE_BINNING] = parse_binning,
+    [MESSAGE_COLUMNS] = parse_columns,
+    [MESSAGE_START] = parse_start,
+    [MESSAGE_TREE] = parse_tree,
+    [MESSAGE_SEARCH] = parse_search,
+    [MESSAGE_SUMS] = parse_sums,
+    [MESSAGE_WINNERS] = parse_winners,
+    [MESSAGE_SPLITS] = parse_splits,
+    [MESSAGE_VALIDATE] = parse_validate,
+    [MESSAGE_FINISH] = parse_finish,
     [MESSAGE_ID_LIST] = parse_id_list,
     [MESSAGE_LOOKUP] = parse_lookup,
     [MESSAGE_REQUEST] = parse_request,
