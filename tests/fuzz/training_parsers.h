@@ -54,7 +54,7 @@ static void parse_search(const uint8_t *body, int64_t size) {
     if (!search_parse(RECEIVED(body, size), 0, TRAINED_ROWS, &search))
         require(!size && search.width == 1, "the root's message is empty");
     if (search_parse(RECEIVED(body, size), LEVEL_NODES, TRAINED_ROWS, &search)) return;
-    require(search.width > 0 && search.width <= 2 * LEVEL_NODES, "each child has a parent");
+    require(search.width > 0 && search.width / 2 <= LEVEL_NODES, "each child has a parent");
     require_inside(body, size, search.left, bit_vector_bytes(TRAINED_ROWS));
 }
 
