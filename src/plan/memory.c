@@ -169,7 +169,7 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     plan->device_bytes = gpu ? max_i64(binning, dev->peak_bytes) : 0;
     plan->host_bytes = process + (gpu ? CUDA_HOST_BYTES + loading + 2 * staged + validation
                                       : max_i64(binning + loading, dev->peak_bytes + training));
-    plan->fits = (gpu ? plan->device_bytes : plan->host_bytes) <= dev->counted_bytes;
+    plan->fits = (gpu ? plan->device_bytes : plan->host_bytes) <= dev->total_bytes;
     return status;
 }
 

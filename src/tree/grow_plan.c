@@ -8,9 +8,11 @@
 // The default limits of depth-wise and of leaf-wise growth.
 enum { USUAL_DEPTH = 6, USUAL_LEAVES = 31 };
 // Several trees grow at once only while their rows, their nodes and their number stay within these.
+// That bounds the memory of the state that each tree keeps for every row and node.
 enum { ROWS_TOGETHER = 1 << 26, NODES_TOGETHER = 1 << 22, TREES_TOGETHER = 256 };
 // The CPU gains nothing from growing several trees at once if their histograms outgrow its cache.
 enum { CPU_CACHE_BYTES = 32 << 20 };
+// The default limit of the CPU's histogram pool, which shares its memory with other programs.
 #define CPU_POOL_BYTES ((int64_t)2 << 30)
 // For a sparse table, the GPU's pool takes at most this many bytes for each entry, or
 // CPU_POOL_BYTES if that is more.

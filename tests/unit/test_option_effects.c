@@ -7,7 +7,7 @@ static const char other_jobs[] =
     "unmatched lead federated label weight group margin label-file weight-file group-file "
     "margin-file id ignore categorical "
     "numeric header separator missing num-class train-metric histogram-memory output split device "
-    "comm threads timeout";
+    "comm threads timeout listen connect identity trust key-bits own-trees";
 
 #define STOPPING "rounds=60 learning-rate=0.3 early-stopping=1 "
 

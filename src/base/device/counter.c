@@ -33,7 +33,6 @@ stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) 
                      .threads = 1,
                      .sharers = 1,
                      .counts_only = true,
-                     .total_bytes = bytes,
-                     .counted_bytes = bytes};
+                     .total_bytes = bytes};
     return STAVE_OK;
 }

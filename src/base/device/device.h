@@ -49,7 +49,6 @@ struct device {
     void *stream;        // a cudaStream_t
     char name[DEVICE_NAME_BYTES];
     int64_t total_bytes;            // all the memory of a GPU or of a counting device; else 0
-    int64_t counted_bytes;          // the memory of a device that only counts
     int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE
     struct allocation *allocations;
     char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
