@@ -170,6 +170,9 @@ void stave_job_on_warning(stave_job *job, stave_warning_fn receive, void *contex
 // ends all of them. If any rank passes a failure, every rank returns the status and the `message`
 // of the lowest rank that failed. You may pass stave_last_error() as the message.
 stave_status stave_job_agree(stave_job *job, stave_status status, const char *message);
+// Collective. Sets `*any` to 1 if any rank's flag is non-zero, and otherwise to 0. Unlike a failure
+// passed to stave_job_agree(), this leaves the links to other organisations open.
+stave_status stave_job_any(stave_job *job, int flag, int *any);
 
 // Collective. Fails unless all ranks pass the same `value`, such as the number of tables that they
 // are about to open. The error message refers to the value as `name`.
@@ -690,8 +693,10 @@ void stave_selection_free(stave_selection *selection);
 // tables as it likes. Every table needs IDs: the option id, or stave_table_set_ids().
 
 // Collective. Gives a table in your memory an ID for each row, as the option id does for a file.
-// Every rank passes the same IDs. Call it after the table's other setters. In a label holder's job,
-// it looks the IDs up at the servers and reads the option unmatched, which may drop rows.
+// Every rank passes the same IDs. Call it after the table's other setters. In a job with links, it
+// matches the rows with those of the other parties or servers, and reads the option unmatched,
+// which may drop rows. To train, a table without IDs is matched by position when it is first used,
+// or at once if you pass NULL and 0 here.
 stave_status stave_table_set_ids(stave_table *table, const char *const *ids, int64_t rows,
                                  const stave_options *options);
 

@@ -51,7 +51,7 @@ class Dataset:
         `data`, or give one Boolean for each column.
     whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
         the columns. If False, each rank passes only its own.
-    id: each row's ID, as a string or an integer. Only scoring between organisations uses them.
+    id: each row's ID, as a string or an integer. Organisations match their rows by them.
     """
 
     data: Any
@@ -262,8 +262,8 @@ def open_table(
         )
     if rows.id is not None and not options.linked:
         raise InputError(
-            "Dataset's id is only for scoring between organisations, with the option connect or "
-            "listen; otherwise rows are matched by their position, so leave it out"
+            "Dataset's id is only for training or scoring between organisations, with the option "
+            "connect or listen; otherwise rows are matched by their position, so leave it out"
         )
     if options.linked and len(set(_among_sharers(job, rows.id is None))) > 1:
         raise InputError("some ranks' Datasets have an id, and others not; give all the same IDs")

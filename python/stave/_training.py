@@ -12,7 +12,7 @@ from ._dataset import Dataset, as_dataset, column_labels, kind_of, open_table
 from ._job import Job
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
 from ._model import History, Model
-from ._names import are_ascending, are_default, is_integer
+from ._names import are_ascending, are_default, are_strings, is_integer
 from ._options import Options
 
 
@@ -27,6 +27,8 @@ class Progress:
     metrics: dict[str, dict[str, float]]  # by set ("train", "valid_1" and so on), then by name
 
 
+FEATURE_PARTY_PART = 2  # of stave_part
+
 Callback = Callable[[Progress], bool | None]
 Objective = Callable[[Any, Any], tuple[Any, Any]]
 
@@ -39,10 +41,34 @@ def _progress(report: RoundReport) -> Progress:
     return Progress(report.round, report.rounds, report.best_round, report.seconds, metrics)
 
 
+def _open_linked(
+    job: Job, owner: ExitStack, rows: Dataset, training: Dataset, options: Options
+) -> c_void_p:
+    """Collective. Opens a table, and matches its rows with those of the other organisations."""
+    if rows.id is not None and kind_of(rows.data) == "file":
+        raise InputError("Dataset's id is for data in memory; for a file, use the option id")
+    needs_ids = training.id is not None or "id" in options.given
+    if needs_ids and rows.id is None and kind_of(rows.data) != "file":
+        raise InputError("a table in memory has no IDs to match it by; give its Dataset an id")
+    labels, wanted = column_labels(job, rows), column_labels(job, training)
+    if labels and wanted and labels != wanted and not are_strings([*labels, *wanted]):
+        raise InputError(
+            "a validation set's columns differ from the training set's; give it the same columns "
+            "in the same order, or name the columns with strings"
+        )
+    table = open_table(job, owner, rows, options, None)
+    if rows.id is None and library.stave_table_rows(table):
+        job.call(library.stave_table_set_ids, table, None, 0, options)  # matches by position
+    return table
+
+
 class _Trainer:
     """Wraps the C library's trainer. The job frees it."""
 
-    def __init__(self, job: Job, data: Dataset, options: Options, start: Model | None) -> None:
+    def __init__(
+        self, job: Job, tables: Sequence[Dataset], options: Options, start: Model | None
+    ) -> None:
+        data, *valid = tables
         self.job, self.data = job, data
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # these tables must outlive the trainer
@@ -53,17 +79,27 @@ class _Trainer:
         if not are_default(labels) and any(map(is_integer, labels)):
             options.place_integers(labels, named=not self.numbered)
         with ExitStack() as reading:
-            table = open_table(job, reading, data, options, start._columns if start else None)
+            if options.linked:  # every party matches all its tables first, as the command line does
+                table = _open_linked(job, reading, data, data, options)
+                opened = [_open_linked(job, self.validation, rows, data, options) for rows in valid]
+            else:
+                table = open_table(job, reading, data, options, start._columns if start else None)
             self.rows = library.stave_table_rows(table)
             if start is not None:
                 self.handle = job.make(
                     job, free, library.stave_trainer_continue, start, table, options
                 )
-                return
-            shard = job.make(
-                job, library.stave_shard_free, library.stave_shard_build, table, options
-            )
-        self.handle = job.make(job, free, library.stave_trainer_create, shard, options)
+            else:
+                shard = job.make(
+                    job, library.stave_shard_free, library.stave_shard_build, table, options
+                )
+        if start is None:
+            self.handle = job.make(job, free, library.stave_trainer_create, shard, options)
+        if options.linked:
+            for table in opened:
+                job.call(library.stave_trainer_add_validation, self.handle, table)
+        elif valid:
+            self.add_validation(valid, options)
 
     def model(self, history: History | None = None) -> Model:
         made = c_void_p()
@@ -83,7 +119,28 @@ class _Trainer:
         self.job.call(library.stave_trainer_step, self.handle, own, ctypes.byref(report))
         return report.contents
 
+    def start(self) -> bool:
+        """Starts the other organisations' training, and returns whether this is a feature party."""
+        self.job.call(library.stave_trainer_progress, self.handle, ctypes.byref(c_void_p()))
+        return bool(library.stave_model_part(self.model()) == FEATURE_PARTY_PART)
+
+    def follow_holder(self, callbacks: Sequence[Callback]) -> Model:
+        """Trains as a feature party, until the label holder has finished."""
+        rounds, finished = 0, False
+        while not finished:
+            report = self.step()
+            is_new = report.round > rounds  # a step also ends when the holder saves a checkpoint
+            rounds, finished = report.round, bool(report.finished)
+            if is_new and any(callback(_progress(report)) for callback in callbacks):
+                raise InputError("a callback returned True, but only the label holder's may do so")
+        return self.model()
+
     def step_with(self, objective: Objective, outputs: int) -> RoundReport:
+        if self.data.id is not None and len(self.data.id) != self.rows:
+            raise InputError(
+                "some rows were dropped because another party lacks their IDs, so your objective's "
+                'labels would not match its margins; set the option unmatched to "missing"'
+            )
         margins = empty_beside(self.data.data, (outputs, self.rows), "float64")
         memory = DEVICE if on_gpu(margins) else HOST
         check(
@@ -134,17 +191,22 @@ def train(
     init_model: an existing model to add rounds to.
     comm: an mpi4py communicator, all of whose processes (ranks) must call `train` together. Without
         it, this process trains alone.
+
+    With the option "listen" or "connect", it trains with other organisations, and returns this
+    party's part of the model. A party without labels gives only the options about its own table
+    and its links. Its callbacks see each round, but only the label holder's can stop training.
     """
     valid, callbacks = () if valid is None else valid, callbacks or ()
     chosen, tables = Options(options), [as_dataset(rows) for rows in (data, *valid)]
-    chosen.refuse_idle("train", any(kind_of(rows.data) == "file" for rows in tables))
+    reads_files = any(kind_of(rows.data) == "file" for rows in tables)
+    chosen.refuse_idle("train", reads_files, tables[0].id is not None)
     if objective is not None and init_model is None and "objective" not in chosen.given:
         chosen.set("objective", "custom")
     history: History = {}
     with Job(chosen, comm) as job:
-        trainer = _Trainer(job, tables[0], chosen, init_model)
-        if tables[1:]:
-            trainer.add_validation(tables[1:], chosen)
+        trainer = _Trainer(job, tables, chosen, init_model)
+        if chosen.linked and trainer.start():
+            return trainer.follow_holder(callbacks)
         outputs = trainer.model().outputs if objective is not None else 0
         finished = float(chosen.given.get("rounds", 1)) == 0
         while not finished:

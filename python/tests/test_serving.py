@@ -112,5 +112,5 @@ def test_parts_merge_in_any_order_and_do_not_predict_alone(scene):
     assert (scene.bank.names, scene.shop.names, scene.shop.rounds) == (BANK, SHOP, 5)
     with pytest.raises(stave.InputError, match="trained between organisations"):
         scene.bank.predict(scene.frame)
-    with pytest.raises(stave.InputError, match="id is only for scoring between organisations"):
+    with pytest.raises(stave.InputError, match="id is only for training or scoring between"):
         scene.whole.predict(stave.Dataset(scene.frame, id=scene.frame.index))

@@ -77,6 +77,15 @@ stave_status stave_job_agree(stave_job *job, stave_status status, const char *me
     return comm_announce(job, comm_agree(job, status));
 }
 
+stave_status stave_job_any(stave_job *job, int flag, int *any) {
+    NEED(job);
+    NEED_ON(job, any);
+    int64_t highest = flag != 0;
+    const stave_status status = comm_max_host(job, &highest, 1);
+    *any = (int)highest;
+    return comm_announce(job, status);
+}
+
 stave_status stave_job_compare(stave_job *job, const char *name, int64_t value) {
     NEED(job);
     NEED_ON(job, name);

@@ -31,9 +31,8 @@ stave_status stave_table_from_source(stave_job *job, const stave_source *source,
     NEED_ON(job, source);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    stave_status status = table_from_source(comm_alone(job), source, layout, table);
-    status = party_table_check_layout(job, status, layout, table);
-    return comm_announce(job, linked_table_compare(job, status, table));
+    const stave_status status = table_from_source(comm_alone(job), source, layout, table);
+    return comm_announce(job, party_table_check_layout(job, status, layout, table));
 }
 
 stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
@@ -44,9 +43,8 @@ stave_status stave_table_from_batch(stave_job *job, const stave_batch *batch,
     NEED_ON(job, batch);
     NEED_ON(job, table);
     USE_DEVICE(comm_device(job));
-    stave_status status = table_from_batch(comm_alone(job), batch, names, layout, table);
-    status = party_table_check_layout(job, status, layout, table);
-    return comm_announce(job, linked_table_compare(job, status, table));
+    const stave_status status = table_from_batch(comm_alone(job), batch, names, layout, table);
+    return comm_announce(job, party_table_check_layout(job, status, layout, table));
 }
 
 stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *stream,
@@ -55,9 +53,8 @@ stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *str
     NEED(job);
     NEED_ON(job, stream);
     NEED_ON(job, table);
-    stave_status status = table_from_arrow(comm_alone(job), stream, layout, table);
-    status = party_table_check_layout(job, status, layout, table);
-    return comm_announce(job, linked_table_compare(job, status, table));
+    const stave_status status = table_from_arrow(comm_alone(job), stream, layout, table);
+    return comm_announce(job, party_table_check_layout(job, status, layout, table));
 }
 
 stave_status stave_table_set_words(stave_table *table, const stave_words *lists, int64_t count) {

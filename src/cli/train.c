@@ -63,6 +63,11 @@ static stave_status run_with_checkpoints(run_state *run) {
     const stave_progress *progress;
     TRY(stave_trainer_progress(run->trainer, &progress));
     if (progress->finished) return save_checkpoint(run);
+    // Another organisation may save a round before this one does. It can resume only if this one
+    // has recorded which training that is.
+    stave_links links;
+    TRY(stave_job_links(run->job, &links));
+    if (links.count && !progress->round) TRY(save_checkpoint(run));
     for (bool finished = false; !finished;) {
         TRY(stave_trainer_step(run->trainer, NULL, &progress));
         const int64_t round = progress->round;
@@ -70,12 +75,11 @@ static stave_status run_with_checkpoints(run_state *run) {
         const bool failed = on_round(run, progress);
         TRY(stave_job_agree(run->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK,
                             "out of host memory"));
-        const stave_status agreed =
-            stave_job_agree(run->job, signalled ? STAVE_ERROR_CALLER : STAVE_OK, "a signal");
-        if (agreed != STAVE_ERROR_CALLER) TRY(agreed);
-        if (agreed || finished || progress->wants_checkpoint || round % args->checkpoint_every == 0)
+        int stops;
+        TRY(stave_job_any(run->job, signalled, &stops));
+        if (stops || finished || progress->wants_checkpoint || round % args->checkpoint_every == 0)
             TRY(save_checkpoint(run));
-        if (!agreed || finished) continue;
+        if (!stops || finished) continue;
         char message[ERROR_BYTES];
         (void)snprintf(
             message, sizeof message,

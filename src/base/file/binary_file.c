@@ -68,6 +68,9 @@ stave_status binary_begin(binary_file *file, const char *magic, int64_t version,
     int64_t written = version;
     TRY(BINARY(file, written));
     if (written >= 1 && written <= version) return STAVE_OK;
+    // If the file's magic word only starts with this one, the rest of it was read as the version.
+    if (written > INT32_MAX)
+        return FAIL(STAVE_ERROR_INPUT, "it is damaged, or is another kind of %s", what);
     return FAIL(STAVE_ERROR_INPUT,
                 "it has format version %lld, and Stave " STAVE_VERSION " reads up to version %lld",
                 (long long)written, (long long)version);

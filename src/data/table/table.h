@@ -39,6 +39,7 @@ typedef struct stave_table {
     int lead;                        // the rank whose row order a join took, or -1 without a join
     // On rank 0 of a job that asks servers, [server][row]: where each lists the row, or -1.
     int32_t *server_positions;
+    bool compared; // with the tables of the other organisations that train with this one
     table_warnings warnings;
     struct table_reader *reader;
 } table;

@@ -18,14 +18,15 @@ typedef enum {
 
 // All that a peer is told of a failure. Each has a fixed sentence at the receiving end.
 typedef enum {
-    FAILURE_PRIVATE,        // see that party's own log
-    FAILURE_BAD_MESSAGE,    // a message was malformed, too long, or of an unexpected type
-    FAILURE_OTHER_PARTY,    // a third party failed
-    FAILURE_NO_HOLDER,      // no party has the labels
-    FAILURE_TWO_HOLDERS,    // several have
-    FAILURE_NO_OVERLAP,     // no ID is in every party's table
-    FAILURE_OTHER_TRAINING, // the parts of the model come from different trainings
-    FAILURE_BUSY,           // a server has too many connections
+    FAILURE_PRIVATE,          // see that party's own log
+    FAILURE_BAD_MESSAGE,      // a message was malformed, too long, or of an unexpected type
+    FAILURE_OTHER_PARTY,      // a third party failed
+    FAILURE_NO_HOLDER,        // no party has the labels
+    FAILURE_TWO_HOLDERS,      // several have
+    FAILURE_NO_OVERLAP,       // no ID is in every party's table
+    FAILURE_OTHER_TRAINING,   // the parts of the model come from different trainings
+    FAILURE_BUSY,             // a server has too many connections
+    FAILURE_OTHER_CHECKPOINT, // its checkpoint does not fit the label holder's
     FAILURE_REASONS
 } failure_reason;
 

@@ -79,7 +79,9 @@ static stave_status describe_peer_failure(failure_reason reason) {
         [FAILURE_NO_OVERLAP] = "found that no ID is in every party's table, so the overlap is "
                                "empty; IDs must be spelt alike, leading zeros and letter case too",
         [FAILURE_OTHER_TRAINING] = "has a part of the model from another training",
-        [FAILURE_BUSY] = "has too many connections; try again later"};
+        [FAILURE_BUSY] = "has too many connections; try again later",
+        [FAILURE_OTHER_CHECKPOINT] = "has no checkpoint that fits this party's; all parties must "
+                                     "resume the same training, with --checkpoint and --resume"};
     return FAIL(STAVE_ERROR_COMM, "%s", sentences[reason]);
 }
 

@@ -60,11 +60,11 @@ static int unmatched_rule(const table *data, const stave_options *options) {
     return data->meta.labels.values ? UNMATCHED_DROP : UNMATCHED_ERROR;
 }
 
-// On rank 0. `options` is NULL for a table in the caller's memory.
+// On rank 0.
 static stave_status match_on_links(session *parties, const table *data,
                                    const stave_options *options, matched_rows *matched) {
     // With a file for each rank, --lead chooses among this party's ranks instead.
-    const bool leads = options && options->lead && data->layout == STAVE_WHOLE_TABLE;
+    const bool leads = options->lead && data->layout == STAVE_WHOLE_TABLE;
     const bool labelled = data->meta.labels.values;
     const table_summary own = {session_claim(parties, labelled, leads), table_id_name(data),
                                data->rows};
@@ -76,9 +76,9 @@ static stave_status match_on_links(session *parties, const table *data,
     if (!status) status = ALLOCATE(other_rows, session_link_count(parties));
     if (!status) status = ALLOCATE(claims, session_link_count(parties));
     if (!status) status = exchange_summaries(parties, data, own, other_rows, claims, &buffer);
-    if (!status && options && session_knows_holder(parties) && !session_is_holder(parties))
+    if (!status && session_knows_holder(parties) && !session_is_holder(parties))
         status = check_feature_party(data, options);
-    if (!status && options && own.has_ids) {
+    if (!status && own.has_ids) {
         const intersection inputs = {parties, data, &ids, other_rows,
                                      unmatched_rule(data, options)};
         status = intersect_ids(&inputs, matched);
@@ -109,7 +109,7 @@ static stave_status apply_match(table *data, matched_rows *matched, bool is_hold
 // Collective. A table without IDs is left alone, since a caller may yet give it some.
 static stave_status match_with_servers(session *servers, table *data,
                                        const stave_options *options) {
-    if (!options || !table_id_name(data)) return STAVE_OK;
+    if (!table_id_name(data)) return STAVE_OK;
     matched_rows matched = {0};
     stave_status status =
         comm_rank(data->ranks)
@@ -124,6 +124,7 @@ static stave_status match_with_servers(session *servers, table *data,
 // Collective.
 static stave_status match_rows(session *parties, table *data, const stave_options *options) {
     if (session_has_servers(parties)) return match_with_servers(parties, data, options);
+    data->compared = true;
     const bool has_links = comm_rank(data->ranks) == 0, has_ids = table_id_name(data);
     matched_rows matched = {0};
     stave_status status = session_share_outcome(
@@ -133,18 +134,7 @@ static stave_status match_rows(session *parties, table *data, const stave_option
     TRY(status);
     if (session_knows_holder(parties)) TRY(session_agree(parties, STAVE_OK));
     if (session_knows_holder(parties) && !session_is_holder(parties)) table_drop_labels(data);
-    if (has_links && options && !has_ids)
-        comm_warn(data->ranks,
-                  "%s has no --id column, so its rows are matched by their place in the file",
-                  data->meta.origin);
     return STAVE_OK;
-}
-
-static stave_status keep_if_matched(stave_status status, table **data) {
-    if (!status) return STAVE_OK;
-    table_free(*data);
-    *data = NULL;
-    return status;
 }
 
 stave_status linked_table_open(comm *job, const char *path, const stave_options *options,
@@ -156,22 +146,35 @@ stave_status linked_table_open(comm *job, const char *path, const stave_options 
         if (options->id) within_party.unmatched = UNMATCHED_AUTO;
     }
     TRY(table_open(job, path, &within_party, out));
-    return keep_if_matched(match_rows(session_of(job), *out, options), out);
+    const bool by_position = !table_id_name(*out) && !session_has_servers(session_of(job));
+    const stave_status status = match_rows(session_of(job), *out, options);
+    if (status) {
+        table_free(*out);
+        *out = NULL;
+    } else if (by_position && comm_rank(job) == 0) {
+        comm_warn(job, "%s has no --id column, so its rows are matched by their place in the file",
+                  (*out)->meta.origin);
+    }
+    return status;
 }
 
-stave_status linked_table_compare(comm *job, stave_status status, table **data) {
-    if (status || !session_of(job)) return status;
-    return keep_if_matched(match_rows(session_of(job), *data, NULL), data);
+stave_status linked_table_compare(table *data, const stave_options *options) {
+    return data->compared ? STAVE_OK : match_rows(session_of(data->ranks), data, options);
 }
 
 stave_status linked_table_set_ids(table *data, const char *const *ids, int64_t rows,
                                   const stave_options *options) {
     session *parties = session_of(data->ranks);
-    if (parties ? !session_has_servers(parties) : job_is_federated(table_job(data)))
-        return FAIL(
-            STAVE_ERROR_USAGE,
-            "the rows of tables in memory are matched by their IDs only when scoring "
-            "against servers; give every party the same rows in the same order, or use files");
+    if (job_is_federated(table_job(data)))
+        return FAIL(STAVE_ERROR_USAGE,
+                    "with --federated, the rows of tables in memory cannot be matched by their "
+                    "IDs; give every party the same rows in the same order, or use files");
+    if (parties && !ids && !rows && data->rows) return linked_table_compare(data, options);
+    if (data->compared)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "the rows of %s have been matched already; give a file's IDs with the option "
+                    "id, and those of a table in memory before it is used",
+                    data->meta.origin);
     TRY(comm_agree(data->ranks, table_set_ids(data, ids, rows)));
-    return parties ? match_with_servers(parties, data, options) : STAVE_OK;
+    return parties ? match_rows(parties, data, options) : STAVE_OK;
 }

@@ -9,9 +9,9 @@
 // numbers of rows must be equal. A feature party's table has no labels.
 stave_status linked_table_open(comm *job, const char *path, const stave_options *options,
                                table **out);
-// Collective. Takes the outcome of making a table from the caller's memory. If the job has links,
-// this compares the parties' numbers of rows, and frees the table after a failure.
-stave_status linked_table_compare(comm *job, stave_status status, table **data);
+// Collective, in a job that trains with other organisations. A table in the caller's memory waits
+// for its IDs. If it has got none by its first use, this matches its rows by their position.
+stave_status linked_table_compare(table *data, const stave_options *options);
 // Collective. As stave_table_set_ids(), in any job.
 stave_status linked_table_set_ids(table *data, const char *const *ids, int64_t rows,
                                   const stave_options *options);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "federated/match/match_rows.h"
 #include "federated/train/holder_tree.h"
 #include "model/part/part.h"
 
@@ -160,6 +161,7 @@ static stave_status add_validation(trainer *base, table *source) {
     if (((holder_trainer *)base)->started || base->boost.model->trees)
         return FAIL(STAVE_ERROR_USAGE, "between organisations, add validation sets before "
                                        "resuming and before the first round");
+    TRY(linked_table_compare(source, &base->config.options));
     return trainer_add_validation(base, source);
 }
 
@@ -202,10 +204,11 @@ static stave_status have_parties_save(holder_trainer *holder) {
 }
 
 // The feature parties save first, so that theirs never have fewer rounds than the holder's.
+// They need no checkpoint to start at the first round.
 static stave_status save(trainer *base, const char *path) {
     holder_trainer *holder = (holder_trainer *)base;
     TRY(start_parties(holder));
-    if (comm_rank(base->ranks) == 0) TRY(have_parties_save(holder));
+    if (comm_rank(base->ranks) == 0 && base->boost.model->trees) TRY(have_parties_save(holder));
     return trainer_save(base, path);
 }
 
@@ -226,7 +229,9 @@ static stave_status resume(trainer *base, const char *path, int64_t *rounds) {
 // A caller that stops early, as from a callback, ends the feature parties' training here.
 static void close_holder(trainer *base) {
     holder_trainer *holder = (holder_trainer *)base;
+    const failure_record kept = *status_latest(); // the caller may have failed, and ended the links
     if (holder->started && !holder->ended && !base->failed) (void)end_parties(holder);
+    status_restore(&kept);
     holder_tree_free(&holder->tree);
     paillier_free(holder->context.key);
     free(holder->columns);

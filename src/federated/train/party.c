@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "boost/checkpoint_file.h"
+#include "federated/match/match_rows.h"
 #include "federated/train/party_tree.h"
 #include "model/part/part.h"
 #include "model/schema.h"
@@ -33,25 +34,35 @@ static columns_message columns_of(const shard *data) {
     return (columns_message){data->schema.columns, data->splittable_count};
 }
 
-// The holder's checkpoint decides where training resumes, and this party's may be further on.
-static stave_status take_saved_part(party_trainer *party) {
-    const start_message *start = &party->context.start;
-    const forest *saved = party->saved;
-    const bool same = saved && saved->outputs == start->outputs &&
-                      !memcmp(saved->part.tag, start->tag, PART_TAG_BYTES);
-    if (same && saved->trees >= start->done_rounds * start->outputs)
-        return forest_slice(saved, 0, start->done_rounds, &party->context.part);
-    if (party->channel.link) link_report_failure(party->channel.link, FAILURE_OTHER_TRAINING);
-    return FAIL(STAVE_ERROR_INPUT, "the label holder resumes after round %lld, but %s",
-                (long long)start->done_rounds,
-                !saved  ? "this party has no checkpoint; give --checkpoint and --resume"
-                : !same ? "this party's checkpoint is from another training"
-                        : "this party's checkpoint has fewer rounds");
+// Returns why this party cannot start at the round where the holder does, or NULL if it can.
+static const char *checkpoint_conflict(const forest *saved, const start_message *start) {
+    if (!start->done_rounds && (!saved || !saved->trees)) return NULL; // there is nothing to lose
+    if (!saved) return "this party has no checkpoint; give its --checkpoint with --resume";
+    if (saved->outputs != start->outputs ||
+        memcmp(saved->part.tag, start->tag, PART_TAG_BYTES) != 0)
+        return "this party's checkpoint is from another training; give both parties the "
+               "checkpoints of one training with --resume, or leave out --resume to start again";
+    if (saved->part.first_column != start->first_column)
+        return "this party's columns have moved; the label holder must keep the order of its "
+               "--trust";
+    if (saved->trees < start->done_rounds * start->outputs)
+        return "this party's checkpoint has fewer rounds; give its latest one";
+    return NULL;
 }
 
+// The holder's checkpoint decides where training resumes, and this party's may be further on.
 static stave_status start_part(party_trainer *party) {
     party_context *context = &party->context;
-    if (context->start.done_rounds) return take_saved_part(party);
+    const int64_t done = context->start.done_rounds;
+    const char *conflict = checkpoint_conflict(party->saved, &context->start);
+    if (conflict && party->channel.link)
+        link_report_failure(party->channel.link, FAILURE_OTHER_CHECKPOINT);
+    if (conflict && done)
+        return FAIL(STAVE_ERROR_INPUT, "the label holder resumes after round %lld, but %s",
+                    (long long)done, conflict);
+    if (conflict)
+        return FAIL(STAVE_ERROR_INPUT, "the label holder starts at round 1, but %s", conflict);
+    if (done) return forest_slice(party->saved, 0, done, &context->part);
     TRY(forest_create(objective_with(LINK_IDENTITY, OUTPUTS_ANY), context->start.outputs,
                       context->data->schema.columns, &context->part));
     TRY(forest_take_schema(context->part, &context->data->schema));
@@ -114,6 +125,7 @@ static stave_status add_validation(trainer *base, table *source) {
     if (party->started || party->saved)
         return FAIL(STAVE_ERROR_USAGE, "between organisations, add validation sets before "
                                        "resuming and before the first round");
+    TRY(linked_table_compare(source, &(stave_options){0})); // a party's options do not matter
     TRY(RESERVE(party->sets, party->set_capacity, party->set_count + 1));
     host_bins *bins = &party->sets[party->set_count++];
     *bins = (host_bins){0};

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "federated/match/match_rows.h"
 #include "federated/train/channel.h"
 #include "federated/train/holder.h"
 #include "federated/train/messages.h"
@@ -91,6 +92,7 @@ static stave_status build_at_party(table *source, const stave_options *options, 
 
 stave_status linked_shard_build(table *source, const stave_options *options, shard **out) {
     comm *job = source->ranks;
+    TRY(linked_table_compare(source, options));
     const bool holds = source->meta.labels.values || options->lead;
     TRY(session_hello(session_of(job), PURPOSE_TRAIN, holds));
     TRY(check_options(job, options));
