@@ -72,3 +72,13 @@ def test_sides_that_contradict_the_winning_sums_are_refused(stave, organisations
     assert bank.finish().returncode == shop.finish().returncode == 1
     assert "do not add up to the sums that it sent" in bank.log
     assert not [*stave.folder.glob("*.json")]
+
+
+def test_more_winners_than_candidates_are_refused_before_they_are_read(stave, organisations):
+    def announce_many(_sender, kind, body):
+        return frame(kind, body, size=1 << 20) if kind == "WINNERS" else None
+
+    write_tables(stave.folder, SHARES, rows=40)
+    bank, shop, _ = start_with_tap(organisations, announce_many)
+    assert bank.finish().returncode == shop.finish().returncode == 1
+    assert "too long" in shop.log

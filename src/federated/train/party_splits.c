@@ -7,6 +7,9 @@
 #include "model/part/part.h"
 
 enum { MOST_SET_WORDS = (MAX_CATEGORIES + 31) / 32 };
+// Naming a candidate takes 13 bytes, and a set takes less than a byte for each of its column's
+// sums.
+enum { MOST_WINNER_BYTES_A_SUM = 14 };
 
 // The order in which the ordinary search meets candidates, and so breaks their ties.
 static bool comes_first(const candidate *a, const candidate *b) {
@@ -109,7 +112,8 @@ static stave_status answer_level(party_tree *tree, level_answer *level, message 
 }
 
 stave_status party_tree_split(party_tree *tree, holder_channel *channel) {
-    TRY(channel_receive(channel, MESSAGE_WINNERS, MOST_MESSAGE_BYTES));
+    TRY(channel_receive(channel, MESSAGE_WINNERS,
+                        MOST_WINNER_BYTES_A_SUM * tree->candidates.count));
     tree->answered = true;
     level_answer level = {0};
     stave_status status = winners_parse(&channel->in, tree->width, tree->candidates.node_start,
