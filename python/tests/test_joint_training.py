@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from conftest import PROGRAM
 
 import stave
@@ -118,6 +119,19 @@ def test_arrays_without_ids_go_by_position_and_the_holder_may_stop_early(parties
     stop = {"callbacks": [lambda now: now.round == 2]}
     parts = parties.train(options, stave.Dataset(x[:, :1], frame.y), x[:, 1:], **stop)
     assert_merges_to(parts, stave.train(CPU | options, stave.Dataset(x, frame.y), **stop))
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_arrays_are_matched_by_id(parties, kind):
+    frame = people().fillna({"spend": 0})
+    x = frame[["age", "spend"]].to_numpy()
+    convert = {"dense": np.array, "sparse": scipy.sparse.csr_matrix}.get(kind)
+    shuffled = (convert or pytest.importorskip("cupy").asarray)(x[:0:-1, 1:].copy())
+    device = {"device": "cuda"} if kind == "gpu" else CPU
+    parties.listen(stave.train, device | parties.shop, stave.Dataset(shuffled, id=range(39, 0, -1)))
+    bank = stave.train(CPU | SMALL | parties.bank, stave.Dataset(x[:, :1], frame.y, id=range(40)))
+    whole = stave.train(CPU | SMALL, stave.Dataset(x[1:], frame.y[1:]))
+    assert_merges_to([bank, parties.listener.result()], whole)
 
 
 def test_a_feature_party_in_python_trains_with_the_command_line(parties, tmp_path):

@@ -105,7 +105,12 @@ static stave_status scan_window(join_window *window, int64_t first) {
         window->own_rows[i] = window->wanted[i].own;
         window->held_as[window->wanted[i].place] = i;
     }
-    TRY(scan_own_rows(window, store_rows, window));
+    // The rows are put in order on the host, even those of an array in GPU memory.
+    const bool sink_on_device = window->reader->pass_mode.sink_on_device;
+    window->reader->pass_mode.sink_on_device = false;
+    const stave_status status = scan_own_rows(window, store_rows, window);
+    window->reader->pass_mode.sink_on_device = sink_on_device;
+    TRY(status);
     TRY(store_missing_row(window));
     return deliver(window, first);
 }
