@@ -78,6 +78,7 @@ class Tap:
         self._target, self._connector, self._alter = listener.address, connector, alter
         self._as_connector = _tls(folder / f"{connector}.pem")
         as_listener = _tls(folder / f"{listener.name}.pem", ssl.PROTOCOL_TLS_SERVER)
+        self._closed = threading.Event()
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(
             asyncio.start_server(self._relay, "127.0.0.1", 0, ssl=as_listener)
@@ -92,6 +93,10 @@ class Tap:
     def types_from(self, name):
         return [kind for kind, _ in self.sent[name]]
 
+    def wait_until_closed(self):
+        """After this, `sent` is complete."""
+        assert self._closed.wait(SECONDS)
+
     async def _relay(self, reader, writer):
         with contextlib.suppress(asyncio.CancelledError), contextlib.closing(writer):
             far_reader, far_writer = await asyncio.open_connection(
@@ -101,6 +106,7 @@ class Tap:
                 self._pass_on(self._connector, reader, far_writer),
                 self._pass_on(self.name, far_reader, writer),
             )
+        self._closed.set()
 
     async def _pass_on(self, sender, reader, writer):
         with contextlib.suppress(OSError, asyncio.IncompleteReadError), contextlib.closing(writer):
