@@ -91,6 +91,8 @@ CASES = [
     ("VALIDATE", with_number(4, "I", 9999), "a split does not exist"),
     ("SIDES", shorter, "the validation rows' sides"),
     ("CHECKPOINT", longer, "too long"),
+    ("SAVED", with_bytes(0, b"\2"), "neither 0 nor 1"),
+    ("FINISH", with_number(0, "q", 3), "out of range"),
 ]
 
 

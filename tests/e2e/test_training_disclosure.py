@@ -16,7 +16,7 @@ from helpers import error_of
 from joint_training import draw_columns, finish, merge, own_options, write_table
 from training_traffic import Traffic
 
-ROWS, VALID_ROWS, DEPTH, BINS, TOWNS = 61, 27, 3, 6, 6
+ROWS, VALID_ROWS, DEPTH, BINS, TOWNS = 61, 27, 4, 6, 6
 SHARES = {
     "bank": ["bought", "w", "age"],
     "shop": ["spend", "refund", "town", "same"],

@@ -114,6 +114,7 @@ class Traffic:
                 with self._message("party", "SAVED") as body:
                     self.saved.append(body.flag())
         (self.kept_rounds,) = self._fields("holder", "FINISH", "q")
+        self._fields("party", "AGREED")
 
     def _match_rows(self):
         summaries = self._from_both("TABLE", "IBq")

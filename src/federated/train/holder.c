@@ -148,11 +148,15 @@ static stave_status start_parties(holder_trainer *holder) {
     return session_agree(holder->context.parties, STAVE_OK);
 }
 
+// Each party confirms the end, so that the holder does not succeed while one of them has no part.
 static stave_status end_parties(holder_trainer *holder) {
     holder->ended = true;
     if (comm_rank(holder->context.ranks) != 0) return STAVE_OK;
     message_put_i64(&holder->tree.out, holder->kept_rounds);
-    return send_to_all_parties(holder->context.parties, MESSAGE_FINISH, &holder->tree.out);
+    TRY(send_to_all_parties(holder->context.parties, MESSAGE_FINISH, &holder->tree.out));
+    for (int i = 0; i < party_count(holder); i++)
+        TRY(link_receive_bytes(session_link(holder->context.parties, i), MESSAGE_AGREED, NULL, 0));
+    return STAVE_OK;
 }
 
 // ---- The trainer's operations ----
@@ -191,8 +195,10 @@ static stave_status have_parties_save(holder_trainer *holder) {
     TRY(send_to_all_parties(holder->context.parties, MESSAGE_CHECKPOINT, &holder->tree.out));
     for (int i = 0; i < party_count(holder); i++) {
         party_link *link = session_link(holder->context.parties, i);
-        uint8_t saved;
-        TRY(link_receive_bytes(link, MESSAGE_SAVED, &saved, 1));
+        TRY(link_receive(link, MESSAGE_SAVED, 1, &holder->tree.in));
+        message_reader in = message_read(holder->tree.in.bytes, holder->tree.in.size);
+        const bool saved = message_get_bool(&in);
+        TRY(message_finish(&in, "its report on the checkpoint"));
         if (saved || holder->warned_of_checkpoint) continue;
         holder->warned_of_checkpoint = true;
         comm_warn(holder->context.ranks,

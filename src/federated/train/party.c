@@ -153,7 +153,7 @@ static stave_status finish(party_trainer *party) {
     TRY(finish_parse(&party->channel.in, part->trees / part->outputs, &kept));
     party->base.progress.best_round = kept;
     party->base.progress.finished = true;
-    return STAVE_OK;
+    return channel_send(&party->channel, MESSAGE_AGREED);
 }
 
 static stave_status answer(party_trainer *party, message_type type) {
