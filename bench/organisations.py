@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,9 @@ def main() -> None:
     options += ["--label-file=labels.npy", "--objective=binary:logistic"]
     with tempfile.TemporaryDirectory(prefix="stave-") as name:
         folder = Path(name)
-        write_tables(folder, given.rows)
+        # A program's peak memory starts from its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as child:
+            child.submit(write_tables, folder, given.rows).result()
         train_apart(program, folder, options, given)
         print_figures(folder, given.trees)
         run(folder, program, "train", "--data=joined.npy", "--model=joined.json", *options)

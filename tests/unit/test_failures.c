@@ -24,8 +24,9 @@ static bool on_gpu(void) {
     return test_device_kind() == DEVICE_CUDA;
 }
 
+// Ranks have an eighth of this to choose which of them prints, and a busy machine needs that long.
 static int timeout_seconds(void) {
-    return on_gpu() ? 6 : 2;
+    return on_gpu() ? 6 : 4;
 }
 
 // Open MPI gives processes a second or two between asking them to end and killing them. Only
