@@ -62,9 +62,18 @@ def test_three_parties_of_which_the_holder_has_no_features(stave, organisations)
     assert used >= {"spend", "age"}
 
 
-def test_each_party_may_be_a_job_of_several_ranks(stave, organisations):
+@pytest.mark.parametrize(
+    ("device", "comm"),
+    [
+        ("cpu", "mpi"),
+        pytest.param("cuda", "mpi", marks=pytest.mark.gpu),
+        pytest.param("cuda", "nccl", marks=pytest.mark.gpu),
+    ],
+)
+def test_each_party_may_be_a_job_of_several_ranks(stave, organisations, device, comm):
     shares = shares_for(AMOUNT, holder=["age", "same"]) | {"shop": SHOP[:-1]}
-    assert_same_as_joined(stave, organisations, shares, AMOUNT, {"ranks": 3}, {"ranks": 2})
+    party, holder = ({"ranks": ranks, "device": device, "comm": comm} for ranks in (3, 2))
+    assert_same_as_joined(stave, organisations, shares, AMOUNT, party, holder)
 
 
 def test_a_key_of_3072_bits_gives_the_same_model(stave, organisations):
