@@ -10,7 +10,7 @@ DEFINE_OBJECTIVE(custom,
              .spellings = "custom none",
              .outputs = OUTPUTS_ANY,
              .callers_gradients = true,
-             .lightgbm = {"custom"}},
+             .lightgbm = {.name = "custom"}},
     .base_score = BASE_ZERO);
 // clang-format on
 

@@ -31,7 +31,7 @@ DEFINE_OBJECTIVE(absolute_error,
              .spellings = "reg:absoluteerror regression_l1 l1 mae mean_absolute_error",
              .metric = "mae",
              .xgboost = {.imports = "reg:absoluteerror"},
-             .lightgbm = {"regression_l1"}},
+             .lightgbm = {.name = "regression_l1"}},
     .leaves = LEAF_MEDIAN,
     .loss_is_metric = true);
 
@@ -50,7 +50,7 @@ DEFINE_OBJECTIVE(mape,
     .info = {.name = "mape",
              .spellings = "mape mean_absolute_percentage_error",
              .metric = "mape",
-             .lightgbm = {"mape"}},
+             .lightgbm = {.name = "mape"}},
     .leaves = LEAF_PERCENTAGE_MEDIAN,
     .loss_is_metric = true);
 // clang-format on

@@ -18,7 +18,7 @@ DEFINE_OBJECTIVE(squared_error,
                           "mean_squared_error l2_root rmse root_mean_squared_error",
              .metric = "rmse",
              .xgboost = {.imports = "reg:squarederror reg:linear"},
-             .lightgbm = {"regression"}},
+             .lightgbm = {.name = "regression"}},
     .base_score = BASE_MEAN_LABEL,
     .loss_is_metric = true);
 // clang-format on
@@ -70,8 +70,10 @@ DEFINE_OBJECTIVE(pseudo_huber,
              .spellings = "reg:pseudohubererror",
              .parameter = "huber-delta",
              .metric = "mphe",
-             .xgboost = {"reg:pseudohubererror", "pseudo_huber_param", "huber_slope"},
-             .lightgbm = {"huber"}},
+             .xgboost = {.imports = "reg:pseudohubererror",
+                         .group = "pseudo_huber_param",
+                         .parameter = "huber_slope"},
+             .lightgbm = {.name = "huber"}},
     .loss_is_metric = true,
     .hessians_vary = true);
 

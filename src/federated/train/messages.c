@@ -82,9 +82,8 @@ stave_status start_parse(const message *in, const columns_message *own, start_me
 // ---- Each tree ----
 
 int sum_bits(const sum_format *format) {
-    int bits = 0;
-    for (int i = 0; i < format->count; i++) bits += format->fields[i].bits;
-    return bits;
+    const int count_bits = format->count > 2 ? format->fields[2].bits : 0;
+    return format->fields[0].bits + format->fields[1].bits + count_bits;
 }
 
 int sums_a_ciphertext(const sum_format *format, int key_bits) {

@@ -9,6 +9,7 @@
 #include "base/quote.h"
 #include "data/table/column_choice.h"
 
+BEGIN_UNPADDED
 typedef struct {
     int32_t column, kind;
 } column_and_kind;
