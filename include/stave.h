@@ -357,13 +357,18 @@ stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *str
                                     stave_layout layout, stave_table **table);
 // Collective. These set the labels and the weights, with one value for each row. The values are
 // copied. At least one rank must pass them, and the other ranks may pass NULL. The same rules apply
-// to the three functions after these two.
+// to the four functions after these two.
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
 // Collective. Sets labels that are UTF-8 strings. They become the names of the classes, just as
 // string labels in a file do.
 stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,
                                          int64_t rows);
+// Collective. Sets labels of several columns, such as one for each target. `labels` is row-major,
+// and NaN is a missing label. `names` has a name for each column, or is NULL. With one column, this
+// is the same as stave_table_set_labels().
+stave_status stave_table_set_label_columns(stave_table *table, const double *labels, int64_t rows,
+                                           int64_t columns, const char *const *names);
 // Collective. Sets the number of rows in each query, for ranking. A query's rows must be adjacent.
 stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups);
 // Collective. Sets each row's starting margins, as a row-major [rows][outputs] array. They replace

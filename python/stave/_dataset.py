@@ -27,7 +27,7 @@ from ._names import (
     order_by_number,
 )
 from ._options import Options
-from ._rows import group_sizes, refuse_gaps, vector, warn_of_other_order
+from ._rows import group_sizes, label_columns, refuse_gaps, vector, warn_of_other_order
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -41,7 +41,8 @@ class Dataset:
     data: the features. They may be a dense or sparse array of NumPy, SciPy, CuPy or PyTorch, a
         pandas DataFrame, any object with Arrow's stream interface, or the path of a file. For a
         file, options such as "label" say how to read it.
-    label: one number or string for each row.
+    label: one number or string for each row. For several targets, a 2-D array or a DataFrame of
+        numbers, in which NaN is a missing label.
     weight: one weight for each row.
     group: for ranking, the number of rows in each query.
     margin: each row's starting margin, like XGBoost's base_margin. If the model has several
@@ -217,6 +218,13 @@ def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndi
 
 
 def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
+    columns, names = label_columns(values)
+    if any(_among_sharers(job, columns is not None)):
+        if columns is None and values is not None:
+            raise InputError("the label has one column on this rank, and several on another")
+        arguments = (None, 0, 0) if columns is None else (columns.ctypes.data, *columns.shape)
+        job.call(library.stave_table_set_label_columns, table, *arguments, names and texts(names))
+        return
     labels = None if values is None else vector(values, "label")
     words = (
         labels is not None

@@ -128,6 +128,7 @@ _FUNCTIONS = {
     "table_from_batch": "i:pppip",
     "table_from_arrow": "i:ppip",
     "table_set_labels": "i:ppl",
+    "table_set_label_columns": "i:ppllp",
     "table_set_label_words": "i:ppl",
     "table_set_weights": "i:ppl",
     "table_set_groups": "i:ppl",

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ._arrays import floats, gaps_in, is_frame, is_pandas, to_host
 from ._library import InputError, warn
+from ._names import are_default, name_of
 
 
 def vector(values: Any, what: str) -> NDArray[Any]:
@@ -14,6 +15,17 @@ def vector(values: Any, what: str) -> NDArray[Any]:
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise InputError(f"{what} must have one dimension, but has the shape {array.shape}")
     return array.ravel()
+
+
+def label_columns(values: Any) -> tuple[NDArray[np.float64] | None, list[str] | None]:
+    """Returns labels of several columns and the columns' names, or None twice for other labels."""
+    if values is None or (array := to_host(values)).ndim != 2 or array.shape[1] < 2:
+        return None, None
+    if array.dtype.kind in "OUST" and any(isinstance(label, str | bytes) for label in array.flat):
+        raise InputError("labels of several columns must be numbers, but these include strings")
+    named = is_frame(values) and not are_default(list(values.columns))
+    names = list(map(name_of, values.columns)) if named else None
+    return np.ascontiguousarray(floats(array), np.float64), names
 
 
 def refuse_gaps(values: NDArray[Any], what: str) -> None:

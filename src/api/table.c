@@ -80,6 +80,13 @@ stave_status stave_table_set_labels(stave_table *table, const double *labels, in
     return comm_announce(table_job(table), table_set_labels(table, labels, rows));
 }
 
+stave_status stave_table_set_label_columns(stave_table *table, const double *labels, int64_t rows,
+                                           int64_t columns, const char *const *names) {
+    NEED(table);
+    return comm_announce(table_job(table),
+                         table_set_label_columns(table, labels, rows, columns, names));
+}
+
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows) {
     NEED(table);
     return comm_announce(table_job(table), table_set_weights(table, weights, rows));

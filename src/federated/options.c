@@ -27,8 +27,22 @@ static bool has_index(const table_reader *reader, const char *text) {
     return index >= 0 && index < reader->fields;
 }
 
-static bool has_column(const table_reader *reader, const char *text) {
-    return has_name(reader, text) || has_index(reader, text);
+typedef struct {
+    const table_reader *reader;
+    bool by_index, found;
+} list_search;
+
+static stave_status search_item(void *context, const char *item) {
+    list_search *search = context;
+    search->found |=
+        has_name(search->reader, item) || (search->by_index && has_index(search->reader, item));
+    return STAVE_OK;
+}
+
+// Whether this party has the column, or any of a list of columns.
+static bool has_column(const table_reader *reader, const char *text, bool by_index) {
+    list_search search = {reader, by_index, has_name(reader, text)};
+    return search.found || (!column_list_each(text, search_item, &search) && search.found);
 }
 
 // Keeps an item if this party has its column. It is written in double quotes, as in a CSV file.
@@ -79,7 +93,7 @@ static stave_status filter_role(comm *job, const table_reader *reader, int holde
                                     option, holder));
     if (is_holder) return STAVE_OK;
     clear_option(file);
-    if (*column && !has_name(reader, *column)) clear_option(column);
+    if (*column && !has_column(reader, *column, false)) clear_option(column);
     return STAVE_OK;
 }
 
@@ -87,7 +101,7 @@ stave_status party_keep_own_options(comm *job, const table_reader *reader, stave
     int holder;
     TRY(label_holder_find(job, options->lead, &holder));
     const bool labelled =
-        options->label_file || (options->label && has_column(reader, options->label));
+        options->label_file || (options->label && has_column(reader, options->label, true));
     if (holder < 0) TRY(label_holder_find(job, labelled, &holder));
     if (holder >= 0) {
         TRY(filter_role(job, reader, holder, "label", &options->label, &options->label_file));

@@ -24,7 +24,9 @@ static uint64_t add_texts(uint64_t hash, char *const *texts, int64_t count) {
 
 static uint64_t hash_metadata(const shard *data) {
     uint64_t hash = random_draw((uint64_t)data->rows, (uint64_t)data->schema.columns);
-    hash = add_bytes(hash, data->meta.labels.values, data->rows * 8);
+    hash = add_bytes(hash, data->meta.labels.values,
+                     data->rows * label_columns(&data->meta.labels) * 8);
+    hash = add_texts(hash, data->meta.labels.names, data->meta.labels.several);
     hash = add_texts(hash, data->meta.labels.words, data->meta.labels.word_count);
     hash = add_bytes(hash, data->meta.weights, data->rows * 4);
     hash = add_bytes(hash, data->meta.group_start, (data->meta.groups + 1) * 8);

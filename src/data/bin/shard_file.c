@@ -10,7 +10,10 @@
 #include "comm/outputs.h"
 #include "data/bin/binning.h"
 
-enum { SHARD_VERSION = 1, BUFFER_BYTES = 16 << 20 };
+enum { SHARD_VERSION = 2, BUFFER_BYTES = 16 << 20 };
+
+// A file is saved as version 1 unless it has a flag other than the first.
+enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2 };
 
 typedef struct {
     binary_file file;
@@ -24,7 +27,8 @@ typedef struct {
 // The counts come first. Then the arrays' lengths are known, and a damaged file can be freed.
 static stave_status transfer_counts(shard_io *io) {
     shard *data = io->data;
-    int64_t flags = data->any_missing;
+    int64_t flags = (data->any_missing ? FLAG_ANY_MISSING : 0) |
+                    (data->meta.labels.several ? FLAG_SEVERAL_LABELS : 0);
     int64_t *const counts[] = {&io->rank,
                                &io->ranks,
                                &data->rows,
@@ -41,13 +45,15 @@ static stave_status transfer_counts(shard_io *io) {
                                &data->meta.margin_outputs,
                                &data->meta.labels.word_count,
                                &flags};
-    TRY(binary_begin(&io->file, "stave-shard", SHARD_VERSION, "saved shard"));
+    const int64_t version = io->file.out && flags <= FLAG_ANY_MISSING ? 1 : SHARD_VERSION;
+    TRY(binary_begin(&io->file, "stave-shard", version, "saved shard"));
     TRY(BINARY(&io->file, io->digest));
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) TRY(BINARY(&io->file, *counts[i]));
+    if (flags & FLAG_SEVERAL_LABELS) TRY(BINARY(&io->file, data->meta.labels.several));
     const uint32_t expected = io->file.checksum;
     uint32_t found = expected;
     TRY(BINARY(&io->file, found));
-    data->any_missing = flags;
+    data->any_missing = flags & FLAG_ANY_MISSING;
     data->meta.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
@@ -78,7 +84,10 @@ static stave_status transfer_columns(binary_file *file, shard *data) {
 
 static stave_status transfer_rows(binary_file *file, shard *data) {
     TRY(binary_text(file, &data->meta.origin));
-    TRY(BINARY_ARRAY(file, data->meta.labels.values, data->rows));
+    TRY(BINARY_ARRAY(file, data->meta.labels.values,
+                     data->rows * label_columns(&data->meta.labels)));
+    if (data->meta.labels.several)
+        TRY(binary_texts(file, &data->meta.labels.names, data->meta.labels.several));
     TRY(binary_texts(file, &data->meta.labels.words, data->meta.labels.word_count));
     TRY(BINARY(file, data->meta.labels.first_word_place));
     TRY(BINARY_ARRAY(file, data->meta.weights, data->rows));

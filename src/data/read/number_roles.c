@@ -13,6 +13,7 @@ typedef struct {
     table_reader *reader;
     bool integers;
     int64_t role; // ROLES + k for margin k
+    int64_t label_column;
     row_metadata *metadata;
     text_pool queries;
     int64_t last_query;
@@ -36,16 +37,19 @@ static stave_status keep_name(role_pass *state, double value, int64_t row) {
 
 static stave_status keep_number(const role_pass *state, double value, int64_t row) {
     const bool label = state->role == ROLE_LABEL, weight = state->role == ROLE_WEIGHT;
-    const char *fault = weight ? weight_fault(value) : label_fault(value);
+    row_metadata *metadata = state->metadata;
+    const char *fault = weight                              ? weight_fault(value)
+                        : label && metadata->labels.several ? NULL
+                                                            : label_fault(value);
     if (fault)
         return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", state->reader->path, row,
                     label    ? "label"
                     : weight ? "weight"
                              : "margin",
                     fault);
-    row_metadata *metadata = state->metadata;
     if (label)
-        metadata->labels.values[row] = value;
+        metadata->labels.values[row * label_columns(&metadata->labels) + state->label_column] =
+            value;
     else if (weight)
         metadata->weights[row] = (float)value;
     else
@@ -66,27 +70,36 @@ static stave_status keep_role(void *context, const batch *view, int64_t first) {
     return STAVE_OK;
 }
 
+static stave_status scan_field(role_pass *state, int64_t field) {
+    if (field == NO_FIELD) return STAVE_OK;
+    pass cells = {.fields = &(int32_t){(int32_t)field},
+                  .field_count = 1,
+                  .row_count = state->metadata->rows,
+                  .sink = keep_role,
+                  .context = state};
+    return state->reader->ops->scan(state->reader, &cells);
+}
+
 stave_status first_pass_of_numbers(table_reader *reader, int64_t rows, bool integers,
                                    const int64_t roles[ROLES], row_metadata *metadata) {
     role_pass state = {.reader = reader, .integers = integers, .metadata = metadata};
     metadata->rows = rows;
     metadata->margin_outputs = reader->use.margin_count;
-    if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(metadata->labels.values, metadata->rows));
+    TRY(reader_name_labels(reader, roles, &metadata->labels));
+    if (roles[ROLE_LABEL] != NO_FIELD)
+        TRY(ALLOCATE(metadata->labels.values, rows * label_columns(&metadata->labels)));
     if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(metadata->weights, metadata->rows));
     if (reader->use.margin_count)
         TRY(ALLOCATE(metadata->margins, metadata->rows * reader->use.margin_count));
+    // The label's first column is read below, as the field of its role.
+    for (state.label_column = label_columns(&metadata->labels) - 1; state.label_column;
+         state.label_column--)
+        TRY(scan_field(&state, reader->use.label_fields[state.label_column]));
     stave_status status = STAVE_OK;
-    for (; !status && state.role < ROLES + reader->use.margin_count; state.role++) {
-        const int32_t field =
-            (int32_t)(state.role < ROLES ? roles[state.role]
-                                         : reader->use.margin_fields[state.role - ROLES]);
-        pass cells = {.fields = &field,
-                      .field_count = 1,
-                      .row_count = metadata->rows,
-                      .sink = keep_role,
-                      .context = &state};
-        if (field != NO_FIELD) status = reader->ops->scan(reader, &cells);
-    }
+    for (; !status && state.role < ROLES + reader->use.margin_count; state.role++)
+        status =
+            scan_field(&state, state.role < ROLES ? roles[state.role]
+                                                  : reader->use.margin_fields[state.role - ROLES]);
     if (!status) status = queries_find_starts(reader, &state.queries, metadata);
     free(state.queries.bytes);
     return status;

@@ -88,8 +88,10 @@ static stave_status check_same_plan(const opening *job) {
         plan->roles[ROLE_ID],
         plan->roles[ROLE_GROUP],
         job->reader->use.margin_count,
+        (int64_t)crc32_z(0, (const Bytef *)job->reader->use.label_fields,
+                         (size_t)job->reader->use.label_count * sizeof(int64_t)),
         (int64_t)crc32(0, (const Bytef *)plan->excluded, (uInt)job->reader->fields)};
-    return check_alike(job->reader, values, 6, "the choice of columns is");
+    return check_alike(job->reader, values, 7, "the choice of columns is");
 }
 
 static int64_t checksum(const row_metadata *metadata, int role) {
@@ -97,8 +99,9 @@ static int64_t checksum(const row_metadata *metadata, int role) {
                          : role == ROLE_WEIGHT ? (void *)metadata->weights
                          : role == ROLE_GROUP  ? metadata->group_start
                                                : NULL;
+    const int64_t labels = metadata->rows * label_columns(&metadata->labels);
     const size_t bytes = role == ROLE_GROUP   ? (size_t)metadata->groups * sizeof(int64_t)
-                         : role == ROLE_LABEL ? (size_t)metadata->rows * sizeof(double)
+                         : role == ROLE_LABEL ? (size_t)labels * sizeof(double)
                                               : (size_t)metadata->rows * sizeof(float);
     return values ? (int64_t)crc32_z(0, values, bytes) : -1;
 }
@@ -118,6 +121,8 @@ static stave_status exclude_copies(opening *job) {
                           checksum(&trial, role) == original;
         row_metadata_clear(&trial);
         job->plan.excluded[field] |= copy;
+        for (int64_t k = 0; k < reader_several_labels(job->reader, roles); k++)
+            job->plan.excluded[job->reader->use.label_fields[k]] |= copy;
         job->plan.roles[role] = copy ? field : NO_FIELD;
         row_metadata_clear(&job->metadata);
         TRY(job->reader->ops->first_pass(job->reader, job->plan.roles, &job->metadata));

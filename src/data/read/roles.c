@@ -31,8 +31,9 @@ typedef struct {
     char **names; // of each of those; NULL in a file without a header
     name_index by_name;
     int64_t count, rank;
-    int64_t margins_listed, margin_capacity;
-    int list_role; // of the list that is being resolved
+    int64_t margins_listed, margin_capacity, labels_listed, label_capacity;
+    int64_t label_copies; // how many of the reader's label fields are only a plan's `copies`
+    int list_role;        // of the list that is being resolved
     field_plan *plan;
 } all_fields;
 
@@ -107,11 +108,39 @@ static stave_status unknown_name(const all_fields *all, int role, const char *na
     return status;
 }
 
+static bool is_label(const all_fields *all, int64_t field) {
+    const field_use *use = &all->reader->use;
+    for (int64_t k = 0; !all->label_copies && k < use->label_count; k++)
+        if (use->label_fields[k] == field) return true;
+    return false;
+}
+
+static stave_status add_label_field(all_fields *all, int64_t field, int64_t *first) {
+    field_use *use = &all->reader->use;
+    if (use->label_count == MAX_CLASSES)
+        return FAIL(STAVE_ERROR_USAGE, "--label lists more than %d columns", MAX_CLASSES);
+    TRY(RESERVE(use->label_fields, all->label_capacity, use->label_count + 1));
+    use->label_fields[use->label_count++] = field;
+    *first = use->label_fields[0];
+    return STAVE_OK;
+}
+
+static stave_status repeated_label(const table_reader *reader, int64_t field) {
+    if (reader->names)
+        return FAIL(STAVE_ERROR_USAGE, "the label column %s is given twice; give each column once",
+                    quote_text(reader->names[field]).text);
+    return FAIL(STAVE_ERROR_USAGE,
+                "the label column %" PRId64 " is given twice; give each column once", field);
+}
+
 static stave_status assign(all_fields *all, int role, int64_t field) {
     field_plan *plan = all->plan;
     all->plan->excluded[field] = true;
     if (role == ROLE_IGNORED) return STAVE_OK;
-    if (plan->roles[ROLE_LABEL] == field)
+    if (role == ROLE_LABEL)
+        return is_label(all, field) ? repeated_label(all->reader, field)
+                                    : add_label_field(all, field, &plan->roles[ROLE_LABEL]);
+    if (is_label(all, field))
         return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column; give each its own",
                     option_names[role]);
     if (role != ROLE_MARGIN) {
@@ -155,6 +184,8 @@ static stave_status assign_indexed(all_fields *all, int role, int64_t index) {
     }
     if ((name && reader->names) || known->field >= reader->fields) return STAVE_OK;
     if (role == ROLE_ID) return assign(all, role, known->field);
+    all->label_copies += role == ROLE_LABEL;
+    if (role == ROLE_LABEL) return add_label_field(all, known->field, &all->plan->copies[role]);
     if (role != ROLE_MARGIN) all->plan->copies[role] = known->field;
     return STAVE_OK;
 }
@@ -177,6 +208,7 @@ static stave_status resolve(all_fields *all, int role, const char *text) {
 static stave_status resolve_item(void *context, const char *text) {
     all_fields *all = context;
     all->margins_listed += all->list_role == ROLE_MARGIN;
+    all->labels_listed += all->list_role == ROLE_LABEL;
     return resolve(all, all->list_role, text);
 }
 
@@ -185,6 +217,21 @@ static stave_status resolve_list(all_fields *all, int role, const char *list) {
     all->list_role = role;
     return name_index_find(&all->by_name, list).count ? resolve_item(all, list)
                                                       : column_list_each(list, resolve_item, all);
+}
+
+// A text is one column if it has no comma, or if a column has that name in any letter case.
+static stave_status resolve_labels(all_fields *all, const char *text) {
+    if (!text) return STAVE_OK;
+    if (!strchr(text, ',') || name_index_find_caseless(&all->by_name, text).count)
+        return resolve(all, ROLE_LABEL, text);
+    TRY(resolve_list(all, ROLE_LABEL, text));
+    if (!all->labels_listed) return unknown_name(all, ROLE_LABEL, text);
+    const int64_t own = all->reader->use.label_count - all->label_copies;
+    if (!own || own == all->labels_listed) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "--label: %s has only some of these columns; all the label columns must be in one "
+                "file",
+                all->reader->path);
 }
 
 static stave_status refuse_for_libsvm(const char *path, const stave_options *options) {
@@ -212,7 +259,8 @@ static stave_status resolve_all(all_fields *all, const stave_options *options) {
     if (reader->open_ended && !options->group && !options->group_file)
         all->plan->roles[ROLE_GROUP] = 0;
     if (reader->open_ended && !all->count) return refuse_for_libsvm(reader->path, options);
-    for (int role = 0; role < ROLES; role++)
+    TRY(resolve_labels(all, options->label));
+    for (int role = ROLE_LABEL + 1; role < ROLES; role++)
         if (texts[role]) TRY(resolve(all, role, texts[role]));
     TRY(resolve_list(all, ROLE_MARGIN, options->margin));
     if (reader->use.margin_count && reader->use.margin_count != all->margins_listed)

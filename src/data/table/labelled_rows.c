@@ -24,11 +24,14 @@ static void copy_rows(void *context, loop_range range) {
 static stave_status copy_labels(table_labels *copy, const labelled_rows *from) {
     *copy = from->labels;
     copy->values = NULL;
+    copy->names = NULL;
     TRY(host_copy_texts(&copy->words, from->labels.words, from->labels.word_count));
     if (!from->labels.values) return STAVE_OK;
-    TRY(ALLOCATE(copy->values, from->rows));
-    parallel_for(from->rows > PARALLEL_ROWS ? comm_device(from->ranks)->threads : 1, from->rows,
-                 GRAIN_CELLS, copy_rows, &(copy_loop){copy->values, from->labels.values});
+    TRY(host_copy_texts(&copy->names, from->labels.names, from->labels.several));
+    const int64_t count = from->rows * label_columns(copy);
+    TRY(ALLOCATE(copy->values, count));
+    parallel_for(count > PARALLEL_ROWS ? comm_device(from->ranks)->threads : 1, count, GRAIN_CELLS,
+                 copy_rows, &(copy_loop){copy->values, from->labels.values});
     return STAVE_OK;
 }
 
@@ -55,12 +58,17 @@ void labelled_rows_clear(labelled_rows *meta) {
 
 void labels_clear(table_labels *labels) {
     free(labels->values);
+    host_free_texts(labels->names, labels->several);
     host_free_texts(labels->words, labels->word_count);
     *labels = (table_labels){0};
 }
 
 const char *label_fault(double label) {
     return isnan(label) ? "is missing or NaN" : isinf(label) ? "is infinite" : NULL;
+}
+
+const char *no_fault(double label) {
+    return NULL;
 }
 
 const char *weight_fault(double weight) {

@@ -11,14 +11,22 @@ BEGIN_C
 
 enum { PLACE_BYTES = 512, MAX_CLASSES = 10000 };
 
+// One column of labels holds finite numbers, or words. Several columns hold any numbers: NaN is a
+// missing label, and the objective decides whether that, or an infinity, is allowed.
 typedef struct {
-    double *values; // one a row, all finite, or NULL; with words, the index of the row's word
-    char **words;   // the distinct labels sorted by bytes, if any label is not a number
+    double *values;  // [rows][label_columns()], or NULL; with words, the index of the row's word
+    int64_t several; // the number of columns if there are two or more, and otherwise 0
+    char **names;    // of several columns, if they have names; else NULL
+    char **words;    // the distinct labels sorted by bytes, if any label is not a number
     int64_t word_count;
     // With words, the first, for messages: `"abc" at train.csv line 12`.
     char first_word_place[PLACE_BYTES];
     char merged_pair[PLACE_BYTES]; // two labels that read as one number, if any: `"007" and "7"`
 } table_labels;
+
+static inline int64_t label_columns(const table_labels *labels) {
+    return labels->several ? labels->several : 1;
+}
 
 // A table and a shard each have one. It owns its arrays, which are in host memory and are the same
 // on every rank. Objectives and metrics take this, and need not know where the features are.
@@ -41,5 +49,6 @@ void labels_clear(table_labels *labels);
 // Each returns why a value cannot be used, such as "is negative", or NULL if it can.
 const char *label_fault(double label);
 const char *weight_fault(double weight);
+const char *no_fault(double label); // for labels of several columns
 
 END_C

@@ -40,6 +40,16 @@ stave_status reader_set_features(table_reader *reader, const bool *excluded) {
     return STAVE_OK;
 }
 
+stave_status reader_name_labels(const table_reader *reader, const int64_t roles[ROLES],
+                                table_labels *labels) {
+    labels->several = reader_several_labels(reader, roles);
+    if (!labels->several || !reader->names) return STAVE_OK;
+    TRY(ALLOCATE(labels->names, labels->several));
+    for (int64_t k = 0; k < labels->several; k++)
+        TRY(host_copy_text(&labels->names[k], reader->names[reader->use.label_fields[k]]));
+    return STAVE_OK;
+}
+
 void reader_free(table_reader *reader) {
     if (!reader) return;
     if (reader->ops && reader->ops->close) reader->ops->close(reader);
@@ -48,6 +58,7 @@ void reader_free(table_reader *reader) {
     free(reader->first_row);
     free(reader->path);
     free(reader->use.margin_fields);
+    free(reader->use.label_fields);
     free(reader->use.features);
     free(reader->use.needed);
     free(reader->use.dropped);

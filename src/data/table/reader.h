@@ -97,6 +97,8 @@ typedef struct {
     int32_t *features; // the field of each feature column that this rank holds
     int64_t feature_count;
     int64_t *margin_fields, margin_count;
+    // If the label has several columns, their fields, the first of which has ROLE_LABEL.
+    int64_t *label_fields, label_count;
     int64_t *dropped, dropped_count; // the fields that are not features, counted over all ranks
     bool *needed;      // by field: whether the model uses it; NULL means every feature
     recodings recoded; // by field, for a model from another library; the reader owns `columns`
@@ -152,6 +154,17 @@ struct table_reader {
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
     return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
 }
+
+// For a first pass: the number of the label's columns if it has several, and otherwise 0.
+static inline int64_t reader_several_labels(const table_reader *reader,
+                                            const int64_t roles[ROLES]) {
+    return roles[ROLE_LABEL] != NO_FIELD && reader->use.label_count > 1 ? reader->use.label_count
+                                                                        : 0;
+}
+
+// A first pass starts with this, which gives the labels the number and names of those columns.
+stave_status reader_name_labels(const table_reader *reader, const int64_t roles[ROLES],
+                                table_labels *labels);
 
 // A first pass calls this after it has added to `ids`, so that they need not all stay in memory.
 void reader_spill_ids(table_reader *reader, text_pool *ids);

@@ -38,48 +38,57 @@ static stave_status disagree(const table *data, const char *what, int64_t row, i
                 place, what, owner);
 }
 
-static stave_status fetch_words(table *data, int owner, table_labels *theirs) {
-    const table_labels *mine = &data->meta.labels;
+// Collective. Gives every rank a copy of the owner's `count` texts, or NULL if it has none.
+static stave_status fetch_texts(comm *ranks, int owner, char *const *mine, int64_t count,
+                                char ***theirs) {
+    int64_t any = mine != NULL;
+    TRY(comm_broadcast(ranks, &any, sizeof any, owner));
+    if (!any) return STAVE_OK;
     text_pool pool = {0};
-    char *words = NULL;
+    char *texts = NULL;
     stave_status status = STAVE_OK;
-    for (int64_t i = 0; !status && i < mine->word_count; i++)
-        status = pool_add_text(&pool, mine->words[i], (int64_t)strlen(mine->words[i]));
-    status = comm_agree(data->ranks, status);
-    if (!status) status = fetch(data->ranks, owner, pool.bytes, pool.size, &words);
-    if (!status) status = ALLOCATE(theirs->words, theirs->word_count);
-    const char *word = words;
-    for (int64_t i = 0; !status && word && i < theirs->word_count; i++, word += strlen(word) + 1)
-        status = host_copy_text(&theirs->words[i], word);
-    free(words);
+    for (int64_t i = 0; !status && mine && comm_rank(ranks) == owner && i < count; i++)
+        status = pool_add_text(&pool, mine[i], (int64_t)strlen(mine[i]));
+    status = comm_agree(ranks, status);
+    if (!status) status = fetch(ranks, owner, pool.bytes, pool.size, &texts);
+    if (!status) status = ALLOCATE(*theirs, count);
+    const char *text = texts;
+    for (int64_t i = 0; !status && text && i < count; i++, text += strlen(text) + 1)
+        status = host_copy_text(&(*theirs)[i], text);
+    free(texts);
     free(pool.bytes);
-    return status;
+    return comm_agree(ranks, status);
 }
 
-static bool same_label(const table_labels *a, const table_labels *b, int64_t row) {
-    if (!a->words || !b->words) return !a->words && !b->words && a->values[row] == b->values[row];
-    return strcmp(a->words[(int64_t)a->values[row]], b->words[(int64_t)b->values[row]]) == 0;
+static bool same_label(const table_labels *a, const table_labels *b, int64_t at) {
+    if (a->several != b->several) return false;
+    const double x = a->values[at], y = b->values[at];
+    if (!a->words || !b->words) return !a->words && !b->words && (x == y || (isnan(x) && isnan(y)));
+    return strcmp(a->words[(int64_t)x], b->words[(int64_t)y]) == 0;
 }
 
 stave_status table_share_labels(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
+    table_labels *mine = &data->meta.labels;
     int owner;
-    TRY(find_owner(ranks, data->meta.labels.values != NULL, &owner));
+    TRY(find_owner(ranks, mine->values != NULL, &owner));
     if (owner < 0) return STAVE_OK;
-    table_labels theirs = data->meta.labels;
+    table_labels theirs = *mine;
+    TRY(comm_broadcast(ranks, &theirs.several, sizeof theirs.several, owner));
     TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, owner));
     TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, owner));
     theirs.values = NULL;
-    theirs.words = NULL;
-    stave_status status = fetch(ranks, owner, data->meta.labels.values,
-                                data->rows * (int64_t)sizeof(double), &theirs.values);
-    if (!status && theirs.word_count) status = fetch_words(data, owner, &theirs);
-    for (int64_t row = 0; !status && data->meta.labels.values && row < data->rows; row++)
-        if (!same_label(&data->meta.labels, &theirs, row))
-            status = disagree(data, "label", row, owner);
-    labels_clear(&data->meta.labels);
-    data->meta.labels = theirs;
+    theirs.words = theirs.names = NULL;
+    const int64_t columns = label_columns(&theirs), count = data->rows * columns;
+    stave_status status =
+        fetch(ranks, owner, mine->values, count * (int64_t)sizeof(double), &theirs.values);
+    if (!status) status = fetch_texts(ranks, owner, mine->words, theirs.word_count, &theirs.words);
+    if (!status) status = fetch_texts(ranks, owner, mine->names, theirs.several, &theirs.names);
+    for (int64_t at = 0; !status && mine->values && at < count; at++)
+        if (!same_label(mine, &theirs, at)) status = disagree(data, "label", at / columns, owner);
+    labels_clear(mine);
+    *mine = theirs;
     return comm_agree(ranks, status);
 }
 
@@ -192,11 +201,33 @@ static stave_status check_values(const table *data, const double *values, int64_
     return STAVE_OK;
 }
 
-static stave_status copy_labels(table *data, const double *labels, int64_t rows) {
-    TRY(check_values(data, labels, rows, "label", label_fault));
-    TRY(ALLOCATE(data->meta.labels.values, rows));
-    memcpy(data->meta.labels.values, labels, (size_t)rows * sizeof *labels);
+static stave_status check_label_names(const char *const *names, int64_t columns) {
+    for (int64_t k = 0; names && k < columns; k++) {
+        if (!names[k] || !is_utf8(names[k], strlen(names[k])))
+            return FAIL(STAVE_ERROR_USAGE, "the name of label column %" PRId64 " is %s", k,
+                        names[k] ? "not UTF-8" : "NULL");
+        for (int64_t before = 0; before < k; before++)
+            if (strcmp(names[before], names[k]) == 0)
+                return FAIL(STAVE_ERROR_USAGE,
+                            "two label columns are named %s; give each its own name",
+                            quote_text(names[k]).text);
+    }
     return STAVE_OK;
+}
+
+static stave_status copy_labels(table *data, const double *labels, int64_t rows, int64_t columns,
+                                const char *const *names) {
+    if (columns < 1 || columns > MAX_CLASSES)
+        return FAIL(STAVE_ERROR_USAGE, "the labels have %" PRId64 " columns; give from 1 to %d",
+                    columns, MAX_CLASSES);
+    TRY(check_values(data, labels, rows, "label", columns > 1 ? no_fault : label_fault));
+    table_labels *kept = &data->meta.labels;
+    if (columns > 1) {
+        TRY(check_label_names(names, columns));
+        kept->several = columns;
+        TRY(host_copy_texts(&kept->names, (char *const *)names, columns));
+    }
+    return DUPLICATE(kept->values, labels, rows * columns);
 }
 
 static stave_status copy_weights(table *data, const double *weights, int64_t rows) {
@@ -212,11 +243,17 @@ static stave_status check_passed(const table *data, const void *values, const ch
     return FAIL(STAVE_ERROR_USAGE, "no rank passed %s", what);
 }
 
-stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
+stave_status table_set_label_columns(table *data, const double *labels, int64_t rows,
+                                     int64_t columns, const char *const *names) {
     labels_clear(&data->meta.labels);
-    TRY(comm_agree(data->ranks, labels ? copy_labels(data, labels, rows) : STAVE_OK));
+    TRY(comm_agree(data->ranks,
+                   labels ? copy_labels(data, labels, rows, columns, names) : STAVE_OK));
     TRY(table_share_labels(data));
     return check_passed(data, data->meta.labels.values, "labels");
+}
+
+stave_status table_set_labels(table *data, const double *labels, int64_t rows) {
+    return table_set_label_columns(data, labels, rows, 1, NULL);
 }
 
 static stave_status list_label_words(const char *const *labels, int64_t rows, word_set *seen) {

@@ -66,6 +66,9 @@ stave_status table_set_words(table *data, const stave_words *lists, int64_t coun
 void table_match_by_value(table *data);
 stave_status table_set_label_words(table *data, const char *const *labels, int64_t rows);
 stave_status table_set_labels(table *data, const double *labels, int64_t rows);
+// `labels` is row-major, and `names` may be NULL. One column is the same as table_set_labels().
+stave_status table_set_label_columns(table *data, const double *labels, int64_t rows,
+                                     int64_t columns, const char *const *names);
 stave_status table_set_weights(table *data, const double *weights, int64_t rows);
 // Collective. As with labels and weights, a rank that lacks them passes NULL. `sizes` has the
 // number of rows in each query, and `margins` is row-major.

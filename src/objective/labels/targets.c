@@ -27,6 +27,9 @@ static stave_status view_labels(const labelled_rows *data, label_view *view) {
     if (!labels->values)
         return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
                     data->origin);
+    if (labels->several)
+        return FAIL(STAVE_ERROR_USAGE, "%s has %lld label columns, but the objective takes one",
+                    data->origin, (long long)labels->several);
     if (!labels->words) return STAVE_OK;
     TRY(ALLOCATE(view->word_numbers, labels->word_count));
     for (int64_t i = 0; i < labels->word_count; i++)

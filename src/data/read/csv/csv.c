@@ -38,6 +38,17 @@ static stave_status check_width(const text_reader *reader, const record *line) {
                 count, names ? " " : "", names ? quote_text(names[count]).text : "");
 }
 
+static void find_cells(const dialect *form, const record *line, const int64_t *fields,
+                       int64_t count, cell *found) {
+    const char *at = line->begin;
+    for (int64_t k = 0, field = 0; k < count; k++) {
+        at = fields[k] < field ? skip_cells(form, line, line->begin, fields[k])
+                               : skip_cells(form, line, at, fields[k] - field);
+        next_cell(form, &at, line->end, &found[k]);
+        field = fields[k] + 1;
+    }
+}
+
 static stave_status inspect_record(const text_reader *reader, const record *line, text_slot *slot,
                                    record_info *info) {
     const dialect *form = &reader->form;
@@ -47,14 +58,10 @@ static stave_status inspect_record(const text_reader *reader, const record *line
         const char *at = skip_cells(form, line, line->begin, reader->roles[role]);
         next_cell(form, &at, line->end, &info->roles[role]);
     }
-    const char *at = line->begin;
-    for (int64_t k = 0, field = 0; k < reader->base.use.margin_count; k++) {
-        const int64_t wanted = reader->base.use.margin_fields[k];
-        at = wanted < field ? skip_cells(form, line, line->begin, wanted)
-                            : skip_cells(form, line, at, wanted - field);
-        next_cell(form, &at, line->end, &slot->margins[k]);
-        field = wanted + 1;
-    }
+    const field_use *use = &reader->base.use;
+    find_cells(form, line, use->margin_fields, use->margin_count, slot->margins);
+    find_cells(form, line, use->label_fields, reader_several_labels(&reader->base, reader->roles),
+               slot->labels);
     const char *end = line->end;
     while (end > line->begin && is_padding(form, end[-1])) end--;
     info->last_filled = end > line->begin && end[-1] != form->separator;

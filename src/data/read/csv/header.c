@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/read/csv/sample.h"
+#include "data/table/column_choice.h"
 
 // It takes ROWS_FOR_A_RANGE rows to show that a number lies outside its column's range. Consecutive
 // integers look like names from LEAST_COUNTED_LABEL on: 2019, 2020, 2021 do, but 1, 2, 3 may be a
@@ -102,15 +103,29 @@ static evidence gather_evidence(const column_profile *columns, int64_t count) {
     return seen;
 }
 
+typedef struct {
+    const column_profile *columns;
+    int64_t count;
+    bool found;
+} name_search;
+
+static stave_status search_first_record(void *context, const char *name) {
+    name_search *search = context;
+    for (const column_profile *c = search->columns; c < search->columns + search->count; c++)
+        search->found |= c->kind == CELL_WORD && cell_spells(c->top, name);
+    return STAVE_OK;
+}
+
 // Whether an option calls a column by a word in the first record, in any letter case.
 static bool names_a_column(const stave_options *options, const column_profile *columns,
                            int64_t count) {
     const char *const names[] = {options->label, options->weight, options->id, options->group,
                                  options->margin};
+    name_search search = {columns, count, false};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        for (int64_t c = 0; names[i] && c < count; c++)
-            if (columns[c].kind == CELL_WORD && cell_spells(columns[c].top, names[i])) return true;
-    return false;
+        if (names[i]) (void)search_first_record(&search, names[i]);
+    if (options->label) (void)column_list_each(options->label, search_first_record, &search);
+    return search.found;
 }
 
 // Whether its numbers are in order and unlike a row's, as years or wavelengths are.

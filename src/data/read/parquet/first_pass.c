@@ -12,6 +12,7 @@
 // A pass over one field: the label, weight, ID or query, or one of the margins.
 typedef struct {
     int64_t role; // ROLES + k for margin k
+    int64_t label_column;
     table_reader *reader;
     row_metadata *metadata;
     text_pool queries, label_texts;
@@ -41,6 +42,9 @@ static stave_status add_text(const parquet_chunk *chunk, int64_t row, text_pool 
 
 static stave_status take_label(first_pass_state *state, const parquet_chunk *chunk, int64_t row) {
     table_labels *labels = &state->metadata->labels;
+    if (labels->several)
+        return read_number(chunk, row, "label", no_fault,
+                           &labels->values[row * labels->several + state->label_column]);
     if (chunk->as_text) TRY(add_text(chunk, row, &state->label_texts));
     if (parquet_cell_value(chunk, row, &labels->values[row]) != CELL_WORD)
         return read_number(chunk, row, "label", label_fault, &labels->values[row]);
@@ -103,10 +107,17 @@ static stave_status read_roles(parquet_reader *reader, const int64_t roles[ROLES
     row_metadata *metadata = state->metadata;
     metadata->rows = reader->rows;
     metadata->margin_outputs = base->use.margin_count;
-    if (roles[ROLE_LABEL] != NO_FIELD) TRY(ALLOCATE(metadata->labels.values, metadata->rows));
+    TRY(reader_name_labels(base, roles, &metadata->labels));
+    const int64_t columns = label_columns(&metadata->labels);
+    if (roles[ROLE_LABEL] != NO_FIELD)
+        TRY(ALLOCATE(metadata->labels.values, metadata->rows * columns));
     if (roles[ROLE_WEIGHT] != NO_FIELD) TRY(ALLOCATE(metadata->weights, metadata->rows));
     if (base->use.margin_count)
         TRY(ALLOCATE(metadata->margins, metadata->rows * base->use.margin_count));
+    // The label's first column is read below, as the field of its role.
+    for (state->label_column = columns - 1; state->label_column; state->label_column--)
+        TRY(parquet_read(reader, &(int32_t){(int32_t)base->use.label_fields[state->label_column]},
+                         &(bool){false}, 1, take_column_chunk, state));
     for (; state->role < ROLES + base->use.margin_count; state->role++) {
         const int32_t field =
             (int32_t)(state->role < ROLES ? roles[state->role]

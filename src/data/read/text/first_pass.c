@@ -85,6 +85,16 @@ static stave_status note_margin(const text_reader *reader, cell text, block_summ
     return pool_append(&found->lists[LIST_MARGINS], &value, sizeof value);
 }
 
+static stave_status note_label_column(const text_reader *reader, const text_slot *slot, int64_t k,
+                                      block_summary *found) {
+    double value;
+    if (read_number(reader, "label", slot->labels[k], no_fault, &value))
+        return FAIL(STAVE_ERROR_INPUT, "%s%s; labels of several columns must be numbers",
+                    text_place_field(reader, reader->base.use.label_fields[k]).text,
+                    status_message());
+    return pool_append(&found->lists[LIST_LABELS], &value, sizeof value);
+}
+
 static stave_status note_query(const text_reader *reader, text_slot *slot, cell text,
                                block_summary *found) {
     double value;
@@ -110,7 +120,10 @@ static stave_status note_record(const text_reader *reader, text_slot *slot, cons
     found->fields = max_i64(found->fields, info.fields);
     found->last_filled |= info.last_filled;
     const cell *roles = info.roles;
-    if (roles[ROLE_LABEL].begin) TRY(note_label(reader, slot, roles[ROLE_LABEL], as_words, found));
+    const int64_t several = reader_several_labels(&reader->base, reader->roles);
+    for (int64_t k = 0; k < several; k++) TRY(note_label_column(reader, slot, k, found));
+    if (roles[ROLE_LABEL].begin && !several)
+        TRY(note_label(reader, slot, roles[ROLE_LABEL], as_words, found));
     if (roles[ROLE_WEIGHT].begin) TRY(note_weight(reader, roles[ROLE_WEIGHT], found));
     if (roles[ROLE_GROUP].begin) TRY(note_query(reader, slot, roles[ROLE_GROUP], found));
     for (int64_t k = 0; k < reader->base.use.margin_count; k++)
@@ -135,6 +148,7 @@ static stave_status inspect_block(text_reader *reader, void *context, int64_t i)
         reader->base.has_words && only_numerals(&reader->form, slot->text, slot->text + slot->size);
     stave_status status =
         slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.use.margin_count);
+    if (!status && !slot->labels) status = ALLOCATE(slot->labels, reader->base.use.label_count);
     record line, last_row = {0};
     const char *at = slot->text;
     while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line)) {
@@ -264,6 +278,7 @@ stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES],
         reader->keeps_separator_lines &= roles[role] == NO_FIELD;
     reader->keeps_empty = false;
     TRY(text_index(reader));
+    TRY(reader_name_labels(base, roles, &metadata->labels));
     first_pass_state state = {0};
     TRY(ALLOCATE(state.of_slot, reader->slot_count));
     stave_status status = inspect_all_blocks(reader, &state);

@@ -150,6 +150,7 @@ static void close_text(table_reader *base) {
         free(reader->slots[i].scratch.bytes);
         free(reader->slots[i].cache);
         free(reader->slots[i].margins);
+        free(reader->slots[i].labels);
     }
     free(reader->slots);
     free(reader->blocks);

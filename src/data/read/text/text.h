@@ -25,7 +25,7 @@ typedef struct {
     int64_t next_row, next_offset; // where the last conversion in that block ended
     text_pool scratch;
     cell_cache_entry *cache; // of this pass
-    cell *margins;           // of the record that the first pass is reading
+    cell *margins, *labels;  // of the record that the first pass is reading
     stave_status status;
     char message[MESSAGE_BYTES];
 } text_slot;

@@ -79,7 +79,8 @@ stave_status order_metadata(table_reader *reader, int64_t rows, bool leads,
                         "make up for its absent rows, which would have none; give that rank "
                         "--lead, so that the join uses this file's rows",
                         reader->path);
-    TRY(order_items(order, rows, (void *)&metadata->labels.values, sizeof(double)));
+    TRY(order_items(order, rows, (void *)&metadata->labels.values,
+                    label_columns(&metadata->labels) * sizeof(double)));
     TRY(order_items(order, rows, (void *)&metadata->weights, sizeof(float)));
     TRY(order_items(order, rows, (void *)&metadata->margins,
                     metadata->margin_outputs * sizeof(double)));

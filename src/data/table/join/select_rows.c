@@ -67,7 +67,9 @@ static stave_status drop_unused_classes(table_labels *labels, int64_t rows) {
 // The rows ascend, so each array can be compacted where it is.
 static stave_status select_labels(labelled_rows *meta, const int64_t *rows, int64_t count) {
     double *labels = meta->labels.values;
-    for (int64_t i = 0; labels && i < count; i++) labels[i] = labels[rows[i]];
+    const int64_t columns = label_columns(&meta->labels);
+    for (int64_t i = 0; labels && i < count; i++)
+        memmove(labels + i * columns, labels + rows[i] * columns, columns * sizeof *labels);
     for (int64_t i = 0; meta->weights && i < count; i++) meta->weights[i] = meta->weights[rows[i]];
     for (int64_t output = 0; meta->margins && output < meta->margin_outputs; output++)
         for (int64_t i = 0; i < count; i++)
