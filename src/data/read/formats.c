@@ -6,14 +6,15 @@
 
 #include "base/file/output_file.h"
 #include "base/memory.h"
+#include "data/read/plink/plink.h"
 
-extern const file_format parquet_file_format, npy_file_format, text_file_format;
+extern const file_format parquet_file_format, npy_file_format, plink_file_format, vcf_file_format,
+    bcf_file_format, text_file_format;
 
 // The first that recognises a file reads it. Text takes any file, so it must stay last.
 static const file_format *const formats[] = {
-    &parquet_file_format,
-    &npy_file_format,
-    &text_file_format,
+    &parquet_file_format, &npy_file_format, &plink_file_format,
+    &vcf_file_format,     &bcf_file_format, &text_file_format,
 };
 
 enum { FINGERPRINT_BYTES = 4096 };
@@ -40,6 +41,9 @@ static stave_status open_format(table_reader **out, byte_file *file, const stave
     const size_t last = sizeof formats / sizeof formats[0] - 1;
     size_t i = 0;
     while (i < last && !formats[i]->recognise(start, got)) i++;
+    // A .bed whose start is damaged must not be read as text.
+    if (i == last && plink_has_bim(file->path))
+        return plink_file_format.open(out, file, options, use);
     return formats[i]->open(out, file, options, use);
 }
 

@@ -45,7 +45,7 @@ static bool is_saved_index(const char *name) {
 }
 
 int64_t index_fields(const table_reader *reader) {
-    int64_t count = 0;
+    int64_t count = reader->sample_fields;
     while (reader->names && count + 1 < reader->fields &&
            (is_saved_index(reader->names[count]) || (!count && !*reader->names[0])))
         count++;

@@ -71,15 +71,42 @@ static stave_status join_lists(const table *data, stave_status status, text_pool
     return STAVE_OK;
 }
 
-static stave_status gather_names(table *data) {
-    text_pool names = {0};
-    stave_status status = join_lists(data, list_names(data->reader, &names), &names);
-    if (!status) status = ALLOCATE(data->names, data->columns);
-    const char *name = names.bytes;
-    for (int64_t c = 0; !status && name && c < data->columns; c++, name += strlen(name) + 1)
-        status = host_copy_text(&data->names[c], name);
-    free(names.bytes);
+// Collective. Makes a list with a string for each column, from those that each rank lists.
+static stave_status
+gather_texts(table *data, stave_status (*list)(const table_reader *, text_pool *), char ***texts) {
+    text_pool all = {0};
+    stave_status status = join_lists(data, list(data->reader, &all), &all);
+    if (!status) status = ALLOCATE(*texts, data->columns);
+    const char *text = all.bytes;
+    for (int64_t c = 0; !status && text && c < data->columns; c++, text += strlen(text) + 1)
+        status = host_copy_text(&(*texts)[c], text);
+    free(all.bytes);
     return status;
+}
+
+static stave_status list_variants(const table_reader *reader, text_pool *variants) {
+    for (int64_t c = 0; c < reader->use.feature_count; c++) {
+        const char *text = reader->variants ? reader->variants[reader->use.features[c]] : "";
+        TRY(pool_add_text(variants, text, (int64_t)strlen(text)));
+    }
+    return STAVE_OK;
+}
+
+// Collective. Columns are matched to a model's variants by name, so a table without names is
+// refused.
+static stave_status gather_variants(table *data) {
+    const table_reader *reader = data->reader;
+    int64_t any = 0;
+    for (int64_t c = 0; reader->variants && c < reader->use.feature_count; c++)
+        any |= *reader->variants[reader->use.features[c]] != 0;
+    TRY(comm_max_host(data->ranks, &any, 1));
+    if (!any) return STAVE_OK;
+    if (!data->names)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s: a file that goes with PLINK files needs a header, because columns are "
+                    "matched to a model's variants by name",
+                    data->meta.origin);
+    return gather_texts(data, list_variants, &data->variants);
 }
 
 static stave_status gather_dropped(table *data, int64_t first_field) {
@@ -125,7 +152,9 @@ static stave_status lay_out(table *data, rank_shape *shapes) {
     }
     data->end_held = data->first_held + reader->use.feature_count;
     TRY(gather_dropped(data, first_field));
-    return comm_agree(data->ranks, named && data->columns ? gather_names(data) : STAVE_OK);
+    if (named && data->columns)
+        TRY(comm_agree(data->ranks, gather_texts(data, list_names, &data->names)));
+    return comm_agree(data->ranks, gather_variants(data));
 }
 
 stave_status table_assemble(comm *ranks, stave_status status, table_reader *reader,

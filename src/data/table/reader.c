@@ -54,6 +54,7 @@ void reader_free(table_reader *reader) {
     if (!reader) return;
     if (reader->ops && reader->ops->close) reader->ops->close(reader);
     host_free_texts(reader->names, reader->fields);
+    host_free_texts(reader->variants, reader->fields);
     if (reader->first_row) word_set_clear(reader->first_row);
     free(reader->first_row);
     free(reader->path);

@@ -134,6 +134,8 @@ struct table_reader {
     int64_t fingerprint[2]; // a file's size, and a checksum of its start
     int64_t fields;
     char **names;          // one a field, or NULL
+    char **variants;       // one a field, or NULL: see variant/variant.h
+    int64_t sample_fields; // the first fields, which are never features: those of a PLINK .fam
     bool sparse;           // its batches are
     bool open_ended;       // as in LibSVM: the label is not a field, and fields past the last are 0
     bool has_words;        // its cells are text, and can be words

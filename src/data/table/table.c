@@ -17,6 +17,7 @@ void table_free(table *data) {
     table_forget_categories(data);
     reader_free(data->reader);
     host_free_texts(data->names, data->columns);
+    host_free_texts(data->variants, data->columns);
     labelled_rows_clear(&data->meta);
     free(data);
 }

@@ -32,6 +32,7 @@ typedef struct stave_table {
     int64_t rows, columns;        // the same on every rank
     int64_t first_held, end_held; // the columns this rank can read: all, for a whole table
     char **names;                 // of all columns, on every rank; NULL without a header
+    char **variants;              // likewise, or NULL: see variant/variant.h
     categories *categories;       // of all columns, on every rank, once found or matched; or NULL
     bool sparse;                  // this rank's batches are sparse, so use batch_read_sparse()
     labelled_rows meta;
