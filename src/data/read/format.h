@@ -7,6 +7,8 @@
 
 BEGIN_C
 
+enum { FINGERPRINT_BYTES = 4096 }; // of the start of a file, which tell its format
+
 // How a file is to be read.
 typedef struct {
     bool shared;         // all ranks read this same file

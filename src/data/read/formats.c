@@ -6,6 +6,8 @@
 
 #include "base/file/output_file.h"
 #include "base/memory.h"
+#include "data/read/file_list.h"
+#include "data/read/parquet/folder.h"
 #include "data/read/plink/plink.h"
 
 extern const file_format parquet_file_format, npy_file_format, plink_file_format, vcf_file_format,
@@ -16,8 +18,6 @@ static const file_format *const formats[] = {
     &parquet_file_format, &npy_file_format, &plink_file_format,
     &vcf_file_format,     &bcf_file_format, &text_file_format,
 };
-
-enum { FINGERPRINT_BYTES = 4096 };
 
 stave_status reader_extend(table_reader **reader, size_t size, const reader_ops *ops) {
     table_reader *larger;
@@ -53,6 +53,7 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
     (*out)->ranks = ranks;
     (*out)->shared = use.shared;
     TRY(path_for_rank(pattern, comm_rank(comm_whole(ranks)), &(*out)->path));
+    if (path_is_folder((*out)->path)) return parquet_open_folder(out, options);
     byte_file file = {0};
     const stave_status status = open_format(out, &file, options, use);
     bytes_close(&file);

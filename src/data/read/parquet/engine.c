@@ -21,7 +21,17 @@ struct engine {
 #undef DECLARE
     const char *path;
     duckdb_database database;
+    engine_cursor *cursor; // for engine_query()
+};
+
+struct engine_cursor {
+    const engine *duck;
     duckdb_connection connection;
+    duckdb_prepared_statement statement;
+    duckdb_result result;
+    duckdb_data_chunk chunk;
+    engine_column *columns;
+    int64_t column_capacity;
 };
 
 static stave_status cannot_load(const engine *duck) {
@@ -53,7 +63,7 @@ static stave_status refuse(const engine *duck, const char *message) {
 }
 
 static stave_status start(engine *duck, duckdb_config config) {
-    // It must fetch nothing, write nothing, and leave the cores to the ranks.
+    // It must fetch nothing, write nothing, and start no threads of its own.
     static const char *const settings[][2] = {{"autoinstall_known_extensions", "false"},
                                               {"autoload_known_extensions", "false"},
                                               {"preserve_insertion_order", "true"},
@@ -63,15 +73,10 @@ static stave_status start(engine *duck, duckdb_config config) {
         if (duck->set_config(config, settings[i][0], settings[i][1]))
             return FAIL(STAVE_ERROR_IO, "this DuckDB refuses the setting %s", settings[i][0]);
     char *message = NULL;
-    const bool failed = duck->open_ext(NULL, &duck->database, config, &message) ||
-                        duck->connect(duck->database, &duck->connection);
+    const bool failed = duck->open_ext(NULL, &duck->database, config, &message);
     const stave_status status = failed ? refuse(duck, message) : STAVE_OK;
     duck->free(message);
     return status;
-}
-
-static stave_status ignore(void *context, const engine_column *columns, int64_t rows) {
-    return STAVE_OK;
 }
 
 stave_status engine_open(const char *path, engine **out) {
@@ -83,53 +88,88 @@ stave_status engine_open(const char *path, engine **out) {
     if (duck->create_config(&config)) return FAIL(STAVE_ERROR_MEMORY, "cannot start DuckDB");
     const stave_status status = start(duck, config);
     duck->destroy_config(&config);
-    // A DuckDB that refuses one of these does not need it. From release 1.3 on it would keep the
-    // file's bytes in memory, and with ICU it would write times in the local zone and calendar.
-    static const char *const optional_settings[] = {"SET enable_external_file_cache = false",
-                                                    "SET TimeZone = 'UTC'",
-                                                    "SET Calendar = 'gregorian'"};
-    for (size_t i = 0; !status && i < sizeof optional_settings / sizeof *optional_settings; i++)
-        (void)engine_query(duck, optional_settings[i], ignore, NULL);
-    return status;
+    return status ? status : cursor_open(duck, &duck->cursor);
 }
 
 void engine_close(engine *duck) {
-    if (duck && duck->connection) duck->disconnect(&duck->connection);
+    if (duck) cursor_close(duck->cursor);
     if (duck && duck->database) duck->close(&duck->database);
     free(duck);
 }
 
-static stave_status stream(engine *duck, duckdb_result *result, engine_sink sink, void *context) {
-    const idx_t count = duck->column_count(result);
-    engine_column *columns;
-    TRY(ALLOCATE(columns, (int64_t)count));
-    stave_status status = STAVE_OK;
-    for (duckdb_data_chunk chunk; !status && (chunk = duck->stream_fetch_chunk(*result));) {
-        for (idx_t c = 0; c < count; c++) {
-            duckdb_vector vector = duck->data_chunk_get_vector(chunk, c);
-            columns[c] =
-                (engine_column){duck->vector_get_data(vector), duck->vector_get_validity(vector)};
-        }
-        status = sink(context, columns, (int64_t)duck->data_chunk_get_size(chunk));
-        duck->destroy_data_chunk(&chunk);
+void engine_set_path(engine *duck, const char *path) {
+    duck->path = path;
+}
+
+static void end_query(engine_cursor *cursor) {
+    cursor->duck->destroy_data_chunk(&cursor->chunk);
+    cursor->duck->destroy_result(&cursor->result);
+    cursor->duck->destroy_prepare(&cursor->statement);
+}
+
+stave_status cursor_open(engine *duck, engine_cursor **out) {
+    TRY(ALLOCATE(*out, 1));
+    engine_cursor *cursor = *out;
+    cursor->duck = duck;
+    if (duck->connect(duck->database, &cursor->connection)) return refuse(duck, NULL);
+    // A DuckDB that refuses one of these does not need it. From release 1.3 on it would keep the
+    // file's bytes in memory, and with ICU it would write times in the local zone and calendar. A
+    // cursor that read far ahead would keep the threads of the others waiting.
+    static const char *const optional_settings[] = {
+        "SET enable_external_file_cache = false", "SET TimeZone = 'UTC'",
+        "SET Calendar = 'gregorian'", "SET streaming_buffer_size = '1KB'"};
+    for (size_t i = 0; i < sizeof optional_settings / sizeof *optional_settings; i++)
+        (void)cursor_start(cursor, optional_settings[i]);
+    return STAVE_OK;
+}
+
+void cursor_close(engine_cursor *cursor) {
+    if (!cursor) return;
+    end_query(cursor);
+    if (cursor->connection) cursor->duck->disconnect(&cursor->connection);
+    free(cursor->columns);
+    free(cursor);
+}
+
+stave_status cursor_start(engine_cursor *cursor, const char *sql) {
+    const engine *duck = cursor->duck;
+    end_query(cursor);
+    if (duck->prepare(cursor->connection, sql, &cursor->statement))
+        return refuse(duck, duck->prepare_error(cursor->statement));
+    if (duck->execute_prepared_streaming(cursor->statement, &cursor->result))
+        return refuse(duck, duck->result_error(&cursor->result));
+    return STAVE_OK;
+}
+
+stave_status cursor_next(engine_cursor *cursor, const engine_column **columns, int64_t *rows) {
+    const engine *duck = cursor->duck;
+    *rows = 0;
+    duck->destroy_data_chunk(&cursor->chunk);
+    cursor->chunk = duck->stream_fetch_chunk(cursor->result);
+    if (!cursor->chunk) {
+        const char *message = duck->result_error(&cursor->result);
+        return message ? refuse(duck, message) : STAVE_OK;
     }
-    free(columns);
-    const char *message = duck->result_error(result);
-    return !status && message ? refuse(duck, message) : status;
+    const idx_t count = duck->column_count(&cursor->result);
+    TRY(RESERVE(cursor->columns, cursor->column_capacity, (int64_t)count));
+    for (idx_t c = 0; c < count; c++) {
+        duckdb_vector vector = duck->data_chunk_get_vector(cursor->chunk, c);
+        cursor->columns[c] =
+            (engine_column){duck->vector_get_data(vector), duck->vector_get_validity(vector)};
+    }
+    *columns = cursor->columns;
+    *rows = (int64_t)duck->data_chunk_get_size(cursor->chunk);
+    return STAVE_OK;
 }
 
 stave_status engine_query(engine *duck, const char *sql, engine_sink sink, void *context) {
-    duckdb_prepared_statement statement = NULL;
-    duckdb_result result = {0};
-    stave_status status;
-    if (duck->prepare(duck->connection, sql, &statement))
-        status = refuse(duck, duck->prepare_error(statement));
-    else if (duck->execute_prepared_streaming(statement, &result))
-        status = refuse(duck, duck->result_error(&result));
-    else
-        status = stream(duck, &result, sink, context);
-    duck->destroy_result(&result);
-    duck->destroy_prepare(&statement);
+    stave_status status = cursor_start(duck->cursor, sql);
+    for (int64_t rows = 1; !status && rows;) {
+        const engine_column *columns;
+        status = cursor_next(duck->cursor, &columns, &rows);
+        if (!status && rows) status = sink(context, columns, rows);
+    }
+    end_query(duck->cursor);
     return status;
 }
 

@@ -19,8 +19,22 @@ typedef stave_status (*engine_sink)(void *context, const engine_column *columns,
 // `path` is for messages, and must outlive the engine. The caller closes it, after a failure too.
 stave_status engine_open(const char *path, engine **out);
 void engine_close(engine *database);
+// Changes the path in messages.
+void engine_set_path(engine *database, const char *path);
 // Gives the rows in order, on the calling thread.
 stave_status engine_query(engine *database, const char *sql, engine_sink sink, void *context);
+
+// Runs one query at a time. DuckDB starts no threads, and does a cursor's work on the thread that
+// calls it. Different threads may use different cursors at once.
+typedef struct engine_cursor engine_cursor;
+
+// It changes the engine's settings, so no other thread may be using the engine. The caller closes
+// the cursor before the engine, after a failure too.
+stave_status cursor_open(engine *database, engine_cursor **out);
+void cursor_close(engine_cursor *cursor);
+stave_status cursor_start(engine_cursor *cursor, const char *sql);
+// Gives the next rows, or none at the end. The columns are valid until the cursor's next call.
+stave_status cursor_next(engine_cursor *cursor, const engine_column **columns, int64_t *rows);
 
 static inline bool engine_is_null(engine_column column, int64_t row) {
     return column.present && !(column.present[row / 64] >> (row % 64) & 1);

@@ -17,3 +17,19 @@ stave_status engine_query(engine *database, const char *sql, engine_sink sink, v
 cell engine_text(engine_column column, int64_t row) {
     return (cell){0};
 }
+
+void engine_set_path(engine *database, const char *path) {}
+
+stave_status cursor_open(engine *database, engine_cursor **out) {
+    return STAVE_ERROR_INPUT;
+}
+
+void cursor_close(engine_cursor *cursor) {}
+
+stave_status cursor_start(engine_cursor *cursor, const char *sql) {
+    return STAVE_ERROR_INPUT;
+}
+
+stave_status cursor_next(engine_cursor *cursor, const engine_column **columns, int64_t *rows) {
+    return STAVE_ERROR_INPUT;
+}

@@ -1,7 +1,4 @@
-// Opens a Parquet file, and reads chosen fields of it.
-//
-// No query holds a user's text. The file is named by the descriptor that is open on it, so that
-// DuckDB cannot take its path for a pattern or a URL, and a field is named by its position.
+// Opens a Parquet file, and reads its schema.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,13 +6,20 @@
 #include "base/memory.h"
 #include "data/read/parquet/parquet.h"
 
-#define THE_FILE "('/proc/self/fd/%d')"
 #define PANDAS_INDEX "__index_level_"
 
 enum { PHRASE_BYTES = 128 };
 
+// A file's columns and its number of rows.
+typedef struct {
+    char **names;
+    uint8_t *types;
+    int64_t fields, rows;
+} parquet_schema;
+
 typedef struct {
     parquet_reader *reader;
+    parquet_schema *schema;
     int64_t seen;   // fields, or nodes of the schema
     int64_t nested; // nodes still to come within the latest field
     text_pool types;
@@ -50,16 +54,17 @@ static stave_status take_types(void *context, const engine_column *columns, int6
 // The schema is a tree in preorder. Unlike a query, it does not rename columns that differ in case.
 static stave_status take_names(void *context, const engine_column *columns, int64_t rows) {
     schema_query *query = context;
-    table_reader *base = &query->reader->base;
+    parquet_schema *schema = query->schema;
     for (int64_t r = 0; r < rows; r++) {
         const int64_t children = (int64_t)engine_number(columns[1], r);
         if (query->nested) {
             query->nested += children - 1;
-        } else if (query->seen++ && query->seen - 2 < base->fields) { // the first node is the root
+        } else if (query->seen++ &&
+                   query->seen - 2 < schema->fields) { // the first node is the root
             const cell name = trim_cell(engine_text(columns[0], r));
             text_pool copy = {0};
             const stave_status status = pool_add_text(&copy, name.begin, name.end - name.begin);
-            base->names[query->seen - 2] = copy.bytes;
+            schema->names[query->seen - 2] = copy.bytes;
             TRY(status);
             query->nested = children;
         }
@@ -68,12 +73,13 @@ static stave_status take_names(void *context, const engine_column *columns, int6
 }
 
 static stave_status take_rows(void *context, const engine_column *columns, int64_t rows) {
-    parquet_reader *reader = ((schema_query *)context)->reader;
+    const schema_query *query = context;
+    const parquet_reader *reader = query->reader;
     const double count = engine_number(columns[0], 0);
-    if (!(count >= 0 && count <= (double)MAX_ROWS))
+    if (!(count >= 0 && count <= (double)(MAX_ROWS - reader->rows)))
         return FAIL(STAVE_ERROR_INPUT, "%s has more rows than the limit of %" PRId64,
                     reader->base.path, MAX_ROWS);
-    reader->rows = (int64_t)count;
+    query->schema->rows = (int64_t)count;
     return STAVE_OK;
 }
 
@@ -85,24 +91,90 @@ static stave_status run_query(schema_query *query, const char *before, const cha
     return engine_query(query->reader->database, sql, sink, query);
 }
 
-static stave_status describe(parquet_reader *reader) {
-    table_reader *base = &reader->base;
-    schema_query query = {.reader = reader};
+static stave_status describe(parquet_reader *reader, parquet_schema *schema) {
+    schema_query query = {.reader = reader, .schema = schema};
     const stave_status status = run_query(
         &query, "SELECT column_type FROM (DESCRIBE SELECT * FROM read_parquet", ")", take_types);
-    reader->types = (uint8_t *)query.types.bytes;
+    schema->types = (uint8_t *)query.types.bytes;
     TRY(status);
-    TRY(ALLOCATE(base->names, query.types.size));
-    base->fields = query.types.size;
+    TRY(ALLOCATE(schema->names, query.types.size));
+    schema->fields = query.types.size;
     TRY(run_query(&query, "SELECT name, coalesce(num_children, 0)::DOUBLE FROM parquet_schema", "",
                   take_names));
-    if (query.seen != base->fields + 1)
-        return FAIL(STAVE_ERROR_INPUT, "%s has a damaged Parquet schema", base->path);
+    if (query.seen != schema->fields + 1)
+        return FAIL(STAVE_ERROR_INPUT, "%s has a damaged Parquet schema", reader->file.path);
     // pandas puts a row index that has no name after the columns.
-    while (base->fields > 1 &&
-           strncmp(base->names[base->fields - 1], PANDAS_INDEX, strlen(PANDAS_INDEX)) == 0)
-        free(base->names[--base->fields]);
+    while (schema->fields > 1 &&
+           strncmp(schema->names[schema->fields - 1], PANDAS_INDEX, strlen(PANDAS_INDEX)) == 0)
+        free(schema->names[--schema->fields]);
     return run_query(&query, "SELECT count(*)::DOUBLE FROM read_parquet", "", take_rows);
+}
+
+static bool holds_numbers(int type) {
+    return type == STORED_INTEGERS || type == STORED_NUMBERS;
+}
+
+// One file may have integers where another has floats, as pandas writes a column with gaps.
+static stave_status merge_schema(parquet_reader *reader, const parquet_schema *schema) {
+    static const char *const kinds[] = {"strings", "dates or times", "numbers", "numbers",
+                                        "lists, maps or structs"};
+    const table_reader *base = &reader->base;
+    const char *path = reader->file.path, *first = reader->pieces[0].path;
+    for (int64_t c = 0; c < max_i64(schema->fields, base->fields); c++) {
+        const bool here = c < schema->fields, there = c < base->fields;
+        if (!here || !there || strcmp(schema->names[c], base->names[c]) != 0)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "column %" PRId64 " is %s in %s, but %s in %s; a folder's files must have "
+                        "the same columns in the same order. For files of different columns, give "
+                        "a pattern, such as 'folder/*.parquet'",
+                        c, here ? quote_text(schema->names[c]).text : "absent", path,
+                        there ? quote_text(base->names[c]).text : "absent", first);
+        if (schema->types[c] == reader->types[c]) continue;
+        if (!holds_numbers(schema->types[c]) || !holds_numbers(reader->types[c]))
+            return FAIL(STAVE_ERROR_INPUT,
+                        "column %s has %s in %s, but %s in %s; write all of a folder's files with "
+                        "one schema",
+                        quote_text(base->names[c]).text, kinds[schema->types[c]], path,
+                        kinds[reader->types[c]], first);
+        reader->types[c] = STORED_NUMBERS;
+    }
+    return STAVE_OK;
+}
+
+// A file without rows may lack types, so it counts only until there is one that has rows.
+static stave_status add_piece(parquet_reader *reader, parquet_schema *schema) {
+    table_reader *base = &reader->base;
+    engine_set_path(reader->database, reader->file.path);
+    TRY(describe(reader, schema));
+    if (reader->rows && !schema->rows) return STAVE_OK;
+    if (reader->rows) {
+        TRY(merge_schema(reader, schema));
+    } else {
+        const parquet_schema old = {base->names, reader->types, base->fields, schema->rows};
+        base->names = schema->names;
+        reader->types = schema->types;
+        base->fields = schema->fields;
+        *schema = old;
+        reader->piece_count = 0;
+    }
+    reader->piece = &reader->pieces[reader->piece_count];
+    reader->pieces[reader->piece_count++] =
+        (parquet_piece){reader->file.path, reader->rows, schema->rows, reader->file.opened};
+    reader->rows += schema->rows;
+    return STAVE_OK;
+}
+
+stave_status parquet_add_piece(parquet_reader *reader) {
+    if (reader->file.gzip)
+        return FAIL(STAVE_ERROR_INPUT, "%s is a Parquet file inside gzip; run gunzip on it first",
+                    reader->file.path);
+    if (!reader->database) TRY(engine_open(reader->file.path, &reader->database));
+    reader->piece = NULL;
+    parquet_schema schema = {0};
+    const stave_status status = add_piece(reader, &schema);
+    host_free_texts(schema.names, schema.fields);
+    free(schema.types);
+    return status;
 }
 
 static void close_parquet(table_reader *base) {
@@ -110,28 +182,32 @@ static void close_parquet(table_reader *base) {
     engine_close(reader->database);
     bytes_close(&reader->file);
     dialect_clear(&reader->form);
+    file_list_clear(&reader->folder);
+    free(reader->pieces);
     free(reader->types);
 }
 
-static stave_status open_parquet(table_reader **out, byte_file *file, const stave_options *options,
-                                 file_use use) {
+stave_status parquet_start(table_reader **out, const stave_options *options) {
     static const reader_ops ops = {.name = "Parquet",
                                    .first_pass = parquet_first_pass,
                                    .scan = parquet_scan,
                                    .find_words = parquet_find_words,
                                    .close = close_parquet};
-    if (file->gzip)
-        return FAIL(STAVE_ERROR_INPUT, "%s is a Parquet file inside gzip; run gunzip on it first",
-                    file->path);
     TRY(reader_extend(out, sizeof(parquet_reader), &ops));
+    parquet_reader *reader = (parquet_reader *)*out;
+    reader->base.has_words = true;
+    reader->form.decimal = '.';
+    return dialect_set_missing(&reader->form, options->missing);
+}
+
+static stave_status open_parquet(table_reader **out, byte_file *file, const stave_options *options,
+                                 file_use use) {
+    TRY(parquet_start(out, options));
     parquet_reader *reader = (parquet_reader *)*out;
     reader->file = *file;
     *file = (byte_file){0};
-    reader->base.has_words = true;
-    reader->form.decimal = '.';
-    TRY(dialect_set_missing(&reader->form, options->missing));
-    TRY(engine_open(reader->base.path, &reader->database));
-    return describe(reader);
+    TRY(ALLOCATE(reader->pieces, 1));
+    return parquet_add_piece(reader);
 }
 
 // A text table may start with "PAR1" too, but there no Thrift structure follows.
@@ -141,98 +217,3 @@ static bool is_parquet(const unsigned char *start, int64_t size) {
 }
 
 const file_format parquet_file_format = {is_parquet, open_parquet};
-
-// ---- Reading fields ----
-
-typedef struct {
-    parquet_reader *reader;
-    parquet_chunk *chunks;
-    int64_t count, done;
-    parquet_sink sink;
-    void *context;
-    text_pool sql;
-} field_query;
-
-static stave_status wrong_row_count(const parquet_reader *reader) {
-    TRY(bytes_check(&reader->file));
-    return FAIL(STAVE_ERROR_INPUT, "%s is damaged: it lacks the %" PRId64 " rows that it declares",
-                reader->base.path, reader->rows);
-}
-
-static stave_status take_chunk(void *context, const engine_column *columns, int64_t rows) {
-    field_query *query = context;
-    if (query->done + rows > query->reader->rows) return wrong_row_count(query->reader);
-    for (int64_t i = 0; i < query->count; i++) {
-        query->chunks[i].cells = columns[i];
-        query->chunks[i].first_row = query->done;
-    }
-    query->done += rows;
-    return query->sink(query->context, query->chunks, query->done - rows, rows);
-}
-
-static stave_status read_column_chunks(field_query *query, const int32_t *fields,
-                                       const bool *as_text) {
-    parquet_reader *reader = query->reader;
-    TRY(ALLOCATE(query->chunks, query->count));
-    char phrase[PHRASE_BYTES];
-    for (int64_t i = 0; i < query->count; i++) {
-        const int32_t field = fields[i];
-        if (reader->types[field] == STORED_NESTED)
-            return FAIL(STAVE_ERROR_INPUT,
-                        "%s: column %d %s holds lists, maps or structs; make a column of each "
-                        "item, or leave it out with --ignore",
-                        reader->base.path, field, quote_text(reader->base.names[field]).text);
-        const bool text = stored_as_words(reader->types[field]) || (as_text && as_text[i]);
-        query->chunks[i] = (parquet_chunk){.reader = reader, .field = field, .as_text = text};
-        TRY(pool_append(&query->sql, phrase,
-                        snprintf(phrase, sizeof phrase, "%s #%d::%s", i ? "," : "SELECT", field + 1,
-                                 text ? "VARCHAR" : "DOUBLE")));
-    }
-    TRY(pool_add_text(
-        &query->sql, phrase,
-        snprintf(phrase, sizeof phrase, " FROM read_parquet" THE_FILE, reader->file.descriptor)));
-    TRY(engine_query(reader->database, query->sql.bytes, take_chunk, query));
-    return query->done == reader->rows ? bytes_check(&reader->file) : wrong_row_count(reader);
-}
-
-stave_status parquet_read(parquet_reader *reader, const int32_t *fields, const bool *as_text,
-                          int64_t count, parquet_sink sink, void *context) {
-    if (!count) return sink(context, NULL, 0, reader->rows);
-    field_query query = {.reader = reader, .count = count, .sink = sink, .context = context};
-    const stave_status status = read_column_chunks(&query, fields, as_text);
-    free(query.chunks);
-    free(query.sql.bytes);
-    return status;
-}
-
-cell_kind parquet_cell_value(const parquet_chunk *chunk, int64_t row, double *value) {
-    const dialect *form = &chunk->reader->form;
-    if (chunk->as_text)
-        return cell_value(form, engine_text(chunk->cells, row - chunk->first_row), value);
-    *value = engine_number(chunk->cells, row - chunk->first_row);
-    for (int64_t i = 0; i < form->missing_number_count; i++)
-        if (*value == form->missing_numbers[i]) *value = NAN;
-    return isnan(*value) ? CELL_MISSING : CELL_NUMBER;
-}
-
-stave_status parquet_cell_word(const parquet_chunk *chunk, int64_t row, cell *word) {
-    *word = trim_cell(engine_text(chunk->cells, row - chunk->first_row));
-    return memchr(word->begin, '\0', (size_t)(word->end - word->begin))
-               ? parquet_refuse_cell(chunk, row, "has a zero byte")
-               : STAVE_OK;
-}
-
-stave_status parquet_refuse_cell(const parquet_chunk *chunk, int64_t row, const char *complaint) {
-    const table_reader *base = &chunk->reader->base;
-    const int64_t at = row - chunk->first_row;
-    quotation shown = {"null"};
-    if (!engine_is_null(chunk->cells, at) && chunk->as_text) {
-        const cell text = engine_text(chunk->cells, at);
-        shown = quote_span(text.begin, text.end);
-    } else if (!engine_is_null(chunk->cells, at)) {
-        number_format(engine_number(chunk->cells, at), shown.text);
-    }
-    return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ", column %" PRId64 " %s: %s %s", base->path,
-                row, chunk->field, quote_text(base->names[chunk->field]).text, shown.text,
-                complaint);
-}

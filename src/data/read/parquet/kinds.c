@@ -16,31 +16,43 @@ typedef struct {
     int64_t count;
 } word_search;
 
+typedef struct {
+    const word_search *search;
+    const parquet_chunk *chunks;
+    int64_t first_row, rows;
+} word_chunks;
+
+static stave_status take_column_words(void *context, int64_t i) {
+    const word_chunks *taken = context;
+    const word_search *search = taken->search;
+    const parquet_chunk *chunk = &taken->chunks[i];
+    word_set *seen = &search->words[search->columns[i]];
+    const category_lookup *known = &chunk->reader->base.categories.lookups[search->fields[i]];
+    const bool words = stored_as_words(chunk->reader->types[search->fields[i]]);
+    for (int64_t row = taken->first_row; row < taken->first_row + taken->rows; row++) {
+        if (seen->count > MAX_CATEGORIES) break;
+        double value;
+        if (search->weights && search->weights[row] == 0) continue;
+        if (parquet_cell_value(chunk, row, &value) == CELL_MISSING) continue;
+        cell word;
+        TRY(parquet_cell_word(chunk, row, &word));
+        number_word number;
+        if (!words && number_word_read(word, &number))
+            TRY(lookup_collect(known, &number, seen));
+        else
+            TRY(word_set_add(seen, word.begin, word.end - word.begin, NULL));
+        // As in text, integers that float32 would merge are kept apart as words.
+        if (integer_merges(value)) search->kinds[search->columns[i]] = COLUMN_WORDS;
+    }
+    return STAVE_OK;
+}
+
 static stave_status take_words(void *context, const parquet_chunk *chunks, int64_t first_row,
                                int64_t rows) {
     const word_search *search = context;
-    for (int64_t i = 0; i < search->count; i++) {
-        word_set *seen = &search->words[search->columns[i]];
-        const category_lookup *known =
-            &chunks[i].reader->base.categories.lookups[search->fields[i]];
-        const bool words = stored_as_words(chunks[i].reader->types[search->fields[i]]);
-        for (int64_t row = first_row; row < first_row + rows; row++) {
-            if (seen->count > MAX_CATEGORIES) break;
-            double value;
-            if (search->weights && search->weights[row] == 0) continue;
-            if (parquet_cell_value(&chunks[i], row, &value) == CELL_MISSING) continue;
-            cell word;
-            TRY(parquet_cell_word(&chunks[i], row, &word));
-            number_word number;
-            if (!words && number_word_read(word, &number))
-                TRY(lookup_collect(known, &number, seen));
-            else
-                TRY(word_set_add(seen, word.begin, word.end - word.begin, NULL));
-            // As in text, integers that float32 would merge are kept apart as words.
-            if (integer_merges(value)) search->kinds[search->columns[i]] = COLUMN_WORDS;
-        }
-    }
-    return STAVE_OK;
+    if (!search->count) return STAVE_OK;
+    return parquet_each(chunks->reader, true, search->count, take_column_words,
+                        &(word_chunks){search, chunks, first_row, rows});
 }
 
 // Replaces DuckDB's spellings of dates and times with those that a CSV file from pandas has.

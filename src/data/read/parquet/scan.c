@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/read/parquet/parquet.h"
 #include "data/table/category/lookup.h"
 
@@ -44,29 +45,41 @@ static stave_status read_cell(const parquet_chunk *chunk, int64_t row, pass *cel
     if (column != COLUMN_WORDS && column != COLUMN_CODES)
         return parquet_refuse_cell(chunk, row, "is not a number, in a column of numbers");
     *value = code < 0 ? NAN : (double)code;
-    if (code < 0) cells->unseen_field = min_i64(cells->unseen_field, chunk->field);
+    if (code < 0) parallel_min(&cells->unseen_field, chunk->field);
+    return STAVE_OK;
+}
+
+// The selected rows from `from` to `to`, for a window whose first selected row is `base`.
+typedef struct {
+    const scan_state *scan;
+    const parquet_chunk *chunks;
+    int64_t base, from, to;
+} window_part;
+
+static stave_status fill_column(void *context, int64_t c) {
+    const window_part part = *(window_part *)context;
+    pass *cells = part.scan->cells;
+    const parquet_chunk *chunk = &part.chunks[c];
+    const bool plain = !chunk->as_text && !part.scan->reader->form.missing_number_count;
+    double *out = part.scan->window + c * part.scan->most;
+    for (int64_t i = part.from; i < part.to; i++) {
+        const int64_t row = cells->rows ? cells->rows[i] : i;
+        if (plain)
+            out[i - part.base] = engine_number(chunk->cells, row - chunk->first_row);
+        else
+            TRY(read_cell(chunk, row, cells, &out[i - part.base]));
+    }
     return STAVE_OK;
 }
 
 // Converts the selected rows from `first` to `end`, for a window whose first row is `start`.
-static stave_status fill(scan_state *scan, const parquet_chunk *chunks, int64_t start,
+static stave_status fill(const scan_state *scan, const parquet_chunk *chunks, int64_t start,
                          int64_t first, int64_t end) {
-    pass *cells = scan->cells;
-    const int64_t base = pass_rows_before(cells, start), from = pass_rows_before(cells, first),
-                  to = pass_rows_before(cells, end);
-    for (int64_t c = 0; c < cells->field_count; c++) {
-        const parquet_chunk *chunk = &chunks[c];
-        const bool plain = !chunk->as_text && !scan->reader->form.missing_number_count;
-        double *out = scan->window + c * scan->most;
-        for (int64_t i = from; i < to; i++) {
-            const int64_t row = cells->rows ? cells->rows[i] : i;
-            if (plain)
-                out[i - base] = engine_number(chunk->cells, row - chunk->first_row);
-            else
-                TRY(read_cell(chunk, row, cells, &out[i - base]));
-        }
-    }
-    return STAVE_OK;
+    const pass *cells = scan->cells;
+    window_part part = {scan, chunks, pass_rows_before(cells, start),
+                        pass_rows_before(cells, first), pass_rows_before(cells, end)};
+    const bool parallel = (part.to - part.from) * cells->field_count > GRAIN_CELLS;
+    return parquet_each(scan->reader, parallel, cells->field_count, fill_column, &part);
 }
 
 static stave_status deliver(const scan_state *scan, int64_t start, int64_t end) {
