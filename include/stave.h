@@ -484,7 +484,8 @@ stave_status stave_model_describe(const stave_model *model, const stave_options 
 // shard many times.
 typedef struct stave_shard stave_shard;
 
-// Collective. Bins a table. Reads the option max-bins. You may free the table afterwards.
+// Collective. Bins a table. Reads the option max-bins, and training refuses any other value of it.
+// The table needs labels unless the objective is "custom". You may free the table afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
 // Collective. Each rank saves its shard to its own file. Either all the files appear, complete, or
@@ -495,6 +496,17 @@ stave_status stave_shard_save(const stave_shard *shard, const char *path);
 // max-bins is set and differs from the saved value.
 stave_status stave_shard_load(stave_job *job, const char *path, const stave_options *options,
                               stave_shard **shard);
+// Collective. Makes a view: a shard that shares this one's bins, but has other labels, weights or
+// rows. The shard that has the bins must outlive it. Free it with stave_shard_free().
+//
+// `labelled` is NULL, or a table with the same rows in the same order. Any labels, weights, queries
+// and margins that it has replace the shard's. Its features are ignored, and it may have none. You
+// may free it afterwards.
+//
+// `rows` is NULL, or lists the `count` rows to use, in any order and the same on every rank. All
+// others get a weight of zero, so they keep their numbers and get margins, but influence nothing.
+stave_status stave_shard_view(const stave_shard *shard, const stave_table *labelled,
+                              const int64_t *rows, int64_t count, stave_shard **view);
 int64_t stave_shard_rows(const stave_shard *shard);
 int64_t stave_shard_columns(const stave_shard *shard);
 void stave_shard_free(stave_shard *shard);
@@ -565,6 +577,9 @@ void stave_trainer_free(stave_trainer *trainer);
 // Adds a validation set. Its columns are matched to the model's as they are for prediction. The
 // table must outlive the trainer.
 stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *table);
+// Adds a validation set that is a view of the training shard, usually of the rows that training
+// leaves out. It must have the same starting margins, and must outlive the trainer.
+stave_status stave_trainer_add_validation_view(stave_trainer *trainer, const stave_shard *view);
 // Changes the options for the rounds that follow. The objective cannot change.
 stave_status stave_trainer_set_options(stave_trainer *trainer, const stave_options *options);
 // Changes the training data for the rounds that follow, with the same effect as passing the model

@@ -48,6 +48,21 @@ stave_status stave_shard_load(stave_job *job, const char *path, const stave_opti
     return comm_announce(job, shard_load(job, path, options, shard));
 }
 
+stave_status stave_shard_view(const stave_shard *shard, const stave_table *labelled,
+                              const int64_t *rows, int64_t count, stave_shard **view) {
+    if (view) *view = NULL;
+    NEED(shard);
+    NEED_ON(shard->ranks, view);
+    USE_DEVICE(comm_device(shard->ranks));
+    TRY(comm_check_process(shard->ranks));
+    TRY(federated_refuse(shard->ranks, FEATURE_VIEWS));
+    if (labelled && table_job(labelled) != shard->ranks)
+        return comm_announce(
+            shard->ranks,
+            FAIL(STAVE_ERROR_USAGE, "the table and the shard belong to different jobs"));
+    return comm_announce(shard->ranks, shard_view(shard, labelled, rows, count, view));
+}
+
 int64_t stave_shard_rows(const stave_shard *shard) {
     return shard ? shard->rows : 0;
 }

@@ -75,6 +75,15 @@ stave_status stave_trainer_add_validation(stave_trainer *trainer, stave_table *t
     return finish(trainer, trainer->ops->add_validation(trainer, table));
 }
 
+stave_status stave_trainer_add_validation_view(stave_trainer *trainer, const stave_shard *view) {
+    NEED(trainer);
+    NEED_ON(trainer->ranks, view);
+    USE_DEVICE(comm_device(trainer->ranks));
+    TRY(begin(trainer));
+    TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_VIEWS)));
+    return finish(trainer, trainer_add_validation_view(trainer, view));
+}
+
 stave_status stave_trainer_set_table(stave_trainer *trainer, stave_table *table) {
     NEED(trainer);
     NEED_ON(trainer->ranks, table);

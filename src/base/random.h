@@ -11,6 +11,8 @@ typedef enum {
     RANDOM_COLUMNS = 3,
     RANDOM_ROW_SAMPLE = 16,
     RANDOM_RANKING = 17,
+    RANDOM_FOLDS = 32,
+    RANDOM_SEARCH = 33,
 } random_purpose;
 
 // The SplitMix64 sequence that starts at `key`.

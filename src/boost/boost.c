@@ -60,19 +60,23 @@ static stave_status close_grower(booster *boost) {
 static stave_status open_grower(booster *boost, int max_spread) {
     const loss_rule rule = boost->gradients.pass.rule;
     boost->max_spread = max_spread;
-    TRY(grower_open(&boost->grower, boost->data, boost->remote, boost->options,
-                    boost->model->outputs, max_spread));
+    if (!boost->grower_owner)
+        TRY(grower_open(&boost->grower, boost->data, boost->remote, boost->options,
+                        boost->model->outputs, max_spread));
     if (booster_lacks_labels(boost) || !renews_leaves(rule.kind)) return STAVE_OK;
     return renewal_open(&boost->renewer, &boost->data->meta, &boost->train, rule,
-                        grower_nodes(&boost->grower)->max_nodes);
+                        grower_nodes(&booster_with_grower(boost)->grower)->max_nodes);
 }
 
 stave_status booster_open(booster *boost, const shard *data, const stave_options *options,
                           const booster_start *start) {
     const booster_start new_model = {0};
     if (!start) start = &new_model;
-    *boost =
-        (booster){.data = data, .options = options, .model = start->model, .remote = start->remote};
+    *boost = (booster){.data = data,
+                       .options = options,
+                       .model = start->model,
+                       .remote = start->remote,
+                       .grower_owner = start->grower_owner};
     TRY(comm_agree(data->ranks, booster_lacks_labels(boost) ? STAVE_OK : open_rows(boost, start)));
     TRY(exchange_of(data->ranks)->start_model(data, options, &boost->model));
     if (booster_lacks_labels(boost)) TRY(open_without_labels(boost));
@@ -128,9 +132,10 @@ static stave_status start_round(booster *boost, const caller_gradients *given,
                                  : (round_gradients){.values = boost->received};
     TRY(exchange_of(ranks)->share_gradients(ranks, boost->model, status, given != NULL, round,
                                             boost->train.outputs * boost->train.rows));
-    if (round->spread <= boost->max_spread) return STAVE_OK;
-    TRY(close_grower(boost));
-    return open_grower(boost, INT_MAX);
+    booster *owner = booster_with_grower(boost);
+    if (round->spread <= owner->max_spread) return STAVE_OK;
+    TRY(close_grower(owner));
+    return open_grower(owner, INT_MAX);
 }
 
 // The host waits once for each set of trees that grow side by side.
@@ -138,7 +143,7 @@ stave_status booster_round(booster *boost, const caller_gradients *given, commit
                            void *context) {
     round_gradients round;
     TRY(start_round(boost, given, &round));
-    tree_grower *grower = &boost->grower;
+    tree_grower *grower = &booster_with_grower(boost)->grower;
     const bool labelled = !booster_lacks_labels(boost);
     const int64_t outputs = boost->model->outputs, next_round = booster_rounds(boost) + 1;
     const bool renewed = labelled && !given && renews_leaves(boost->model->objective);
@@ -159,7 +164,7 @@ stave_status booster_round(booster *boost, const caller_gradients *given, commit
 
 stave_status booster_complete(booster *boost) {
     if (boost->complete_trees == boost->model->trees) return STAVE_OK;
-    TRY(grower_share_thresholds(&boost->grower, boost->model));
+    TRY(share_thresholds(boost->data->ranks, boost->model, boost->complete_trees));
     boost->complete_trees = boost->model->trees;
     return STAVE_OK;
 }

@@ -10,6 +10,8 @@
 #include "boost/renewal.h"
 #include "model/exchange.h"
 
+typedef struct booster booster;
+
 // What training starts from. All zeros is a new model.
 typedef struct {
     // A model to continue, with the shard's columns and categories. It keeps its objective, classes
@@ -22,23 +24,27 @@ typedef struct {
     // starting margins for each row, or else 1.
     int64_t outputs;
     remote_columns *remote; // further columns to split on, or NULL; they must outlive the booster
+    // A booster whose grower to use, instead of opening another, or NULL. It must have the same
+    // bins, options and number of outputs, and must outlive this one. The two take turns.
+    booster *grower_owner;
 } booster_start;
 
 // Callers may read the first fields. A booster must not move.
-typedef struct {
+struct booster {
     const shard *data;
     const stave_options *options;
-    forest *model;     // lacks the thresholds of other ranks' splits until booster_complete()
-    scored_rows train; // margins, targets and weights
-    tree_grower grower;
+    forest *model;      // lacks the thresholds of other ranks' splits until booster_complete()
+    scored_rows train;  // margins, targets and weights
+    tree_grower grower; // not open if there is a `grower_owner`
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
     gradient *received; // on a rank without labels: [outputs][rows], on the device
     remote_columns *remote;
+    booster *grower_owner;
     renewal renewer;
     int max_spread;         // the largest spread of gradients that the grower has memory for
     int64_t complete_trees; // how many of the model's trees are the same on every rank
-} booster;
+};
 
 // Called once trees for `count` outputs from `first_output` on are committed, to queue work before
 // the host waits: grower_apply_trees() and, when these are the round's last outputs, metrics.
@@ -68,6 +74,11 @@ stave_status booster_complete(booster *boost);
 // The objective's mean loss at the current margins, with row weights but not class weights. It
 // comes with the gradients, at no extra cost. It is NaN unless the objective has_row_loss().
 double booster_loss(const booster *boost);
+
+// The booster that has the grower which this one uses.
+static inline booster *booster_with_grower(booster *boost) {
+    return boost->grower_owner ? boost->grower_owner : boost;
+}
 
 static inline bool booster_lacks_labels(const booster *boost) {
     return !exchange_of(boost->data->ranks)->has_labels(boost->data);

@@ -140,7 +140,8 @@ static stave_status queue_evaluation(void *context, booster *boost, int64_t firs
     trainer *training = context;
     for (int64_t i = 0; i < training->set_count; i++) {
         const validation *set = training->sets[i];
-        TRY(grower_apply_trees(&boost->grower, set->data,
+        if (!set->source) continue;
+        TRY(grower_apply_trees(&booster_with_grower(boost)->grower, set->data,
                                scored_margins(&set->rows, first_output)));
     }
     if (first_output + count < boost->model->outputs || booster_lacks_labels(boost))

@@ -9,8 +9,12 @@
 #include "metric/evaluator.h"
 
 typedef struct {
-    table *source;   // the caller's
-    shard *data;     // binned as the training rows are
+    // Either `source` is the caller's table, and `data` is `own_data`, which was binned from it. Or
+    // both are NULL, `data` is the caller's view of the training shard, and `rows` shares the
+    // training rows' margins.
+    table *source;
+    const shard *data;
+    shard *own_data;
     uint64_t digest; // a checksum of `data`, or 0 until a checkpoint needs it
     scored_rows rows;
     evaluator eval;
@@ -77,6 +81,9 @@ stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds
 // ---- trainer_inputs.c: the options and the rows ----
 
 stave_status trainer_create(const shard *data, const stave_options *options, trainer **out);
+// The same for a trainer that takes turns with `other`, and uses its memory for growing trees. They
+// must have the same bins, options and number of outputs, and `other` must be freed last.
+stave_status trainer_create_beside(trainer *other, const shard *data, trainer **out);
 // The same for a trainer that is zeroed but for its operations. `remote` may be NULL.
 stave_status trainer_start(trainer *training, const shard *data, const stave_options *options,
                            remote_columns *remote);
@@ -84,6 +91,7 @@ stave_status trainer_continue(const forest *model, table *source, const stave_op
                               trainer **out);
 void trainer_free(trainer *training);
 stave_status trainer_add_validation(trainer *training, table *source);
+stave_status trainer_add_validation_view(trainer *training, const shard *view);
 stave_status trainer_set_options(trainer *training, const stave_options *options);
 stave_status trainer_set_table(trainer *training, table *source);
 

@@ -32,7 +32,17 @@ stave_status trainer_start(trainer *training, const shard *data, const stave_opt
 
 stave_status trainer_create(const shard *data, const stave_options *options, trainer **out) {
     TRY(allocate(out));
+    (*out)->ranks = data->ranks;
+    TRY(comm_agree(data->ranks,
+                   shard_check_options(data, options, shard_bins_owner(data)->meta.origin)));
     return trainer_start(*out, data, options, NULL);
+}
+
+stave_status trainer_create_beside(trainer *other, const shard *data, trainer **out) {
+    TRY(allocate(out));
+    TRY(trainer_open(*out, data->ranks, &other->config.options, NULL));
+    const booster_start start = {.grower_owner = &other->boost};
+    return booster_open(&(*out)->boost, data, &(*out)->config.options, &start);
 }
 
 void trainer_free(trainer *training) {
@@ -41,7 +51,7 @@ void trainer_free(trainer *training) {
     for (int64_t i = 0; i < training->set_count; i++) {
         evaluator_close(&training->sets[i]->eval);
         scored_rows_close(&training->sets[i]->rows);
-        shard_free(training->sets[i]->data);
+        shard_free(training->sets[i]->own_data);
         free(training->sets[i]);
     }
     evaluator_close(&training->eval);
@@ -132,9 +142,18 @@ stave_status trainer_continue(const forest *model, table *source, const stave_op
     return open_booster(*out, source);
 }
 
+static stave_status check_sets_have_tables(const trainer *training) {
+    for (int64_t i = 0; i < training->set_count; i++)
+        if (!training->sets[i]->source)
+            return FAIL(STAVE_ERROR_USAGE, "the training rows cannot change, because a validation "
+                                           "set is a view of their shard");
+    return STAVE_OK;
+}
+
 stave_status trainer_set_table(trainer *training, table *source) {
     training->ready = false;
     TRY(comm_agree(training->ranks, check_can_continue(training->boost.model)));
+    TRY(comm_agree(training->ranks, check_sets_have_tables(training)));
     TRY(booster_complete(&training->boost));
     forest *model = training->boost.model;
     training->boost.model = NULL;
@@ -146,10 +165,10 @@ stave_status trainer_set_table(trainer *training, table *source) {
     TRY(open_booster(training, source));
     for (int64_t i = 0; i < training->set_count; i++) {
         validation *set = training->sets[i];
-        shard_free(set->data);
-        set->data = NULL;
+        shard_free(set->own_data);
         set->digest = 0;
-        TRY(shard_build_like(set->source, training->own_data, &set->data));
+        TRY(shard_build_like(set->source, training->own_data, &set->own_data));
+        set->data = set->own_data;
     }
     return STAVE_OK;
 }
@@ -166,17 +185,45 @@ static stave_status open_rows(trainer *training, validation *set) {
     return scored_rows_open(&set->rows, &set->data->meta, training->boost.model);
 }
 
-stave_status trainer_add_validation(trainer *training, table *source) {
+static stave_status add_set(trainer *training, validation **set) {
     training->ready = false;
     TRY(RESERVE(training->sets, training->set_capacity, training->set_count + 1));
-    TRY(ALLOCATE(training->sets[training->set_count], 1));
-    validation *set = training->sets[training->set_count++];
+    TRY(ALLOCATE(*set, 1));
+    training->sets[training->set_count++] = *set;
+    return STAVE_OK;
+}
+
+stave_status trainer_add_validation(trainer *training, table *source) {
+    validation *set;
+    TRY(add_set(training, &set));
     set->source = source;
     TRY(exchange_of(training->ranks)
-            ->bin_validation(source, training->boost.data, training->boost.model, &set->data));
+            ->bin_validation(source, training->boost.data, training->boost.model, &set->own_data));
+    set->data = set->own_data;
     TRY(comm_agree(training->ranks, open_rows(training, set)));
     if (!training->boost.model->trees) return STAVE_OK;
     TRY(booster_complete(&training->boost));
     return predict_training_margins(training->ranks, training->boost.model, source,
                                     set->rows.margins);
+}
+
+static stave_status open_view(trainer *training, const shard *view) {
+    const shard *data = training->boost.data;
+    if (shard_bins_owner(view) != shard_bins_owner(data))
+        return FAIL(STAVE_ERROR_USAGE, "the validation rows must be a view of the training shard");
+    const labelled_rows *own = &view->meta, *trained = &data->meta;
+    if (own->margin_outputs != trained->margin_outputs ||
+        (own->margins != trained->margins &&
+         memcmp(own->margins, trained->margins,
+                (size_t)(own->margin_outputs * own->rows) * sizeof *own->margins) != 0))
+        return FAIL(STAVE_ERROR_INPUT, "validation rows that share the training rows' bins must "
+                                       "have the same starting margins");
+    validation *set;
+    TRY(add_set(training, &set));
+    set->data = view;
+    return scored_rows_open_beside(&set->rows, own, training->boost.model, &training->boost.train);
+}
+
+stave_status trainer_add_validation_view(trainer *training, const shard *view) {
+    return comm_agree(training->ranks, open_view(training, view));
 }

@@ -32,6 +32,9 @@ stave_status federated_refuse(comm *job, job_feature feature) {
             "a federated job cannot go on from a model with other rows, because the parties would "
             "have to agree on new categories and columns; merge the model's parts with stave "
             "convert, and add rounds without --federated",
+        [FEATURE_VIEWS] = "a federated job cannot train on other labels or rows of a shard; bin "
+                          "the tables again for each training",
+        [FEATURE_CROSS_VALIDATION] = "a federated job cannot cross-validate; train with --valid",
     };
     static const char *const reasons_with_links[JOB_FEATURES] = {
         [FEATURE_SHARD_FILES] = "shards cannot be saved or loaded between organisations, because "
@@ -39,6 +42,9 @@ stave_status federated_refuse(comm *job, job_feature feature) {
         [FEATURE_CONTINUING] = "training between organisations cannot go on from a model or with "
                                "other rows; to add rounds, use --checkpoint and --resume",
         [FEATURE_NEW_OPTIONS] = "between organisations, the options cannot change during training",
+        [FEATURE_VIEWS] = "organisations cannot train on other labels or rows of a shard, because "
+                          "each training matches the parties' rows afresh",
+        [FEATURE_CROSS_VALIDATION] = "organisations cannot cross-validate; train with --valid",
     };
     const char *reason = job_is_federated(job) ? reasons[feature]
                          : session_of(job)     ? reasons_with_links[feature]

@@ -9,11 +9,14 @@
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted) {
     TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->targets, rows->rows));
     if (weighted) TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->weights, rows->rows));
+    if (rows->margins) return STAVE_OK;
     return DEVICE_ALLOCATE(rows->dev, rows, rows->margins, rows->outputs * rows->rows);
 }
 
-stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model) {
-    *rows = (scored_rows){comm_device(data->ranks), data->rows, .outputs = model->outputs};
+stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *data,
+                                     const forest *model, const scored_rows *other) {
+    *rows = (scored_rows){comm_device(data->ranks), data->rows, .outputs = model->outputs,
+                          .margins = other ? other->margins : NULL};
     if (data->margins && data->margin_outputs != model->outputs)
         return FAIL(STAVE_ERROR_INPUT,
                     "%s has %lld starting margins a row, but the model has %lld outputs",
@@ -29,8 +32,12 @@ stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, cons
     const size_t bytes = (size_t)rows->rows * sizeof(float);
     device_copy(rows->dev, (float *)rows->targets, rows->host_targets, bytes);
     if (data->weights) device_copy(rows->dev, (float *)rows->weights, data->weights, bytes);
-    scored_rows_restart(rows, data, model);
+    if (!other) scored_rows_restart(rows, data, model);
     return STAVE_OK;
+}
+
+stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model) {
+    return scored_rows_open_beside(rows, data, model, NULL);
 }
 
 void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, const forest *model) {

@@ -10,6 +10,9 @@ BEGIN_C
 // the trees are not added. Not collective, but all ranks get the same status unless memory runs
 // out. `rows` must not move.
 stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, const forest *model);
+// The same for other labels or weights of the rows of `other`, whose margins are then shared.
+stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *data,
+                                     const forest *model, const scored_rows *other);
 // The part of that which allocates device memory. Set `dev`, `rows` and `outputs` first.
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted);
 // Queues a reset of the margins to what scored_rows_open() sets.

@@ -35,7 +35,6 @@ typedef struct {
     uint32_t *sets;
     int64_t node_room;
 
-    int64_t unshared_trees; // appended to the model since thresholds were last shared
     struct {
         int64_t rows;
         void *node_ids;
@@ -86,9 +85,9 @@ stave_status grower_reserve_validation(tree_grower *grower, int64_t rows);
 // Appends the committed trees to the model. The caller must first wait for the device. A split's
 // threshold or set of categories is zero unless this rank owns its column.
 stave_status grower_append_trees(tree_grower *grower, forest *model);
-// Collective. Gives every rank the thresholds and sets of the trees appended since the last call,
-// as far as the exchange lets it know them.
-stave_status grower_share_thresholds(tree_grower *grower, forest *model);
+// Collective. Gives every rank the thresholds and sets of the appended trees from `first_tree` on,
+// as far as the exchange lets it know them. Call it once for each tree.
+stave_status share_thresholds(comm *ranks, forest *model, int64_t first_tree);
 
 // ---- Within this folder ----
 

@@ -60,10 +60,8 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
 }
 
 stave_status grower_append_trees(tree_grower *grower, forest *model) {
-    for (int tree = 0; tree < grower->workspace.state.tree_count; tree++) {
+    for (int tree = 0; tree < grower->workspace.state.tree_count; tree++)
         TRY(append_tree(grower, tree, model));
-        grower->unshared_trees++;
-    }
     return STAVE_OK;
 }
 
@@ -85,11 +83,9 @@ static int64_t pack_thresholds(forest *model, int64_t first, uint32_t *words, bo
     return count;
 }
 
-stave_status grower_share_thresholds(tree_grower *grower, forest *model) {
-    const int64_t first = model->tree_start[max_i64(0, model->trees - grower->unshared_trees)];
-    grower->unshared_trees = 0;
-    comm *ranks = grower->data->ranks;
+stave_status share_thresholds(comm *ranks, forest *model, int64_t first_tree) {
     if (comm_size(ranks) == 1) return STAVE_OK;
+    const int64_t first = model->tree_start[first_tree];
     const int64_t pairs = divide_up(pack_thresholds(model, first, NULL, false), 2);
     int64_t *words;
     TRY(ALLOCATE(words, pairs));

@@ -1,12 +1,11 @@
-// Frees a shard, however it was made.
+// Frees a shard and checks options against it, however it was made.
 #include "data/bin/shard.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 
-void shard_free(shard *data) {
-    if (!data) return;
+static void free_bins(shard *data) {
     device_release(comm_device(data->ranks), data);
     free(data->global_column);
     free(data->cuts.count);
@@ -18,6 +17,21 @@ void shard_free(shard *data) {
     host_free_texts(data->schema.names, data->schema.columns);
     categories_free(data->schema.categories, data->schema.columns);
     free(data->schema.dropped);
+}
+
+void shard_free(shard *data) {
+    if (!data) return;
+    if (!data->viewed) free_bins(data);
     labelled_rows_clear(&data->meta);
     free(data);
+}
+
+stave_status shard_check_options(const shard *data, const stave_options *options,
+                                 const char *name) {
+    if (!options_given(options, "max-bins") || options->max_bins == data->cuts.max_bins)
+        return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "--max-bins is %lld, but %s was binned with %lld; leave the option out, or bin the "
+                "table again with the new value",
+                (long long)options->max_bins, name, (long long)data->cuts.max_bins);
 }

@@ -67,7 +67,13 @@ typedef struct stave_shard {
 
     table_schema schema;
     labelled_rows meta; // a copy of the table's
+    // A view owns only its `meta`, and all its other arrays are this shard's. Otherwise NULL.
+    const struct stave_shard *viewed;
 } shard;
+
+static inline const shard *shard_bins_owner(const shard *data) {
+    return data->viewed ? data->viewed : data;
+}
 
 static inline int64_t shard_columns(const shard *data) {
     return data->columns + data->by_entry.columns;
@@ -103,7 +109,12 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
 // Collective. For planning: makes a shard that has its columns, its cuts and an estimate of its
 // entries, but no bins. It reads only the rows that this takes.
 stave_status shard_outline(table *source, const stave_options *options, shard **out);
+// Collective. As stave_shard_view().
+stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
+                        int64_t count, shard **out);
 void shard_free(shard *data);
+// Refuses options that ask for other cuts than the shard has. The message calls the shard `name`.
+stave_status shard_check_options(const shard *data, const stave_options *options, const char *name);
 // Whether bins of this shape are kept column by column as well.
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);
 // Fills `by_column`, once `by_row` is whole.

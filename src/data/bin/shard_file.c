@@ -202,11 +202,7 @@ static stave_status read_shard(shard_io *io, const char *path, const stave_optio
     }
     if (in) (void)fclose(in);
     if (status) return FAIL(status, "cannot load the shard %s: %s", path, status_message());
-    if (options_given(options, "max-bins") && options->max_bins != io->data->cuts.max_bins)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "--max-bins is %lld, but %s was binned with %lld; leave the option out, or "
-                    "save the shard again with the new value",
-                    (long long)options->max_bins, path, (long long)io->data->cuts.max_bins);
+    TRY(shard_check_options(io->data, options, path));
     TRY(name_origin(io->data));
     return shard_copy_by_column(io->data, options_sample_columns(options));
 }

@@ -1,0 +1,88 @@
+// Makes a view of a shard: the same bins, with other labels or weights, or only some of the rows.
+// A row is left out by giving it a weight of zero, which every step of training already ignores.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "data/bin/shard.h"
+
+// Takes each field from `given` if that has it, and otherwise from the shard. The copy is shallow.
+static labelled_rows combine(labelled_rows own, const labelled_rows *given) {
+    if (given->labels.values) {
+        own.labels = given->labels;
+        own.origin = given->origin;
+    }
+    if (given->weights) own.weights = given->weights;
+    if (given->group_start) {
+        own.group_start = given->group_start;
+        own.groups = given->groups;
+    }
+    if (given->margins) {
+        own.margins = given->margins;
+        own.margin_outputs = given->margin_outputs;
+    }
+    return own;
+}
+
+static stave_status mark_rows(const int64_t *rows, int64_t count, int64_t all, float *marks) {
+    if (count < 1) return FAIL(STAVE_ERROR_INPUT, "the subset has no rows");
+    for (int64_t i = 0; i < count; i++) {
+        if (rows[i] < 0 || rows[i] >= all)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "the subset lists row %lld, but the rows are numbered from 0 to %lld",
+                        (long long)rows[i], (long long)all - 1);
+        if (marks[rows[i]] > 0)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "the subset lists row %lld twice; to count a row twice, double its weight",
+                        (long long)rows[i]);
+        marks[rows[i]] = 1;
+    }
+    return STAVE_OK;
+}
+
+static stave_status keep_rows(labelled_rows *meta, const int64_t *rows, int64_t count) {
+    float *weights;
+    TRY(ALLOCATE(weights, meta->rows));
+    const stave_status status = mark_rows(rows, count, meta->rows, weights);
+    for (int64_t row = 0; meta->weights && row < meta->rows; row++)
+        weights[row] *= meta->weights[row];
+    free(meta->weights);
+    meta->weights = weights;
+    return status;
+}
+
+static stave_status make_view(const shard *data, const table *labelled, const int64_t *rows,
+                              int64_t count, shard **out) {
+    if (labelled && labelled->rows != data->rows)
+        return FAIL(STAVE_ERROR_INPUT, "%s has %lld rows, but %lld were binned",
+                    labelled->meta.origin, (long long)labelled->rows, (long long)data->rows);
+    TRY(ALLOCATE(*out, 1));
+    **out = *data;
+    (*out)->viewed = shard_bins_owner(data);
+    const labelled_rows meta = labelled ? combine(data->meta, &labelled->meta) : data->meta;
+    TRY(labelled_rows_copy(&(*out)->meta, &meta));
+    return rows ? keep_rows(&(*out)->meta, rows, count) : STAVE_OK;
+}
+
+// Collective.
+static stave_status check_same_rows(comm *ranks, const int64_t *rows, int64_t count) {
+    uint64_t sum = 0;
+    for (int64_t i = 0; rows && i < count; i++) sum += random_draw(0, (uint64_t)rows[i]);
+    int64_t bounds[] = {(int64_t)(sum >> 1), -(int64_t)(sum >> 1)};
+    TRY(comm_max_host(ranks, bounds, 2));
+    return comm_agree(ranks, bounds[0] == -bounds[1]
+                                 ? STAVE_OK
+                                 : FAIL(STAVE_ERROR_INPUT, "the ranks chose different subsets; "
+                                                           "every rank must list the same rows"));
+}
+
+stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
+                        int64_t count, shard **out) {
+    *out = NULL;
+    stave_status status = comm_agree(data->ranks, make_view(data, labelled, rows, count, out));
+    if (!status) status = check_same_rows(data->ranks, rows, count);
+    if (!status) return STAVE_OK;
+    shard_free(*out);
+    *out = NULL;
+    return status;
+}
