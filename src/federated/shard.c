@@ -7,28 +7,29 @@
 #include "base/memory.h"
 #include "federated/label_holder.h"
 
-// Collective. Cuts and categories depend on which rows have a weight of zero, and not on the other
-// weights. So the label holder sends only that, as a 0 or a 1 for each row.
-static stave_status share_zero_weights(table *source, int holder) {
+// Collective. Weighted cuts need the label holder's weights. Otherwise cuts and categories depend
+// only on which rows have a weight of zero, so the holder sends just a 0 or a 1 for each row.
+static stave_status share_weights(table *source, int holder, bool weighted_cuts) {
     comm *job = table_job(source);
     int64_t weighted = source->meta.weights != NULL;
     TRY(comm_broadcast(job, &weighted, sizeof weighted, holder));
     if (!weighted) return STAVE_OK;
-    double *has_weight;
-    TRY(ALLOCATE(has_weight, source->rows));
+    double *weights;
+    TRY(ALLOCATE(weights, source->rows));
     const bool is_holder = comm_rank(job) == holder;
     if (is_holder && source->meta.weights)
         for (int64_t row = 0; row < source->rows; row++)
-            has_weight[row] = source->meta.weights[row] > 0;
+            weights[row] =
+                weighted_cuts ? source->meta.weights[row] : source->meta.weights[row] > 0;
     stave_status status =
-        comm_broadcast(job, has_weight, source->rows * (int64_t)sizeof *has_weight, holder);
-    if (!status && !is_holder) status = table_set_weights(source, has_weight, source->rows);
-    free(has_weight);
+        comm_broadcast(job, weights, source->rows * (int64_t)sizeof *weights, holder);
+    if (!status && !is_holder) status = table_set_weights(source, weights, source->rows);
+    free(weights);
     return status;
 }
 
 // Collective. Checks that one party has labels, and that all parties have its rows.
-static stave_status prepare_table(table *source) {
+static stave_status prepare_table(table *source, const stave_options *options) {
     int holder;
     comm *job = table_job(source);
     TRY(label_holder_find(job, source->meta.labels.values != NULL, &holder));
@@ -36,7 +37,7 @@ static stave_status prepare_table(table *source) {
         return comm_agree(job,
                           FAIL(STAVE_ERROR_USAGE, "no party has labels: name them with --label"));
     TRY(label_holder_check_rows(source, holder));
-    return share_zero_weights(source, holder);
+    return share_weights(source, holder, options->weighted_cuts);
 }
 
 // Replaces an array over this party's columns with one over all columns, which has zeros elsewhere.
@@ -128,7 +129,7 @@ static stave_status free_if_failed(stave_status status, shard **data) {
 
 stave_status party_shard_build(table *source, const stave_options *options, shard **out) {
     *out = NULL;
-    TRY(prepare_table(source));
+    TRY(prepare_table(source, options));
     stave_status status = shard_build_partial(source, options, out);
     status = join_job(table_job(source), status, *out);
     if (!status) status = number_columns(*out);

@@ -239,6 +239,16 @@ const option_entry option_table[] = {
       "The maximum number of histogram bins for a column's values. Missing values get one more "
       "bin. So that all bins fit in one or two bytes, 256 is taken as 255 and 65536 as 65535.",
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(max_bins, 2, MAX_BINS)},
+    {{"weighted-cuts", "", training, "WORD", "yes",
+      "Whether the cuts between a column's bins follow the row weights, so that each bin holds "
+      "about the same weight. With no, each holds about the same number of rows. Between "
+      "organisations it is always no, because the other parties must not learn the weights.",
+      TRAIN, AGREE_ALWAYS, false, switches, RARE}, CHOICE(weighted_cuts)},
+    {{"rare-values", "", training, "WORD", "yes",
+      "A long table's cuts come from a sample of its rows. With yes, Stave also reads every row of "
+      "the columns that have few distinct values in the sample, so that rare values get bins of "
+      "their own. no saves that pass over the table.",
+      TRAIN, AGREE_ALWAYS, false, switches, RARE}, CHOICE(rare_values)},
     {{"l2", "lambda reg-lambda lambda-l2 l2-regularization", training, "X", "1",
       "The L2 penalty on leaf values (XGBoost's lambda).",
       FITTING, AGREE_ALWAYS, false, NULL, FITTING}, REAL(l2, 0, INFINITY)},

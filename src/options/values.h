@@ -41,6 +41,7 @@ struct stave_options {
     double learning_rate, l2, l1, min_child_weight, min_gain;
     double alpha;            // already copied to the option that it stands for
     double histogram_memory; // MiB a rank; 0 lets the device decide
+    int weighted_cuts, rare_values;
 
     // The shape of trees.
     int grow; // a grow_policy

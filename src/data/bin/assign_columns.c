@@ -181,7 +181,7 @@ static stave_status assign_columns(value_stream *input, column_assignment *assig
     TRY(ALLOCATE(assignment->found_bytes, size));
     TRY(ALLOCATE(assignment->send, size));
     TRY(ALLOCATE(assignment->receive, size));
-    TRY(sample_cuts(input, found));
+    TRY(choose_cuts(input, found));
     void *all = NULL;
     const stave_status status =
         comm_allgather_sized(source->ranks, UNPADDED(found->summaries),

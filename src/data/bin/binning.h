@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/device/staging.h"
+#include "data/bin/sample_rows.h"
 #include "data/bin/shard.h"
 
 BEGIN_C
@@ -22,7 +23,18 @@ typedef struct {
     uint32_t *keys; // [columns][shape.rows]
     int64_t columns;
     sample_shape shape;
+    const int32_t *first_copy; // as in drawn_rows
 } cut_sample;
+
+// Stores the key of a cell of the `row`th row that was drawn.
+SHARED void sample_store(const cut_sample *sample, int64_t column, int64_t row, uint32_t key) {
+    uint32_t *keys = sample->keys + column * sample->shape.rows;
+    if (!sample->first_copy)
+        keys[row] = key;
+    else
+        for (int32_t at = sample->first_copy[row]; at < sample->first_copy[row + 1]; at++)
+            keys[at] = key;
+}
 
 SHARED int64_t cut_room(const cut_sample *sample) {
     return most_cuts(sample->shape, sample->shape.rows);
@@ -77,10 +89,16 @@ const uint32_t *sort_keys(uint32_t *keys, uint32_t *scratch, int count);
 
 // ---- Passes ----
 
+// The values of --rare-values and --weighted-cuts.
+typedef struct {
+    bool finds_rare_values, follows_weights;
+} cut_method;
+
 // A table, with the buffers through which its values reach the device.
 typedef struct {
     table *source;
     device *dev;
+    cut_method method;
     stage buffers;
     int64_t cells; // that a buffer holds
     float *cached; // all of the table's values, row-major on the device; or NULL
@@ -126,10 +144,17 @@ typedef struct {
 } found_cuts;
 
 // Collective. Fills in `found` from its `first`, `end` and `shape.bins`. Ranks differ in columns.
-stave_status sample_cuts(value_stream *input, found_cuts *found);
-// Collective. One pass of that for a sparse table, over the columns after the first `done`.
-stave_status cut_sparse_columns(value_stream *input, const selection *cells, found_cuts *found,
-                                int64_t done);
+stave_status choose_cuts(value_stream *input, found_cuts *found);
+// These two are collective. Each fills the cuts and summaries of `found`, which has no cuts yet,
+// for a list of columns. The second reads `found->shape`, which is that of the even sample.
+stave_status cut_from_sample(value_stream *input, const drawn_rows *sample, const int32_t *columns,
+                             int64_t count, found_cuts *found);
+stave_status cut_from_all_rows(value_stream *input, const int32_t *columns, int64_t count,
+                               found_cuts *found);
+// Collective. One pass of cut_from_sample() for a sparse table, over the columns after the first
+// `done`.
+stave_status cut_sparse_columns(value_stream *input, const drawn_rows *sample,
+                                const selection *cells, found_cuts *found, int64_t done);
 // Collective. Warns, once for a table, of columns whose cuts are few because float32 has merged
 // their values. `sample` has the rows that the cuts come from.
 stave_status warn_of_lost_resolution(table *source, const found_cuts *found,

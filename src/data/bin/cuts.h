@@ -105,6 +105,7 @@ BEGIN_UNPADDED
 typedef struct {
     int32_t cuts;     // their count, or UNSPLITTABLE
     int32_t uncommon; // sampled cells outside the commonest bin
+    int32_t values;   // distinct ones, counted only as far as one more than the bins
     float common;     // the median of that bin, or NaN if it is the missing bin
 } column_summary;
 END_UNPADDED
@@ -194,7 +195,7 @@ SHARED column_summary cuts_pick(sorted_keys sample, sample_shape shape, float *c
     close_bin(&builder, count);
     const int missing = shape.rows - count;
     const bool splittable = builder.made || shape.partial || (count && missing);
-    column_summary summary = {splittable ? builder.made : UNSPLITTABLE, count, NAN};
+    column_summary summary = {splittable ? builder.made : UNSPLITTABLE, count, distinct, NAN};
     if (builder.fullest > missing) {
         summary.uncommon = shape.rows - builder.fullest;
         summary.common = value_of(key_at(sample, builder.fullest_from + builder.fullest / 2));

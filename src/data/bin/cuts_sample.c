@@ -1,28 +1,20 @@
-// Finds cuts from a sample of rows. The sample depends on row numbers and weights alone, so a
-// column gets the same cuts on any rank, beside any other columns, from any file format.
-#include <stdlib.h>
-
+// Finds cuts from a sample of rows, which it collects and sorts on the device.
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "data/bin/binning.h"
 
-enum { SAMPLE_ROWS = 1 << 16, ROWS_PER_BIN = 64 }; // the sample's size is the larger of the two
 // The sample is read in several passes if it exceeds both this and the size of the finished bins.
 // So it sets the peak of memory only for a small table, on any device.
 enum { SAMPLE_BYTES = 256 << 20 };
 
 typedef struct {
     value_stream *input;
+    const drawn_rows *drawn;
     found_cuts *found;
     cut_sample sample;
     float *cuts; // these two are on the device
     column_summary *summaries;
 } dense_sampler;
-
-static int64_t sample_rows(int64_t usable, int64_t bins) {
-    return min_i64(usable, max_i64(SAMPLE_ROWS, (int64_t)ROWS_PER_BIN * bins));
-}
 
 static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
     return max_i64(1, divide_up(sampled * columns * 4, max_i64(SAMPLE_BYTES, rows * columns)));
@@ -30,42 +22,12 @@ static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
 
 int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
                            int64_t *cached) {
-    const int64_t sampled = sample_rows(rows, max_bins), cells = rows * columns;
+    const int64_t sampled = sample_size(rows, max_bins), cells = rows * columns;
     const int64_t most = divide_up(columns, sample_passes(rows, sampled, columns));
     *cached = alone && sampled == rows && stream_would_cache(dev, cells) ? 4 * cells : 0;
     const int64_t scratch =
         dev->kind == DEVICE_CUDA ? min_i64(most * sampled, SORT_KEYS) : sampled * dev->threads;
     return *cached + 4 * (most * (sampled + min_i64(sampled, max_bins)) + scratch);
-}
-
-// Divides the rows that have any weight into equal stretches, and draws one row from each.
-static stave_status choose_rows(const table *source, sample_shape *shape, int64_t **rows) {
-    const float *weights = source->meta.weights;
-    int64_t usable = source->rows;
-    for (int64_t row = 0; weights && row < source->rows; row++) usable -= weights[row] == 0;
-    if (!usable)
-        return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", source->meta.origin,
-                    source->rows ? " with a weight above zero" : "");
-    const int64_t count = sample_rows(usable, shape->bins);
-    shape->rows = (int)count;
-    shape->partial = count < usable;
-    if (count == source->rows) return STAVE_OK;
-    TRY(ALLOCATE(*rows, count));
-    const uint64_t key = random_key(0, RANDOM_CUT_SAMPLE, 0);
-    for (int64_t i = 0, row = -1, passed = 0; i < count; i++) {
-        const int64_t begin = i * usable / count, length = (i + 1) * usable / count - begin;
-        const int64_t drawn = begin + (int64_t)(random_draw(key, i) % (uint64_t)length);
-        while (weights && passed <= drawn) passed += weights[++row] != 0;
-        (*rows)[i] = weights ? row : drawn;
-    }
-    return STAVE_OK;
-}
-
-void keep_cuts(found_cuts *found, int64_t column, const float *cuts) {
-    const int32_t count = found->summaries[column].cuts;
-    if (count <= 0) return;
-    memmove(found->cuts + found->cut_count, cuts, (size_t)count * sizeof *cuts);
-    found->cut_count += count;
 }
 
 static void collect(void *context, value_chunk chunk) {
@@ -79,7 +41,7 @@ static stave_status cut_columns(dense_sampler *sampler, const selection *cells, 
     found_cuts *found = sampler->found;
     const int64_t count = sampler->sample.columns = cells->column_count;
     const int64_t room = cut_room(&sampler->sample);
-    if (sampler->input->cached)
+    if (sampler->input->cached && !cells->rows)
         stream_replay(sampler->input, done, collect, sampler);
     else
         TRY(stream_scan(sampler->input, cells, &(chunk_handler){count, NULL, collect, sampler}));
@@ -100,6 +62,13 @@ static stave_status hold_sample(dense_sampler *sampler, int64_t columns) {
     device *dev = sampler->input->dev;
     const int64_t cuts = columns * cut_room(&sampler->sample);
     TRY(DEVICE_ALLOCATE(dev, sampler, sampler->sample.keys, columns * sampler->sample.shape.rows));
+    const drawn_rows *drawn = sampler->drawn;
+    if (drawn->first_copy) {
+        int32_t *first_copy;
+        TRY(DEVICE_ALLOCATE(dev, sampler, first_copy, drawn->count + 1));
+        device_copy(dev, first_copy, drawn->first_copy, (drawn->count + 1) * sizeof *first_copy);
+        sampler->sample.first_copy = first_copy;
+    }
     TRY(DEVICE_ALLOCATE(dev, sampler, sampler->cuts, cuts));
     device_zero(dev, sampler->cuts, cuts * sizeof *sampler->cuts); // unused room is copied back too
     return DEVICE_ALLOCATE(dev, sampler, sampler->summaries, columns);
@@ -108,7 +77,8 @@ static stave_status hold_sample(dense_sampler *sampler, int64_t columns) {
 static stave_status cut_in_passes(dense_sampler *sampler, const selection *all) {
     const table *source = sampler->input->source;
     const int64_t count = all->column_count;
-    int64_t passes = source->sparse ? 1 : sample_passes(source->rows, all->row_count, count);
+    int64_t passes =
+        source->sparse ? 1 : sample_passes(source->rows, sampler->sample.shape.rows, count);
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
     // A sample of every row is the table itself, which binning need not read again.
@@ -119,28 +89,20 @@ static stave_status cut_in_passes(dense_sampler *sampler, const selection *all) 
         const int64_t done = min_i64(pass * most, count);
         const selection cells = {all->columns + done, min_i64(most, count - done), all->rows,
                                  all->row_count};
-        TRY(source->sparse ? cut_sparse_columns(sampler->input, &cells, sampler->found, done)
-                           : cut_columns(sampler, &cells, done));
+        TRY(source->sparse
+                ? cut_sparse_columns(sampler->input, sampler->drawn, &cells, sampler->found, done)
+                : cut_columns(sampler, &cells, done));
     }
     return STAVE_OK;
 }
 
-stave_status sample_cuts(value_stream *input, found_cuts *found) {
-    const table *source = input->source;
-    const int64_t count = found->end - found->first;
-    int64_t *rows = NULL;
-    int32_t *columns = NULL;
-    stave_status status = comm_agree(source->ranks, choose_rows(source, &found->shape, &rows));
-    if (!status) status = ALLOCATE(found->summaries, count);
-    if (!status) status = RESERVE(found->cuts, found->cut_capacity, 1);
-    if (!status) status = ALLOCATE(columns, count);
-    for (int64_t i = 0; !status && i < count; i++) columns[i] = (int32_t)(found->first + i);
-    const selection cells = {columns, count, rows, found->shape.rows};
-    dense_sampler sampler = {.input = input, .found = found, .sample.shape = found->shape};
-    if (!status) status = cut_in_passes(&sampler, &cells);
+stave_status cut_from_sample(value_stream *input, const drawn_rows *sample, const int32_t *columns,
+                             int64_t count, found_cuts *found) {
+    TRY(RESERVE(found->cuts, found->cut_capacity, 1));
+    const selection cells = {columns, count, sample->rows, sample->count};
+    dense_sampler sampler = {
+        .input = input, .drawn = sample, .found = found, .sample.shape = sample->shape};
+    const stave_status status = cut_in_passes(&sampler, &cells);
     device_release(input->dev, &sampler);
-    if (!status) status = warn_of_lost_resolution(input->source, found, &cells);
-    free(rows);
-    free(columns);
     return status;
 }

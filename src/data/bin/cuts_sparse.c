@@ -12,6 +12,7 @@ typedef struct {
 } sampled_cell;
 
 typedef struct {
+    const drawn_rows *sample;
     int threads;
     int64_t columns;
     sparse_rows chunk;
@@ -21,16 +22,27 @@ typedef struct {
     int64_t *key_start, *cut_start; // [columns + 1]
 } sparse_sampler;
 
+// Adds the chunk's row `row`, which is the `drawn`th that was drawn.
+static stave_status add_row(sparse_sampler *sampler, int64_t row, int64_t drawn) {
+    const sparse_rows *chunk = &sampler->chunk;
+    const int32_t *first_copy = sampler->sample->first_copy;
+    const int64_t copies = first_copy ? first_copy[drawn + 1] - first_copy[drawn] : 1;
+    const int64_t begin = chunk->row_start[row], end = chunk->row_start[row + 1];
+    TRY(RESERVE(sampler->cells, sampler->capacity, sampler->count + copies * (end - begin)));
+    for (int64_t copy = 0; copy < copies; copy++)
+        for (int64_t i = begin; i < end; i++)
+            sampler->cells[sampler->count++] =
+                (sampled_cell){chunk->columns[i], key_of(chunk->values[i])};
+    return STAVE_OK;
+}
+
 static stave_status collect(void *context, const batch *view, int64_t first) {
     sparse_sampler *sampler = context;
     const sparse_rows *chunk = &sampler->chunk;
     for (int64_t done = 0; view->columns && done < view->rows; done += chunk->rows) {
         TRY(read_sparse_chunk(view, done, view->rows - done, sampler->threads, &sampler->chunk));
-        const int64_t count = chunk->row_start[chunk->rows];
-        TRY(RESERVE(sampler->cells, sampler->capacity, sampler->count + count));
-        for (int64_t i = 0; i < count; i++)
-            sampler->cells[sampler->count++] =
-                (sampled_cell){chunk->columns[i], key_of(chunk->values[i])};
+        for (int64_t row = 0; row < chunk->rows; row++)
+            TRY(add_row(sampler, row, first + done + row));
     }
     return STAVE_OK;
 }
@@ -70,7 +82,7 @@ static void pick_cuts(void *context, loop_range range) {
 }
 
 static stave_status cut_columns(sparse_sampler *sampler, found_cuts *found, int64_t done) {
-    const sample_shape shape = found->shape;
+    const sample_shape shape = sampler->sample->shape;
     const int64_t *start = sampler->key_start;
     TRY(ALLOCATE(sampler->scratch, shape.rows * min_i64(sampler->threads, sampler->columns)));
     TRY(ALLOCATE(sampler->cut_start, sampler->columns + 1));
@@ -87,9 +99,10 @@ static stave_status cut_columns(sparse_sampler *sampler, found_cuts *found, int6
     return STAVE_OK;
 }
 
-stave_status cut_sparse_columns(value_stream *input, const selection *cells, found_cuts *found,
-                                int64_t done) {
-    sparse_sampler sampler = {.threads = input->dev->threads, .columns = cells->column_count};
+stave_status cut_sparse_columns(value_stream *input, const drawn_rows *sample,
+                                const selection *cells, found_cuts *found, int64_t done) {
+    sparse_sampler sampler = {
+        .sample = sample, .threads = input->dev->threads, .columns = cells->column_count};
     stave_status status = table_scan(input->source, cells, collect, &sampler);
     if (!status) status = group_by_column(&sampler);
     if (!status) status = cut_columns(&sampler, found, done);

@@ -22,6 +22,7 @@ static stave_status outline(value_stream *input, const stave_options *options,
     int64_t dropped_count;
     const int64_t *dropped = table_dropped_columns(source, &dropped_count);
     data->cuts.max_bins = options->max_bins;
+    input->method = (cut_method){options->rare_values, options->weighted_cuts};
     TRY(copy_schema(data, source->columns, source->names, source->categories, dropped,
                     dropped_count));
     return shard_take_columns(input, storage, data);

@@ -21,6 +21,12 @@ static stave_status check_holder_options(const stave_options *options) {
         return FAIL(STAVE_ERROR_USAGE,
                     "--interactions cannot be used between organisations, because it would show "
                     "each party which columns the others split on");
+    if (options->weighted_cuts && options_given(options, "weighted-cuts"))
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--weighted-cuts yes cannot be used between organisations, because the other "
+                    "parties would need the row weights");
+    if (!options->rare_values)
+        return FAIL(STAVE_ERROR_USAGE, "--rare-values no cannot be used between organisations");
     return STAVE_OK;
 }
 
@@ -98,10 +104,12 @@ stave_status linked_shard_build(table *source, const stave_options *options, sha
     TRY(check_options(job, options));
     if (!holds) return build_at_party(source, options, out);
     if (comm_rank(job) == 0) TRY(send_binning(source, options));
+    stave_options binning = *options; // it borrows their text
+    binning.weighted_cuts = false;
     // The holder may have no features, and then only its table's labels matter.
     return source->columns || !source->meta.labels.values
-               ? shard_build(source, options, out)
-               : shard_build_partial(source, options, out);
+               ? shard_build(source, &binning, out)
+               : shard_build_partial(source, &binning, out);
 }
 
 stave_status linked_trainer_create(const shard *data, const stave_options *options, trainer **out) {

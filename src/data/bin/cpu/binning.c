@@ -25,14 +25,15 @@ typedef struct {
 static void collect_blocks(void *context, loop_range range) {
     const collect_loop loop = *(collect_loop *)context;
     const value_chunk chunk = loop.chunk;
-    uint32_t *keys = loop.sample->keys + chunk.first;
-    const int64_t stride = loop.sample->shape.rows, columns = loop.sample->columns;
+    const cut_sample sample = *loop.sample;
+    const int64_t columns = sample.columns;
     const int64_t down = divide_up(chunk.rows, BLOCK_ROWS);
     for (int64_t block = range.begin; block < range.end; block++) {
         const int64_t left = block / down * BLOCK_COLUMNS, top = block % down * BLOCK_ROWS;
         for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, columns); c++)
             for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, chunk.rows); r++)
-                keys[c * stride + r] = key_of(chunk.values[r * chunk.width + c]);
+                sample_store(&sample, c, chunk.first + r,
+                             key_of(chunk.values[r * chunk.width + c]));
     }
 }
 

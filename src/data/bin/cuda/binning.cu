@@ -21,8 +21,7 @@ static __global__ void collect_kernel(value_chunk chunk, cut_sample sample) {
     __syncthreads();
     for (int c = int(threadIdx.y); c < WARP; c += WARPS)
         if (top + lane < chunk.rows && left + c < sample.columns)
-            sample.keys[(left + c) * sample.shape.rows + chunk.first + top + lane] =
-                square[lane][c];
+            sample_store(&sample, left + c, chunk.first + top + lane, square[lane][c]);
 }
 
 static void collect(device *dev, value_chunk chunk, const cut_sample *sample) {
