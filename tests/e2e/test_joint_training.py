@@ -38,7 +38,7 @@ def assert_same_as_joined(stave, organisations, shares, options, party=None, hol
     options = SMALL | options
     joined = write_tables(stave.folder, shares)
     finish(start(organisations, shares, options | (holder or {}), party))
-    expected = stave.train(joined, id="id", **options)
+    expected = stave.train(joined, id="id", weighted_cuts="no", **options)
     assert merge(stave.folder, shares).bytes == expected.bytes
     used = {column for tree in expected.model["trees"] for column in tree["column"]}
     return {expected.model["names"][column] for column in used - {-1}}

@@ -85,7 +85,7 @@ START_TEST(many_rare_values_share_the_bins_that_frequent_ones_leave) {
 END_TEST
 
 START_TEST(bins_hold_equal_weights) {
-    made_table made = make_table(_i ? LONG : 5000, 2);
+    made_table made = make_table(_i ? LONG : 30000, 2);
     ASSERT_OK(ALLOCATE(made.weights, made.rows));
     for (int64_t row = 0; row < made.rows; row++) {
         made.values[2 * row] = (float)(row % 10);
