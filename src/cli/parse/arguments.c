@@ -75,6 +75,13 @@ static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FI
     args->valid_sets = valid_file_counts[FILE_DATA];
     for (int kind = 0; kind < TABLE_FILES; kind++) {
         args->tables[0][kind] = value_of(args, table_file_option(0, kind));
+        // Labels that are joined by ID may all be in one table.
+        if (kind == FILE_LABELS && !valid_file_counts[kind] && value_of(args, "label") &&
+            value_of(args, "id")) {
+            for (int set = 1; set <= args->valid_sets; set++)
+                args->tables[set][kind] = args->tables[0][kind];
+            continue;
+        }
         const bool paired = args->tables[0][kind] && (kind == FILE_LABELS || kind == FILE_MARGINS);
         if ((paired || valid_file_counts[kind]) && valid_file_counts[kind] != args->valid_sets)
             usage_error(&args->settings, 0, "--%s must be given once for each --valid",

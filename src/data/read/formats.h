@@ -45,7 +45,7 @@ typedef struct {
     bool *excluded;        // by field; the caller frees it
 } field_plan;
 
-// Collective. It also sets the reader's margin fields.
+// Collective, except for a side file. It also sets the reader's margin fields.
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan);
 // The number of leading fields that are row indexes, which pandas and R write without a name.

@@ -41,7 +41,7 @@ static stave_status keep_number(const role_pass *state, double value, int64_t ro
     const char *fault = weight                              ? weight_fault(value)
                         : label && metadata->labels.several ? NULL
                                                             : label_fault(value);
-    if (fault)
+    if (fault && !isnan(value))
         return FAIL(STAVE_ERROR_INPUT, "%s row %" PRId64 ": the %s %s", state->reader->path, row,
                     label    ? "label"
                     : weight ? "weight"

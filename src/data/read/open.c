@@ -9,6 +9,7 @@
 #include "base/file/output_file.h"
 #include "base/memory.h"
 #include "data/read/formats.h"
+#include "data/read/subset/label_table.h"
 #include "data/table/assemble.h"
 #include "data/table/join/join.h"
 #include "data/table/row_fields.h"
@@ -26,6 +27,8 @@ typedef struct {
     table_reader *reader;
     field_plan plan;
     row_metadata metadata;
+    label_table labels;
+    row_filter filter;
 } opening;
 
 static bool has_side_files(const stave_options *options) {
@@ -35,8 +38,7 @@ static bool has_side_files(const stave_options *options) {
 
 static stave_status check_options(const opening *job) {
     const stave_options *options = job->options;
-    const char *both = options->label && options->label_file     ? "label"
-                       : options->weight && options->weight_file ? "weight"
+    const char *both = options->weight && options->weight_file   ? "weight"
                        : options->group && options->group_file   ? "group"
                        : options->margin && options->margin_file ? "margin"
                                                                  : NULL;
@@ -155,16 +157,42 @@ static stave_status read_rows(opening *job, const char *path) {
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;
     TRY(job->hooks->check_files(job->all, reader, job->options));
-    TRY(comm_agree(job->all, plan_fields(reader, job->origin, job->options, &job->plan)));
+    TRY(comm_agree(job->all,
+                   has_label_table(job->options)
+                       ? label_table_read(&job->labels, reader, job->options, job->block_bytes)
+                       : STAVE_OK));
+    status = plan_fields(reader, job->origin, job->options, &job->plan);
+    if (!status) status = label_table_exclude_copies(&job->labels, reader, job->plan.excluded);
+    TRY(comm_agree(job->all, status));
     if (reader->shared) TRY(check_same_plan(job));
     TRY(comm_agree(job->all, reader->ops->first_pass(reader, job->plan.roles, &job->metadata)));
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
 }
 
+// Collective. One rank joins the label table to its rows, and the others get the labels from it
+// later. That is the rank with --lead, or else the lowest that has the IDs.
+static stave_status find_label_rank(const opening *job, bool *joins) {
+    const bool has_ids =
+        job->plan.roles[ROLE_ID] != NO_FIELD && reader_keeps_role(job->reader, ROLE_ID);
+    const bool able = job->labels.reader && (has_ids || !job->options->id);
+    const int64_t own = !able ? INT64_MAX : job->options->lead ? -1 : comm_rank(job->ranks);
+    int64_t lowest = own;
+    TRY(comm_min_host(job->ranks, &lowest, 1));
+    *joins = able && own == lowest;
+    if (!job->labels.reader || lowest != INT64_MAX) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "no rank that has --label-file has the IDs of %s; give it to every rank",
+                job->origin);
+}
+
+// Collective.
 static stave_status finish_reader(opening *job) {
     table_reader *reader = job->reader;
-    if (!job->metadata.rows && (job->options->label || job->options->label_file))
+    bool joins_labels;
+    TRY(find_label_rank(job, &joins_labels));
+    if (!job->metadata.rows && (job->options->label || job->options->label_file || joins_labels))
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows", reader->path);
+    if (joins_labels) TRY(label_table_join(&job->labels, reader, &job->metadata, &job->filter));
     TRY(read_side_files(reader, job->options, job->block_bytes, &job->metadata));
     reader->empty_last_field = reader->empty_last_field && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->empty_last_field;
@@ -180,9 +208,14 @@ static stave_status prepare_reader(opening *job, const char *path) {
     TRY(read_rows(job, path));
     TRY(comm_agree(job->all, finish_reader(job)));
     job->file_rows = job->metadata.rows;
+    const join_method *method = &job->hooks->join;
     if (!job->reader->shared && comm_size(job->all) > 1)
-        TRY(join_rows(job->all, &job->hooks->join, job->reader, job->options,
-                      job->plan.roles[ROLE_ID] != NO_FIELD, &job->metadata, &job->join));
+        TRY(method->plan(job->all, job->reader, job->options, job->plan.roles[ROLE_ID] != NO_FIELD,
+                         &job->metadata, &job->join));
+    TRY(leave_out_rows(job->all, !job->join.joined, job->options, &job->filter, job->reader,
+                       &job->metadata));
+    if (job->join.joined)
+        TRY(join_rows(job->all, method, job->reader, job->options, &job->metadata, &job->join));
     job->reader->row_ids.in_memory = job->metadata.ids;
     job->metadata.ids = (text_pool){0};
     return STAVE_OK;
@@ -200,7 +233,7 @@ static stave_status share_row_fields(opening *job, table *data) {
                                                                      metadata.margin_outputs)
                                                 : STAVE_OK));
     const table_reader *reader = data->reader;
-    int64_t apart = !reader->shared || has_side_files(job->options);
+    int64_t apart = !reader->shared || has_side_files(job->options) || job->labels.reader;
     TRY(comm_max_host(job->ranks, &apart, 1));
     data->file_rows = job->file_rows;
     data->matched_rows -= job->join.partial;
@@ -231,6 +264,8 @@ static stave_status open_table(comm *ranks, const char *path, const stave_option
     }
     if (!status) status = share_row_fields(&job, data);
     row_metadata_clear(&job.metadata);
+    label_table_close(&job.labels);
+    free(job.filter.left_out);
     free(job.plan.excluded);
     free(job.origin);
     options_clear(&own);

@@ -60,10 +60,15 @@ static stave_status describe_fields(const table_reader *reader, text_pool *messa
     return STAVE_OK;
 }
 
+// Each rank reads a side file by itself.
+static stave_status agree(const table_reader *reader, stave_status status) {
+    return reader->side_file ? status : comm_agree(reader->ranks, status);
+}
+
 static stave_status gather_fields(all_fields *all) {
     const table_reader *reader = all->reader;
-    TRY(comm_agree(reader->ranks, describe_fields(reader, &all->message)));
-    const int files = reader->shared ? 1 : comm_size(reader->ranks);
+    TRY(agree(reader, describe_fields(reader, &all->message)));
+    const int files = reader->shared || reader->side_file ? 1 : comm_size(reader->ranks);
     if (files > 1) {
         void *joined = NULL;
         TRY(comm_allgather_sized(reader->ranks, all->message.bytes, all->message.size, &joined,
@@ -94,6 +99,13 @@ static name_matches find_caseless(const all_fields *all, const char *name) {
     const bool one_way =
         found.count && strcmp(found.items->name, found.items[found.count - 1].name) == 0;
     return one_way ? found : (name_matches){0};
+}
+
+// PLINK puts # before the first name of a header, as in #IID.
+static name_matches find_marked(const all_fields *all, const char *name) {
+    char marked[QUOTE_BYTES];
+    const int length = snprintf(marked, sizeof marked, "#%s", name);
+    return length < (int)sizeof marked ? find_caseless(all, marked) : (name_matches){0};
 }
 
 static stave_status unknown_name(const all_fields *all, int role, const char *name) {
@@ -195,6 +207,7 @@ static stave_status resolve(all_fields *all, int role, const char *text) {
     const bool digits = index >= 0;
     name_matches found = name_index_find(&all->by_name, text);
     if (!found.count && !digits) found = find_caseless(all, text);
+    if (!found.count && !digits) found = find_marked(all, text);
     if (!found.count)
         return digits ? assign_indexed(all, role, index) : unknown_name(all, role, text);
     const comm *ranks = all->reader->ranks;
@@ -281,5 +294,5 @@ stave_status plan_fields(table_reader *reader, const char *origin, const stave_o
     free(all.fields);
     free((void *)all.names);
     name_index_clear(&all.by_name);
-    return comm_agree(reader->ranks, status);
+    return agree(reader, status);
 }

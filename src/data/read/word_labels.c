@@ -1,6 +1,7 @@
 // Turns labels that are words into indices among the sorted, distinct words.
 #include "data/read/word_labels.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +14,9 @@ static stave_status number_words(const text_pool *texts, int64_t rows, word_set 
     const char *word = texts->bytes;
     for (int64_t row = 0; row < rows; row++) {
         const int64_t length = (int64_t)strlen(word);
-        int32_t number;
-        TRY(word_set_add(seen, word, length, &number));
-        labels->values[row] = number;
+        int32_t number = 0;
+        if (length) TRY(word_set_add(seen, word, length, &number));
+        labels->values[row] = length ? (double)number : NAN;
         word += length + 1;
     }
     labels->word_count = seen->count;
@@ -27,7 +28,8 @@ static stave_status number_words(const text_pool *texts, int64_t rows, word_set 
         sorted_place[word_set_find(seen, word, (int64_t)strlen(word))] = (double)i;
     }
     for (int64_t row = 0; row < rows; row++)
-        labels->values[row] = sorted_place[(int64_t)labels->values[row]];
+        if (!isnan(labels->values[row]))
+            labels->values[row] = sorted_place[(int64_t)labels->values[row]];
     free(sorted_place);
     return STAVE_OK;
 }

@@ -63,6 +63,25 @@ void labels_clear(table_labels *labels) {
     *labels = (table_labels){0};
 }
 
+stave_status labels_drop_unused_classes(table_labels *labels, int64_t rows) {
+    int64_t *index, kept = 0;
+    TRY(ALLOCATE(index, labels->word_count));
+    for (int64_t row = 0; row < rows; row++) index[(int64_t)labels->values[row]] = 1;
+    for (int64_t word = 0; word < labels->word_count; word++) {
+        if (!index[word]) {
+            free(labels->words[word]);
+            continue;
+        }
+        labels->words[kept] = labels->words[word];
+        index[word] = kept++;
+    }
+    labels->word_count = kept;
+    for (int64_t row = 0; row < rows; row++)
+        labels->values[row] = (double)index[(int64_t)labels->values[row]];
+    free(index);
+    return STAVE_OK;
+}
+
 const char *label_fault(double label) {
     return isnan(label) ? "is missing or NaN" : isinf(label) ? "is infinite" : NULL;
 }

@@ -45,6 +45,8 @@ typedef struct {
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);
 void labelled_rows_clear(labelled_rows *meta);
 void labels_clear(table_labels *labels);
+// Removes the words that no row has, once rows have been left out.
+stave_status labels_drop_unused_classes(table_labels *labels, int64_t rows);
 
 // Each returns why a value cannot be used, such as "is negative", or NULL if it can.
 const char *label_fault(double label);

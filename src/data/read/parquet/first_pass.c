@@ -29,8 +29,8 @@ static stave_status refuse(const parquet_chunk *chunk, int64_t row, const char *
 static stave_status read_number(const parquet_chunk *chunk, int64_t row, const char *what,
                                 const char *(*fault_of)(double), double *value) {
     const cell_kind kind = parquet_cell_value(chunk, row, value);
-    const char *fault =
-        kind == CELL_NUMBER || kind == CELL_MISSING ? fault_of(*value) : "is not a number";
+    if (kind == CELL_MISSING) return STAVE_OK;
+    const char *fault = kind == CELL_NUMBER ? fault_of(*value) : "is not a number";
     return fault ? refuse(chunk, row, what, fault) : STAVE_OK;
 }
 
@@ -45,8 +45,11 @@ static stave_status take_label(first_pass_state *state, const parquet_chunk *chu
     if (labels->several)
         return read_number(chunk, row, "label", no_fault,
                            &labels->values[row * labels->several + state->label_column]);
-    if (chunk->as_text) TRY(add_text(chunk, row, &state->label_texts));
-    if (parquet_cell_value(chunk, row, &labels->values[row]) != CELL_WORD)
+    const cell_kind kind = parquet_cell_value(chunk, row, &labels->values[row]);
+    if (chunk->as_text)
+        TRY(kind == CELL_MISSING ? pool_add_text(&state->label_texts, "", 0)
+                                 : add_text(chunk, row, &state->label_texts));
+    if (kind != CELL_WORD)
         return read_number(chunk, row, "label", label_fault, &labels->values[row]);
     if (*labels->first_word_place) return STAVE_OK;
     cell word;

@@ -34,14 +34,16 @@ static stave_status refuse_cell(const plink_reader *reader, int64_t row, int64_t
 static stave_status read_number(const plink_reader *reader, int64_t row, int64_t field,
                                 const char *what, const char *(*fault_of)(double), double *value) {
     const cell_kind kind = fam_value(&reader->fam, row, field, value);
-    const char *fault =
-        kind == CELL_NUMBER || kind == CELL_MISSING ? fault_of(*value) : "is not a number";
+    if (kind == CELL_MISSING) return STAVE_OK;
+    const char *fault = kind == CELL_NUMBER ? fault_of(*value) : "is not a number";
     return fault ? refuse_cell(reader, row, field, what, fault) : STAVE_OK;
 }
 
-static stave_status copy_column(const plink_text *fam, int64_t field, text_pool *texts) {
+// The text is left empty in the rows whose `values`, if there are any, are missing.
+static stave_status copy_column(const plink_text *fam, int64_t field, const double *values,
+                                text_pool *texts) {
     for (int64_t row = 0; row < fam->rows; row++) {
-        const char *text = fam_cell(fam, row, field);
+        const char *text = values && isnan(values[row]) ? "" : fam_cell(fam, row, field);
         TRY(pool_add_text(texts, text, (int64_t)strlen(text)));
     }
     return STAVE_OK;
@@ -77,13 +79,14 @@ static stave_status read_labels(const plink_reader *reader, int64_t field, table
     if (field >= FAM_PHENOTYPE) blank_unknown_status(labels->values, fam->rows);
     for (int64_t row = 0; row < fam->rows; row++) {
         const char *fault = label_fault(labels->values[row]);
-        if (fault) return refuse_cell(reader, row, field, "label", fault);
+        if (fault && !isnan(labels->values[row]))
+            return refuse_cell(reader, row, field, "label", fault);
     }
     if (!*labels->first_word_place) return STAVE_OK;
+    text_pool words = {0};
+    stave_status status = copy_column(fam, field, labels->values, &words);
     free(labels->values); // if any label is a word, all are read as words
     labels->values = NULL;
-    text_pool words = {0};
-    stave_status status = copy_column(fam, field, &words);
     if (!status) status = labels_from_words(&words, fam->rows, labels);
     free(words.bytes);
     return status;
@@ -145,5 +148,5 @@ stave_status plink_first_pass(table_reader *base, const int64_t roles[ROLES],
     if (roles[ROLE_GROUP] != NO_FIELD) TRY(read_queries(reader, roles[ROLE_GROUP], metadata));
     if (base->use.margin_count) TRY(read_margins(reader, metadata));
     if (roles[ROLE_ID] == NO_FIELD || !reader_keeps_role(base, ROLE_ID)) return STAVE_OK;
-    return copy_column(&reader->fam, roles[ROLE_ID], &metadata->ids);
+    return copy_column(&reader->fam, roles[ROLE_ID], NULL, &metadata->ids);
 }

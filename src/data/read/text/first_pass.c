@@ -52,12 +52,13 @@ static stave_status note_label(const text_reader *reader, const text_slot *slot,
     const cell_kind kind = cell_value(&reader->form, text, &value);
     text = trim_cell(text);
     if (kind == CELL_AMBIGUOUS) return refuse("label", text, cell_fault(text, kind));
-    if (kind != CELL_WORD && label_fault(value)) return refuse("label", text, label_fault(value));
+    if (kind == CELL_NUMBER && label_fault(value)) return refuse("label", text, label_fault(value));
     if (kind == CELL_WORD && !found->first_word_line) {
         found->first_word_line = text_line_at(reader, slot, text.begin);
         found->first_word = quote_span(text.begin, text.end);
     }
     if (kind == CELL_WORD && !cell_is_utf8(text)) return refuse("label", text, NOT_UTF8);
+    if (kind == CELL_MISSING) text.end = text.begin;
     if (as_words) return pool_add_cell(&found->lists[LIST_WORDS], text);
     const uint8_t padding = label_padding(text.begin, text.end);
     TRY(pool_append(&found->lists[LIST_PADDINGS], &padding, sizeof padding));
@@ -69,7 +70,8 @@ static stave_status read_number(const text_reader *reader, const char *what, cel
     const cell_kind kind = cell_value(&reader->form, text, value);
     if (kind == CELL_WORD) return refuse(what, text, "is not a number");
     if (kind == CELL_AMBIGUOUS) return refuse(what, text, cell_fault(text, kind));
-    return fault_of(*value) ? refuse(what, text, fault_of(*value)) : STAVE_OK;
+    return kind == CELL_NUMBER && fault_of(*value) ? refuse(what, text, fault_of(*value))
+                                                   : STAVE_OK;
 }
 
 static stave_status note_weight(const text_reader *reader, cell text, block_summary *found) {

@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-// The length of the part that is compared. A program that reads integers as floats writes 17 as
-// 17.0, so zeros after a decimal point are left out.
-static int64_t key_length(const char *id) {
+int64_t join_id_length(const char *id) {
     const char *digits = id + (*id == '-'), *point = digits + strspn(digits, "0123456789");
     const bool padded = point > digits && *point == '.' && !point[1 + strspn(point + 1, "0")];
     return padded ? point - id : (int64_t)strlen(id);
@@ -14,12 +12,28 @@ static int64_t key_length(const char *id) {
 stave_status join_add_id(table_reader *reader, const char *id, word_set *ids) {
     const int64_t row = ids->count;
     int32_t first;
-    TRY(word_set_add(ids, id, key_length(id), &first));
+    TRY(word_set_add(ids, id, join_id_length(id), &first));
     if (*id && first == row) return STAVE_OK;
+    if (*id) return join_refuse_duplicate(reader, id, row, first);
+    char place[PLACE_BYTES];
+    join_locate_row(reader, row, place);
+    return FAIL(STAVE_ERROR_INPUT, "%s: the ID is missing", place);
+}
+
+int32_t join_find_id(const word_set *ids, const char *id) {
+    return word_set_find(ids, id, join_id_length(id));
+}
+
+stave_status join_refuse_duplicate(table_reader *reader, const char *id, int64_t row,
+                                   int64_t first) {
     char place[PLACE_BYTES], earlier[PLACE_BYTES];
-    reader_locate_row(reader, row, place, sizeof place);
-    if (!*id) return FAIL(STAVE_ERROR_INPUT, "%s: the ID is missing", place);
-    reader_locate_row(reader, first, earlier, sizeof earlier);
+    join_locate_row(reader, row, place);
+    join_locate_row(reader, first, earlier);
     return FAIL(STAVE_ERROR_INPUT, "%s: the ID %s is a duplicate of that at %s", place,
                 quote_text(id).text, earlier);
+}
+
+void join_locate_row(table_reader *reader, int64_t row, char place[PLACE_BYTES]) {
+    const int64_t *order = reader->order;
+    reader_locate_row(reader, order && order[row] >= 0 ? order[row] : row, place, PLACE_BYTES);
 }

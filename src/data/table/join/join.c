@@ -15,6 +15,7 @@ typedef struct {
     row_metadata *metadata;
     int unmatched; // an unmatched_option, other than auto
     int64_t partial;
+    int64_t *order; // among the rows that go into the join, which may be only some of the file's
     word_set ids;
     id_match match;
     int64_t *rows, *send, *receive; // one a rank
@@ -40,7 +41,7 @@ static stave_status refuse_unmatched(const join_state *join, int64_t count) {
     int64_t row = 0;
     while (lacking(join, row) < 0) row++;
     char place[PLACE_BYTES];
-    reader_locate_row(join->reader, row, place, sizeof place);
+    join_locate_row(join->reader, row, place);
     return FAIL(STAVE_ERROR_INPUT,
                 "%lld of %lld IDs are absent from another rank's file, the first being %s at %s, "
                 "which rank %d lacks; --unmatched missing scores such rows with that rank's "
@@ -54,7 +55,7 @@ static stave_status choose_rows(join_state *join, int64_t *joined) {
     const int64_t rows = join->ids.count;
     int64_t matched = 0, *order;
     TRY(ALLOCATE(order, rows));
-    join->reader->order = order;
+    join->order = order;
     for (int64_t row = 0; row < rows; row++) {
         const bool whole = lacking(join, row) < 0;
         matched += whole;
@@ -75,15 +76,26 @@ static stave_status choose_rows(join_state *join, int64_t *joined) {
 }
 
 static stave_status take_order(join_state *join, int64_t joined) {
-    TRY(ALLOCATE(join->reader->order, joined));
+    TRY(ALLOCATE(join->order, joined));
     for (int64_t i = 0; i < joined; i++) {
         const int32_t place = join->received[i];
         if (place >= join->ids.count)
             return FAIL(STAVE_ERROR_COMM,
                         "the rank that leads asked for a row that does not exist");
-        join->reader->order[i] = place < 0 ? NO_MATCH : join->match.listed[place];
+        join->order[i] = place < 0 ? NO_MATCH : join->match.listed[place];
     }
     return STAVE_OK;
+}
+
+static stave_status apply_order(join_state *join, int64_t joined, bool leads) {
+    int64_t *const kept = join->reader->order, *const order = join->order;
+    join->reader->order = order;
+    join->order = NULL;
+    const stave_status status = order_metadata(join->reader, joined, leads, join->metadata);
+    for (int64_t i = 0; kept && i < joined; i++)
+        if (order[i] != NO_MATCH) order[i] = kept[order[i]];
+    free(kept);
+    return status;
 }
 
 static stave_status run_join(join_state *join, const join_method *method, int lead) {
@@ -107,7 +119,7 @@ static stave_status run_join(join_state *join, const join_method *method, int le
     join->receive[lead] = leads ? 0 : joined * (int64_t)sizeof *join->received;
     TRY(comm_exchange(job, join->sent, join->send, join->received, join->receive));
     if (!leads) TRY(take_order(join, joined));
-    return comm_agree(job, order_metadata(join->reader, joined, leads, join->metadata));
+    return comm_agree(job, apply_order(join, joined, leads));
 }
 
 stave_status join_find_ranks(comm *job, bool mine, int *lowest, int *highest) {
@@ -162,20 +174,20 @@ static stave_status prepare_join(join_state *join, const stave_options *options)
 }
 
 stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
-                       const stave_options *options, bool has_ids, row_metadata *metadata,
+                       const stave_options *options, row_metadata *metadata,
                        join_outcome *outcome) {
     const int64_t size = comm_size(job);
     join_state join = {.job = job, .reader = reader, .metadata = metadata};
     TRY(ALLOCATE(join.rows, 3 * size));
     join.send = join.rows + size;
     join.receive = join.send + size;
-    stave_status status = method->plan(job, reader, options, has_ids, metadata, outcome);
-    if (!status && outcome->joined) status = prepare_join(&join, options);
-    if (!status && outcome->joined) status = run_join(&join, method, outcome->lead);
+    stave_status status = prepare_join(&join, options);
+    if (!status) status = run_join(&join, method, outcome->lead);
     outcome->partial = join.partial;
     word_set_clear(&join.ids);
     free(join.match.places);
     free(join.match.listed);
+    free(join.order);
     free(join.rows);
     free(join.sent);
     free(join.received);

@@ -42,11 +42,10 @@ stave_status plan_open_join(comm *job, const table_reader *reader, const stave_o
                             bool has_ids, row_metadata *metadata, join_outcome *outcome);
 stave_status match_openly(id_match *match);
 
-// Collective over `job`. If the method plans a join, this sets the reader's `order`, and puts the
-// metadata in that order.
+// Collective over `job`. Makes the join that the method has planned, of the rows in the reader's
+// `order` if it has one. It sets that `order`, and puts the metadata in it.
 stave_status join_rows(comm *job, const join_method *method, table_reader *reader,
-                       const stave_options *options, bool has_ids, row_metadata *metadata,
-                       join_outcome *outcome);
+                       const stave_options *options, row_metadata *metadata, join_outcome *outcome);
 
 // ---- For the methods ----
 

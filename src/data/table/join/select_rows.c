@@ -44,26 +44,6 @@ void table_drop_labels(table *data) {
     *meta = (labelled_rows){.ranks = meta->ranks, .origin = meta->origin, .rows = meta->rows};
 }
 
-// A class that only the dropped rows had is not a class of the joined table.
-static stave_status drop_unused_classes(table_labels *labels, int64_t rows) {
-    int64_t *index, kept = 0;
-    TRY(ALLOCATE(index, labels->word_count));
-    for (int64_t row = 0; row < rows; row++) index[(int64_t)labels->values[row]] = 1;
-    for (int64_t word = 0; word < labels->word_count; word++) {
-        if (!index[word]) {
-            free(labels->words[word]);
-            continue;
-        }
-        labels->words[kept] = labels->words[word];
-        index[word] = kept++;
-    }
-    labels->word_count = kept;
-    for (int64_t row = 0; row < rows; row++)
-        labels->values[row] = (double)index[(int64_t)labels->values[row]];
-    free(index);
-    return STAVE_OK;
-}
-
 // The rows ascend, so each array can be compacted where it is.
 static stave_status select_labels(labelled_rows *meta, const int64_t *rows, int64_t count) {
     double *labels = meta->labels.values;
@@ -84,7 +64,8 @@ static stave_status select_labels(labelled_rows *meta, const int64_t *rows, int6
         meta->group_start[groups] = count;
         meta->groups = groups;
     }
-    return labels && meta->labels.words ? drop_unused_classes(&meta->labels, count) : STAVE_OK;
+    return labels && meta->labels.words ? labels_drop_unused_classes(&meta->labels, count)
+                                        : STAVE_OK;
 }
 
 static stave_status select_ids(table *data, const int64_t *rows, int64_t count) {

@@ -26,6 +26,8 @@ typedef struct {
 
 // `list` is comma-separated, or NULL for the usual spellings.
 stave_status dialect_set_missing(dialect *form, const char *list);
+// Appends the usual spellings as such a list, without a terminator.
+stave_status list_usual_missing(text_pool *list);
 void dialect_clear(dialect *form);
 
 // Whether `c` is space that may surround a cell.

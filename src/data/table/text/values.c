@@ -30,6 +30,14 @@ stave_status dialect_set_missing(dialect *form, const char *list) {
     return STAVE_OK;
 }
 
+stave_status list_usual_missing(text_pool *list) {
+    for (size_t i = 0; i < sizeof usual_missing / sizeof *usual_missing; i++) {
+        if (i) TRY(pool_append(list, ",", 1));
+        TRY(pool_append(list, usual_missing[i], (int64_t)strlen(usual_missing[i])));
+    }
+    return STAVE_OK;
+}
+
 void dialect_clear(dialect *form) {
     host_free_texts(form->missing, form->missing_count);
     free(form->missing_numbers);
