@@ -57,18 +57,14 @@ static stave_status merge_columns(const forest *const *parts, int count, forest 
     for (int party = 0; party < count; party++)
         named &= parts[party]->names || !party_span(&parts[party]->parties, 0).count;
     host_free_texts(whole->names, whole->columns);
+    host_free_texts(whole->variants, whole->columns);
     categories_free(whole->categories, whole->columns);
-    whole->names = NULL;
+    whole->names = whole->variants = NULL;
     whole->categories = NULL;
     whole->dropped_count = 0;
     if (named) TRY(ALLOCATE(whole->names, whole->columns));
-    for (int64_t c = 0; c < whole->columns; c++) {
-        const forest *owner = parts[party_of_column(&parts[0]->parties, c)];
-        if (named) TRY(host_copy_text(&whole->names[c], owner->names[c]));
-        if (!forest_category_count(owner, c)) continue;
-        if (!whole->categories) TRY(ALLOCATE(whole->categories, whole->columns));
-        TRY(categories_copy_column(&whole->categories[c], &owner->categories[c]));
-    }
+    for (int64_t c = 0; c < whole->columns; c++)
+        TRY(forest_copy_column(parts[party_of_column(&parts[0]->parties, c)], c, whole, c));
     return STAVE_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "data/table/table.h"
+#include "data/table/variant/variant.h"
 #include "model/format.h"
 #include "model/link.h"
 #include "model/part/part.h"
@@ -43,6 +44,14 @@ static stave_status check_categories(const forest *model) {
     return STAVE_OK;
 }
 
+static stave_status check_variants(const forest *model) {
+    for (int64_t c = 0; model->variants && c < model->columns; c++)
+        if (!model->names || model->rules != RULES_STAVE ||
+            (*model->variants[c] && !variant_parse(model->variants[c], &(variant){0})))
+            return INVALID("the variant of column %lld is not valid", (long long)c);
+    return STAVE_OK;
+}
+
 static stave_status check_shape(const forest *model) {
     if (!outputs_suit_objective(model))
         return INVALID("%s cannot have %lld outputs and %lld classes",
@@ -64,6 +73,7 @@ static stave_status check_shape(const forest *model) {
         if (model->dropped[i] < least || model->dropped[i] >= model->columns + model->dropped_count)
             return INVALID("the dropped columns are out of order or out of range");
     }
+    TRY(check_variants(model));
     return check_categories(model);
 }
 

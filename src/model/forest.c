@@ -28,6 +28,7 @@ void forest_free(forest *model) {
     free(model->base_margin);
     host_free_texts(model->classes, model->class_count);
     host_free_texts(model->names, model->columns);
+    host_free_texts(model->variants, model->columns);
     free(model->dropped);
     categories_free(model->categories, model->columns);
     free(model->parties.first_column);
@@ -79,6 +80,7 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(DUPLICATE(to->base_margin, from->base_margin, from->outputs));
     TRY(host_copy_texts(&to->classes, from->classes, from->class_count));
     TRY(host_copy_texts(&to->names, from->names, from->columns));
+    TRY(host_copy_texts(&to->variants, from->variants, from->columns));
     TRY(DUPLICATE(to->dropped, from->dropped, from->dropped_count));
     TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
     TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));

@@ -62,6 +62,7 @@ typedef struct stave_model {
 
     int64_t columns;
     char **names;     // one a column, or NULL
+    char **variants;  // likewise: see data/table/variant/variant.h. There are then names too
     int64_t *dropped; // where the training file had columns that were not features, ascending
     int64_t dropped_count;
     categories *categories; // one a column, or NULL if none is categorical
@@ -168,6 +169,10 @@ stave_status forest_by_codes(const forest *model, forest **out);
 
 // ---- Parts ----
 
+// For merging parts: copies what `part` knows of one of its columns to a column of `whole`, which
+// has a list of names if it is to have any.
+stave_status forest_copy_column(const forest *part, int64_t column, forest *whole, int64_t to);
+
 static inline bool forest_is_part(const forest *model) {
     return model->parties.count > 0;
 }
@@ -231,6 +236,9 @@ stave_status forest_warn_of_export(const forest *model, library_rules format,
 
 // A column's name, or else its number, for a message.
 quotation forest_quote_column(const forest *model, int64_t column);
+// Makes a shallow copy for showing the model, in which each variant has a name of its own. The
+// caller passes `*names` to host_free_texts(), after a failure too.
+stave_status forest_with_unique_names(const forest *model, forest *shown, char ***names);
 // One value a column.
 void forest_importances(const forest *model, stave_importance kind, double *values);
 // Reads the options tree and format. The caller frees the text.

@@ -175,6 +175,7 @@ uint32_t forest_checksum(const forest *model) {
     add_texts(&sum, model->classes, model->class_count);
     add_number(&sum, (double)model->columns);
     add_texts(&sum, model->names, model->names ? model->columns : 0);
+    if (model->variants) add_texts(&sum, model->variants, model->columns);
     add_number(&sum, (double)model->dropped_count);
     for (int64_t i = 0; i < model->dropped_count; i++) add_number(&sum, (double)model->dropped[i]);
     add_categories(&sum, model);

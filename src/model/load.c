@@ -151,6 +151,14 @@ static stave_status read_classes_and_columns(const doc_object *root, forest *mod
     return STAVE_OK;
 }
 
+static stave_status read_variants(const doc_object *root, forest *model) {
+    doc_cursor array;
+    int64_t count;
+    TRY(find_array(root, "variants", &array, &count));
+    if (!count || count != model->columns) return bad_value("variants");
+    return read_texts(array, count, "variants", &model->variants);
+}
+
 static stave_status read_category_list(const doc_object *entry, categories *list) {
     const bool words = doc_get(entry, "words").type;
     doc_cursor array;
@@ -371,6 +379,8 @@ stave_status format_read_stave(const doc_object *root, forest **model) {
     TRY(create_model(root, model));
     TRY(read_parameters(root, *model));
     TRY(read_classes_and_columns(root, *model));
+    if ((version >= 2 || is_part) && doc_get(root, "variants").type)
+        TRY(read_variants(root, *model));
     TRY(read_categories(root, *model));
     const doc_value party = doc_get(root, "party");
     TRY(read_party(party, *model));
@@ -383,7 +393,7 @@ stave_status format_read_stave(const doc_object *root, forest **model) {
     int64_t checksum;
     if (!read_whole(doc_get(root, "checksum"), 0, UINT32_MAX, &checksum))
         return bad_value("checksum");
-    const int keys = MODEL_KEYS + is_part + (party.type != 0) +
+    const int keys = MODEL_KEYS + is_part + (party.type != 0) + ((*model)->variants != NULL) +
                      2 * ((*model)->rules != RULES_STAVE) + (version >= 2 ? VERSION_2_KEYS : 0);
     if (root->count != keys) return INVALID("it has an unknown key");
     TRY(forest_check(*model));

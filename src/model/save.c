@@ -184,6 +184,10 @@ stave_status forest_write(output_file *file, const forest *model) {
     put_number(file, 0, (double)model->columns, NUMBER_WHOLE);
     put(file, ",\n\"names\":");
     TRY(put_texts(file, model->names, model->names ? model->columns : 0));
+    if (model->variants) {
+        put(file, ",\n\"variants\":");
+        TRY(put_texts(file, model->variants, model->columns));
+    }
     put(file, ",\n\"dropped\":[");
     for (int64_t i = 0; i < model->dropped_count; i++)
         put_number(file, i, (double)model->dropped[i], NUMBER_WHOLE);

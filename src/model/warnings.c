@@ -116,6 +116,10 @@ stave_status forest_warn_of_export(const forest *model, library_rules format,
     const receiver to = {receive, context};
     if (model->best_rounds) warn(to, BEST_ROUNDS_WARNING, BEST_ROUNDS_ARGUMENTS(model));
     if (format == RULES_STAVE) return STAVE_OK;
+    if (model->variants)
+        warn(to,
+             "the exported file cannot record the variants' alleles, so nothing will correct "
+             "swapped ones; give the other library counts of the same A1 alleles as in training");
     warn_of_integers(model, to);
     warn_of_word(model, to, starts_as_date,
                  "the other library finds dates and times only as text, so give it strings written "

@@ -87,8 +87,7 @@ static char *end_line(const char *line, char *to) {
 
 // A contribution is named after its output, where there are several, and its column or rank. The
 // caller frees the name, which is NULL if memory ran out.
-static char *contribution_name(const csv_writer *writer, int64_t index) {
-    const forest *model = writer->model;
+static char *contribution_name(const csv_writer *writer, const forest *model, int64_t index) {
     const int64_t each = writer->width / model->outputs, item = index % each;
     char output[NUMBER_BYTES], number[NUMBER_BYTES], *name;
     (void)snprintf(number, sizeof number, "%s_%lld", writer->group ? writer->group : "feature",
@@ -108,7 +107,7 @@ static stave_status add_name(part *line, const char *name) {
     return STAVE_OK;
 }
 
-static stave_status write_header(csv_writer *writer) {
+static stave_status write_names(csv_writer *writer, const forest *model) {
     part *line = &writer->parts[0];
     TRY(RESERVE(line->text, line->capacity, 1));
     if (writer->has_id || writer->numbered)
@@ -117,17 +116,27 @@ static stave_status write_header(csv_writer *writer) {
         char spare[NUMBER_BYTES], *made = NULL;
         const char *name = spare;
         if (writer->output == STAVE_OUTPUT_CONTRIB)
-            name = made = contribution_name(writer, i);
+            name = made = contribution_name(writer, model, i);
         else if (writer->output == STAVE_OUTPUT_LEAF)
             (void)snprintf(spare, sizeof spare, "tree_%lld", (long long)i);
         else
-            name = output_name(writer->model, i, spare);
+            name = output_name(model, i, spare);
         const stave_status status = add_name(line, name);
         free(made);
         TRY(status);
     }
     const char *end = end_line(line->text, line->text + line->bytes);
     return write_behind_add(&writer->out, line->text, end - line->text);
+}
+
+static stave_status write_header(csv_writer *writer) {
+    if (writer->output != STAVE_OUTPUT_CONTRIB) return write_names(writer, writer->model);
+    forest shown;
+    char **names;
+    stave_status status = forest_with_unique_names(writer->model, &shown, &names);
+    if (!status) status = write_names(writer, &shown);
+    host_free_texts(names, writer->model->columns);
+    return status;
 }
 
 // Fetches the part's IDs, and makes room for its lines.

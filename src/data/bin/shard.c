@@ -15,6 +15,7 @@ static void free_bins(shard *data) {
     free(data->splittable);
     free(data->splittable_place);
     host_free_texts(data->schema.names, data->schema.columns);
+    host_free_texts(data->schema.variants, data->schema.columns);
     categories_free(data->schema.categories, data->schema.columns);
     free(data->schema.dropped);
 }

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     int64_t columns;
     char **names;                    // or NULL
+    char **variants;                 // or NULL: see data/table/variant/variant.h
     categories *categories;          // by column; NULL if no column is categorical
     int64_t *dropped, dropped_count; // the file's columns that are not features, ascending
 } table_schema;

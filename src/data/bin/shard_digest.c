@@ -35,6 +35,7 @@ static uint64_t hash_metadata(const shard *data) {
         const categories *list = &data->schema.categories[c];
         hash = add_texts(add_bytes(hash, list->values, list->count * 4), list->words, list->count);
     }
+    hash = add_texts(hash, data->schema.variants, data->schema.columns);
     return add_texts(hash, data->schema.names, data->schema.columns);
 }
 

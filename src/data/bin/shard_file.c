@@ -13,7 +13,7 @@
 enum { SHARD_VERSION = 2, BUFFER_BYTES = 16 << 20 };
 
 // A file is saved as version 1 unless it has a flag other than the first.
-enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2 };
+enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2, FLAG_VARIANTS = 4 };
 
 typedef struct {
     binary_file file;
@@ -22,13 +22,15 @@ typedef struct {
     int64_t rank, ranks;
     uint64_t digest; // of all ranks' shards
     uint8_t *buffer;
+    bool has_variants;
 } shard_io;
 
 // The counts come first. Then the arrays' lengths are known, and a damaged file can be freed.
 static stave_status transfer_counts(shard_io *io) {
     shard *data = io->data;
     int64_t flags = (data->any_missing ? FLAG_ANY_MISSING : 0) |
-                    (data->meta.labels.several ? FLAG_SEVERAL_LABELS : 0);
+                    (data->meta.labels.several ? FLAG_SEVERAL_LABELS : 0) |
+                    (data->schema.variants ? FLAG_VARIANTS : 0);
     int64_t *const counts[] = {&io->rank,
                                &io->ranks,
                                &data->rows,
@@ -54,6 +56,7 @@ static stave_status transfer_counts(shard_io *io) {
     uint32_t found = expected;
     TRY(BINARY(&io->file, found));
     data->any_missing = flags & FLAG_ANY_MISSING;
+    io->has_variants = flags & FLAG_VARIANTS;
     data->meta.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
@@ -130,6 +133,8 @@ static stave_status transfer_shard(shard_io *io) {
                     (long long)io->rank, (long long)io->ranks, comm_rank(data->ranks),
                     comm_size(data->ranks));
     TRY(transfer_columns(&io->file, data));
+    if (io->has_variants)
+        TRY(binary_texts(&io->file, &data->schema.variants, data->schema.columns));
     TRY(transfer_rows(&io->file, data));
     if (!io->file.out)
         data->by_row = (bin_matrix){NULL, binning_for(io->dev)->row_stride(data->columns), 1};
@@ -158,8 +163,8 @@ static stave_status write_shard(const shard *data, const char *pattern) {
     comm *ranks = data->ranks;
     shard view = *data;
     output_file out = {0};
-    shard_io io = {{.out = &out}, &view, comm_device(ranks), comm_rank(ranks), comm_size(ranks), 0,
-                   NULL};
+    shard_io io = {{.out = &out},    &view,      comm_device(ranks), comm_rank(ranks),
+                   comm_size(ranks), .digest = 0};
     char *path = NULL;
     stave_status status = comm_agree(ranks, find_path(ranks, pattern, &path));
     if (!status) status = shard_digest(data, &io.digest);

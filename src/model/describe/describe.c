@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "model/part/part.h"
 
 numeral short_number(double value) {
@@ -29,6 +30,20 @@ quotation describe_column(const forest *model, int64_t column) {
     return name;
 }
 
+static stave_status describe(FILE *out, const forest *model, const stave_options *options,
+                             const summary_section *extra) {
+    if (options->format == FORMAT_JSON) return describe_summary(out, model, extra, true);
+    forest shown;
+    char **names;
+    stave_status status = forest_with_unique_names(model, &shown, &names);
+    if (!status)
+        status = options->tree == OPTION_AUTO
+                     ? describe_summary(out, &shown, extra, false)
+                     : describe_tree(out, &shown, options->tree, options->format == FORMAT_DOT);
+    host_free_texts(names, model->columns);
+    return status;
+}
+
 stave_status forest_describe(const forest *model, const stave_options *options,
                              const summary_section *extra, char **text) {
     const bool of_tree = options->tree != OPTION_AUTO;
@@ -38,10 +53,7 @@ stave_status forest_describe(const forest *model, const stave_options *options,
                             : "--format dot needs a --tree");
     size_t size;
     FILE *out = open_memstream(text, &size);
-    stave_status status = STAVE_OK;
-    if (out)
-        status = of_tree ? describe_tree(out, model, options->tree, options->format == FORMAT_DOT)
-                         : describe_summary(out, model, extra, options->format == FORMAT_JSON);
+    stave_status status = out ? describe(out, model, options, extra) : STAVE_OK;
     if (!out || fclose(out))
         status = FAIL(STAVE_ERROR_MEMORY, "out of host memory for the description");
     if (!status) return STAVE_OK;

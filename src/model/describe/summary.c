@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/table/variant/variant.h"
 #include "model/describe/describe.h"
 #include "model/part/describe.h"
 #include "model/part/part.h"
@@ -77,6 +78,40 @@ static stave_status measure(summary *about) {
     return rank_columns(about);
 }
 
+static bool find_variant(const forest *model, int64_t column, variant *out) {
+    return model->variants && variant_parse(model->variants[column], out);
+}
+
+static quotation quote_part(variant_part part) {
+    return quote_span(part.text, part.text + part.length);
+}
+
+static void print_importance(FILE *out, const forest *model, const importance *of) {
+    (void)fprintf(out, "%12s %9lld %12s  %s", short_number(of->totals[0]).text,
+                  (long long)of->totals[1], short_number(of->totals[2]).text,
+                  describe_column(model, of->column).text);
+    variant is;
+    if (find_variant(model, of->column, &is))
+        (void)fprintf(out, "  chromosome %s, position %lld, A1 %s, A2 %s",
+                      quote_part(is.chromosome).text, (long long)is.position,
+                      quote_part(is.a1).text, quote_part(is.a2).text);
+    (void)fputc('\n', out);
+}
+
+// Returns NULL if memory runs out.
+static json_t *importance_to_json(const forest *model, const importance *of) {
+    variant is;
+    json_t *about = NULL;
+    if (find_variant(model, of->column, &is))
+        about = json_pack("{ss# sI ss# ss#}", "chromosome", is.chromosome.text,
+                          is.chromosome.length, "position", (json_int_t)is.position, "a1",
+                          is.a1.text, is.a1.length, "a2", is.a2.text, is.a2.length);
+    return json_pack("{sI so? so* sf sI sf}", "column", (json_int_t)of->column, "name",
+                     model->names ? json_string(model->names[of->column]) : NULL, "variant", about,
+                     importance_names[0], of->totals[0], importance_names[1],
+                     (json_int_t)of->totals[1], importance_names[2], of->totals[2]);
+}
+
 static stave_status print_text(FILE *out, const summary *about) {
     const forest *model = about->model;
     (void)fprintf(out,
@@ -92,9 +127,7 @@ static stave_status print_text(FILE *out, const summary *about) {
     if (model->part.kind) part_print(out, model);
     (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
     for (const importance *next = about->used; next < about->used + about->used_count; next++)
-        (void)fprintf(out, "%12s %9lld %12s  %s\n", short_number(next->totals[0]).text,
-                      (long long)next->totals[1], short_number(next->totals[2]).text,
-                      describe_column(model, next->column).text);
+        print_importance(out, model, next);
     return STAVE_OK;
 }
 
@@ -108,11 +141,7 @@ static stave_status print_json(FILE *out, const summary *about) {
         failed |= json_array_append_new(classes, name ? name : json_null());
     }
     for (const importance *next = about->used; next < about->used + about->used_count; next++)
-        failed |= json_array_append_new(
-            columns, json_pack("{sI so? sf sI sf}", "column", (json_int_t)next->column, "name",
-                               model->names ? json_string(model->names[next->column]) : NULL,
-                               importance_names[0], next->totals[0], importance_names[1],
-                               (json_int_t)next->totals[1], importance_names[2], next->totals[2]));
+        failed |= json_array_append_new(columns, importance_to_json(model, next));
     // clang-format off
     json_t *all = json_pack("{ss ss sI sI sI sI sI so so so}",
         "objective", objective_name(model->objective),

@@ -48,13 +48,6 @@ static stave_status order_parts(const forest *const *parts, int count, const for
                 count, parties + 1);
 }
 
-static stave_status copy_column(const forest *part, int64_t column, forest *whole, int64_t to) {
-    if (whole->names && part->names) TRY(host_copy_text(&whole->names[to], part->names[column]));
-    if (!forest_category_count(part, column)) return STAVE_OK;
-    if (!whole->categories) TRY(ALLOCATE(whole->categories, whole->columns));
-    return categories_copy_column(&whole->categories[to], &part->categories[column]);
-}
-
 // The model has names only if every party that has columns named them.
 static stave_status join_columns(const forest *const *by_party, forest *whole) {
     const int parties = by_party[0]->part.feature_parties;
@@ -64,7 +57,7 @@ static stave_status join_columns(const forest *const *by_party, forest *whole) {
     if (named) TRY(ALLOCATE(whole->names, whole->columns));
     for (int64_t party = 0, to = 0; party <= parties; party++)
         for (int64_t c = 0; c < by_party[party]->columns; c++)
-            TRY(copy_column(by_party[party], c, whole, to++));
+            TRY(forest_copy_column(by_party[party], c, whole, to++));
     return STAVE_OK;
 }
 
