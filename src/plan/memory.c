@@ -27,17 +27,20 @@ enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 static stave_status take_rank_columns(const shard *all, int64_t ranks, shard *own) {
     own->columns = divide_up(all->columns, ranks);
     own->by_entry.columns = divide_up(all->by_entry.columns, ranks);
+    own->two_bit.columns = divide_up(all->two_bit.columns, ranks);
     own->by_entry.bins = 0;
     own->entry_count = all->entry_count / max_i64(1, min_i64(ranks, all->by_entry.columns));
     TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
     own->cuts.count = own->global_column + shard_columns(own);
     own->splittable_place = own->cuts.count + shard_columns(own);
     for (int64_t c = 0; c < shard_columns(own); c++) {
-        const bool bytes = c < own->columns;
-        const int64_t from = bytes ? c * ranks : all->columns + (c - own->columns) * ranks;
+        const int64_t entry = c - own->columns, two_bit = c - shard_first_two_bit(own);
+        const int64_t from = entry < 0     ? c * ranks
+                             : two_bit < 0 ? all->columns + entry * ranks
+                                           : shard_first_two_bit(all) + two_bit * ranks;
         own->global_column[c] = all->global_column[from];
         own->cuts.count[c] = all->cuts.count[from];
-        own->by_entry.bins += bytes ? 0 : own->cuts.count[c] + 2;
+        if (entry >= 0 && two_bit < 0) own->by_entry.bins += own->cuts.count[c] + 2;
     }
     return STAVE_OK;
 }
@@ -63,6 +66,7 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
     count_bytes(dev, kept - sample);
     const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;
     count_bytes(dev, rows * stride + (own->by_entry.columns ? 4 * own->entry_count + 8 * rows : 0));
+    count_bytes(dev, rows * two_bit_row_bytes(own->two_bit.columns));
     if (shard_keeps_copy(dev, rows, own->columns,
                          !validation && options_sample_columns(job->options)))
         count_bytes(dev, rows * own->columns);
@@ -155,8 +159,10 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     const grow_state *state = &grower->workspace.state;
     plan->in_batches = state->pool.slots < state->nodes.max_width;
     plan->together = grower->together;
-    plan->cells = rows * state->tiled.columns + ENTRY_CELLS * own->entry_count;
-    plan->bins = state->pool.tile_bins * 32 + own->by_entry.bins;
+    plan->cells = rows * (state->tiled.columns + own->two_bit.columns / CELLS_PER_BYTE) +
+                  ENTRY_CELLS * own->entry_count;
+    plan->bins =
+        state->pool.tile_bins * 32 + own->by_entry.bins + TWO_BIT_BINS * own->two_bit.columns;
     plan->splits = grower->budget.splits >= 0 ? grower->budget.splits : state->nodes.max_nodes / 2;
     // A tree that is limited by its number of leaves is about twice as deep as a balanced one.
     plan->levels = min_i64(grower->max_depth, 2 * (int64_t)ilogb((double)plan->splits + 1));

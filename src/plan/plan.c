@@ -38,7 +38,7 @@ static stave_status read_shape(const char *text, shard *all) {
 }
 
 // Assumes that every column is dense, has missing values and uses all its bins.
-static stave_status outline_shape(const stave_options *options, shard *all) {
+static stave_status outline_shape(const stave_options *options, device_kind kind, shard *all) {
     TRY(read_shape(options->shape, all));
     all->cuts.max_bins = options->max_bins;
     all->any_missing = true;
@@ -46,7 +46,13 @@ static stave_status outline_shape(const stave_options *options, shard *all) {
         min_i64(all->rows, options->max_bins - (options->max_bins == BYTE_BINS)) - 1;
     const int64_t needed = max_i64(1, divide_up(cuts, BYTE_CUTS)),
                   parts = needed > MOST_PARTS ? 1 : needed;
-    *(needed > MOST_PARTS ? &all->by_entry.columns : &all->columns) = parts * all->schema.columns;
+    if (cuts + 2 <= TWO_BIT_BINS && may_store_two_bits(STORE_AUTO, kind) &&
+        two_bits_pay(all->schema.columns))
+        all->two_bit.columns = all->schema.columns;
+    else if (needed > MOST_PARTS)
+        all->by_entry.columns = all->schema.columns;
+    else
+        all->columns = parts * all->schema.columns;
     all->entry_count = all->rows * all->by_entry.columns;
     TRY(ALLOCATE(all->global_column, shard_columns(all)));
     TRY(ALLOCATE(all->cuts.count, shard_columns(all)));
@@ -202,13 +208,14 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
     if (options->format == FORMAT_DOT)
         return FAIL(STAVE_ERROR_USAGE, "a plan's --format is text or json");
     TRY(options_check(options));
+    const device_kind kind = options->device == WANT_CPU ? DEVICE_CPU : DEVICE_CUDA;
     shard shaped = {0}, *read = NULL;
-    stave_status status =
-        source ? shard_outline(source, options, &read) : outline_shape(options, &shaped);
+    stave_status status = source ? shard_outline(source, options, kind, &read)
+                                 : outline_shape(options, kind, &shaped);
     if (read) read->any_missing = true; // only a full pass could tell
     const stave_options rated = with_rates(options);
-    report all = {.job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse,
-                          options->device == WANT_CPU ? DEVICE_CPU : DEVICE_CUDA}};
+    report all = {
+        .job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse, kind}};
     if (!status) status = make_plans(&all);
     if (!status) status = print_report(&all, text);
     shard_free(read);

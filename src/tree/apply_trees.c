@@ -28,6 +28,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
     state->rows.count = other->rows;
     state->binned.by_column = other->by_column;
     state->binned.by_entry = other->by_entry;
+    state->binned.two_bit = other->two_bit;
     state->binned.any_missing = other->any_missing;
     state->rows.bit_words = round_up(other->rows, 64) / 32;
     state->rows.node_ids = grower->validation.node_ids;

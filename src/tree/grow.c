@@ -73,6 +73,7 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
             ops->build_entries(workspace, level);
             ops->search_entries(workspace, level);
         }
+        if (workspace->candidates.strip_parts) ops->search_two_bits(workspace, level);
         if (state->categorical.count) ops->search_categories(workspace, level);
         ops->propose(workspace, level);
     }

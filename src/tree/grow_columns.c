@@ -88,7 +88,7 @@ static stave_status lay_out_entry_ranges(grow_workspace *workspace, const shard 
     if (!data->by_entry.columns) return STAVE_OK;
     TRY(ALLOCATE(host->entry_ranges, data->by_entry.columns));
     entry_range *open = NULL;
-    for (int32_t local = (int32_t)data->columns; local < shard_columns(data); local++) {
+    for (int32_t local = (int32_t)data->columns; local < shard_first_two_bit(data); local++) {
         const bool many = data->cuts.count[local] + 2 > FEW_BINS && host->info[local].set_start < 0;
         if (!open || many || open->many_bins || open->count == RANGE_COLUMNS) {
             open = &host->entry_ranges[workspace->candidates.entry_parts++];
@@ -129,7 +129,7 @@ static stave_status lay_out(tree_grower *grower, host_arrays *host) {
     TRY(describe_columns(grower, host));
     TRY(lay_out_entry_ranges(&grower->workspace, data, host));
     sample_plan(&grower->sample, &grower->workspace, data);
-    if (grower->sample.capacity && !data->by_entry.columns)
+    if (grower->sample.capacity && shard_columns(data) == data->columns)
         choice->restricted = choice->of_node < choice->of_tree || host->asked.any_group;
     return lay_out_tiles(&grower->workspace, data, grower->sample.capacity);
 }

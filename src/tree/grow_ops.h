@@ -16,10 +16,10 @@ typedef struct {
 
 // A node's histogram is searched in independent parts, and each part writes its best split here.
 // The parts are those for the tiles, then one for each entry_range, then one for each categorical
-// column.
+// column, then one for each strip of 2-bit columns.
 typedef struct {
     split *splits; // [scratch_index()][parts]
-    int64_t tile_parts, entry_parts, parts;
+    int64_t tile_parts, entry_parts, strip_parts, parts;
 } split_candidates;
 
 // What a back end's operations are given: the device, the state that its kernels take, and what the
@@ -37,6 +37,10 @@ typedef struct {
 
 SHARED split *candidates_of(const split_candidates *candidates, int64_t scratch) {
     return candidates->splits + scratch * candidates->parts;
+}
+
+SHARED split *strip_candidate(const split_candidates *candidates, int64_t scratch, int64_t strip) {
+    return candidates_of(candidates, scratch) + candidates->parts - candidates->strip_parts + strip;
 }
 
 // Copies a host array to device memory that the workspace owns, and points `array` at the copy. An
@@ -65,6 +69,8 @@ typedef struct {
     // Builds the entry columns' histograms, and gets the siblings' by subtraction.
     void (*build_entries)(const grow_workspace *workspace, level_info level);
     void (*search_entries)(const grow_workspace *workspace, level_info level);
+    // Builds the 2-bit columns' histograms, subtracts them and searches them, in one step.
+    void (*search_two_bits)(const grow_workspace *workspace, level_info level);
     void (*search_categories)(const grow_workspace *workspace, level_info level);
     // Proposes this rank's best split for each node of the batch.
     void (*propose)(const grow_workspace *workspace, level_info level);

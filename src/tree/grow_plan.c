@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "tree/grow.h"
-#include "tree/histogram.h"
+#include "tree/two_bit.h"
 
 // The default limits of depth-wise and of leaf-wise growth.
 enum { USUAL_DEPTH = 6, USUAL_LEAVES = 31 };
@@ -74,7 +74,8 @@ static bool counts_rows(const stave_options *options) {
 // What a slot of the pool takes, with the scratch memory for searching two nodes.
 static int64_t slot_bytes(const tree_grower *grower) {
     const grow_state *state = &grower->workspace.state;
-    const int64_t bins = state->pool.tile_bins * TILE_COLUMNS + state->pool.entry_bins;
+    const int64_t bins = state->pool.tile_bins * TILE_COLUMNS + state->pool.entry_bins +
+                         VALUE_BINS * state->binned.two_bit.columns;
     const int64_t scratch = state->categorical.candidate_words * 4 + state->categorical.keys * 8 +
                             (grower->workspace.candidates.parts + 1) * (int64_t)sizeof(split);
     return bins * ((int64_t)sizeof(sums) + (counts_rows(grower->options) ? 4 : 0)) + 2 * scratch;
@@ -87,8 +88,9 @@ static int64_t pool_budget(const tree_grower *grower) {
     if (asked > 0) return (int64_t)(asked * (1 << 20));
     const int64_t half = device_available(workspace->dev) / 2;
     if (workspace->dev->kind == DEVICE_CPU) return min_i64(half, CPU_POOL_BYTES);
-    if (workspace->state.pool.entry_bins < workspace->state.pool.tile_bins * TILE_COLUMNS)
-        return half;
+    const int64_t other_bins = workspace->state.pool.tile_bins * TILE_COLUMNS +
+                               VALUE_BINS * workspace->state.binned.two_bit.columns;
+    if (workspace->state.pool.entry_bins < other_bins) return half;
     const int64_t entries = (workspace->row_entries + 1) * workspace->state.rows.count;
     return min_i64(half, max_i64(CPU_POOL_BYTES, entries * POOL_BYTES_AN_ENTRY));
 }
@@ -144,15 +146,18 @@ static stave_status allocate_pool(grow_workspace *workspace, bool counted) {
     grow_state *state = &workspace->state;
     const int64_t slots = state->tree_count * state->pool.slots,
                   bins = slots * state->pool.entry_bins;
+    const int64_t two_bit_bins = slots * VALUE_BINS * state->binned.two_bit.columns;
     const category_search *sets = &state->categorical;
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.spare_slots, slots));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.tile_sums,
                         slots * state->pool.tile_bins * SUMS_PER_BIN));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.entry_sums, bins));
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.two_bit_sums, two_bit_bins));
     if (counted) {
         TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.tile_rows,
                             slots * state->pool.tile_bins * TILE_COLUMNS));
         TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.entry_rows, bins));
+        TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->pool.two_bit_rows, two_bit_bins));
     }
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->categorical.candidate_sets,
                         2 * slots * sets->candidate_words));
@@ -183,6 +188,7 @@ static grow_state initial_state(const shard *data, bool any_remote, const stave_
         .binned = {.dense_columns = data->columns,
                    .by_column = data->by_column,
                    .by_entry = data->by_entry,
+                   .two_bit = data->two_bit,
                    .any_missing = data->any_missing},
         .tiled = {.by_row = data->by_row, .columns = data->columns},
         .pool = {.entry_bins = data->by_entry.bins},
@@ -209,9 +215,10 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     TRY(lay_out_columns(grower));
     TRY(bound_trees(grower));
     TRY(grower->ops->prepare(workspace));
-    workspace->candidates.parts = workspace->candidates.tile_parts +
-                                  workspace->candidates.entry_parts +
-                                  workspace->state.categorical.count;
+    workspace->candidates.strip_parts = strip_count(&data->two_bit);
+    workspace->candidates.parts =
+        workspace->candidates.tile_parts + workspace->candidates.entry_parts +
+        workspace->state.categorical.count + workspace->candidates.strip_parts;
     TRY(size_pool(grower, outputs));
     TRY(sample_open(&grower->sample, workspace));
     TRY(allocate_rows(workspace, digits_for(max_spread, data->rows)));

@@ -21,15 +21,20 @@ typedef struct {
 
 // This rank's columns. A "local" index counts them, and a "global" one counts the table's. Dense
 // columns have a byte for each row. Entry columns are sparse or have many bins, and list only the
-// cells that are outside their most common bin.
+// cells that are outside their most common bin. 2-bit columns have at most four bins.
 typedef struct {
-    int64_t dense_columns;   // these come first, and the entry columns after them
+    int64_t dense_columns;   // these come first, then the entry columns, then the 2-bit ones
     bin_matrix by_column;    // the dense columns
     entry_matrix by_entry;   // the entry columns
+    two_bit_matrix two_bit;  // the 2-bit columns
     const column_info *info; // one for each column, shared by all trees
     bool any_missing;        // on any rank
     bool any_indirect;       // some split may need an indirect node_route
 } binned_columns;
+
+SHARED int64_t first_two_bit(const binned_columns *binned) {
+    return binned->dense_columns + binned->by_entry.columns;
+}
 
 // Which columns a node may split on, by column sampling and interaction constraints.
 typedef struct {
@@ -54,7 +59,7 @@ typedef struct {
     uint64_t *key_scratch;         // [slots][2][keys] where categories are sorted
 } category_search;
 
-// ---- Histograms: tree/histogram.h describes their layout ----
+// ---- Histograms: tree/histogram.h and tree/two_bit.h describe their layout ----
 
 // The dense columns that histograms are built from, row by row. They are the shard's own or, under
 // strong column sampling, each tree's copy of its sample. A tile is 32 adjacent columns of these.
@@ -73,9 +78,10 @@ typedef struct {
     const int64_t *tile_start; // [tiles + 1] each tile's first bin in a slot, shared by all trees
     uint32_t narrow_rows;      // the tiles of a node with no more rows than this have 32-bit sums
     int64_t *tile_sums;
-    sums *entry_sums;
-    uint32_t *tile_rows, *entry_rows; // counts of rows; NULL unless an option needs them
-    int32_t *spare_slots;             // [slots] a stack of those that leaves have given back
+    sums *entry_sums, *two_bit_sums;
+    uint32_t *tile_rows, *entry_rows,
+        *two_bit_rows;    // counts of rows; NULL unless an option needs them
+    int32_t *spare_slots; // [slots] a stack of those that leaves have given back
 } histogram_pool;
 
 // ---- The rows: rewritten for each tree ----
@@ -199,7 +205,7 @@ typedef struct {
     int64_t width;                // nodes, at most
     bool listed;                  // if not, this is the root, and item i of the list is row i
     bool subtract;                // each task is a pair of siblings, and not one node
-    bool keep;                    // the siblings' tiles are needed after their search
+    bool keep;                    // the level's histograms are needed after their search
     int64_t first_task, end_task; // the current batch: as many tasks as the pool has slots for
 } level_info;
 

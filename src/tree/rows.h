@@ -76,15 +76,19 @@ SHARED split_outcome outcome_for_cell(node_route route, uint8_t cell) {
     return outcome_for_bin(cell, route.test & 0xff);
 }
 
+SHARED uint32_t bin_in_column(const binned_columns *binned, int64_t row, int32_t local) {
+    if (local < binned->dense_columns) return *bin_cell(binned->by_column, row, local);
+    if (local < first_two_bit(binned))
+        return entry_bin(&binned->by_entry, row, local - binned->dense_columns);
+    return two_bit_bin(&binned->two_bit, row, (uint32_t)(local - first_two_bit(binned)));
+}
+
 // For any route that is this rank's.
 SHARED split_outcome outcome_for_row(const binned_columns *binned, const node_table *nodes,
                                      int64_t tree, int64_t row, node_route route) {
     if (!route.indirect) return outcome_for_cell(route, cell_for(binned, row, route));
     const grown_node *node = node_of(nodes, tree, route.test);
-    const uint32_t bin =
-        node->local < binned->dense_columns
-            ? *bin_cell(binned->by_column, row, node->local)
-            : entry_bin(&binned->by_entry, row, node->local - binned->dense_columns);
+    const uint32_t bin = bin_in_column(binned, row, node->local);
     split_outcome found = outcome_for_bin(bin, node->bin);
     if (!found.missing && binned->info[node->local].set_start >= 0)
         found.decision = bit_at(set_of(nodes, tree, route.test), bin - 1);

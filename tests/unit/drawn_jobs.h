@@ -102,6 +102,7 @@ static inline void set_options(stave_options *options, const char *list) {
 typedef enum {
     COLUMN_SMOOTH,
     COLUMN_TIED,
+    COLUMN_THREE_VALUES,
     COLUMN_MOSTLY_ZERO,
     COLUMN_EXTREME,
     COLUMN_CONSTANT,
@@ -147,6 +148,7 @@ static inline float draw_value(column_kind kind, dice *from, float before) {
         return 3;
     case COLUMN_REPEAT:
         return before;
+    case COLUMN_THREE_VALUES:
     case COLUMN_FEW_CATEGORIES:
         return (float)floor(3 * u);
     case COLUMN_SOME_CATEGORIES:

@@ -59,12 +59,30 @@ static inline void fetch_entries(const shard *data, uint16_t *bins) {
     free(entries);
 }
 
+// Also checks the padding.
+static inline void fetch_two_bits(const shard *data, uint16_t *bins) {
+    two_bit_matrix copy = data->two_bit;
+    const int64_t row_bytes = two_bit_row_bytes(copy.columns);
+    copy.cells = fetch(copy.cells, data->rows * row_bytes, 1);
+    int64_t wrong = 0;
+    for (int64_t r = 0; r < data->rows; r++)
+        for (uint32_t c = 0; c < row_bytes * CELLS_PER_BYTE; c++) {
+            const uint16_t bin = (uint16_t)two_bit_bin(&copy, r, c);
+            if (c < copy.columns)
+                bins[r * shard_columns(data) + shard_first_two_bit(data) + c] = bin;
+            wrong += c >= copy.columns && bin != MISSING_BIN;
+        }
+    ck_assert_int_eq(wrong, 0);
+    free(copy.cells);
+}
+
 // The bins of this rank's columns, row-major.
 static inline uint16_t *fetch_bins(const shard *data) {
     uint16_t *bins;
     ASSERT_OK(ALLOCATE(bins, data->rows * shard_columns(data)));
     fetch_bytes(data, bins);
     if (data->by_entry.columns) fetch_entries(data, bins);
+    if (data->two_bit.columns) fetch_two_bits(data, bins);
     return bins;
 }
 
@@ -91,7 +109,8 @@ static inline void assert_binned(const shard *data, const made_table *made) {
     ck_assert_int_eq(data->rows, made->rows);
     for (int64_t c = 0; c < columns; c++) {
         wrong += data->splittable[data->splittable_place[c]] != data->global_column[c];
-        wrong += c && c != data->columns && data->global_column[c] < data->global_column[c - 1];
+        wrong += c && c != data->columns && c != shard_first_two_bit(data) &&
+                 data->global_column[c] < data->global_column[c - 1];
         for (int64_t r = 0; r < data->rows; r++) {
             const int bin = bins[r * columns + c];
             wrong +=

@@ -118,7 +118,7 @@ static void draw_problem(dice *from, problem *task) {
 
 static manner draw_manner(dice *from, problem *task) {
     manner how = {.layout = roll(from, 3) ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS};
-    how.storage = (storage_option)roll(from, 3);
+    how.storage = (storage_option)roll(from, STORAGE_OPTIONS);
     how.sparse = !roll(from, 3);
     how.little_memory = !roll(from, 4);
     if (!roll(from, 3) && !task->options.early_stopping)
@@ -236,7 +236,8 @@ static int64_t check_draw(comm *lone, int64_t number) {
     dice from = {.key = random_draw(4, (uint64_t)number)};
     static problem task;
     draw_problem(&from, &task);
-    const manner plain = {.layout = STAVE_WHOLE_TABLE}, how = draw_manner(&from, &task);
+    const manner plain = {.layout = STAVE_WHOLE_TABLE, .storage = STORE_BYTES};
+    const manner how = draw_manner(&from, &task);
     outcome wanted = {0};
     if (comm_rank(ranks) == 0) wanted = solve(lone, &task, &plain);
     ASSERT_OK(comm_broadcast(ranks, (void *)&wanted, sizeof wanted, 0));

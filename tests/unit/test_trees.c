@@ -41,6 +41,12 @@ static const scenario SCENARIOS[] = {
     {"max-depth=4 max-bins=20000 monotone=0:1 subsample=0.9", 30000, 3, .least_leaves = 10},
     {"max-depth=5 colsample=0.5 histogram-memory=0.5", 5000, 600, 3, 40, 20, 0.9, 0.01,
      STORE_ENTRIES, .least_leaves = 5},
+    {"max-depth=4 colsample=0.2", 700, 1100, 3, 3, 3, .gaps = 0.1, .storage = STORE_TWO_BITS,
+     .least_leaves = 8},
+    {"max-depth=3 min-leaf-rows=20 monotone=1:1", 70000, 7, 0, 3, 3, .gaps = 0.1,
+     .storage = STORE_TWO_BITS, .least_leaves = 8},
+    {"max-depth=5 subsample=0.8 histogram-memory=0.02", 6000, 70, 2, 2, 9,
+     .storage = STORE_TWO_BITS, .least_leaves = 16},
 };
 
 static made_table draw_table(const scenario *shape) {
@@ -152,7 +158,7 @@ START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
     options.comm = WANT_ANY_TRANSPORT;
     options.threads = 1;
     options.histogram_memory = 0;
-    made.storage = made.storage == STORE_ENTRIES ? STORE_BYTES : STORE_ENTRIES;
+    made.storage = made.storage == STORE_AUTO ? STORE_ENTRIES : STORE_BYTES;
     comm *plain;
     ASSERT_OK(comm_open(&options, &plain));
     forest *expected = train(plain, &made, &options, &plain_metric);

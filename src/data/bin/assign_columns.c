@@ -12,6 +12,8 @@ enum { BIN_COST = 256, ENTRY_COST = 32 };
 // cost at each level of a tree, so rare columns go there only if there are at least LEAST_RARE of
 // them, and at least one for every OTHERS_PER_RARE other columns.
 enum { LEAST_RARE = 64, OTHERS_PER_RARE = 4 };
+// 2-bit columns take a pass of their own over the rows at each level, which fewer do not repay.
+enum { LEAST_TWO_BIT = 64 };
 
 typedef struct {
     const table *source;
@@ -22,7 +24,8 @@ typedef struct {
     int64_t *send, *receive;   // bytes of cuts
     int64_t first, end;        // this rank's stretch of the splittable columns
     storage_option storage;
-    bool rare_in_entries;
+    bool two_bits_allowed; // on every rank
+    bool rare_in_entries, few_bins_in_two_bits;
 } column_assignment;
 
 static const categories *categories_of(const shard *data, int64_t column) {
@@ -58,15 +61,23 @@ static bool is_rare(const column_assignment *assignment, int64_t column) {
            assignment->found.shape.rows;
 }
 
-// The number of columns of bytes that a column becomes, or 0 if it goes in sparse storage. Dividing
+static bool in_two_bits(const column_assignment *assignment, int64_t column) {
+    return assignment->few_bins_in_two_bits && cuts_of(assignment, column) + 2 <= TWO_BIT_BINS &&
+           (assignment->storage == STORE_TWO_BITS ||
+            !(assignment->rare_in_entries && is_rare(assignment, column)));
+}
+
+// The number of columns of bytes that a column becomes, or 0 if it is stored otherwise. Dividing
 // a column can change how ties between splits are broken. So for a column that needs several, the
 // choice depends only on the column itself, and not on the ranks or the other columns.
 static int64_t parts_of(const column_assignment *assignment, int64_t column) {
+    if (in_two_bits(assignment, column)) return 0;
     const int64_t parts = divide_up(cuts_of(assignment, column), BYTE_CUTS);
     const bool rare = is_rare(assignment, column);
     if (parts > 1)
         return parts > MOST_PARTS || rare || categories_of(assignment->data, column) ? 0 : parts;
-    if (assignment->storage != STORE_AUTO) return assignment->storage == STORE_BYTES;
+    if (assignment->storage == STORE_BYTES) return 1;
+    if (assignment->storage == STORE_ENTRIES) return 0;
     return !(rare && assignment->rare_in_entries);
 }
 
@@ -77,17 +88,30 @@ static int64_t likely_entries(const column_assignment *assignment, int64_t colum
 
 static int64_t work_of(const column_assignment *assignment, int64_t column) {
     const int64_t rows = assignment->source->rows, parts = parts_of(assignment, column);
-    return (parts ? parts * rows : ENTRY_COST * likely_entries(assignment, column)) +
-           (int64_t)BIN_COST * (cuts_of(assignment, column) + 2);
+    const int64_t cells = parts ? parts * rows
+                          : in_two_bits(assignment, column)
+                              ? rows / CELLS_PER_BYTE
+                              : ENTRY_COST * likely_entries(assignment, column);
+    return cells + (int64_t)BIN_COST * (cuts_of(assignment, column) + 2);
 }
 
-// Decides for a stretch of the splittable columns.
-static void place_rare_columns(column_assignment *assignment, int64_t first, int64_t end) {
+bool two_bits_pay(int64_t columns) {
+    return columns >= LEAST_TWO_BIT;
+}
+
+// Decides which kinds of storage a stretch of the splittable columns uses.
+static void choose_storage(column_assignment *assignment, int64_t first, int64_t end) {
     int64_t rare = 0;
     for (int64_t i = first; i < end; i++)
         rare += is_rare(assignment, assignment->data->splittable[i]);
     assignment->rare_in_entries =
         rare >= LEAST_RARE && rare * OTHERS_PER_RARE >= end - first - rare;
+    assignment->few_bins_in_two_bits = assignment->two_bits_allowed;
+    if (assignment->storage == STORE_TWO_BITS) return;
+    int64_t fitting = 0;
+    for (int64_t i = first; i < end; i++)
+        fitting += in_two_bits(assignment, assignment->data->splittable[i]);
+    assignment->few_bins_in_two_bits = two_bits_pay(fitting);
 }
 
 static stave_status list_splittable(const column_assignment *assignment) {
@@ -148,19 +172,27 @@ static stave_status lay_out_columns(const column_assignment *assignment) {
     for (int64_t i = assignment->first; i < assignment->end; i++) {
         const int64_t parts = parts_of(assignment, data->splittable[i]);
         data->columns += parts;
-        data->by_entry.columns += !parts;
+        if (in_two_bits(assignment, data->splittable[i]))
+            data->two_bit.columns++;
+        else
+            data->by_entry.columns += !parts;
     }
     TRY(ALLOCATE(data->global_column, shard_columns(data)));
     TRY(ALLOCATE(data->splittable_place, shard_columns(data)));
     TRY(ALLOCATE(data->cuts.start, shard_columns(data)));
     TRY(ALLOCATE(data->cuts.count, shard_columns(data)));
     TRY(ALLOCATE(data->common_bin, shard_columns(data)));
-    int64_t next_byte = 0, next_entry = data->columns, start = 0;
+    int64_t next_byte = 0, next_entry = data->columns, next_two_bit = shard_first_two_bit(data);
+    int64_t start = 0;
     for (int64_t i = assignment->first; i < assignment->end; i++) {
         const int64_t column = data->splittable[i];
         const int64_t parts = parts_of(assignment, column), cuts = cuts_of(assignment, column);
-        if (!parts) describe(assignment, next_entry++, i, start, cuts);
-        if (!parts) data->entry_count += likely_entries(assignment, column);
+        if (in_two_bits(assignment, column)) {
+            describe(assignment, next_two_bit++, i, start, cuts);
+        } else if (!parts) {
+            describe(assignment, next_entry++, i, start, cuts);
+            data->entry_count += likely_entries(assignment, column);
+        }
         for (int64_t done = 0; done < parts * BYTE_CUTS; done += BYTE_CUTS)
             describe(assignment, next_byte++, i, start + done, min_i64(BYTE_CUTS, cuts - done));
         start += stored_cuts(assignment, column);
@@ -190,19 +222,23 @@ static stave_status assign_columns(value_stream *input, column_assignment *assig
     assignment->summaries = all;
     TRY(status);
     TRY(list_splittable(assignment));
-    place_rare_columns(assignment, 0, data->splittable_count);
+    choose_storage(assignment, 0, data->splittable_count);
     choose_owners(assignment);
     for (int rank = 0; rank < size; rank++)
         data->cuts.total += assignment->receive[rank] / (int64_t)sizeof *data->cuts.values;
     TRY(ALLOCATE(data->cuts.values, data->cuts.total));
     TRY(comm_exchange(source->ranks, found->cuts, assignment->send, data->cuts.values,
                       assignment->receive));
-    place_rare_columns(assignment, assignment->first, assignment->end);
+    choose_storage(assignment, assignment->first, assignment->end);
     return lay_out_columns(assignment);
 }
 
-stave_status shard_take_columns(value_stream *input, storage_option storage, shard *data) {
-    column_assignment assignment = {.source = input->source, .data = data, .storage = storage};
+stave_status shard_take_columns(value_stream *input, storage_option storage, device_kind kind,
+                                shard *data) {
+    int64_t allowed = may_store_two_bits(storage, kind);
+    TRY(comm_min_host(data->ranks, &allowed, 1));
+    column_assignment assignment = {
+        .source = input->source, .data = data, .storage = storage, .two_bits_allowed = allowed};
     const stave_status status = assign_columns(input, &assignment);
     free(assignment.found.summaries);
     free(assignment.found.cuts);

@@ -76,6 +76,9 @@ typedef struct {
                 int64_t *missing);
     // Fills `by_column` from `by_row`.
     void (*transpose)(device *dev, const shard *data);
+    // As bin(), for `two_bit`. `rules` starts at the first 2-bit column's.
+    void (*pack)(device *dev, value_chunk chunk, const byte_rule *rules, two_bit_matrix matrix,
+                 int64_t *missing);
 } binning_ops;
 
 extern const binning_ops binning_cpu, binning_cuda;
@@ -162,14 +165,20 @@ stave_status warn_of_lost_resolution(table *source, const found_cuts *found,
 // Appends a column's cuts to the `cut_count` that are kept. They lie later in the same array.
 void keep_cuts(found_cuts *found, int64_t column, const float *cuts);
 
-// Collective. Gives each rank its columns with their cuts, and chooses how each is stored.
-stave_status shard_take_columns(value_stream *input, storage_option storage, shard *data);
+// Collective. Gives each rank its columns with their cuts, and chooses how each is stored on a
+// device of this kind.
+stave_status shard_take_columns(value_stream *input, storage_option storage, device_kind kind,
+                                shard *data);
 bin_rule shard_rule(const shard *data, int64_t column);
 // Whether a zero is a value in the column's common bin, and so needs no entry.
 bool shard_zero_is_common(const shard *data, int64_t column);
 
-// Collective. Fills `by_row` and `by_entry`, and sets `any_missing` for this rank. `found` gives
-// the table's column for each column that `global_column` numbers, or is NULL if they are the same.
+// Collective. Fills `by_row`, `by_entry` and `two_bit`, and sets `any_missing` for this rank.
+// `found` gives the table's column for each column that `global_column` numbers, or is NULL if they
+// are the same.
 stave_status shard_fill(value_stream *input, const int32_t *found, shard *data);
+// Takes a shard whose `by_row` and `two_bit` are in host memory, which the caller keeps, and puts
+// all those columns on the device as bytes.
+stave_status shard_upload_as_bytes(shard *data);
 
 END_C

@@ -3,6 +3,7 @@
 
 #include "data/bin/cuts.h"
 #include "data/bin/entries.h"
+#include "data/bin/two_bit.h"
 #include "data/table/table.h"
 
 BEGIN_C
@@ -41,11 +42,11 @@ typedef struct {
 typedef struct stave_shard {
     comm *ranks;
     int64_t rows;
-    // The shard has `columns` columns of bytes, and after them the columns of `by_entry`. A table's
-    // column that cannot be split is on no rank. One with more cuts than a byte can number may
-    // become several adjacent columns of bytes, each with the next of its cuts.
+    // The shard has `columns` columns of bytes, then those of `by_entry`, then those of `two_bit`.
+    // A table's column that cannot be split is on no rank. One with more cuts than a byte can
+    // number may become several adjacent columns of bytes, each with the next of its cuts.
     int64_t columns;
-    int32_t *global_column; // by column: the table's column; ascending within each of the two kinds
+    int32_t *global_column; // by column: the table's column; ascending within each kind
     uint16_t *common_bin;   // by column: the bin that has the most sampled rows
     shard_cuts cuts;
     bool any_missing, any_categorical; // on any rank
@@ -65,6 +66,7 @@ typedef struct stave_shard {
     bin_matrix by_column;
     entry_matrix by_entry; // all zeros if it has no columns
     int64_t entry_count;
+    two_bit_matrix two_bit;
 
     table_schema schema;
     labelled_rows meta; // a copy of the table's
@@ -76,8 +78,12 @@ static inline const shard *shard_bins_owner(const shard *data) {
     return data->viewed ? data->viewed : data;
 }
 
-static inline int64_t shard_columns(const shard *data) {
+static inline int64_t shard_first_two_bit(const shard *data) {
     return data->columns + data->by_entry.columns;
+}
+
+static inline int64_t shard_columns(const shard *data) {
+    return shard_first_two_bit(data) + data->two_bit.columns;
 }
 
 // The columns whose names and categories this rank knows.
@@ -93,7 +99,19 @@ static inline float shard_threshold(const shard *data, int64_t column, int64_t b
 }
 
 // Where the columns that fit in one byte go. It changes speed and memory, and never the model.
-typedef enum { STORE_AUTO, STORE_BYTES, STORE_ENTRIES } storage_option;
+// STORE_TWO_BITS takes every column that fits in 2 bits, and leaves the others to STORE_AUTO.
+typedef enum {
+    STORE_AUTO,
+    STORE_BYTES,
+    STORE_ENTRIES,
+    STORE_TWO_BITS,
+    STORAGE_OPTIONS
+} storage_option;
+
+// Whether a shard on this kind of device may have 2-bit columns. Nothing else decides that.
+bool may_store_two_bits(storage_option storage, device_kind kind);
+// Whether STORE_AUTO gives a rank 2-bit columns, if it has this many that would fit.
+bool two_bits_pay(int64_t columns);
 
 // Collective. Reads the options max-bins and colsample. Only a custom objective needs no labels.
 stave_status shard_build(table *source, const stave_options *options, shard **out);
@@ -108,8 +126,9 @@ stave_status shard_share_flags(shard *data);
 // the columns and their categories as prediction does.
 stave_status shard_build_like(table *source, const shard *training, shard **out);
 // Collective. For planning: makes a shard that has its columns, its cuts and an estimate of its
-// entries, but no bins. It reads only the rows that this takes.
-stave_status shard_outline(table *source, const stave_options *options, shard **out);
+// entries, but no bins. It reads only the rows that this takes. `kind` is the planned device.
+stave_status shard_outline(table *source, const stave_options *options, device_kind kind,
+                           shard **out);
 // Collective. As stave_shard_view().
 stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
                         int64_t count, shard **out);
@@ -125,12 +144,20 @@ stave_status shard_copy_by_column(shard *data, bool samples_columns);
 int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
                            int64_t *cached);
 
+// Copies the 2-bit columns to the host, some rows of one strip at a time. Row 0 of the view is the
+// shard's row `first_row`.
+typedef void (*strip_visitor)(void *context, strip_view strip, int64_t first_row, int64_t rows);
+stave_status shard_visit_strips(const shard *data, strip_visitor visit, void *context);
+
 // Collective. A hash of the bins, cuts, names and per-row fields, whatever the ranks and devices.
 stave_status shard_digest(const shard *data, uint64_t *digest);
 // Collective. As stave_shard_save() and stave_shard_load().
 stave_status shard_save(const shard *data, const char *pattern);
 stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
                         shard **out);
+// The same. 2-bit columns become bytes, unless may_store_two_bits() allows them.
+stave_status shard_load_stored(comm *ranks, const char *pattern, const stave_options *options,
+                               storage_option storage, shard **out);
 
 static inline bool options_sample_columns(const stave_options *options) {
     return options->colsample < 0.5;

@@ -16,7 +16,7 @@ static stave_status copy_schema(shard *data, int64_t columns, char *const *names
 }
 
 static stave_status outline(value_stream *input, const stave_options *options,
-                            storage_option storage, shard *data) {
+                            storage_option storage, device_kind kind, shard *data) {
     table *source = input->source;
     TRY(table_find_categories(source));
     int64_t dropped_count;
@@ -25,13 +25,14 @@ static stave_status outline(value_stream *input, const stave_options *options,
     input->method = (cut_method){options->rare_values, options->weighted_cuts};
     TRY(copy_schema(data, source->columns, source->names, source->categories, dropped,
                     dropped_count));
-    return shard_take_columns(input, storage, data);
+    return shard_take_columns(input, storage, kind, data);
 }
 
 static stave_status copy_layout(const shard *from, shard *data) {
     const int64_t count = shard_columns(from);
     data->columns = from->columns;
     data->by_entry.columns = from->by_entry.columns;
+    data->two_bit.columns = from->two_bit.columns;
     data->cuts.total = from->cuts.total;
     data->cuts.max_bins = from->cuts.max_bins;
     data->splittable_count = from->splittable_count;
@@ -115,7 +116,7 @@ static stave_status build(table *source, const stave_options *options, storage_o
     const bool needs_labels = !takes_callers_gradients(options->objective) && !partial;
     stave_status status = start(source, needs_labels, &input, out);
     if (!status && !partial) status = check_has_features(source);
-    if (!status) status = outline(&input, options, storage, *out);
+    if (!status) status = outline(&input, options, storage, input.dev->kind, *out);
     if (!status) status = shard_fill(&input, NULL, *out);
     if (!status) status = shard_copy_by_column(*out, options_sample_columns(options));
     return finish(status, &input, out);
@@ -134,12 +135,13 @@ stave_status shard_build(table *source, const stave_options *options, shard **ou
     return shard_build_stored(source, options, STORE_AUTO, out);
 }
 
-stave_status shard_outline(table *source, const stave_options *options, shard **out) {
+stave_status shard_outline(table *source, const stave_options *options, device_kind kind,
+                           shard **out) {
     *out = NULL;
     value_stream input = {0};
     stave_status status = start(source, false, &input, out);
     if (!status) status = check_has_features(source);
-    if (!status) status = outline(&input, options, STORE_AUTO, *out);
+    if (!status) status = outline(&input, options, STORE_AUTO, kind, *out);
     return finish(status, &input, out);
 }
 

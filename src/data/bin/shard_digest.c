@@ -1,5 +1,5 @@
 // Hashes all that training reads of a shard. The hash is a sum of terms, so that ranks can add
-// theirs. A cell in its column's common bin has no term, so that dense and sparse storage give the
+// theirs. A cell in its column's common bin has no term, so that every kind of storage gives the
 // same hash.
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +91,36 @@ static stave_status hash_bytes(const shard *data, const uint64_t *keys, uint8_t 
 }
 
 typedef struct {
+    const shard *data;
+    const uint64_t *keys;
+    uint64_t sum;
+    strip_view strip;
+    int64_t first_row;
+} strip_hash;
+
+static void hash_strip_rows(void *context, loop_range range) {
+    strip_hash *hash = context;
+    const strip_view strip = hash->strip;
+    const int64_t first = shard_first_two_bit(hash->data) + strip.first_column;
+    uint64_t sum = 0;
+    for (int64_t r = range.begin; r < range.end; r++)
+        for (int c = 0; c < strip.columns; c++) {
+            const uint32_t bin = strip_bin(strip, r, c);
+            const uint64_t term = cell_term(hash->keys[first + c], hash->first_row + r, bin);
+            sum += term * (bin != hash->data->common_bin[first + c]);
+        }
+    __atomic_fetch_add(&hash->sum, sum, __ATOMIC_RELAXED);
+}
+
+static void hash_strip(void *context, strip_view strip, int64_t first_row, int64_t rows) {
+    strip_hash *hash = context;
+    hash->strip = strip;
+    hash->first_row = first_row;
+    parallel_for(comm_device(hash->data->ranks)->threads, rows, grain_for(strip.columns),
+                 hash_strip_rows, hash);
+}
+
+typedef struct {
     uint64_t *keys;
     uint8_t *buffer;
     int64_t *row_start;
@@ -132,6 +162,9 @@ static stave_status hash_own(const shard *data, scratch *own, uint64_t *hash) {
         *hash += cell_term(own->keys[c], data->rows, data->common_bin[c]);
     }
     TRY(hash_bytes(data, own->keys, own->buffer, hash));
+    strip_hash strips = {.data = data, .keys = own->keys};
+    TRY(shard_visit_strips(data, hash_strip, &strips));
+    *hash += strips.sum;
     return data->by_entry.columns ? hash_entries(data, own, hash) : STAVE_OK;
 }
 

@@ -13,7 +13,7 @@
 enum { SHARD_VERSION = 2, BUFFER_BYTES = 16 << 20 };
 
 // A file is saved as version 1 unless it has a flag other than the first.
-enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2, FLAG_VARIANTS = 4 };
+enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2, FLAG_VARIANTS = 4, FLAG_TWO_BITS = 8 };
 
 typedef struct {
     binary_file file;
@@ -22,6 +22,8 @@ typedef struct {
     int64_t rank, ranks;
     uint64_t digest; // of all ranks' shards
     uint8_t *buffer;
+    bool widens;         // loading turns 2-bit columns into bytes
+    uint8_t *host_cells; // of both kinds, on their way to that
     bool has_variants;
 } shard_io;
 
@@ -30,6 +32,7 @@ static stave_status transfer_counts(shard_io *io) {
     shard *data = io->data;
     int64_t flags = (data->any_missing ? FLAG_ANY_MISSING : 0) |
                     (data->meta.labels.several ? FLAG_SEVERAL_LABELS : 0) |
+                    (data->two_bit.columns ? FLAG_TWO_BITS : 0) |
                     (data->schema.variants ? FLAG_VARIANTS : 0);
     int64_t *const counts[] = {&io->rank,
                                &io->ranks,
@@ -52,12 +55,13 @@ static stave_status transfer_counts(shard_io *io) {
     TRY(BINARY(&io->file, io->digest));
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) TRY(BINARY(&io->file, *counts[i]));
     if (flags & FLAG_SEVERAL_LABELS) TRY(BINARY(&io->file, data->meta.labels.several));
+    if (flags & FLAG_TWO_BITS) TRY(BINARY(&io->file, data->two_bit.columns));
     const uint32_t expected = io->file.checksum;
     uint32_t found = expected;
     TRY(BINARY(&io->file, found));
     data->any_missing = flags & FLAG_ANY_MISSING;
     io->has_variants = flags & FLAG_VARIANTS;
-    data->meta.rows = data->rows;
+    data->meta.rows = data->two_bit.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
 
@@ -122,6 +126,28 @@ static stave_status transfer_device_array(shard_io *io, void *pointer, int64_t r
 #define TRANSFER_DEVICE_ARRAY(io, array, count)                                                    \
     transfer_device_array(io, (void *)&(array), count, sizeof *(array), sizeof *(array))
 
+static int64_t two_bit_bytes(const shard *data) {
+    return data->rows * two_bit_row_bytes(data->two_bit.columns);
+}
+
+static stave_status transfer_cells(shard_io *io) {
+    shard *data = io->data;
+    TRY(transfer_device_array(io, (void *)&data->by_row.cells, data->rows, data->columns,
+                              data->by_row.row_stride));
+    return TRANSFER_DEVICE_ARRAY(io, data->two_bit.cells, two_bit_bytes(data));
+}
+
+// Reads what transfer_cells() wrote, but leaves it on the host.
+static stave_status read_host_cells(shard_io *io) {
+    shard *data = io->data;
+    const int64_t bytes = data->rows * data->columns, all = bytes + two_bit_bytes(data);
+    TRY(binary_expect(&io->file, all, 1));
+    TRY(ALLOCATE(io->host_cells, all));
+    data->by_row = (bin_matrix){io->host_cells, data->columns, 1};
+    data->two_bit.cells = io->host_cells + bytes;
+    return binary_bytes(&io->file, io->host_cells, all);
+}
+
 static stave_status transfer_shard(shard_io *io) {
     shard *data = io->data;
     entry_matrix *matrix = &data->by_entry;
@@ -139,15 +165,15 @@ static stave_status transfer_shard(shard_io *io) {
     if (!io->file.out)
         data->by_row = (bin_matrix){NULL, binning_for(io->dev)->row_stride(data->columns), 1};
     TRY(ALLOCATE(io->buffer, max_i64(BUFFER_BYTES, data->by_row.row_stride)));
-    TRY(transfer_device_array(io, (void *)&data->by_row.cells, data->rows, data->columns,
-                              data->by_row.row_stride));
+    TRY(io->widens && data->two_bit.columns ? read_host_cells(io) : transfer_cells(io));
     if (matrix->columns) {
         TRY(TRANSFER_DEVICE_ARRAY(io, matrix->bin_start, matrix->columns + 1));
         TRY(TRANSFER_DEVICE_ARRAY(io, matrix->common_bin, matrix->columns));
         TRY(TRANSFER_DEVICE_ARRAY(io, matrix->row_start, data->rows + 1));
         TRY(TRANSFER_DEVICE_ARRAY(io, matrix->entries, data->entry_count));
     }
-    return binary_end(&io->file);
+    TRY(binary_end(&io->file));
+    return io->host_cells ? shard_upload_as_bytes(data) : STAVE_OK;
 }
 
 static stave_status find_path(comm *ranks, const char *pattern, char **path) {
@@ -214,9 +240,15 @@ static stave_status read_shard(shard_io *io, const char *path, const stave_optio
 
 stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
                         shard **out) {
+    return shard_load_stored(ranks, pattern, options, STORE_AUTO, out);
+}
+
+stave_status shard_load_stored(comm *ranks, const char *pattern, const stave_options *options,
+                               storage_option storage, shard **out) {
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = (*out)->meta.ranks = ranks;
     shard_io io = {.data = *out, .dev = comm_device(ranks)};
+    io.widens = !may_store_two_bits(storage, io.dev->kind);
     char *path = NULL;
     stave_status status = find_path(ranks, pattern, &path);
     if (!status) status = read_shard(&io, path, options);
@@ -230,6 +262,7 @@ stave_status shard_load(comm *ranks, const char *pattern, const stave_options *o
                       path);
     status = comm_agree(ranks, status);
     free(io.buffer);
+    free(io.host_cells);
     free(path);
     if (!status) return STAVE_OK;
     shard_free(*out);

@@ -1,4 +1,4 @@
-// The pass that fills a shard's bytes and entries from a table's values.
+// The pass that fills a shard's bytes, entries and 2-bit columns from a table's values.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -55,38 +55,50 @@ static stave_status select_columns(shard_filler *filler, const int32_t *found) {
 }
 
 // A chunk of a dense table has every selected column. One of a sparse table has those whose zeros
-// must be stored: the columns of bytes, and those of entries where zero is not in the common bin.
+// must be stored: the columns of bytes and of 2 bits, and those of entries where zero is not in the
+// common bin.
 static stave_status choose_slots(shard_filler *filler) {
     const shard *data = filler->data;
     const bool sparse = filler->input->source->sparse;
     TRY(ALLOCATE(filler->columns, filler->selected_count));
-    for (int64_t i = data->columns; sparse && i < shard_columns(data); i++)
+    for (int64_t i = data->columns; sparse && i < shard_first_two_bit(data); i++)
         if (shard_zero_is_common(data, i)) filler->columns[filler->places[i]].slot = NO_SLOT;
     for (int64_t i = 0; i < filler->selected_count; i++)
         if (filler->columns[i].slot != NO_SLOT) filler->columns[i].slot = (int32_t)filler->width++;
     return STAVE_OK;
 }
 
+// The device bins the columns of bytes and the 2-bit columns, and has a rule for each.
+static int64_t rule_count(const shard *data) {
+    return data->columns + data->two_bit.columns;
+}
+
+static int64_t column_of_rule(const shard *data, int64_t rule) {
+    return rule < data->columns ? rule : rule + data->by_entry.columns;
+}
+
 // `rules` and `boundaries` are host arrays as long as the device's.
 static void send_rules_from(const shard_filler *filler, byte_rule *rules, float *boundaries) {
     int64_t used = 0;
-    for (int64_t c = 0; c < filler->data->columns; c++) {
-        const bin_rule rule = shard_rule(filler->data, c);
+    for (int64_t c = 0; c < rule_count(filler->data); c++) {
+        const int64_t column = column_of_rule(filler->data, c);
+        const bin_rule rule = shard_rule(filler->data, column);
         memcpy(boundaries + used, rule.boundaries, (size_t)rule.count * sizeof *boundaries);
-        const int32_t place = filler->places[c];
+        const int32_t place = filler->places[column];
         rules[c] = (byte_rule){rule, filler->replay ? filler->selected[place]
                                                     : filler->columns[place].slot};
         rules[c].rule.boundaries = filler->boundaries + used;
         used += rule.count;
     }
     device_copy(filler->input->dev, filler->boundaries, boundaries, used * sizeof *boundaries);
-    device_copy(filler->input->dev, filler->rules, rules, filler->data->columns * sizeof *rules);
+    device_copy(filler->input->dev, filler->rules, rules, rule_count(filler->data) * sizeof *rules);
 }
 
 static stave_status send_rules(shard_filler *filler) {
-    const int64_t columns = filler->data->columns;
+    const int64_t columns = rule_count(filler->data);
     int64_t count = 0;
-    for (int64_t c = 0; c < columns; c++) count += shard_rule(filler->data, c).count;
+    for (int64_t c = 0; c < columns; c++)
+        count += shard_rule(filler->data, column_of_rule(filler->data, c)).count;
     TRY(DEVICE_ALLOCATE(filler->input->dev, filler, filler->rules, columns));
     TRY(DEVICE_ALLOCATE(filler->input->dev, filler, filler->boundaries, count));
     byte_rule *rules = NULL;
@@ -149,7 +161,11 @@ static stave_status read_sparse(void *context, const batch *view, int64_t first,
 static void bin_chunk(void *context, value_chunk chunk) {
     const shard_filler *filler = context;
     device *dev = filler->input->dev;
-    binning_for(dev)->bin(dev, chunk, filler->rules, filler->data, filler->missing);
+    const shard *data = filler->data;
+    const binning_ops *ops = binning_for(dev);
+    if (data->columns) ops->bin(dev, chunk, filler->rules, data, filler->missing);
+    if (data->two_bit.columns)
+        ops->pack(dev, chunk, filler->rules + data->columns, data->two_bit, filler->missing);
 }
 
 static stave_status fill(shard_filler *filler, const int32_t *found) {
@@ -162,6 +178,9 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
         TRY(entry_list_open(&filler->entries, data, filler->places, filler->columns));
     data->by_row = (bin_matrix){NULL, binning_for(dev)->row_stride(data->columns), 1};
     TRY(DEVICE_ALLOCATE(dev, data, data->by_row.cells, data->rows * data->by_row.row_stride));
+    data->two_bit.rows = data->rows;
+    TRY(DEVICE_ALLOCATE(dev, data, data->two_bit.cells,
+                        data->rows * two_bit_row_bytes(data->two_bit.columns)));
     TRY(DEVICE_ALLOCATE(dev, filler, filler->missing, 1));
     device_zero(dev, filler->missing, sizeof *filler->missing);
 
@@ -170,7 +189,7 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
                                    !data->by_entry.columns                   ? NULL
                                    : filler->width == filler->selected_count ? read_dense
                                                                              : read_sparse,
-                                   data->columns ? bin_chunk : NULL, filler};
+                                   rule_count(data) ? bin_chunk : NULL, filler};
     if (filler->replay)
         stream_replay(filler->input, 0, bin_chunk, filler);
     else

@@ -51,9 +51,20 @@ static stave_status fetch_entries(const shard *data, host_bins *bins) {
     return status;
 }
 
+// `context` is a host_bins whose cells start at the first 2-bit column.
+static void copy_strip(void *context, strip_view strip, int64_t first_row, int64_t rows) {
+    const host_bins *bins = context;
+    for (int c = 0; c < strip.columns; c++) {
+        uint16_t *cells = bins->cells + (strip.first_column + c) * bins->rows + first_row;
+        for (int64_t row = 0; row < rows; row++) cells[row] = (uint16_t)strip_bin(strip, row, c);
+    }
+}
+
 stave_status host_bins_fetch(const shard *data, host_bins *bins) {
     bins->rows = data->rows;
     TRY(ALLOCATE(bins->cells, shard_columns(data) * data->rows));
     if (data->columns) TRY(fetch_dense(data, bins));
-    return data->by_entry.columns ? fetch_entries(data, bins) : STAVE_OK;
+    if (data->by_entry.columns) TRY(fetch_entries(data, bins));
+    host_bins last = {data->rows, bins->cells + shard_first_two_bit(data) * data->rows};
+    return shard_visit_strips(data, copy_strip, &last);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "tree/cpu/ops.h"
-#include "tree/search.h"
+#include "tree/two_bit.h"
 
 static int compare_keys(const void *a, const void *b) {
     const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
@@ -27,6 +27,8 @@ static split search_column(const grow_state *state, level_info level, int64_t tr
         const tile_view tile = tile_on(&state->pool, tree, task, side, position / TILE_COLUMNS);
         for (int bin = 0; bin < about.bins; bin++)
             unpack_bin(tile, (int)(position % TILE_COLUMNS), bin, bins, rows);
+    } else if (about.local >= first_two_bit(&state->binned)) {
+        unpack_two_bit(state, tree, slot_on(task, side), about.local, evaluator.node, bins, rows);
     } else {
         view = entry_column(&state->binned, &state->pool, tree, slot_on(task, side), about.local);
         view.in_common = stats_subtract(evaluator.node, sum_bins(&view, 0, view.count));

@@ -13,6 +13,7 @@ void cpu_build_tiles(const grow_workspace *workspace, level_info level);
 void cpu_search_tiles(const grow_workspace *workspace, level_info level);
 void cpu_build_entries(const grow_workspace *workspace, level_info level);
 void cpu_search_entries(const grow_workspace *workspace, level_info level);
+void cpu_search_two_bits(const grow_workspace *workspace, level_info level);
 void cpu_search_categories(const grow_workspace *workspace, level_info level);
 void cpu_propose(const grow_workspace *workspace, level_info level);
 void cpu_select(const grow_workspace *workspace, level_info level);

@@ -166,4 +166,49 @@ static void transpose(device *dev, const shard *data) {
                  transpose_blocks, (void *)data);
 }
 
-const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose};
+typedef struct {
+    value_chunk chunk;
+    const byte_rule *rules;
+    two_bit_matrix matrix;
+    bool *any_missing;
+} pack_loop;
+
+// Bins a block as bytes, and packs those. It returns whether any cell is missing.
+static bool pack_block(const pack_loop *loop, int64_t top, int64_t left) {
+    value_chunk block = loop->chunk;
+    block.values += top * block.width;
+    block.rows = min_i64(BLOCK_ROWS, block.rows - top);
+    uint8_t bins[BLOCK_ROWS][BLOCK_COLUMNS];
+    memset(bins, MISSING_BIN, block.rows * sizeof *bins);
+    bool any = false;
+    for (int64_t c = left; c < min_i64(left + BLOCK_COLUMNS, loop->matrix.columns); c++)
+        any |= bin_run(block, 0, loop->rules[c], &bins[0][c - left], BLOCK_COLUMNS);
+    const strip_view strip = strip_of(&loop->matrix, left / STRIP_COLUMNS);
+    uint8_t *out =
+        strip.cells + (block.first + top) * strip.row_bytes + left % STRIP_COLUMNS / CELLS_PER_BYTE;
+    for (int64_t r = 0; r < block.rows; r++, out += strip.row_bytes)
+        for (int c = 0; c < BLOCK_COLUMNS; c += CELLS_PER_BYTE)
+            out[c / CELLS_PER_BYTE] = (uint8_t)(bins[r][c] | bins[r][c + 1] << 2 |
+                                                bins[r][c + 2] << 4 | bins[r][c + 3] << 6);
+    return any;
+}
+
+static void pack_blocks(void *context, loop_range range) {
+    const pack_loop *loop = context;
+    const int64_t across = two_bit_row_bytes(loop->matrix.columns) * CELLS_PER_BYTE / BLOCK_COLUMNS;
+    bool any = false;
+    for (int64_t block = range.begin; block < range.end; block++)
+        any |= pack_block(loop, block / across * BLOCK_ROWS, block % across * BLOCK_COLUMNS);
+    if (any) parallel_set(loop->any_missing);
+}
+
+static void pack(device *dev, value_chunk chunk, const byte_rule *rules, two_bit_matrix matrix,
+                 int64_t *missing) {
+    bool any = false;
+    const int64_t padded = two_bit_row_bytes(matrix.columns) * CELLS_PER_BYTE;
+    parallel_for(dev->threads, count_blocks(chunk.rows, padded), 1, pack_blocks,
+                 &(pack_loop){chunk, rules, matrix, &any});
+    *missing |= any;
+}
+
+const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose, pack};

@@ -146,4 +146,4 @@ static void transpose(device *dev, const shard *data) {
            data->by_column, data->rows, data->columns);
 }
 
-const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose};
+const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose, nullptr};

@@ -1,0 +1,52 @@
+// 2-bit storage: columns that have at most four bins, the missing bin among them.
+//
+// A byte holds one row's cells of four adjacent columns, the first in its lowest bits. The columns
+// are divided into strips of STRIP_COLUMNS, which lie one after another, each row by row. So a CPU
+// thread or a GPU block that sums a strip stays within one small stretch of memory, however wide
+// the table is. The last strip is narrower, and its rows are padded with MISSING_BIN to a multiple
+// of 16 bytes. The layout is the same on every device, and in a saved shard.
+#pragma once
+
+#include "base/portable.h"
+
+enum { TWO_BIT_BINS = 4, CELLS_PER_BYTE = 4 };
+enum { STRIP_BYTES = 128, STRIP_COLUMNS = STRIP_BYTES * CELLS_PER_BYTE, STRIP_PADDING = 16 };
+
+typedef struct {
+    uint8_t *cells;
+    int64_t rows, columns;
+} two_bit_matrix;
+
+// The bytes that one row takes, in all the strips.
+SHARED int64_t two_bit_row_bytes(int64_t columns) {
+    return round_up(divide_up(columns, CELLS_PER_BYTE), STRIP_PADDING);
+}
+
+SHARED int64_t strip_count(const two_bit_matrix *matrix) {
+    return divide_up(matrix->columns, STRIP_COLUMNS);
+}
+
+// Some rows of one strip.
+typedef struct {
+    uint8_t *cells; // [rows][row_bytes]
+    int64_t first_column;
+    int columns, row_bytes;
+} strip_view;
+
+SHARED strip_view strip_of(const two_bit_matrix *matrix, int64_t strip) {
+    const int64_t first = strip * STRIP_COLUMNS;
+    const int64_t columns = min_i64(STRIP_COLUMNS, matrix->columns - first);
+    const strip_view view = {matrix->cells + strip * STRIP_BYTES * matrix->rows, first,
+                             (int)columns, (int)two_bit_row_bytes(columns)};
+    return view;
+}
+
+// `column` counts from the strip's first.
+SHARED uint32_t strip_bin(strip_view strip, int64_t row, uint32_t column) {
+    const uint32_t byte = strip.cells[row * strip.row_bytes + column / CELLS_PER_BYTE];
+    return byte >> column % CELLS_PER_BYTE * 2 & 3;
+}
+
+SHARED uint32_t two_bit_bin(const two_bit_matrix *matrix, int64_t row, uint32_t column) {
+    return strip_bin(strip_of(matrix, column / STRIP_COLUMNS), row, column % STRIP_COLUMNS);
+}
