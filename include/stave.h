@@ -624,6 +624,10 @@ stave_status stave_trainer_save(stave_trainer *trainer, const char *path);
 // first round. The trainer must have the same training data, validation sets and options as the one
 // that saved the checkpoint, except that the option rounds may differ.
 stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int64_t *rounds);
+// Collective. Call this before you bin the data to resume from a checkpoint. It sets the options
+// weighted-cuts and rare-values, unless you have, to the values that the checkpoint was made with.
+// If rank 0 finds no file at `path`, it changes nothing.
+stave_status stave_options_take_cuts(stave_options *options, stave_job *job, const char *path);
 
 // ---- Evaluating and refitting ----
 

@@ -209,3 +209,14 @@ stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int6
     TRY(finish(trainer, federated_refuse(trainer->ranks, FEATURE_CHECKPOINTS)));
     return finish(trainer, trainer->ops->resume(trainer, path, rounds));
 }
+
+stave_status stave_options_take_cuts(stave_options *options, stave_job *job, const char *path) {
+    NEED(job);
+    NEED_ON(job, options);
+    if (comm_rank(job) == 0) NEED_ON(job, path);
+    USE_DEVICE(comm_device(job));
+    TRY(begin_collective(job, options, false));
+    if (session_of(job)) return STAVE_OK; // organisations have only one way to choose cuts
+    TRY(federated_refuse(job, FEATURE_CHECKPOINTS));
+    return comm_announce(job, checkpoint_take_cut_options(job, path, options));
+}

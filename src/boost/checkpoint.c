@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "boost/checkpoint_file.h"
 #include "boost/trainer.h"
+#include "data/bin/sample_rows.h"
+#include "options/options.h"
 #include "options/table.h"
 
 enum { CHECKPOINT_VERSION = 1, VALUE_BYTES = 64 };
@@ -37,30 +39,71 @@ static stave_status write_options(binary_file *file, const stave_options *option
     return binary_text(file, &end);
 }
 
-static stave_status compare_option(char *const pair[2], const stave_options *options) {
-    const option_entry *entry;
-    char spare[VALUE_BYTES];
-    TRY(option_find(pair[0], &entry));
-    const char *now = option_text(entry, options, spare);
-    if (strcmp(now, pair[1]) == 0) return STAVE_OK;
-    return FAIL(STAVE_ERROR_INPUT,
-                "it was made with other options: --%s was %.200s, and is now %.200s", pair[0],
-                pair[1], now);
-}
+// Receives the name and the value of an option that a checkpoint records.
+typedef stave_status (*option_fn)(void *context, char *const pair[2]);
 
-// Compares only the options in the file: one that it lacks was added after it was written.
-static stave_status compare_options(binary_file *file, const stave_options *options) {
+// An option that the file lacks was added to Stave after the file was written.
+static stave_status read_options(binary_file *file, option_fn take, void *context) {
     stave_status status = STAVE_OK;
     for (bool more = true; more && !status;) {
         char *pair[2] = {NULL, NULL};
         status = binary_text(file, &pair[0]);
         more = !status && *pair[0];
         if (more) status = binary_text(file, &pair[1]);
-        if (more && !status) status = compare_option(pair, options);
+        if (more && !status) status = take(context, pair);
         free(pair[0]);
         free(pair[1]);
     }
     return status;
+}
+
+// A checkpoint that records neither of these was made with the cuts that "no" gives for both.
+static const char *const cut_options[] = {"weighted-cuts", "rare-values"};
+enum { CUT_OPTIONS = sizeof cut_options / sizeof *cut_options };
+
+typedef struct {
+    const stave_options *options;
+    bool records_cuts; // the file has the options above
+} option_comparison;
+
+static stave_status compare_option(void *context, char *const pair[2]) {
+    option_comparison *comparison = context;
+    const option_entry *entry;
+    char spare[VALUE_BYTES];
+    TRY(option_find(pair[0], &entry));
+    comparison->records_cuts |= entry == option_named(cut_options[0]);
+    const char *now = option_text(entry, comparison->options, spare);
+    if (strcmp(now, pair[1]) == 0) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "it was made with other options: --%s was %.200s, and is now %.200s", pair[0],
+                pair[1], now);
+}
+
+static stave_status take_cut_option(void *context, char *const pair[2]) {
+    for (int i = 0; i < CUT_OPTIONS; i++)
+        if (!strcmp(pair[0], cut_options[i]) && !options_given(context, pair[0]))
+            TRY(option_parse(option_named(pair[0]), pair[1], context));
+    return STAVE_OK;
+}
+
+static stave_status read_cut_options(binary_file *file, void *context) {
+    TRY(binary_begin(file, CHECKPOINT_MAGIC, CHECKPOINT_VERSION, "checkpoint"));
+    for (int i = 0; i < CUT_OPTIONS; i++)
+        TRY(take_cut_option(context, (char *[]){(char *)cut_options[i], "no"}));
+    return read_options(file, take_cut_option, context);
+}
+
+static stave_status cannot_resume(stave_status status, const char *path) {
+    return FAIL(status, "cannot resume from %s: %s", path ? path : "the checkpoint",
+                status_message());
+}
+
+stave_status checkpoint_take_cut_options(comm *ranks, const char *path, stave_options *options) {
+    forest *model = NULL;
+    const stave_status status =
+        checkpoint_file_read(ranks, path, read_cut_options, options, &model);
+    forest_free(model);
+    return status ? cannot_resume(status, path) : STAVE_OK;
 }
 
 // The transfer_ functions write to a file that is open for writing, and otherwise read. This one
@@ -83,15 +126,40 @@ static stave_status transfer_margins(binary_file *file, const scored_rows *rows)
     return status;
 }
 
+// Whether the training rows may have other cuts than they would with "no" for both `cut_options`.
+static bool may_have_new_cuts(const trainer *training) {
+    const stave_options *options = &training->config.options;
+    const shard *data = training->boost.data;
+    return (options->rare_values && sample_size(data->rows, 0) < data->rows) ||
+           (options->weighted_cuts && weights_differ(&data->meta, data->rows));
+}
+
+// A digest covers the bins, so other cuts change it even if the data is the same. With
+// `may_differ`, a different digest therefore sets `*other_cuts` instead of failing.
+static stave_status transfer_digest(binary_file *file, uint64_t digest, bool may_differ,
+                                    bool *other_cuts, const char *difference) {
+    if (!may_differ) return transfer_equal(file, digest, difference);
+    uint64_t found = digest;
+    TRY(BINARY(file, found));
+    *other_cuts |= found != digest;
+    return STAVE_OK;
+}
+
 static stave_status transfer_state(binary_file *file, void *context) {
     trainer *training = context;
     TRY(binary_begin(file, CHECKPOINT_MAGIC, CHECKPOINT_VERSION, "checkpoint"));
-    TRY((file->out ? write_options : compare_options)(file, &training->config.options));
-    TRY(transfer_equal(file, training->digest, "other data"));
+    option_comparison comparison = {&training->config.options, file->out != NULL};
+    TRY(file->out ? write_options(file, comparison.options)
+                  : read_options(file, compare_option, &comparison));
+    bool other_cuts = false;
+    TRY(transfer_digest(file, training->digest,
+                        !comparison.records_cuts && may_have_new_cuts(training), &other_cuts,
+                        "other data"));
     TRY(transfer_equal(file, training->first_checksum, "another --init-model"));
     TRY(transfer_equal(file, (uint64_t)training->set_count, "another number of validation sets"));
     for (int64_t i = 0; i < training->set_count; i++)
-        TRY(transfer_equal(file, training->sets[i]->digest, "other validation data"));
+        TRY(transfer_digest(file, training->sets[i]->digest, other_cuts, &other_cuts,
+                            "other validation data"));
     int64_t best = training->best.known ? training->best.round : -1;
     TRY(BINARY(file, best));
     TRY(BINARY(file, training->best.value));
@@ -99,7 +167,14 @@ static stave_status transfer_state(binary_file *file, void *context) {
     training->best.round = best;
     for (int64_t set = 0; set <= training->set_count; set++)
         TRY(transfer_margins(file, trainer_rows(training, set)));
-    return binary_end(file);
+    TRY(binary_end(file));
+    if (other_cuts && comm_rank(training->ranks) == 0)
+        comm_warn(
+            training->ranks,
+            "the checkpoint is from a version of Stave that chose other cuts, so Stave cannot "
+            "check that the data is the same, and the remaining trees use the new cuts; to "
+            "keep the old cuts, bin the data with --weighted-cuts no --rare-values no");
+    return STAVE_OK;
 }
 
 // Collective.
@@ -145,8 +220,7 @@ stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds
     if (!status && model) status = comm_agree(training->ranks, check_model(training, model));
     if (status) {
         forest_free(model);
-        return FAIL(status, "cannot resume from %s: %s", path ? path : "the checkpoint",
-                    status_message());
+        return cannot_resume(status, path);
     }
     if (!model) return STAVE_OK;
     // A model of format version 1 does not record this.

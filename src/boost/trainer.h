@@ -77,6 +77,8 @@ void trainer_update_progress(trainer *training);
 
 stave_status trainer_save(trainer *training, const char *path);
 stave_status trainer_resume(trainer *training, const char *path, int64_t *rounds);
+// As stave_options_take_cuts().
+stave_status checkpoint_take_cut_options(comm *ranks, const char *path, stave_options *options);
 
 // ---- trainer_inputs.c: the options and the rows ----
 

@@ -118,6 +118,7 @@ stave_status train(run_state *run) {
     const arguments *args = run->args;
     if (args->model) old_checkpoint_warn(run);
     TRY(open_inputs(run, args->init_model));
+    if (args->resume) TRY(stave_options_take_cuts(run->options, run->job, args->checkpoint));
     TRY(run->input_model
             ? stave_trainer_continue(run->input_model, run->tables[0], run->options, &run->trainer)
             : make_shard(run));

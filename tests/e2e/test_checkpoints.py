@@ -200,6 +200,22 @@ def test_a_checkpoint_of_format_1_resumes(stave):
     assert resumed.bytes == stave.train(FIXTURE / "train.csv", **options).bytes
 
 
+def test_a_checkpoint_from_before_weighted_cuts_keeps_its_cuts(stave):
+    old = FIXTURE.with_name("checkpoint-1-weighted")
+    options = {"data": old / "train.csv", "config": old / "options.conf"}
+    expected = (old / "model.json").read_bytes()
+    assert stave.train(**options, rounds=6).bytes != expected
+    shutil.copy(old / "checkpoint", stave.folder / "c.saved")
+    stave.train(**options, **RESUME, rounds=4)
+    assert stave.train(**options, **RESUME, rounds=6).bytes == expected
+
+    # A program that has binned the rows with the new cuts still resumes.
+    shutil.copy(old / "checkpoint", stave.folder / "c.saved")
+    resumed = stave.train(**options, **RESUME, rounds=6, weighted_cuts="yes")
+    assert first_round(resumed) == 3
+    assert "cannot check that the data is the same" in resumed.stderr
+
+
 @pytest.mark.parametrize(("ranks", "rank"), [(None, 0), (3, 2)])
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGUSR1], ids=lambda how: how.name)
 def test_a_signal_to_one_rank_saves_the_round_in_hand(stave, data, how, ranks, rank):

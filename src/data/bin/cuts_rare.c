@@ -128,7 +128,7 @@ static void describe_rows(value_finder *finder, int64_t first) {
     const float *weights = finder->source->meta.weights;
     const uint64_t key = random_key(0, RANDOM_CUT_SAMPLE, 2);
     for (int64_t r = 0; r < finder->rows; r++) {
-        float weight = !weights || weights[first + r] > 0;
+        float weight = !weights || weights[first + r] > 0 ? 1.0F : 0.0F;
         if (weights && weight > 0 && finder->weight_scale > 0)
             weight = fmaxf((float)(weights[first + r] * finder->weight_scale), FLT_MIN);
         finder->row_info[r] = (seen_value){0, (uint32_t)random_draw(key, first + r), weight};
