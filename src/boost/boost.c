@@ -18,7 +18,7 @@ static stave_status open_rows(booster *boost, const booster_start *start) {
     scored_rows *train = &boost->train;
     TRY(scored_rows_open(train, rows, boost->model));
     if (!start->model) {
-        TRY(base_margin_choose(rows, train->host_targets, boost->options, boost->model));
+        TRY(base_margin_choose(rows, train, boost->options, boost->model));
         if (!rows->margins) scored_rows_restart(train, rows, boost->model);
     } else if (start->margins) {
         device_copy(train->dev, train->margins, start->margins,

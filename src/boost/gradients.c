@@ -4,7 +4,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "metric/survival/risk_sets.h"
 #include "objective/labels/class_weights.h"
+#include "objective/labels/survival_times.h"
 #include "objective/ops.h"
 
 static int64_t loss_groups(const gradient_maker *maker) {
@@ -31,6 +33,16 @@ static stave_status open_weights(gradient_maker *maker, const labelled_rows *dat
     return STAVE_OK;
 }
 
+// Cox's loss is a mean over the events.
+static stave_status open_risk_sets(gradient_maker *maker, const labelled_rows *data,
+                                   const scored_rows *rows) {
+    risk_sets *sets = &maker->pass.sets;
+    TRY(risk_sets_allocate(sets, maker, rows, true));
+    TRY(risk_sets_fill(sets, data, rows, objective_name(maker->pass.rule.kind)));
+    maker->total_weight = sets->event_weight;
+    return STAVE_OK;
+}
+
 stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
                             const scored_rows *rows, const forest *model,
                             const stave_options *options) {
@@ -42,7 +54,8 @@ stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
                             rows->outputs,
                             rows->targets,
                             rows->weights,
-                            .margins = rows->margins};
+                            .margins = rows->margins,
+                            .upper_bounds = rows->upper_bounds};
     double *factors;
     stave_status status = class_factors(data, rows->host_targets, model, options, &factors);
     if (!status)
@@ -51,6 +64,8 @@ stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
     TRY(status);
     if (is_ranking(model->objective))
         TRY(ranking_open(&maker->queries, maker, data, rows, options));
+    if (is_cox(model->objective)) TRY(open_risk_sets(maker, data, rows));
+    if (is_aft(model->objective)) TRY(survival_check_bounded(data, rows));
     return gradients_allocate(maker);
 }
 
@@ -80,6 +95,7 @@ void gradients_queue(gradient_maker *maker, int64_t round) {
     if (takes_callers_gradients(kind)) return;
     maker->imported = false;
     clear_summary(maker);
+    if (is_cox(kind)) risk_sets_queue(&pass->sets, dev);
     if (is_ranking(kind))
         ranking_queue(&maker->queries, dev, pass, maker->options, round);
     else

@@ -16,6 +16,8 @@ static stave_status take_model_objective(stave_options *options, const forest *m
                     objective_name(options->objective), objective_name(model->objective));
     options->objective = model->objective;
     if (!parameter_was_set(options)) forest_recall_loss(model, options);
+    if (!options_given(options, "aft-distribution"))
+        options->aft_distribution = model->distribution;
     return STAVE_OK;
 }
 

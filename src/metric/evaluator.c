@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "metric/ops.h"
+#include "metric/survival/concordance.h"
+#include "metric/survival/risk_sets.h"
 
 static const metric_ops *ops_of(const evaluator *eval) {
     return eval->dev->kind == DEVICE_CUDA ? &metric_cuda : &metric_cpu;
@@ -18,6 +20,20 @@ static bool has_scope(const evaluator *eval, metric_scope scope) {
     for (int i = 0; i < eval->list.count; i++)
         if (definition_of(&eval->list.items[i])->scope == scope) return true;
     return false;
+}
+
+static bool needs_risk_sets(const evaluator *eval) {
+    for (int i = 0; i < eval->list.count; i++)
+        if (definition_of(&eval->list.items[i])->divisor == BY_EVENTS) return true;
+    return false;
+}
+
+static stave_status allocate_survival(evaluator *eval, const scored_rows *rows,
+                                      objective_kind objective) {
+    eval->pass.upper_bounds = rows->upper_bounds;
+    if (needs_risk_sets(eval)) TRY(risk_sets_allocate(&eval->pass.sets, eval, rows, false));
+    if (!has_scope(eval, SCOPE_PAIRS)) return STAVE_OK;
+    return concordance_allocate(&eval->pass.pairs, eval, rows, is_cox(objective));
 }
 
 static stave_status allocate_queries(evaluator *eval, int64_t groups) {
@@ -45,6 +61,7 @@ stave_status evaluator_allocate(evaluator *eval, const metric_list *list, int64_
                           .link_unknown = takes_callers_gradients(model_objective)};
     TRY(DEVICE_ALLOCATE(dev, eval, eval->totals, list->count * row_groups(eval)));
     TRY(PINNED_ALLOCATE(dev, eval, eval->host_totals, list->count * row_groups(eval)));
+    if (is_survival(model_objective)) return allocate_survival(eval, rows, model_objective);
     if (!has_scope(eval, SCOPE_CLASS) && !has_scope(eval, SCOPE_QUERY)) return STAVE_OK;
     TRY(sort_space_open(&pass->order, dev, eval, pass->rows));
     TRY(DEVICE_ALLOCATE(dev, eval, pass->positives, pass->rows));
@@ -75,6 +92,7 @@ static void sum_metrics(evaluator *eval, metric_scope scope) {
         eval->pass.scope = scope;
         eval->pass.link = definition_of(measure)->link;
         eval->pass.parameter = measure->parameter;
+        eval->pass.distribution = measure->distribution;
         eval->pass.query_factors = eval->plans[i].query_factors;
         ops_of(eval)->sum(eval->dev, &eval->pass, eval->totals + i * row_groups(eval));
     }
@@ -130,7 +148,10 @@ void evaluator_queue(evaluator *eval) {
     if (!eval->list.count) return;
     const size_t bytes = (size_t)(eval->list.count * row_groups(eval)) * sizeof *eval->totals;
     device_zero(eval->dev, eval->totals, bytes);
+    if (needs_risk_sets(eval)) risk_sets_queue(&eval->pass.sets, eval->dev);
+    if (has_scope(eval, SCOPE_PAIRS)) concordance_queue(&eval->pass.pairs, eval->dev);
     sum_metrics(eval, SCOPE_ROW);
+    sum_metrics(eval, SCOPE_PAIRS);
     if (has_scope(eval, SCOPE_CLASS)) queue_by_class(eval);
     if (has_scope(eval, SCOPE_QUERY)) queue_by_query(eval);
     device_copy(eval->dev, eval->host_totals, eval->totals, bytes);

@@ -5,6 +5,8 @@
 #include "base/number.h"
 #include "metric/evaluator.h"
 #include "metric/ranking.h"
+#include "metric/survival/concordance.h"
+#include "metric/survival/risk_sets.h"
 
 typedef struct {
     const labelled_rows *data;
@@ -160,15 +162,48 @@ static stave_status plan_queries(evaluator *eval, int index, const target_rows *
     return STAVE_OK;
 }
 
+// ---- Other divisors ----
+
+static stave_status plan_variance(metric_plan *plan, const target_rows *set, const char *name) {
+    double weight = 0, mean = 0, squares = 0;
+    for (int64_t row = 0; row < set->rows; row++) { // Welford's method
+        const double own = row_weight(set->data, row), distance = set->targets[row] - mean;
+        if (own == 0) continue;
+        weight += own;
+        mean += distance * (own / weight);
+        squares += own * distance * (set->targets[row] - mean);
+    }
+    plan->offset = plan->divisor = -squares;
+    if (squares > 0) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "the metric %s needs labels that differ, and all those of %s are equal; use rmse",
+                name, set->data->origin);
+}
+
+static stave_status plan_survival(evaluator *eval, metric_plan *plan, bool by_pairs,
+                                  const labelled_rows *data, const scored_rows *rows) {
+    metric_pass *pass = &eval->pass;
+    TRY(by_pairs ? concordance_fill(&pass->pairs, data, rows)
+                 : risk_sets_fill(&pass->sets, data, rows, "the metric cox-nloglik"));
+    plan->divisor = by_pairs ? pass->pairs.pair_weight : pass->sets.event_weight;
+    return STAVE_OK;
+}
+
 stave_status evaluator_plan(evaluator *eval, const labelled_rows *data, const scored_rows *rows) {
     const target_rows set = {data, rows->host_targets, rows->rows, rows->outputs};
     for (int i = 0; i < eval->list.count; i++) {
         const metric *measure = &eval->list.items[i];
         const bool by_class = definition_of(measure)->scope == SCOPE_CLASS;
+        const bool by_pairs = definition_of(measure)->scope == SCOPE_PAIRS;
+        const metric_divisor divisor = definition_of(measure)->divisor;
         TRY(check_outputs(measure, rows->outputs));
         TRY(check_labels(measure, &set));
         if (metric_is_by_query(measure))
             TRY(plan_queries(eval, i, &set));
+        else if (by_pairs || divisor == BY_EVENTS)
+            TRY(plan_survival(eval, &eval->plans[i], by_pairs, data, rows));
+        else if (divisor == BY_VARIANCE)
+            TRY(plan_variance(&eval->plans[i], &set, measure->name));
         else
             eval->plans[i].divisor = by_class ? 1 : rows->total_weight;
         if (by_class && !eval->balances) TRY(sum_class_weights(eval, &set, measure->name));

@@ -23,7 +23,8 @@ static int find_kind(const char *name) {
 static metric plain_metric(int kind, const stave_options *options) {
     const metric_parameter *parameter = &metric_table[kind]->parameter;
     const char *spellings = metric_table[kind]->spellings;
-    metric measure = {.kind = kind, .parameter = parameter->fallback};
+    metric measure = {
+        .kind = kind, .parameter = parameter->fallback, .distribution = options->aft_distribution};
     if (parameter->option) measure.parameter = options_number(options, parameter->option);
     (void)snprintf(measure.name, sizeof measure.name, "%.*s", (int)strcspn(spellings, " "),
                    spellings);
@@ -105,12 +106,23 @@ static stave_status refuse_name(const char *name) {
     for (int kind = 0; kind < metric_count; kind++)
         spelling_consider(name, metric_table[kind]->spellings, &nearest);
     // Metrics of XGBoost and LightGBM.
-    if (spelling_listed(name, "rmsle auc_mu r2 pre kullback_leibler kldiv cross_entropy_lambda "
-                              "cox-nloglik aft-nloglik interval-regression-accuracy"))
+    if (spelling_listed(name, "rmsle auc_mu pre kullback_leibler kldiv cross_entropy_lambda"))
         return FAIL(STAVE_ERROR_USAGE, "--metric %s is not supported", name);
     if (!nearest.text) return FAIL(STAVE_ERROR_USAGE, "--metric: unknown metric \"%s\"", name);
     return FAIL(STAVE_ERROR_USAGE, "--metric: unknown metric \"%s\"; did you mean %.*s?", name,
                 nearest.length, nearest.text);
+}
+
+static stave_status check_survival(const metric *measure, objective_kind objective) {
+    const int suited = definition_of(measure)->survival;
+    const int own = (int)objective_info_of(objective)->survival;
+    if (own ? suited & own : !suited) return STAVE_OK;
+    if (!own)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--metric %s is for survival models, and the objective is %s", measure->name,
+                    objective_name(objective));
+    return FAIL(STAVE_ERROR_USAGE, "--metric %s does not apply to %s; use %s or concordance",
+                measure->name, objective_name(objective), objective_info_of(objective)->metric);
 }
 
 // Reads "name", "name@parameter", or either of them with a closing "-".
@@ -122,6 +134,7 @@ static stave_status read_metric(char *word, const stave_options *options, metric
     const int kind = find_kind(strsep(&parameter, "@"));
     if (kind < 0) return refuse_name(word);
     *measure = plain_metric(kind, options);
+    TRY(check_survival(measure, options->objective));
     measure->empty_is_zero = minus;
     if (minus && !metric_is_by_query(measure))
         return FAIL(STAVE_ERROR_USAGE, "--metric: only ndcg and map may end in \"-\"");

@@ -13,6 +13,7 @@ typedef struct {
     char name[METRIC_NAME_BYTES]; // as it is reported, such as "ndcg@10"
     int kind;                     // its index in metric_table
     double parameter;
+    aft_distribution distribution;
     bool empty_is_zero; // a query with no relevant row scores 0 instead of 1, as in "ndcg-"
 } metric;
 

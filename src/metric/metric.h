@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/sort/sort.h"
+#include "metric/survival/concordance_steps.h"
+#include "metric/survival/risk_set_steps.h"
 #include "model/link.h"
 
 BEGIN_C
@@ -10,8 +12,16 @@ BEGIN_C
 typedef enum {
     SCOPE_ROW,   // the table's order. The metric is the weighted mean of the terms
     SCOPE_CLASS, // by falling score, once for each class. The metric is their sum
-    SCOPE_QUERY  // by falling score within each query. The metric is a mean over the queries
+    SCOPE_QUERY, // by falling score within each query. The metric is a mean over the queries
+    SCOPE_PAIRS  // as survival/concordance_steps.h leaves them. The metric is a share of the pairs
 } metric_scope;
+
+// What the weighted sum of a SCOPE_ROW metric's terms is divided by.
+typedef enum {
+    BY_WEIGHT,  // of all rows
+    BY_EVENTS,  // their weight. The terms may read the risk sets
+    BY_VARIANCE // the labels' weighted sum of squares about their mean. The metric is 1 minus that
+} metric_divisor;
 
 // The models that a metric applies to.
 typedef enum { FOR_ONE_OUTPUT, FOR_OUTPUT_PER_CLASS, FOR_EITHER } metric_outputs;
@@ -32,6 +42,8 @@ typedef struct {
     const char *spellings; // separated by spaces. Results are reported under the first
     metric_scope scope;
     metric_outputs outputs;
+    metric_divisor divisor;
+    int survival; // the survival_kinds that it applies to, ORed. 0 for all other models
     bool higher_is_better;
     bool takes_root; // the metric is the square root of the mean, as rmse is
     // A POINTWISE formula gets the margin that this link turns into the model's prediction. With
@@ -98,6 +110,12 @@ typedef struct {
     const int64_t *query_start;
     const double *query_factors; // each query's weight, divided by its best_sum()
     const double *discount_sums; // of a query's first 0, 1, 2, ... positions, for graded metrics
+
+    // For survival models.
+    const float *upper_bounds;
+    aft_distribution distribution;
+    risk_sets sets;
+    concordance pairs;
 } metric_pass;
 
 END_C

@@ -11,6 +11,7 @@ SHARED double squared_loss(double prediction, double label, double unused) {
 
 DEFINE_METRIC(rmse, .spellings = "rmse l2_root root_mean_squared_error", .takes_root = true);
 DEFINE_METRIC(mse, .spellings = "mse l2 mean_squared_error regression regression_l2");
+DEFINE_METRIC(r2, .spellings = "r2 r2_score", .divisor = BY_VARIANCE, .higher_is_better = true);
 
 // ---- Losses that are linear in the error ----
 

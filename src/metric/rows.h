@@ -30,6 +30,10 @@ typedef struct {
     double *margins;      // [outputs][rows]
     float *host_targets;  // a copy in host memory
     double total_weight;
+    // For a survival objective, and otherwise NULL. A row's time lies between its target and its
+    // upper bound. They are equal for an event, and the bound is infinite if it is right-censored.
+    const float *upper_bounds;
+    float *host_upper_bounds;
 } scored_rows;
 
 END_C

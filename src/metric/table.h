@@ -6,6 +6,7 @@
 #include "metric/deviance.h"
 #include "metric/ranking.h"
 #include "metric/regression.h"
+#include "metric/survival/metrics.h"
 
 // A row has the name given to DEFINE_METRIC, the form of the formula, and the formula:
 //   POINTWISE  double formula(double margin, double label, double parameter)
@@ -15,6 +16,7 @@
 #define METRIC_LIST(X)                                        \
     X(rmse,              POINTWISE, squared_loss)             \
     X(mse,               POINTWISE, squared_loss)             \
+    X(r2,                POINTWISE, squared_loss)             \
     X(mae,               POINTWISE, absolute_loss)            \
     X(mape,              POINTWISE, percentage_loss)          \
     X(huber,             POINTWISE, huber_loss)               \
@@ -32,5 +34,9 @@
     X(auc,               GENERAL,   auc_term)                 \
     X(average_precision, GENERAL,   average_precision_term)   \
     X(ndcg,              GENERAL,   ndcg_term)                \
-    X(map,               GENERAL,   map_term)
+    X(map,               GENERAL,   map_term)                 \
+    X(cox,               GENERAL,   cox_term)                 \
+    X(aft,               GENERAL,   aft_term)                 \
+    X(within_bounds,     GENERAL,   within_bounds_term)       \
+    X(concordance,       GENERAL,   concordance_term)
 // clang-format on

@@ -13,7 +13,7 @@ stave_status forest_create(objective_kind objective, int64_t outputs, int64_t co
     *out = NULL;
     TRY(ALLOCATE(model, 1));
     *model = (forest){
-        .objective = objective, .outputs = outputs, .columns = columns, .tree_capacity = 1};
+        .objective = objective, .outputs = outputs, .columns = columns, .capacity.trees = 1};
     stave_status status = ALLOCATE(model->base_margin, outputs);
     if (!status) status = ALLOCATE(model->tree_start, 1);
     if (status)
@@ -44,10 +44,10 @@ void forest_free(forest *model) {
 
 stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes) {
     const int64_t first = model->tree_start[model->trees];
-    TRY(RESERVE(model->tree_start, model->tree_capacity, model->trees + 2));
-    TRY(RESERVE(model->learning_rates, model->rate_capacity, model->trees + 1));
+    TRY(RESERVE(model->tree_start, model->capacity.trees, model->trees + 2));
+    TRY(RESERVE(model->learning_rates, model->capacity.rates, model->trees + 1));
     model->learning_rates[model->trees] = 0;
-    TRY(RESERVE(model->nodes, model->node_capacity, first + count));
+    TRY(RESERVE(model->nodes, model->capacity.nodes, first + count));
     *nodes = model->nodes + first;
     memset(*nodes, 0, (size_t)count * sizeof **nodes);
     model->tree_start[++model->trees] = first + count;
@@ -55,7 +55,7 @@ stave_status forest_add_tree(forest *model, int64_t count, forest_node **nodes) 
 }
 
 stave_status forest_reserve_nodes(forest *model, int64_t count) {
-    return RESERVE(model->nodes, model->node_capacity, count);
+    return RESERVE(model->nodes, model->capacity.nodes, count);
 }
 
 void forest_trim(forest *model) {
@@ -63,7 +63,7 @@ void forest_trim(forest *model) {
     forest_node *nodes = realloc(model->nodes, (size_t)count * sizeof *nodes);
     if (!nodes) return;
     model->nodes = nodes;
-    model->node_capacity = count;
+    model->capacity.nodes = count;
 }
 
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set) {
@@ -82,7 +82,7 @@ static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(host_copy_texts(&to->names, from->names, from->columns));
     TRY(host_copy_texts(&to->variants, from->variants, from->columns));
     TRY(DUPLICATE(to->dropped, from->dropped, from->dropped_count));
-    TRY(DUPLICATE(to->tree_start, from->tree_start, to->tree_capacity));
+    TRY(DUPLICATE(to->tree_start, from->tree_start, to->capacity.trees));
     TRY(DUPLICATE(to->learning_rates, from->learning_rates, to->trees));
     TRY(categories_copy(&to->categories, from->categories, from->columns));
     to->parties = from->parties;
@@ -97,7 +97,7 @@ static stave_status copy_arrays(const forest *from, forest *to) {
         TRY(DUPLICATE(to->codes[c].places, from->codes[c].places, from->codes[c].count));
     }
     TRY(DUPLICATE(to->sets, from->sets, to->set_words));
-    return DUPLICATE(to->nodes, from->nodes, to->node_capacity);
+    return DUPLICATE(to->nodes, from->nodes, to->capacity.nodes);
 }
 
 stave_status forest_copy(const forest *model, forest **out) {
@@ -106,6 +106,7 @@ stave_status forest_copy(const forest *model, forest **out) {
     TRY(ALLOCATE(copy, 1));
     *copy = (forest){.objective = model->objective,
                      .parameter = model->parameter,
+                     .distribution = model->distribution,
                      .rules = model->rules,
                      .trained_with_margins = model->trained_with_margins,
                      .sorts_values = model->sorts_values,
@@ -117,9 +118,9 @@ stave_status forest_copy(const forest *model, forest **out) {
                      .set_words = model->set_words,
                      .set_capacity = model->set_words,
                      .trees = model->trees,
-                     .tree_capacity = model->trees + 1,
-                     .rate_capacity = model->trees,
-                     .node_capacity = model->tree_start[model->trees]};
+                     .capacity.trees = model->trees + 1,
+                     .capacity.rates = model->trees,
+                     .capacity.nodes = model->tree_start[model->trees]};
     const stave_status status = copy_arrays(model, copy);
     if (status)
         forest_free(copy);

@@ -53,9 +53,10 @@ typedef struct {
 // The forest owns all its arrays and strings. Free arrays of strings with host_free_texts().
 typedef struct stave_model {
     objective_kind objective;
-    double parameter;          // of the loss, if it has one: see forest_keep_loss()
-    int64_t outputs;           // tree t adds to output t % outputs
-    double *base_margin;       // one an output
+    double parameter;              // of the loss, if it has one: see forest_keep_loss()
+    aft_distribution distribution; // of survival:aft
+    int64_t outputs;               // tree t adds to output t % outputs
+    double *base_margin;           // one an output
     bool trained_with_margins; // rows had their own starting margins, which prediction needs too
     char **classes;            // sorted labels as text; none for regression
     int64_t class_count;
@@ -87,7 +88,9 @@ typedef struct stave_model {
     int64_t *tree_start; // trees + 1 offsets into `nodes`; a tree's first node is its root
     forest_node *nodes;
     double *learning_rates; // one a tree, already applied to its leaves; 0 if unknown
-    int64_t tree_capacity, node_capacity, rate_capacity;
+    struct {
+        int64_t trees, nodes, rates;
+    } capacity;
 } forest;
 
 // A forest with no trees, zero base margins, and no classes, names or dropped columns.
@@ -108,9 +111,12 @@ void forest_trim(forest *model);
 
 // ---- The loss ----
 
-// A loss has at most one parameter: huber_delta, fair_c, quantile, tweedie_power or rank_depth.
-// This names its option, or gives NULL.
+// A loss has at most one number as a parameter, such as huber_delta or quantile. This names its
+// option, or gives NULL.
 const char *loss_parameter_name(objective_kind kind);
+// survival:aft also has a distribution, which files give by name.
+const char *forest_distribution_name(const forest *model);
+bool forest_set_distribution(forest *model, const char *name); // false if there is no such name
 // Takes the parameter of the model's objective from the options.
 void forest_keep_loss(forest *model, const stave_options *options);
 // Sets the options' objective, and its parameter, to the model's.

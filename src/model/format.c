@@ -170,6 +170,7 @@ uint32_t forest_checksum(const forest *model) {
     uLong sum = 0;
     add_text(&sum, objective_name(model->objective));
     if (loss_parameter_name(model->objective)) add_number(&sum, model->parameter);
+    if (is_aft(model->objective)) add_text(&sum, forest_distribution_name(model));
     add_number(&sum, (double)model->outputs);
     add_bytes(&sum, model->base_margin, (size_t)model->outputs * sizeof *model->base_margin);
     add_texts(&sum, model->classes, model->class_count);

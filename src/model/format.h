@@ -15,7 +15,7 @@ enum { PART_FORMAT_VERSION = 1 };
 // A file has the lowest version that can hold its model.
 static inline int format_version(const forest *model) {
     if (model->part.kind) return PART_FORMAT_VERSION;
-    if (model->variants) return 2;
+    if (model->variants || is_survival(model->objective)) return 2;
     return model->trained_with_margins || model->sorts_values || model->codes ? 2 : 1;
 }
 

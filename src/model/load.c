@@ -127,7 +127,10 @@ static stave_status read_parameters(const doc_object *root, forest *model) {
     const doc_value value = doc_get(root, "parameters");
     const doc_object object = doc_members(value);
     const char *name = loss_parameter_name(model->objective);
-    if (value.type != '{' || object.count != (name ? 1 : 0)) return bad_value("parameters");
+    const bool aft = is_aft(model->objective);
+    if (value.type != '{' || object.count != (name != NULL) + aft) return bad_value("parameters");
+    if (aft && !forest_set_distribution(model, doc_text(doc_get(&object, "aft-distribution"))))
+        return bad_value("aft-distribution");
     if (name && !read_number(doc_get(&object, name), NUMBER_DOUBLE, &model->parameter))
         return bad_value(name);
     return STAVE_OK;

@@ -25,9 +25,24 @@ bool loss_parameter_is_valid(const forest *model) {
            value <= option->high && (option->type != OPTION_INTEGER || value == floor(value));
 }
 
+const char *forest_distribution_name(const forest *model) {
+    return option_named("aft-distribution")->about.choices[model->distribution];
+}
+
+bool forest_set_distribution(forest *model, const char *name) {
+    const char *const *names = option_named("aft-distribution")->about.choices;
+    for (aft_distribution kind = 0; names[kind]; kind++) {
+        if (strcmp(name, names[kind]) != 0) continue;
+        model->distribution = kind;
+        return true;
+    }
+    return false;
+}
+
 void forest_keep_loss(forest *model, const stave_options *options) {
     const char *name = loss_parameter_name(model->objective);
     if (name) model->parameter = options_number(options, name);
+    if (is_aft(model->objective)) model->distribution = options->aft_distribution;
 }
 
 void forest_recall_loss(const forest *model, stave_options *options) {

@@ -55,6 +55,10 @@ static void put_parameters(output_file *file, const forest *model) {
     put(file, name);
     put(file, "\":");
     put_number(file, 0, model->parameter, NUMBER_DOUBLE);
+    if (!is_aft(model->objective)) return;
+    put(file, ",\"aft-distribution\":\"");
+    put(file, forest_distribution_name(model));
+    put(file, "\"");
 }
 
 static stave_status put_categories(output_file *file, const forest *model) {

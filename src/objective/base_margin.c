@@ -45,11 +45,19 @@ static stave_status given_margin(const labelled_rows *data, const stave_options 
 
 typedef struct {
     const labelled_rows *data;
-    const float *targets;
+    const scored_rows *rows;
     const loss_rule *rule;
     double margin;
     double *slopes, *weights;
 } gradient_loop;
+
+static double slope_of(const gradient_loop *loop, int64_t row) {
+    const double label = loop->rows->host_targets[row];
+    const float *upper_bounds = loop->rows->host_upper_bounds;
+    if (!loop->rule) return loop->margin - label;
+    if (upper_bounds) return aft_terms(*loop->rule, loop->margin, label, upper_bounds[row]).g;
+    return terms_of(*loop->rule, loop->margin, label).g;
+}
 
 static void sum_gradients(void *context, loop_range range) {
     const gradient_loop loop = *(gradient_loop *)context;
@@ -58,10 +66,7 @@ static void sum_gradients(void *context, loop_range range) {
         double sum = 0, weight = 0;
         for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
              row++) {
-            const double label = loop.targets[row];
-            const double slope =
-                loop.rule ? terms_of(*loop.rule, loop.margin, label).g : loop.margin - label;
-            sum += row_weight(data, row) * slope;
+            sum += row_weight(data, row) * slope_of(&loop, row);
             weight += row_weight(data, row);
         }
         loop.slopes[part] = sum;
@@ -71,11 +76,11 @@ static void sum_gradients(void *context, loop_range range) {
 
 // The weighted mean of the gradients if every row had this margin. Without a `rule`, it is the
 // mean of the margin minus the label.
-static double mean_gradient(const labelled_rows *data, const float *targets, const loss_rule *rule,
-                            double margin) {
+static double mean_gradient(const labelled_rows *data, const scored_rows *rows,
+                            const loss_rule *rule, double margin) {
     double slopes[ROW_PARTS], weights[ROW_PARTS];
     parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_gradients,
-                 &(gradient_loop){data, targets, rule, margin, slopes, weights});
+                 &(gradient_loop){data, rows, rule, margin, slopes, weights});
     for (int part = 1; part < ROW_PARTS; part++) {
         slopes[0] += slopes[part];
         weights[0] += weights[part];
@@ -84,12 +89,12 @@ static double mean_gradient(const labelled_rows *data, const float *targets, con
 }
 
 // Finds by bisection the smallest float32 margin beyond which a convex loss stops falling.
-static double minimise_loss(const labelled_rows *data, const float *targets, loss_rule rule) {
+static double minimise_loss(const labelled_rows *data, const scored_rows *rows, loss_rule rule) {
     uint32_t low = ordered_key(-FLT_MAX), high = ordered_key(FLT_MAX);
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
         const double at = key_value(middle), just_after = at + fmax(fabs(at) * 0x1p-40, 0x1p-200);
-        if (mean_gradient(data, targets, &rule, just_after) >= 0)
+        if (mean_gradient(data, rows, &rule, just_after) >= 0)
             high = middle;
         else
             low = middle + 1;
@@ -97,10 +102,10 @@ static double minimise_loss(const labelled_rows *data, const float *targets, los
     return (double)key_value(low) + 0; // adding 0 turns -0 into 0
 }
 
-static double best_constant(const labelled_rows *data, const float *targets, loss_rule rule) {
+static double best_constant(const labelled_rows *data, const scored_rows *rows, loss_rule rule) {
     if (objective_of(rule.kind)->base_score == BASE_LOWEST_LOSS)
-        return minimise_loss(data, targets, rule);
-    return inverse_link(link_of(rule.kind), 0 - mean_gradient(data, targets, NULL, 0));
+        return minimise_loss(data, rows, rule);
+    return inverse_link(link_of(rule.kind), 0 - mean_gradient(data, rows, NULL, 0));
 }
 
 static void set_class_margins(double *totals, const double *factors, forest *model) {
@@ -127,7 +132,7 @@ static stave_status choose_for_classes(const labelled_rows *data, const float *t
     return status;
 }
 
-stave_status base_margin_choose(const labelled_rows *data, const float *targets,
+stave_status base_margin_choose(const labelled_rows *data, const scored_rows *rows,
                                 const stave_options *options, forest *model) {
     if (options->base_score != OPTION_AUTO) {
         for (int64_t k = 0; k < model->outputs; k++)
@@ -135,8 +140,8 @@ stave_status base_margin_choose(const labelled_rows *data, const float *targets,
         return STAVE_OK;
     }
     if (data->margins || objective_of(model->objective)->base_score == BASE_ZERO) return STAVE_OK;
-    if (model->class_count) return choose_for_classes(data, targets, options, model);
-    model->base_margin[0] = best_constant(data, targets, loss_rule_for(model->objective, options));
+    if (model->class_count) return choose_for_classes(data, rows->host_targets, options, model);
+    model->base_margin[0] = best_constant(data, rows, loss_rule_for(model->objective, options));
     return STAVE_OK;
 }
 

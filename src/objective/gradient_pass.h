@@ -1,6 +1,7 @@
 // The data of one pass that computes a round's gradients, and how an objective stores them.
 #pragma once
 
+#include "metric/survival/risk_set_steps.h"
 #include "objective/gradient.h"
 #include "options/objectives.h"
 
@@ -8,6 +9,7 @@
 typedef struct {
     objective_kind kind;
     double parameter;
+    aft_distribution distribution;
 } loss_rule;
 
 // A row's loss, and its gradient and hessian with respect to the margin. For the squared error and
@@ -36,6 +38,8 @@ typedef struct {
     gradient *gradients;       // [outputs][rows]
     gradient_summary *summary; // the pass adds to it
     double *losses;            // the weighted loss of each group of LOSS_GROUP_ROWS rows
+    const float *upper_bounds; // of the times, for survival
+    risk_sets sets;            // for survival:cox
 } gradient_pass;
 
 // Keeps a leaf's value finite where the model is certain and there is no L2 penalty.

@@ -71,7 +71,7 @@ static inline bool is_ranking(objective_kind kind) {
     return objective_of(kind)->ranking != NO_RANKING;
 }
 
-// Whether a row's loss and gradients follow from that row alone.
+// Whether the objective's gradients come with a loss for each row.
 static inline bool has_row_loss(objective_kind kind) {
     return !is_ranking(kind) && !takes_callers_gradients(kind);
 }
@@ -82,7 +82,8 @@ static inline bool renews_leaves(objective_kind kind) {
 
 static inline loss_rule loss_rule_for(objective_kind kind, const stave_options *options) {
     const char *option = objective_info_of(kind)->parameter;
-    const loss_rule rule = {kind, option ? options_number(options, option) : 0};
+    const loss_rule rule = {kind, option ? options_number(options, option) : 0,
+                            options->aft_distribution};
     return rule;
 }
 

@@ -46,7 +46,7 @@ SHARED double evaluate_row(const gradient_pass *pass, objective_kind kind, int64
     const double own = plain_weight(pass, row);
     const double weight = pass->factors ? own * class_factor(pass, row) : own;
     switch (kind) { OBJECTIVE_LIST(ROW_CASE) default: break; }
-    const loss_rule rule = {kind, pass->rule.parameter};
+    const loss_rule rule = {kind, pass->rule.parameter, pass->rule.distribution};
     const loss_terms terms = terms_of(rule, pass->margins[row], pass->targets[row]);
     return own * store_terms(pass, row, terms, weight, range);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "objective/labels/survival_times.h"
 #include "objective/ops.h"
 
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted) {
@@ -27,7 +28,12 @@ stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *dat
     if (rows->total_weight == 0)
         return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
     TRY(ALLOCATE(rows->host_targets, data->rows));
-    TRY(targets_fill(data, model, rows->host_targets));
+    if (is_survival(model->objective)) {
+        TRY(survival_times_open(rows, data, model));
+    } else {
+        TRY(survival_times_refuse(data, model));
+        TRY(targets_fill(data, model, rows->host_targets));
+    }
     TRY(scored_rows_allocate(rows, data->weights != NULL));
     const size_t bytes = (size_t)rows->rows * sizeof(float);
     device_copy(rows->dev, (float *)rows->targets, rows->host_targets, bytes);
@@ -54,5 +60,6 @@ void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, con
 void scored_rows_close(scored_rows *rows) {
     if (rows->dev) device_release(rows->dev, rows);
     free(rows->host_targets);
+    free(rows->host_upper_bounds);
     *rows = (scored_rows){0};
 }

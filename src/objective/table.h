@@ -8,6 +8,7 @@
 #include "objective/quantile.h"
 #include "objective/ranking.h"
 #include "objective/regression.h"
+#include "objective/survival.h"
 
 // A row has four columns:
 // 1. Its constant, without the prefix: HUBER defines OBJECTIVE_HUBER, by which tests name it.
@@ -39,7 +40,9 @@
     X(ONE_AGAINST_ALL, one_against_all, BY_ROW,    COMMON_KERNEL)  \
     X(LAMBDARANK,      lambdarank,      ELSEWHERE, COMMON_KERNEL)  \
     X(XENDCG,          xendcg,          ELSEWHERE, COMMON_KERNEL)  \
-    X(CUSTOM,          custom,          ELSEWHERE, COMMON_KERNEL)
+    X(CUSTOM,          custom,          ELSEWHERE, COMMON_KERNEL)  \
+    X(COX,             cox,             BY_ROW,    OWN_KERNEL)     \
+    X(AFT,             aft,             BY_ROW,    COMMON_KERNEL)
 // clang-format on
 
 #define OBJECTIVE_CONSTANT(constant, name, form, kernel) OBJECTIVE_##constant,

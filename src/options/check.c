@@ -52,6 +52,7 @@ static stave_status check_conditions(const stave_options *options) {
         {"base-score",
          options->base_score == OPTION_AUTO || !(options->margin || options->margin_file),
          "on rows that have their own starting margins"},
+        {"aft-distribution", is_aft(options->objective), "unless --objective is survival:aft"},
         {"goss-top", goss, "without --sampling goss"},
         {"goss-other", goss, "without --sampling goss"},
         {"subsample", !goss || options->subsample == 1,

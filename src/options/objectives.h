@@ -28,6 +28,13 @@ typedef enum {
     OUTPUTS_ANY          // as many as --num-class asks for; labels are numbers
 } objective_outputs;
 
+// The kinds of model whose labels are times that may be censored.
+typedef enum { NOT_SURVIVAL = 0, SURVIVAL_COX = 1, SURVIVAL_AFT = 2 } survival_kind;
+
+// The choices of --aft-distribution.
+typedef int aft_distribution;
+enum { AFT_NORMAL, AFT_LOGISTIC, AFT_EXTREME };
+
 // The objective in XGBoost's model files. Any field may be NULL.
 typedef struct {
     const char *imports;           // XGBoost's names that load as it, separated by spaces
@@ -54,6 +61,7 @@ typedef struct {
     char spellings[192];
     link_kind link;
     objective_outputs outputs;
+    survival_kind survival;
     const char *parameter;  // the option that holds its one parameter, which models keep; or NULL
     const char *metric;     // the name of its default metric, or NULL
     bool callers_gradients; // the caller supplies the gradients: no labels needed, no known link
@@ -88,6 +96,18 @@ static inline bool has_classes(objective_kind kind) {
 
 static inline bool has_any_outputs(objective_kind kind) {
     return objective_info_of(kind)->outputs == OUTPUTS_ANY;
+}
+
+static inline bool is_survival(objective_kind kind) {
+    return objective_info_of(kind)->survival != NOT_SURVIVAL;
+}
+
+static inline bool is_cox(objective_kind kind) {
+    return objective_info_of(kind)->survival == SURVIVAL_COX;
+}
+
+static inline bool is_aft(objective_kind kind) {
+    return objective_info_of(kind)->survival == SURVIVAL_AFT;
 }
 
 static inline bool takes_callers_gradients(objective_kind kind) {

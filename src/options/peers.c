@@ -35,7 +35,7 @@ const peer_rule peer_rules[] = {
     REFUSE("objective objective-type app application loss", "reg:squaredlogerror",
            "train reg:squarederror on log(1 + label)"),
     REFUSE("objective objective-type app application loss",
-           "binary:hinge survival:cox survival:aft cross_entropy_lambda xentlambda",
+           "binary:hinge cross_entropy_lambda xentlambda",
            "Stave has no such loss, but the C API takes a caller's own gradients"),
     REFUSE("sampling sampling-method", "gradient_based", "the nearest that Stave has is --sampling goss"),
     REFUSE("device device-type", "cuda:0 cuda:1 cuda:2 cuda:3 cuda:4 cuda:5 cuda:6 cuda:7 gpu:0",

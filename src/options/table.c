@@ -41,6 +41,8 @@ static const char files[] = "Files", reading[] = "Reading a table", training[] =
                   links[] = "Training and scoring between organisations";
 
 static const char *const key_sizes[] = {[KEY_BITS_2048] = "2048", [KEY_BITS_3072] = "3072", NULL};
+static const char *const distributions[] = {
+    [AFT_NORMAL] = "normal", [AFT_LOGISTIC] = "logistic", [AFT_EXTREME] = "extreme", NULL};
 static const char *const policies[] = {
     [GROW_BY_DEPTH] = "depth depthwise", [GROW_BY_LEAF] = "leaf leafwise lossguide", NULL};
 static const char *const samplings[] = {
@@ -376,6 +378,14 @@ const option_entry option_table[] = {
       "The variance power of reg:tweedie. At 1 the distribution is Poisson, and near 2 it is "
       "close to gamma.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(tweedie_power, 1, 2), .below_high = true},
+    {{"aft-distribution", "aft-loss-distribution", objective, "WORD", "normal",
+      "For survival:aft, the distribution of the noise in the logarithm of the time. The times "
+      "are then log-normal, log-logistic or, with extreme, Weibull.",
+      LABELLED, AGREE_ALWAYS, false, distributions, RARE}, CHOICE(aft_distribution)},
+    {{"aft-scale", "aft-loss-distribution-scale", objective, "X", "1",
+      "For survival:aft, the scale of that noise. For the normal distribution, it is the standard "
+      "deviation.",
+      LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(aft_scale, 1e-30, 1e30)},
     {{"rank-depth", "lambdarank-truncation-level", objective, "N", "30",
       "With rank:ndcg (LambdaRank), a pair of rows counts only if at least one of them is ranked "
       "among the top this many of their query.",

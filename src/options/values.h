@@ -61,6 +61,8 @@ struct stave_options {
     double huber_delta, fair_c, quantile, tweedie_power, positive_weight, base_score;
     int64_t rank_depth, num_class;
     char *class_weights;
+    aft_distribution aft_distribution;
+    double aft_scale;
 
     // Evaluation.
     char *metric, *eval_at;

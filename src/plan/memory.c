@@ -8,6 +8,7 @@
 #include "comm/lone.h"
 #include "data/bin/binning.h"
 #include "metric/evaluator.h"
+#include "metric/survival/risk_sets.h"
 #include "plan/plan.h"
 #include "tree/grow.h"
 
@@ -98,6 +99,8 @@ static int64_t queries_in(const shard *own, int64_t rows) {
 static stave_status count_rows(const planned_job *job, const shard *own, int64_t rows,
                                scored_rows *scored) {
     *scored = (scored_rows){comm_device(own->ranks), rows, .outputs = job->outputs};
+    if (is_survival(job->options->objective))
+        TRY(DEVICE_ALLOCATE(scored->dev, scored, scored->upper_bounds, rows));
     return scored_rows_allocate(scored, own->meta.weights != NULL);
 }
 
@@ -113,6 +116,8 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
     if (is_ranking(options->objective))
         TRY(ranking_allocate(&maker->queries, dev, maker, rows, queries_in(own, rows)));
+    if (is_cox(options->objective))
+        TRY(risk_sets_allocate(&maker->pass.sets, maker, &memory->train.rows, true));
     TRY(gradients_allocate(maker));
     // The space for wider gradients is seldom used, and on a CPU it takes no memory until it is.
     const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;

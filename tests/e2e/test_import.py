@@ -90,8 +90,7 @@ def test_xgboosts_other_boosters_and_links_are_followed(stave, options):
 @pytest.mark.parametrize(
     ("train", "name", "options", "message"),
     [
-        (train_xgboost, "m.ubj", {"objective": "survival:cox"}, 'objective "survival:cox"'),
-        (train_xgboost, "m.json", {"objective": "binary:hinge"}, 'objective "binary:hinge"'),
+        (train_xgboost, "m.ubj", {"objective": "binary:hinge"}, 'objective "binary:hinge"'),
         (train_lightgbm, "m.txt", {"linear_tree": True}, "linear trees"),
         (train_lightgbm, "m.txt", {"sigmoid": 2}, "binary sigmoid:2"),
         (train_lightgbm, "m.txt", {"objective": "regression", "reg_sqrt": True}, "regression sqrt"),

@@ -68,6 +68,8 @@ static const knob knobs[] = {
     {"fair-c", "0.2 5", "objective=fair", ANY_TABLE},
     {"quantile", "0.9 0.01", "objective=quantile", ANY_TABLE},
     {"tweedie-power", "1.1 1 1.9", "objective=tweedie", ANY_TABLE},
+    {"aft-distribution", "logistic extreme", "objective=survival:aft", ANY_TABLE},
+    {"aft-scale", "0.5 3", "objective=survival:aft", ANY_TABLE},
     {"rank-depth", "2 1 1000", "objective=rank:ndcg", ANY_TABLE},
     {"class-weights", "0:3 balanced", "objective=multi:softprob", ANY_TABLE},
     {"positive-weight", "4 0.1", "objective=binary:logistic", ANY_TABLE},
@@ -165,6 +167,8 @@ static inline double label_for(objective_kind objective, double signal) {
     if (has_classes(objective))
         return floor(share * (has_output_per_class(objective) ? CLASSES : 2));
     if (is_ranking(objective)) return floor(4 * share);
+    if (is_survival(objective)) // times that tie, a quarter of which are censored
+        return ceil(8 * exp(signal)) * (fmod(1000 * share, 1) < 0.25 ? -1 : 1);
     const label_range allowed = objective_of(objective)->labels;
     if (!allowed.demand) return 3 * signal;
     if (isfinite(allowed.most)) return allowed.least + share * (allowed.most - allowed.least);

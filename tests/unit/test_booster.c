@@ -120,8 +120,8 @@ static void fill_gradients(const booster *work, const made_table *made, caller_g
     for (int64_t k = 0; k < 3; k++)
         for (int64_t row = 0; row < LESSON_ROWS; row++) {
             loss_terms terms =
-                row_terms((loss_rule){OBJECTIVE_LOGISTIC, 0}, margins[k * LESSON_ROWS + row],
-                          made->labels[row] == (double)k);
+                row_terms((loss_rule){OBJECTIVE_LOGISTIC, .parameter = 0},
+                          margins[k * LESSON_ROWS + row], made->labels[row] == (double)k);
             if (made->weights[row] == 0) terms.g = NAN;
             const int64_t at = own.by_output ? k * LESSON_ROWS + row : row * 3 + k;
             if (own.doubles) {

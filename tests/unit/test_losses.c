@@ -12,20 +12,20 @@ typedef struct {
 } loss_case;
 
 static const loss_case CASES[] = {
-    {{OBJECTIVE_SQUARED_ERROR, 0}, {-3, 0, 8}, 2, true},
-    {{OBJECTIVE_LOGISTIC, 0}, {0, 1, 1}, 1, true},
-    {{OBJECTIVE_CROSS_ENTROPY, 0}, {0, 0.3, 1}, 1, true},
-    {{OBJECTIVE_ABSOLUTE_ERROR, 0}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_QUANTILE, 0.9}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_MAPE, 0}, {-3, 0.5, 8}, 1, false},
-    {{OBJECTIVE_HUBER, 1.5}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_PSEUDO_HUBER, 1.5}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_FAIR, 1.5}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_FAIR, 3e4}, {-3, 0, 8}, 1, false},
-    {{OBJECTIVE_POISSON, 0}, {0, 1, 8}, 2, false},
-    {{OBJECTIVE_GAMMA, 0}, {0.01, 1, 8}, 2, false},
-    {{OBJECTIVE_TWEEDIE, 1.3}, {0, 0.5, 8}, 2, true},
-    {{OBJECTIVE_TWEEDIE, 1.95}, {0, 0.5, 8}, 2, false},
+    {{OBJECTIVE_SQUARED_ERROR, .parameter = 0}, {-3, 0, 8}, 2, true},
+    {{OBJECTIVE_LOGISTIC, .parameter = 0}, {0, 1, 1}, 1, true},
+    {{OBJECTIVE_CROSS_ENTROPY, .parameter = 0}, {0, 0.3, 1}, 1, true},
+    {{OBJECTIVE_ABSOLUTE_ERROR, .parameter = 0}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_QUANTILE, .parameter = 0.9}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_MAPE, .parameter = 0}, {-3, 0.5, 8}, 1, false},
+    {{OBJECTIVE_HUBER, .parameter = 1.5}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_PSEUDO_HUBER, .parameter = 1.5}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_FAIR, .parameter = 1.5}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_FAIR, .parameter = 3e4}, {-3, 0, 8}, 1, false},
+    {{OBJECTIVE_POISSON, .parameter = 0}, {0, 1, 8}, 2, false},
+    {{OBJECTIVE_GAMMA, .parameter = 0}, {0.01, 1, 8}, 2, false},
+    {{OBJECTIVE_TWEEDIE, .parameter = 1.3}, {0, 0.5, 8}, 2, true},
+    {{OBJECTIVE_TWEEDIE, .parameter = 1.95}, {0, 0.5, 8}, 2, false},
 };
 static const double MARGINS[] = {-4.1, -0.7, 0.2, 1.1, 5.3};
 
@@ -81,7 +81,7 @@ END_TEST
 
 // This and the next test run on every row of the table of objectives.
 START_TEST(every_gradient_is_the_slope_of_its_loss_or_of_half_of_it) {
-    if (!has_row_loss(_i) || has_output_per_class(_i)) return;
+    if (!has_row_loss(_i) || has_output_per_class(_i) || is_survival(_i)) return;
     stave_options defaults;
     options_init(&defaults);
     const loss_rule rule = loss_rule_for(_i, &defaults);
@@ -118,9 +118,10 @@ START_TEST(every_row_names_a_real_option_and_metric_and_has_spellings_of_its_own
 END_TEST
 
 START_TEST(a_step_lowers_the_loss_however_far_the_label_is) {
-    const loss_rule rules[] = {{OBJECTIVE_PSEUDO_HUBER, 1}, {OBJECTIVE_FAIR, 1},
-                               {OBJECTIVE_POISSON, 0},      {OBJECTIVE_TWEEDIE, 1.01},
-                               {OBJECTIVE_TWEEDIE, 1.5},    {OBJECTIVE_GAMMA, 0}};
+    const loss_rule rules[] = {
+        {OBJECTIVE_PSEUDO_HUBER, .parameter = 1}, {OBJECTIVE_FAIR, .parameter = 1},
+        {OBJECTIVE_POISSON, .parameter = 0},      {OBJECTIVE_TWEEDIE, .parameter = 1.01},
+        {OBJECTIVE_TWEEDIE, .parameter = 1.5},    {OBJECTIVE_GAMMA, .parameter = 0}};
     const double targets[] = {1e-9, 1e-4, 0.5, 3, 30, 1e4, 1e9};
     for (int i = 0; i < 7; i++) {
         const loss_terms at = row_terms(rules[_i], 0, targets[i]);
@@ -140,7 +141,7 @@ START_TEST(terms_are_finite_at_any_margin) {
 END_TEST
 
 START_TEST(each_class_has_its_slope_times_the_rows_and_the_classs_weight) {
-    const loss_rule rule = {_i ? OBJECTIVE_SOFTMAX : OBJECTIVE_ONE_AGAINST_ALL, 0};
+    const loss_rule rule = {_i ? OBJECTIVE_SOFTMAX : OBJECTIVE_ONE_AGAINST_ALL, .parameter = 0};
     const float target = 1, weight = 3;
     const double factors[] = {1, 5, 1}, step = 1e-3, redundancy = _i ? 1.5 : 1;
     double margins[] = {0.3, -1.2, 2};

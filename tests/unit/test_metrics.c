@@ -111,6 +111,16 @@ START_TEST(two_classes_with_a_tie_give_worked_values) {
 }
 END_TEST
 
+START_TEST(r2_gives_a_worked_value_and_needs_labels_that_differ) {
+    scene set = {OBJECTIVE_SQUARED_ERROR,      3, 1, (double[]){1, 5, 99}, (double[]){2, 3, 0},
+                 .weights = (float[]){3, 1, 0}};
+    ASSERT_NEAR(measure(&set, "r2")[0], 1 - (3 * 1 + 4) / (3 * 1 + 9.0));
+    set.labels[1] = 1;
+    double value;
+    ASSERT_FAILS(measure_on(test_comm(), &set, "r2", &value), STAVE_ERROR_INPUT, "that differ");
+}
+END_TEST
+
 START_TEST(a_loss_is_taken_of_the_prediction_whatever_the_models_link) {
     scene set = {OBJECTIVE_SQUARED_ERROR, 2, 1, (double[]){1, 4}, .margins = (double[]){2, 1}};
     for (int by_logarithm = 0; by_logarithm < 2; by_logarithm++) {
@@ -342,6 +352,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, two_classes_with_a_tie_give_worked_values);
+    tcase_add_test(tests, r2_gives_a_worked_value_and_needs_labels_that_differ);
     tcase_add_test(tests, a_loss_is_taken_of_the_prediction_whatever_the_models_link);
     tcase_add_test(tests, a_query_with_no_relevant_row_scores_1_or_on_request_0);
     tcase_add_loop_test(tests, auc_and_average_precision_equal_sums_over_all_pairs, 0, 4);

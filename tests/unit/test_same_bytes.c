@@ -87,7 +87,8 @@ static void try_option(problem *task, const char *name, const char *value) {
 static const char *metrics_for(objective_kind objective) {
     if (objective == OBJECTIVE_LOGISTIC) return "error,aucpr,auc";
     if (has_output_per_class(objective)) return "merror";
-    return is_ranking(objective) ? "map@3,ndcg@5" : "mae,rmse";
+    if (is_survival(objective)) return "concordance";
+    return is_ranking(objective) ? "map@3,ndcg@5" : "mae,r2,rmse";
 }
 
 static void draw_problem(dice *from, problem *task) {

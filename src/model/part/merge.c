@@ -105,6 +105,7 @@ static stave_status join_parts(const forest *const *by_party, forest **out) {
     TRY(forest_create(holder->objective, holder->outputs, columns, out));
     forest *whole = *out;
     whole->parameter = holder->parameter;
+    whole->distribution = holder->distribution;
     whole->trained_with_margins = holder->trained_with_margins;
     memcpy(whole->base_margin, holder->base_margin,
            (size_t)holder->outputs * sizeof *whole->base_margin);

@@ -44,6 +44,7 @@ void part_make_feature_party(forest *model, const uint8_t tag[PART_TAG_BYTES],
                              int64_t first_column) {
     model->objective = objective_with(LINK_IDENTITY, OUTPUTS_ANY);
     model->parameter = 0;
+    model->distribution = 0;
     model->trained_with_margins = false;
     memset(model->base_margin, 0, (size_t)model->outputs * sizeof *model->base_margin);
     host_free_texts(model->classes, model->class_count);
@@ -55,7 +56,7 @@ void part_make_feature_party(forest *model, const uint8_t tag[PART_TAG_BYTES],
 }
 
 stave_status part_extend(forest *model, int64_t trees) {
-    TRY(RESERVE(model->nodes, model->node_capacity, 1)); // so that an empty tree has an address
+    TRY(RESERVE(model->nodes, model->capacity.nodes, 1)); // so that an empty tree has an address
     for (forest_node *none; model->trees < trees;) TRY(forest_add_tree(model, 0, &none));
     return STAVE_OK;
 }
@@ -63,7 +64,7 @@ stave_status part_extend(forest *model, int64_t trees) {
 stave_status part_add_split(forest *model, const part_split *added, int32_t *number) {
     TRY(part_extend(model, added->tree + 1));
     const int64_t nodes = model->tree_start[model->trees], at = model->tree_start[added->tree + 1];
-    TRY(RESERVE(model->nodes, model->node_capacity, nodes + 1));
+    TRY(RESERVE(model->nodes, model->capacity.nodes, nodes + 1));
     forest_node node = {
         .column = added->column, .number = added->depth, .missing_left = added->missing_left};
     if (forest_splits_by_set(model, &node)) {

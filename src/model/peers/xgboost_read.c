@@ -141,6 +141,9 @@ static stave_status open_model(draft *imported, const doc_object *root, const do
         const doc_object group = object_at(&objective, known->group);
         const char *text = text_at(&group, known->parameter);
         if (*text) model->parameter = next_number(&text);
+        if (is_aft(kind) &&
+            !forest_set_distribution(model, text_at(&group, "aft_loss_distribution")))
+            return INVALID("its aft_loss_distribution is not valid");
     }
     TRY(read_names(doc_get(learner, "feature_names"), model));
     const bool clamps = written_since(root, 3, 2);

@@ -166,6 +166,11 @@ static void put_objective(output_file *file, const forest *model) {
         put(file, "\":{\"");
         put(file, own ? peer->parameter : classes ? "num_class" : "scale_pos_weight");
         put_parameter(file, "\":", own ? model->parameter : classes ? (double)model->outputs : 1);
+        if (is_aft(model->objective)) {
+            put(file, ",\"aft_loss_distribution\":\"");
+            put(file, forest_distribution_name(model));
+            put(file, "\"");
+        }
         put(file, "}");
     }
     put(file, "}");
