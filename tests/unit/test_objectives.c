@@ -159,7 +159,7 @@ START_TEST(other_rows_labels_become_the_models_classes) {
     labelled_rows rows = {test_comm(), "valid.csv", 3, labels, .weights = weights};
     ASSERT_OK(targets_fill(&rows, &model, targets));
     ck_assert(targets[0] == 2 && targets[1] == 0);
-    rows.labels = (table_labels){(double[]){1, 0, 2}, words, .word_count = 3};
+    rows.labels = (table_labels){(double[]){1, 0, 2}, .words = words, .word_count = 3};
     ASSERT_OK(targets_fill(&rows, &model, targets));
     ck_assert(targets[0] == 3 && targets[1] == 1);
     weights[2] = 1;
@@ -171,7 +171,7 @@ END_TEST
 START_TEST(a_word_in_a_row_of_weight_zero_leaves_the_others_numbers) {
     char *words[] = {"10", "2.5", "unknown"};
     const forest model = {OBJECTIVE_SQUARED_ERROR, .outputs = 1};
-    const table_labels labels = {(double[]){1, 2, 0}, words, .word_count = 3};
+    const table_labels labels = {(double[]){1, 2, 0}, .words = words, .word_count = 3};
     float weights[] = {1, 0, 1}, targets[3];
     const labelled_rows rows = {test_comm(), "train.csv", 3, labels, .weights = weights};
     ASSERT_OK(targets_fill(&rows, &model, targets));
