@@ -407,6 +407,9 @@ int64_t stave_table_matched_rows(const stave_table *table);
 // join.
 int stave_table_lead(const stave_table *table);
 int stave_table_has_labels(const stave_table *table);
+// Returns the labels as a row-major [rows][*columns] array that the table owns, or NULL if it has
+// none or they are words.
+const double *stave_table_labels(const stave_table *table, int64_t *columns);
 // Returns the number of feature columns across all ranks. In a federated job, a party counts and
 // numbers only its own columns.
 int64_t stave_table_columns(const stave_table *table);
@@ -440,6 +443,11 @@ int64_t stave_model_columns(const stave_model *model);
 // for each output.
 int64_t stave_model_outputs(const stave_model *model);
 int64_t stave_model_trees(const stave_model *model);
+// Returns the name of the model's objective, such as "binary:logistic".
+const char *stave_model_objective(const stave_model *model);
+// Turns margins into the model's predictions, such as probabilities, in place. `values` is a
+// row-major [rows][outputs] array.
+stave_status stave_model_link(const stave_model *model, double *values, int64_t rows);
 // Returns the number of a column's categories, or 0 if the column is numeric.
 int64_t stave_model_categories(const stave_model *model, int64_t column);
 // Returns the word of a column's category number `code`, or NULL if that category is a number. The
@@ -531,6 +539,10 @@ typedef struct {
     int watched;          // non-zero if early stopping uses this metric
     int64_t reserved[4];
 } stave_metric;
+
+// Returns all the names of a metric, separated by spaces, or NULL if no metric has this name. It is
+// reported under the first. Leave out of `name` any "@" and what follows it.
+const char *stave_metric_spellings(const char *name);
 
 // The state of training after a round. The library owns this struct, and a later release may add
 // fields at its end. It is valid until the next call on the trainer. Every field except `seconds`

@@ -6,6 +6,7 @@
 #include "federated/inspect.h"
 #include "federated/parts.h"
 #include "model/format.h"
+#include "model/link.h"
 #include "model/part/part.h"
 
 stave_status stave_model_load(const char *path, stave_model **model) {
@@ -94,6 +95,19 @@ int64_t stave_model_outputs(const stave_model *model) {
 
 int64_t stave_model_trees(const stave_model *model) {
     return model ? model->trees : 0;
+}
+
+const char *stave_model_objective(const stave_model *model) {
+    return model ? objective_name(model->objective) : NULL;
+}
+
+stave_status stave_model_link(const stave_model *model, double *values, int64_t rows) {
+    NEED(model);
+    if (rows > 0) NEED(values);
+    const link_kind link = model->sorts_values ? LINK_SORT : link_of(model->objective);
+    for (int64_t row = 0; row < rows; row++)
+        apply_link(link, values + row * model->outputs, model->outputs);
+    return STAVE_OK;
 }
 
 int64_t stave_model_categories(const stave_model *model, int64_t column) {

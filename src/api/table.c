@@ -130,6 +130,11 @@ int stave_table_has_labels(const stave_table *table) {
     return table && table->meta.labels.values;
 }
 
+const double *stave_table_labels(const stave_table *table, int64_t *columns) {
+    if (columns) *columns = table ? label_columns(&table->meta.labels) : 0;
+    return table && !table->meta.labels.words ? table->meta.labels.values : NULL;
+}
+
 int64_t stave_table_columns(const stave_table *table) {
     return table ? table->columns : 0;
 }
