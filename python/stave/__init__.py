@@ -4,34 +4,53 @@ Train with `train` and a `Dataset`, or with the scikit-learn estimators `StaveCl
 `StaveRegressor` and `StaveRanker`. docs/python.md is the guide.
 """
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import callback
 from ._dataset import Dataset
 from ._library import InputError, StaveError, StaveWarning, library
 from ._links import create_identity
 from ._model import Model
+from ._peers.plots import plot_importance, plot_metric
 from ._plots import plot_importances, plot_learning_curve
+from ._progress import Progress
 from ._serving import Connection, serve
-from ._training import Progress, train
+from ._training import train
+from .callback import early_stopping, log_evaluation, record_evaluation, reset_parameter
 
 if TYPE_CHECKING:
     from ._estimators import StaveClassifier as StaveClassifier
     from ._estimators import StaveRanker as StaveRanker
     from ._estimators import StaveRegressor as StaveRegressor
 
+# XGBoost's and LightGBM's names for the same classes.
+Booster = Model
+DMatrix = QuantileDMatrix = Dataset
+
 __version__: str = library.stave_version().decode()
 __all__ = [
+    "Booster",
     "Connection",
+    "DMatrix",
     "Dataset",
     "InputError",
     "Model",
     "Progress",
+    "QuantileDMatrix",
     "StaveError",
     "StaveWarning",
+    "callback",
     "create_identity",
+    "early_stopping",
+    "log_evaluation",
+    "plot_importance",
     "plot_importances",
     "plot_learning_curve",
+    "plot_metric",
+    "record_evaluation",
+    "reset_parameter",
     "serve",
     "train",
 ]
@@ -39,6 +58,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """The estimators are imported on first use, since only they need scikit-learn."""
-    if name in ("StaveClassifier", "StaveRanker", "StaveRegressor"):
-        return getattr(import_module("._estimators", __name__), name)
+    task = re.fullmatch("(?:Stave|XGB|LGBM)(Classifier|Ranker|Regressor)", name)
+    if task or name in ("XGBModel", "LGBMModel"):
+        kind = task[1] if task else "Regressor"
+        return getattr(import_module("._estimators", __name__), "Stave" + kind)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

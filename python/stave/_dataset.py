@@ -27,6 +27,7 @@ from ._names import (
     order_by_number,
 )
 from ._options import Options
+from ._peers.dataset import DatasetMethods, takes_peers_keywords
 from ._rows import group_sizes, label_columns, refuse_gaps, vector, warn_of_other_order
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -34,8 +35,9 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
 )
 
 
+@takes_peers_keywords
 @dataclass(eq=False)
-class Dataset:
+class Dataset(DatasetMethods):
     """Features, together with each row's label, weight and so on. Nothing is read until it is used.
 
     data: the features. They may be a dense or sparse array of NumPy, SciPy, CuPy or PyTorch, a
@@ -53,6 +55,8 @@ class Dataset:
     whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
         the columns. If False, each rank passes only its own.
     id: each row's ID, as a string or an integer. Organisations match their rows by them.
+
+    It also takes the keywords of XGBoost's DMatrix and LightGBM's Dataset, such as feature_names.
     """
 
     data: Any
@@ -72,6 +76,16 @@ class Dataset:
             self.names = list(self.names)
         if isinstance(self.categorical, Iterator):
             self.categorical = list(self.categorical)
+
+    def _file_labels(self) -> Any:
+        """Reads a file's labels, the first time that they are asked for."""
+        if kind_of(self.data) != "file":
+            return None
+        read = vars(self).setdefault("_labels_by_path", {})
+        if self.data not in read:
+            with Job(options := Options({"device": "cpu"})) as job:
+                read[self.data] = file_labels(job, Dataset(self.data), options)
+        return read[self.data]
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -301,3 +315,17 @@ def open_table(
         refuse_gaps(ids, "id")
         job.call(library.stave_table_set_ids, table, texts(map(name_of, ids)), len(ids), options)
     return table
+
+
+def file_labels(job: Job, rows: Dataset, options: Options) -> Any:
+    """Collective. Returns the labels of a file, which must be numbers."""
+    with ExitStack() as owner:
+        table, columns = open_table(job, owner, rows, options, None), ctypes.c_int64()
+        if not (first := library.stave_table_labels(table, ctypes.byref(columns))):
+            raise InputError(
+                f"{rows.data} has no labels that are numbers; give its Dataset a label"
+            )
+        shape = library.stave_table_rows(table), columns.value
+        return np.ctypeslib.as_array(
+            ctypes.cast(first, ctypes.POINTER(ctypes.c_double)), shape
+        ).copy()

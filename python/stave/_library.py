@@ -111,6 +111,8 @@ _FUNCTIONS = {
     "last_error": "s:",
     "version": "s:",
     "on_interrupt": "v:ppd",
+    "file_write": "i:ssl",
+    "metric_spellings": "s:s",
     "options_create": "i:p",
     "options_set": "i:pss",
     "options_free": "v:p",
@@ -138,6 +140,7 @@ _FUNCTIONS = {
     "table_set_ids": "i:pplp",
     "table_match_by_value": "i:p",
     "table_rows": "l:p",
+    "table_labels": "p:pp",
     "table_free": "v:p",
     "model_load": "i:sp",
     "model_export": "i:pss",
@@ -149,6 +152,10 @@ _FUNCTIONS = {
     "model_columns": "l:p",
     "model_outputs": "l:p",
     "model_trees": "l:p",
+    "model_objective": "s:p",
+    "model_link": "i:ppl",
+    "model_categories": "l:pl",
+    "model_describe": "i:ppp",
     "model_part": "i:p",
     "model_parties": "i:ppp",
     "model_merge": "i:pip",
@@ -159,6 +166,7 @@ _FUNCTIONS = {
     "trainer_create": "i:ppp",
     "trainer_continue": "i:pppp",
     "trainer_add_validation": "i:pp",
+    "trainer_set_options": "i:pp",
     "trainer_progress": "i:pp",
     "trainer_step": "i:ppp",
     "trainer_margins": "i:plipl",
@@ -183,6 +191,7 @@ def _load() -> ctypes.CDLL:
         function = getattr(loaded, "stave_" + name)
         function.restype = _TYPES[signature[0]]
         function.argtypes = [_TYPES[letter] for letter in signature[2:]]
+    loaded.free.restype, loaded.free.argtypes = None, [c_void_p]
     return loaded
 
 
@@ -204,6 +213,11 @@ def create(function: Any, *arguments: Any) -> c_void_p:
     made = c_void_p()
     check(function(*arguments, ctypes.byref(made)))
     return made
+
+
+def write_file(path: str | os.PathLike[str], content: bytes) -> None:
+    """Writes a file that appears complete, or not at all."""
+    check(library.stave_file_write(os.fsencode(path), content, len(content)))
 
 
 def encode(text: str) -> bytes:

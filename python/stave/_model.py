@@ -14,27 +14,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._dataset import as_dataset
+from ._explain import explanation
 from ._job import Job
-from ._library import InputError, WarningReceiver, check, create, encode, library, model_texts, warn
+from ._library import (
+    InputError,
+    WarningReceiver,
+    check,
+    create,
+    decode,
+    encode,
+    library,
+    model_texts,
+    warn,
+)
 from ._names import ModelColumns
 from ._options import Options
+from ._peers.keywords import Keywords
+from ._peers.model import BoosterMethods, predict_as_asked
 from ._scoring import Scorer, prediction_options, shape_results
 
 Importance = Literal["gain", "splits", "cover"]
 History = dict[str, dict[str, list[float]]]
 
 
-class Model:
+class Model(BoosterMethods):
     """A trained model. Get one from `stave.train` or `Model.load`.
 
-    A model never changes, so any number of threads may use it.
+    Only `load_model` changes a model, so any number of threads may use it.
 
     history: each metric's value after each round, as in history["valid_1"]["auc"]. A pickle keeps
         the history, but a model file does not.
     """
 
-    def __init__(self, handle: ctypes.c_void_p, history: History | None = None) -> None:
+    def __init__(
+        self,
+        handle: ctypes.c_void_p | None = None,
+        history: History | None = None,
+        *,
+        model_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Loads `model_file`. Without it, the model is empty until `load_model` is called."""
+        if not isinstance(handle, ctypes.c_void_p | None):
+            raise TypeError("to load a model, write Model(model_file=path) or Model.load(path)")
+        if model_file is not None:
+            handle = create(library.stave_model_load, os.fsencode(model_file))
+        self._own(handle or ctypes.c_void_p(), history)
+
+    def _own(self, handle: ctypes.c_void_p, history: History | None = None) -> None:
         self._as_parameter_ = handle
+        self._outcome = {}
         self._columns = ModelColumns(handle)
         self.history: History = history or {}
         self._forget_scorers()
@@ -43,6 +71,10 @@ class Model:
         self._owner.callback(library.stave_model_free, handle)
         # At exit, other threads may still be predicting.
         weakref.finalize(self, self._owner.close).atexit = False
+
+    def _check_loaded(self) -> None:
+        if not self._as_parameter_:
+            raise InputError("this model is empty; call its load_model first")
 
     def _forget_scorers(self) -> None:
         self._scorers: dict[tuple[str | None, ...], Scorer] = {}
@@ -68,6 +100,7 @@ class Model:
         federated model, each party writes its part to its own `path`, and if one party fails, all
         keep their earlier files.
         """
+        self._check_loaded()
         if comm is not None:
             self._save_together(path, format, comm)
             return
@@ -92,9 +125,14 @@ class Model:
     @staticmethod
     def from_bytes(content: bytes, history: History | None = None) -> "Model":
         """Loads a model as `load` does, but from the content of a file."""
-        with tempfile.TemporaryDirectory(prefix="stave-") as folder:
-            (path := Path(folder, "model")).write_bytes(content)
-            return Model(create(library.stave_model_load, os.fsencode(path)), history)
+        return Model(_parse(content), history)
+
+    def load_model(self, source: str | os.PathLike[str] | bytes | bytearray) -> None:
+        """Replaces this model with one from a file, or from a file's content."""
+        if isinstance(source, bytes | bytearray):
+            self._own(_parse(source))
+        else:
+            self._own(create(library.stave_model_load, os.fsencode(source)))
 
     def to_bytes(self) -> bytes:
         """Returns the content of the file that `save` would write in Stave's format."""
@@ -102,11 +140,21 @@ class Model:
             self.save(path := Path(folder, "model"))
             return path.read_bytes()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_bytes, (self.to_bytes(), self.history), self._columns.numbered or None
+    def __getstate__(self) -> dict[str, Any]:
+        """Has only plain values, so that every serialiser can store it, and not only pickle."""
+        return {
+            "content": self.to_bytes(),
+            "history": self.history,
+            "numbered": self._columns.numbered,
+            "outcome": self._outcome,
+        }
 
-    def __setstate__(self, numbered: list[int]) -> None:
-        self._columns.numbered = numbered
+    def __setstate__(self, state: dict[str, Any] | list[int]) -> None:
+        if isinstance(state, list):  # release 0.1 pickled a call to from_bytes, and then this list
+            self._columns.numbered = state
+            return
+        self._own(_parse(state["content"]), state["history"])
+        self._columns.numbered, self._outcome = state["numbered"], state["outcome"]
 
     def __repr__(self) -> str:
         return f"<stave.Model: {self.rounds} rounds, {self.columns} columns>"
@@ -138,7 +186,7 @@ class Model:
 
     @property
     def rounds(self) -> int:
-        return int(library.stave_model_trees(self)) // self.outputs
+        return int(library.stave_model_trees(self)) // max(self.outputs, 1)
 
     @property
     def names(self) -> list[str]:
@@ -152,6 +200,19 @@ class Model:
         With two classes, a prediction is the probability of the second.
         """
         return model_texts(library.stave_model_class, self)
+
+    @property
+    def objective(self) -> str:
+        """The name of the objective, such as "binary:logistic"."""
+        self._check_loaded()
+        return decode(library.stave_model_objective(self))
+
+    def _describe(self, options: Mapping[str, Any]) -> str:
+        text = create(library.stave_model_describe, self, Options(options))
+        try:
+            return decode(ctypes.string_at(text))
+        finally:
+            library.free(text)
 
     def importances(self, kind: Importance | None = "gain") -> NDArray[np.float64]:
         """Returns each column's total "gain", number of "splits" or total "cover"."""
@@ -169,6 +230,7 @@ class Model:
         *,
         options: Mapping[str, Any] | None = None,
         comm: Any = None,
+        **keywords: Any,
     ) -> Any:
         """Predicts for a Dataset, or for anything that a Dataset accepts as its data.
 
@@ -186,8 +248,14 @@ class Model:
 
         With the label holder's part of a model that organisations trained together, `options` also
         has "connect" or "listen", "identity" and "trust". A `Connection` keeps those links open.
+
+        `keywords` are those of XGBoost's and LightGBM's `predict`, such as iteration_range.
         """
+        self._check_loaded()
         rows, output = as_dataset(data), "value" if output is None else output
+        if keywords:
+            given = Keywords("predict", keywords)
+            return predict_as_asked(self, rows, output, given, options=options, comm=comm)
         chosen = prediction_options(options, rows, output)
         if comm is None and not chosen.linked:
             out = self._scorer(chosen).score(rows, output, chosen, True)
@@ -199,6 +267,14 @@ class Model:
                 out = scorer.score(rows, output, chosen, comm is None or comm.rank == holder.value)
         return shape_results(out, output, self.outputs)
 
+    def explain(self, data: Any, *, options: Mapping[str, Any] | None = None) -> Any:
+        """Returns the rows' TreeSHAP values as a `shap.Explanation`, for the plots of shap.
+
+        They add up to the margins. With several outputs, their shape is [rows, columns, outputs].
+        """
+        rows = as_dataset(data)
+        return explanation(self, rows, self.predict(rows, "contrib", options=options))
+
     def _scorer(self, options: Options) -> Scorer:
         key = options.given.get("device"), options.given.get("threads"), *options.borrowed.values()
         with self._opening:
@@ -206,6 +282,12 @@ class Model:
                 job = self._owner.enter_context(Job(options))
                 self._scorers[key] = Scorer(job, self._columns)
             return self._scorers[key]
+
+
+def _parse(content: bytes | bytearray) -> ctypes.c_void_p:
+    with tempfile.TemporaryDirectory(prefix="stave-") as folder:
+        (path := Path(folder, "model")).write_bytes(content)
+        return create(library.stave_model_load, os.fsencode(path))
 
 
 _models: weakref.WeakSet[Model] = weakref.WeakSet()

@@ -113,6 +113,30 @@ def _find(name: str) -> Option | None:
     return None if library.stave_option_find(encode(name), ctypes.byref(found)) else found.contents
 
 
+def main_name(name: str) -> str:
+    """Returns the main name of the option that has this name or alias, or else the name itself."""
+    return name if (option := _find(name)) is None else str(option.name.decode())
+
+
+def is_true(value: Any) -> bool:
+    return _spell(value).lower() in ("true", "yes", "1")
+
+
+def may_change(name: str) -> bool:
+    """Whether a trainer follows a change of this option: it must concern only the next trees."""
+    if main_name(name) in (
+        "learning-rate",
+        "max-depth",
+        "l1",
+        "l2",
+        "min-child-weight",
+        "min-gain",
+    ):
+        return True
+    option, examples = _find(name), map(_find, ("max-leaves", "cat-l2", "subsample"))
+    return option is not None and any(other and other.group == option.group for other in examples)
+
+
 class Options:
     """A set of the C library's options.
 
@@ -139,20 +163,31 @@ class Options:
         if (option := _find(name)) is None:
             self._pass(name, self.borrowed.setdefault(name, _spell(value)))
             return
-        main_name = option.name.decode()
-        if main_name not in _LISTS or not _is_list(value):
+        main = option.name.decode()
+        if main not in _LISTS or not _is_list(value):
             text = _spell(value)
-        elif text := _LISTS[main_name](value, _column):
-            self._lists[main_name] = value
+        elif text := _LISTS[main](value, _column):
+            self._lists[main] = value
         else:
             return
-        if self.given.setdefault(main_name, text) != text:
+        if self.given.setdefault(main, text) != text:
             raise InputError(
-                f"the option {main_name} is given as both {self.given[main_name]} and {text}, "
+                f"the option {main} is given as both {self.given[main]} and {text}, "
                 "under two of its names; give it only once"
             )
-        self._about[main_name], self._typed[main_name] = option, name
+        self._about[main], self._typed[main] = option, name
         self._pass(name, text)
+
+    def change(self, name: str, value: Any) -> bool:
+        """Sets an option that may have been set before, and returns whether its value is new."""
+        before = self.given.pop(main_name(name), None)
+        self.set(name, value)
+        return self.given.get(main_name(name)) != before
+
+    def value(self, name: str) -> str:
+        """Returns the text of an option, by its main name, or else its default."""
+        option = _find(name)
+        return self.given.get(name, option.default_value.decode() if option else "")
 
     @property
     def linked(self) -> bool:

@@ -1,5 +1,6 @@
 """Matplotlib plots. Each function takes a Model or a fitted estimator, and returns the axes."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from ._library import InputError
 from ._model import Importance, Model
 
 
-def _model_of(subject: Any) -> Model:
+def model_of(subject: Any) -> Model:
     return subject if isinstance(subject, Model) else subject.model_
 
 
@@ -24,10 +25,13 @@ def plot_learning_curve(model: Any, metric: str | None = None, *, ax: Any = None
     By default it plots the last metric of the last validation set, or of the training set if there
     is none.
     """
-    history = _model_of(model).history
+    return draw_curves(model_of(model).history, metric, ax)
+
+
+def draw_curves(history: Mapping[str, Any], metric: str | None, ax: Any) -> Any:
     names = [name for metrics in history.values() for name in metrics]
     metric = metric or (names[-1] if names else None)
-    if metric is None or metric not in names:
+    if metric is None or not any(metric in metrics for metrics in history.values()):
         raise InputError(
             f"the model's history has {sorted(set(names)) or 'nothing'} to plot; it holds only "
             "the metrics of its own training, and a model file does not keep it"
@@ -45,12 +49,16 @@ def plot_importances(
     model: Any, kind: Importance | None = "gain", *, top: int | None = 20, ax: Any = None
 ) -> Any:
     """Plots the `top` most important columns as bars, largest first. `top=None` shows all."""
-    trees = _model_of(model)
-    values, names = trees.importances(kind), trees.names
+    trees = model_of(model)
+    ax = draw_bars(trees.importances(kind), trees.names, top, ax)
+    ax.set(xlabel=f"Total {kind or 'gain'}")
+    return ax
+
+
+def draw_bars(values: Any, names: Sequence[str], top: int | None, ax: Any) -> Any:
     shown = np.argsort(-values, kind="stable")[:top][::-1]
     ax = _axes(ax)
     ax.barh(
         range(len(shown)), values[shown], tick_label=[names[c] if names else str(c) for c in shown]
     )
-    ax.set(xlabel=f"Total {kind or 'gain'}")
     return ax

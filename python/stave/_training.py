@@ -1,44 +1,34 @@
 """The `train` function. It trains one round at a time, so that callbacks and Ctrl-C can run."""
 
 import ctypes
-from collections.abc import Callable, Mapping, Sequence
+import math
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from ctypes import c_void_p
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._arrays import address, doubles, empty_beside, on_gpu
-from ._dataset import Dataset, as_dataset, column_labels, kind_of, open_table
+from ._dataset import Dataset, column_labels, kind_of, open_table
 from ._job import Job
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
-from ._model import History, Model
+from ._metrics import Metric
+from ._model import Model
 from ._names import are_ascending, are_default, are_strings, is_integer
 from ._options import Options
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The state of training after a round, which callbacks receive."""
-
-    round: int  # the number of rounds that the model has so far
-    rounds: int  # the number that it will have when all rounds are done
-    best_round: int  # the number of rounds that early stopping would keep
-    seconds: float
-    metrics: dict[str, dict[str, float]]  # by set ("train", "valid_1" and so on), then by name
-
+from ._peers.keywords import Keywords
+from ._peers.training import read_train
+from ._progress import Callback, progress_of
+from ._progress import Progress as Progress  # where pickles of release 0.1 look for it
+from ._request import Objective, Request
+from ._run import Run, has_steps
+from .callback import TrainingCallback
 
 FEATURE_PARTY_PART = 2  # of stave_part
-
-Callback = Callable[[Progress], bool | None]
-Objective = Callable[[Any, Any], tuple[Any, Any]]
-
-
-def _progress(report: RoundReport) -> Progress:
-    metrics: dict[str, dict[str, float]] = {}
-    for metric in report.metrics[: report.metric_count]:
-        rows = f"valid_{metric.set}" if metric.set else "train"
-        metrics.setdefault(rows, {})[metric.name.decode()] = metric.value
-    return Progress(report.round, report.rounds, report.best_round, report.seconds, metrics)
 
 
 def _open_linked(
@@ -85,6 +75,7 @@ class _Trainer:
             else:
                 table = open_table(job, reading, data, options, start._columns if start else None)
             self.rows = library.stave_table_rows(table)
+            self.valid_rows: list[int] = []
             if start is not None:
                 self.handle = job.make(
                     job, free, library.stave_trainer_continue, start, table, options
@@ -95,16 +86,18 @@ class _Trainer:
                 )
         if start is None:
             self.handle = job.make(job, free, library.stave_trainer_create, shard, options)
+        self.is_open = True
+        job.callback(setattr, self, "is_open", False)
         if options.linked:
             for table in opened:
                 job.call(library.stave_trainer_add_validation, self.handle, table)
         elif valid:
             self.add_validation(valid, options)
 
-    def model(self, history: History | None = None) -> Model:
+    def model(self) -> Model:
         made = c_void_p()
         self.job.call(library.stave_trainer_model, self.handle, ctypes.byref(made))
-        model = Model(made, history)
+        model = Model(made)
         model._columns.numbered = self.numbered
         return model
 
@@ -113,6 +106,28 @@ class _Trainer:
         for rows in sets:
             table = open_table(self.job, self.validation, rows, options, model._columns)
             self.job.call(library.stave_trainer_add_validation, self.handle, table)
+            self.valid_rows.append(library.stave_table_rows(table))
+
+    def set_options(self, options: Options) -> None:
+        self.job.call(library.stave_trainer_set_options, self.handle, options)
+
+    @cached_property
+    def first_model(self) -> Model:
+        """Collective at first. The model of some round, for its objective and outputs."""
+        return self.model()
+
+    def _copy_margins(self, place: int, margins: Any) -> None:
+        memory, count = DEVICE if on_gpu(margins) else HOST, math.prod(margins.shape)
+        check(library.stave_trainer_margins(self.handle, place, memory, address(margins), count))
+
+    def predictions(self, place: int, raw: bool) -> NDArray[np.float64]:
+        """Returns a set's current predictions or margins, on the host. The training set is 0."""
+        model, rows = self.first_model, [self.rows, *self.valid_rows][place]
+        self._copy_margins(place, margins := np.empty((model.outputs, rows)))
+        values = np.ascontiguousarray(margins.T)
+        if not raw:
+            check(library.stave_model_link(model, values.ctypes.data, rows))
+        return values[:, 0] if model.outputs == 1 else values
 
     def step(self, own: Any = None) -> RoundReport:
         report = ctypes.POINTER(RoundReport)()
@@ -126,28 +141,28 @@ class _Trainer:
 
     def follow_holder(self, callbacks: Sequence[Callback]) -> Model:
         """Trains as a feature party, until the label holder has finished."""
+        if any(map(has_steps, callbacks)):
+            raise InputError("a party without labels has no metrics; give it only plain callbacks")
         rounds, finished = 0, False
         while not finished:
             report = self.step()
             is_new = report.round > rounds  # a step also ends when the holder saves a checkpoint
             rounds, finished = report.round, bool(report.finished)
-            if is_new and any(callback(_progress(report)) for callback in callbacks):
+            if is_new and any(callback(progress_of(report)) for callback in callbacks):
                 raise InputError("a callback returned True, but only the label holder's may do so")
         return self.model()
 
-    def step_with(self, objective: Objective, outputs: int) -> RoundReport:
+    def step_with(self, objective: Objective | None) -> RoundReport:
+        if objective is None:
+            return self.step()
+        outputs = self.first_model.outputs
         if self.data.id is not None and len(self.data.id) != self.rows:
             raise InputError(
                 "some rows were dropped because another party lacks their IDs, so your objective's "
                 'labels would not match its margins; set the option unmatched to "missing"'
             )
         margins = empty_beside(self.data.data, (outputs, self.rows), "float64")
-        memory = DEVICE if on_gpu(margins) else HOST
-        check(
-            library.stave_trainer_margins(
-                self.handle, 0, memory, address(margins), outputs * self.rows
-            )
-        )
+        self._copy_margins(0, margins)
         margins = margins[0] if outputs == 1 else margins.T
         first, second = map(doubles, objective(self.data.label, margins))
         if not tuple(first.shape) == tuple(second.shape) == tuple(margins.shape):
@@ -169,52 +184,58 @@ class _Trainer:
 
 
 def train(
-    options: Mapping[str, Any] | None,
-    data: Any,
+    options: Mapping[str, Any] | Sequence[tuple[str, Any]] | None = None,
+    data: Any = None,
+    num_boost_round: int | None = None,
+    evals: Any = None,
     *,
-    valid: Sequence[Any] | None = (),
+    valid: Sequence[Any] | Mapping[str, Any] | None = None,
     objective: Objective | None = None,
-    callbacks: Sequence[Callback] | None = (),
-    init_model: Model | None = None,
+    metric: Metric | str | Sequence[Metric | str] | None = None,
+    callbacks: Sequence[Callback | TrainingCallback] | None = (),
+    init_model: Model | str | os.PathLike[str] | None = None,
     comm: Any = None,
+    **keywords: Any,
 ) -> Model:
     """Trains a model.
 
     options: a dictionary of the command line's options, under any of their names, such as
         {"objective": "binary:logistic", "rounds": 200}.
     data: the training set, as a Dataset or the path of a file.
-    valid: a list of validation sets, each a Dataset or the path of a file.
+    num_boost_round: the same as the option "rounds".
+    evals: validation sets, as XGBoost takes them: a list of pairs of a Dataset and its name.
+    valid: the same, as a list of Datasets or paths, or as a dictionary of them by name.
     objective: your own loss. It takes the labels and the margins, and returns the gradients and the
         hessians in the margins' shape.
-    callbacks: functions that receive a Progress after each round. Training stops if one returns
-        True, on any rank.
-    init_model: an existing model to add rounds to.
+    metric: your own metric, or a list of several. It takes the labels and the predictions, and
+        returns (name, value, higher_is_better).
+    callbacks: functions that receive a Progress after each round, and those of `stave.callback`.
+        Training stops if one returns True, on any rank.
+    init_model: an existing model to add rounds to, or the path of one.
     comm: an mpi4py communicator, all of whose processes (ranks) must call `train` together. Without
         it, this process trains alone.
+    keywords: the other arguments of XGBoost's and LightGBM's `train`, such as
+        early_stopping_rounds, evals_result, verbose_eval and valid_sets.
 
     With the option "listen" or "connect", it trains with other organisations, and returns this
     party's part of the model. A party without labels gives only the options about its own table
     and its links. Its callbacks see each round, but only the label holder's can stop training.
     """
-    valid, callbacks = () if valid is None else valid, callbacks or ()
-    chosen, tables = Options(options), [as_dataset(rows) for rows in (data, *valid)]
+    keywords |= {"options": options, "data": data, "num_boost_round": num_boost_round}
+    keywords |= {"evals": evals, "valid": valid, "objective": objective, "metric": metric}
+    keywords |= {"callbacks": callbacks, "init_model": init_model}
+    return train_as_requested(read_train(Keywords("train", keywords)), comm)
+
+
+def train_as_requested(request: Request, comm: Any) -> Model:
+    chosen, tables = Options(request.options), [request.data, *request.valid.values()]
     reads_files = any(kind_of(rows.data) == "file" for rows in tables)
     chosen.refuse_idle("train", reads_files, tables[0].id is not None)
-    if objective is not None and init_model is None and "objective" not in chosen.given:
+    is_new = request.init_model is None
+    if request.objective is not None and is_new and "objective" not in chosen.given:
         chosen.set("objective", "custom")
-    history: History = {}
     with Job(chosen, comm) as job:
-        trainer = _Trainer(job, tables, chosen, init_model)
+        trainer = _Trainer(job, tables, chosen, request.init_model)
         if chosen.linked and trainer.start():
-            return trainer.follow_holder(callbacks)
-        outputs = trainer.model().outputs if objective is not None else 0
-        finished = float(chosen.given.get("rounds", 1)) == 0
-        while not finished:
-            report = trainer.step() if objective is None else trainer.step_with(objective, outputs)
-            progress = _progress(report)
-            for name, metrics in progress.metrics.items():
-                for metric, value in metrics.items():
-                    history.setdefault(name, {}).setdefault(metric, []).append(value)
-            stops = [bool(callback(progress)) for callback in callbacks]
-            finished = any(job.gather(bool(report.finished) or any(stops)))
-        return trainer.model(history)
+            return trainer.follow_holder(request.callbacks)
+        return Run(trainer, request, chosen).finish()

@@ -1,0 +1,138 @@
+"""The keywords and methods that XGBoost's DMatrix and LightGBM's Dataset have."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import floats, is_frame, to_host
+from .._library import InputError
+from .._rows import query_sizes, vector
+from .keywords import Keywords
+
+T = TypeVar("T")
+
+SPELLINGS = {
+    "margin": ("margin", "base_margin", "init_score"),
+    "names": ("names", "feature_names", "feature_name"),
+}
+
+
+def read_fields(given: Keywords) -> dict[str, Any]:
+    """Takes a Dataset's fields under any of their names, and returns them under its own."""
+    for name in ("feature_name", "categorical_feature"):
+        if isinstance(given.left.get(name), str) and given.left[name] == "auto":
+            given.skip(name)
+    if (types := given.take("feature_types")) is not None:
+        given.left["feature_types"] = [kind == "c" for kind in types]
+    if (qid := given.take("qid")) is not None:
+        given.left["qid"] = query_sizes(qid)
+    given.refuse("feature_weights", "Stave has no weights for single columns")
+    fields = {name: given.take(*spellings) for name, spellings in SPELLINGS.items()}
+    fields["categorical"] = given.take("categorical", "categorical_feature", "feature_types")
+    fields["group"] = given.take("group", "qid")
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def takes_peers_keywords(kind: type[T]) -> type[T]:
+    """Lets a dataclass's constructor take the keywords of DMatrix and of LightGBM's Dataset."""
+    construct: Callable[..., None] = kind.__init__
+
+    @functools.wraps(construct)
+    def translate(self: Any, *arguments: Any, **keywords: Any) -> None:
+        given = Keywords("Dataset", keywords)
+        fields = read_fields(given)
+        # Validation sets are always binned as the training set is, and categories always work.
+        given.skip("reference", "ref", "enable_categorical", "free_raw_data", "silent", "nthread")
+        given.refuse("max_bin", "give it to train, among the options")
+        given.refuse("position", "position bias is not modelled")
+        if set(given.take("params", default=())) - {"verbose", "verbosity"}:
+            raise InputError("Dataset's params is not supported: give them to train")
+        construct(self, *arguments, **fields, **given.left)
+        if isinstance(self.data, str) and not os.path.exists(self.data):
+            self.data = self.data.removesuffix("?format=libsvm")
+
+    kind.__init__ = translate  # type: ignore[method-assign]
+    return kind
+
+
+class DatasetMethods:
+    """Getters and setters for a Dataset's fields."""
+
+    data: Any
+    label: Any
+    weight: Any
+    group: Any
+    margin: Any
+    names: Any
+
+    def _file_labels(self) -> NDArray[Any] | None:
+        raise NotImplementedError
+
+    def get_label(self) -> NDArray[Any]:
+        """Returns the labels as a NumPy array. Those of a LibSVM file are read from it."""
+        labels = self._file_labels() if self.label is None else to_host(self.label)
+        if labels is None:
+            raise InputError("this Dataset has no labels")
+        return labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+    def get_weight(self) -> NDArray[np.float64]:
+        """Returns the weights, which are all 1 if none were given."""
+        if self.weight is None:
+            return np.ones(self.num_row())
+        return floats(vector(self.weight, "weight"))
+
+    def get_group(self) -> NDArray[Any] | None:
+        return None if self.group is None else to_host(self.group)
+
+    def get_base_margin(self) -> NDArray[np.float64] | None:
+        return None if self.margin is None else floats(self.margin)
+
+    def set_info(self: T, **fields: Any) -> T:
+        """Replaces fields, which may have any of the names that the constructor takes."""
+        given = Keywords("set_info", fields)
+        new = read_fields(given) | {
+            name: given.take(name) for name in ("label", "weight") if name in fields
+        }
+        given.finish()
+        vars(self).update(new)
+        return self
+
+    def set_label(self: T, label: Any) -> T:
+        vars(self)["label"] = label
+        return self
+
+    def set_weight(self: T, weight: Any) -> T:
+        vars(self)["weight"] = weight
+        return self
+
+    def set_group(self: T, group: Any) -> T:
+        vars(self)["group"] = group
+        return self
+
+    def set_base_margin(self: T, margin: Any) -> T:
+        vars(self)["margin"] = margin
+        return self
+
+    def num_row(self) -> int:
+        if isinstance(self.data, str | os.PathLike):
+            return len(self.get_label())
+        return int(np.shape(self.data)[0])
+
+    def num_col(self) -> int:
+        if isinstance(self.data, str | os.PathLike):
+            raise InputError("a file's columns are not counted until training; see Model.columns")
+        return int(np.shape(self.data)[1])
+
+    @property
+    def feature_names(self) -> list[Any] | None:
+        if self.names is None:
+            return list(self.data.columns) if is_frame(self.data) else None
+        return list(self.names)
+
+    feature_name = feature_names
+    get_init_score, set_init_score = get_base_margin, set_base_margin
+    num_data, num_feature = num_row, num_col

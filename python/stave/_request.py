@@ -1,0 +1,24 @@
+"""Everything that one call to `train` or `fit` asks for, in Stave's own terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._dataset import Dataset
+from ._metrics import OwnMetric
+from ._model import Model
+
+Objective = Callable[[Any, Any], tuple[Any, Any]]
+
+
+@dataclass
+class Request:
+    options: dict[str, Any]
+    data: Dataset
+    valid: dict[str, Dataset] = field(default_factory=dict)  # by the name that callbacks see
+    numbers_sets: bool = False  # whether the history says valid_1 and so on, whatever those names
+    objective: Objective | None = None
+    metrics: list[OwnMetric] = field(default_factory=list)
+    callbacks: list[Any] = field(default_factory=list)
+    init_model: Model | None = None
+    is_lightgbms: bool = False  # whether the call is spelt as LightGBM's `train` is

@@ -1,0 +1,229 @@
+"""Runs a trainer's rounds, and between them the caller's metrics and callbacks."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ._dataset import Dataset, as_dataset, file_labels, kind_of
+from ._library import InputError, RoundReport
+from ._metrics import ByAnyName, Score, typed_spellings
+from ._model import History, Model
+from ._options import Options, is_true, may_change
+from ._progress import Progress
+from ._request import Request
+
+if TYPE_CHECKING:
+    from ._training import _Trainer
+
+
+class Run:
+    """A training in progress, which callbacks get as their `model`.
+
+    scores: the latest round's metrics, by the names that the caller gave to the sets and the
+        metrics. The training set is among them only if there is no validation set.
+    log: the values of those metrics after every round.
+    history: the same for all sets, under Stave's names for the metrics.
+    """
+
+    def __init__(self, trainer: "_Trainer", request: Request, options: Options) -> None:
+        self._trainer, self._request, self._options = trainer, request, options
+        self._sets = dict(request.valid)
+        self._model: Model | None = None
+        self._spellings = typed_spellings(options.given.get("metric", ""))
+        self._first_round = request.init_model.rounds if request.init_model else 0
+        self._watched: tuple[str, str] | None = None
+        self._rounds: list[dict[str, dict[str, float]]] = []  # the values of each round's scores
+        self._labelled: dict[int, Dataset] = {}
+        self._decides_rounds = False  # whether a callback, not the library, chooses the best round
+        self.params = dict(request.options)
+        self.planned_rounds = int(float(options.value("rounds")))
+        self.kept_rounds = self._first_round
+        self.prints = trainer.job.comm is None or trainer.job.comm.rank == 0
+        self.scores = ByAnyName()
+        self.log: History = {}
+        self.history: History = {}
+
+    # ---- For callbacks ----
+
+    def so_far(self) -> Model:
+        """Collective. Returns the model as it is now."""
+        return self._model or self._running().model()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(Model, name):
+            raise AttributeError(f"a training in progress has no attribute {name!r}")
+        return getattr(self.so_far(), name)
+
+    def set_param(self, options: str | Mapping[str, Any], value: Any = None) -> None:
+        """Collective. Changes one option, or a dictionary of them, for the rounds that follow."""
+        changed = False
+        for name, new in ({options: value} if isinstance(options, str) else options).items():
+            if new is None or not may_change(name):
+                raise InputError(f"the option {name} cannot change to {new} during training")
+            changed |= self._options.change(name, new)
+            self.params[name] = new
+        if changed:
+            self._running().set_options(self._options)
+
+    reset_parameter = set_param
+
+    def add_valid(self, data: Any, name: str) -> None:
+        """Collective. Adds a validation set."""
+        self.refuse_among_parties("add_valid")
+        if name in self._sets:
+            raise InputError(f"there is a validation set named {name} already")
+        self._running().add_validation([rows := as_dataset(data)], self._options)
+        self._sets[name] = rows
+
+    def is_training_set(self, name: str) -> bool:
+        return self._sets[name].data is self._request.data.data
+
+    def refuse_among_parties(self, what: str) -> None:
+        if self._trainer.job.federated or self._options.linked:
+            raise InputError(f"{what} is not supported when several parties train together")
+
+    def take_over_early_stopping(self) -> None:
+        """Lets a callback choose the best round, by calling `keep` after each round."""
+        self.refuse_among_parties("early stopping in Python, unlike the option early_stopping,")
+        if not self._sets:
+            raise InputError("early stopping has no effect without a validation set")
+        if self._decides_rounds or float(self._options.value("early-stopping")):
+            raise InputError("early stopping is asked for twice; give one callback or one option")
+        self._decides_rounds = True
+
+    def keep(self, epoch: int, rows: str, metric: str) -> None:
+        """Makes the model end with round `epoch` of this run, which was best for this metric."""
+        self.kept_rounds, self._watched = self._first_round + epoch + 1, (rows, metric)
+
+    def _running(self) -> "_Trainer":
+        if not self._trainer.is_open:
+            raise InputError("this training has ended")
+        return self._trainer
+
+    # ---- The rounds ----
+
+    def finish(self) -> Model:
+        """Collective. Trains until the rounds are done or a callback stops it."""
+        request, gather = self._request, self._trainer.job.gather
+        steps = [callback for callback in request.callbacks if has_steps(callback)]
+        functions = [callback for callback in request.callbacks if not has_steps(callback)]
+        early = [function for function in functions if getattr(function, "before_iteration", False)]
+        late = [function for function in functions if function not in early]
+        if request.metrics:
+            self.refuse_among_parties("a metric of your own")
+        for callback in steps:
+            callback.before_training(self)
+        if len(set(gather((len(request.metrics), self._decides_rounds)))) > 1:
+            raise InputError("all ranks must have the same metrics and the same early stopping")
+        asks_first = any(gather(bool(steps or early)))  # other callbacks may differ
+        last = self._first_round + self.planned_rounds
+        progress = Progress(self._first_round, last, self._first_round, 0, {})
+        for epoch in range(self.planned_rounds):
+            stops = [callback.before_iteration(self, epoch, self.log) for callback in steps]
+            stops += [function(self._with_env(progress, epoch)) for function in early]
+            if asks_first and any(gather(any(stops))):
+                break
+            report = self._trainer.step_with(request.objective)
+            done, progress = bool(report.finished), self._record(report)
+            stops = [callback.after_iteration(self, epoch, self.log) for callback in steps]
+            progress = self._with_env(replace(progress, best_round=self.kept_rounds), epoch)
+            stops += [function(progress) for function in late]
+            if any(gather(done or any(stops))):
+                break
+        self._model = self._final_model()
+        for callback in steps:
+            callback.after_training(self._model)
+        return self._model
+
+    def _with_env(self, progress: Progress, epoch: int) -> Progress:
+        """Adds the attributes that LightGBM's callbacks read."""
+        vars(progress).update(
+            model=self,
+            params=self.params,
+            iteration=self._first_round + epoch,
+            begin_iteration=self._first_round,
+            end_iteration=progress.rounds,
+            evaluation_result_list=[
+                (rows, name, score.value, score.higher_is_better)
+                for rows, scores in self.scores.items()
+                for name, score in scores.items()
+            ],
+        )
+        return progress
+
+    def _record(self, report: RoundReport) -> Progress:
+        """Collective. Adds a round's metrics, with the caller's own, to the history and the log."""
+        names = ["train", *self._sets]
+        sets: list[dict[str, Score]] = [{} for _ in names]
+        for metric in report.metrics[: report.metric_count]:
+            sets[metric.set][name := metric.name.decode()] = Score(
+                metric.value, bool(metric.higher_is_better)
+            )
+            if metric.watched:
+                self._watched = names[metric.set], self._spellings.get(name, name)
+        progress = Progress(report.round, report.rounds, report.best_round, report.seconds, {})
+        if not self._decides_rounds:
+            self.kept_rounds = report.best_round
+        self.scores = ByAnyName()
+        for place, (rows, built_in) in enumerate(zip(names, sets, strict=True)):
+            own = self._own_scores(place)
+            if not place and rows in self._sets:  # a validation set has taken its name
+                continue
+            key = f"valid_{place}" if place and self._request.numbers_sets else rows
+            for name, score in (built_in | own).items():
+                progress.metrics.setdefault(key, {})[name] = score.value
+                self.history.setdefault(key, {}).setdefault(name, []).append(score.value)
+            typed = {self._spellings.get(name, name): score for name, score in built_in.items()}
+            if (place or not self._sets) and (typed or own):
+                others = {name: score for name, score in typed.items() if name not in own}
+                self.scores[rows] = ByAnyName(others | own)
+        self._rounds.append({})
+        for rows, scores in self.scores.items():
+            self._rounds[-1][rows] = {name: score.value for name, score in scores.items()}
+            for name, score in scores.items():
+                self.log.setdefault(rows, {}).setdefault(name, []).append(score.value)
+        return progress
+
+    def _own_scores(self, place: int) -> dict[str, Score]:
+        """Collective. Computes the caller's metrics on a set, of which the training set is 0."""
+        job, choice = self._trainer.job, self._options.value("train-metric").lower()
+        on_training = not self._sets if choice == "auto" else is_true(choice)
+        if not self._request.metrics or not (place or on_training):
+            return {}
+        if place not in self._labelled:
+            rows = [self._request.data, *self._sets.values()][place]
+            if rows.label is None and kind_of(rows.data) == "file":
+                rows = replace(rows, label=file_labels(job, rows, self._options))
+            self._labelled[place] = rows
+        rows, scores = self._labelled[place], None
+        values = self._trainer.predictions(place, raw=self._request.objective is not None)
+        if rows.label is not None or job.comm is None:  # one rank's labels are enough
+            metrics = self._request.metrics
+            scores = {k: v for metric in metrics for k, v in metric.scores(rows, values.copy())}
+        return next((found for found in job.gather(scores) if found is not None), {})
+
+    def _final_model(self) -> Model:
+        model = self._trainer.model()
+        if self._decides_rounds and self.kept_rounds < model.rounds:
+            model = model.slice(0, self.kept_rounds)
+        epoch = self.kept_rounds - self._first_round - 1
+        best = self._rounds[epoch] if epoch >= 0 else {}
+        last = [(rows, name) for rows, values in best.items() for name in values][-1:]
+        scores = [
+            best[rows][name]
+            for rows, name in ([self._watched] if self._watched else last)
+            if rows in best
+        ]
+        model.history = self.history
+        model._outcome = {
+            "log": self.log,
+            "best": best,
+            "score": scores[0] if scores else None,
+            "is_lightgbms": self._request.is_lightgbms,
+        }
+        return model
+
+
+def has_steps(callback: Any) -> bool:
+    """Whether a callback has the methods of a TrainingCallback, and is not a plain function."""
+    return hasattr(callback, "after_iteration")
