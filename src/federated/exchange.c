@@ -23,7 +23,7 @@ static stave_status share_gradients(comm *job, const forest *model, stave_status
     TRY(comm_broadcast(job, about, sizeof about, holder));
     if (comm_rank(job) != holder) {
         const gradient_range range = {(uint32_t)about[0], (uint32_t)about[1], 0, 0};
-        *round = (round_gradients){round->values, range, (int)about[2], about[3]};
+        *round = (round_gradients){round->values, range, (int)about[2], about[3], NULL};
     }
     return comm_broadcast_device(job, (void *)round->values, count, holder, TRAFFIC_GRADIENTS);
 }

@@ -44,7 +44,7 @@ SHARED uint64_t level_key(uint64_t key, int depth) {
 SHARED bool is_sampled(const column_rules *choice, const round_params *params, int64_t tree,
                        int depth, uint64_t node_key, int64_t position) {
 
-    const uint64_t key = tree_key(params->seed, params->first_tree + tree);
+    const uint64_t key = tree_key(params->seed, tree_number(params, tree));
     const uint64_t keys[] = {key, level_key(key, depth), node_key};
     const int64_t sizes[] = {choice->splittable, choice->of_tree, choice->of_level,
                              choice->of_node};

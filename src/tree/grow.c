@@ -8,23 +8,19 @@
 // From this depth on, the bound on a level's width is too loose, and the host waits to read it.
 enum { READ_WIDTH_DEPTH = 12 };
 
-// Chooses the scales at which the round's gradients become integers, and converts the options that
-// decide splits to those units.
-static void set_scales(tree_grower *grower, const round_gradients *round) {
-    grow_state *state = &grower->workspace.state;
+// Chooses the scales at which gradients become integers, and converts the options that decide
+// splits to those units.
+static tree_scales choose_scales(const tree_grower *grower, const round_gradients *round) {
+    const grow_state *state = &grower->workspace.state;
     const stave_options *options = grower->options;
     // A sum over all rows must fit 63 bits. With several digits, a negative digit borrows from the
     // next one, which costs a bit.
     const int room = __builtin_clzll((uint64_t)state->rows.count) - 1;
-    state->rows.digits = digits_for(round->spread, state->rows.count);
-    const int bits =
-        (int)min_i64(room, GRADIENT_DIGIT_BITS * state->rows.digits - (state->rows.digits > 1));
-    const gradient_scale scale = state->params.scale = scale_for(round->range, bits);
-    state->params.leaf_scale = scale_for(round->range, (int)min_i64(room, DBL_MANT_DIG - 1));
-    const bool narrow = state->rows.digits == 1 && grower->workspace.dev->kind == DEVICE_CUDA;
-    state->pool.narrow_rows = narrow ? DIGIT_SUM_ROWS : 0;
+    const int digits = digits_for(round->spread, state->rows.count);
+    const int bits = (int)min_i64(room, GRADIENT_DIGIT_BITS * digits - (digits > 1));
+    const gradient_scale scale = scale_for(round->range, bits);
     const double min_child_h = ceil(options->min_child_weight * scale.h);
-    state->params.rules = (split_rules){
+    const split_rules rules = {
         .l1 = options->l1 * scale.g,
         .l2 = options->l2 * scale.h,
         .min_gain = options->min_gain * (scale.g * scale.g / scale.h),
@@ -33,8 +29,31 @@ static void set_scales(tree_grower *grower, const round_gradients *round) {
         .bounded = grower->monotone || options->max_leaf_step > 0 || options->path_smoothing > 0,
         .max_step = state->params.max_step * (scale.g / scale.h),
         .smoothing = options->path_smoothing};
-    state->categorical.smoothing = options->cat_smoothing * scale.h;
-    state->categorical.l2 = options->cat_l2 * scale.h;
+    return (tree_scales){scale, scale_for(round->range, (int)min_i64(room, DBL_MANT_DIG - 1)),
+                         rules};
+}
+
+// Trees that grow together store as many digits as any of them needs; the others' higher digits are
+// zeros. `common` gets the scales with the largest L2, for the GPU to choose its search kernel by.
+static void set_scales(tree_grower *grower, const round_gradients *round, int64_t first_output) {
+    grow_state *state = &grower->workspace.state;
+    const round_gradients *own = round->by_output ? round->by_output + first_output : round;
+    int spread = own->spread;
+    state->params.common = choose_scales(grower, own);
+    state->params.by_tree = round->by_output ? grower->scales : NULL;
+    state->rows.some_idle = own->some_idle;
+    for (int tree = 0; round->by_output && tree < state->tree_count; tree++) {
+        const tree_scales scales = grower->host_scales[tree] = choose_scales(grower, &own[tree]);
+        if (scales.rules.l2 > state->params.common.rules.l2) state->params.common = scales;
+        spread = (int)max_i64(spread, own[tree].spread);
+        state->rows.some_idle |= own[tree].some_idle;
+    }
+    if (round->by_output)
+        device_copy(grower->workspace.dev, grower->scales, grower->host_scales,
+                    state->tree_count * sizeof *grower->scales);
+    state->rows.digits = digits_for(spread, state->rows.count);
+    const bool narrow = state->rows.digits == 1 && grower->workspace.dev->kind == DEVICE_CUDA;
+    state->pool.narrow_rows = narrow ? DIGIT_SUM_ROWS : 0;
 }
 
 // Waits for the device, and sets `width` to the number of nodes in the widest tree's deepest level.
@@ -160,8 +179,7 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
     state->tree_count = count;
     state->params.first_tree = first_tree;
     state->rows.gradients = round->values + first_output * state->rows.count;
-    state->rows.some_idle = round->some_idle;
-    set_scales(grower, round);
+    set_scales(grower, round, first_output);
     grower->ops->start(workspace);
     if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
@@ -178,6 +196,6 @@ stave_status grower_commit(tree_grower *grower, bool renewed, double *margins) {
     if (margins) grower->ops->add(&grower->workspace, margins);
     TRY(fetch_trees(grower));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
-                state->params.first_tree + state->tree_count, grower->together);
+                tree_number(&state->params, state->tree_count), grower->together);
     return STAVE_OK;
 }

@@ -24,6 +24,7 @@ typedef struct {
     bool monotone;
     leaf_budget budget;
     column_sample sample;
+    tree_scales *scales, *host_scales; // [together] for round_params.by_tree; the second is pinned
 
     // The trees that were grown last.
     int depth;           // levels that were split
@@ -57,6 +58,9 @@ typedef struct round_gradients {
     gradient_range range;
     int spread;     // log2 of the largest gradient that matters over a typical one
     bool some_idle; // some rows have a hessian of zero for all outputs, and are left out
+    // If the outputs are fitted separately, as targets and quantiles are, each one's own gradients.
+    // The range is then unused, and the spread is the largest of theirs. Otherwise it is NULL.
+    struct round_gradients *by_output;
 } round_gradients;
 
 // Collective. Takes all the memory that growing will need. No round's spread may be above
@@ -67,7 +71,7 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
 void grower_close(tree_grower *grower);
 
 // Collective. Queues the growing of one tree for each of `count` outputs from `first_output` on.
-// They will be the model's trees from `first_tree` on. When that work is done, grower_rows() holds
+// `first_tree` is for round_params. When that work is done, grower_rows() holds
 // the leaf of every row, even an idle one, and grower_nodes() holds each leaf's value. Nodes that
 // were pruned away remain, as leaves that no row is in.
 stave_status grower_grow(tree_grower *grower, const round_gradients *round, int64_t first_output,

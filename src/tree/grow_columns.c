@@ -77,6 +77,8 @@ static stave_status describe_columns(tree_grower *grower, host_arrays *host) {
     }
     categorical->one_hot = grower->options->cat_one_hot;
     categorical->max_left = grower->options->cat_max_left;
+    categorical->smoothing = grower->options->cat_smoothing;
+    categorical->l2 = grower->options->cat_l2;
     workspace->state.binned.any_indirect =
         categorical->count || count > min_i64(data->columns, DIRECT_COLUMNS);
     TRY(UPLOAD(workspace, categorical->columns, host->categorical, categorical->count));

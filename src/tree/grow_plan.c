@@ -223,6 +223,10 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     TRY(sample_open(&grower->sample, workspace));
     TRY(allocate_rows(workspace, digits_for(max_spread, data->rows)));
     TRY(allocate_nodes(workspace));
+    if (outputs > 1) {
+        TRY(DEVICE_ALLOCATE(dev, workspace, grower->scales, grower->together));
+        TRY(PINNED_ALLOCATE(dev, workspace, grower->host_scales, grower->together));
+    }
     TRY(allocate_pool(workspace, counts_rows(options)));
     TRY(budget_open(&grower->budget, workspace));
     return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));

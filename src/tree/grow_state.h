@@ -1,9 +1,9 @@
 // The state of the trees that are being grown, in parts that each have one job and one lifetime.
 //
-// Several trees of a round (one for each class) can grow at once. Every array here is in device
-// memory, and holds one tree's items after another's: the lengths in brackets are for one tree.
-// Rows are never reordered. Each row holds the ID of its node, and at each level the rows of the
-// nodes that need a histogram are listed, node by node.
+// Several trees of a round (one for each class, target or quantile) can grow at once. Every array
+// here is in device memory, and holds one tree's items after another's: the lengths in brackets are
+// for one tree. Rows are never reordered. Each row holds the ID of its node, and at each level the
+// rows of the nodes that need a histogram are listed, node by node.
 #pragma once
 
 #include "data/bin/shard.h"
@@ -54,7 +54,7 @@ typedef struct {
     int64_t count;
     int64_t candidate_words, keys; // the scratch memory that one node needs, over all the columns
     int64_t one_hot, max_left;     // --cat-one-hot and --cat-max-left
-    double smoothing, l2;          // in the units of the integer sums, so set for each round
+    double smoothing, l2;          // --cat-smoothing and --cat-l2: see category_search_of()
     uint32_t *candidate_sets;      // [slots][2][candidate_words] each column's best set, as bits
     uint64_t *key_scratch;         // [slots][2][keys] where categories are sorted
 } category_search;
@@ -175,14 +175,39 @@ typedef struct {
 
 // ---- The current round ----
 
+// The scales at which a tree's gradients become integers, and the options in those units.
 typedef struct {
-    gradient_scale scale;                   // of the integer sums that decide splits
-    gradient_scale leaf_scale;              // of the finer ones that give leaf values
-    split_rules rules;                      // in the units of `scale`
+    gradient_scale splits; // of the sums that decide splits
+    gradient_scale leaves; // of the finer ones that give leaf values
+    split_rules rules;     // in the units of `splits`
+} tree_scales;
+
+// Classes share their scales, and each tree has its own random numbers. Targets and quantiles grow
+// as if each were alone: each has its own scales, and its random numbers are keyed on the round.
+typedef struct {
+    tree_scales common;
+    const tree_scales *by_tree;             // one for each tree, in place of `common`; or NULL
     double l1, l2, max_step, learning_rate; // in the user's units
     uint64_t seed;
-    int64_t first_tree; // the index in the model of the first tree that is growing
+    int64_t first_tree; // the first growing tree's index in the model or, with `by_tree`, the round
 } round_params;
+
+SHARED gradient_scale split_scale_of(const round_params *params, int64_t tree) {
+    return params->by_tree ? params->by_tree[tree].splits : params->common.splits;
+}
+
+SHARED gradient_scale leaf_scale_of(const round_params *params, int64_t tree) {
+    return params->by_tree ? params->by_tree[tree].leaves : params->common.leaves;
+}
+
+SHARED split_rules rules_of(const round_params *params, int64_t tree) {
+    return params->by_tree ? params->by_tree[tree].rules : params->common.rules;
+}
+
+// The number that a growing tree's random numbers are keyed on.
+SHARED int64_t tree_number(const round_params *params, int64_t tree) {
+    return params->first_tree + (params->by_tree ? 0 : tree);
+}
 
 // All the parts. Kernels and the CPU's loops over rows take this by value, so that its fields are
 // in constant memory or in registers. A helper that needs only a few parts takes only those.

@@ -19,13 +19,13 @@ SHARED void set_leaf_value(const node_table *nodes, const round_params *params, 
                            int64_t node) {
     grown_node *leaf = node_of(nodes, tree, node);
     if (leaf->column >= 0 || !leaf->leaf_sums.h) return;
-    const double g = (double)leaf->leaf_sums.g / params->leaf_scale.g;
-    const double h = (double)leaf->leaf_sums.h / params->leaf_scale.h;
-    const double unit = params->scale.h / params->scale.g;
+    const gradient_scale scale = split_scale_of(params, tree), fine = leaf_scale_of(params, tree);
+    const double g = (double)leaf->leaf_sums.g / fine.g, h = (double)leaf->leaf_sums.h / fine.h;
+    const double unit = scale.h / scale.g;
     const value_bounds bounds = {leaf->bounds.low * unit, leaf->bounds.high * unit,
                                  leaf->bounds.prior * unit};
     const double value = bound_value(leaf_value(g, h, params->l1, params->l2), leaf->total.rows,
-                                     bounds, params->max_step, params->rules.smoothing);
+                                     bounds, params->max_step, params->common.rules.smoothing);
     leaf->value = saturate(params->learning_rate * value);
 }
 

@@ -22,7 +22,7 @@ SHARED void start_tree(const row_state *rows, const node_table *nodes, const rou
     const value_bounds any = {-INFINITY, INFINITY, 0};
     const tree_frontier root = {0, 1, 1, 1, 0};
     const histogram_task all_rows = {0, -1, 0, (uint32_t)rows->count, 0, 0, 0};
-    const uint64_t key = root_key(params->seed, params->first_tree + tree);
+    const uint64_t key = root_key(params->seed, tree_number(params, tree));
     start_node(nodes, tree, 0, -1, none, any, key, 0);
     nodes->frontiers[tree] = root;
     tasks_of(nodes, tree)[0] = all_rows;
@@ -45,7 +45,7 @@ SHARED void propose(const grow_state *state, level_info level, int64_t tree, int
     for (int rank = 0; rank < state->proposals.ranks; rank++) by_rank[rank] = no_split();
     if (!(best.score > 0)) return;
     const split_evaluator evaluator =
-        node_evaluator(&state->nodes, tree, node, state->params.rules);
+        node_evaluator(&state->nodes, tree, node, rules_of(&state->params, tree));
     best.gain = gain_of(best.score, &evaluator);
     if (!(best.gain > 0)) return;
     node_of(&state->nodes, tree, node)->local = best.local;
@@ -95,10 +95,11 @@ SHARED void accept_split(const grow_state *state, int64_t tree, int32_t number,
         &state->binned, number, &was, left, chosen.missing_left, winner == state->proposals.rank);
     const gradient_stats right = stats_subtract(was.total, chosen.left);
     value_bounds lower = was.bounds, upper = was.bounds;
-    if (state->params.rules.bounded) {
-        lower.prior = upper.prior = node_value(was.total, was.bounds, &state->params.rules);
-        const double both = node_value(chosen.left, lower, &state->params.rules) +
-                            node_value(right, upper, &state->params.rules);
+    const split_rules rules = rules_of(&state->params, tree);
+    if (rules.bounded) {
+        lower.prior = upper.prior = node_value(was.total, was.bounds, &rules);
+        const double both =
+            node_value(chosen.left, lower, &rules) + node_value(right, upper, &rules);
         part_bounds(chosen.monotone, both / 2, &lower, &upper);
     }
     start_node(&state->nodes, tree, left, number, chosen.left, lower, child_key(was.key, 0),
@@ -142,8 +143,9 @@ SHARED histogram_task plan_task(const histogram_pool *pool, const node_table *no
                                : frontier.used_slots - 1 - spare;
     }
     const gradient_stats total = node_of(nodes, tree, task.node)->total;
-    if (can_split(total, &params->rules) ||
-        (level.subtract && can_split(node_of(nodes, tree, task.sibling)->total, &params->rules)))
+    const split_rules rules = rules_of(params, tree);
+    if (can_split(total, &rules) ||
+        (level.subtract && can_split(node_of(nodes, tree, task.sibling)->total, &rules)))
         task.count = level.depth ? counts[task.node] : (uint32_t)total.rows;
     return task;
 }

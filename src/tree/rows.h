@@ -28,14 +28,14 @@ SHARED bool is_active(const row_state *rows, int64_t tree, int64_t row) {
 }
 
 SHARED uint64_t rounding_key(const round_params *params, int64_t tree) {
-    return random_key(params->seed, RANDOM_ROUNDING, (uint64_t)(params->first_tree + tree));
+    return random_key(params->seed, RANDOM_ROUNDING, (uint64_t)tree_number(params, tree));
 }
 
 // Quantizes a row's gradient, puts the row in the root, and returns what it adds to the root's
 // sums.
-SHARED gradient_stats start_row(const row_state *rows, const round_params *params, int64_t tree,
+SHARED gradient_stats start_row(const row_state *rows, gradient_scale scale, int64_t tree,
                                 int64_t row, gradient value, uint64_t key) {
-    const sums whole = round_at_random(value, params->scale, key, row);
+    const sums whole = round_at_random(value, scale, key, row);
     store_digits(whole, rows->digits, digit_words(rows, tree, 0) + row, rows->count);
     set_row_node(rows, tree, row, 0);
     const gradient_stats one = {whole.g, whole.h, !rows->some_idle || whole.h};

@@ -59,6 +59,14 @@ SHARED split search_entry_column(const grow_state *state, int64_t tree, int dept
 
 enum { FAST_KEYS = 2048 }; // up to this many keys are sorted in shared memory, or on the stack
 
+// The options for categories, in the units of one tree's integer sums.
+SHARED category_search category_search_of(const grow_state *state, int64_t tree) {
+    category_search scaled = state->categorical;
+    scaled.smoothing *= split_scale_of(&state->params, tree).h;
+    scaled.l2 *= split_scale_of(&state->params, tree).h;
+    return scaled;
+}
+
 // Turns one bin of a tile's column from cumulative sums into plain ones.
 SHARED void unpack_bin(tile_view tile, int lane, int bin, sums *bins, uint32_t *rows) {
     gradient_stats own = cumulative_stats(tile, bin, lane);

@@ -5,6 +5,11 @@
 #include "model/exchange.h"
 #include "tree/grow.h"
 
+static const tree_scales *scales_of(const tree_grower *grower, int64_t tree) {
+    const round_params *params = &grower->workspace.state.params;
+    return params->by_tree ? &grower->host_scales[tree] : &params->common;
+}
+
 // Fills in a split of the model. `at` is the node's index in the grower's host copies.
 static stave_status copy_split(const tree_grower *grower, int64_t at, forest *model,
                                forest_node *node) {
@@ -12,8 +17,8 @@ static stave_status copy_split(const tree_grower *grower, int64_t at, forest *mo
     const grown_node *grown = &grower->nodes[at];
     const node_route route = grower->routes[at];
     node->missing_left = route.missing_left;
-    node->gain =
-        grown->gain * (state->params.scale.h / (state->params.scale.g * state->params.scale.g));
+    const gradient_scale scale = scales_of(grower, at / grower->node_room)->splits;
+    node->gain = grown->gain * (scale.h / (scale.g * scale.g));
     if (node->column >= model->columns) {
         grower->remote->ops->describe_split(grower->remote, (int32_t)at, model, node);
         return STAVE_OK;
@@ -50,7 +55,7 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
             TRY(copy_split(grower, at, model, node));
         } else {
             node->value = forest_has_leaf_values(model) ? grown->value : 0;
-            node->cover = (double)grown->leaf_sums.h / grower->workspace.state.params.leaf_scale.h;
+            node->cover = (double)grown->leaf_sums.h / scales_of(grower, tree)->leaves.h;
         }
     }
     for (int32_t i = count - 1; i >= 0; i--)

@@ -67,8 +67,8 @@ typedef struct {
 
 SHARED node_search start_search(const grow_state *state, int64_t tree, int32_t node) {
     node_search search = {
-        node_evaluator(&state->nodes, tree, node < 0 ? 0 : node, state->params.rules), no_split(),
-        node};
+        node_evaluator(&state->nodes, tree, node < 0 ? 0 : node, rules_of(&state->params, tree)),
+        no_split(), node};
     if (!can_split(search.evaluator.node, &search.evaluator.rules)) search.node = -1;
     return search;
 }

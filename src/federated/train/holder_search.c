@@ -39,7 +39,7 @@ static stave_status read_sum(sums_reader *in, gradient_stats *room, gradient_sta
 static gradient_stats room_in(const sums_reader *in, gradient_stats node) {
     const grow_state *state = in->inputs->state;
     const int64_t rows = in->inputs->format->count > 2 ? node.rows : 0;
-    return (gradient_stats){state->params.scale.limit_g * state->rows.count, node.h, rows};
+    return (gradient_stats){state->params.common.splits.limit_g * state->rows.count, node.h, rows};
 }
 
 // Keeps a split if it is the node's best so far, or ties with the same party's best.
@@ -72,7 +72,7 @@ static int compare_keys(const void *a, const void *b) {
 
 static stave_status search_categorical(sums_reader *in, const split_evaluator *evaluator,
                                        int32_t bins, split *found) {
-    const category_search *rules = &in->inputs->state->categorical;
+    const category_search scaled = category_search_of(in->inputs->state, 0), *rules = &scaled;
     gradient_stats room = room_in(in, evaluator->node), sum;
     for (int32_t bin = 0; bin < bins; bin++) {
         TRY(read_sum(in, &room, &sum));
@@ -94,7 +94,7 @@ static stave_status search_node(sums_reader *in, int64_t node, node_sums counts,
                                 const int32_t *column_bins) {
     const grown_node *grown = &in->inputs->nodes[node];
     const split_evaluator evaluator =
-        make_evaluator(grown->total, grown->bounds, in->inputs->state->params.rules);
+        make_evaluator(grown->total, grown->bounds, in->inputs->state->params.common.rules);
     node_best *best = &in->search->nodes[node];
     const int64_t first = in->next;
     for (int64_t i = 0; i < counts.numeric; i++) {

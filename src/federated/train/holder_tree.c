@@ -35,9 +35,9 @@ static int bits_of(int64_t value) {
 // Each field is wide enough for the sum of all rows.
 static sum_format format_for(const grow_state *state) {
     const int64_t rows = state->rows.count;
-    const split_rules *rules = &state->params.rules;
-    return (sum_format){{{bits_of(state->params.scale.limit_g * rows) + 1, true},
-                         {bits_of(state->params.scale.limit_h * rows), false},
+    const split_rules *rules = &state->params.common.rules;
+    return (sum_format){{{bits_of(state->params.common.splits.limit_g * rows) + 1, true},
+                         {bits_of(state->params.common.splits.limit_h * rows), false},
                          {bits_of(rows), false}},
                         rules->min_child_rows || rules->smoothing > 0 ? 3 : 2};
 }
@@ -154,7 +154,7 @@ static stave_status search_parties(holder_tree *tree, const grow_state *state, s
         const node_best found = level->search.nodes[node];
         const grown_node *grown = &level->nodes[node];
         const split_evaluator evaluator =
-            make_evaluator(grown->total, grown->bounds, state->params.rules);
+            make_evaluator(grown->total, grown->bounds, state->params.common.rules);
         const double gain = found.count ? gain_of(found.score, &evaluator) : 0;
         if (gain > 0)
             best[node] = (split){.left = level->search.tied[found.first].left,

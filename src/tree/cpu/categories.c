@@ -12,10 +12,10 @@ static int compare_keys(const void *a, const void *b) {
 static split search_column(const grow_state *state, level_info level, int64_t tree,
                            const histogram_task *task, int side, int64_t scratch,
                            category_column about) {
-    const category_search *categorical = &state->categorical;
+    const category_search scaled = category_search_of(state, tree), *categorical = &scaled;
     const column_info column = state->binned.info[about.local];
     const split_evaluator evaluator =
-        node_evaluator(&state->nodes, tree, node_on(task, side), state->params.rules);
+        node_evaluator(&state->nodes, tree, node_on(task, side), rules_of(&state->params, tree));
     if (!may_search_categories(state, tree, level.depth, node_on(task, side), about.local,
                                &evaluator))
         return no_split();

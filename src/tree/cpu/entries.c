@@ -47,8 +47,8 @@ static void search_range(const grow_workspace *workspace, level_info level, int6
     histogram_task task;
     if (!find_task(&state->nodes, tree, index, &task)) return;
     for (int side = 0; side <= level.subtract; side++) {
-        split_evaluator evaluator =
-            node_evaluator(&state->nodes, tree, node_on(&task, side), state->params.rules);
+        split_evaluator evaluator = node_evaluator(&state->nodes, tree, node_on(&task, side),
+                                                   rules_of(&state->params, tree));
         split best = no_split();
         for (int32_t local = range.first; local < range.first + range.count; local++) {
             const split found =

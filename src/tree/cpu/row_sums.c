@@ -12,12 +12,13 @@ static void add_shared(sums *total, sums part) {
 static void start_chunk(const grow_state state, int64_t tree, int64_t first_row) {
     const gradient *gradients = state.rows.gradients + tree * state.rows.count;
     const uint64_t key = rounding_key(&state.params, tree);
+    const gradient_scale scale = split_scale_of(&state.params, tree);
     gradient_stats total = {0, 0, 0}, *root = &node_of(&state.nodes, tree, 0)->total;
     for (int64_t word = first_row / 32; word * 32 < chunk_end(&state.rows, first_row); word++) {
         uint32_t active = 0;
         for (int64_t row = word * 32; row < min_i64(word * 32 + 32, state.rows.count); row++) {
             const gradient_stats one =
-                start_row(&state.rows, &state.params, tree, row, gradients[row], key);
+                start_row(&state.rows, scale, tree, row, gradients[row], key);
             total = stats_add(total, one);
             active |= (uint32_t)one.rows << row % 32;
         }
@@ -50,10 +51,11 @@ void cpu_prune(const grow_workspace *workspace, int64_t nodes) {
 static void sum_chunk(const grow_state state, int64_t tree, int64_t first_row) {
     const gradient *gradients = state.rows.gradients + tree * state.rows.count;
     const int64_t local_nodes = min_i64(state.nodes.frontiers[tree].end, MAX_LOCAL_NODES);
+    const gradient_scale scale = leaf_scale_of(&state.params, tree);
     sums local_sums[MAX_LOCAL_NODES];
     memset(local_sums, 0, local_nodes * sizeof *local_sums);
     for (int64_t row = first_row; row < chunk_end(&state.rows, first_row); row++) {
-        const sums whole = round_to_nearest(gradients[row], state.params.leaf_scale);
+        const sums whole = round_to_nearest(gradients[row], scale);
         const uint32_t leaf = row_node(&state.rows, tree, row);
         if (leaf < local_nodes)
             local_sums[leaf] = sums_plus(local_sums[leaf], whole);

@@ -32,7 +32,8 @@ search_bins(tile_view tile, int bins, split_evaluator evaluator, uint32_t allowe
 static split search_tile(const grow_state *state, level_info level, int64_t tree,
                          const histogram_task *task, int side, int64_t tile) {
     const int32_t node = node_on(task, side);
-    split_evaluator evaluator = node_evaluator(&state->nodes, tree, node, state->params.rules);
+    split_evaluator evaluator =
+        node_evaluator(&state->nodes, tree, node, rules_of(&state->params, tree));
     if (!can_split(evaluator.node, &evaluator.rules)) return no_split();
     column_info columns[TILE_COLUMNS];
     uint32_t allowed = 0;

@@ -45,7 +45,7 @@ static bool in_tree_sample(const strip_worker *worker, int column) {
     const column_rules *choice = &state->choice;
     if (choice->of_tree == choice->splittable) return true;
     const int64_t local = first_two_bit(&state->binned) + worker->strip.first_column + column;
-    return shuffled(tree_key(state->params.seed, state->params.first_tree + worker->tree),
+    return shuffled(tree_key(state->params.seed, tree_number(&state->params, worker->tree)),
                     choice->splittable, state->binned.info[local].splittable_place,
                     false) < choice->of_tree;
 }

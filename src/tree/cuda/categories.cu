@@ -58,7 +58,7 @@ static __global__ __launch_bounds__(THREADS) void category_kernel(GROW_STATE, le
                                                                   split_candidates candidates) {
     __shared__ uint64_t fast_keys[FAST_KEYS];
     __shared__ int count;
-    const category_search *categorical = &state.categorical;
+    const category_search scaled = category_search_of(&state, blockIdx.y), *categorical = &scaled;
     const int tree = int(blockIdx.y), side = int(blockIdx.z);
     const int64_t part = blockIdx.x % categorical->count,
                   index = level.first_task + blockIdx.x / categorical->count;
@@ -69,7 +69,7 @@ static __global__ __launch_bounds__(THREADS) void category_kernel(GROW_STATE, le
         candidates_of(&candidates, scratch) + candidates.tile_parts + candidates.entry_parts + part;
     const category_column about = categorical->columns[part];
     const split_evaluator evaluator =
-        node_evaluator(&state.nodes, tree, node_on(&task, side), state.params.rules);
+        node_evaluator(&state.nodes, tree, node_on(&task, side), rules_of(&state.params, tree));
     if (!may_search_categories(&state, tree, level.depth, node_on(&task, side), about.local,
                                &evaluator)) {
         if (!threadIdx.x) *out = no_split();

@@ -99,7 +99,7 @@ static __global__ __launch_bounds__(THREADS) void entry_search_kernel(
     histogram_task task;
     if (!find_task(&state.nodes, tree, index, &task)) return;
     const split_evaluator evaluator =
-        node_evaluator(&state.nodes, tree, node_on(&task, side), state.params.rules);
+        node_evaluator(&state.nodes, tree, node_on(&task, side), rules_of(&state.params, tree));
     split best = no_split();
     if (range.many_bins)
         best = search_many_bins(state, level.depth, task, side, evaluator, range.first);

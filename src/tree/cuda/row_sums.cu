@@ -27,6 +27,7 @@ static __global__ void root_kernel(GROW_STATE) {
 static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE) {
     wait_for_previous_kernel();
     const uint64_t key = rounding_key(&state.params, blockIdx.y);
+    const gradient_scale scale = split_scale_of(&state.params, blockIdx.y);
     gradient_stats total = {};
     FOR_EACH_CHUNK (state.rows) {
         gradient values[THREAD_ROWS];
@@ -36,7 +37,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE
             const uint32_t row = row_in_chunk(first_row, step);
             const gradient_stats one =
                 row < state.rows.count
-                    ? start_row(&state.rows, &state.params, blockIdx.y, row, values[step], key)
+                    ? start_row(&state.rows, scale, blockIdx.y, row, values[step], key)
                     : gradient_stats{};
             total = stats_add(total, one);
             if (!state.rows.some_idle) continue;
@@ -99,6 +100,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(GROW_STATE
     __shared__ two_word_sums g, h;
     wait_for_previous_kernel();
     const int tree = int(blockIdx.y);
+    const gradient_scale scale = leaf_scale_of(&state.params, tree);
     const uint32_t local_nodes = min(state.nodes.frontiers[tree].end, MAX_LOCAL_NODES);
     for (uint32_t node = threadIdx.x; node < local_nodes; node += ROW_THREADS) {
         g.clear(node);
@@ -112,7 +114,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(GROW_STATE
         load_node_ids(state.rows, first_row, leaves);
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++) {
-            const sums whole = round_to_nearest(values[step], state.params.leaf_scale);
+            const sums whole = round_to_nearest(values[step], scale);
             if (leaves[step] < local_nodes) {
                 g.add(leaves[step], whole.g);
                 h.add(leaves[step], whole.h);

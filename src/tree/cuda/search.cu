@@ -44,6 +44,12 @@ enum search_kind { PLAIN, COUNTED, GENERAL };
 // below the best estimate.
 template <search_kind KIND> constexpr int ESTIMATE_SLACK = KIND == GENERAL ? 0 : 32;
 
+// Rules that all trees share stay in constant memory. A tree's own rules take registers, of which
+// the kernel has none to spare, so they have a variant of their own.
+template <bool BY_TREE> static __device__ const split_rules &block_rules(const grow_state &state) {
+    return BY_TREE ? state.params.by_tree[blockIdx.y].rules : state.params.common.rules;
+}
+
 // The histograms of a task in one tile.
 struct task_tiles {
     tile_view built, sibling, parent;
@@ -117,6 +123,7 @@ static __device__ void estimate_range(task_tiles tiles, bool keep, bool any_miss
 
 // The second pass: scores the range's splits exactly, on the tile's columns that have a bit in
 // `columns`.
+template <bool BY_TREE>
 static __device__ split score_range(const grow_state &state, const task_tiles &tiles, int side,
                                     bool kept, int32_t node, bin_range range, uint32_t columns) {
     const int bin = min(range.begin + int(threadIdx.x) % WARP, range.end - 1);
@@ -128,7 +135,8 @@ static __device__ split score_range(const grow_state &state, const task_tiles &t
     };
     split best = no_split();
     if (!columns) return best;
-    split_evaluator evaluator = node_evaluator(&state.nodes, blockIdx.y, node, state.params.rules);
+    split_evaluator evaluator =
+        node_evaluator(&state.nodes, blockIdx.y, node, block_rules<BY_TREE>(state));
     for (; columns; columns &= columns - 1) {
         const int position = __ffs(int(columns)) - 1;
         const int32_t local =
@@ -163,7 +171,7 @@ static __device__ void prefetch_range(tile_view tile, bin_range range) {
 }
 
 // Sets each lane's best estimates, and stores the sibling's histogram if it is to be kept.
-template <search_kind KIND, int SIDES>
+template <search_kind KIND, bool BY_TREE, int SIDES>
 static __device__ void estimate_task(const grow_state &state, level_info level,
                                      const histogram_task &task, bin_range range,
                                      int (&estimates)[SIDES]) {
@@ -180,7 +188,7 @@ static __device__ void estimate_task(const grow_state &state, level_info level,
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
         sides[side].evaluator =
-            node_evaluator(&state.nodes, tree, node_on(&task, side), state.params.rules);
+            node_evaluator(&state.nodes, tree, node_on(&task, side), block_rules<BY_TREE>(state));
         sides[side].evaluator.monotone = column.monotone;
     }
     if (range.end) sides[0].missing = cumulative_stats(tiles.built, MISSING_BIN, lane);
@@ -210,7 +218,7 @@ static __device__ void estimate_task(const grow_state &state, level_info level,
     }
 }
 
-template <int SIDES, search_kind KIND>
+template <int SIDES, search_kind KIND, bool BY_TREE>
 static __global__ __launch_bounds__(WARPS *WARP, KIND == GENERAL ? 2 : 3) void search_kernel(
     GROW_STATE, level_info level, const bin_range *bin_ranges, split_candidates candidates) {
     __shared__ int leading[SIDES][WARPS];
@@ -223,7 +231,7 @@ static __global__ __launch_bounds__(WARPS *WARP, KIND == GENERAL ? 2 : 3) void s
     histogram_task task;
     if (!find_task(&state.nodes, tree, index, &task)) return;
     int estimates[SIDES];
-    estimate_task<KIND>(state, level, task, range, estimates);
+    estimate_task<KIND, BY_TREE>(state, level, task, range, estimates);
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
         const int best = warp_max(estimates[side]);
@@ -236,26 +244,29 @@ static __global__ __launch_bounds__(WARPS *WARP, KIND == GENERAL ? 2 : 3) void s
         const uint32_t near_best =
             __ballot_sync(ALL_LANES, estimates[side] >= max(1, best - ESTIMATE_SLACK<KIND>));
         write_block_best<WARPS>(
-            score_range(state, tiles_of<KIND>(state.pool, task, range.tile), side, level.keep,
-                        node_on(&task, side), range, near_best),
+            score_range<BY_TREE>(state, tiles_of<KIND>(state.pool, task, range.tile), side,
+                                 level.keep, node_on(&task, side), range, near_best),
             candidates_of(&candidates, scratch_index(&state.pool, level, tree, index, side)) +
                 part);
     }
 }
 
-template <int SIDES>
+template <int SIDES, bool BY_TREE>
 static auto search_kernel_for(const histogram_pool &pool, const round_params &params) {
-    const bool general = params.rules.bounded || params.rules.l1 > 0 || params.rules.l2 > 0x1p62;
-    return general          ? search_kernel<SIDES, GENERAL>
-           : pool.tile_rows ? search_kernel<SIDES, COUNTED>
-                            : search_kernel<SIDES, PLAIN>;
+    const split_rules &rules = params.common.rules;
+    const bool general = rules.bounded || rules.l1 > 0 || rules.l2 > 0x1p62;
+    return general          ? search_kernel<SIDES, GENERAL, BY_TREE>
+           : pool.tile_rows ? search_kernel<SIDES, COUNTED, BY_TREE>
+                            : search_kernel<SIDES, PLAIN, BY_TREE>;
 }
 
 void cuda_search_tiles(const grow_workspace *workspace, level_info level) {
     const grow_state &state = workspace->state;
-    launch(workspace->dev, "searching for splits",
-           level.subtract ? search_kernel_for<2>(state.pool, state.params)
-                          : search_kernel_for<1>(state.pool, state.params),
+    const auto choose = state.params.by_tree ? level.subtract ? search_kernel_for<2, true>
+                                                              : search_kernel_for<1, true>
+                        : level.subtract ? search_kernel_for<2, false>
+                                             : search_kernel_for<1, false>;
+    launch(workspace->dev, "searching for splits", choose(state.pool, state.params),
            {parts_grid(workspace, level, workspace->candidates.tile_parts), WARPS * WARP, 0, EARLY},
            state, level, workspace->bin_ranges, workspace->candidates);
 }
