@@ -54,6 +54,10 @@ CASES = [
         for table in ("tall", "dense")
         for word, value in (("depth", 6), ("depth", 12), ("bins", 64), ("bins", 1024))
     ),
+    *(
+        Case("survival", name, {"objective": objective})
+        for name, objective in (("cox", "survival:cox"), ("squared-error", "reg:squarederror"))
+    ),
     Case("skewed"),
     Case("fashion"),
 ]
@@ -67,15 +71,33 @@ class Table:
     test_y: Floats
     classes: int  # 0 means regression
 
-    def loss(self, predictions: Any) -> float:
-        """Test RMSE for regression, and else log loss."""
+    def loss(self, predictions: Any, settings: Settings) -> float:
+        """Test RMSE for regression, cox-nloglik for Cox, and else log loss."""
         predictions = np.asarray(predictions, np.float64).reshape(len(self.test_y), -1)
+        if settings.get("objective") == "survival:cox":
+            return cox_loss(predictions[:, 0], self.test_y)
         if not self.classes:
             return float(np.sqrt(np.mean((predictions[:, 0] - self.test_y) ** 2)))
         if predictions.shape[1] == 1:
             predictions = np.hstack([1 - predictions, predictions])
         right = predictions[np.arange(len(predictions)), self.test_y.astype(int)]
         return float(-np.mean(np.log(np.maximum(right, 1e-15))))
+
+
+def cox_loss(risks: Any, labels: Floats) -> float:
+    """The mean negative partial log-likelihood of the events. A negative time is censored."""
+    order = np.argsort(-abs(labels))
+    at_risk = np.searchsorted(-abs(labels[order]), -labels[labels > 0], side="right")
+    return float(np.mean(np.log(np.cumsum(risks[order])[at_risk - 1] / risks[labels > 0])))
+
+
+def make_survival(part: str, scale: float) -> tuple[Floats, Floats]:
+    """The features of `dense`, with times in whole days. The time of a censored row is negated."""
+    x, _ = workloads.make("dense", part, scale)
+    rng = np.random.default_rng(int(part == "test"))
+    event = 1000 * rng.exponential(size=len(x)) * np.exp(-workloads.signal(x, 0) / 2)
+    end = rng.uniform(500, 3000, len(x))
+    return x, np.where(event < end, np.ceil(event), -np.ceil(end)).astype(np.float32)
 
 
 def read_fashion(folder: Path, part: str) -> tuple[Floats, Floats]:
@@ -109,5 +131,7 @@ def make_table(name: str, scale: float, fashion: Path) -> Table:
     if name == "sparse":
         rows = int(SPARSE_SIDE * scale)
         return Table(*make_sparse(rows, 0), *make_sparse(rows // 10, 1), 2)
+    if name == "survival":
+        return Table(*make_survival("train", scale), *make_survival("test", scale), 0)
     train, test = (workloads.make(name, part, scale) for part in ("train", "test"))
     return Table(*train, *test, workloads.WORKLOADS[name].classes)

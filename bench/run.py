@@ -75,7 +75,11 @@ def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Name
     # Binning is reported only for a table's usual case.
     bins, bin_s = timed(lambda: trainer.bin(table, settings), 1e-9 if case.variant else patience)
     model, boost_s = timed(lambda: trainer.boost(table, bins, settings), patience)
-    figures = {"bin_s": bin_s, "boost_s": boost_s, "loss": table.loss(trainer.test(table, model))}
+    figures = {
+        "bin_s": bin_s,
+        "boost_s": boost_s,
+        "loss": table.loss(trainer.test(table, model), settings),
+    }
     if isinstance(trainer, StaveTrainer) and case.table == "sparse":
         figures["peak_bytes"] = trainer.stave.peak_device_bytes()
     if not headline:

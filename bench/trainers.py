@@ -127,7 +127,7 @@ class XGBoost(Trainer):
 
     def boost(self, table: Table, bins: Any, settings: Settings) -> Any:
         options = {
-            "objective": objective_of(table),
+            "objective": settings.get("objective", objective_of(table)),
             "num_class": table.classes if table.classes > 2 else None,
             "device": self.device,
             "eta": RATE,
@@ -184,7 +184,7 @@ class Bonsai(Trainer):
         self.bonsai = self.load("bonsai")
 
     def takes(self, table: Table, settings: Settings) -> bool:
-        return isinstance(table.x, np.ndarray)
+        return isinstance(table.x, np.ndarray) and "objective" not in settings
 
     def bin(self, table: Table, settings: Settings) -> Any:
         bins = int(settings["max-bins"]) - 1
