@@ -78,6 +78,9 @@ stave_status stave_file_check(const char *path);
 stave_status stave_file_write(const char *path, const void *data, size_t bytes);
 // Returns non-zero if both paths lead to the same regular file, or would once it is created.
 int stave_file_same(const char *first, const char *second);
+// Returns non-zero if `file` is one that stave_table_open() would read for `path`, which may be a
+// pattern or a folder. Call it before you write to `file`, so as not to overwrite an input.
+int stave_file_in_table(const char *file, const char *path);
 
 // ---- Options ----
 
@@ -338,6 +341,11 @@ typedef struct stave_table stave_table;
 // file, such as label, weight and header.
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table);
+// Collective. The same for a table whose columns are in several files, which are joined by the
+// option id. In both functions, a path may be a pattern such as "chr*.bed", or a folder of Parquet
+// files that each have some of the rows.
+stave_status stave_table_open_files(stave_job *job, const char *const *paths, int64_t count,
+                                    const stave_options *options, stave_table **table);
 // Collective. Creates a table that reads from your callbacks. The source's context must outlive the
 // table.
 stave_status stave_table_from_source(stave_job *job, const stave_source *source,

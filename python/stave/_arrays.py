@@ -4,6 +4,7 @@ SciPy, CuPy, PyTorch and pandas are never imported here. They are used only if t
 imported them already.
 """
 
+import os
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,6 +42,14 @@ def is_frame(value: Any) -> bool:
 
 def is_arrow(value: Any) -> bool:
     return hasattr(value, "__arrow_c_stream__") and not is_pandas(value, "DataFrame", "Series")
+
+
+def paths_in(value: Any) -> tuple[bytes, ...]:
+    """Returns the paths of a table given as a path or a list of them, and nothing for any other."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return tuple(map(os.fsencode, items))
+    return ()
 
 
 def _is_sparse(value: Any) -> bool:

@@ -1,7 +1,6 @@
 """The Dataset class, and the code that opens a Dataset as a table of the C library."""
 
 import ctypes
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from ctypes import c_void_p
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import cells_of, floats, is_arrow, is_frame
+from ._arrays import cells_of, floats, is_arrow, is_frame, paths_in
 from ._arrow import without_index
 from ._frames import frame_cells
 from ._integers import restore_digits
@@ -42,7 +41,8 @@ class Dataset(DatasetMethods):
 
     data: the features. They may be a dense or sparse array of NumPy, SciPy, CuPy or PyTorch, a
         pandas DataFrame, any object with Arrow's stream interface, or the path of a file. For a
-        file, options such as "label" say how to read it.
+        file, options such as "label" say how to read it. A pattern such as "chr*.bed", or a list of
+        paths, names files with other columns of the same rows, which the option "id" joins.
     label: one number or string for each row. For several targets, a 2-D array or a DataFrame of
         numbers, in which NaN is a missing label.
     weight: one weight for each row.
@@ -79,13 +79,13 @@ class Dataset(DatasetMethods):
 
     def _file_labels(self) -> Any:
         """Reads a file's labels, the first time that they are asked for."""
-        if kind_of(self.data) != "file":
+        if not (paths := paths_in(self.data)):
             return None
         read = vars(self).setdefault("_labels_by_path", {})
-        if self.data not in read:
+        if paths not in read:
             with Job(options := Options({"device": "cpu"})) as job:
-                read[self.data] = file_labels(job, Dataset(self.data), options)
-        return read[self.data]
+                read[paths] = file_labels(job, Dataset(self.data), options)
+        return read[paths]
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -93,7 +93,7 @@ def as_dataset(data: Any) -> Dataset:
 
 
 def kind_of(data: Any) -> str:
-    return "file" if isinstance(data, str | os.PathLike) else "Arrow" if is_arrow(data) else "array"
+    return "file" if paths_in(data) else "Arrow" if is_arrow(data) else "array"
 
 
 def _among_sharers(job: Job, mine: Any) -> list[Any]:
@@ -290,8 +290,10 @@ def open_table(
     if options.linked and len(set(_among_sharers(job, rows.id is None))) > 1:
         raise InputError("some ranks' Datasets have an id, and others not; give all the same IDs")
     if kind == "file":
+        paths = paths_in(rows.data)
+        held = (ctypes.c_char_p * len(paths))(*paths)
         table = job.make(
-            owner, free, library.stave_table_open, job, os.fsencode(rows.data), options
+            owner, free, library.stave_table_open_files, job, held, len(paths), options
         )
     elif kind == "Arrow":
         capsule = without_index(rows.data, model.places if model else ()).__arrow_c_stream__()

@@ -126,7 +126,7 @@ _FUNCTIONS = {
     "outputs_open": "i:p",
     "outputs_commit": "i:pp",
     "outputs_free": "v:p",
-    "table_open": "i:pspp",
+    "table_open_files": "i:pplpp",
     "table_from_batch": "i:pppip",
     "table_from_arrow": "i:ppip",
     "table_set_labels": "i:ppl",

@@ -51,6 +51,18 @@ def test_an_array_with_names_and_weights_gives_the_command_lines_bytes(numbers, 
     np.testing.assert_array_equal(model.predict(tmp_path / "t.csv"), model.predict(x))
 
 
+def test_a_list_of_files_or_a_pattern_is_one_table(frame, tmp_path):
+    table = frame[0].assign(y=1 * (frame[1] == "high"), id=range(len(frame[1])))
+    table.to_csv(whole := tmp_path / "whole.csv", index=False)
+    table[["id", "price", "town"]].to_csv(tmp_path / "part2.csv", index=False)
+    table.drop(columns=["price", "town"])[::-1].to_csv(tmp_path / "part10.csv", index=False)
+    files, options = [tmp_path / "part2.csv", f"{tmp_path}/part10.csv"], {"label": "y", "id": "id"}
+    expected = stave.train(options | FEW, whole, valid=[whole])
+    model = stave.train(options | FEW, tmp_path / "part*.csv", valid=[files])
+    assert (model.to_bytes(), model.history) == (expected.to_bytes(), expected.history)
+    np.testing.assert_array_equal(model.predict(files, options={"id": "id"}), model.predict(whole))
+
+
 def arrow(table, text=None):
     """In record batches with offsets, and with dictionaries of their own."""
     parts = []

@@ -2,9 +2,14 @@
 #include "comm/outputs.h"
 
 #include "api/checks.h"
+#include "data/read/file_list.h"
 
 int stave_file_same(const char *first, const char *second) {
     return first && second && output_file_same(first, second);
+}
+
+int stave_file_in_table(const char *file, const char *path) {
+    return file && path && file_is_in_table(file, path);
 }
 
 stave_status stave_file_writers(stave_job *job, const char *const *paths, int count, int written,

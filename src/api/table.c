@@ -4,10 +4,21 @@
 #include <string.h>
 
 #include "api/checks.h"
+#include "data/read/formats.h"
 #include "federated/job.h"
 #include "federated/link/session.h"
 #include "federated/match/match_rows.h"
 #include "federated/table.h"
+
+static stave_status open_paths(comm *job, table_paths paths, const stave_options *options,
+                               table **out) {
+    USE_DEVICE(comm_device(job));
+    TRY(begin_collective(job, options, !paths_have_rank(paths)));
+    if (session_of(job)) return comm_announce(job, linked_table_open(job, paths, options, out));
+    if (job_is_federated(job))
+        return comm_announce(job, party_table_open(job, paths, options, out));
+    return comm_announce(job, table_open_files(job, paths, options, out));
+}
 
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table) {
@@ -16,12 +27,21 @@ stave_status stave_table_open(stave_job *job, const char *path, const stave_opti
     NEED_ON(job, path);
     NEED_ON(job, options);
     NEED_ON(job, table);
-    USE_DEVICE(comm_device(job));
-    TRY(begin_collective(job, options, !strstr(path, "{rank}")));
-    if (session_of(job)) return comm_announce(job, linked_table_open(job, path, options, table));
-    if (job_is_federated(job))
-        return comm_announce(job, party_table_open(job, path, options, table));
-    return comm_announce(job, table_open(job, path, options, table));
+    return open_paths(job, (table_paths){&path, 1}, options, table);
+}
+
+stave_status stave_table_open_files(stave_job *job, const char *const *paths, int64_t count,
+                                    const stave_options *options, stave_table **table) {
+    if (table) *table = NULL;
+    NEED(job);
+    NEED_ON(job, paths);
+    NEED_ON(job, options);
+    NEED_ON(job, table);
+    if (count < 1)
+        return comm_announce(
+            job, FAIL(STAVE_ERROR_USAGE, "stave_table_open_files(): `count` must be 1 or more"));
+    for (int64_t i = 0; i < count; i++) NEED_ON(job, paths[i]);
+    return open_paths(job, (table_paths){paths, count}, options, table);
 }
 
 stave_status stave_table_from_source(stave_job *job, const stave_source *source,

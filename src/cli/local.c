@@ -68,7 +68,7 @@ static stave_status count_validation_rows(stave_job *job, const arguments *args,
     for (int set = 1; set <= args->valid_sets; set++) {
         stave_table *table;
         TRY(select_table_files(args, set, options));
-        TRY(stave_table_open(job, args->tables[set][FILE_DATA], options, &table));
+        TRY(open_table_files(job, args, set, options, &table));
         rows += stave_table_rows(table);
         stave_table_free(table);
     }
@@ -88,7 +88,7 @@ static stave_status plan(const arguments *args, stave_options *options, console 
     if (!status && (path || args->valid_sets)) status = stave_job_open_on(NULL, options, &job);
     stave_job_on_warning(job, console_warn, screen);
     if (!status && args->valid_sets) status = count_validation_rows(job, args, options);
-    if (!status && path) status = stave_table_open(job, path, options, &table);
+    if (!status && path) status = open_table_files(job, args, 0, options, &table);
     if (!status)
         status = stave_options_set(options, "device", args->device ? args->device : "auto");
     if (!status) status = stave_plan(table, options, text);

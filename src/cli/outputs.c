@@ -7,17 +7,19 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_FILES = 9 + MAX_PARTS + (1 + MAX_VALID_SETS) * TABLE_FILES };
+enum { MAX_FILES = 9 + MAX_PARTS + 2 * MAX_PATHS + (1 + MAX_VALID_SETS) * TABLE_FILES };
 
 typedef struct {
     const char *option, *path;
 } named_file;
 
-static bool would_overwrite(const char *output, const char *pattern, int ranks) {
-    for (int rank = 0; rank < (strstr(pattern, "{rank}") ? ranks : 1); rank++) {
+static bool would_overwrite(const char *output, named_file file, int ranks) {
+    const bool is_table = !strcmp(file.option, "data") || !strcmp(file.option, "valid");
+    for (int rank = 0; rank < (strstr(file.path, "{rank}") ? ranks : 1); rank++) {
         char path[PATH_MAX];
-        fill_in_rank(pattern, rank, path);
-        if (stave_file_same(output, path)) return true;
+        fill_in_rank(file.path, rank, path);
+        if (is_table ? stave_file_in_table(output, path) : stave_file_same(output, path))
+            return true;
     }
     return false;
 }
@@ -38,8 +40,12 @@ static int list_files(const arguments *args, named_file *files, int *count) {
     files[(*count)++] = (named_file){"load-shard", args->load_shard};
     for (int i = 1; i < args->part_count; i++)
         files[(*count)++] = (named_file){"model", args->parts[i]};
+    for (int i = 0; i < args->data.count; i++)
+        files[(*count)++] = (named_file){"data", args->data.items[i]};
+    for (int i = 0; i < args->valid.count; i++)
+        files[(*count)++] = (named_file){"valid", args->valid.items[i]};
     for (int set = 0; set <= args->valid_sets; set++)
-        for (int kind = 0; kind < TABLE_FILES; kind++)
+        for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++)
             files[(*count)++] = (named_file){table_file_option(set, kind), args->tables[set][kind]};
     return train ? 5 : 4;
 }
@@ -74,7 +80,7 @@ stave_status outputs_check_own(const arguments *args, int rank, int ranks, bool 
         fill_in_rank(files[i].path, rank, path);
         // The new model may overwrite the old one, which is next in the list, so skip that pair.
         for (int j = i + 1 + (makes_model && i == outputs - 1); j < count; j++) {
-            if (!files[j].path || !would_overwrite(path, files[j].path, ranks)) continue;
+            if (!files[j].path || !would_overwrite(path, files[j], ranks)) continue;
             (void)snprintf(message, ERROR_BYTES, "--%s and --%s are the same file: %.1000s",
                            files[i].option, files[j].option, path);
             return STAVE_ERROR_USAGE;

@@ -104,10 +104,26 @@ stave_status select_table_files(const arguments *args, int set, stave_options *o
     return STAVE_OK;
 }
 
+stave_status open_table_files(stave_job *job, const arguments *args, int set,
+                              const stave_options *options, stave_table **table) {
+    int count;
+    const char *const *paths = paths_of_table(args, set, &count);
+    return stave_table_open_files(job, paths, count, options, table);
+}
+
+// Names a table by its paths, as in "chr*.bed + covariates.csv".
+static void name_table(const arguments *args, int set, char name[PATH_MAX]) {
+    int count;
+    const char *const *paths = paths_of_table(args, set, &count);
+    (void)snprintf(name, PATH_MAX, "%s%s%s%s", paths[0], count > 1 ? " + " : "",
+                   count > 2 ? "... + " : "", count > 1 ? paths[count - 1] : "");
+}
+
 stave_status open_table(run_state *run, int set) {
-    const char *path = run->args->tables[set][FILE_DATA];
+    char path[PATH_MAX];
+    name_table(run->args, set, path);
     TRY(share_status(run, select_table_files(run->args, set, run->options)));
-    TRY(stave_table_open(run->job, path, run->options, &run->tables[set]));
+    TRY(open_table_files(run->job, run->args, set, run->options, &run->tables[set]));
     run_stats *stats = &run->stats;
     stats->load_s += lap_seconds(run);
     const int64_t rows = stave_table_rows(run->tables[set]);

@@ -57,6 +57,10 @@ stave_status load_model(run_state *run, const char *path);
 stave_status save_model(run_state *run, const char *path);
 // Gives the files that all ranks have written so far their final names, and prints "wrote ...".
 stave_status commit_outputs(run_state *run);
+// Opens --data (set 0) or a validation set, with the options as they are.
+stave_status open_table_files(stave_job *job, const arguments *args, int set,
+                              const stave_options *options, stave_table **table);
+// Opens it with its label file and the like, keeps it in `run`, and prints its size.
 stave_status open_table(run_state *run, int set);
 // Loads the model, unless `model_path` is NULL, and opens the tables. It checks the options first,
 // because reading a table may take a long time.

@@ -3,6 +3,7 @@
 #include "cli/start.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -81,14 +82,28 @@ static stave_status open_with_deadline(deadline *timer, const stave_options *opt
     return status ? status : stave_job_open(options, job);
 }
 
-bool listener_has_inputs(const arguments *args, console *screen) {
-    for (int set = 0; args->listens && set <= args->valid_sets; set++) {
-        const char *path = args->tables[set][FILE_DATA];
-        if (!path || strstr(path, "{rank}") || !access(path, R_OK)) continue;
-        console_print(screen, "stave: error: cannot open %s: %s", path, strerror(errno));
+static bool matches_a_file(const char *pattern) {
+    glob_t found = {0};
+    const int outcome = glob(pattern, GLOB_NOSORT, NULL, &found);
+    globfree(&found);
+    return !outcome;
+}
+
+static bool can_read_all(const path_list *paths, console *screen) {
+    for (int i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (strstr(path, "{rank}") || !access(path, R_OK)) continue;
+        const int error = errno;
+        if (error == ENOENT && strpbrk(path, "*?[") && matches_a_file(path)) continue;
+        console_print(screen, "stave: error: cannot open %s: %s", path, strerror(error));
         return false;
     }
     return true;
+}
+
+bool listener_has_inputs(const arguments *args, console *screen) {
+    return !args->listens ||
+           (can_read_all(&args->data, screen) && can_read_all(&args->valid, screen));
 }
 
 // A server makes its own links, one after another, so its job is opened without those options.

@@ -35,12 +35,12 @@ static stave_status plan_join(comm *job, const table_reader *reader, const stave
     return STAVE_OK;
 }
 
-stave_status party_table_open(comm *job, const char *path, const stave_options *options,
+stave_status party_table_open(comm *job, table_paths paths, const stave_options *options,
                               table **out) {
     const open_hooks hooks = {.table_ranks = comm_alone(job),
                               .check_files = party_keep_own_options,
                               .join = {plan_join, match_privately}};
-    return table_open_with(job, path, options, &hooks, out);
+    return table_open_with(job, paths, options, &hooks, out);
 }
 
 stave_status party_table_check_layout(const comm *job, stave_status status, stave_layout layout,

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import floats, is_frame, to_host
+from .._arrays import floats, is_frame, paths_in, to_host
 from .._library import InputError
 from .._rows import query_sizes, vector
 from .keywords import Keywords
@@ -118,12 +118,12 @@ class DatasetMethods:
         return self
 
     def num_row(self) -> int:
-        if isinstance(self.data, str | os.PathLike):
+        if paths_in(self.data):
             return len(self.get_label())
         return int(np.shape(self.data)[0])
 
     def num_col(self) -> int:
-        if isinstance(self.data, str | os.PathLike):
+        if paths_in(self.data):
             raise InputError("a file's columns are not counted until training; see Model.columns")
         return int(np.shape(self.data)[1])
 

@@ -1,6 +1,7 @@
 // Fills in a command's paths and counts from its settings, and refuses combinations that conflict.
 #include "cli/parse/arguments.h"
 
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,9 +72,40 @@ static int64_t get_count(arguments *args, const char *name, int64_t least, int64
     return fallback;
 }
 
+const char *const *paths_of_table(const arguments *args, int set, int *count) {
+    *count = set ? args->valid.count / args->valid_sets : args->data.count;
+    return set ? args->valid.items + (ptrdiff_t)(set - 1) * *count : args->data.items;
+}
+
+// A validation set has as many paths as --data, unless --valid is given only once.
+static void collect_paths(arguments *args) {
+    const int given = args->valid.count;
+    const int each = given > 1 && args->data.count > 1 ? args->data.count : 1;
+    if (given % each)
+        usage_error(&args->settings, 0,
+                    "--data is given %d times, so give --valid %d times for each validation set, "
+                    "or only once",
+                    each, each);
+    else if (given / each > MAX_VALID_SETS)
+        usage_error(&args->settings, 0,
+                    "there are more than %d validation sets, which is the limit", MAX_VALID_SETS);
+    else
+        args->valid_sets = given / each;
+    for (int set = 0, count; set <= args->valid_sets; set++) {
+        const char *const *paths = paths_of_table(args, set, &count);
+        args->tables[set][FILE_DATA] = paths[0];
+        for (int i = 0; args->command == STAVE_FOR_PLAN && i < count; i++)
+            if (strstr(paths[i], "{rank}"))
+                usage_error(&args->settings, 0,
+                            "stave plan reads one whole table, so a path cannot have {rank}; if "
+                            "each rank has its own file, give their --%s instead",
+                            set ? "valid-rows" : "shape");
+    }
+}
+
 static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FILES]) {
-    args->valid_sets = valid_file_counts[FILE_DATA];
-    for (int kind = 0; kind < TABLE_FILES; kind++) {
+    collect_paths(args);
+    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
         args->tables[0][kind] = value_of(args, table_file_option(0, kind));
         // Labels that are joined by ID may all be in one table.
         if (kind == FILE_LABELS && !valid_file_counts[kind] && value_of(args, "label") &&
@@ -92,12 +124,6 @@ static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FI
     const bool reads_table =
         !(args->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN));
     (void)get_value(args, "data", reads_table && !value_of(args, "load-shard"));
-    for (int set = 0; args->command == STAVE_FOR_PLAN && set <= args->valid_sets; set++)
-        if (args->tables[set][FILE_DATA] && strstr(args->tables[set][FILE_DATA], "{rank}"))
-            usage_error(&args->settings, 0,
-                        "stave plan reads one whole table, so a path cannot have {rank}; if each "
-                        "rank has its own file, give their --%s instead",
-                        set ? "valid-rows" : "shape");
 }
 
 static void refuse_together(arguments *args, const char *name, const char *other) {

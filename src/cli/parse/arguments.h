@@ -14,9 +14,15 @@ typedef enum {
     ACTION_VERSION
 } program_action;
 
-enum { MAX_VALID_SETS = 64, MAX_PARTS = 256, EXIT_USAGE = 2 };
+enum { MAX_VALID_SETS = 64, MAX_PARTS = 256, MAX_PATHS = 512, EXIT_USAGE = 2 };
 // The kinds of file that make up one table: --data, --label-file, --weight-file and so on.
 enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, TABLE_FILES };
+
+// The values of --data, or of --valid.
+typedef struct {
+    const char *items[MAX_PATHS];
+    int count;
+} path_list;
 
 // The strings point into `settings`, and are NULL for options that were not given.
 typedef struct {
@@ -30,6 +36,7 @@ typedef struct {
     int64_t first_round, rounds; // which of a loaded model's rounds to use; -1 is all
     const char *tables[1 + MAX_VALID_SETS][TABLE_FILES]; // --data, and then each validation set
     int valid_sets;                                      // the number of validation sets
+    path_list data, valid; // a table may have several paths, and `tables` has only its first
     bool quiet, federated, resume;
     bool linked, listens; // with --listen or --connect, and with --listen
     const char *identity;
@@ -45,6 +52,8 @@ void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES]
 void arguments_drop_links(stave_options *options);
 void arguments_free(arguments *args);
 
+// Returns the paths of --data (set 0) or of a validation set, and their number in `*count`.
+const char *const *paths_of_table(const arguments *args, int set, int *count);
 // Copies `pattern` to `path`, replacing each "{rank}" with the rank's number.
 void fill_in_rank(const char *pattern, int rank, char path[PATH_MAX]);
 // Returns a command's STAVE_FOR_* bit, or 0 if there is no such command.

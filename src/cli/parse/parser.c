@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     arguments *args;
@@ -71,6 +72,16 @@ static void read_command(int argc, char **argv, arguments *args) {
     }
 }
 
+// After --data or --valid, a stray word is most likely from a pattern that the shell expanded.
+static void refuse_stray_word(setting_list *settings, const char *word) {
+    const char *last = settings->count ? settings->items[settings->count - 1].name : "";
+    const bool after_path = same_name(last, "data") || same_name(last, "valid");
+    usage_error(settings, 0, "unexpected \"%.200s\": options are written --name value%s", word,
+                after_path ? "; for a table in several files, repeat the option, or put a "
+                             "pattern in quotes, as in 'chr*.bed'"
+                           : "");
+}
+
 static void read_command_line(int argc, char **argv, arguments *args) {
     read_command(argc, argv, args);
     for (int i = args->command ? 2 : 1, used; i < argc; i += used) {
@@ -88,8 +99,7 @@ static void read_command_line(int argc, char **argv, arguments *args) {
         else if (is_option(word))
             used = read_option(&args->settings, word, next);
         else
-            usage_error(&args->settings, 0,
-                        "unexpected \"%.200s\": options are written --name value", word);
+            refuse_stray_word(&args->settings, word);
     }
 }
 
@@ -112,16 +122,49 @@ static bool same_option(const setting *a, const setting *b) {
     return a->option ? a->option == b->option : same_name(a->name, b->name);
 }
 
-// In a --config file, one setting may list several paths, separated by commas.
+// Takes the next path from a setting's value. In a --config file, a value may list several paths,
+// separated by commas, unless the whole of it is a file's name.
+static const char *next_path(const setting *given, char **rest) {
+    if (!*rest) return NULL;
+    char whole[PATH_MAX];
+    fill_in_rank(*rest, 0, whole);
+    if (!given->line || !access(whole, F_OK)) return strsep(rest, "");
+    const char *path = strsep(rest, ",");
+    if (*rest) *rest += strspn(*rest, " ");
+    return path;
+}
+
+// Applies --data or --valid. Giving --data the same path again changes nothing.
+static void add_paths(parser *state, setting *given, path_list *list) {
+    given->applied = true;
+    char *rest = given->value;
+    for (const char *path; (path = next_path(given, &rest));) {
+        bool repeated = false;
+        for (int i = 0; list == &state->args->data && i < list->count; i++)
+            repeated |= equal(list->items[i], path);
+        if (!*path)
+            usage_error(state->settings, given->line, "--%s is given an empty path",
+                        given->option->name);
+        else if (list->count == MAX_PATHS)
+            usage_error(state->settings, given->line,
+                        "--%s can be given at most %d times; one pattern, such as 'part-*.csv', "
+                        "can name any number of a table's files",
+                        given->option->name, MAX_PATHS);
+        else if (!repeated)
+            list->items[list->count++] = path;
+    }
+}
+
+// Applies --valid-label-file and the like.
 static void add_validation_file(parser *state, const setting *given, int kind) {
-    for (char *rest = given->value, *path; (path = strsep(&rest, given->line ? "," : ""));) {
+    char *rest = given->value;
+    for (const char *path; (path = next_path(given, &rest));) {
         if (state->valid_file_counts[kind] == MAX_VALID_SETS)
             usage_error(state->settings, given->line,
                         "there are more than %d validation sets, which is the limit",
                         MAX_VALID_SETS);
         else
-            state->args->tables[++state->valid_file_counts[kind]][kind] =
-                path + (given->line ? strspn(path, " ") : 0);
+            state->args->tables[++state->valid_file_counts[kind]][kind] = path;
     }
 }
 
@@ -164,8 +207,12 @@ static void add_to_list(parser *state, setting *given) {
 }
 
 // Applies an option whose values add up, such as --valid. Returns false for any other option.
-static bool apply_repeatable(parser *state, const setting *given, const char *name) {
-    for (int kind = 0; kind < TABLE_FILES; kind++) {
+static bool apply_repeatable(parser *state, setting *given, const char *name) {
+    if (equal(name, "data") || equal(name, "valid")) {
+        add_paths(state, given, equal(name, "data") ? &state->args->data : &state->args->valid);
+        return true;
+    }
+    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
         if (!equal(name, table_file_option(1, kind))) continue;
         add_validation_file(state, given, kind);
         return true;

@@ -77,7 +77,7 @@ static stave_status add_values(void *context, const batch *view, int64_t first) 
 static stave_status read_values(value_probe *probe) {
     table *source = probe->source;
     table_reader *reader = source->reader;
-    const bool text = reader->ops->line_of != NULL;
+    const bool text = reader_gives_floats(reader);
     int64_t any_text = text;
     TRY(comm_max_host(source->ranks, &any_text, 1));
     int64_t *const order = reader->order;

@@ -2,6 +2,7 @@
 // reading the files that go with it.
 #pragma once
 
+#include "data/read/file_list.h"
 #include "data/read/format.h"
 #include "data/table/join/join.h"
 #include "data/table/table.h"
@@ -14,6 +15,10 @@ enum { TEXT_BLOCK_BYTES = 1 << 20 };
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
                                   int64_t block_bytes, table **out);
 
+// table_open(), for a table that may have several paths.
+stave_status table_open_files(comm *ranks, table_paths paths, const stave_options *options,
+                              table **out);
+
 // The steps of opening a table that a caller may replace.
 typedef struct {
     comm *table_ranks; // the job that the table will belong to: the whole job, or comm_alone()
@@ -22,8 +27,8 @@ typedef struct {
     join_method join;
 } open_hooks;
 
-// table_open(), with the caller's own steps.
-stave_status table_open_with(comm *job, const char *path, const stave_options *options,
+// table_open_files(), with the caller's own steps.
+stave_status table_open_with(comm *job, table_paths paths, const stave_options *options,
                              const open_hooks *hooks, table **out);
 
 // Opens this rank's file, and is not collective. The caller frees `*out`, after a failure too.
@@ -34,7 +39,10 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
 stave_status read_side_files(const table_reader *reader, const stave_options *options,
                              int64_t block_bytes, row_metadata *metadata);
 
+// Whether its file is text, or any of them is.
 static inline bool reader_is_text(const table_reader *reader) {
+    for (int64_t k = 0; reader->parts && k < reader->part_count; k++)
+        if (reader->parts[k].reader->ops->line_of) return true;
     return reader->ops->line_of != NULL;
 }
 

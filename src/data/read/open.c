@@ -1,4 +1,4 @@
-// Opens a table from one file, or from one file a rank.
+// Opens a table from files that all ranks read, or from each rank's own.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "base/file/output_file.h"
 #include "base/memory.h"
 #include "data/read/formats.h"
+#include "data/read/several/several.h"
 #include "data/read/subset/label_table.h"
 #include "data/table/assemble.h"
 #include "data/table/join/join.h"
@@ -20,7 +21,8 @@ typedef struct {
     comm *ranks, *all; // the table's job, and the whole job
     const open_hooks *hooks;
     stave_options *options; // a copy
-    char *origin;           // what messages call the table
+    table_paths paths;
+    char *origin; // what messages call the table
     join_outcome join;
     int64_t file_rows;
     int64_t block_bytes;
@@ -43,9 +45,11 @@ static stave_status check_options(const opening *job) {
                        : options->margin && options->margin_file ? "margin"
                                                                  : NULL;
     if (both) return FAIL(STAVE_ERROR_USAGE, "give --%s or --%s-file, not both", both, both);
-    const bool may_join = !job->reader->shared && options->id;
+    const bool may_join = job->reader->parts ? job->reader->parts[0].roles[ROLE_ID] != NO_FIELD
+                                             : options->id && (!job->reader->shared ||
+                                                               paths_may_be_several(job->paths));
     if (options->unmatched && !may_join)
-        return FAIL(STAVE_ERROR_USAGE, "--unmatched has no effect without --id and a file a rank");
+        return FAIL(STAVE_ERROR_USAGE, "--unmatched has no effect without --id and several files");
     if (options->lead && job->reader->shared)
         return FAIL(STAVE_ERROR_USAGE, "--lead has no effect without a file a rank");
     // With one file a rank, another rank's may be text.
@@ -143,16 +147,25 @@ static stave_status warn_of_unread_file(const opening *job, const char *pattern)
     return STAVE_OK;
 }
 
+static stave_status name_table(opening *job) {
+    const int ranks = comm_size(job->ranks);
+    if (ranks == 1 || job->reader->shared) return host_copy_text(&job->origin, job->reader->path);
+    char *pattern;
+    TRY(paths_describe(job->paths, &pattern));
+    const stave_status status = path_for_messages(pattern, ranks, &job->origin);
+    free(pattern);
+    return status;
+}
+
 // Collective.
-static stave_status read_rows(opening *job, const char *path) {
-    const file_use use = {.shared = !strstr(path, RANK_MARK) && job->ranks == job->all,
+static stave_status read_rows(opening *job) {
+    const file_use use = {.shared = !paths_have_rank(job->paths) && job->ranks == job->all,
                           .block_bytes = job->block_bytes};
-    stave_status status = open_reader(job->ranks, path, job->options, use, &job->reader);
-    if (!status)
-        status = path_for_messages(comm_size(job->ranks) == 1 ? job->reader->path : path,
-                                   comm_size(job->ranks), &job->origin);
+    stave_status status = open_files(job->ranks, job->paths, job->options, use, &job->reader);
+    if (!status) status = name_table(job);
     if (!status) status = check_options(job);
-    if (!status) status = warn_of_unread_file(job, path);
+    for (int64_t i = 0; !status && i < job->paths.count; i++)
+        status = warn_of_unread_file(job, job->paths.items[i]);
     const stave_status agreed = comm_agree(job->all, status);
     if (agreed || status) return agreed ? agreed : status;
     table_reader *reader = job->reader;
@@ -163,6 +176,7 @@ static stave_status read_rows(opening *job, const char *path) {
                        : STAVE_OK));
     status = plan_fields(reader, job->origin, job->options, &job->plan);
     if (!status) status = label_table_exclude_copies(&job->labels, reader, job->plan.excluded);
+    if (!status) status = several_finish_plan(reader, &job->plan);
     TRY(comm_agree(job->all, status));
     if (reader->shared) TRY(check_same_plan(job));
     TRY(comm_agree(job->all, reader->ops->first_pass(reader, job->plan.roles, &job->metadata)));
@@ -204,8 +218,8 @@ static stave_status finish_reader(opening *job) {
 }
 
 // Collective.
-static stave_status prepare_reader(opening *job, const char *path) {
-    TRY(read_rows(job, path));
+static stave_status prepare_reader(opening *job) {
+    TRY(read_rows(job));
     TRY(comm_agree(job->all, finish_reader(job)));
     job->file_rows = job->metadata.rows;
     const join_method *method = &job->hooks->join;
@@ -249,13 +263,13 @@ static stave_status share_row_fields(opening *job, table *data) {
     return table_share_margins(data);
 }
 
-static stave_status open_table(comm *ranks, const char *path, const stave_options *options,
+static stave_status open_table(comm *ranks, table_paths paths, const stave_options *options,
                                const open_hooks *hooks, int64_t block_bytes, table **out) {
     stave_options own;
-    opening job = {hooks->table_ranks, ranks, hooks, &own, .block_bytes = block_bytes};
+    opening job = {hooks->table_ranks, ranks, hooks, &own, paths, .block_bytes = block_bytes};
     table *data = NULL;
     stave_status status = options_copy(&own, options);
-    if (!status) status = prepare_reader(&job, path);
+    if (!status) status = prepare_reader(&job);
     if (status) {
         reader_free(job.reader);
     } else {
@@ -274,17 +288,27 @@ static stave_status open_table(comm *ranks, const char *path, const stave_option
     return status;
 }
 
-stave_status table_open_with(comm *job, const char *path, const stave_options *options,
+stave_status table_open_with(comm *job, table_paths paths, const stave_options *options,
                              const open_hooks *hooks, table **out) {
-    return open_table(job, path, options, hooks, TEXT_BLOCK_BYTES, out);
+    return open_table(job, paths, options, hooks, TEXT_BLOCK_BYTES, out);
+}
+
+static open_hooks usual_hooks(comm *ranks) {
+    return (open_hooks){ranks, check_same_file, {plan_open_join, match_openly}};
 }
 
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
                                   int64_t block_bytes, table **out) {
-    const open_hooks hooks = {ranks, check_same_file, {plan_open_join, match_openly}};
-    return open_table(ranks, path, options, &hooks, block_bytes, out);
+    const open_hooks hooks = usual_hooks(ranks);
+    return open_table(ranks, (table_paths){&path, 1}, options, &hooks, block_bytes, out);
+}
+
+stave_status table_open_files(comm *ranks, table_paths paths, const stave_options *options,
+                              table **out) {
+    const open_hooks hooks = usual_hooks(ranks);
+    return table_open_with(ranks, paths, options, &hooks, out);
 }
 
 stave_status table_open(comm *ranks, const char *path, const stave_options *options, table **out) {
-    return table_open_in_blocks(ranks, path, options, TEXT_BLOCK_BYTES, out);
+    return table_open_files(ranks, (table_paths){&path, 1}, options, out);
 }

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -63,10 +64,19 @@ void labels_clear(table_labels *labels) {
     *labels = (table_labels){0};
 }
 
+bool labels_agree(const table_labels *a, const table_labels *b, int64_t at) {
+    if (a->several != b->several) return false;
+    const double x = a->values[at], y = b->values[at];
+    if (isnan(x) || isnan(y)) return isnan(x) && isnan(y);
+    if (!a->words || !b->words) return !a->words && !b->words && x == y;
+    return strcmp(a->words[(int64_t)x], b->words[(int64_t)y]) == 0;
+}
+
 stave_status labels_drop_unused_classes(table_labels *labels, int64_t rows) {
     int64_t *index, kept = 0;
     TRY(ALLOCATE(index, labels->word_count));
-    for (int64_t row = 0; row < rows; row++) index[(int64_t)labels->values[row]] = 1;
+    for (int64_t row = 0; row < rows; row++)
+        if (!isnan(labels->values[row])) index[(int64_t)labels->values[row]] = 1;
     for (int64_t word = 0; word < labels->word_count; word++) {
         if (!index[word]) {
             free(labels->words[word]);
@@ -77,7 +87,8 @@ stave_status labels_drop_unused_classes(table_labels *labels, int64_t rows) {
     }
     labels->word_count = kept;
     for (int64_t row = 0; row < rows; row++)
-        labels->values[row] = (double)index[(int64_t)labels->values[row]];
+        if (!isnan(labels->values[row]))
+            labels->values[row] = (double)index[(int64_t)labels->values[row]];
     free(index);
     return STAVE_OK;
 }

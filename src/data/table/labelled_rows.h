@@ -45,6 +45,8 @@ typedef struct {
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);
 void labelled_rows_clear(labelled_rows *meta);
 void labels_clear(table_labels *labels);
+// Whether two sets of labels have the same value, or word, at an index of their `values`.
+bool labels_agree(const table_labels *a, const table_labels *b, int64_t at);
 // Removes the words that no row has, once rows have been left out.
 stave_status labels_drop_unused_classes(table_labels *labels, int64_t rows);
 

@@ -210,7 +210,7 @@ stave_status table_recode(table *data, recodings how, const int32_t *columns, in
     table_reader *reader = data->reader;
     free((void *)reader->use.recoded.columns);
     reader->use.recoded = (recodings){0};
-    *done = count && how.columns && reader->ops->line_of;
+    *done = count && how.columns && reader_gives_floats(reader);
     if (!*done) return STAVE_OK;
     recoding *by_field;
     TRY(ALLOCATE(by_field, reader->fields));

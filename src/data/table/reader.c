@@ -72,7 +72,17 @@ void reader_free(table_reader *reader) {
     free(reader);
 }
 
+const table_part *reader_part_of(const table_reader *reader, int64_t field) {
+    const table_part *part = reader->parts;
+    while (field >= part->first + part->count) part++;
+    return part;
+}
+
 void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t bytes) {
+    if (reader->parts) { // its rows are the first file's
+        reader = reader->parts[0].reader;
+        if (reader->order) row = reader->order[row];
+    }
     const int64_t line = reader->ops->line_of ? reader->ops->line_of(reader, row) : 0;
     if (line)
         (void)snprintf(text, bytes, "%s line %" PRId64, reader->path, line);
@@ -83,5 +93,6 @@ void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t byt
 }
 
 void reader_spill_ids(table_reader *reader, text_pool *ids) {
-    if (reader->shared) row_ids_spill(&reader->row_ids, ids, reader->ranks, reader->path);
+    if (reader->shared && !reader->is_part)
+        row_ids_spill(&reader->row_ids, ids, reader->ranks, reader->path);
 }

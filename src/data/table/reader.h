@@ -89,13 +89,15 @@ typedef struct {
     int64_t (*line_of)(table_reader *reader, int64_t row);
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
-    bool gives_numbers; // scan() leaves a number as it is, even in a column of words
+    bool gives_numbers;      // scan() leaves a number as it is, even in a column of words
+    bool reads_skipped_rows; // a pass over a few rows costs about as much as one over all
 } reader_ops;
 
 // What the options, and then any model, make of a reader's fields.
 typedef struct {
     int32_t *features; // the field of each feature column that this rank holds
     int64_t feature_count;
+    int64_t features_before; // in the earlier files, if the reader is a part of another
     int64_t *margin_fields, margin_count;
     // If the label has several columns, their fields, the first of which has ROLE_LABEL.
     int64_t *label_fields, label_count;
@@ -124,7 +126,16 @@ typedef struct {
     bool gives_remainders; // a text reader gives each number minus its float32 value
 } pass_mode;
 
-// The part that all readers have. It is the first member of each format's own struct.
+// One file of a table whose columns are in several. See data/read/several/several.h.
+typedef struct {
+    table_reader *reader; // its `order` gives its row for each of the whole reader's
+    int64_t rows;         // in its file
+    int64_t first, count; // which of the whole reader's fields it has
+    int32_t *fields;      // its own field for each of those
+    int64_t roles[ROLES]; // its field that has each role's name, even if that is a hidden copy
+} table_part;
+
+// The members that all readers have. It is the first member of each format's own struct.
 struct table_reader {
     const reader_ops *ops;
     comm *ranks;
@@ -144,6 +155,10 @@ struct table_reader {
     bool empty_last_field; // the last field is nameless and always empty: perhaps a trailing
                            // separator
 
+    table_part *parts; // if it is made of several readers, and else NULL
+    int64_t part_count;
+    bool is_part; // of another reader: scan() is then never collective
+
     // The table fills these in, and the format only reads them.
     field_use use;
     field_categories categories;
@@ -151,6 +166,14 @@ struct table_reader {
     int64_t *order; // after a join, the file's row for each of the table's, or -1; else NULL
     pass_mode pass_mode;
 };
+
+// Whether scan() rounds to float32, and so must itself recode numbers or give their remainders.
+static inline bool reader_gives_floats(const table_reader *reader) {
+    return reader->ops->line_of || reader->parts;
+}
+
+// For a reader that has parts: the one that has a field.
+const table_part *reader_part_of(const table_reader *reader, int64_t field);
 
 // Whether this rank should keep a role's values. Only rank 0 keeps the IDs of a shared file.
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {

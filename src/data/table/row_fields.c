@@ -60,13 +60,6 @@ static stave_status fetch_texts(comm *ranks, int owner, char *const *mine, int64
     return comm_agree(ranks, status);
 }
 
-static bool same_label(const table_labels *a, const table_labels *b, int64_t at) {
-    if (a->several != b->several) return false;
-    const double x = a->values[at], y = b->values[at];
-    if (!a->words || !b->words) return !a->words && !b->words && (x == y || (isnan(x) && isnan(y)));
-    return strcmp(a->words[(int64_t)x], b->words[(int64_t)y]) == 0;
-}
-
 stave_status table_share_labels(table *data) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
@@ -86,7 +79,7 @@ stave_status table_share_labels(table *data) {
     if (!status) status = fetch_texts(ranks, owner, mine->words, theirs.word_count, &theirs.words);
     if (!status) status = fetch_texts(ranks, owner, mine->names, theirs.several, &theirs.names);
     for (int64_t at = 0; !status && mine->values && at < count; at++)
-        if (!same_label(mine, &theirs, at)) status = disagree(data, "label", at / columns, owner);
+        if (!labels_agree(mine, &theirs, at)) status = disagree(data, "label", at / columns, owner);
     labels_clear(mine);
     *mine = theirs;
     return comm_agree(ranks, status);

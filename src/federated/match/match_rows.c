@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/read/formats.h"
 #include "data/table/join/select_rows.h"
 #include "federated/job.h"
 #include "federated/match/intersection.h"
@@ -137,15 +138,15 @@ static stave_status match_rows(session *parties, table *data, const stave_option
     return STAVE_OK;
 }
 
-stave_status linked_table_open(comm *job, const char *path, const stave_options *options,
+stave_status linked_table_open(comm *job, table_paths paths, const stave_options *options,
                                table **out) {
-    // Within a party, these two are only for joining the files of its ranks.
+    // Within a party, these two are only for joining its own files.
     stave_options within_party = *options;
-    if (!strstr(path, "{rank}")) {
+    if (!paths_have_rank(paths)) {
         within_party.lead = false;
-        if (options->id) within_party.unmatched = UNMATCHED_AUTO;
+        if (options->id && !paths_may_be_several(paths)) within_party.unmatched = UNMATCHED_AUTO;
     }
-    TRY(table_open(job, path, &within_party, out));
+    TRY(table_open_files(job, paths, &within_party, out));
     const bool by_position = !table_id_name(*out) && !session_has_servers(session_of(job));
     const stave_status status = match_rows(session_of(job), *out, options);
     if (status) {

@@ -192,7 +192,8 @@ stave_status parquet_start(table_reader **out, const stave_options *options) {
                                    .first_pass = parquet_first_pass,
                                    .scan = parquet_scan,
                                    .find_words = parquet_find_words,
-                                   .close = close_parquet};
+                                   .close = close_parquet,
+                                   .reads_skipped_rows = true};
     TRY(reader_extend(out, sizeof(parquet_reader), &ops));
     parquet_reader *reader = (parquet_reader *)*out;
     reader->base.has_words = true;

@@ -85,8 +85,9 @@ static stave_status collect_words(parquet_reader *reader, word_search *search) {
     TRY(ALLOCATE(search->as_text, base->use.feature_count));
     // Ranks that share a table take its columns in turn, and the table then shares their sets.
     const int step = base->shared ? comm_size(base->ranks) : 1;
-    for (int32_t c = base->shared ? comm_rank(base->ranks) : 0; c < base->use.feature_count;
-         c += step) {
+    const int turn = base->shared ? comm_rank(base->ranks) : 0;
+    for (int32_t c = 0; c < base->use.feature_count; c++) {
+        if ((base->use.features_before + c) % step != turn) continue;
         const int type = reader->types[base->use.features[c]];
         uint8_t *kind = &search->kinds[c];
         if (stored_as_words(type) && (*kind == COLUMN_UNKNOWN || *kind == COLUMN_CATEGORICAL))

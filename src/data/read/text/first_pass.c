@@ -257,7 +257,7 @@ static stave_status finish_first_pass(text_reader *reader, block_summary *all,
     metadata->margin_outputs = base->use.margin_count;
     TRY(queries_find_starts(base, &all->lists[LIST_QUERIES], metadata));
     if (base->open_ended) base->fields = all->fields;
-    base->empty_last_field = base->shared && !base->open_ended && !base->names &&
+    base->empty_last_field = base->shared && !base->is_part && !base->open_ended && !base->names &&
                              !all->last_filled && all->rows && reader->cells > 1;
     if (reader->rank == 0 && !reader->warned) suspicious_warn(reader, &all->suspicious);
     reader->warned = true;
@@ -275,7 +275,7 @@ stave_status text_first_pass(table_reader *base, const int64_t roles[ROLES],
     text_reader *reader = (text_reader *)base;
     memcpy(reader->roles, roles, sizeof reader->roles);
     // One rank's few columns may well all be missing in a row, which the other ranks still have.
-    reader->keeps_separator_lines = !base->shared && !base->use.margin_count;
+    reader->keeps_separator_lines = (!base->shared || base->is_part) && !base->use.margin_count;
     for (int role = 0; role < ROLES; role++)
         reader->keeps_separator_lines &= roles[role] == NO_FIELD;
     reader->keeps_empty = false;

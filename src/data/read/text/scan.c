@@ -184,10 +184,17 @@ static stave_status find_first_fault(text_reader *reader, const field_picks *fai
 
 stave_status text_scan(table_reader *base, pass *cells) {
     text_reader *reader = (text_reader *)base;
+    const int rank = reader->rank, rank_count = reader->rank_count;
+    if (base->is_part) { // then this rank reads by itself
+        reader->rank = 0;
+        reader->rank_count = 1;
+    }
     scan_state scan = {.cells = cells};
     stave_status status = run_rounds(reader, &scan);
     if (scan.bad_cell) status = find_first_fault(reader, &scan.exchange.picks);
-    if (scan.bad_cell && base->shared) status = comm_agree(base->ranks, status);
+    if (scan.bad_cell && base->shared && !base->is_part) status = comm_agree(base->ranks, status);
     scan_clear(reader, &scan);
+    reader->rank = rank;
+    reader->rank_count = rank_count;
     return status;
 }

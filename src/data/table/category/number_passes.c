@@ -17,7 +17,7 @@ typedef struct {
 // themselves, as they parse them.
 static bool needs_coding(const table_reader *reader, int32_t field) {
     if (reader->categories.kinds[field] == COLUMN_CODES)
-        return reader->categories.lookups[field].ends_at_limit && !reader->ops->line_of;
+        return reader->categories.lookups[field].ends_at_limit && !reader_gives_floats(reader);
     return reader->categories.kinds[field] == COLUMN_WORDS && reader->ops->gives_numbers &&
            !reader->categories.lookups[field].coded;
 }

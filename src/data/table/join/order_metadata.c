@@ -40,10 +40,12 @@ static stave_status find_runs(const table_reader *reader, int64_t rows, const in
         const int32_t query = query_of[reader->order[row]];
         if (row && query == query_of[reader->order[row - 1]]) continue;
         if (seen[query])
-            return FAIL(STAVE_ERROR_INPUT,
-                        "the join would part the rows of a query of %s, which must stay together; "
-                        "give that rank --lead, so that the joined rows keep its file's order",
-                        reader->path);
+            return FAIL(
+                STAVE_ERROR_INPUT,
+                "the join would part the rows of a query of %s, which must stay together; "
+                "give that rank --lead, or name that file first, so that the joined rows keep "
+                "its file's order",
+                reader->path);
         seen[query] = true;
         metadata->group_start[metadata->groups++] = row;
     }
@@ -77,7 +79,7 @@ stave_status order_metadata(table_reader *reader, int64_t rows, bool leads,
             return FAIL(STAVE_ERROR_INPUT,
                         "%s has labels, weights, margins or queries, so --unmatched missing cannot "
                         "make up for its absent rows, which would have none; give that rank "
-                        "--lead, so that the join uses this file's rows",
+                        "--lead, or name that file first, so that the join uses this file's rows",
                         reader->path);
     TRY(order_items(order, rows, (void *)&metadata->labels.values,
                     label_columns(&metadata->labels) * sizeof(double)));
