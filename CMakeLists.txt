@@ -38,8 +38,6 @@ foreach(language C CXX CUDA)
   set(CMAKE_${language}_VISIBILITY_PRESET hidden)
 endforeach()
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED) # only headers, which decode XGBoost's UBJSON
@@ -77,7 +75,7 @@ add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}"
 
 # A file whose name ends in absent.c stands in for CUDA or NCCL code in a build without them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp src/*.cu)
-list(FILTER sources EXCLUDE REGEX "/src/cli/(parse/)?[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(cli/.*|comm/mpi/calls\\.c)$")
 if(STAVE_CUDA)
   # Turing, Ampere and Ada, Hopper, and both kinds of Blackwell if nvcc knows them. Later cards
   # compile the last one's PTX.
@@ -91,7 +89,7 @@ if(STAVE_CUDA)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
-  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
   list(FILTER sources EXCLUDE REGEX "[/_]absent\\.c$")
 else()
   list(FILTER sources EXCLUDE REGEX "(\\.cu|/nccl\\.c)$")
@@ -101,18 +99,18 @@ endif()
 add_library(stave_core STATIC ${sources})
 target_include_directories(stave_core PUBLIC include src)
 target_link_libraries(stave_core PRIVATE nlohmann_json::nlohmann_json)
-set(libraries MPI::MPI_C Threads::Threads ZLIB::ZLIB m)
+set(libraries Threads::Threads ZLIB::ZLIB m ${CMAKE_DL_LIBS})
 if(STAVE_CUDA)
   target_include_directories(stave_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  list(APPEND libraries CUDA::cudart_static ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
+  list(APPEND libraries CUDA::cudart_static)
 endif()
+include(cmake/transports.cmake)
 include(cmake/parquet.cmake OPTIONAL)
 target_link_libraries(stave_core PUBLIC ${libraries} ${JANSSON_LIBRARY} ${SODIUM_LIBRARY}
-                                        ${GMP_LIBRARY} ${SSL_LIBRARY} ${CRYPTO_LIBRARY}
-                                        ${CMAKE_DL_LIBS})
+                                        ${GMP_LIBRARY} ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
 
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
-add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core>)
+add_library(stave_shared SHARED $<TARGET_OBJECTS:stave_core> ${mpi_objects})
 target_link_libraries(stave_shared PRIVATE ${libraries} ${JANSSON_SHARED_LIBRARY}
                                            ${SODIUM_SHARED_LIBRARY} ${SSL_SHARED_LIBRARY}
                                            ${CRYPTO_SHARED_LIBRARY} ${GMP_SHARED_LIBRARY})
@@ -127,7 +125,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(stave ${cli_sources})
 target_link_libraries(stave PRIVATE stave_core)
 
-# What is installed finds MPI, NCCL and the like where the build found them.
+# What is installed finds its libraries where the build found them.
 set_target_properties(stave stave_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
   install(TARGETS stave_shared LIBRARY DESTINATION stave)

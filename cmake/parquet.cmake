@@ -14,7 +14,6 @@ list(REMOVE_ITEM core_sources ${engine}.c ${engine}_absent.c)
 if(STAVE_PARQUET AND DUCKDB_INCLUDE_DIR AND DUCKDB_LIBRARY)
   message(STATUS "Parquet: through ${DUCKDB_LIBRARY}")
   list(APPEND core_sources ${engine}.c)
-  list(APPEND libraries ${CMAKE_DL_LIBS})
   set_source_files_properties(${engine}.c PROPERTIES
                               COMPILE_OPTIONS "-isystem${DUCKDB_INCLUDE_DIR}"
                               COMPILE_DEFINITIONS STAVE_DUCKDB="${DUCKDB_LIBRARY}")

@@ -72,7 +72,7 @@ endforeach()
 
 # test_failures launches these, which it finds beside itself.
 add_executable(scenes scenes.c)
-target_link_libraries(scenes PRIVATE stave_core)
+target_link_libraries(scenes PRIVATE stave_core MPI::MPI_C)
 configure_file(shared_card.sh shared_card.sh COPYONLY)
 add_dependencies(test_failures scenes)
 

@@ -1,4 +1,4 @@
-// The collectives on host memory, which go through MPI in pieces of at most PIECE_BYTES. A
+// The collectives on host memory, which are sent in pieces of at most PIECE_BYTES. A
 // function's name is in parentheses where comm.h has a type-checking macro of the same name.
 #include <stdlib.h>
 #include <string.h>
@@ -24,49 +24,51 @@ static void copy_at(void *to, int64_t to_offset, const void *from, int64_t from_
 
 // ---- Reductions ----
 
-stave_status job_reduce(comm *ranks, void *values, int64_t count, MPI_Datatype type, MPI_Op op) {
+stave_status job_reduce(comm *ranks, void *values, int64_t count, reduction how) {
+    const message_channel channel = ranks->messages.channels[CHANNEL_DATA];
     const int64_t bytes = count * 8;
     for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
         const int piece = piece_of(bytes - at);
-        copy_at(ranks->mpi.outgoing, 0, values, at, piece);
-        MPI_Request request;
-        const int code = MPI_Iallreduce(ranks->mpi.outgoing, ranks->mpi.incoming, piece / 8, type,
-                                        op, ranks->mpi.channels[CHANNEL_DATA], &request);
+        copy_at(ranks->messages.outgoing, 0, values, at, piece);
+        message_request request;
+        const int code = channel.ops->reduce(channel, ranks->messages.outgoing,
+                                             ranks->messages.incoming, piece / 8, how, &request);
         TRY(job_finish(ranks, code, &request));
-        copy_at(values, at, ranks->mpi.incoming, 0, piece);
+        copy_at(values, at, ranks->messages.incoming, 0, piece);
     }
     return STAVE_OK;
 }
 
-static stave_status reduce(comm *ranks, int64_t *values, int64_t count, MPI_Op op) {
+static stave_status reduce(comm *ranks, int64_t *values, int64_t count, reduction how) {
     if (ranks->size == 1) return STAVE_OK;
     TRY(job_begin(ranks, TRAFFIC_SETUP, count * 8));
-    return job_reduce(ranks, values, count, op == MPI_SUM ? MPI_UINT64_T : MPI_INT64_T, op);
+    return job_reduce(ranks, values, count, how);
 }
 
 stave_status comm_sum_host(comm *ranks, int64_t *values, int64_t count) {
-    return reduce(ranks, values, count, MPI_SUM);
+    return reduce(ranks, values, count, REDUCE_SUM);
 }
 
 stave_status comm_min_host(comm *ranks, int64_t *values, int64_t count) {
-    return reduce(ranks, values, count, MPI_MIN);
+    return reduce(ranks, values, count, REDUCE_MIN);
 }
 
 stave_status comm_max_host(comm *ranks, int64_t *values, int64_t count) {
-    return reduce(ranks, values, count, MPI_MAX);
+    return reduce(ranks, values, count, REDUCE_MAX);
 }
 
 stave_status(comm_broadcast)(comm *ranks, void *data, int64_t bytes, int root) {
     if (ranks->size == 1) return STAVE_OK;
     TRY(job_begin(ranks, TRAFFIC_SETUP, bytes));
+    const message_channel channel = ranks->messages.channels[CHANNEL_DATA];
     for (int64_t at = 0; at < bytes; at += PIECE_BYTES) {
         const int piece = piece_of(bytes - at);
-        if (ranks->rank == root) copy_at(ranks->mpi.incoming, 0, data, at, piece);
-        MPI_Request request;
-        const int code = MPI_Ibcast(ranks->mpi.incoming, piece, MPI_BYTE, root,
-                                    ranks->mpi.channels[CHANNEL_DATA], &request);
+        if (ranks->rank == root) copy_at(ranks->messages.incoming, 0, data, at, piece);
+        message_request request;
+        const int code =
+            channel.ops->broadcast(channel, ranks->messages.incoming, piece, root, &request);
         TRY(job_finish(ranks, code, &request));
-        if (ranks->rank != root) copy_at(data, at, ranks->mpi.incoming, 0, piece);
+        if (ranks->rank != root) copy_at(data, at, ranks->messages.incoming, 0, piece);
     }
     return STAVE_OK;
 }
@@ -84,21 +86,22 @@ static stave_status gather(comm *ranks, const void *mine, int64_t bytes, const i
     const int64_t total = sizes ? total_of(sizes, ranks->size) : bytes * ranks->size;
     const int64_t my_start = sizes ? total_of(sizes, ranks->rank) : bytes * ranks->rank;
     TRY(job_begin(ranks, TRAFFIC_SETUP, total));
+    const message_channel channel = ranks->messages.channels[CHANNEL_DATA];
     for (int64_t at = 0; at < total; at += PIECE_BYTES) {
         int64_t start = 0;
         for (int rank = 0; rank < ranks->size; rank++) {
-            ranks->mpi.offsets[rank] = piece_of(start - at);
+            ranks->messages.offsets[rank] = piece_of(start - at);
             start += sizes ? sizes[rank] : bytes;
-            ranks->mpi.counts[rank] = piece_of(start - at) - ranks->mpi.offsets[rank];
+            ranks->messages.counts[rank] = piece_of(start - at) - ranks->messages.offsets[rank];
         }
-        const int count = ranks->mpi.counts[ranks->rank];
-        copy_at(ranks->mpi.outgoing, 0, mine, max_i64(at - my_start, 0), count);
-        MPI_Request request;
-        const int code = MPI_Iallgatherv(ranks->mpi.outgoing, count, MPI_BYTE, ranks->mpi.incoming,
-                                         ranks->mpi.counts, ranks->mpi.offsets, MPI_BYTE,
-                                         ranks->mpi.channels[CHANNEL_DATA], &request);
+        const int count = ranks->messages.counts[ranks->rank];
+        copy_at(ranks->messages.outgoing, 0, mine, max_i64(at - my_start, 0), count);
+        message_request request;
+        const int code =
+            channel.ops->gather(channel, ranks->messages.outgoing, count, ranks->messages.incoming,
+                                ranks->messages.counts, ranks->messages.offsets, &request);
         TRY(job_finish(ranks, code, &request));
-        copy_at(all, at, ranks->mpi.incoming, 0, piece_of(total - at));
+        copy_at(all, at, ranks->messages.incoming, 0, piece_of(total - at));
     }
     return STAVE_OK;
 }
@@ -132,12 +135,14 @@ stave_status(comm_allgather_sized)(comm *ranks, const void *mine, int64_t bytes,
 
 // Sends the start of `outgoing` to one rank while `incoming` is filled from another.
 static stave_status swap_piece(comm *ranks, int to, int sending, int from, int receiving) {
-    MPI_Comm channel = ranks->mpi.channels[CHANNEL_DATA];
-    MPI_Request sent, received;
-    const int receive_code = MPI_Irecv(ranks->mpi.incoming, receiving, MPI_BYTE,
-                                       receiving ? from : MPI_PROC_NULL, 0, channel, &received);
-    const int send_code = MPI_Isend(ranks->mpi.outgoing, sending, MPI_BYTE,
-                                    sending ? to : MPI_PROC_NULL, 0, channel, &sent);
+    const message_channel channel = ranks->messages.channels[CHANNEL_DATA];
+    message_request sent = {0}, received = {0};
+    int receive_code = 0, send_code = 0;
+    if (receiving)
+        receive_code =
+            channel.ops->receive(channel, ranks->messages.incoming, receiving, from, 0, &received);
+    if (sending)
+        send_code = channel.ops->send(channel, ranks->messages.outgoing, sending, to, 0, &sent);
     TRY(job_finish(ranks, receive_code, &received));
     return job_finish(ranks, send_code, &sent);
 }
@@ -158,9 +163,9 @@ stave_status(comm_exchange)(comm *ranks, const void *send, const int64_t *send_b
         for (int64_t at = 0; at < max_i64(send_bytes[to], receive_bytes[from]); at += PIECE_BYTES) {
             const int sending = piece_of(send_bytes[to] - at);
             const int receiving = piece_of(receive_bytes[from] - at);
-            copy_at(ranks->mpi.outgoing, 0, send, send_start + at, sending);
+            copy_at(ranks->messages.outgoing, 0, send, send_start + at, sending);
             TRY(swap_piece(ranks, to, sending, from, receiving));
-            copy_at(receive, receive_start + at, ranks->mpi.incoming, 0, receiving);
+            copy_at(receive, receive_start + at, ranks->messages.incoming, 0, receiving);
         }
     }
     return STAVE_OK;

@@ -25,6 +25,10 @@ typedef enum {
 stave_status comm_open(const stave_options *options, comm **ranks);
 // The same for the ranks of the MPI_Comm at this address. With NULL, the job has only this process.
 stave_status comm_open_on(const void *communicator, const stave_options *options, comm **ranks);
+// The same for one rank of a group of threads: see message/threads.h.
+struct stave_thread_group;
+stave_status comm_open_thread(struct stave_thread_group *threads, int rank,
+                              const stave_options *options, comm **ranks);
 // Collective.
 void comm_close(comm *ranks);
 

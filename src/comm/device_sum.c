@@ -45,7 +45,7 @@ static stave_status sum_through_host(comm *ranks, uint64_t *words, int64_t count
         const int64_t piece = min_i64(count - at, PIECE_WORDS);
         device_copy(ranks->dev, ranks->pinned, words + at, (size_t)piece * sizeof *words);
         TRY(comm_wait(ranks));
-        TRY(job_reduce(ranks, ranks->pinned, piece, MPI_UINT64_T, MPI_SUM));
+        TRY(job_reduce(ranks, ranks->pinned, piece, REDUCE_SUM));
         device_copy(ranks->dev, words + at, ranks->pinned, (size_t)piece * sizeof *words);
     }
     return STAVE_OK;
@@ -57,7 +57,7 @@ static stave_status sum(comm *ranks, uint64_t *words, int64_t count, traffic_kin
     if (ranks->transport == TRANSPORT_NCCL)
         return finish_nccl(ranks, nccl_sum(&ranks->nccl, words, count));
     if (ranks->dev->kind == DEVICE_CUDA) return sum_through_host(ranks, words, count);
-    return job_reduce(ranks, words, count, MPI_UINT64_T, MPI_SUM);
+    return job_reduce(ranks, words, count, REDUCE_SUM);
 }
 
 void comm_begin_sum(comm *ranks, void *words, int64_t count) {
@@ -84,6 +84,7 @@ stave_status comm_broadcast_device(comm *ranks, void *words, int64_t count, int 
 // NCCL makes its connections on first use, so a trial sum makes any delay or failure happen now,
 // while the job opens.
 static stave_status connect_nccl(comm *ranks) {
+    TRY(comm_agree(ranks, nccl_load()));
     nccl_id id = {{0}};
     TRY(comm_agree(ranks, ranks->rank == 0 ? nccl_make_id(&id) : STAVE_OK));
     TRY(comm_broadcast(ranks, id.bytes, sizeof id.bytes, 0));

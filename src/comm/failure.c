@@ -107,7 +107,7 @@ stave_status job_begin(comm *ranks, traffic_kind kind, int64_t bytes) {
 // ---- Agreement ----
 
 typedef struct {
-    MPI_Request request;
+    message_request request;
     const failure_report *own;
     double deadline;
 } agreement;
@@ -133,13 +133,14 @@ stave_status comm_agree(comm *ranks, stave_status status) {
     agreement pending = {.own = &own,
                          .deadline = clock_seconds() +
                                      fmin(AGREEMENT_SECONDS, ranks->watchdog.timeout / 2)};
-    memcpy(ranks->mpi.outgoing, &combined, sizeof combined);
+    memcpy(ranks->messages.outgoing, &combined, sizeof combined);
+    const message_channel channel = ranks->messages.channels[CHANNEL_AGREEMENT];
     const int code =
-        MPI_Iallreduce(ranks->mpi.outgoing, ranks->mpi.incoming, SUMMARY_FIELDS, MPI_INT64_T,
-                       MPI_MIN, ranks->mpi.channels[CHANNEL_AGREEMENT], &pending.request);
-    TRY(comm_announce(ranks, mpi_status(code)));
+        channel.ops->reduce(channel, ranks->messages.outgoing, ranks->messages.incoming,
+                            SUMMARY_FIELDS, REDUCE_MIN, &pending.request);
+    TRY(comm_announce(ranks, message_status(channel, code)));
     TRY(job_await(ranks, probe_agreement, &pending));
-    memcpy(&combined, ranks->mpi.incoming, sizeof combined);
+    memcpy(&combined, ranks->messages.incoming, sizeof combined);
     if (combined.printer == NO_RANK) return STAVE_OK;
 
     TRY(comm_broadcast(ranks, UNPADDED(&report), sizeof report, (int)combined.printer));
@@ -154,16 +155,15 @@ stave_status comm_agree(comm *ranks, stave_status status) {
 static void start_final_reduction(comm *ranks, failure_summary mine) {
     if (ranks->last.started || !ranks->watchdog.connected) return;
     ranks->last.mine = mine;
-    ranks->last.started =
-        MPI_Iallreduce(&ranks->last.mine, &ranks->last.combined, SUMMARY_FIELDS, MPI_INT64_T,
-                       MPI_MIN, ranks->mpi.channels[CHANNEL_WATCHDOG],
-                       &ranks->last.request) == MPI_SUCCESS;
+    const message_channel channel = ranks->messages.channels[CHANNEL_WATCHDOG];
+    ranks->last.started = !channel.ops->reduce(channel, &ranks->last.mine, &ranks->last.combined,
+                                               SUMMARY_FIELDS, REDUCE_MIN, &ranks->last.request);
 }
 
 static bool final_reduction_is_done(comm *ranks) {
-    int complete = 0;
+    bool complete;
     if (ranks->last.started && !ranks->last.finished &&
-        MPI_Test(&ranks->last.request, &complete, MPI_STATUS_IGNORE) == MPI_SUCCESS)
+        !message_test(&ranks->last.request, &complete))
         ranks->last.finished = complete;
     return ranks->last.finished;
 }
@@ -208,7 +208,7 @@ stave_status comm_announce(comm *ranks, stave_status status) {
     comm_warn_of_threads(ranks);
     if (status && ranks->session) ranks->on_failure(ranks->session);
     if (!status || ranks->size == 1 || is_agreed_failure(ranks)) return status;
-    TRY(job_check_mpi());
+    TRY(job_check_mpi(ranks));
     if (!ranks->failure.announced) {
         ranks->failure.announced = true;
         const failure_report own =
@@ -253,7 +253,7 @@ bool job_leave(comm *ranks) {
     watchdog_stop(&ranks->watchdog);
     nccl_end(&ranks->nccl);
     if (!ranks->last.finished) {
-        world_abort_at_exit(ranks->failure.outcome.status);
+        if (!ranks->messages.about.are_threads) world_abort_at_exit(ranks->failure.outcome.status);
         return false;
     }
     const bool drained =

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "comm/message/threads.h"
 
 // ---- Joining the other ranks ----
 
@@ -20,38 +21,41 @@ static void end_nccl(void *link) {
     nccl_end(link);
 }
 
-static stave_status open_channels(comm *ranks, MPI_Comm group) {
+static stave_status open_channels(comm *ranks, message_channel group) {
     for (int i = 0; i < CHANNELS; i++) {
-        MPI_Request request;
-        TRY(job_finish(ranks, MPI_Comm_idup(group, &ranks->mpi.channels[i], &request), &request));
-        TRY(mpi_status(MPI_Comm_set_errhandler(ranks->mpi.channels[i], MPI_ERRORS_RETURN)));
+        message_channel *channel = &ranks->messages.channels[i];
+        message_request request;
+        channel->ops = group.ops;
+        TRY(job_finish(ranks, group.ops->duplicate(group, channel, &request), &request));
+        TRY(message_status(group, group.ops->return_errors(*channel)));
     }
-    watchdog_connect(&ranks->watchdog, ranks->mpi.channels[CHANNEL_WATCHDOG]);
+    watchdog_connect(&ranks->watchdog, ranks->messages.channels[CHANNEL_WATCHDOG]);
     return STAVE_OK;
 }
 
-static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
-    TRY(mpi_status(MPI_Comm_rank(group, &ranks->rank)));
-    TRY(mpi_status(MPI_Comm_size(group, &ranks->size)));
-    world_count_job(1);
+static stave_status join(comm *ranks, message_channel group, double timeout) {
+    channel_description *about = &ranks->messages.about;
+    TRY(message_status(group, group.ops->describe(group, about)));
+    if (!about->are_threads) TRY(world_check_process());
+    ranks->rank = about->rank;
+    ranks->size = about->size;
+    if (!about->are_threads) world_count_job(1);
     ranks->watchdog.rank = ranks->rank;
     ranks->watchdog.size = ranks->size;
     ranks->watchdog.on_failure = end_nccl;
     ranks->watchdog.context = &ranks->nccl;
     set_deadlines(ranks, timeout);
     TRY(open_channels(ranks, group));
-    TRY(ALLOCATE(ranks->mpi.outgoing, PIECE_BYTES));
-    TRY(ALLOCATE(ranks->mpi.incoming, PIECE_BYTES));
-    TRY(ALLOCATE(ranks->mpi.counts, ranks->size));
-    TRY(ALLOCATE(ranks->mpi.offsets, ranks->size));
+    TRY(ALLOCATE(ranks->messages.outgoing, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->messages.incoming, PIECE_BYTES));
+    TRY(ALLOCATE(ranks->messages.counts, ranks->size));
+    TRY(ALLOCATE(ranks->messages.offsets, ranks->size));
 
     // Each rank's heartbeats must be frequent enough for the others, so all use the shortest
     // timeout.
-    int level;
-    TRY(mpi_status(MPI_Query_thread(&level)));
     // Every release of Stave exchanges these two numbers first. The first number's lowest bit says
     // whether MPI allows threads, and its other bits are the release (zeros for 0.1.0).
-    int64_t least[] = {2 * STAVE_VERSION_NUMBER + (level == MPI_THREAD_MULTIPLE),
+    int64_t least[] = {2 * STAVE_VERSION_NUMBER + about->allows_threads,
                        (int64_t)fmin(timeout * 1e3, 1e15)};
     TRY(comm_min_host(ranks, least, 2));
     set_deadlines(ranks, (double)least[1] / 1e3);
@@ -64,7 +68,7 @@ static stave_status join(comm *ranks, MPI_Comm group, double timeout) {
 // ---- Ranks that keep their data private ----
 
 static stave_status compare_modes(comm *ranks) {
-    const int64_t command = ranks->size > 1 ? world_command() : 0;
+    const int64_t command = ranks->messages.about.command;
     int64_t most[] = {ranks->is_private, !ranks->is_private, command, -command};
     TRY(comm_max_host(ranks, most, 4));
     ranks->many_commands = most[2] != -most[3];
@@ -149,9 +153,9 @@ static stave_status assign_devices(comm *ranks, const stave_options *options, si
     return comm_allgather(ranks, UNPADDED(&description), sizeof description, ranks->descriptions);
 }
 
-// `group` holds the job's ranks, which may be any communicator's, or is MPI_COMM_NULL for one.
-static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *options) {
-    if (group != MPI_COMM_NULL) TRY(join(ranks, group, options->timeout));
+// `group` holds the job's ranks, which may be any communicator's, or is no channel for one.
+static stave_status open_over(comm *ranks, message_channel group, const stave_options *options) {
+    if (group.ops) TRY(join(ranks, group, options->timeout));
     TRY(compare_modes(ranks));
     site *sites = NULL;
     placement *placements = NULL;
@@ -165,8 +169,7 @@ static stave_status open_over(comm *ranks, MPI_Comm group, const stave_options *
     return status ? status : job_connect_devices(ranks);
 }
 
-static stave_status create(MPI_Comm group, const stave_options *options, comm **ranks) {
-    if (group != MPI_COMM_NULL) TRY(job_check_mpi());
+static stave_status create(message_channel group, const stave_options *options, comm **ranks) {
     comm *job;
     TRY(ALLOCATE(job, 1));
     job->size = 1;
@@ -186,7 +189,7 @@ static stave_status create(MPI_Comm group, const stave_options *options, comm **
 stave_status comm_open(const stave_options *options, comm **ranks) {
     *ranks = NULL;
     job_forget_failure();
-    MPI_Comm world;
+    message_channel world;
     TRY(world_join(&world));
     return create(world, options, ranks);
 }
@@ -194,24 +197,44 @@ stave_status comm_open(const stave_options *options, comm **ranks) {
 stave_status comm_open_on(const void *communicator, const stave_options *options, comm **ranks) {
     *ranks = NULL;
     job_forget_failure();
-    MPI_Comm group;
+    message_channel group;
     TRY(world_adopt(communicator, &group));
     return create(group, options, ranks);
 }
 
+stave_status comm_open_thread(struct stave_thread_group *threads, int rank,
+                              const stave_options *options, comm **ranks) {
+    *ranks = NULL;
+    job_forget_failure();
+    message_channel group;
+    TRY(thread_group_join(threads, rank, &group));
+    return create(group, options, ranks);
+}
+
+stave_status job_check_mpi(const comm *ranks) {
+    return ranks->messages.about.are_threads ? STAVE_OK : world_check_process();
+}
+
+stave_status comm_check_process(const comm *ranks) {
+    if (ranks->size > 1 || ranks->whole) TRY(job_check_mpi(ranks->whole ? ranks->whole : ranks));
+    return ranks->dev ? device_check_process(ranks->dev) : STAVE_OK;
+}
+
 void comm_close(comm *ranks) {
     if (!ranks) return;
-    const bool clean = ranks->size == 1 || (!job_check_mpi() && job_leave(ranks));
-    if (ranks->size > 1) world_count_job(-1);
+    const bool clean = ranks->size == 1 || (!job_check_mpi(ranks) && job_leave(ranks));
+    if (ranks->size > 1 && !ranks->messages.about.are_threads) world_count_job(-1);
     device_close(ranks->dev);
     free(ranks->descriptions);
     free(ranks->alone);
-    if (!clean) return; // MPI may yet write to what is left
-    for (int i = 0; i < CHANNELS && ranks->size > 1; i++) MPI_Comm_free(&ranks->mpi.channels[i]);
-    free(ranks->mpi.outgoing);
-    free(ranks->mpi.incoming);
-    free(ranks->mpi.counts);
-    free(ranks->mpi.offsets);
+    // MPI may yet write to what is left, and NCCL's thread to its link.
+    if (!clean && (!ranks->messages.about.are_threads || ranks->nccl.ending)) return;
+    for (int i = 0; i < CHANNELS && ranks->size > 1; i++)
+        ranks->messages.channels[i].ops->release(ranks->messages.channels[i]);
+    free(ranks->messages.outgoing);
+    free(ranks->messages.incoming);
+    free(ranks->messages.counts);
+    free(ranks->messages.offsets);
     free(ranks);
 }
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "comm/comm.h"
+#include "comm/mpi/world.h"
 #include "comm/nccl_link.h"
 #include "comm/topology.h"
 #include "comm/watchdog.h"
-#include "comm/world.h"
 
-// Each kind of message has an MPI communicator to itself, so that ranks which are out of step
+// Each kind of message has a channel to itself, so that ranks which are out of step
 // cannot mistake one kind for another.
 enum { CHANNEL_DATA, CHANNEL_AGREEMENT, CHANNEL_WATCHDOG, CHANNELS };
 enum { PIECE_BYTES = 1 << 20, HELD_WARNINGS = 2 };
 
-// What a rank says about its own failure. The ranks combine these with MPI_MIN, field by field.
+// What a rank says about its own failure. The ranks combine these with REDUCE_MIN, field by field.
 BEGIN_UNPADDED
 typedef struct {
     int64_t printer; // this rank, if it offers to print a failure; else NO_RANK
@@ -25,10 +25,11 @@ END_UNPADDED
 // What a job of several ranks hands to MPI. MPI cannot cancel a collective, so it never gets the
 // caller's memory: data passes through these buffers in pieces, and a failed job never frees them.
 typedef struct {
-    MPI_Comm channels[CHANNELS];
+    message_channel channels[CHANNELS];
+    channel_description about;
     char *outgoing, *incoming; // PIECE_BYTES each
     int *counts, *offsets;     // one item for each rank, for a gather
-} mpi_link;
+} message_link;
 
 // The sum of device memory between comm_begin_sum() and comm_finish_sum().
 typedef struct {
@@ -50,7 +51,7 @@ typedef struct {
 typedef struct {
     bool started, finished;
     failure_summary mine, combined;
-    MPI_Request request;
+    message_request request;
 } final_reduction;
 
 // Where warnings go.
@@ -78,7 +79,7 @@ struct stave_job {
     void (*on_failure)(struct session *);
 
     // The rest is used only if there are several ranks.
-    mpi_link mpi;
+    message_link messages;
     nccl_link nccl;
     uint64_t *pinned; // PIECE_BYTES of pinned host memory, for a GPU's sums over MPI
     pending_sum sum;
@@ -97,10 +98,10 @@ typedef stave_status (*probe_fn)(comm *ranks, void *subject, bool *done);
 bool job_wait_at_most(comm *ranks, bool (*is_done)(comm *), double seconds);
 // Waits until the probe is done or the job has failed. A probe's failure is announced.
 stave_status job_await(comm *ranks, probe_fn probe, void *subject);
-// The probe for an MPI_Request.
+// The probe for a message_request.
 stave_status job_probe_request(comm *ranks, void *request, bool *done);
-// Waits for the request of an MPI call that returned `code`.
-stave_status job_finish(comm *ranks, int code, MPI_Request *request);
+// Waits for the request of an operation that returned `code`.
+stave_status job_finish(comm *ranks, int code, message_request *request);
 
 // ---- failure.c ----
 
@@ -114,10 +115,10 @@ void job_forget_failure(void);
 // failed, and MPI may still be using its channels and its memory.
 bool job_leave(comm *ranks);
 
-// ---- forked.c ----
+// ---- job.c ----
 
-// Fails in a process that was forked after MPI had started.
-stave_status job_check_mpi(void);
+// Fails if the ranks are MPI's, and this process was forked after MPI had started.
+stave_status job_check_mpi(const comm *ranks);
 
 // ---- device_sum.c ----
 
@@ -127,4 +128,4 @@ stave_status job_connect_devices(comm *ranks);
 // ---- collectives.c ----
 
 // Reduces 64-bit values in place, without adding to the traffic totals.
-stave_status job_reduce(comm *ranks, void *values, int64_t count, MPI_Datatype type, MPI_Op op);
+stave_status job_reduce(comm *ranks, void *values, int64_t count, reduction how);

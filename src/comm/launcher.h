@@ -1,5 +1,5 @@
 // Functions about the launcher (mpirun or srun) that a program may call before it opens a job.
-// world.c has the code.
+// mpi/world.c has the code.
 #pragma once
 
 #include "base/status.h"

@@ -5,6 +5,10 @@ static stave_status no_nccl(void) {
     return FAIL(STAVE_ERROR_COMM, "this build of Stave has no NCCL transport");
 }
 
+stave_status nccl_load(void) {
+    return no_nccl();
+}
+
 stave_status nccl_make_id(nccl_id *id) {
     return no_nccl();
 }

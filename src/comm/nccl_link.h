@@ -19,6 +19,8 @@ typedef struct {
     atomic_bool ending; // nccl_end()'s work goes on, and the link must not be freed
 } nccl_link;
 
+// Loads NCCL's library. Call this before any other function but nccl_end().
+stave_status nccl_load(void);
 // One rank makes the id, and all pass it to nccl_start().
 stave_status nccl_make_id(nccl_id *id);
 

@@ -58,13 +58,10 @@ stave_status job_await(comm *ranks, probe_fn probe, void *subject) {
 }
 
 stave_status job_probe_request(comm *ranks, void *request, bool *done) {
-    int complete = 0;
-    TRY(mpi_status(MPI_Test(request, &complete, MPI_STATUS_IGNORE)));
-    *done = complete;
-    return STAVE_OK;
+    return message_status(ranks->messages.channels[0], message_test(request, done));
 }
 
-stave_status job_finish(comm *ranks, int code, MPI_Request *request) {
-    TRY(comm_announce(ranks, mpi_status(code)));
+stave_status job_finish(comm *ranks, int code, message_request *request) {
+    TRY(comm_announce(ranks, message_status(ranks->messages.channels[0], code)));
     return job_await(ranks, job_probe_request, request);
 }

@@ -1,4 +1,4 @@
-// Sends and receives the watchdog's heartbeats and failure reports. MPI's errors are not checked
+// Sends and receives the watchdog's heartbeats and failure reports. Errors are not checked
 // here, because a message that does not arrive is detected as silence.
 #include "comm/watchdog.h"
 
@@ -21,20 +21,14 @@ static int rank_before(const watchdog *self) {
     return (self->rank + self->size - 1) % self->size;
 }
 
-static bool is_complete(MPI_Request *request) {
-    int complete = 0;
-    MPI_Test(request, &complete, MPI_STATUS_IGNORE);
+static bool is_complete(message_request *request) {
+    bool complete;
+    (void)message_test(request, &complete);
     return complete;
 }
 
 static bool receive(const watchdog *self, int tag, void *message, int bytes) {
-    MPI_Status found;
-    int arrived = 0;
-    // A probe that finds nothing may itself bring a message in, so probe twice.
-    for (int probe = 0; probe < 2 && !arrived; probe++)
-        MPI_Iprobe(MPI_ANY_SOURCE, tag, self->channel, &arrived, &found);
-    return arrived && MPI_Recv(message, bytes, MPI_BYTE, found.MPI_SOURCE, tag, self->channel,
-                               MPI_STATUS_IGNORE) == MPI_SUCCESS;
+    return self->channel.ops->take(self->channel, message, bytes, tag);
 }
 
 // ---- Reports. The lock is held. ----
@@ -54,9 +48,9 @@ static void relay(watchdog *self) {
         if (!self->relays[i].due || !is_complete(&self->relays[i].request)) continue;
         self->relays[i].due = false;
         self->relays[i].sent = self->best;
-        MPI_Isend(&self->relays[i].sent, sizeof(failure_report), MPI_BYTE,
-                  (self->rank + (1 << i)) % self->size, TAG_REPORT, self->channel,
-                  &self->relays[i].request);
+        self->channel.ops->send(self->channel, &self->relays[i].sent, sizeof(failure_report),
+                                (self->rank + (1 << i)) % self->size, TAG_REPORT,
+                                &self->relays[i].request);
     }
 }
 
@@ -71,8 +65,8 @@ static void send_heartbeat(watchdog *self, heartbeat beat) {
     if (!is_complete(&self->sending)) return;
     self->last_sent = beat;
     self->since_sent = 0;
-    MPI_Isend(&self->last_sent, sizeof self->last_sent, MPI_BYTE, (self->rank + 1) % self->size,
-              TAG_HEARTBEAT, self->channel, &self->sending);
+    self->channel.ops->send(self->channel, &self->last_sent, sizeof self->last_sent,
+                            (self->rank + 1) % self->size, TAG_HEARTBEAT, &self->sending);
 }
 
 static void detect_failure(watchdog *self, int64_t stalled) {
@@ -138,11 +132,9 @@ void watchdog_init(watchdog *self) {
     pthread_mutex_init(&self->lock, NULL);
     self->best.printer = NO_RANK;
     self->last_received.left_after = self->last_sent.left_after = -1;
-    self->sending = MPI_REQUEST_NULL;
-    for (int i = 0; i < MAX_RELAYS; i++) self->relays[i].request = MPI_REQUEST_NULL;
 }
 
-void watchdog_connect(watchdog *self, MPI_Comm channel) {
+void watchdog_connect(watchdog *self, message_channel channel) {
     self->channel = channel;
     self->connected = true;
 }

@@ -6,10 +6,10 @@
 #pragma once
 
 #include <limits.h>
-#include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "comm/message/message.h"
 #include "comm/rank_description.h"
 
 enum { NO_RANK = INT_MAX, MAX_RELAYS = 31 };
@@ -53,16 +53,16 @@ typedef struct {
 
     pthread_mutex_t lock; // guards the rest
     bool connected;
-    MPI_Comm channel;
+    message_channel channel;
     char watched_host[HOST_NAME_BYTES];
     failure_report best;
     struct {
         failure_report sent;
-        MPI_Request request;
+        message_request request;
         bool due;
     } relays[MAX_RELAYS];
     heartbeat last_received, last_sent;
-    MPI_Request sending;
+    message_request sending;
     double silence, waited, since_sent; // seconds
     long long seen_waits;
 } watchdog;
@@ -70,7 +70,7 @@ typedef struct {
 // Call this first, on a zeroed watchdog.
 void watchdog_init(watchdog *self);
 // From here on, reports travel on `channel`.
-void watchdog_connect(watchdog *self, MPI_Comm channel);
+void watchdog_connect(watchdog *self, message_channel channel);
 // Starts the heartbeats, which needs MPI_THREAD_MULTIPLE. Every rank does so, or none.
 stave_status watchdog_start(watchdog *self);
 // Names the host of the rank before this one, for the message if it goes silent.

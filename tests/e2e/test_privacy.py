@@ -23,7 +23,8 @@ LABEL_MARKERS = {"label": [b"marker_class"], "label's name": [b"marker_label"]}
 
 
 def test_the_wiretap_has_every_call_by_which_the_program_sends():
-    symbols = subprocess.check_output(["nm", "-D", "--undefined-only", PROGRAM], text=True)
+    # The program looks up MPI's functions by their names.
+    symbols = subprocess.check_output(["strings", "--data", PROGRAM], text=True)
     sending = r"\bMPI_\w*(?:send|bcast|reduce|gather|scatter|alltoall|scan|put)\w*"
     tapped = re.findall(r"int (MPI_\w+)\(", Path(__file__).with_name("wiretap.c").read_text())
     assert set(re.findall(sending, symbols, re.IGNORECASE)) == set(tapped)

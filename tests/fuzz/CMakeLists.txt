@@ -15,7 +15,7 @@ add_subdirectory(../.. stave EXCLUDE_FROM_ALL)
 get_target_property(sources stave_core SOURCES)
 set(parsers "/src/federated/.*/(blinding|frames|message|[a-z_]*messages)\\.c$")
 list(FILTER sources INCLUDE REGEX
-     "/src/(base|options|comm|data|model|predict)/|/src/objective/table|/src/api/base|${parsers}")
+     "/src/(base|options|comm|data|model|predict)/|/src/objective/table|/src/api/base|${parsers}|mpi_first")
 set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
 # Tracing its loops would take most of the time of the targets that set options.
 set_source_files_properties(../../src/base/spelling.c TARGET_DIRECTORY stave_core PROPERTIES

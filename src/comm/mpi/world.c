@@ -1,5 +1,5 @@
 // Starts MPI when a launcher has started other ranks, and ends it when the process exits.
-#include "comm/world.h"
+#include "comm/mpi/world.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "comm/launcher.h"
+#include "comm/mpi/library.h"
 
 static pid_t owner; // the process that initialised MPI; a forked child must leave MPI alone
 static atomic_int open_jobs, abort_status;
@@ -52,72 +53,66 @@ bool launcher_mixes_commands(void) {
 }
 
 static void leave_at_exit(void) {
-    int finalized;
-    if (getpid() != owner || MPI_Finalized(&finalized) || finalized) return;
+    const mpi_library *mpi = mpi_find();
+    if (getpid() != owner || mpi->is_finalized()) return;
     if (abort_status) {
         (void)fflush(NULL);
-        MPI_Abort(MPI_COMM_WORLD, abort_status == STAVE_ERROR_USAGE ? 2 : 1);
+        mpi->abort(abort_status == STAVE_ERROR_USAGE ? 2 : 1);
     } else if (!open_jobs) {
-        MPI_Finalize();
+        mpi->finalize();
     }
 }
 
-static stave_status start_mpi(void) {
-    int level;
-    TRY(mpi_status(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level)));
+static stave_status start_mpi(const mpi_library *mpi) {
+    const int code = mpi->start();
+    if (code) return mpi->messages->explain(code);
     owner = getpid();
     return atexit(leave_at_exit) ? FAIL(STAVE_ERROR_MEMORY, "cannot add an exit handler")
                                  : STAVE_OK;
 }
 
-stave_status world_join(MPI_Comm *world) {
-    *world = MPI_COMM_NULL;
+// A single rank needs no channel.
+static stave_status keep_if_several(message_channel channel, message_channel *kept) {
+    channel_description about;
+    TRY(message_status(channel, channel.ops->describe(channel, &about)));
+    if (about.size > 1) *kept = channel;
+    return STAVE_OK;
+}
+
+stave_status world_join(message_channel *world) {
+    *world = (message_channel){0};
     const long tasks = launched_tasks();
     const bool others = tasks ? tasks > 1 : getenv("PMIX_RANK") || getenv("PMI_RANK");
-    int started, finalized, size;
-    TRY(mpi_status(MPI_Initialized(&started)));
-    TRY(mpi_status(MPI_Finalized(&finalized)));
-    if (!others && (!started || finalized)) return STAVE_OK;
-    if (finalized)
+    const mpi_library *mpi = mpi_find();
+    if (!others && (!mpi || !mpi->is_started() || mpi->is_finalized())) return STAVE_OK;
+    TRY(mpi_load(&mpi));
+    if (mpi->is_finalized())
         return FAIL(STAVE_ERROR_USAGE, "cannot join the other ranks: MPI has been finalised");
-    if (!started) TRY(start_mpi());
-    TRY(mpi_status(MPI_Comm_size(MPI_COMM_WORLD, &size)));
-    if (size == 1 && tasks > 1)
+    if (!mpi->is_started()) TRY(start_mpi(mpi));
+    TRY(keep_if_several(mpi->world(), world));
+    if (!world->ops && tasks > 1)
         return FAIL(STAVE_ERROR_COMM,
                     "this is one of %ld tasks, but MPI cannot see the others; start them with "
-                    "srun --mpi=pmix, or with the mpirun of the MPI that Stave was built with",
+                    "srun --mpi=pmix, or with the mpirun of the MPI that Stave loaded",
                     tasks);
-    if (size > 1) *world = MPI_COMM_WORLD;
     return STAVE_OK;
 }
 
 stave_status launcher_join(void) {
-    MPI_Comm world;
+    message_channel world;
     return world_join(&world);
 }
 
-stave_status world_adopt(const void *communicator, MPI_Comm *group) {
-    *group = MPI_COMM_NULL;
+stave_status world_adopt(const void *communicator, message_channel *group) {
+    *group = (message_channel){0};
     if (!communicator) return STAVE_OK;
-    int started, finalized, between_groups, size;
-    TRY(mpi_status(MPI_Initialized(&started)));
-    TRY(mpi_status(MPI_Finalized(&finalized)));
-    if (!started || finalized)
+    const mpi_library *mpi = mpi_find();
+    if (!mpi || !mpi->is_started() || mpi->is_finalized())
         return FAIL(STAVE_ERROR_USAGE, "a communicator was passed, but the MPI library that Stave "
                                        "was built with is not running in this process");
-    MPI_Comm given = *(const MPI_Comm *)communicator;
-    if (given == MPI_COMM_NULL) return FAIL(STAVE_ERROR_USAGE, "the communicator is MPI_COMM_NULL");
-    TRY(mpi_status(MPI_Comm_test_inter(given, &between_groups)));
-    if (between_groups) return FAIL(STAVE_ERROR_USAGE, "a job cannot run on an intercommunicator");
-    TRY(mpi_status(MPI_Comm_size(given, &size)));
-    if (size > 1) *group = given;
-    return STAVE_OK;
-}
-
-int world_command(void) {
-    int *number, known = 0;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void *)&number, &known);
-    return known ? *number : 0;
+    message_channel given;
+    TRY(mpi->adopt(communicator, &given));
+    return keep_if_several(given, group);
 }
 
 void world_count_job(int change) {
@@ -126,12 +121,4 @@ void world_count_job(int change) {
 
 void world_abort_at_exit(stave_status status) {
     abort_status = (int)status;
-}
-
-stave_status mpi_status(int code) {
-    if (code == MPI_SUCCESS) return STAVE_OK;
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int length;
-    MPI_Error_string(code, text, &length);
-    return FAIL(STAVE_ERROR_COMM, "MPI failed: %s", text);
 }
