@@ -45,17 +45,13 @@ static bool has_column(const table_reader *reader, const char *text, bool by_ind
     return search.found || (!column_list_each(text, search_item, &search) && search.found);
 }
 
-// Keeps an item if this party has its column. It is written in double quotes, as in a CSV file.
+// Keeps an item if this party has its column.
 static stave_status filter_item(void *context, const char *item) {
     list_filter *filter = context;
     const bool found =
         name_index_find(&filter->by_name, item).count || has_index(filter->reader, item);
     TRY(party_list_add(&filter->items, item, found));
-    if (!found) return STAVE_OK;
-    TRY(pool_append(&filter->kept, "\"", 1));
-    for (; *item; item++)
-        TRY(pool_append(&filter->kept, *item == '"' ? "\"\"" : item, 1 + (*item == '"')));
-    return pool_append(&filter->kept, "\",", 2);
+    return found ? column_list_add(&filter->kept, item) : STAVE_OK;
 }
 
 // Collective. Replaces an option's list of columns with a list of those that this party has.

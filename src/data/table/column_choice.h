@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "data/table/name_index.h"
+#include "data/table/text/text_pool.h"
 
 BEGIN_C
 
@@ -44,6 +45,8 @@ int64_t column_index_in(const char *text);
 // Calls `take` with each item of a comma-separated list that is not empty.
 stave_status column_list_each(const char *list, stave_status (*take)(void *, const char *),
                               void *context);
+// Appends an item to such a list, in double quotes, and then a comma.
+stave_status column_list_add(text_pool *list, const char *item);
 // Call this when the error message says that no column is called `name`. It appends the nearest
 // spelling and the first few names, and returns the failure.
 stave_status column_unknown(char *const *names, int64_t count, const char *name);
