@@ -406,6 +406,11 @@ stave_status stave_table_set_words(stave_table *table, const stave_words *lists,
 // then means the word "1". Files and Arrow tables are always read in this way. If none of a
 // column's words is a number, its cells are still read as codes, with a warning.
 stave_status stave_table_match_by_value(stave_table *table);
+// Makes a number stand for a missing value in this rank's batches, as NaN always does. So integers
+// can have gaps, such as the -127 of genotypes, without being copied to floats. It applies to all
+// columns but those that have words. It cannot be 0 if the batches are sparse. For a file, use the
+// option missing instead.
+stave_status stave_table_set_missing(stave_table *table, double missing);
 int64_t stave_table_rows(const stave_table *table);
 // When files are joined on IDs, these return the number of rows in this rank's file, and the number
 // of those that the join matched.
@@ -692,6 +697,9 @@ int64_t stave_predictor_width(const stave_predictor *predictor, stave_output out
 // when the function returns.
 stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
                                  stave_output output, void *out);
+// The same for a batch in which a number stands for a missing value: see stave_table_set_missing().
+stave_status stave_predict_batch_with_missing(stave_predictor *predictor, const stave_batch *batch,
+                                              double missing, stave_output output, void *out);
 
 // Receives the results for `rows` consecutive rows, as a row-major array. Rows arrive in the order
 // of the input. Returning non-zero makes the prediction fail. The callback must not use the

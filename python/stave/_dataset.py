@@ -14,7 +14,7 @@ from ._arrow import without_index
 from ._frames import frame_cells
 from ._integers import restore_digits
 from ._job import Job
-from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, library, texts
+from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, check, library, texts
 from ._names import (
     ModelColumns,
     are_default,
@@ -55,6 +55,8 @@ class Dataset(DatasetMethods):
     whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
         the columns. If False, each rank passes only its own.
     id: each row's ID, as a string or an integer. Organisations match their rows by them.
+    missing: a number that stands for a missing value in the features, as NaN always does. An array
+        of int8 or uint8, such as bed-reader's with missing=-127, is read without being copied.
 
     It also takes the keywords of XGBoost's DMatrix and LightGBM's Dataset, such as feature_names.
     """
@@ -69,6 +71,7 @@ class Dataset(DatasetMethods):
     categorical: Iterable[Any] | int | None = ()
     whole: bool | None = False
     id: Any = None
+    missing: float | None = None
 
     def __post_init__(self) -> None:
         # Both are read more than once.
@@ -94,6 +97,19 @@ def as_dataset(data: Any) -> Dataset:
 
 def kind_of(data: Any) -> str:
     return "file" if paths_in(data) else "Arrow" if is_arrow(data) else "array"
+
+
+def missing_number(rows: Dataset, options: Options) -> float:
+    """Returns the number that is missing in an array: the Dataset's, or the option's, or NaN."""
+    for given in (rows.missing, options.given.get("missing")):
+        try:
+            if given is not None and not np.isnan(number := float(given)):
+                return number
+        except (TypeError, ValueError):
+            raise InputError(
+                f"for data in memory, missing must be a number, not {given!r}"
+            ) from None
+    return np.nan
 
 
 def _among_sharers(job: Job, mine: Any) -> list[Any]:
@@ -179,7 +195,12 @@ def _categorical_places(rows: Dataset, count: int) -> list[int]:
 
 
 def _open_array(
-    job: Job, owner: ExitStack, rows: Dataset, layout: int, model: ModelColumns | None
+    job: Job,
+    owner: ExitStack,
+    rows: Dataset,
+    layout: int,
+    model: ModelColumns | None,
+    missing: float,
 ) -> c_void_p:
     data, own = rows.data, _given_labels(rows)
     cells = None if is_frame(data) else cells_of(data)
@@ -214,6 +235,9 @@ def _open_array(
     owner.callback(lambda: cells)  # keeps the arrays alive until the table is freed
     arguments = job, ctypes.byref(cells.batch), None if names is None else texts(names), layout
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)
+    if missing.is_integer():  # large integer categories have become strings
+        for words in cells.words.values():
+            words[:] = ["" if word == str(int(missing)) else word for word in words]
     lists = [Words(c, texts(words), len(words)) for c, words in cells.words.items()]
     job.call(library.stave_table_set_words, table, (Words * len(lists))(*lists), len(lists))
     if is_frame(data):
@@ -282,6 +306,10 @@ def open_table(
             "Dataset's names and categorical are for arrays and DataFrames, but the data is "
             + ("a file; use the option categorical instead" if kind == "file" else "an Arrow table")
         )
+    if kind == "file" and rows.missing is not None and rows.missing == rows.missing:
+        raise InputError(
+            "Dataset's missing is for data in memory; for a file, use the option missing"
+        )
     if rows.id is not None and not options.linked:
         raise InputError(
             "Dataset's id is only for training or scoring between organisations, with the option "
@@ -300,7 +328,9 @@ def open_table(
         stream = _capsule_pointer(capsule, b"arrow_array_stream")
         table = job.make(owner, free, library.stave_table_from_arrow, job, stream, layout)
     else:
-        table = _open_array(job, owner, rows, layout, model)
+        table = _open_array(job, owner, rows, layout, model, missing_number(rows, options))
+    if kind != "file":
+        check(library.stave_table_set_missing(table, missing_number(rows, options)))
     warn_of_other_order(
         rows.data, label=rows.label, weight=rows.weight, margin=rows.margin, id=rows.id
     )

@@ -190,7 +190,9 @@ class Estimator(FittedMethods, BaseEstimator):
     # ---- Predicting ----
 
     def _predict_options(self, comm: Any) -> dict[str, Any]:
-        names = ("device", "threads") + (() if comm is None else ("comm", "timeout", "federated"))
+        names = ("device", "threads", "missing") + (
+            () if comm is None else ("comm", "timeout", "federated")
+        )
         in_python = ("metric", "learning-rate", "disable_default_eval_metric")
         settings = {k: v for k, v in self._settings().items() if main_name(k) not in in_python}
         return Options(settings).only(names)

@@ -115,6 +115,7 @@ _FUNCTIONS = {
     "metric_spellings": "s:s",
     "options_create": "i:p",
     "options_set": "i:pss",
+    "options_unset": "i:ps",
     "options_free": "v:p",
     "option_find": "i:sp",
     "job_open_on": "i:ppp",
@@ -139,6 +140,7 @@ _FUNCTIONS = {
     "table_set_words": "i:ppl",
     "table_set_ids": "i:pplp",
     "table_match_by_value": "i:p",
+    "table_set_missing": "i:pd",
     "table_rows": "l:p",
     "table_labels": "p:pp",
     "table_free": "v:p",
@@ -176,6 +178,7 @@ _FUNCTIONS = {
     "predictor_width": "l:pi",
     "predictor_free": "v:p",
     "predict_batch": "i:ppip",
+    "predict_batch_with_missing": "i:ppdip",
     "predict_table": "i:ppppp",
     "serve": "i:ppp",
 }

@@ -78,6 +78,8 @@ class Model(BoosterMethods):
 
     def _forget_scorers(self) -> None:
         self._scorers: dict[tuple[str | None, ...], Scorer] = {}
+        # The same scorers, by the output and options of calls that have been checked already.
+        self._repeated: dict[tuple[Any, ...], Scorer] = {}
         self._opening = threading.Lock()
 
     @staticmethod
@@ -251,21 +253,29 @@ class Model(BoosterMethods):
 
         `keywords` are those of XGBoost's and LightGBM's `predict`, such as iteration_range.
         """
+        output, repeated = "value" if output is None else output, self._repeated
+        plain = type(data) is np.ndarray and comm is None and not keywords
+        call = _call_key(output, options) if plain else None
+        if call in repeated and (out := repeated[call].score_few(data, output)) is not None:
+            return out
         self._check_loaded()
-        rows, output = as_dataset(data), "value" if output is None else output
+        rows = as_dataset(data)
         if keywords:
             given = Keywords("predict", keywords)
             return predict_as_asked(self, rows, output, given, options=options, comm=comm)
         chosen = prediction_options(options, rows, output)
         if comm is None and not chosen.linked:
-            out = self._scorer(chosen).score(rows, output, chosen, True)
+            scorer = self._scorer(chosen)
+            out = scorer.score(rows, output, chosen, True)
+            if call is not None and "missing" not in chosen.given:
+                repeated[call] = scorer
         else:
             holder = ctypes.c_int()
             library.stave_model_parties(self, None, ctypes.byref(holder))
             with Job(chosen, comm) as job:
                 scorer = Scorer(job, self._columns)
                 out = scorer.score(rows, output, chosen, comm is None or comm.rank == holder.value)
-        return shape_results(out, output, self.outputs)
+        return shape_results(out, output, scorer.outputs)
 
     def explain(self, data: Any, *, options: Mapping[str, Any] | None = None) -> Any:
         """Returns the rows' TreeSHAP values as a `shap.Explanation`, for the plots of shap.
@@ -278,10 +288,19 @@ class Model(BoosterMethods):
     def _scorer(self, options: Options) -> Scorer:
         key = options.given.get("device"), options.given.get("threads"), *options.borrowed.values()
         with self._opening:
-            if key not in self._scorers:
+            scorers = self._scorers  # so that a model that is loaded meanwhile gets no old scorer
+            if key not in scorers:
                 job = self._owner.enter_context(Job(options))
-                self._scorers[key] = Scorer(job, self._columns)
-            return self._scorers[key]
+                scorers[key] = Scorer(job, self._columns)
+            return scorers[key]
+
+
+def _call_key(output: Any, options: Mapping[str, Any] | None) -> tuple[Any, ...] | None:
+    """Returns a key for these arguments of `predict`, or None if they could not be one."""
+    if options is None:
+        return (output,) if type(output) is str else None
+    simple = all(type(value) in (str, int) for value in (output, *options.values()))
+    return (output, *options.items()) if simple else None
 
 
 def _parse(content: bytes | bytearray) -> ctypes.c_void_p:

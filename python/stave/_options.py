@@ -242,10 +242,9 @@ class Options:
         for name, option in self._about.items():
             if not option.commands & COMMANDS[command]:
                 raise InputError(f"the option {name} is not one of {command}'s options; remove it")
-            already_so = (name, self.given[name]) == ("missing", "nan")  # XGBoost's default
-            if name == "unmatched" and has_ids:
+            if name == "missing" or (name == "unmatched" and has_ids):
                 continue
-            if not reads_files and label and option.group == label.group and not already_so:
+            if not reads_files and label and option.group == label.group:
                 raise InputError(
                     f"the option {name} is for files, but the data is in memory; use the "
                     "arguments of stave.Dataset instead"

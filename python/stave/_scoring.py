@@ -7,16 +7,18 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._arrays import address, cells_of, empty_beside, is_frame, on_gpu
-from ._dataset import Dataset, kind_of, open_table
+from ._arrays import TYPES, address, cells_of, empty_beside, is_frame, on_gpu
+from ._dataset import Dataset, kind_of, missing_number, open_table
 from ._integers import columns_past_float64
 from ._job import Job
-from ._library import InputError, ResultsReceiver, create, library
+from ._library import Batch, InputError, ResultsReceiver, check, create, library
 from ._names import ModelColumns
 from ._options import Options
 
 OUTPUTS = ("value", "margin", "leaf", "contrib")
+FEW_ROWS = 64  # so few are scored too soon for Ctrl-C to matter
 
 
 def prediction_options(
@@ -54,6 +56,28 @@ class Scorer:
         self._predictor = create(library.stave_predictor_create, job, model.handle)
         job.callback(library.stave_predictor_free, self._predictor)
         self._collective = threading.Lock()
+        self.outputs = library.stave_model_outputs(model.handle)
+
+    def score_few(self, array: NDArray[Any], output: str) -> Any:
+        """Scores a few rows in one call into the library, with none of the set-up of `score`.
+
+        Returns None unless the library can read the array as it is.
+        """
+        kind = TYPES.get(array.dtype)
+        if kind is None or array.ndim != 2 or not array.flags.aligned or output == "contrib":
+            return None
+        (rows, columns), (down, across), size = array.shape, array.strides, array.itemsize
+        if not 0 < rows <= FEW_ROWS or not across or down % size or across % size:
+            return None
+        if output == "leaf":
+            out = np.empty((rows, library.stave_model_trees(self._model.handle)), np.int32)
+        else:
+            out = np.empty(rows if self.outputs == 1 else (rows, self.outputs))
+        batch = Batch(array.ctypes.data, rows, columns, down // size, across // size, kind)
+        arguments = ctypes.byref(batch), OUTPUTS.index(output), out.ctypes.data
+        check(library.stave_predict_batch(self._predictor, *arguments))
+        self._job.show_warnings()
+        return out
 
     def score(self, rows: Dataset, output: str, options: Options, receives: bool) -> Any:
         """Returns one row of results for each input row, or None on a rank that gets no results."""
@@ -72,9 +96,9 @@ class Scorer:
         if self._job.comm is None and plain and not options.linked:
             cells = cells_of(rows.data)
             out = empty_beside(rows.data, (cells.batch.rows, width), dtype)
-            batch = ctypes.byref(cells.batch)
+            arguments = ctypes.byref(cells.batch), missing_number(rows, options), kind, address(out)
             self._job.call_alone(
-                library.stave_predict_batch, self._predictor, batch, kind, address(out)
+                library.stave_predict_batch_with_missing, self._predictor, *arguments
             )
             return out
         with self._collective, ExitStack() as owner:

@@ -70,12 +70,18 @@ int64_t stave_predictor_width(const stave_predictor *predictor, stave_output out
 
 stave_status stave_predict_batch(stave_predictor *predictor, const stave_batch *batch,
                                  stave_output output, void *out) {
+    return stave_predict_batch_with_missing(predictor, batch, NAN, output, out);
+}
+
+stave_status stave_predict_batch_with_missing(stave_predictor *predictor, const stave_batch *batch,
+                                              double missing, stave_output output, void *out) {
     NEED(predictor);
     NEED(batch);
     if (batch->rows) NEED(out);
     USE_DEVICE(comm_device(predictor_ranks(predictor)));
     TRY(lock_predictor(predictor, false));
-    return unlock_predictor(predictor, false, predict_batch(predictor, batch, output, out));
+    return unlock_predictor(predictor, false,
+                            predict_batch_with_missing(predictor, batch, missing, output, out));
 }
 
 static stave_status begin_prediction(comm *ranks, const stave_table *table,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/checks.h"
+#include "data/read/array/source.h"
 #include "data/read/formats.h"
 #include "federated/job.h"
 #include "federated/link/session.h"
@@ -87,6 +88,11 @@ stave_status stave_table_match_by_value(stave_table *table) {
     NEED(table);
     table_match_by_value(table);
     return STAVE_OK;
+}
+
+stave_status stave_table_set_missing(stave_table *table, double missing) {
+    NEED(table);
+    return table_set_missing(table, missing);
 }
 
 stave_status stave_table_set_label_words(stave_table *table, const char *const *labels,

@@ -6,14 +6,16 @@
 #include "data/table/batch/input.h"
 #include "predict/feature_reader.h"
 
-enum { WIDENED_CELLS = 8 << 20 }; // a piece of 8-bit cells on the GPU
+enum { CONVERTED_CELLS = 8 << 20 }; // a piece of the cells that are converted on the GPU
 
 // Scores a batch that is in device memory. The fused kernel reads a whole batch where it is, but
 // recoding and contributions need buffers, and so go in pieces.
 static stave_status predict_in_place(predictor *scorer, const stave_batch *array,
                                      stave_output output, char *out) {
     device *dev = scorer->dev;
-    const bool recodes = scorer->layout.recoded.columns && output != STAVE_OUTPUT_CONTRIB;
+    const bool recodes =
+        output != STAVE_OUTPUT_CONTRIB &&
+        (array->type == STAVE_FLOAT64 ? scorer->map.recodes_doubles : scorer->map.recodes_floats);
     if (recodes) TRY(scoring_open_buffers(scorer, output));
     const int64_t piece = output == STAVE_OUTPUT_CONTRIB ? scorer->contribs.most_rows
                           : recodes                      ? scoring_piece_rows(scorer, output, false)
@@ -34,19 +36,21 @@ static stave_status predict_in_place(predictor *scorer, const stave_batch *array
     return device_wait(dev);
 }
 
-// The kernels read floats, so a batch of 8-bit cells is converted first.
-static stave_status predict_widened(predictor *scorer, const stave_batch *array,
-                                    stave_output output, char *out) {
-    const batch view = {.array = *array, .rows = array->rows, .columns = array->columns};
-    const int64_t most = min_i64(view.rows, divide_up(WIDENED_CELLS, max_i64(view.columns, 1)));
-    float *cells;
-    TRY(DEVICE_ALLOCATE(scorer->dev, &view, cells, most * view.columns));
-    stave_batch piece = {
-        .values = cells, .columns = view.columns, .row_stride = view.columns, .column_stride = 1};
+// The kernels read floats in which NaN is missing, so any other batch is converted first.
+static stave_status predict_converted(predictor *scorer, batch view, stave_output output,
+                                      char *out) {
+    const int64_t most = min_i64(view.rows, divide_up(CONVERTED_CELLS, max_i64(view.columns, 1)));
+    stave_batch piece = {.columns = view.columns,
+                         .row_stride = view.columns,
+                         .column_stride = 1,
+                         .type = view.array.type == STAVE_FLOAT64 ? STAVE_FLOAT64 : STAVE_FLOAT32};
+    char *cells;
+    TRY(DEVICE_ALLOCATE(scorer->dev, &view, cells, most * view.columns * batch_cell_bytes(&piece)));
+    piece.values = cells;
     stave_status status = STAVE_OK;
     for (int64_t first = 0; !status && first < view.rows; first += most) {
         piece.rows = min_i64(most, view.rows - first);
-        status = batch_gather(scorer->dev, &view, first, piece.rows, STAVE_FLOAT32, cells);
+        status = batch_gather(scorer->dev, &view, first, piece.rows, piece.type, cells);
         if (!status)
             status = predict_in_place(scorer, &piece, output,
                                       out + first * scoring_row_bytes(scorer, output));
@@ -77,18 +81,21 @@ static stave_status predict_in_pieces(feature_reader *reader, const batch *view,
     return device_wait(scorer->dev);
 }
 
-static stave_status predict_accepted(predictor *scorer, const stave_batch *array,
-                                     stave_output output, void *out) {
+static stave_status predict_accepted(predictor *scorer, const batch *whole, stave_output output,
+                                     void *out) {
+    const stave_batch *array = &whole->array;
     if (!array->rows || !scoring_row_bytes(scorer, output)) return STAVE_OK;
     TRY(scoring_prepare(scorer, output));
     if (array->memory == STAVE_DEVICE)
-        return batch_cell_bytes(array) == 1 ? predict_widened(scorer, array, output, out)
-                                            : predict_in_place(scorer, array, output, out);
+        return batch_cell_bytes(array) == 1 || whole->missing.given
+                   ? predict_converted(scorer, *whole, output, out)
+                   : predict_in_place(scorer, array, output, out);
     const batch view = {.array = *array,
                         .rows = array->rows,
                         .columns = scorer->layout.features,
                         .pick_columns = scorer->map.column,
-                        .column_places = scorer->map.feature};
+                        .column_places = scorer->map.feature,
+                        .missing = whole->missing};
     feature_reader reader;
     stave_status status = feature_reader_open(&reader, scorer, scorer->map.column,
                                               array->row_starts && scoring_keeps_sparse(scorer), 0);
@@ -106,12 +113,17 @@ typedef struct {
 static stave_status predict_piece(void *context, const batch *piece, int64_t first) {
     const batch_request *request = context;
     const int64_t row_bytes = scoring_row_bytes(request->scorer, request->output);
-    return predict_accepted(request->scorer, &piece->array, request->output,
+    return predict_accepted(request->scorer, piece, request->output,
                             request->out + first * row_bytes);
 }
 
 stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
                            void *out) {
+    return predict_batch_with_missing(scorer, array, NAN, output, out);
+}
+
+stave_status predict_batch_with_missing(predictor *scorer, const stave_batch *array, double missing,
+                                        stave_output output, void *out) {
     if ((unsigned)output > STAVE_OUTPUT_CONTRIB)
         return FAIL(STAVE_ERROR_USAGE, "unknown output %d", (int)output);
     TRY(forest_check_whole(scorer->model, "scoring a batch"));
@@ -124,9 +136,10 @@ stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_ou
     forest_warn_of_use(scorer->model, scorer->ranks, "the array", output <= STAVE_OUTPUT_MARGIN);
     TRY(scoring_for_codes(scorer, &scorer));
     TRY(integer_columns_find(&scorer->integers, scorer->model));
-    stave_batch accepted = *array;
+    batch accepted = {*array, array->rows, array->columns, .missing = {!isnan(missing), missing}};
+    TRY(batch_check_missing(accepted.missing, array->row_starts || array->column_starts));
     sparse_copy copy = {0};
-    stave_status status = batch_accept(scorer->dev, &accepted, &copy);
+    stave_status status = batch_accept(scorer->dev, &accepted.array, &copy);
     if (!status)
         integer_columns_check_rounding(&scorer->integers, scorer->ranks, scorer->model, &accepted);
     if (!status && scorer->integers.count)

@@ -48,14 +48,13 @@ void integer_columns_clear(integer_columns *all) {
 
 // Such a model may have been trained on rounded integers, so the cell still counts as the category.
 void integer_columns_check_rounding(integer_columns *all, comm *ranks, const forest *model,
-                                    const stave_batch *array) {
-    if (array->type != STAVE_FLOAT64 || array->memory != STAVE_HOST) return;
-    const batch view = {.array = *array, .rows = array->rows, .columns = array->columns};
+                                    const batch *whole) {
+    if (whole->array.type != STAVE_FLOAT64 || whole->array.memory != STAVE_HOST) return;
     for (int64_t i = 0; i < all->rounded_count; i++) {
         const categories *known = &model->categories[all->rounded[i]];
-        for (int64_t row = 0; row < view.rows && !all->warned_of_rounding; row++) {
+        for (int64_t row = 0; row < whole->rows && !all->warned_of_rounding; row++) {
             number_word word;
-            if (!batch_number_word(&view, row, all->rounded[i], &word) ||
+            if (!batch_number_word(whole, row, all->rounded[i], &word) ||
                 !number_word_merges(&word) ||
                 category_code(known->values, (int32_t)known->count, (float)word.value) < 0)
                 continue;
@@ -95,7 +94,10 @@ static stave_status take_piece(batch_coding *coding, int64_t first, batch *piece
         array.values =
             (const char *)array.values + first * array.row_stride * batch_cell_bytes(&array);
     }
-    *piece = (batch){.array = array, .rows = array.rows, .columns = array.columns};
+    *piece = (batch){.array = array,
+                     .rows = array.rows,
+                     .columns = array.columns,
+                     .missing = coding->whole.missing};
     return STAVE_OK;
 }
 
@@ -142,10 +144,9 @@ static stave_status code_pieces(batch_coding *coding, batch_sink sink, void *con
     return STAVE_OK;
 }
 
-stave_status integer_columns_code(integer_columns *all, comm *ranks, const stave_batch *array,
+stave_status integer_columns_code(integer_columns *all, comm *ranks, const batch *whole,
                                   batch_sink sink, void *context) {
-    batch_coding coding = {
-        all, ranks, .whole = {.array = *array, .rows = array->rows, .columns = array->columns}};
+    batch_coding coding = {all, ranks, .whole = *whole};
     const stave_status status = code_pieces(&coding, sink, context);
     number_coder_clear(&coding.coder);
     free(coding.fetched);

@@ -23,11 +23,11 @@ void integer_columns_clear(integer_columns *all);
 // Warns, once, if float32 rounds an integer in the batch to a category of one of the `rounded`
 // columns. The batch must have passed batch_accept(), and is checked only if it is on the host.
 void integer_columns_check_rounding(integer_columns *all, comm *ranks, const forest *model,
-                                    const stave_batch *array);
+                                    const batch *whole);
 
 // Hands an accepted batch to `sink` in pieces on the host, with those integers replaced by the
 // codes of their categories. A column that holds codes already is left alone.
-stave_status integer_columns_code(integer_columns *all, comm *ranks, const stave_batch *array,
+stave_status integer_columns_code(integer_columns *all, comm *ranks, const batch *whole,
                                   batch_sink sink, void *context);
 
 END_C

@@ -77,15 +77,6 @@ static full_node leaf_at(int64_t index, float value) {
     return (full_node){.threshold = INFINITY, .link = (uint32_t)index * 2 + 1, .value = value};
 }
 
-// A recoded value is one more than the number of breakpoints below it.
-static float threshold_of(const used_features *map, const forest_node *node) {
-    const recoding *how =
-        map->recoded.columns ? &map->recoded.columns[map->feature[node->column]] : NULL;
-    if (!how || !how->count) return (float)node->threshold;
-    return (float)(1 + breakpoints_below(map->recoded.breakpoints + how->first, how->count,
-                                         node->threshold));
-}
-
 // Returns the tree's depth.
 static int32_t append_tree(const forest *model, int64_t tree, host_layout *host) {
     const int64_t first = model->tree_start[tree], count = model->tree_start[tree + 1] - first;
@@ -100,7 +91,7 @@ static int32_t append_tree(const forest *model, int64_t tree, host_layout *host)
             if (depth[i] > deepest) deepest = depth[i];
             continue;
         }
-        *to = (full_node){.threshold = threshold_of(host->map, node),
+        *to = (full_node){.threshold = recoded_threshold(host->map, node),
                           .link = (uint32_t)node->left * 2 + node->missing_left,
                           .feature = host->map->feature[node->column],
                           .column = node->column};
@@ -215,4 +206,5 @@ void used_features_clear(used_features *map) {
     free(map->root);
     free((void *)map->recoded.columns);
     free((void *)map->recoded.breakpoints);
+    free((void *)map->recoded.filter);
 }

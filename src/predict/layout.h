@@ -101,6 +101,8 @@ typedef struct {
     int32_t *feature; // of each of the model's columns, or -1 if no tree uses it
     int64_t *root;    // this and `recoded` are copies of the layout's
     recodings recoded;
+    // Whether any feature of a dense array needs recoding, if it has float64 or a narrower type.
+    bool recodes_doubles, recodes_floats;
 } used_features;
 
 // The device memory belongs to `layout`, for device_release(), and the map's arrays to the caller,
@@ -112,5 +114,7 @@ void used_features_clear(used_features *map);
 // recoding.h), and counts those of all the features.
 stave_status list_breakpoints(const forest *model, int64_t features, used_features *map,
                               int64_t *breakpoint_count);
+// What a numeric split compares a value with, once it is recoded.
+float recoded_threshold(const used_features *map, const forest_node *node);
 
 END_C

@@ -22,6 +22,8 @@ bool predictor_receives(const predictor *scorer);
 // Not collective. Checks the batch and the output itself.
 stave_status predict_batch(predictor *scorer, const stave_batch *array, stave_output output,
                            void *out);
+stave_status predict_batch_with_missing(predictor *scorer, const stave_batch *array, double missing,
+                                        stave_output output, void *out);
 
 // Collective. Reads the options of prediction. `receive` is used only where predictor_receives().
 stave_status predict_table(predictor *scorer, table *data, const stave_options *options,

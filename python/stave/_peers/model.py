@@ -40,6 +40,8 @@ def predict_as_asked(
     output = read_output(given, output)
     if (margin := given.take("base_margin")) is not None:
         rows = replace(rows, margin=margin)
+    if (missing := given.take("missing")) is not None:
+        rows = replace(rows, missing=missing)
     first, count = given.take("start_iteration", default=0), given.take("num_iteration", default=0)
     end = min(first + count, model.rounds) if count > 0 else 0
     if (bounds := given.take("iteration_range")) is not None:

@@ -54,7 +54,10 @@ static stave_status check_options(const opening *job) {
         return FAIL(STAVE_ERROR_USAGE, "--lead has no effect without a file a rank");
     // With one file a rank, another rank's may be text.
     const bool side_files = has_side_files(options);
-    const char *unused = options->missing && !job->reader->has_words    ? "missing"
+    bool uses_missing = job->reader->has_words || job->reader->codes_missing;
+    for (int64_t k = 0; job->reader->parts && k < job->reader->part_count; k++)
+        uses_missing |= job->reader->parts[k].reader->codes_missing;
+    const char *unused = options->missing && !uses_missing              ? "missing"
                          : !job->reader->shared                         ? NULL
                          : options->separator                           ? "separator"
                          : options->header == HEADER_YES && !side_files ? "header"

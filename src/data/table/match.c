@@ -217,6 +217,7 @@ stave_status table_recode(table *data, recodings how, const int32_t *columns, in
     for (int64_t i = 0; i < count; i++)
         if (columns[i] >= data->first_held && columns[i] < data->end_held)
             by_field[reader->use.features[columns[i] - data->first_held]] = how.columns[i];
-    reader->use.recoded = (recodings){by_field, how.breakpoints};
+    how.columns = by_field;
+    reader->use.recoded = how;
     return STAVE_OK;
 }

@@ -150,6 +150,7 @@ struct table_reader {
     bool sparse;           // its batches are
     bool open_ended;       // as in LibSVM: the label is not a field, and fields past the last are 0
     bool has_words;        // its cells are text, and can be words
+    bool codes_missing;    // it has only numbers, and --missing names one of them
     bool guessed_header;   // the first line was taken as a header only because it is all words
     word_set *first_row;   // the first line's cells, if it was inferred not to be a header
     bool empty_last_field; // the last field is nameless and always empty: perhaps a trailing

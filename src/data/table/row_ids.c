@@ -2,25 +2,13 @@
 #include "data/table/row_ids.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { HELD_BYTES = 8 << 20 };
+#include "base/file/temporary_file.h"
 
-// The file has no name, so that nothing is left of it however the process ends.
-static FILE *open_nameless(const char *folder) {
-    char name[PATH_MAX];
-    (void)snprintf(name, sizeof name, "%s/stave-ids-XXXXXX", folder);
-    const int descriptor = mkostemp(name, O_CLOEXEC);
-    if (descriptor < 0) return NULL;
-    unlink(name);
-    FILE *file = fdopen(descriptor, "r");
-    if (!file) close(descriptor);
-    return file;
-}
+enum { HELD_BYTES = 8 << 20 };
 
 // It bypasses the FILE's buffer, so that the IDs already written stay readable after a failure.
 static bool append_all(id_spill *spill, const text_pool *ids) {
@@ -36,13 +24,11 @@ static bool append_all(id_spill *spill, const text_pool *ids) {
 void row_ids_spill(row_ids *ids, text_pool *pending, const comm *ranks, const char *path) {
     id_spill *spill = &ids->spilled;
     if (pending->size < HELD_BYTES || spill->failed) return;
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder) folder = "/tmp";
-    if (!spill->file) spill->file = open_nameless(folder);
+    if (!spill->file) spill->file = temporary_file_open();
     spill->failed = !spill->file || !append_all(spill, pending);
     if (spill->failed)
-        comm_warn(ranks, "%s: its IDs stay in memory, since %s cannot take them: %s", path, folder,
-                  strerror(errno));
+        comm_warn(ranks, "%s: its IDs stay in memory, since %s cannot take them: %s", path,
+                  temporary_folder(), strerror(errno));
     else
         pending->size = 0;
 }

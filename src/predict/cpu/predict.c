@@ -4,6 +4,7 @@
 
 enum {
     LANES = 8,             // rows that go down a tree together, so that their loads overlap
+    FEW_ROWS = 4,          // with no more, the lanes are trees instead
     BLOCK_ROWS = 256,      // most rows that share a tree while it is in cache
     BLOCK_CELLS = 1 << 16, // most cells of those rows, so that they stay in cache too
     PARALLEL_STEPS = 4096, // less work than this is not worth waking threads for
@@ -16,6 +17,13 @@ typedef enum { ROWS_REGULAR, ROWS_IRREGULAR, ROWS_SPARSE } walk_form;
 
 static int threads_for_steps(const device *dev, int64_t steps) {
     return steps >= PARALLEL_STEPS ? dev->threads : 1;
+}
+
+SPECIALISED uint32_t dense_step(walk_form form, const forest_layout *layout, const full_node *node,
+                                const float *row) {
+    return next_node(node->link, form == ROWS_REGULAR
+                                     ? ask_split(row[node->feature], node->threshold)
+                                     : ask_full_node(layout->sets, *node, row[feature_of(*node)]));
 }
 
 // Lanes past `rows` repeat the last row.
@@ -34,14 +42,10 @@ SPECIALISED void walk_lanes(walk_form form, const forest_layout *layout, int64_t
 #pragma GCC unroll 8
         for (int i = 0; i < LANES; i++) {
             const full_node *node = &tree[at[i]];
-            uint32_t next;
-            if (form == ROWS_REGULAR)
-                next = next_node(node->link, ask_split(dense[i][node->feature], node->threshold));
-            else if (form == ROWS_IRREGULAR)
-                next = next_node(node->link,
-                                 ask_full_node(layout->sets, *node, dense[i][feature_of(*node)]));
-            else
-                next = sparse_step(layout->sets, cells, first + min_i64(i, rows - 1), *node);
+            const uint32_t next =
+                form == ROWS_SPARSE
+                    ? sparse_step(layout->sets, cells, first + min_i64(i, rows - 1), *node)
+                    : dense_step(form, layout, node, dense[i]);
             moved |= next ^ at[i];
             at[i] = next;
         }
@@ -73,6 +77,51 @@ SPECIALISED void walk_block(walk_form form, const forest_layout *layout, const c
     }
 }
 
+// One dense row, which goes down several trees at once. Lanes past the last tree repeat it.
+SPECIALISED void walk_row(walk_form form, const forest_layout *layout, const cell_view *cells,
+                          int64_t row, result_kind kind, void *out) {
+    const float *values = (const float *)cells->values + row * cells->row_stride;
+    double *margins = kind == RESULT_LEAVES ? NULL : (double *)out + row * layout->outputs;
+    if (kind == RESULT_MARGINS)
+        memcpy(margins, layout->base_margin, (size_t)layout->outputs * sizeof *margins);
+    for (int64_t first = 0, output = 0; first < layout->trees; first += LANES) {
+        const int64_t count = min_i64(LANES, layout->trees - first);
+        const full_node *trees[LANES];
+        uint32_t at[LANES] = {0};
+        int64_t levels = 0;
+        for (int i = 0; i < LANES; i++) {
+            const int64_t tree = first + min_i64(i, count - 1);
+            trees[i] = layout->nodes + layout->root[tree];
+            levels = max_i64(levels, layout->tree_depth[tree]);
+        }
+        for (uint32_t moved = 1; levels > 0 && (form == ROWS_REGULAR || moved); levels--) {
+            moved = 0;
+#pragma GCC unroll 8
+            for (int i = 0; i < LANES; i++) {
+                const uint32_t next = dense_step(form, layout, &trees[i][at[i]], values);
+                moved |= next ^ at[i];
+                at[i] = next;
+            }
+        }
+        for (int64_t i = 0; i < count; i++) {
+            if (margins)
+                margins[output] += trees[i][at[i]].value;
+            else
+                ((int32_t *)out)[row * layout->trees + first + i] = (int32_t)at[i];
+            output = output + 1 == layout->outputs ? 0 : output + 1;
+        }
+    }
+}
+
+static void walk_few_rows(const forest_layout *layout, const cell_view *cells, result_kind kind,
+                          void *out) {
+    for (int64_t row = 0; row < cells->rows; row++)
+        if (layout->regular)
+            walk_row(ROWS_REGULAR, layout, cells, row, kind, out);
+        else
+            walk_row(ROWS_IRREGULAR, layout, cells, row, kind, out);
+}
+
 typedef struct {
     const forest_layout *layout;
     const cell_view *cells;
@@ -97,6 +146,10 @@ static void walk_blocks(void *context, loop_range range) {
 
 static walk_variant walk(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out) {
+    if (cells->rows <= FEW_ROWS && !cells->row_start) {
+        walk_few_rows(layout, cells, kind, out);
+        return WALK_DIRECT;
+    }
     const int64_t fitting =
         cells->row_start ? BLOCK_ROWS : BLOCK_CELLS / max_i64(layout->features, 1);
     const int64_t even = divide_up(cells->rows, dev->threads);

@@ -40,7 +40,8 @@ static batch view_rows(const source_reader *reader, pass *cells, const stave_bat
                   .columns = cells->field_count,
                   .pick_columns = cells->field_count == array->columns ? NULL : cells->fields,
                   .column_places = cells->field_places,
-                  .merged = &cells->merged_pick};
+                  .merged = &cells->merged_pick,
+                  .missing = reader->missing};
     const int64_t size = batch_cell_bytes(array);
     if (array->row_starts)
         view.array.row_starts += first;
@@ -127,6 +128,18 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
 
 void table_allow_device_views(table *data, bool allowed) {
     data->reader->pass_mode.sink_on_device = allowed;
+}
+
+stave_status table_set_missing(table *data, double value) {
+    if (data->reader->ops != &source_ops)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "%s is a file, so give its missing value as the option missing",
+                    data->meta.origin);
+    const missing_number missing = {!isnan(value), value};
+    TRY(batch_check_missing(missing, data->sparse));
+    ((source_reader *)data->reader)->missing = missing;
+    table_forget_categories(data);
+    return STAVE_OK;
 }
 
 stave_status source_read_batches(source_reader *reader, pass *cells) {

@@ -27,6 +27,7 @@ typedef struct {
     const int16_t *remainders; // of the source's latest batch, as in `batch`; or NULL
     int16_t *copied_remainders;
     int64_t remainder_capacity;
+    missing_number missing;
     bool by_value; // see table_match_by_value()
     bool warned_of_codes;
 } source_reader;
@@ -37,6 +38,8 @@ extern const reader_ops source_ops;
 // with the table, or on failure.
 stave_status table_adopt_source(comm *ranks, stave_status status, const stave_source *source,
                                 void (*release)(void *context), stave_layout layout, table **out);
+// Sets the number that stands for a missing value in this rank's batches. NaN sets none.
+stave_status table_set_missing(table *data, double value);
 // One pass over the caller's batches, with whatever `codes` are set.
 stave_status source_read_batches(source_reader *reader, pass *cells);
 

@@ -160,7 +160,10 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
         kinds[field] = COLUMN_WORDS;
         fields[cells.field_count++] = field;
     }
+    const missing_number missing = reader->missing;
+    reader->missing.given = false; // these cells are indices of words
     const stave_status status = cells.field_count ? source_read_batches(reader, &cells) : STAVE_OK;
+    reader->missing = missing;
     free(fields);
     return status ? status : reader_find_number_words(base, weights, kinds, words);
 }

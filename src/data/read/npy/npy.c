@@ -8,6 +8,7 @@
 #include "data/read/format.h"
 #include "data/read/npy/header.h"
 #include "data/read/number_roles.h"
+#include "data/table/text/cells.h"
 
 enum {
     WINDOW_CELLS = 1 << 22,
@@ -24,8 +25,9 @@ typedef struct {
     table_reader base;
     byte_file file;
     npy_header array;
-    char *window;        // as float32 if the file is, else as float64
-    int16_t *remainders; // of the window, if it has 64-bit integers and the table has categories
+    missing_number missing; // for the features: a label is read as it is
+    char *window;           // as float32 if the file is, else as float64
+    int16_t *remainders;    // of the window, if it has 64-bit integers and the table has categories
     int64_t remainder_capacity;
     run *runs;
     int64_t window_capacity, run_count, run_capacity, filled;
@@ -35,13 +37,13 @@ static bool keeps_remainders(const npy_reader *reader) {
     return reader->array.kind != 'f' && reader->array.size == 8 && reader->base.categories.kinds;
 }
 
-static stave_status add_run(npy_reader *reader, int64_t cell, int64_t count) {
+static stave_status add_run(npy_reader *reader, int64_t first, int64_t count) {
     while (count > 0) {
         const int64_t length = min_i64(count, RUN_CELLS);
         TRY(RESERVE(reader->runs, reader->run_capacity, reader->run_count + 1));
-        reader->runs[reader->run_count++] = (run){cell, length, reader->filled};
+        reader->runs[reader->run_count++] = (run){first, length, reader->filled};
         reader->filled += length;
-        cell += length;
+        first += length;
         count -= length;
     }
     return STAVE_OK;
@@ -110,7 +112,8 @@ static stave_status load(npy_reader *reader, pass *cells, int64_t row, int64_t e
     const int64_t first = pass_rows_before(cells, row), fields = reader->base.fields;
     *view = (batch){.rows = pass_rows_before(cells, end) - first,
                     .columns = cells->field_count,
-                    .merged = &cells->merged_pick};
+                    .merged = &cells->merged_pick,
+                    .missing = reader->missing};
     reader->run_count = reader->filled = 0;
     if (reader->array.fortran) {
         for (int64_t i = 0; view->rows && i < cells->field_count; i++)
@@ -174,6 +177,20 @@ static const reader_ops npy_ops = {.name = ".npy",
                                    .close = close_npy,
                                    .gives_numbers = true};
 
+// Any words in --missing are for the table's other files.
+static stave_status read_missing(npy_reader *reader, const char *list) {
+    dialect form = {0};
+    stave_status status = dialect_set_missing(&form, list);
+    if (!status && form.missing_number_count > 1)
+        status = FAIL(STAVE_ERROR_USAGE, "--missing can have only one number for the .npy file %s",
+                      reader->base.path);
+    reader->base.codes_missing = form.missing_number_count;
+    if (!status && form.missing_number_count)
+        reader->missing = (missing_number){true, form.missing_numbers[0]};
+    dialect_clear(&form);
+    return status;
+}
+
 static stave_status open_npy(table_reader **out, byte_file *file, const stave_options *options,
                              file_use use) {
     TRY(reader_extend(out, sizeof(npy_reader), &npy_ops));
@@ -182,7 +199,7 @@ static stave_status open_npy(table_reader **out, byte_file *file, const stave_op
     *file = (byte_file){0};
     TRY(npy_read_header(&reader->file, use.one_column, &reader->array));
     reader->base.fields = reader->array.columns;
-    return STAVE_OK;
+    return options->missing && !use.one_column ? read_missing(reader, options->missing) : STAVE_OK;
 }
 
 static bool is_npy(const unsigned char *start, int64_t size) {

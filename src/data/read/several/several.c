@@ -42,7 +42,8 @@ stave_status several_lend(const table_reader *reader, const table_part *part) {
     recoding *recoded = NULL;
     if (all->needed) TRY(ALLOCATE(own->needed, part->reader->fields));
     if (all->recoded.columns) TRY(ALLOCATE(recoded, part->reader->fields));
-    own->recoded = (recodings){recoded, all->recoded.breakpoints};
+    own->recoded = all->recoded;
+    own->recoded.columns = recoded;
     for (int64_t i = 0; i < part->count; i++) {
         if (all->needed) own->needed[part->fields[i]] = all->needed[part->first + i];
         if (recoded) recoded[part->fields[i]] = all->recoded.columns[part->first + i];

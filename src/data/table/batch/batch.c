@@ -80,6 +80,24 @@ static void copy_by_column(const batch *view, const tile *part) {
     }
 }
 
+// Only float64 can differ from the missing number and yet be rounded to it.
+static void mark_missing(const batch *view, const tile *part) {
+    const float missing = (float)view->missing.value;
+    const bool exact = view->array.type == STAVE_FLOAT32 ||
+                       (view->array.type != STAVE_FLOAT64 && missing == view->missing.value);
+    for (int64_t r = 0; r < part->rows; r++) {
+        float *out = part->out + r * view->columns;
+        const int64_t row = row_offset(view, part->row + r);
+        if (exact)
+            for (int64_t c = 0; c < part->columns; c++) out[c] = out[c] == missing ? NAN : out[c];
+        else
+            for (int64_t c = 0; c < part->columns; c++)
+                if (out[c] == missing &&
+                    isnan(batch_value(view, row + column_offset(view, part->column + c))))
+                    out[c] = NAN;
+    }
+}
+
 // Whether any cell may need saturating, or may be a merged integer.
 static bool any_large(const batch *view, const tile *part) {
     const bool whole_rows = part->columns == view->columns;
@@ -103,12 +121,28 @@ static int64_t saturate_tile(const batch *view, const tile *part, int64_t merged
         for (int64_t c = 0; c < part->columns; c++) {
             const int64_t column = part->column + c;
             out[c] = saturate(out[c]);
-            if (exact && column < merged &&
+            if (exact && column < merged && !isnan(out[c]) &&
                 integer_merges(exact[row + column_offset(view, column)]))
                 merged = column;
         }
     }
     return merged;
+}
+
+// Corrects the cells of a tile whose float32 values would not do for an imported model.
+static void recode_tile(const batch *view, const tile *part, recodings how, const int32_t *order) {
+    const double *exact = view->array.type == STAVE_FLOAT64 ? view->array.values : NULL;
+    for (int64_t c = 0; c < part->columns; c++) {
+        const int32_t feature = order[part->column + c];
+        if (!recoding_changes(how.columns[feature], exact)) continue;
+        const bool only_near = exact && !recoding_changes(how.columns[feature], false);
+        const int64_t column = column_offset(view, part->column + c);
+        for (int64_t r = 0; r < part->rows; r++) {
+            const int64_t offset = row_offset(view, part->row + r) + column;
+            if (!only_near || may_be_near_breakpoint(how, exact[offset]))
+                part->out[r * view->columns + c] = recode(how, feature, batch_value(view, offset));
+        }
+    }
 }
 
 typedef struct {
@@ -118,6 +152,8 @@ typedef struct {
     int64_t width, height, across; // a tile's size, and the tiles side by side
     int64_t known, *merged; // the first column with merged integers: before the loop, and after
     float *out;
+    recodings how;
+    const int32_t *order; // NULL unless the cells are to be recoded
 } tile_loop;
 
 static void read_tiles(void *context, loop_range range) {
@@ -133,9 +169,26 @@ static void read_tiles(void *context, loop_range range) {
             copy_by_column(view, &part);
         else
             copy_by_row(view, &part);
+        if (view->missing.given) mark_missing(view, &part);
         if (any_large(view, &part)) merged = saturate_tile(view, &part, merged);
+        if (loop.order) recode_tile(view, &part, loop.how, loop.order);
     }
     parallel_min(loop.merged, merged);
+}
+
+// `loop` has all but the tiles' shape. Returns the first column with merged integers.
+static int64_t read_dense(tile_loop loop, int threads) {
+    const batch *view = loop.view;
+    int64_t merged = loop.known;
+    if (loop.rows <= 0 || view->columns <= 0) return merged;
+    loop.merged = &merged;
+    loop.by_column = llabs(view->array.row_stride) < llabs(view->array.column_stride);
+    loop.width = min_i64(view->columns, loop.by_column ? TILE_WIDTH : TILE_CELLS);
+    loop.height = TILE_CELLS / loop.width;
+    loop.across = divide_up(view->columns, loop.width);
+    parallel_for(loop.rows * view->columns >= PARALLEL_CELLS ? threads : 1,
+                 loop.across * divide_up(loop.rows, loop.height), 1, read_tiles, &loop);
+    return merged;
 }
 
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out) {
@@ -144,15 +197,24 @@ void batch_read(const batch *view, int64_t first, int64_t rows, int threads, flo
         batch_expand(view, first, rows, threads, out);
         return;
     }
-    const bool by_column = llabs(view->array.row_stride) < llabs(view->array.column_stride);
-    const int64_t width = min_i64(view->columns, by_column ? TILE_WIDTH : TILE_CELLS);
-    const int64_t height = TILE_CELLS / width;
-    const int64_t across = divide_up(view->columns, width),
-                  tiles = across * divide_up(rows, height);
     const int64_t known = view->merged ? *view->merged : 0;
-    int64_t merged = known;
-    parallel_for(
-        rows * view->columns >= PARALLEL_CELLS ? threads : 1, tiles, 1, read_tiles,
-        &(tile_loop){view, first, rows, by_column, width, height, across, known, &merged, out});
+    const int64_t merged =
+        read_dense((tile_loop){view, first, rows, .known = known, .out = out}, threads);
     if (view->merged) *view->merged = merged;
+}
+
+void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
+                        const int32_t *order, bool stored_done, float *out) {
+    if (view->array.row_starts)
+        batch_expand_recoded(view, first, rows, threads, how, order, stored_done, out);
+    else
+        read_dense((tile_loop){view, first, rows, .out = out, how, stored_done ? NULL : order},
+                   threads);
+}
+
+stave_status batch_check_missing(missing_number missing, bool sparse) {
+    if (!sparse || !missing.given || missing.value != 0) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "the missing value of a sparse array cannot be 0, because the cells that it "
+                "leaves out are read as zeros; pass a dense array");
 }

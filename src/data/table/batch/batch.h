@@ -17,6 +17,12 @@ typedef struct {
 
 #define UNSEEN_WORD INFINITY // a word that is not among the categories
 
+// A number that stands for a missing value, as NaN always does: -127 in an array of int8, say.
+typedef struct {
+    bool given;
+    double value;
+} missing_number;
+
 // A view of some rows and columns of a host array, dense or sparse. Its cell (r, c) is the array's
 // (pick_rows ? pick_rows[r] - row_base : r, pick_columns ? pick_columns[c] - column_base : c).
 typedef struct {
@@ -34,6 +40,7 @@ typedef struct {
     int64_t *unseen; // if set, it is lowered to the first array column with an UNSEEN_WORD
     // NULL, or laid out as the values of a dense host array: what float64 lost of each integer.
     const int16_t *remainders;
+    missing_number missing; // it does not apply to a column of words
 } batch;
 
 // Receives the selected cells in row order. `first` counts the selected rows before this batch.
@@ -58,6 +65,14 @@ SHARED double batch_array_value(const stave_batch *array, int64_t offset) {
     return ((const int8_t *)array->values)[offset];
 }
 
+// batch_array_value(), but NaN for the view's missing number.
+SHARED double batch_value(const batch *view, int64_t offset) {
+    const double value = batch_array_value(&view->array, offset);
+    if (!view->missing.given) return value;
+    const bool rounded = view->array.type == STAVE_FLOAT32;
+    return value == (rounded ? (float)view->missing.value : view->missing.value) ? NAN : value;
+}
+
 // Whether `value` is an integer that float32 cannot tell from one of its neighbours.
 SHARED bool integer_merges(double value) {
     return fabs(value) > 0x1p24 && fabs(value) <= 0x1p64 && (double)(float)value != value &&
@@ -74,6 +89,9 @@ static inline int16_t integer_remainder(uint64_t bits, bool is_signed) {
 // Writes `rows` of the view's rows, from `first` on, as row-major float32 with `view->columns` a
 // row: the values as the trees see them, saturated, and NaN where missing.
 void batch_read(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+
+// Fails if zero is missing in sparse batches, since the cells that they leave out are zeros.
+stave_status batch_check_missing(missing_number missing, bool sparse);
 
 // Like batch_read(), for a model with another library's rules. `order` gives the index in `how` of
 // each of the view's columns. With `stored_done`, the reader has already recoded the stored cells,
@@ -100,6 +118,9 @@ int64_t batch_stored(const batch *view, int64_t first, int64_t rows);
 void batch_add_exact(const batch *view, int64_t stride, double *out);
 // batch_read() for a sparse view.
 void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, float *out);
+// batch_read_recoded() for a sparse view.
+void batch_expand_recoded(const batch *view, int64_t first, int64_t rows, int threads,
+                          recodings how, const int32_t *order, bool stored_done, float *out);
 
 // Makes room for this many rows and cells in all, and keeps what is there.
 stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entries);

@@ -14,14 +14,15 @@ typedef struct {
 
 SHARED double gather_cell(const batch *view, int64_t row, int64_t column, gather_notes *notes) {
     const int64_t field = batch_array_column(view, column);
-    const double value =
-        batch_array_value(&view->array, batch_array_row(view, row) * view->array.row_stride +
-                                            field * view->array.column_stride);
+    const int64_t offset =
+        batch_array_row(view, row) * view->array.row_stride + field * view->array.column_stride;
     const int64_t *starts = view->words.starts;
     if (!starts || starts[field] == starts[field + 1]) {
-        if (integer_merges(value)) notes->merged = min_i64(notes->merged, column);
-        return value;
+        const double number = batch_value(view, offset);
+        if (integer_merges(number)) notes->merged = min_i64(notes->merged, column);
+        return number;
     }
+    const double value = batch_array_value(&view->array, offset);
     if (!(value >= 0 && value < (double)(starts[field + 1] - starts[field])) ||
         value != floor(value))
         return NAN;

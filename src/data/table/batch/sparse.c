@@ -50,7 +50,7 @@ static inline bool next_cell_of(row_cursor *row, double *exact) {
     if (row->column < 0) return false;
     if (!array->row_starts)
         offset = row->row_offset + batch_array_column(view, offset) * array->column_stride;
-    *exact = batch_array_value(array, offset);
+    *exact = batch_value(view, offset);
     return true;
 }
 
@@ -121,7 +121,7 @@ static void recode_rows(void *context, loop_range range) {
     const batch *view = loop.view;
     for (int64_t r = range.begin; r < range.end; r++) {
         float *cells = loop.out + r * view->columns;
-        for (int64_t c = 0; view->array.row_starts && c < view->columns; c++)
+        for (int64_t c = 0; c < view->columns; c++)
             cells[c] = recode_absent(loop.how, loop.order[c]);
         for (row_cursor row = open_row(view, loop.first + r, 0); row.at < row.end;) {
             double exact;
@@ -133,8 +133,8 @@ static void recode_rows(void *context, loop_range range) {
     }
 }
 
-void batch_read_recoded(const batch *view, int64_t first, int64_t rows, int threads, recodings how,
-                        const int32_t *order, bool stored_done, float *out) {
+void batch_expand_recoded(const batch *view, int64_t first, int64_t rows, int threads,
+                          recodings how, const int32_t *order, bool stored_done, float *out) {
     parallel_for(rows * view->columns >= PARALLEL_CELLS ? threads : 1, rows, 1, recode_rows,
                  &(recode_loop){view, first, how, order, stored_done, out});
 }

@@ -28,7 +28,7 @@ static int64_t value_index(const batch *view, int64_t row, int64_t column) {
 bool batch_number_word(const batch *view, int64_t row, int64_t column, number_word *word) {
     const int64_t at = value_index(view, row, column);
     const bool absent = view->array.row_starts && at < 0;
-    const double value = absent ? 0 : batch_array_value(&view->array, at);
+    const double value = absent ? 0 : batch_value(view, at);
     if (isnan(value)) return false;
     *word = number_word_of(value, view->remainders ? view->remainders[at] : 0);
     return true;
@@ -87,7 +87,7 @@ static void copy_dense_rows(void *context, loop_range range) {
     for (int64_t r = range.begin; r < range.end; r++) {
         double *out = coder->values + r * view->columns;
         for (int64_t c = 0; c < view->columns; c++)
-            out[c] = batch_array_value(&view->array, value_index(view, loop->first + r, c));
+            out[c] = batch_value(view, value_index(view, loop->first + r, c));
         for (int64_t i = 0; i < coder->count; i++)
             out[coder->columns[i]] = replacement(coder, view, loop->first + r, i, &unseen);
     }
@@ -117,7 +117,7 @@ static int64_t copy_sparse(number_coder *coder, const batch *view, int64_t first
             }
             if (column < 0 || at == span[1] || (i && coder->columns[i - 1] == column)) continue;
             coder->indices[filled] = column;
-            coder->values[filled++] = batch_array_value(array, at);
+            coder->values[filled++] = batch_value(view, at);
         }
         coder->row_starts[r + 1] = filled;
     }
