@@ -170,3 +170,10 @@ stave_status(comm_exchange)(comm *ranks, const void *send, const int64_t *send_b
     }
     return STAVE_OK;
 }
+
+stave_status comm_check_alike(comm *ranks, uint64_t digest, const char *message) {
+    int64_t bounds[] = {(int64_t)(digest >> 1), -(int64_t)(digest >> 1)};
+    TRY(comm_max_host(ranks, bounds, 2));
+    return comm_agree(ranks,
+                      bounds[0] == -bounds[1] ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "%s", message));
+}

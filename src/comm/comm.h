@@ -63,6 +63,8 @@ const char *comm_transport(const comm *ranks);
 
 // Sets this rank's receiver, and hands it at once the warnings that comm_open() raised.
 void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context);
+// While this is set, the calling thread's warnings are dropped. It is for work that is repeated.
+void comm_mute_warnings(bool mutes);
 // Hands a warning to the caller's receiver on this rank, if there is one.
 void comm_warn(const comm *ranks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -78,6 +80,8 @@ struct session *comm_session(const comm *ranks);
 // failed rank's status, with its message, which then names that rank unless all failed alike. The
 // job stays usable. A failed rank waits at most 10 s for the others, and then announces instead.
 stave_status comm_agree(comm *ranks, stave_status status);
+// Collective. Fails on all ranks, with this message, unless they all pass the same digest.
+stave_status comm_check_alike(comm *ranks, uint64_t digest, const char *message);
 // Not collective. Returns `status`. If that is a failure that the other ranks do not know of, it
 // is sent to them, and their present or next wait returns it. Public functions end with this.
 // Several ranks then all return the first failure that was sent, from every later collective too.

@@ -5,6 +5,12 @@
 #include "base/parallel.h"
 #include "comm/job.h"
 
+static _Thread_local bool muted;
+
+void comm_mute_warnings(bool mutes) {
+    muted = mutes;
+}
+
 void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
     ranks->warnings.receive = receive;
     ranks->warnings.context = context;
@@ -14,14 +20,14 @@ void comm_on_warning(comm *ranks, stave_warning_fn receive, void *context) {
 }
 
 void comm_warn_of_threads(const comm *ranks) {
-    if (!(ranks->whole ? ranks->whole : ranks)->warnings.receive) return;
+    if (muted || !(ranks->whole ? ranks->whole : ranks)->warnings.receive) return;
     const char *warning = parallel_take_warning();
     if (warning) comm_warn(ranks, "%s", warning);
 }
 
 void comm_warn(const comm *ranks, const char *format, ...) {
     if (ranks->whole) ranks = ranks->whole;
-    if (!ranks->warnings.receive) return;
+    if (!ranks->warnings.receive || muted) return;
     char text[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
