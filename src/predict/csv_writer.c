@@ -22,7 +22,6 @@ typedef struct {
 } part;
 
 typedef struct {
-    const table *data;
     const forest *model;
     const char *group; // the exchange's contribution_group
     stave_output output;
@@ -111,7 +110,7 @@ static stave_status write_names(csv_writer *writer, const forest *model) {
     part *line = &writer->parts[0];
     TRY(RESERVE(line->text, line->capacity, 1));
     if (writer->has_id || writer->numbered)
-        TRY(add_name(line, writer->has_id ? table_id_name(writer->data) : "row"));
+        TRY(add_name(line, writer->has_id ? writer->ids.ids->name : "row"));
     for (int64_t i = 0; i < writer->width; i++) {
         char spare[NUMBER_BYTES], *made = NULL;
         const char *name = spare;
@@ -218,11 +217,36 @@ static stave_status close_file(csv_writer *writer, stave_status status) {
     return output_file_close(&writer->file, write_behind_close(&writer->out, status));
 }
 
+static void free_writer(csv_writer *writer) {
+    for (int i = 0; i < writer->threads; i++) {
+        free(writer->parts[i].text);
+        free(writer->parts[i].ids.bytes);
+    }
+    id_cursor_clear(&writer->ids);
+    free(writer->parts);
+}
+
+stave_status write_values(const forest *model, const double *values, int64_t rows, id_cursor ids,
+                          int threads, const char *path) {
+    csv_writer writer = {.model = model,
+                         .has_id = ids.ids->name != NULL,
+                         .output = STAVE_OUTPUT_VALUE,
+                         .width = model->outputs,
+                         .out = {.file = &writer.file},
+                         .ids = ids,
+                         .threads = threads};
+    TRY(ALLOCATE(writer.parts, threads));
+    stave_status status = output_file_open(&writer.file, path);
+    if (!status) status = receive(&writer, &(result_rows){.count = rows, .results = values});
+    status = close_file(&writer, status);
+    free_writer(&writer);
+    return status;
+}
+
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path) {
     const bool root = predictor_receives(scorer);
-    csv_writer writer = {.data = data,
-                         .model = scorer->model,
+    csv_writer writer = {.model = scorer->model,
                          .group = exchange_of(scorer->ranks)->contribution_group,
                          .has_id = table_id_name(data) != NULL,
                          .output = (stave_output)options->output,
@@ -240,11 +264,6 @@ stave_status predict_to_file(predictor *scorer, table *data, const stave_options
     else
         status =
             comm_agree(scorer->ranks, root ? close_file(&writer, start_file(&writer)) : STAVE_OK);
-    for (int i = 0; i < writer.threads; i++) {
-        free(writer.parts[i].text);
-        free(writer.parts[i].ids.bytes);
-    }
-    id_cursor_clear(&writer.ids);
-    free(writer.parts);
+    free_writer(&writer);
     return status;
 }

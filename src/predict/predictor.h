@@ -31,6 +31,9 @@ stave_status predict_table(predictor *scorer, table *data, const stave_options *
 // Collective. `path` is used only where predictor_receives().
 stave_status predict_to_file(predictor *scorer, table *data, const stave_options *options,
                              const char *path);
+// Writes a file like that from a [rows][outputs] array of values that are already known.
+stave_status write_values(const forest *model, const double *values, int64_t rows, id_cursor ids,
+                          int threads, const char *path);
 
 // These two are collective, and give every rank all rows' results, in its device's memory.
 // A rank whose model has no leaf values gets none.
