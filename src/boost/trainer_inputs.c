@@ -77,6 +77,11 @@ stave_status trainer_set_options(trainer *training, const stave_options *options
 static stave_status check_order(const table *source, const forest *model, const int32_t *found) {
     static const char rule[] =
         "to continue training, the table must have the model's columns, in the same order";
+    for (int64_t column = 0; model->variants && column < model->columns; column++)
+        if (found[column] >= source->columns)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s lacks the variant %s, or has other alleles for it; %s",
+                        source->meta.origin, quote_text(model->names[column]).text, rule);
     for (int64_t column = 0; model->names && column < model->columns; column++)
         if (found[column] != column)
             return FAIL(STAVE_ERROR_INPUT, "%s has the column %s in another place; %s",
@@ -96,8 +101,7 @@ static stave_status merge_categories(table *source, forest *model) {
     if (!status) status = ALLOCATE(found, model->columns);
     if (!status) {
         memset(used, true, (size_t)model->columns);
-        status = table_match_columns(source, model->columns, model->names, used, model->dropped,
-                                     model->dropped_count, found);
+        status = table_match_columns(source, MODEL_COLUMNS(model, used), found);
     }
     if (!status) status = comm_agree(source->ranks, check_order(source, model, found));
     if (!status) status = table_extend_categories(source, model->columns, model->categories, found);
@@ -106,6 +110,26 @@ static stave_status merge_categories(table *source, forest *model) {
     free(used);
     free(found);
     return status;
+}
+
+// The shard counts the model's alleles, whatever the table does, and so must its validation sets.
+static stave_status take_model_variants(shard *data, const forest *model) {
+    if (!model->variants) return STAVE_OK;
+    table_schema *schema = &data->schema;
+    host_free_texts(schema->names, schema->columns);
+    host_free_texts(schema->variants, schema->columns);
+    schema->variants = NULL;
+    TRY(host_copy_texts(&schema->names, model->names, model->columns));
+    return host_copy_texts(&schema->variants, model->variants, model->columns);
+}
+
+// Collective.
+static stave_status bin_for_model(trainer *training, table *source, forest *model) {
+    stave_status status = merge_categories(source, model);
+    if (!status) status = shard_build(source, &training->config.options, &training->own_data);
+    table_forget_alignment(source);
+    return status ? status
+                  : comm_agree(source->ranks, take_model_variants(training->own_data, model));
 }
 
 // Collective. Opens the booster on the table, to continue the model in `training->boost`, whose
@@ -120,8 +144,7 @@ static stave_status open_booster(trainer *training, table *source) {
     const stave_status status = predict_training_margins(training->ranks, model, source, margins);
     table_set_quiet(source, false);
     TRY(status);
-    TRY(merge_categories(source, model));
-    TRY(shard_build(source, &training->config.options, &training->own_data));
+    TRY(bin_for_model(training, source, model));
     const booster_start start = {.model = model, .margins = margins};
     TRY(booster_open(&training->boost, training->own_data, &training->config.options, &start));
     device_release(dev, &training->own_data);

@@ -20,7 +20,7 @@ static stave_status share_weights(table *source, int holder, bool weighted_cuts)
     if (is_holder && source->meta.weights)
         for (int64_t row = 0; row < source->rows; row++)
             weights[row] =
-                weighted_cuts ? source->meta.weights[row] : source->meta.weights[row] > 0;
+                weighted_cuts ? source->meta.weights[row] : (float)(source->meta.weights[row] > 0);
     stave_status status =
         comm_broadcast(job, weights, source->rows * (int64_t)sizeof *weights, holder);
     if (!status && !is_holder) status = table_set_weights(source, weights, source->rows);
@@ -52,6 +52,12 @@ static stave_status widen(void *pointer, size_t size, column_span own, int64_t a
     return STAVE_OK;
 }
 
+static stave_status fill_with_empty(char **texts, int64_t count) {
+    for (int64_t c = 0; texts && c < count; c++)
+        if (!texts[c]) TRY(host_copy_text(&texts[c], ""));
+    return STAVE_OK;
+}
+
 // Makes the shard's columns count from `first`, among the `all` columns of all parties.
 static stave_status renumber_columns(shard *data, int64_t first, int64_t all) {
     const column_span own = {first, data->schema.columns};
@@ -60,12 +66,13 @@ static stave_status renumber_columns(shard *data, int64_t first, int64_t all) {
                     "the parties have %lld features in all, but training needs from 1 to %lld",
                     (long long)all, (long long)MAX_COLUMNS);
     TRY(widen((void *)&data->schema.names, sizeof *data->schema.names, own, all));
+    TRY(widen((void *)&data->schema.variants, sizeof *data->schema.variants, own, all));
     TRY(widen((void *)&data->schema.categories, sizeof *data->schema.categories, own, all));
     data->schema.columns = all;
     data->unseen_columns.before = own.first;
     data->unseen_columns.after = all - own.first - own.count;
-    for (int64_t c = 0; data->schema.names && c < all; c++)
-        if (!data->schema.names[c]) TRY(host_copy_text(&data->schema.names[c], ""));
+    TRY(fill_with_empty(data->schema.names, all));
+    TRY(fill_with_empty(data->schema.variants, all));
     for (int64_t c = 0; c < shard_columns(data); c++) data->global_column[c] += (int32_t)own.first;
     for (int64_t i = 0; i < data->splittable_count; i++) data->splittable[i] += (int32_t)own.first;
     return STAVE_OK;

@@ -30,8 +30,7 @@ static bool owns_feature(const table_request *request, int64_t feature) {
     if (data->layout == STAVE_WHOLE_TABLE)
         return feature * comm_size(scorer->ranks) / scorer->layout.features ==
                comm_rank(scorer->ranks);
-    const int32_t column = request->table_column[feature];
-    return column >= data->first_held && column < data->end_held;
+    return table_holds(data, request->table_column[feature]);
 }
 
 static stave_status open_owned_features(column_pass *pass, bool sparse) {

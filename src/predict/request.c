@@ -43,8 +43,7 @@ static stave_status find_features(const predictor *scorer, table *data, int32_t 
     TRY(ALLOCATE(used, model->columns));
     for (int64_t s = 0; s < scorer->layout.features; s++) used[scorer->map.column[s]] = true;
     stave_status status =
-        table_match_own_columns(data, forest_own_columns(model), model->columns, model->names, used,
-                                model->dropped, model->dropped_count, found);
+        table_match_own_columns(data, forest_own_columns(model), MODEL_COLUMNS(model, used), found);
     free(used);
     if (!status) status = table_match_categories(data, model->columns, model->categories, found);
     for (int64_t s = 0; s < scorer->layout.features; s++) found[s] = found[scorer->map.column[s]];
@@ -147,6 +146,7 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);
     table_allow_device_views(data, false);
     (void)table_recode(data, scorer->map.recoded, NULL, 0, &request.recoded);
+    table_forget_alignment(data);
     free(found);
     // No rank may report success before the last rows are delivered.
     return status ? status : comm_agree(scorer->ranks, STAVE_OK);

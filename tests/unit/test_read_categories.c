@@ -139,8 +139,8 @@ static const categories known[] = {
 
 static table *open_for_model(const char *text, const char *const *settings, int32_t found[3]) {
     table *data = open_text(text, settings);
-    ASSERT_OK(table_match_columns(data, 3, (char *[]){"c", "k", "x"}, (bool[]){true, true, true},
-                                  NULL, 0, found));
+    const model_columns model = {3, (char *[]){"c", "k", "x"}, .used = (bool[]){true, true, true}};
+    ASSERT_OK(table_match_columns(data, &model, found));
     return data;
 }
 

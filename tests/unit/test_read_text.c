@@ -190,8 +190,9 @@ static const char *matched(const char *text, bool named) {
     static char result[MESSAGE_BYTES];
     table *data = open_text(text, NO_OPTIONS);
     int32_t found[2];
-    if (table_match_columns(data, 2, named ? (char *[]){"a", "b"} : NULL, (bool[]){true, true},
-                            (int64_t[]){0}, 1, found))
+    const model_columns model = {
+        2, named ? (char *[]){"a", "b"} : NULL, NULL, (bool[]){true, true}, (int64_t[]){0}, 1};
+    if (table_match_columns(data, &model, found))
         (void)snprintf(result, sizeof result, "%s", status_message());
     else
         (void)snprintf(result, sizeof result, "%d %d", found[0], found[1]);

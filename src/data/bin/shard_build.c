@@ -5,26 +5,25 @@
 #include "base/memory.h"
 #include "data/bin/binning.h"
 
-static stave_status copy_schema(shard *data, int64_t columns, char *const *names,
-                                const categories *known, const int64_t *dropped,
-                                int64_t dropped_count) {
-    data->schema.columns = columns;
-    data->schema.dropped_count = dropped_count;
-    TRY(host_copy_texts(&data->schema.names, names, columns));
-    TRY(categories_copy(&data->schema.categories, known, columns));
-    return DUPLICATE(data->schema.dropped, dropped, dropped_count);
+static stave_status copy_schema(const table_schema *from, table_schema *to) {
+    to->columns = from->columns;
+    to->dropped_count = from->dropped_count;
+    TRY(host_copy_texts(&to->names, from->names, from->columns));
+    TRY(host_copy_texts(&to->variants, from->variants, from->columns));
+    TRY(categories_copy(&to->categories, from->categories, from->columns));
+    return DUPLICATE(to->dropped, from->dropped, from->dropped_count);
 }
 
 static stave_status outline(value_stream *input, const stave_options *options,
                             storage_option storage, device_kind kind, shard *data) {
     table *source = input->source;
     TRY(table_find_categories(source));
-    int64_t dropped_count;
-    const int64_t *dropped = table_dropped_columns(source, &dropped_count);
+    table_schema schema = {source->columns, source->names, source->variants,
+                           .categories = source->categories};
+    schema.dropped = (int64_t *)table_dropped_columns(source, &schema.dropped_count);
     data->cuts.max_bins = options->max_bins;
     input->method = (cut_method){options->rare_values, options->weighted_cuts};
-    TRY(copy_schema(data, source->columns, source->names, source->categories, dropped,
-                    dropped_count));
+    TRY(copy_schema(&schema, &data->schema));
     return shard_take_columns(input, storage, kind, data);
 }
 
@@ -44,8 +43,7 @@ static stave_status copy_layout(const shard *from, shard *data) {
     TRY(DUPLICATE(data->splittable, from->splittable, from->splittable_count));
     data->unseen_columns = from->unseen_columns;
     TRY(DUPLICATE(data->splittable_place, from->splittable_place, count));
-    return copy_schema(data, from->schema.columns, from->schema.names, from->schema.categories,
-                       from->schema.dropped, from->schema.dropped_count);
+    return copy_schema(&from->schema, &data->schema);
 }
 
 // Collective. Sets `*found`, which the caller frees, to the table's column for each of training's.
@@ -56,8 +54,7 @@ static stave_status match_columns(table *source, const shard *training, int32_t 
     TRY(ALLOCATE(used, columns));
     for (int64_t i = 0; i < training->splittable_count; i++) used[training->splittable[i]] = true;
     const stave_status status = table_match_own_columns(
-        source, shard_own_columns(training), columns, training->schema.names, used,
-        training->schema.dropped, training->schema.dropped_count, *found);
+        source, shard_own_columns(training), MODEL_COLUMNS(&training->schema, used), *found);
     free(used);
     return status ? status
                   : table_match_categories(source, columns, training->schema.categories, *found);
@@ -155,6 +152,7 @@ stave_status shard_build_like(table *source, const shard *training, shard **out)
     if (!status) status = copy_layout(training, *out);
     if (!status) status = shard_fill(&input, found, *out);
     if (!status) status = shard_copy_by_column(*out, false);
+    table_forget_alignment(source);
     free(found);
     return finish(status, &input, out);
 }

@@ -34,20 +34,23 @@ static stave_status select_columns(shard_filler *filler, const int32_t *found) {
     const table *source = filler->input->source;
     const shard *data = filler->data;
     const int64_t first = source->first_held, held = source->end_held - first;
+    const int64_t readable = table_readable_columns(source); // those held, and then the absent
     TRY(ALLOCATE(filler->places, shard_columns(data)));
-    TRY(ALLOCATE(filler->selected, min_i64(held, shard_columns(data))));
+    TRY(ALLOCATE(filler->selected, min_i64(readable, shard_columns(data))));
     for (int64_t i = 0; i < shard_columns(data); i++) {
         const int32_t column = found ? found[data->global_column[i]] : data->global_column[i];
-        if (column < first || column >= first + held) return not_held(filler, column);
-        filler->places[i] = (int32_t)(column - first);
+        const bool absent = column >= source->columns;
+        if (!absent && !table_holds(source, column)) return not_held(filler, column);
+        filler->places[i] = (int32_t)(absent ? held + column - source->columns : column - first);
     }
-    int32_t *place; // of each column that is held
-    TRY(ALLOCATE(place, held));
+    int32_t *place; // of each column that can be read
+    TRY(ALLOCATE(place, readable));
     for (int64_t i = 0; i < shard_columns(data); i++) place[filler->places[i]] = 1;
-    for (int64_t c = 0; c < held; c++) {
+    for (int64_t c = 0; c < readable; c++) {
         if (!place[c]) continue;
         place[c] = (int32_t)filler->selected_count;
-        filler->selected[filler->selected_count++] = (int32_t)(first + c);
+        filler->selected[filler->selected_count++] =
+            (int32_t)(c < held ? first + c : source->columns + c - held);
     }
     for (int64_t i = 0; i < shard_columns(data); i++) filler->places[i] = place[filler->places[i]];
     free(place);

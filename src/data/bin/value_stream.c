@@ -19,7 +19,7 @@ typedef struct {
 } chunk_writer;
 
 stave_status stream_open(value_stream *input, table *source) {
-    const int64_t held = source->end_held - source->first_held;
+    const int64_t held = table_readable_columns(source);
     *input = (value_stream){.source = source, .dev = comm_device(source->ranks)};
     const int64_t all = source->rows * held;
     const int64_t cells = clamp_i64(all / LEAST_CHUNKS, LEAST_CHUNK_CELLS, CHUNK_CELLS);

@@ -14,6 +14,7 @@
 #include "data/table/assemble.h"
 #include "data/table/join/join.h"
 #include "data/table/row_fields.h"
+#include "data/table/variant/alignment.h"
 
 #define RANK_MARK "{rank}"
 
@@ -279,6 +280,7 @@ static stave_status open_table(comm *ranks, table_paths paths, const stave_optio
         status =
             table_assemble(job.ranks, status, job.reader, job.origin, job.metadata.rows, &data);
     }
+    if (!status) table_limit_absent_variants(data, options);
     if (!status) status = share_row_fields(&job, data);
     row_metadata_clear(&job.metadata);
     label_table_close(&job.labels);

@@ -1,4 +1,4 @@
-// Finds a model's columns in a table, by name or by position.
+// Finds a model's columns in a table, by variant, by name or by position.
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,16 +7,8 @@
 #include "base/quote.h"
 #include "data/table/reader.h"
 #include "data/table/table.h"
+#include "data/table/variant/alignment.h"
 #include "data/table/word_set.h"
-
-// The columns that a model needs.
-typedef struct {
-    int64_t columns;
-    char *const *names;
-    const bool *used;
-    const int64_t *dropped;
-    int64_t dropped_count;
-} model_columns;
 
 // Columns of the same name can be told apart only by their order, so that must be exactly the
 // model's.
@@ -84,6 +76,20 @@ static stave_status match_by_name(const table *data, const model_columns *model,
     name_index_clear(&in_table);
     name_index_clear(&in_model);
     return status;
+}
+
+// The columns that are not variants, such as covariates, still go by name.
+static stave_status match_by_variant(table *data, const model_columns *model, int32_t *found) {
+    bool *used;
+    TRY(ALLOCATE(used, model->columns));
+    bool any = false;
+    for (int64_t i = 0; i < model->columns; i++)
+        any |= used[i] = model->used[i] && !*model->variants[i];
+    model_columns others = *model;
+    others.used = used;
+    const stave_status status = any ? match_by_name(data, &others, found) : STAVE_OK;
+    free(used);
+    return status ? status : table_align(data, model, found);
 }
 
 // Makes features of the fields from the last one up to `fields`.
@@ -177,8 +183,11 @@ static stave_status match_by_position(table *data, const model_columns *model, i
 }
 
 static stave_status match(table *data, const model_columns *model, int32_t *found) {
-    TRY(model->names && data->names ? match_by_name(data, model, found)
-                                    : match_by_position(data, model, found));
+    table_forget_alignment(data);
+    TRY(model->variants && data->variants ? match_by_variant(data, model, found)
+        : model->names && data->names     ? match_by_name(data, model, found)
+                                          : match_by_position(data, model, found));
+    table_warn_of_unchecked_alleles(data, model);
     table_reader *reader = data->reader;
     free(reader->use.needed);
     TRY(ALLOCATE(reader->use.needed, reader->fields));
@@ -190,19 +199,20 @@ static stave_status match(table *data, const model_columns *model, int32_t *foun
     return STAVE_OK;
 }
 
-stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
-                                 const int64_t *dropped, int64_t dropped_count, int32_t *found) {
-    const model_columns model = {columns, names, used, dropped, dropped_count};
-    return comm_agree(data->ranks, match(data, &model, found));
+stave_status table_match_columns(table *data, const model_columns *model, int32_t *found) {
+    return comm_agree(data->ranks, match(data, model, found));
 }
 
-stave_status table_match_own_columns(table *data, column_span own, int64_t columns,
-                                     char *const *names, const bool *used, const int64_t *dropped,
-                                     int64_t dropped_count, int32_t *found) {
-    memset(found, -1, (size_t)columns * sizeof *found);
-    if (columns && !own.count) return STAVE_OK;
-    return table_match_columns(data, own.count, names ? names + own.first : NULL, used + own.first,
-                               dropped, dropped_count, found + own.first);
+stave_status table_match_own_columns(table *data, column_span own, const model_columns *model,
+                                     int32_t *found) {
+    memset(found, -1, (size_t)model->columns * sizeof *found);
+    if (model->columns && !own.count) return STAVE_OK;
+    model_columns part = *model;
+    part.columns = own.count;
+    part.used += own.first;
+    if (part.names) part.names += own.first;
+    if (part.variants) part.variants += own.first;
+    return table_match_columns(data, &part, found + own.first);
 }
 
 stave_status table_recode(table *data, recodings how, const int32_t *columns, int64_t count,

@@ -10,11 +10,19 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/table/join/join.h"
+#include "data/table/variant/aligned_pass.h"
+
+void table_forget_alignment(table *data) {
+    free(data->alignment.swapped);
+    data->alignment.swapped = NULL;
+    data->alignment.absent_columns = 0;
+}
 
 void table_free(table *data) {
     if (!data) return;
     free(data->server_positions);
     table_forget_categories(data);
+    table_forget_alignment(data);
     reader_free(data->reader);
     host_free_texts(data->names, data->columns);
     host_free_texts(data->variants, data->columns);
@@ -109,12 +117,33 @@ static stave_status run_pass(table *data, const selection *cells, int64_t share_
     return warn_of_merging(data, cells, &reading);
 }
 
+static stave_status run_aligned_pass(table *data, const selection *cells, int64_t share_rows,
+                                     batch_sink sink, void *context) {
+    selection read = *cells;
+    while (data->alignment.absent_columns && read.column_count &&
+           read.columns[read.column_count - 1] >= data->columns)
+        read.column_count--;
+    aligning_sink aligner = {.swapped = data->alignment.swapped,
+                             .columns = cells->columns,
+                             .column_count = cells->column_count,
+                             .threads = comm_device(data->ranks)->threads,
+                             .whole_batches = share_rows > 0,
+                             .sink = sink,
+                             .context = context};
+    if (!aligning_is_needed(&aligner, read.column_count))
+        return run_pass(data, cells, share_rows, sink, context);
+    const stave_status status = run_pass(data, &read, share_rows, align_batch, &aligner);
+    free(aligner.read);
+    free(aligner.aligned);
+    return status;
+}
+
 void table_set_quiet(table *data, bool quiet) {
     data->warnings.quiet = quiet;
 }
 
 stave_status table_scan(table *data, const selection *cells, batch_sink sink, void *context) {
-    return run_pass(data, cells, 0, sink, context);
+    return run_aligned_pass(data, cells, 0, sink, context);
 }
 
 stave_status table_scan_share(table *data, const selection *cells, int64_t most_rows,
@@ -124,7 +153,7 @@ stave_status table_scan_share(table *data, const selection *cells, int64_t most_
                                        "every row, and every rank has the whole table");
     if (data->reader->order && comm_size(data->ranks) > 1)
         return FAIL(STAVE_ERROR_USAGE, "the rows of a joined table cannot be divided among ranks");
-    return run_pass(data, cells, min_i64(most_rows, MAX_ROWS), sink, context);
+    return run_aligned_pass(data, cells, min_i64(most_rows, MAX_ROWS), sink, context);
 }
 
 const int64_t *table_dropped_columns(const table *data, int64_t *count) {

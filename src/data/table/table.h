@@ -22,9 +22,23 @@ typedef struct {
     bool quiet;             // passes warn of nothing, because the categories are not final yet
     bool watches_unseen;    // the next pass that meets a category unknown to the model will warn
     bool warned_of_merging; // of integers that float32 cannot tell apart
+    bool warned_of_alleles; // that cannot be compared with a model's
     bool resolution_checked;
     unsigned unread_files; // a bit for each kind of file, such as FILE.weight, that was warned of
 } table_warnings;
+
+// How a table's variants differ from those of the model that it was matched to. Passes give 2 - x
+// for a variant whose alleles are swapped. A variant that the model needs and the table lacks gets
+// an *absent column*, whose values are all missing. Those are numbered after the table's own
+// columns, and any rank can read them.
+typedef struct {
+    double absent_limit; // the value of --max-absent-variants
+    uint32_t reported;   // a checksum of the latest report, so that it is not given twice
+
+    // These two last until table_forget_alignment().
+    bool *swapped; // by column; NULL if none is
+    int64_t absent_columns;
+} variant_alignment;
 
 typedef struct stave_table {
     comm *ranks;
@@ -42,6 +56,7 @@ typedef struct stave_table {
     int32_t *server_positions;
     bool compared; // with the tables of the other organisations that train with this one
     table_warnings warnings;
+    variant_alignment alignment;
     struct table_reader *reader;
 } table;
 
@@ -95,19 +110,46 @@ void table_allow_device_views(table *data, bool allowed);
 stave_status table_scan_share(table *data, const selection *cells, int64_t most_rows,
                               batch_sink sink, void *context);
 
-// Collective. Finds a model's columns in the table. `names` is the model's, or NULL. found[i]
-// becomes the table's column for the model's column i, or -1 where used[i] is false. It goes by
-// name where both have names, else by position. `dropped` lists, ascending, where the training
-// file had columns that were not features, so that a file without a header may have them or not.
-// It may widen the table: a LibSVM file has zeros in the columns that it never mentions.
-stave_status table_match_columns(table *data, int64_t columns, char *const *names, const bool *used,
-                                 const int64_t *dropped, int64_t dropped_count, int32_t *found);
+// The columns of a model, or of the table that it is trained on. It owns nothing.
+typedef struct {
+    int64_t columns;
+    char *const *names, *const *variants; // either may be NULL
+    const bool *used;
+    // Where the training file had columns that were not features, ascending, so that a file without
+    // a header may have them or not.
+    const int64_t *dropped;
+    int64_t dropped_count;
+} model_columns;
+
+// The model_columns of a forest or a table_schema.
+#define MODEL_COLUMNS(of, is_used)                                                                 \
+    (&(model_columns){(of)->columns, (of)->names, (of)->variants, is_used, (of)->dropped,          \
+                      (of)->dropped_count})
+
+// Collective. Finds a model's columns in the table. found[i] becomes the table's column for the
+// model's column i, or -1 where used[i] is false. It goes by variant where both have variants, by
+// name where both have names, and else by position. It may widen the table: a LibSVM file has zeros
+// in the columns that it never mentions.
+stave_status table_match_columns(table *data, const model_columns *model, int32_t *found);
 
 // Collective. The same, if only the columns in `own` are in this table. The arrays still cover all
 // columns, and the others are not found.
-stave_status table_match_own_columns(table *data, column_span own, int64_t columns,
-                                     char *const *names, const bool *used, const int64_t *dropped,
-                                     int64_t dropped_count, int32_t *found);
+stave_status table_match_own_columns(table *data, column_span own, const model_columns *model,
+                                     int32_t *found);
+
+// Whoever has matched a table to a model calls this after the last pass for that model.
+void table_forget_alignment(table *data);
+
+// Whether this rank reads a matched column, where each rank has its own. Rank 0 takes the absent.
+static inline bool table_holds(const table *data, int64_t column) {
+    if (column >= data->columns) return comm_rank(data->ranks) == 0;
+    return column >= data->first_held && column < data->end_held;
+}
+
+// How many columns a pass on this rank can select.
+static inline int64_t table_readable_columns(const table *data) {
+    return data->end_held - data->first_held + data->alignment.absent_columns;
+}
 
 // These three are collective, and set `categories`, which passes then go by.
 // For training: finds the categories in the rows of positive weight, unless that has been done.

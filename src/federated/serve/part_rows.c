@@ -36,16 +36,19 @@ static stave_status take_batch(void *context, const batch *view, int64_t first) 
 // A column's floats fill whole 64-bit words, so that the ranks can sum them.
 static stave_status allocate_columns(column_pass *pass) {
     const table *data = pass->data;
-    TRY(ALLOCATE(pass->part_column, data->columns));
-    TRY(ALLOCATE(pass->scanned, data->columns));
-    for (int64_t c = 0; c < data->columns; c++) pass->part_column[c] = -1;
+    const int64_t columns = data->columns + data->alignment.absent_columns;
+    TRY(ALLOCATE(pass->part_column, columns));
+    TRY(ALLOCATE(pass->scanned, columns));
+    for (int64_t c = 0; c < columns; c++) pass->part_column[c] = -1;
     for (int32_t c = 0; c < pass->rows->columns; c++) {
         if (!pass->wanted[c]) continue;
         TRY(ALLOCATE(pass->rows->values[c], round_up(data->rows, 2)));
         pass->part_column[pass->found[c]] = c;
     }
-    for (int64_t c = data->first_held; c < data->end_held; c++)
-        if (pass->part_column[c] >= 0) pass->scanned[pass->scanned_count++] = (int32_t)c;
+    for (int64_t c = 0; c < columns; c++)
+        if (pass->part_column[c] >= 0 &&
+            (data->layout == STAVE_WHOLE_TABLE || table_holds(data, c)))
+            pass->scanned[pass->scanned_count++] = (int32_t)c;
     return ALLOCATE(pass->block, BLOCK_CELLS + pass->scanned_count);
 }
 
@@ -70,8 +73,7 @@ static stave_status read_columns(column_pass *pass, const forest *part, bool all
     table *data = pass->data;
     TRY(comm_agree(data->ranks, choose_columns(pass, part, all_columns)));
     if (!pass->wanted_count) return STAVE_OK;
-    TRY(table_match_columns(data, part->columns, part->names, pass->wanted, part->dropped,
-                            part->dropped_count, pass->found));
+    TRY(table_match_columns(data, MODEL_COLUMNS(part, pass->wanted), pass->found));
     TRY(table_match_categories(data, part->columns, part->categories, pass->found));
     TRY(comm_agree(data->ranks, allocate_columns(pass)));
     const selection cells = {.columns = pass->scanned, .column_count = pass->scanned_count};
@@ -87,6 +89,7 @@ static stave_status read_columns(column_pass *pass, const forest *part, bool all
 stave_status part_rows_read(part_rows *rows, const forest *part, table *data, bool all_columns) {
     column_pass pass = {.rows = rows, .data = data};
     const stave_status status = read_columns(&pass, part, all_columns);
+    table_forget_alignment(data);
     free(pass.wanted);
     free(pass.found);
     free(pass.part_column);

@@ -100,7 +100,7 @@ static stave_status take_model_kinds(category_search *search, const model_catego
     const table *data = search->data;
     for (int64_t i = 0; i < model->columns; i++) {
         const int64_t column = model->found[i];
-        if (column < 0) continue;
+        if (column < 0 || column >= data->columns) continue; // unused, or an absent variant
         const categories *known = model->known && model->known[i].count ? &model->known[i] : NULL;
         const int kind = !known ? COLUMN_NUMBERS : known->words ? COLUMN_WORDS : COLUMN_CODES;
         if (search->kinds[column] == (known ? COLUMN_NUMBERS : COLUMN_CATEGORICAL))
