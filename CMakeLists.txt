@@ -130,6 +130,7 @@ set_target_properties(stave stave_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH 
 if(SKBUILD)
   install(TARGETS stave_shared LIBRARY DESTINATION stave)
   set_target_properties(stave PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_wheel_program(stave_shared)
 else()
   include(cmake/install.cmake)
 endif()

@@ -136,6 +136,10 @@ stave_status stave_option_find(const char *name, const stave_option **option);
 // bytes, including the terminating NUL.
 void stave_option_values(const stave_option *option, char *text, size_t bytes);
 
+// Names a copy of DuckDB's C library, for Stave to load if it needs to read Parquet and does not
+// find the one that it was built with. Only the first call counts.
+stave_status stave_set_duckdb(const char *path);
+
 // ---- Jobs ----
 
 typedef struct stave_job stave_job;
@@ -150,6 +154,17 @@ stave_status stave_job_open(const stave_options *options, stave_job **job);
 // process works alone, even under a launcher, and Stave makes no call to MPI.
 stave_status stave_job_open_on(const void *communicator, const stave_options *options,
                                stave_job **job);
+
+// Ranks may also be threads of one process, which need no MPI and no launcher. Create a group, have
+// each of `ranks` threads open the job with its own rank, from 0, and free the group when all have
+// closed it. A group serves one job. The ranks divide the machine's GPUs or cores as processes do.
+typedef struct stave_thread_group stave_thread_group;
+stave_status stave_thread_group_create(int ranks, stave_thread_group **group);
+void stave_thread_group_free(stave_thread_group *group);
+// Collective.
+stave_status stave_job_open_thread(stave_thread_group *group, int rank,
+                                   const stave_options *options, stave_job **job);
+
 // Collective. Initialises MPI if the launcher started other ranks. You do not have to call this,
 // because it is the first step of stave_job_open(). It is the only step that has no time limit,
 // however, so you may want to call it separately and time it from another thread.

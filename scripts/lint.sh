@@ -24,7 +24,7 @@ echo "== ruff"
 "$tools/bin/ruff" check .
 "$tools/bin/ruff" format --check .
 echo "== mypy"
-"$tools/bin/mypy" bench scripts python/stave jobs tests/fuzz
+"$tools/bin/mypy" bench scripts python/stave python/_stave_native jobs tests/fuzz
 echo "== clang-format"
 sources '\.(c|h|cpp|cu|cuh)' | xargs -0 clang-format-14 --dry-run --Werror
 echo "== clang-tidy"

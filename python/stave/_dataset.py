@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from ctypes import c_void_p
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._arrays import cells_of, floats, is_arrow, is_frame, paths_in
+from ._arrays import Cells, cells_of, floats, is_arrow, is_frame, paths_in
 from ._arrow import without_index
 from ._frames import frame_cells
 from ._integers import restore_digits
@@ -203,7 +204,7 @@ def _open_array(
     missing: float,
 ) -> c_void_p:
     data, own = rows.data, _given_labels(rows)
-    cells = None if is_frame(data) else cells_of(data)
+    cells = None if is_frame(data) else job.once(lambda: cells_of(data))
     count = data.shape[1] if cells is None else cells.batch.columns
     if own is not None and len(own) != count:
         raise InputError(
@@ -216,7 +217,7 @@ def _open_array(
     )
     names = None
     if own and model and total == count and (order := order_by_number(own, model)):
-        data, total = data.iloc[:, order], len(order)
+        data, total = job.once(lambda: rows.data.iloc[:, order]), len(order)
         marked = set(declared)
         declared = [c for c, place in enumerate(order) if place in marked]
     elif own is not None and (are_strings(own) if labels is None else go_by_name(labels, model)):
@@ -227,17 +228,21 @@ def _open_array(
             return model.has_words(model.places[names[c]]) if names[c] in model.places else None
         return model.has_words(first + c) if model is not None and total == model.count else None
 
-    if cells is None:
-        cells = frame_cells(data, declared, has_words)
-    else:
-        cells.categorical = declared
-        restore_digits(cells, data, set(declared), has_words)
+    def with_words(found: Cells | None) -> Cells:
+        if found is None:
+            found = frame_cells(data, declared, has_words)
+        else:
+            found.categorical = declared
+            restore_digits(found, data, set(declared), has_words)
+        if missing.is_integer():  # large integer categories have become strings
+            for words in found.words.values():
+                words[:] = ["" if word == str(int(missing)) else word for word in words]
+        return found
+
+    cells = job.once(partial(with_words, cells))
     owner.callback(lambda: cells)  # keeps the arrays alive until the table is freed
     arguments = job, ctypes.byref(cells.batch), None if names is None else texts(names), layout
     table = job.make(owner, library.stave_table_free, library.stave_table_from_batch, *arguments)
-    if missing.is_integer():  # large integer categories have become strings
-        for words in cells.words.values():
-            words[:] = ["" if word == str(int(missing)) else word for word in words]
     lists = [Words(c, texts(words), len(words)) for c, words in cells.words.items()]
     job.call(library.stave_table_set_words, table, (Words * len(lists))(*lists), len(lists))
     if is_frame(data):

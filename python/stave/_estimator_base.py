@@ -193,7 +193,7 @@ class Estimator(FittedMethods, BaseEstimator):
         names = ("device", "threads", "missing") + (
             () if comm is None else ("comm", "timeout", "federated")
         )
-        in_python = ("metric", "learning-rate", "disable_default_eval_metric")
+        in_python = ("metric", "learning-rate", "disable_default_eval_metric", "ranks")
         settings = {k: v for k, v in self._settings().items() if main_name(k) not in in_python}
         return Options(settings).only(names)
 

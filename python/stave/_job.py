@@ -2,8 +2,10 @@
 
 import ctypes
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from ctypes import c_void_p
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ._interrupts import call_interruptibly, held_interrupts
@@ -12,6 +14,18 @@ from ._links import log_links
 from ._options import Options
 
 T = TypeVar("T")
+
+
+@dataclass
+class ThreadRank:
+    """Takes the place of a communicator, for a rank that is a thread of this process."""
+
+    group: c_void_p
+    rank: int
+    stop: threading.Event  # set to interrupt all ranks
+    # All ranks' values for a gather. Two lists take turns, since a rank may be one gather ahead.
+    values: list[list[Any]]
+    gathers: int = 0
 
 
 def _address_of(comm: Any) -> int | None:
@@ -33,6 +47,7 @@ class Job(ExitStack):
     def __init__(self, options: Options, comm: Any = None) -> None:
         super().__init__()
         self.comm = comm
+        self._thread = comm if isinstance(comm, ThreadRank) else None
         self.federated = options.given.get("federated", "false").lower() not in ("false", "no", "0")
         self._failed = False
         self._warnings: list[bytes] = []
@@ -43,7 +58,10 @@ class Job(ExitStack):
         log_links()
         try:  # with the option listen, this may wait for as long as no other party connects
             opened = ctypes.byref(self._as_parameter_)
-            self._run(library.stave_job_open_on, _address_of(comm), options, opened)
+            if self._thread:
+                self._run(library.stave_job_open_thread, comm.group, comm.rank, options, opened)
+            else:
+                self._run(library.stave_job_open_on, _address_of(comm), options, opened)
         except BaseException:
             self.close()
             raise
@@ -67,6 +85,7 @@ class Job(ExitStack):
         self.show_warnings()
 
     def _run(self, function: Any, *arguments: Any, stop: threading.Event | None = None) -> None:
+        stop = self._thread.stop if self._thread else stop
         status, interrupt = call_interruptibly(function, *arguments, stop=stop)
         self._failed |= status != 0
         if interrupt:
@@ -93,6 +112,18 @@ class Job(ExitStack):
         """
         if self.comm is None:
             return [mine]
+        if thread := self._thread:
+            thread.gathers += 1
+            values = thread.values[thread.gathers % 2]
+            values[thread.rank] = mine
+            self.call(library.stave_job_agree, self, 0, None)
+            return list(values)
         with held_interrupts():
             self.call(library.stave_job_agree, self, 0, None)
             return list(self.comm.allgather(mine))
+
+    def once(self, make: Callable[[], T]) -> T:
+        """Collective. Returns `make()`, which ranks that are threads of one process share."""
+        if self._thread is None:
+            return make()
+        return self.gather([make()] if self._thread.rank == 0 else [])[0][0]

@@ -6,8 +6,9 @@ import os
 import warnings
 from collections.abc import Iterable
 from ctypes import POINTER, Structure, c_char_p, c_double, c_int, c_int64, c_void_p
-from pathlib import Path
 from typing import Any
+
+from _stave_native import load_library
 
 HOST, DEVICE = 0, 1
 WHOLE_TABLE, OWN_COLUMNS = 0, 1
@@ -119,6 +120,9 @@ _FUNCTIONS = {
     "options_free": "v:p",
     "option_find": "i:sp",
     "job_open_on": "i:ppp",
+    "thread_group_create": "i:ip",
+    "thread_group_free": "v:p",
+    "job_open_thread": "i:pipp",
     "job_close": "v:p",
     "job_on_warning": "v:ppp",
     "job_agree": "i:pis",
@@ -185,11 +189,7 @@ _FUNCTIONS = {
 
 
 def _load() -> ctypes.CDLL:
-    path = os.environ.get("STAVE_LIBRARY") or Path(__file__).with_name("libstave.so")
-    try:
-        loaded = ctypes.CDLL(str(path))
-    except OSError as error:
-        raise ImportError(f"cannot load Stave's library: {error}") from None
+    loaded = load_library()
     for name, signature in _FUNCTIONS.items():
         function = getattr(loaded, "stave_" + name)
         function.restype = _TYPES[signature[0]]

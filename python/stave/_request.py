@@ -21,4 +21,5 @@ class Request:
     metrics: list[OwnMetric] = field(default_factory=list)
     callbacks: list[Any] = field(default_factory=list)
     init_model: Model | None = None
+    ranks: Any = None  # how many threads of this process are ranks
     is_lightgbms: bool = False  # whether the call is spelt as LightGBM's `train` is

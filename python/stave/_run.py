@@ -13,7 +13,7 @@ from ._progress import Progress
 from ._request import Request
 
 if TYPE_CHECKING:
-    from ._training import _Trainer
+    from ._trainer import Trainer
 
 
 class Run:
@@ -25,7 +25,7 @@ class Run:
     history: the same for all sets, under Stave's names for the metrics.
     """
 
-    def __init__(self, trainer: "_Trainer", request: Request, options: Options) -> None:
+    def __init__(self, trainer: "Trainer", request: Request, options: Options) -> None:
         self._trainer, self._request, self._options = trainer, request, options
         self._sets = dict(request.valid)
         self._model: Model | None = None
@@ -95,7 +95,7 @@ class Run:
         """Makes the model end with round `epoch` of this run, which was best for this metric."""
         self.kept_rounds, self._watched = self._first_round + epoch + 1, (rows, metric)
 
-    def _running(self) -> "_Trainer":
+    def _running(self) -> "Trainer":
         if not self._trainer.is_open:
             raise InputError("this training has ended")
         return self._trainer

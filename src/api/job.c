@@ -5,6 +5,8 @@
 #include "api/checks.h"
 #include "base/memory.h"
 #include "comm/launcher.h"
+#include "comm/message/threads.h"
+#include "data/read/parquet/engine.h"
 #include "federated/job.h"
 #include "federated/link/session.h"
 #include "federated/serve/predict.h"
@@ -42,6 +44,33 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
     TRY(comm_open_on(communicator, options, job));
     TRY(federated_start(job, options));
     return open_links(options, job);
+}
+
+stave_status stave_thread_group_create(int ranks, stave_thread_group **group) {
+    NEED(group);
+    *group = NULL;
+    return thread_group_create(ranks, group);
+}
+
+void stave_thread_group_free(stave_thread_group *group) {
+    thread_group_free(group);
+}
+
+stave_status stave_job_open_thread(stave_thread_group *group, int rank,
+                                   const stave_options *options, stave_job **job) {
+    NEED(job);
+    *job = NULL;
+    NEED(group);
+    NEED(options);
+    KEEP_CALLERS_GPU(options->device != WANT_CPU);
+    TRY(comm_open_thread(group, rank, options, job));
+    TRY(federated_start(job, options));
+    return open_links(options, job);
+}
+
+stave_status stave_set_duckdb(const char *path) {
+    NEED(path);
+    return engine_set_library(path);
 }
 
 stave_status stave_launcher_join(void) {

@@ -10,8 +10,8 @@ _Static_assert(sizeof(nccl_id) == sizeof(ncclUniqueId), "an nccl_id holds an ncc
 
 #define FUNCTIONS(X)                                                                               \
     X(GetLastError)                                                                                \
-    X(GetErrorString) X(GetUniqueId) X(CommInitRankConfig) X(AllReduce) X(CommGetAsyncError)       \
-        X(CommAbort)
+    X(GetErrorString)                                                                              \
+    X(GetUniqueId) X(CommInitRankConfig) X(AllReduce) X(CommGetAsyncError) X(CommAbort)
 
 static struct {
 #define DECLARE(name) __typeof__(nccl##name) *(name);

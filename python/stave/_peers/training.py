@@ -100,10 +100,12 @@ def _is_named(item: Any) -> bool:
 
 
 def read_functions(given: Keywords, request: Request) -> None:
-    """Reads the objective, the metrics, the callbacks and the model to start from."""
+    """Reads the objective, the metrics, the callbacks, the model to start from and the ranks."""
     options, maximize = request.options, given.take("maximize")
     request.callbacks += list(given.take("callbacks", default=()))
     request.init_model = _as_model(given.take("init_model", "xgb_model"))
+    set_option(options, "ranks", given.take("ranks"))
+    request.ranks = options.pop("ranks", None)
     _read_objective(given, request)
     _read_metrics(given, request, maximize)
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))

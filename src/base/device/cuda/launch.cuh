@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
+#include <mutex>
 
 #include "base/device/device.h"
 
@@ -54,11 +55,20 @@ template <typename Kernel> void allow_shared(device *dev, Kernel kernel, size_t 
         "asking for shared memory");
 }
 
+// That limit is one setting for all threads on a GPU, so ranks that may be threads of this process
+// take turns from setting it until they have used it. Ranks on different GPUs must not: a launch
+// may block until another rank has launched its part of a collective.
+inline std::unique_lock<std::mutex> lock_shared_limit(const device *dev) {
+    static std::mutex limit;
+    return dev->sharers > 1 ? std::unique_lock(limit) : std::unique_lock<std::mutex>();
+}
+
 // Queues a kernel. An empty grid is no work.
 template <typename... Parameters, typename... Arguments>
 void launch(device *dev, const char *what, void (*kernel)(Parameters...), launch_shape shape,
             Arguments... arguments) {
     if (!shape.grid.x || !shape.grid.y || !shape.grid.z) return;
+    const auto turn = lock_shared_limit(dev);
     allow_shared(dev, kernel, shape.shared_bytes);
     cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
     early.val.programmaticStreamSerializationAllowed = 1;
@@ -76,6 +86,7 @@ inline unsigned blocks_for(int64_t count, int64_t per_block) {
 template <typename Kernel>
 int64_t resident_blocks(device *dev, Kernel kernel, int threads, size_t shared_bytes) {
     int blocks = 0;
+    const auto turn = lock_shared_limit(dev);
     allow_shared(dev, kernel, shared_bytes);
     cuda_check(
         dev, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes),

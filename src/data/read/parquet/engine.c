@@ -3,7 +3,9 @@
 
 #include <dlfcn.h>
 #include <duckdb.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -36,15 +38,25 @@ struct engine_cursor {
 
 static stave_status cannot_load(const engine *duck) {
     return FAIL(STAVE_ERROR_IO,
-                "%s is a Parquet file, which needs DuckDB's library (%s); set STAVE_DUCKDB to the "
-                "path of libduckdb.so",
+                "%s is a Parquet file, which needs DuckDB's library (%s); run pip install "
+                "'stave-boost[parquet]', or set STAVE_DUCKDB to the path of libduckdb.so",
                 duck->path, dlerror());
+}
+
+static _Atomic(char *) set_library;
+
+stave_status engine_set_library(const char *path) {
+    char *copy = strdup(path), *none = NULL;
+    if (!copy) return FAIL(STAVE_ERROR_MEMORY, "out of memory for a path");
+    if (!atomic_compare_exchange_strong(&set_library, &none, copy)) free(copy);
+    return STAVE_OK;
 }
 
 // The library stays loaded for the life of the process.
 static stave_status load(engine *duck) {
     const char *chosen = secure_getenv("STAVE_DUCKDB");
     void *library = dlopen(chosen ? chosen : STAVE_DUCKDB, RTLD_NOW | RTLD_LOCAL);
+    if (!library && !chosen && set_library) library = dlopen(set_library, RTLD_NOW | RTLD_LOCAL);
     if (!library && !chosen) library = dlopen("libduckdb.so", RTLD_NOW | RTLD_LOCAL);
     if (!library) return cannot_load(duck);
 #define FIND(name)                                                                                 \

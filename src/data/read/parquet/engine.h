@@ -16,6 +16,9 @@ typedef struct {
 // The columns are valid during the call.
 typedef stave_status (*engine_sink)(void *context, const engine_column *columns, int64_t rows);
 
+// As stave_set_duckdb().
+stave_status engine_set_library(const char *path);
+
 // `path` is for messages, and must outlive the engine. The caller closes it, after a failure too.
 stave_status engine_open(const char *path, engine **out);
 void engine_close(engine *database);

@@ -8,6 +8,10 @@ stave_status engine_open(const char *path, engine **out) {
                 path);
 }
 
+stave_status engine_set_library(const char *path) {
+    return STAVE_OK;
+}
+
 void engine_close(engine *database) {}
 
 stave_status engine_query(engine *database, const char *sql, engine_sink sink, void *context) {
