@@ -278,6 +278,11 @@ const option_entry option_table[] = {
       "The memory that each rank may use for histograms, in MiB. With 0, Stave chooses it for the "
       "device. It affects speed, and never changes the model.",
       TRAIN, AGREE_NEVER, false, NULL, RARE}, REAL(histogram_memory, 0, 1e9)},
+    {{"two-bit", "", training, "WORD", "auto",
+      "Whether to store a column of at most three values, such as a genotype, in 2 bits a cell "
+      "instead of a byte. It never changes the model. auto does so on the CPU if there are many "
+      "such columns. A GPU does so only with yes, and that code has not yet run on a real GPU.",
+      TRAIN, AGREE_NEVER, false, toggles, RARE}, CHOICE(two_bit)},
 
     {{"grow", "grow-policy", shape, "WORD", "depth",
       "Which leaves to split first: the shallowest (depth), or those with the highest gain "

@@ -42,6 +42,7 @@ struct stave_options {
     double alpha;            // already copied to the option that it stands for
     double histogram_memory; // MiB a rank; 0 lets the device decide
     int weighted_cuts, rare_values;
+    int two_bit; // a toggle_option
 
     // The shape of trees.
     int grow; // a grow_policy

@@ -72,6 +72,15 @@ SHARED bool task_is_shared(const schedule *plan, int64_t index) {
     return position % plan->span + plan->tasks[index].count > plan->span;
 }
 
+// The task that starts in the segment before this one and goes on into this one, or -1. Each shared
+// task is that of exactly one segment.
+SHARED int64_t task_entering(const schedule *plan, int64_t segment) {
+    const int64_t index = first_task_in(plan, segment);
+    if (index >= plan->end) return -1;
+    const int64_t before = segment * plan->span - task_position(plan, index);
+    return before > 0 && before <= plan->span ? index : -1;
+}
+
 // Where the rows of all the batch's tasks are.
 SHARED row_range batch_rows(const node_table *nodes, level_info level, int64_t tree) {
     const int64_t end = min_i64(level.end_task, nodes->frontiers[tree].tasks);

@@ -35,7 +35,7 @@ def options_in(text):
 
 def test_each_training_option_changes_the_model(stave, data):
     section = run("train", "--help", "all").stdout.split("Training:")[1].split("\n\n")[0]
-    assert options_in(section) == {*TRAINING_CHANGES, "histogram-memory"}
+    assert options_in(section) == {*TRAINING_CHANGES, "histogram-memory", "two-bit"}
     base = {"label": "y", "weight": "w", "rounds": 3}
     reference = stave.train(data, **base).model["trees"]
     for name, value in {**TRAINING_CHANGES, "weight": None, "ignore": "x0"}.items():

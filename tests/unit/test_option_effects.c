@@ -8,7 +8,7 @@ static const char other_jobs[] =
     "margin-file id ignore categorical "
     "numeric header separator missing num-class train-metric histogram-memory output split device "
     "weighted-cuts rare-values " // test_cuts has the tables on which these matter
-    "comm threads timeout listen connect identity trust key-bits own-trees";
+    "two-bit comm threads timeout listen connect identity trust key-bits own-trees";
 
 #define STOPPING "rounds=60 learning-rate=0.3 early-stopping=1 "
 

@@ -47,6 +47,7 @@ static const scenario SCENARIOS[] = {
      .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=5 subsample=0.8 histogram-memory=0.02", 6000, 70, 2, 2, 9,
      .storage = STORE_TWO_BITS, .least_leaves = 16},
+    {"max-depth=3", 5000, 600, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
 };
 
 static made_table draw_table(const scenario *shape) {

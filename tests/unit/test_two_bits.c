@@ -45,10 +45,6 @@ static int64_t summed(int64_t count) {
     return count;
 }
 
-static bool allows(storage_option storage) {
-    return may_store_two_bits(storage, test_device_kind());
-}
-
 static uint64_t digest_of(const shard *data) {
     uint64_t digest;
     ASSERT_OK(shard_digest(data, &digest));
@@ -81,8 +77,7 @@ START_TEST(two_bits_hold_the_bins_that_bytes_do) {
     made.storage = STORE_TWO_BITS;
     shard *data = shard_of(test_comm(), &made, &options), *valid = shard_like(data, &made);
     ck_assert_int_eq(summed(bytes->two_bit.columns), 0);
-    if (allows(STORE_TWO_BITS))
-        ck_assert_int_ge(summed(data->two_bit.columns), made.columns / KINDS * 5);
+    ck_assert_int_ge(summed(data->two_bit.columns), made.columns / KINDS * 5);
     assert_binned(data, &made);
     assert_binned(valid, &made);
     ck_assert_uint_eq(digest_of(data), digest_of(bytes));
@@ -99,7 +94,8 @@ START_TEST(a_rank_needs_enough_such_columns_to_store_them_in_two_bits) {
     shard *data = shard_of(test_comm(), &made, &options);
     int64_t fitting = 0;
     for (int64_t c = 0; c < shard_columns(data); c++) fitting += data->cuts.count[c] <= 2;
-    ck_assert_int_eq(data->two_bit.columns, _i && test_device_kind() == DEVICE_CPU ? fitting : 0);
+    const bool automatic = may_store_two_bits(STORE_AUTO, test_device_kind());
+    ck_assert_int_eq(data->two_bit.columns, _i && automatic ? fitting : 0);
     shard_free(data);
     free_made(&made);
 }

@@ -235,10 +235,13 @@ static stave_status assign_columns(value_stream *input, column_assignment *assig
 
 stave_status shard_take_columns(value_stream *input, storage_option storage, device_kind kind,
                                 shard *data) {
-    int64_t allowed = may_store_two_bits(storage, kind);
-    TRY(comm_min_host(data->ranks, &allowed, 1));
+    int64_t least[] = {may_store_two_bits(storage, kind), storage, -(int64_t)storage};
+    TRY(comm_min_host(data->ranks, least, 3));
+    if (least[1] != -least[2])
+        return comm_agree(data->ranks, FAIL(STAVE_ERROR_USAGE,
+                                            "the ranks differ in --two-bit; give all the same"));
     column_assignment assignment = {
-        .source = input->source, .data = data, .storage = storage, .two_bits_allowed = allowed};
+        .source = input->source, .data = data, .storage = storage, .two_bits_allowed = least[0]};
     const stave_status status = assign_columns(input, &assignment);
     free(assignment.found.summaries);
     free(assignment.found.cuts);

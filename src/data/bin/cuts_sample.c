@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "data/bin/binning.h"
 
-// The sample is read in several passes if it exceeds both this and the size of the finished bins.
-// So it sets the peak of memory only for a small table, on any device.
+// The sample is read in several passes if it exceeds both this and a byte for each of the table's
+// cells. It also keeps to half of the free memory, since 2-bit columns fit where bytes would not.
 enum { SAMPLE_BYTES = 256 << 20 };
 
 typedef struct {
@@ -16,14 +16,15 @@ typedef struct {
     column_summary *summaries;
 } dense_sampler;
 
-static int64_t sample_passes(int64_t rows, int64_t sampled, int64_t columns) {
-    return max_i64(1, divide_up(sampled * columns * 4, max_i64(SAMPLE_BYTES, rows * columns)));
+static int64_t sample_passes(device *dev, int64_t rows, int64_t sampled, int64_t columns) {
+    const int64_t room = min_i64(rows * columns, device_available(dev) / 2);
+    return max_i64(1, divide_up(sampled * columns * 4, max_i64(SAMPLE_BYTES, room)));
 }
 
 int64_t shard_sample_bytes(device *dev, int64_t rows, int64_t columns, int64_t max_bins, bool alone,
                            int64_t *cached) {
     const int64_t sampled = sample_size(rows, max_bins), cells = rows * columns;
-    const int64_t most = divide_up(columns, sample_passes(rows, sampled, columns));
+    const int64_t most = divide_up(columns, sample_passes(dev, rows, sampled, columns));
     *cached = alone && sampled == rows && stream_would_cache(dev, cells) ? 4 * cells : 0;
     const int64_t scratch =
         dev->kind == DEVICE_CUDA ? min_i64(most * sampled, SORT_KEYS) : sampled * dev->threads;
@@ -77,12 +78,14 @@ static stave_status hold_sample(dense_sampler *sampler, int64_t columns) {
 static stave_status cut_in_passes(dense_sampler *sampler, const selection *all) {
     const table *source = sampler->input->source;
     const int64_t count = all->column_count;
-    int64_t passes =
-        source->sparse ? 1 : sample_passes(source->rows, sampler->sample.shape.rows, count);
+    int64_t passes = source->sparse ? 1
+                                    : sample_passes(sampler->input->dev, source->rows,
+                                                    sampler->sample.shape.rows, count);
     TRY(comm_max_host(source->ranks, &passes, 1));
     const int64_t most = divide_up(count, passes);
     // A sample of every row is the table itself, which binning need not read again.
-    if (count && !source->sparse && !all->rows && comm_size(source->ranks) == 1)
+    if (count && count == source->columns && !source->sparse && !all->rows &&
+        comm_size(source->ranks) == 1)
         TRY(stream_cache(sampler->input, all));
     if (!source->sparse) TRY(hold_sample(sampler, most));
     for (int64_t pass = 0; pass < passes; pass++) {

@@ -99,21 +99,25 @@ static inline float shard_threshold(const shard *data, int64_t column, int64_t b
 }
 
 // Where the columns that fit in one byte go. It changes speed and memory, and never the model.
-// STORE_TWO_BITS takes every column that fits in 2 bits, and leaves the others to STORE_AUTO.
+// STORE_TWO_BITS takes every column that fits in 2 bits, and STORE_NO_TWO_BITS takes none. Both
+// leave the other columns to STORE_AUTO.
 typedef enum {
     STORE_AUTO,
     STORE_BYTES,
     STORE_ENTRIES,
     STORE_TWO_BITS,
+    STORE_NO_TWO_BITS,
     STORAGE_OPTIONS
 } storage_option;
 
+// What --two-bit asks for.
+storage_option storage_asked(const stave_options *options);
 // Whether a shard on this kind of device may have 2-bit columns. Nothing else decides that.
 bool may_store_two_bits(storage_option storage, device_kind kind);
 // Whether STORE_AUTO gives a rank 2-bit columns, if it has this many that would fit.
 bool two_bits_pay(int64_t columns);
 
-// Collective. Reads the options max-bins and colsample. Only a custom objective needs no labels.
+// Collective. Only a custom objective needs no labels.
 stave_status shard_build(table *source, const stave_options *options, shard **out);
 stave_status shard_build_stored(table *source, const stave_options *options, storage_option storage,
                                 shard **out);
@@ -133,7 +137,7 @@ stave_status shard_outline(table *source, const stave_options *options, device_k
 stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
                         int64_t count, shard **out);
 void shard_free(shard *data);
-// Refuses options that ask for other cuts than the shard has. The message calls the shard `name`.
+// Refuses options that ask for other cuts or storage than the shard has. The message calls the shard `name`.
 stave_status shard_check_options(const shard *data, const stave_options *options, const char *name);
 // Whether bins of this shape are kept column by column as well.
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);

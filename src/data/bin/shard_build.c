@@ -125,11 +125,11 @@ stave_status shard_build_stored(table *source, const stave_options *options, sto
 }
 
 stave_status shard_build_partial(table *source, const stave_options *options, shard **out) {
-    return build(source, options, STORE_AUTO, true, out);
+    return build(source, options, storage_asked(options), true, out);
 }
 
 stave_status shard_build(table *source, const stave_options *options, shard **out) {
-    return shard_build_stored(source, options, STORE_AUTO, out);
+    return shard_build_stored(source, options, storage_asked(options), out);
 }
 
 stave_status shard_outline(table *source, const stave_options *options, device_kind kind,
@@ -138,7 +138,7 @@ stave_status shard_outline(table *source, const stave_options *options, device_k
     value_stream input = {0};
     stave_status status = start(source, false, &input, out);
     if (!status) status = check_has_features(source);
-    if (!status) status = outline(&input, options, STORE_AUTO, kind, *out);
+    if (!status) status = outline(&input, options, storage_asked(options), kind, *out);
     return finish(status, &input, out);
 }
 

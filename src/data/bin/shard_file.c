@@ -240,7 +240,7 @@ static stave_status read_shard(shard_io *io, const char *path, const stave_optio
 
 stave_status shard_load(comm *ranks, const char *pattern, const stave_options *options,
                         shard **out) {
-    return shard_load_stored(ranks, pattern, options, STORE_AUTO, out);
+    return shard_load_stored(ranks, pattern, options, storage_asked(options), out);
 }
 
 stave_status shard_load_stored(comm *ranks, const char *pattern, const stave_options *options,

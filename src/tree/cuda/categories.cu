@@ -4,7 +4,7 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "tree/cuda/ops.cuh"
-#include "tree/search.h"
+#include "tree/two_bit.h"
 
 constexpr int THREADS = 256;
 
@@ -26,9 +26,11 @@ static __device__ void sort_keys(uint64_t *keys, int count) {
 }
 
 // All threads get the same view.
-static __device__ bin_view view_of(const binned_columns &binned, const tiled_columns &tiled,
-                                   const histogram_pool &pool, const histogram_task &task, int side,
+static __device__ bin_view view_of(const grow_state &state, const histogram_task &task, int side,
                                    gradient_stats node, category_column about) {
+    const binned_columns &binned = state.binned;
+    const tiled_columns &tiled = state.tiled;
+    const histogram_pool &pool = state.pool;
     using block_reduce = cub::BlockReduce<gradient_stats, THREADS>;
     __shared__ block_reduce::TempStorage scratch;
     __shared__ sums bins[MAX_TILE_BINS];
@@ -39,6 +41,12 @@ static __device__ bin_view view_of(const binned_columns &binned, const tiled_col
         const tile_view tile = tile_on(&pool, blockIdx.y, &task, side, position / TILE_COLUMNS);
         for (int bin = int(threadIdx.x); bin < about.bins; bin += THREADS)
             unpack_bin(tile, int(position % TILE_COLUMNS), bin, bins, rows);
+        __syncthreads();
+        return {bins, rows, about.bins, -1, {}};
+    }
+    if (about.local >= first_two_bit(&binned)) {
+        if (!threadIdx.x)
+            unpack_two_bit(&state, blockIdx.y, slot_on(&task, side), about.local, node, bins, rows);
         __syncthreads();
         return {bins, rows, about.bins, -1, {}};
     }
@@ -76,8 +84,7 @@ static __global__ __launch_bounds__(THREADS) void category_kernel(GROW_STATE, le
         return;
     }
     if (!threadIdx.x) count = 0;
-    const bin_view view =
-        view_of(state.binned, state.tiled, state.pool, task, side, evaluator.node, about);
+    const bin_view view = view_of(state, task, side, evaluator.node, about);
     const column_info column = state.binned.info[about.local];
     uint64_t *keys = keys_for(&state.categorical, scratch, about, fast_keys);
     uint32_t *set = candidate_set(&state.categorical, scratch, column);

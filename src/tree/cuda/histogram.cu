@@ -214,17 +214,14 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     }
 }
 
-// Clears the histograms that several segments add to. A task that crosses the start of a segment is
-// cleared by that segment's blocks, unless it also crosses the start of the segment before.
+// Clears the histograms that several segments add to.
 static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape shape) {
     constexpr int QUADS_PER_BIN = SUMS_PER_BIN * sizeof(int64_t) / sizeof(uint4);
     const int segment = int(blockIdx.y) + 1, tree = int(blockIdx.z);
     wait_for_previous_kernel();
     const schedule plan = schedule_of(&state.nodes, level, tree, shape);
-    const int64_t index = first_task_in(&plan, segment);
-    if (index >= plan.end) return;
-    const int64_t before = segment * plan.span - task_position(&plan, index);
-    if (before <= 0 || before > plan.span) return;
+    const int64_t index = task_entering(&plan, segment);
+    if (index < 0) return;
     const tile_view all = tile_on(&state.pool, tree, &plan.tasks[index], 0, 0);
     for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x;
          i < state.pool.tile_bins * QUADS_PER_BIN; i += int64_t(gridDim.x) * blockDim.x) {
@@ -233,22 +230,6 @@ static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape
         if (all.rows) all.rows[i] = 0;
     }
     static_assert(QUADS_PER_BIN == TILE_COLUMNS);
-}
-
-// Chooses the number of segments, for one to four waves of blocks, that leaves the least of the GPU
-// idle in the last wave.
-static int64_t count_segments(int64_t resident, int64_t across) {
-    int64_t segments = 1;
-    double best = 0;
-    for (int waves = 1; waves <= 4; waves++) {
-        const int64_t count = max_i64(1, waves * resident / across);
-        const double busy = double(count * across) / double(round_up(count * across, resident));
-        if (busy > best + 0.04) {
-            best = busy;
-            segments = count;
-        }
-    }
-    return segments;
 }
 
 static size_t tile_bytes(const grow_workspace *workspace, tile_contents what) {

@@ -14,6 +14,7 @@ void cuda_build_tiles(const grow_workspace *workspace, level_info level);
 void cuda_search_tiles(const grow_workspace *workspace, level_info level);
 void cuda_build_entries(const grow_workspace *workspace, level_info level);
 void cuda_search_entries(const grow_workspace *workspace, level_info level);
+void cuda_search_two_bits(const grow_workspace *workspace, level_info level);
 void cuda_search_categories(const grow_workspace *workspace, level_info level);
 void cuda_propose(const grow_workspace *workspace, level_info level);
 void cuda_select(const grow_workspace *workspace, level_info level);
@@ -88,6 +89,22 @@ template <int WARPS> __device__ void write_block_best(const split &own, split *o
     if (threadIdx.x >= WARP) return;
     const split leader = leaders[threadIdx.x % WARPS];
     if (wins_warp(leader)) *out = leader;
+}
+
+// Chooses the number of segments, for one to four waves of blocks, that leaves the least of the GPU
+// idle in the last wave.
+inline int64_t count_segments(int64_t resident, int64_t across) {
+    int64_t segments = 1;
+    double best = 0;
+    for (int waves = 1; waves <= 4; waves++) {
+        const int64_t count = max_i64(1, waves * resident / across);
+        const double busy = double(count * across) / double(round_up(count * across, resident));
+        if (busy > best + 0.04) {
+            best = busy;
+            segments = count;
+        }
+    }
+    return segments;
 }
 
 // The grid for kernels whose blocks each take one part of one task of the batch.

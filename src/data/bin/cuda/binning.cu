@@ -146,4 +146,32 @@ static void transpose(device *dev, const shard *data) {
            data->by_column, data->rows, data->columns);
 }
 
-const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose, nullptr};
+// A block takes 32 bytes of many rows, a warp a row, and a lane the four columns of one byte.
+static __global__ void pack_kernel(value_chunk chunk, const byte_rule *rules, two_bit_matrix matrix,
+                                   int64_t *missing) {
+    const int64_t byte = int64_t(blockIdx.x) * WARP + threadIdx.x, first = byte * CELLS_PER_BYTE;
+    if (byte >= two_bit_row_bytes(matrix.columns)) return;
+    const strip_view strip = strip_of(&matrix, byte / STRIP_BYTES);
+    const int64_t top = int64_t(blockIdx.y) * BIN_BLOCK_ROWS;
+    bool any = false;
+    for (int64_t r = top + threadIdx.y; r < min_i64(top + BIN_BLOCK_ROWS, chunk.rows); r += WARPS) {
+        int32_t cells = 0;
+        for (int c = 0; c < CELLS_PER_BYTE && first + c < matrix.columns; c++) {
+            const byte_rule column = rules[first + c];
+            const int32_t cell = bin_of(column.rule, chunk.values[r * chunk.width + column.source]);
+            any |= cell == MISSING_BIN;
+            cells |= cell << 2 * c;
+        }
+        strip.cells[(chunk.first + r) * strip.row_bytes + byte % STRIP_BYTES] = uint8_t(cells);
+    }
+    if (any) *missing = 1;
+}
+
+static void pack(device *dev, value_chunk chunk, const byte_rule *rules, two_bit_matrix matrix,
+                 int64_t *missing) {
+    const dim3 grid(blocks_for(two_bit_row_bytes(matrix.columns), WARP),
+                    blocks_for(chunk.rows, BIN_BLOCK_ROWS));
+    launch(dev, "packing bins", pack_kernel, {grid, {WARP, WARPS}}, chunk, rules, matrix, missing);
+}
+
+const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose, pack};
