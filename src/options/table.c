@@ -186,6 +186,10 @@ const option_entry option_table[] = {
       "auto, a table with labels, as in training, leaves the row out, and a table without labels "
       "stops with an error.",
       ALL, AGREE_ALWAYS, false, unmatched_rules, RARE}, CHOICE(unmatched)},
+    {{"max-absent-variants", "", reading, "X", "0.25",
+      "When PLINK files are matched to a model, the largest share of the variants that it uses "
+      "which may be absent or have other alleles. Those count as missing, and more are an error.",
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, REAL(max_absent_variants, 0, 1)},
     {{"lead", "", reading, "", "no",
       "When ranks' files are matched by --id, give this to the rank whose file decides the rows "
       "and their order. By default that is the first rank with labels, or rank 0 if none has "

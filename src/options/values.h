@@ -34,6 +34,7 @@ struct stave_options {
     int header;                           // a header_option
     int lead;
     int unmatched; // an unmatched_option
+    double max_absent_variants;
 
     // Training.
     objective_kind objective;

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "data/table/variant/pair.h"
+#include "options/options.h"
 
 typedef struct {
     int64_t of[VARIANT_OUTCOMES];
@@ -14,7 +15,12 @@ typedef struct {
 } outcome_counts;
 
 void table_limit_absent_variants(table *data, const stave_options *options) {
-    data->alignment.absent_limit = 0.25;
+    data->alignment.absent_limit = options->max_absent_variants;
+    if (!data->variants && options_given(options, "max-absent-variants") &&
+        comm_rank(data->ranks) == 0)
+        comm_warn(data->ranks,
+                  "--max-absent-variants has no effect on %s, which is not from PLINK files",
+                  data->meta.origin);
 }
 
 static stave_status apply_outcomes(table *data, const model_columns *model, const uint8_t *outcomes,
