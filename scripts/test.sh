@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 
 scripts/packages.sh check iproute2 libsubunit-dev locales pkg-config python3-numpy \
     python3-pytest python3-sklearn valgrind
+scripts/packages.sh gemma-doc plink1.9 plink2 || echo "Without PLINK, some tests will be skipped."
 scripts/peers.sh || echo "Without XGBoost and LightGBM, the comparisons with them will be skipped."
 scripts/slurm.sh || echo "Without Slurm, the tests of jobs/ will be skipped."
 scripts/parquet.sh --tests || echo "Without DuckDB, the Parquet tests will be skipped."

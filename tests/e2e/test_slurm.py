@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from genotypes import random_cohort
 from helpers import PROGRAM, ROOT, flags, run
 from hosts import skip_under_sanitizers
 from processes import wait_until
@@ -60,6 +61,20 @@ def test_two_nodes_train_and_predict_as_one_rank_does(slurm, stave, launcher):
     words = flags(data=ODD_NAME, model="m.json", out="p.csv", device="cpu")
     slurm.submit(folder, "predict.sbatch", ["--ntasks=2"], words, **env).finish()
     assert (folder / "p.csv").read_bytes() == stave.predict(ODD_NAME, alone).bytes
+
+
+def test_one_job_goes_from_genotypes_to_scores_and_variants(slurm, stave):
+    folder = stave.folder
+    bed, cohort = random_cohort(1).write(folder, "a"), random_cohort(2).swap([0]).write(folder, "b")
+    training = {"data": bed, "label": "PHENO1", "device": "cpu", "rounds": 5}
+    words = ["my results", *flags(**training), "--", *flags(data=cohort, device="cpu")]
+    slurm.submit(folder, "genotypes.sbatch", ["--ntasks=2"], words).finish()
+    alone = stave.train(**training, id="IID")
+    assert {path.name: path.read_bytes() for path in (folder / "my results").iterdir()} == {
+        "model.json": alone.bytes,
+        "variants.txt": run("inspect", "--model", alone.path).stdout.encode(),
+        "scores.csv": stave.predict(cohort, alone, id="IID").bytes,
+    }
 
 
 @pytest.mark.parametrize("script", ["train.sbatch", "predict.sbatch", "scaling.sbatch"])
