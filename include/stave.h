@@ -392,6 +392,14 @@ stave_status stave_table_set_label_words(stave_table *table, const char *const *
 // is the same as stave_table_set_labels().
 stave_status stave_table_set_label_columns(stave_table *table, const double *labels, int64_t rows,
                                            int64_t columns, const char *const *names);
+// Collective. Sets the labels of a survival model: each row's time, and 1 if the event happened
+// then or 0 if the row was censored.
+stave_status stave_table_set_survival(stave_table *table, const double *times, const double *events,
+                                      int64_t rows);
+// Collective. Sets a survival model's labels as bounds on each row's time. They are equal for an
+// event. A lower bound of 0 and an upper bound of INFINITY are open, and so is NaN.
+stave_status stave_table_set_label_bounds(stave_table *table, const double *lower,
+                                          const double *upper, int64_t rows);
 // Collective. Sets the number of rows in each query, for ranking. A query's rows must be adjacent.
 stave_status stave_table_set_groups(stave_table *table, const int64_t *sizes, int64_t groups);
 // Collective. Sets each row's starting margins, as a row-major [rows][outputs] array. They replace

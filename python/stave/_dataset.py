@@ -29,6 +29,7 @@ from ._names import (
 from ._options import Options
 from ._peers.dataset import DatasetMethods, takes_peers_keywords
 from ._rows import group_sizes, label_columns, refuse_gaps, vector, warn_of_other_order
+from ._survival import SURVIVAL_FIELDS, survival_columns
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -56,6 +57,10 @@ class Dataset(DatasetMethods):
     whole: applies when several MPI processes (ranks) work together. If True, every rank passes all
         the columns. If False, each rank passes only its own.
     id: each row's ID, as a string or an integer. Organisations match their rows by them.
+    event: for survival, True or 1 if the event happened at the time in `label`, and False or 0 if
+        the row was censored then. `label` may instead have both, as scikit-survival's array does.
+    label_lower_bound, label_upper_bound: for survival, bounds on each row's time, instead of
+        `label`.
     missing: a number that stands for a missing value in the features, as NaN always does. An array
         of int8 or uint8, such as bed-reader's with missing=-127, is read without being copied.
 
@@ -72,6 +77,9 @@ class Dataset(DatasetMethods):
     categorical: Iterable[Any] | int | None = ()
     whole: bool | None = False
     id: Any = None
+    event: Any = None
+    label_lower_bound: Any = None
+    label_upper_bound: Any = None
     missing: float | None = None
 
     def __post_init__(self) -> None:
@@ -260,8 +268,10 @@ def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndi
         job.call(function, table, *arguments)
 
 
-def _set_labels(job: Job, table: c_void_p, values: Any) -> None:
-    columns, names = label_columns(values)
+def _set_labels(job: Job, table: c_void_p, rows: Dataset) -> None:
+    values = rows.label
+    survival = survival_columns(values, rows.event, rows.label_lower_bound, rows.label_upper_bound)
+    columns, names = survival or label_columns(values)
     if any(_among_sharers(job, columns is not None)):
         if columns is None and values is not None:
             raise InputError("the label has one column on this rank, and several on another")
@@ -337,13 +347,17 @@ def open_table(
     if kind != "file":
         check(library.stave_table_set_missing(table, missing_number(rows, options)))
     warn_of_other_order(
-        rows.data, label=rows.label, weight=rows.weight, margin=rows.margin, id=rows.id
+        rows.data,
+        **{
+            name: getattr(rows, name)
+            for name in ("label", "weight", "margin", "id", *SURVIVAL_FIELDS)
+        },
     )
     weight = None if rows.weight is None else floats(vector(rows.weight, "weight"))
     group = None if rows.group is None else group_sizes(rows.group)
     margin = None if rows.margin is None else floats(rows.margin)
     margin = None if margin is None else margin.reshape(len(margin), -1)
-    _set_labels(job, table, rows.label)
+    _set_labels(job, table, rows)
     _pass(job, library.stave_table_set_weights, table, weight, np.float64)
     _pass(job, library.stave_table_set_groups, table, group, np.int64)
     _pass(job, library.stave_table_set_margins, table, margin, np.float64, ndim=2)

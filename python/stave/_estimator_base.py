@@ -21,6 +21,7 @@ from ._peers.keywords import Keywords
 from ._peers.training import read_functions, set_option
 from ._request import Objective, Request
 from ._rows import refuse_gaps, warn_of_other_order
+from ._survival import is_structured
 from ._training import train_as_requested
 from .callback import Schedule
 
@@ -122,6 +123,8 @@ class Estimator(FittedMethods, BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         y = to_host(y)
+        if is_structured(y):
+            return np.asarray(y)
         if y.ndim and y.dtype.kind != "f":  # scikit-learn has its own message for NaN
             refuse_gaps(y, "label")
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from ._arrays import to_host
+from ._dataset import Dataset
 from ._estimator_base import Estimator
+from ._evaluation import evaluate
 from ._library import InputError
 from ._model import Model
+from ._options import Options
 from ._peers.keywords import Keywords
 from ._peers.model import read_output
 from ._progress import Callback
@@ -53,6 +57,15 @@ class StaveRegressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any, *, comm: Any = None, **keywords: Any) -> Any:
         return self._predict(X, "value", comm, keywords)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Returns R², or for a survival model Harrell's concordance index."""
+        check_is_fitted(self)
+        if not self.model_.objective.startswith("survival:"):
+            return float(super().score(X, y, sample_weight))
+        rows = Dataset(self._features(X, False), y, weight=sample_weight)
+        options = Options(self._predict_options(None) | {"metric": "concordance"})
+        return evaluate(self.model_._columns, rows, options)
 
 
 class StaveClassifier(ClassifierMixin, Estimator):

@@ -134,6 +134,7 @@ _FUNCTIONS = {
     "table_open_files": "i:pplpp",
     "table_from_batch": "i:pppip",
     "table_from_arrow": "i:ppip",
+    "evaluate": "i:ppppp",
     "table_set_labels": "i:ppl",
     "table_set_label_columns": "i:ppllp",
     "table_set_label_words": "i:ppl",

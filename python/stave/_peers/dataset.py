@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._arrays import floats, is_frame, paths_in, to_host
 from .._library import InputError
 from .._rows import query_sizes, vector
+from .._survival import BOUND_NAMES, SURVIVAL_FIELDS
 from .keywords import Keywords
 
 T = TypeVar("T")
@@ -95,11 +96,25 @@ class DatasetMethods:
         """Replaces fields, which may have any of the names that the constructor takes."""
         given = Keywords("set_info", fields)
         new = read_fields(given) | {
-            name: given.take(name) for name in ("label", "weight") if name in fields
+            name: given.take(name)
+            for name in ("label", "weight", *SURVIVAL_FIELDS)
+            if name in fields
         }
         given.finish()
         vars(self).update(new)
         return self
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        self.set_info(**{field: data})
+
+    def get_float_info(self, field: str) -> NDArray[np.float64]:
+        """Returns the field of this name in XGBoost. It is empty if it was not given."""
+        if field not in ("label", "weight", "base_margin", *BOUND_NAMES):
+            raise InputError(f"a Dataset has no field of numbers that is called {field}")
+        values = (
+            self.get_label() if field == "label" else getattr(self, field.removeprefix("base_"))
+        )
+        return floats(() if values is None else values)
 
     def set_label(self: T, label: Any) -> T:
         vars(self)["label"] = label
