@@ -42,3 +42,12 @@ def test_threads_follow_a_model_that_is_replaced(numbers):
             model.load_model(contents[turn % 2])
             assert model.predict(row)[0] == model.predict(row)[0] == answers[turn % 2]
     assert all(call.result() <= set(answers) for call in calls)
+
+
+def test_single_rows_of_a_frame_reuse_the_models_categories(frame):
+    table, y = frame
+    model = stave.train({"rounds": 5}, Dataset(table, y == "low"))
+    expected, reversed_columns = model.predict(table), table.iloc[:, ::-1]
+    for row in range(12):
+        rows = (reversed_columns if row % 2 else table)[row : row + 1]
+        assert np.array_equal(model.predict(rows), expected[row : row + 1])

@@ -41,6 +41,7 @@ void predictor_free(predictor *scorer) {
     device_release(scorer->dev, &scorer->contribs);
     used_features_clear(&scorer->map);
     integer_columns_clear(&scorer->integers);
+    lookup_cache_clear(&scorer->lookups);
     predictor_free(scorer->coded);
     forest_free(scorer->coded_model);
     free(scorer);

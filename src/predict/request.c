@@ -33,7 +33,7 @@ static stave_status check_ranks_agree(const predictor *scorer, const stave_optio
 
 // Writes each feature's column in the table to `found`, which must have room for all the model's
 // columns.
-static stave_status find_features(const predictor *scorer, table *data, int32_t *found) {
+static stave_status find_features(predictor *scorer, table *data, int32_t *found) {
     const forest *model = scorer->model;
     table_warn_of_unread_files(data, TABLE_SCORED);
     // LightGBM writes the spaces in a name as underscores.
@@ -45,7 +45,9 @@ static stave_status find_features(const predictor *scorer, table *data, int32_t 
     stave_status status =
         table_match_own_columns(data, forest_own_columns(model), MODEL_COLUMNS(model, used), found);
     free(used);
-    if (!status) status = table_match_categories(data, model->columns, model->categories, found);
+    if (!status)
+        status = table_borrow_categories(data, model->columns, model->categories, found,
+                                         &scorer->lookups);
     for (int64_t s = 0; s < scorer->layout.features; s++) found[s] = found[scorer->map.column[s]];
     return status;
 }
@@ -142,11 +144,12 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
         status = table_recode(data, scorer->map.recoded, found, scorer->layout.features,
                               &request.recoded);
     status = exchange_of(scorer->ranks)->agree_after_table(scorer->ranks, status);
-    table_allow_device_views(data, !data->sparse && !scorer->layout.recoded.columns);
+    table_allow_device_views(data, !data->sparse && !scorer->map.recodes_doubles);
     if (!status) status = by_columns ? predict_by_columns(&request) : predict_by_rows(&request);
     table_allow_device_views(data, false);
     (void)table_recode(data, scorer->map.recoded, NULL, 0, &request.recoded);
     table_forget_alignment(data);
+    table_forget_categories(data);
     free(found);
     // No rank may report success before the last rows are delivered.
     return status ? status : comm_agree(scorer->ranks, STAVE_OK);

@@ -20,6 +20,7 @@ struct stave_predictor {
     used_features map;
     contrib_plan contribs;    // the first call that needs it builds it
     integer_columns integers; // likewise
+    lookup_cache lookups;     // likewise
     // For an imported model with `codes`: a second model and predictor, for arrays whose categories
     // are given as codes. They are created for the first such array.
     forest *coded_model;

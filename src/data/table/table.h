@@ -161,7 +161,20 @@ stave_status table_match_categories(table *data, int64_t columns, const categori
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found);
 
-// Undoes any of those three.
+// The hash tables of one model's categories, which are built when they are first needed. It starts
+// zeroed.
+typedef struct {
+    struct category_lookup *lookups; // by the model's column
+    int64_t count;
+} lookup_cache;
+
+// Collective. Like table_match_categories(), but it leaves `categories` unset and borrows from the
+// cache, so its time does not grow with their number. Undo it before you clear the cache.
+stave_status table_borrow_categories(table *data, int64_t columns, const categories *known,
+                                     const int32_t *found, lookup_cache *cache);
+void lookup_cache_clear(lookup_cache *cache);
+
+// Undoes any of those four.
 void table_forget_categories(table *data);
 
 // While this is set, passes do not warn of unknown categories or of rounding.

@@ -157,10 +157,38 @@ static stave_status update_reader(const category_search *search, bool final) {
     return status;
 }
 
+// Like update_reader() with the model's categories, but the hash tables of words are borrowed.
+static stave_status lend_to_reader(const category_search *search, const model_categories *model) {
+    const table *data = search->data;
+    table_reader *reader = data->reader;
+    lookup_cache *cache = model->cache;
+    if (model->known && !cache->lookups) {
+        TRY(ALLOCATE(cache->lookups, model->columns));
+        cache->count = model->columns;
+    }
+    const categories **none;
+    TRY(ALLOCATE(none, reader->use.feature_count));
+    stave_status status = reader_set_categories(reader, search->kinds + data->first_held, none);
+    free((void *)none);
+    for (int64_t i = 0; !status && i < cache->count; i++) {
+        const int64_t column = model->found[i];
+        if (column < data->first_held || column >= data->end_held || !search->known[column])
+            continue;
+        category_lookup *lent = &cache->lookups[i];
+        if (!lent->codes) status = lookup_fill(lent, search->known[column]);
+        if (status) lookup_clear(lent);
+        category_lookup *own =
+            &reader->categories.lookups[reader->use.features[column - data->first_held]];
+        *own = *lent;
+        own->borrowed = true;
+    }
+    return status;
+}
+
 static stave_status start_reader(category_search *search, const model_categories *model) {
     const table_reader *reader = search->data->reader;
     TRY(take_model_kinds(search, model));
-    TRY(update_reader(search, false));
+    TRY(model->cache ? lend_to_reader(search, model) : update_reader(search, false));
     return reader->categories.kinds && reader->ops->find_codes
                ? reader->ops->find_codes(search->data)
                : STAVE_OK;
@@ -318,6 +346,7 @@ static stave_status run_search(category_search *search, const model_categories *
     comm *ranks = search->data->ranks;
     if (reads_rows) TRY(gather_requested_kinds(search));
     TRY(comm_agree(ranks, start_reader(search, model)));
+    if (model->cache) return STAVE_OK;
     if (reads_rows) TRY(search_rows(search));
     TRY(comm_agree(ranks, keep_sets(search)));
     if (reads_rows && !model->columns) warn_of_unique_words(search);
@@ -343,10 +372,21 @@ stave_status table_find_categories(table *data) {
 
 stave_status table_match_categories(table *data, int64_t columns, const categories *known,
                                     const int32_t *found) {
-    return set_categories(data, &(model_categories){columns, known, found}, false);
+    return set_categories(data, &(model_categories){columns, known, found, NULL}, false);
+}
+
+stave_status table_borrow_categories(table *data, int64_t columns, const categories *known,
+                                     const int32_t *found, lookup_cache *cache) {
+    return set_categories(data, &(model_categories){columns, known, found, cache}, false);
+}
+
+void lookup_cache_clear(lookup_cache *cache) {
+    for (int64_t i = 0; i < cache->count; i++) lookup_clear(&cache->lookups[i]);
+    free(cache->lookups);
+    *cache = (lookup_cache){0};
 }
 
 stave_status table_extend_categories(table *data, int64_t columns, const categories *known,
                                      const int32_t *found) {
-    return set_categories(data, &(model_categories){columns, known, found}, true);
+    return set_categories(data, &(model_categories){columns, known, found, NULL}, true);
 }

@@ -12,6 +12,7 @@ typedef struct {
     int64_t columns;
     const categories *known;
     const int32_t *found;
+    lookup_cache *cache; // NULL, or see table_borrow_categories()
 } model_categories;
 
 // Each array has an item for every column of the table, whichever rank holds it.

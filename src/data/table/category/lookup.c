@@ -164,7 +164,7 @@ stave_status reader_set_categories(table_reader *reader, const uint8_t *kinds,
 
 void reader_forget_categories(table_reader *reader) {
     for (int64_t field = 0; reader->categories.lookups && field < reader->fields; field++)
-        if (reader->categories.lookups[field].codes)
+        if (reader->categories.lookups[field].codes && !reader->categories.lookups[field].borrowed)
             lookup_clear(&reader->categories.lookups[field]);
     free(reader->categories.lookups);
     free(reader->categories.kinds);

@@ -24,7 +24,8 @@ struct category_lookup {
     // The categories are numbers, and the largest in size is exactly FLOAT32_INTEGERS. A larger
     // cell is then an unknown category, although float32 may round it to a known one.
     bool ends_at_limit;
-    bool coded; // the caller's batches already hold codes in this column, and not values
+    bool borrowed; // its tables belong to another lookup
+    bool coded;    // the caller's batches already hold codes in this column, and not values
 };
 
 // Replaces the categories, and keeps `coded` as it is. After a failure, clear the lookup as usual.
