@@ -13,7 +13,9 @@ from ._dataset import Dataset
 from ._library import InputError, StaveError, StaveWarning, library
 from ._links import create_identity
 from ._model import Model
-from ._peers.plots import plot_importance, plot_metric
+from ._peers.absent import ADVICE as _ADVICE
+from ._peers.dmatrix import DMatrix
+from ._peers.plots import create_tree_digraph, plot_importance, plot_metric, plot_tree, to_graphviz
 from ._plots import plot_importances, plot_learning_curve
 from ._progress import Progress
 from ._serving import Connection, serve
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 # XGBoost's and LightGBM's names for the same classes.
 Booster = Model
-DMatrix = QuantileDMatrix = Dataset
+QuantileDMatrix = DMatrix
 
 __version__: str = library.stave_version().decode()
 __all__ = [
@@ -43,15 +45,18 @@ __all__ = [
     "StaveWarning",
     "callback",
     "create_identity",
+    "create_tree_digraph",
     "early_stopping",
     "log_evaluation",
     "plot_importance",
     "plot_importances",
     "plot_learning_curve",
     "plot_metric",
+    "plot_tree",
     "record_evaluation",
     "reset_parameter",
     "serve",
+    "to_graphviz",
     "train",
 ]
 
@@ -62,4 +67,5 @@ def __getattr__(name: str) -> Any:
     if task or name in ("XGBModel", "LGBMModel"):
         kind = task[1] if task else "Regressor"
         return getattr(import_module("._estimators", __name__), "Stave" + kind)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    advice = f": {_ADVICE[name]}" if name in _ADVICE else ""
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")

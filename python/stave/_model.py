@@ -30,7 +30,7 @@ from ._library import (
 from ._names import ModelColumns
 from ._options import Options
 from ._peers.keywords import Keywords
-from ._peers.model import BoosterMethods, predict_as_asked
+from ._peers.model import BoosterMethods, likeliest_class, predict_as_asked
 from ._scoring import Scorer, prediction_options, shape_results
 
 Importance = Literal["gain", "splits", "cover"]
@@ -51,12 +51,19 @@ class Model(BoosterMethods):
         handle: ctypes.c_void_p | None = None,
         history: History | None = None,
         *,
-        model_file: str | os.PathLike[str] | None = None,
+        model_file: str | os.PathLike[str] | bytearray | None = None,
+        model_str: str | None = None,
     ) -> None:
-        """Loads `model_file`. Without it, the model is empty until `load_model` is called."""
+        """Loads a file, or its content. Without either, it is empty until `load_model`."""
         if not isinstance(handle, ctypes.c_void_p | None):
             raise TypeError("to load a model, write Model(model_file=path) or Model.load(path)")
-        if model_file is not None:
+        if model_str is not None:
+            if model_file is not None:
+                raise InputError("give either model_file or model_str")
+            handle = _parse(encode(model_str))
+        elif isinstance(model_file, bytearray):
+            handle = _parse(model_file)
+        elif model_file is not None:
             handle = create(library.stave_model_load, os.fsencode(model_file))
         self._own(handle or ctypes.c_void_p(), history)
 
@@ -176,6 +183,7 @@ class Model(BoosterMethods):
         bounds = first_round or 0, -1 if rounds is None else rounds
         part = Model(create(library.stave_model_slice, self, *bounds))
         part._columns.numbered = self._columns.numbered
+        part._outcome = {"predicts_class": self._outcome.get("predicts_class")}
         return part
 
     @property
@@ -264,10 +272,11 @@ class Model(BoosterMethods):
             given = Keywords("predict", keywords)
             return predict_as_asked(self, rows, output, given, options=options, comm=comm)
         chosen = prediction_options(options, rows, output)
+        gives_class = output == "value" and self._outcome.get("predicts_class")
         if comm is None and not chosen.linked:
             scorer = self._scorer(chosen)
             out = scorer.score(rows, output, chosen, True)
-            if call is not None and "missing" not in chosen.given:
+            if call is not None and "missing" not in chosen.given and not gives_class:
                 repeated[call] = scorer
         else:
             holder = ctypes.c_int()
@@ -275,7 +284,8 @@ class Model(BoosterMethods):
             with Job(chosen, comm) as job:
                 scorer = Scorer(job, self._columns)
                 out = scorer.score(rows, output, chosen, comm is None or comm.rank == holder.value)
-        return shape_results(out, output, scorer.outputs)
+        out = shape_results(out, output, scorer.outputs)
+        return likeliest_class(out, self.classes) if gives_class and out is not None else out
 
     def explain(self, data: Any, *, options: Mapping[str, Any] | None = None) -> Any:
         """Returns the rows' TreeSHAP values as a `shap.Explanation`, for the plots of shap.

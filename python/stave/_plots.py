@@ -13,7 +13,7 @@ def model_of(subject: Any) -> Model:
     return subject if isinstance(subject, Model) else subject.model_
 
 
-def _axes(ax: Any) -> Any:
+def axes_for(ax: Any) -> Any:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
@@ -36,7 +36,7 @@ def draw_curves(history: Mapping[str, Any], metric: str | None, ax: Any) -> Any:
             f"the model's history has {sorted(set(names)) or 'nothing'} to plot; it holds only "
             "the metrics of its own training, and a model file does not keep it"
         )
-    ax = _axes(ax)
+    ax = axes_for(ax)
     for rows, metrics in history.items():
         if metric in metrics:
             ax.plot(np.arange(1, len(metrics[metric]) + 1), metrics[metric], label=rows)
@@ -57,7 +57,7 @@ def plot_importances(
 
 def draw_bars(values: Any, names: Sequence[str], top: int | None, ax: Any) -> Any:
     shown = np.argsort(-values, kind="stable")[:top][::-1]
-    ax = _axes(ax)
+    ax = axes_for(ax)
     ax.barh(
         range(len(shown)), values[shown], tick_label=[names[c] if names else str(c) for c in shown]
     )

@@ -22,4 +22,5 @@ class Request:
     callbacks: list[Any] = field(default_factory=list)
     init_model: Model | None = None
     ranks: Any = None  # how many threads of this process are ranks
+    predicts_class: bool = False  # whether it asks for XGBoost's "multi:softmax"
     is_lightgbms: bool = False  # whether the call is spelt as LightGBM's `train` is

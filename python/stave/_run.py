@@ -220,6 +220,7 @@ class Run:
             "best": best,
             "score": scores[0] if scores else None,
             "is_lightgbms": self._request.is_lightgbms,
+            "predicts_class": self._request.predicts_class,
         }
         return model
 

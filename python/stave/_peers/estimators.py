@@ -11,7 +11,7 @@ from .._library import InputError
 from .._metrics import by_any_name
 from .._model import Model
 from .keywords import Keywords
-from .model import importances
+from .model import LastRound, importances
 
 # For each field of a Dataset, the arguments of `fit` that list it for the validation sets.
 EVAL_FIELDS = {
@@ -74,14 +74,22 @@ class FittedMethods:
     @property
     def best_iteration(self) -> int:
         """The model's last round, which early stopping found best, counted from 0."""
-        return self.get_booster().rounds - 1
+        return LastRound(self.get_booster().rounds - 1)
 
     @property
     def best_iteration_(self) -> int:
         """The same round, counted from 1."""
         return self.get_booster().rounds
 
-    n_estimators_ = best_iteration_
+    n_estimators_ = n_iter_ = best_iteration_
+
+    @property
+    def n_features_(self) -> int:
+        return self.get_booster().columns
+
+    @property
+    def objective_(self) -> str:
+        return self.get_booster().objective
 
     @property
     def best_score(self) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._dataset import Dataset, as_dataset
+from .._dataset import Dataset, as_dataset, kind_of
 from .._library import InputError
 from .._metrics import OwnMetric
 from .._model import Model
@@ -20,6 +20,8 @@ from ..callback import (
     early_stopping,
     record_evaluation,
 )
+from .dataset import read_fields
+from .dmatrix import DMatrix
 from .keywords import Keywords, as_list
 
 
@@ -29,7 +31,12 @@ def read_train(given: Keywords) -> Request:
         raise TypeError("train needs the training data")
     request = Request(options, as_dataset(data))
     _read_sets(given, request)
+    _read_columns(given, request)
+    request.predicts_class = isinstance(data, DMatrix) and (
+        options.get("objective") == "multi:softmax"
+    )
     set_option(options, "rounds", given.take("num_boost_round"))
+    set_option(options, "learning-rate", given.take("learning_rates"))
     read_functions(given, request)
     if (results := given.take("evals_result")) is not None:
         request.callbacks.append(record_evaluation(results))
@@ -91,6 +98,16 @@ def _read_sets(given: Keywords, request: Request) -> None:
         if name in request.valid:
             raise InputError(f"two validation sets are named {name}; give each its own name")
         request.valid[name] = as_dataset(item)
+
+
+def _read_columns(given: Keywords, request: Request) -> None:
+    """Reads the columns' names and kinds, which LightGBM takes in `train` as well as in Dataset."""
+    columns = {name: given.take(name) for name in ("feature_name", "categorical_feature")}
+    if kind_of(request.data.data) != "file" and columns["categorical_feature"] is None:
+        columns["categorical_feature"] = request.options.pop("categorical_feature", None)
+    if fields := read_fields(Keywords("train", columns)):
+        request.data = replace(request.data, **fields)
+        request.valid = {name: replace(rows, **fields) for name, rows in request.valid.items()}
 
 
 def _is_named(item: Any) -> bool:
