@@ -23,7 +23,7 @@ STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
 
 echo "== the program's tests that need pandas, Treelite or SHAP"
 scripts/peers.sh
-"${pip[@]}" install --no-compile shap==0.51.0 treelite==4.8.1
+"${pip[@]}" install --no-compile treelite==4.8.1
 STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peer_frames.py
 
 echo "== the git URL, with the library that was just built"

@@ -1,6 +1,8 @@
 """Calls that are written as for XGBoost's and LightGBM's `train`, Booster and datasets."""
 
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,3 +156,10 @@ def test_explain_gives_shap_values_that_add_up_to_the_margins(frame):
 def test_what_cannot_be_honoured_is_refused_by_name(call, name):
     with pytest.raises(stave.InputError, match=name):
         call()
+
+
+def test_the_example_of_switching_prints_what_the_manual_says(capsys):
+    page = (Path(__file__).parents[2] / "docs/switching.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", example)

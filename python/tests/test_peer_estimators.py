@@ -45,9 +45,7 @@ def test_a_grid_search_sets_keywords_that_the_estimator_was_not_given():
     assert search.cv_results_["mean_test_score"][0] == 0.5
 
 
-@pytest.mark.parametrize(
-    "keyword", [{"linear_tree": True}, {"tree_method": "exact"}, {"gama": 1}]
-)
+@pytest.mark.parametrize("keyword", [{"linear_tree": True}, {"tree_method": "exact"}, {"gama": 1}])
 def test_a_keyword_that_cannot_be_honoured_is_refused_by_name(keyword):
     with pytest.raises(ValueError, match=next(iter(keyword))):
         classifier(**keyword).fit(X, Y)
