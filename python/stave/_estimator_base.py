@@ -1,6 +1,7 @@
 """What the scikit-learn estimators share: their parameters, fitting and predicting."""
 
 import numbers
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ from ._training import train_as_requested
 from .callback import Schedule
 
 Fitted = TypeVar("Fitted", bound="Estimator")
+COLUMN_KINDS = ("categorical_feature", "feature_types")  # parameters that go to the Dataset
 
 
 class Estimator(FittedMethods, BaseEstimator):
@@ -38,6 +40,7 @@ class Estimator(FittedMethods, BaseEstimator):
     `stave.train`.
     """
 
+    _default_objective = "reg:squarederror"
     _keywords: tuple[str, ...] = ()  # the names of the other parameters that have been set
 
     def __init__(
@@ -133,7 +136,7 @@ class Estimator(FittedMethods, BaseEstimator):
     def _settings(self) -> dict[str, Any]:
         """Returns the parameters that are options of the library."""
         settings = {k: v for k, v in self.get_params(deep=False).items() if v is not None}
-        for name in ("callbacks", "feature_types", "importance_type"):
+        for name in ("callbacks", "importance_type", *COLUMN_KINDS):
             settings.pop(name, None)
         if callable(self.objective):
             del settings["objective"]
@@ -143,6 +146,17 @@ class Estimator(FittedMethods, BaseEstimator):
             settings["n_jobs"] = max(self.n_jobs, 0)
         others = settings.pop("options", {})
         return {**settings, **others}
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """Returns the options to pass to `train` or `cv`, without the number of rounds."""
+        settings = self._settings()
+        for name in ("n_estimators", "early_stopping_rounds"):
+            settings.pop(name, None)
+        if self.objective is not None:
+            return settings | {"objective": self.objective}
+        if self.__sklearn_is_fitted__():
+            return {"objective": self.model_.objective} | settings
+        return {"objective": self._default_objective} | settings
 
     # ---- Fitting ----
 
@@ -157,7 +171,8 @@ class Estimator(FittedMethods, BaseEstimator):
         """Reads the arguments of `fit`. The functions convert the labels of each kind of set."""
         warn_of_other_order(X, y=y, qid=given.left.get("qid"))
         sets = read_eval_sets(given)
-        given.left.setdefault("feature_types", getattr(self, "feature_types", None))
+        for name in COLUMN_KINDS:
+            given.left.setdefault(name, getattr(self, name, None))
         features = self._features(X, True)
         data = Dataset(
             features, labels(y), weight=given.take("sample_weight"), **read_fields(given)
@@ -183,12 +198,25 @@ class Estimator(FittedMethods, BaseEstimator):
         """Trains. The `defaults` are options that apply unless the objective is given."""
         if "objective" not in Options(request.options).given:
             request.options |= defaults
-        self.model_ = train_as_requested(request, comm)
+        try:
+            self.model_ = train_as_requested(request, comm)
+        except InputError as error:
+            error.args = (self._with_keywords(str(error)),)
+            raise
         if _is_for_the_library(data := request.data.data):
             self.n_features_in_ = self.model_.columns if comm is None else data.shape[1]
             if hasattr(self, "feature_names_in_"):
                 delattr(self, "feature_names_in_")
         return self
+
+    def _with_keywords(self, message: str) -> str:
+        """Adds to each option in the library's message the keyword by which the caller set it."""
+        typed = {main_name(name): name for name in self._keywords if main_name(name) != name}
+        return re.sub(
+            r"--([\w-]+)",
+            lambda flag: f"{flag[0]} ({typed[flag[1]]})" if flag[1] in typed else flag[0],
+            message,
+        )
 
     # ---- Predicting ----
 

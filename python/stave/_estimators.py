@@ -18,6 +18,7 @@ from ._evaluation import evaluate
 from ._library import InputError
 from ._model import Model
 from ._options import Options
+from ._peers.estimators import use_multiclass_metrics
 from ._peers.keywords import Keywords
 from ._peers.model import read_output
 from ._progress import Callback
@@ -76,6 +77,8 @@ class StaveClassifier(ClassifierMixin, Estimator):
     for more.
     """
 
+    _default_objective = "binary:logistic"
+
     def fit(
         self,
         X: Any,
@@ -108,6 +111,8 @@ class StaveClassifier(ClassifierMixin, Estimator):
                 metric.code_labels = self.classes_.searchsorted
         if count > 2 and request.options.get("objective") == "binary:logistic":
             del request.options["objective"]  # XGBoost's default, which it too replaces
+        if count > 2:
+            use_multiclass_metrics(request.options)
         return self._fit(request, defaults, comm)
 
     def _find_classes(self, y: Any) -> NDArray[Any]:
@@ -196,6 +201,8 @@ def _link(margins: Any) -> Any:
 class StaveRanker(Estimator):
     """Gradient-boosted trees for ranking. After `fit`, `model_` holds the stave.Model."""
 
+    _default_objective = "rank:ndcg"
+
     def fit(
         self,
         X: Any,
@@ -231,7 +238,7 @@ class StaveRanker(Estimator):
             qid=qid,
         )
         request = self._request(X, y, given, self._labels, to_host)
-        defaults = {} if callable(self.objective) else {"objective": "rank:ndcg"}
+        defaults = {} if callable(self.objective) else {"objective": self._default_objective}
         return self._fit(request, defaults, comm)
 
     def predict(self, X: Any, *, comm: Any = None, **keywords: Any) -> Any:

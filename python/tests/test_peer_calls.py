@@ -115,6 +115,14 @@ def test_a_saved_dmatrix_trains_the_same_model(form, tmp_path):
     assert stave.train(BINARY, loaded, 2).to_bytes() == stave.train(BINARY, rows, 2).to_bytes()
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_matrix, pd.DataFrame])
+def test_a_subset_has_the_chosen_rows_of_every_field(form):
+    part = stave.Dataset(form(X), pd.Series(Y, index=range(300, 0, -1)), weight=list(X[:, 1]))
+    wanted = stave.Dataset(X[::2], Y[::2], weight=X[::2, 1])
+    models = [stave.train({}, rows, 2) for rows in (part.subset(range(0, 300, 2)), wanted)]
+    assert models[0].to_bytes() == models[1].to_bytes()
+
+
 def test_trees_are_dumped_with_a_feature_maps_names(tmp_path):
     model = stave.train({"max_depth": 1}, TRAIN, 1)
     (names := tmp_path / "map.txt").write_text("0\tsize in cm\tq\r\n\r\n1\tage\tint\r\n")

@@ -45,7 +45,10 @@ def test_a_grid_search_sets_keywords_that_the_estimator_was_not_given():
     assert search.cv_results_["mean_test_score"][0] == 0.5
 
 
-@pytest.mark.parametrize("keyword", [{"linear_tree": True}, {"tree_method": "exact"}, {"gama": 1}])
+@pytest.mark.parametrize(
+    "keyword",
+    [{"linear_tree": True}, {"tree_method": "exact"}, {"gama": 1}, {"max_cat_threshold": 8}],
+)
 def test_a_keyword_that_cannot_be_honoured_is_refused_by_name(keyword):
     with pytest.raises(ValueError, match=next(iter(keyword))):
         classifier(**keyword).fit(X, Y)
@@ -80,3 +83,17 @@ def test_a_fitted_estimator_can_be_copied_and_stored(frame, tmp_path):
     for other in [*copies, loaded]:
         assert np.array_equal(other.predict_proba(table), fitted.predict_proba(table))
         assert np.array_equal(other.predict(table), fitted.predict(table))
+
+
+def test_lightgbms_categorical_feature_and_metric_for_any_number_of_classes():
+    codes, labels = (X * 6).round(), np.arange(300) % 3
+    fitted = classifier(categorical_feature=[2], eval_metric="logloss")
+    fitted.fit(codes, labels, eval_set=[(codes, labels)])
+    assert fitted.get_booster().feature_types == ["q", "q", "c", "q"]
+    assert list(fitted.evals_result_["valid_0"]) == ["mlogloss"]
+
+
+def test_get_xgb_params_trains_the_estimators_model():
+    estimator = classifier(gamma=1)
+    model = stave.train(estimator.get_xgb_params(), stave.DMatrix(X, Y), estimator.n_estimators)
+    assert np.array_equal(model.predict(X), estimator.fit(X, Y).predict_proba(X)[:, 1])

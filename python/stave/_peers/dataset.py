@@ -3,12 +3,13 @@
 import functools
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import floats, is_frame, paths_in, to_host
+from .._arrays import floats, is_arrow, is_frame, is_pandas, paths_in, to_host
 from .._library import InputError
 from .._rows import query_sizes, vector
 from .._survival import BOUND_NAMES, SURVIVAL_FIELDS
@@ -58,6 +59,14 @@ def takes_peers_keywords(kind: type[T]) -> type[T]:
 
     kind.__init__ = translate  # type: ignore[method-assign]
     return kind
+
+
+def _chosen_rows(values: Any, rows: NDArray[Any]) -> Any:
+    if is_pandas(values, "DataFrame", "Series"):
+        return values.iloc[rows]
+    if hasattr(values, "tocsr"):
+        return values.tocsr()[rows]
+    return values[rows] if hasattr(values, "shape") else to_host(values)[rows]
 
 
 class DatasetMethods:
@@ -132,6 +141,25 @@ class DatasetMethods:
         vars(self)["margin"] = margin
         return self
 
+    def get_data(self) -> Any:
+        return self.data
+
+    def subset(self, used_indices: Any) -> Any:
+        """Returns a Dataset of the rows at these positions. The data must be in memory."""
+        if paths_in(self.data) or is_arrow(self.data) or self.group is not None:
+            raise InputError("a subset needs an array or a DataFrame, and no queries")
+        rows = to_host(used_indices)
+        by_row = ("data", "label", "weight", "margin", "id", *SURVIVAL_FIELDS)
+        given = {name: values for name in by_row if (values := getattr(self, name)) is not None}
+        return replace(cast(Any, self), **{k: _chosen_rows(v, rows) for k, v in given.items()})
+
+    def create_valid(self, data: Any, label: Any = None, **fields: Any) -> Any:
+        return cast(Any, type(self))(data, label, **fields)
+
+    def construct(self: T) -> T:
+        """Returns the Dataset as it is, because Stave bins it when it trains."""
+        return self
+
     def num_row(self) -> int:
         if paths_in(self.data):
             return len(self.get_label())
@@ -148,6 +176,6 @@ class DatasetMethods:
             return list(self.data.columns) if is_frame(self.data) else None
         return list(self.names)
 
-    feature_name = feature_names
+    feature_name, slice = feature_names, subset
     get_init_score, set_init_score = get_base_margin, set_base_margin
     num_data, num_feature = num_row, num_col

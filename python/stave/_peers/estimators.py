@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .._library import InputError
-from .._metrics import by_any_name
+from .._metrics import by_any_name, main_spelling
 from .._model import Model
-from .keywords import Keywords
+from .._options import main_name
+from .keywords import Keywords, as_list
 from .model import LastRound, importances
 
 # For each field of a Dataset, the arguments of `fit` that list it for the validation sets.
@@ -55,6 +56,14 @@ def read_eval_sets(given: Keywords) -> dict[str, tuple[Any, Any, dict[str, Any]]
     if len(named) < len(sets):
         raise InputError("eval_names has a name twice; give each validation set its own")
     return named
+
+
+def use_multiclass_metrics(options: dict[str, Any]) -> None:
+    """Replaces the metrics that are for two classes only, as LightGBM's classifier does."""
+    forms = {"logloss": "mlogloss", "error": "merror"}
+    for name, value in options.items():
+        if main_name(name) == "metric" and isinstance(value, str | list | tuple | set):
+            options[name] = [forms.get(main_spelling(metric), metric) for metric in as_list(value)]
 
 
 class FittedMethods:
