@@ -4,7 +4,7 @@
 #include "data/bin/shard.h"
 #include "data/table/column_choice.h"
 #include "options/options.h"
-#include "tree/interactions.h"
+#include "tree/allowed/interactions.h"
 
 // Arrays are NULL where the option constrains nothing.
 typedef struct constraints {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/forest.h"
-#include "tree/column_sample.h"
+#include "tree/allowed/column_sample.h"
 #include "tree/grow_ops.h"
 #include "tree/leaf_budget.h"
 #include "tree/remote_columns.h"

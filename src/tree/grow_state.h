@@ -7,7 +7,7 @@
 #pragma once
 
 #include "data/bin/shard.h"
-#include "tree/interactions.h"
+#include "tree/allowed/interactions.h"
 #include "tree/split.h"
 
 // ---- The columns: fixed for the life of the shard ----

@@ -1,7 +1,7 @@
 // Searching one column's histogram for its best split, by a threshold or by a set of categories.
 #pragma once
 
-#include "tree/allowed.h"
+#include "tree/allowed/allowed.h"
 #include "tree/histogram.h"
 
 SHARED split_evaluator node_evaluator(const node_table *nodes, int64_t tree, int32_t node,

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "model/part/part.h"
-#include "tree/allowed.h"
+#include "tree/allowed/allowed.h"
 
 // At its peak a level holds its parents' histograms, its own, and twice as many candidates.
 enum { CIPHERTEXTS_A_BIN = 4 };

@@ -1,10 +1,10 @@
 // Drawing each tree's sample of the columns, and copying it.
-#include "tree/column_sample.h"
+#include "tree/allowed/column_sample.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "tree/allowed.h"
+#include "tree/allowed/allowed.h"
 #include "tree/histogram.h"
 
 // A copy costs about as much as a level's histograms, so it is made only if the sample leaves out
