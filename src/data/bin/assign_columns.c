@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "data/bin/binning.h"
+#include "data/table/variant/variant.h"
 
 // The cost of one bin, and of one entry, in units of the time that a tree spends on one byte cell.
 // These are ratios of work, and must not depend on the device, because a saved shard moves between
@@ -61,9 +62,11 @@ static bool is_rare(const column_assignment *assignment, int64_t column) {
            assignment->found.shape.rows;
 }
 
+// A rare variant stays in 2 bits too, because a .bed is binned far faster that way.
 static bool in_two_bits(const column_assignment *assignment, int64_t column) {
     return assignment->few_bins_in_two_bits && cuts_of(assignment, column) + 2 <= TWO_BIT_BINS &&
            (assignment->storage == STORE_TWO_BITS ||
+            column_is_variant(assignment->source->variants, column) ||
             !(assignment->rare_in_entries && is_rare(assignment, column)));
 }
 

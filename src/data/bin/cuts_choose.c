@@ -1,11 +1,12 @@
 // Chooses the cuts of a rank's columns. An even sample of the rows cuts them all. Then a column of
 // few values is cut again from every row, and one of many values from a sample drawn by weight.
+// The variants of a .bed skip all of that: counting their genotypes gives the same cuts.
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "data/bin/binning.h"
+#include "data/bin/bed/bed.h"
 
-// Some columns that are cut a second time, and their new cuts.
+// Some of the columns, and cuts that are to replace theirs.
 typedef struct {
     int32_t *columns;
     int64_t count;
@@ -19,6 +20,10 @@ void keep_cuts(found_cuts *found, int64_t column, const float *cuts) {
     found->cut_count += count;
 }
 
+static bool is_counted(const table *source, const found_cuts *found, int64_t column) {
+    return found->shape.bins >= GENOTYPE_VALUES && column_is_in_bed(source, column);
+}
+
 // Collective. Lists the numeric columns whose sample has few values, or those that have many.
 // `anywhere` is set if any rank has one.
 static stave_status list_columns(const table *source, const found_cuts *found, bool few,
@@ -27,7 +32,8 @@ static stave_status list_columns(const table *source, const found_cuts *found, b
     for (int64_t column = found->first; column < found->end; column++) {
         const bool categorical = source->categories && source->categories[column].count;
         const bool has_few = found->summaries[column - found->first].values <= found->shape.bins;
-        if (!categorical && has_few == few) second->columns[second->count++] = (int32_t)column;
+        if (!categorical && has_few == few && !is_counted(source, found, column))
+            second->columns[second->count++] = (int32_t)column;
     }
     second->found.shape = found->shape;
     TRY(ALLOCATE(second->found.summaries, second->count));
@@ -64,6 +70,12 @@ static stave_status replace_cuts(found_cuts *found, const second_cuts *second) {
     return STAVE_OK;
 }
 
+static void clear_second(second_cuts *second) {
+    free(second->columns);
+    free(second->found.summaries);
+    free(second->found.cuts);
+}
+
 // Collective.
 static stave_status cut_by_weight(value_stream *input, second_cuts *second) {
     const table *source = input->source;
@@ -85,34 +97,58 @@ static stave_status cut_again(value_stream *input, found_cuts *found, bool few) 
         status = few ? cut_from_all_rows(input, second.columns, second.count, &second.found)
                      : cut_by_weight(input, &second);
     if (!status && second.count) status = replace_cuts(found, &second);
-    free(second.columns);
-    free(second.found.summaries);
-    free(second.found.cuts);
+    clear_second(&second);
     return status;
 }
 
-// Collective.
+// Collective. It leaves the counted columns without cuts, and with summaries of zeros.
 static stave_status cut_evenly(value_stream *input, drawn_rows *sample, found_cuts *found) {
     table *source = input->source;
-    const int64_t count = found->end - found->first;
+    const int64_t all = found->end - found->first;
     TRY(comm_agree(source->ranks,
                    sample_evenly(&source->meta, source->rows, found->shape.bins, sample)));
     found->shape = sample->shape;
-    TRY(ALLOCATE(found->summaries, count));
+    TRY(ALLOCATE(found->summaries, all));
     int32_t *columns;
-    TRY(ALLOCATE(columns, count));
-    for (int64_t i = 0; i < count; i++) columns[i] = (int32_t)(found->first + i);
+    TRY(ALLOCATE(columns, all));
+    int64_t count = 0;
+    for (int64_t column = found->first; column < found->end; column++)
+        if (!is_counted(source, found, column)) columns[count++] = (int32_t)column;
     const selection cells = {columns, count, sample->rows, sample->count};
     stave_status status = cut_from_sample(input, sample, columns, count, found);
+    for (int64_t i = count - 1; i >= 0; i--) {
+        const column_summary summary = found->summaries[i];
+        found->summaries[i] = (column_summary){0};
+        found->summaries[columns[i] - found->first] = summary;
+    }
     if (!status) status = warn_of_lost_resolution(source, found, &cells);
     free(columns);
     return status;
 }
 
+static stave_status cut_by_counting(value_stream *input, const drawn_rows *sample,
+                                    second_cuts *counted, found_cuts *found) {
+    TRY(ALLOCATE(counted->columns, found->end - found->first));
+    for (int64_t column = found->first; column < found->end; column++)
+        if (is_counted(input->source, found, column))
+            counted->columns[counted->count++] = (int32_t)column;
+    if (!counted->count) return STAVE_OK;
+    TRY(ALLOCATE(counted->found.summaries, counted->count));
+    TRY(bed_find_cuts(input, sample, counted->columns, counted->count, &counted->found));
+    TRY(replace_cuts(found, counted));
+    for (int64_t i = 0; i < counted->count; i++)
+        found->summaries[counted->columns[i] - found->first] = counted->found.summaries[i];
+    return STAVE_OK;
+}
+
 stave_status choose_cuts(value_stream *input, found_cuts *found) {
     const table *source = input->source;
     drawn_rows sample = {0};
-    const stave_status status = cut_evenly(input, &sample, found);
+    second_cuts counted = {0};
+    stave_status status = cut_evenly(input, &sample, found);
+    if (!status)
+        status = comm_agree(source->ranks, cut_by_counting(input, &sample, &counted, found));
+    clear_second(&counted);
     drawn_rows_clear(&sample);
     TRY(status);
     if (input->method.finds_rare_values && found->shape.partial) TRY(cut_again(input, found, true));

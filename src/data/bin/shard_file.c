@@ -126,21 +126,17 @@ static stave_status transfer_device_array(shard_io *io, void *pointer, int64_t r
 #define TRANSFER_DEVICE_ARRAY(io, array, count)                                                    \
     transfer_device_array(io, (void *)&(array), count, sizeof *(array), sizeof *(array))
 
-static int64_t two_bit_bytes(const shard *data) {
-    return data->rows * two_bit_row_bytes(data->two_bit.columns);
-}
-
 static stave_status transfer_cells(shard_io *io) {
     shard *data = io->data;
     TRY(transfer_device_array(io, (void *)&data->by_row.cells, data->rows, data->columns,
                               data->by_row.row_stride));
-    return TRANSFER_DEVICE_ARRAY(io, data->two_bit.cells, two_bit_bytes(data));
+    return TRANSFER_DEVICE_ARRAY(io, data->two_bit.cells, two_bit_bytes(&data->two_bit));
 }
 
 // Reads what transfer_cells() wrote, but leaves it on the host.
 static stave_status read_host_cells(shard_io *io) {
     shard *data = io->data;
-    const int64_t bytes = data->rows * data->columns, all = bytes + two_bit_bytes(data);
+    const int64_t bytes = data->rows * data->columns, all = bytes + two_bit_bytes(&data->two_bit);
     TRY(binary_expect(&io->file, all, 1));
     TRY(ALLOCATE(io->host_cells, all));
     data->by_row = (bin_matrix){io->host_cells, data->columns, 1};

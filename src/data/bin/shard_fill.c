@@ -1,17 +1,21 @@
-// The pass that fills a shard's bytes, entries and 2-bit columns from a table's values.
+// The pass that fills a shard's bytes, entries and 2-bit columns from a table's values. A strip of
+// 2-bit columns that are all variants of a .bed is filled from that file's codes instead.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "data/bin/bed/bed.h"
 #include "data/bin/entry_list.h"
 #include "data/table/reader.h"
 
 typedef struct {
     value_stream *input;
     shard *data;
+    int32_t *sources;  // the table's column for each of the shard's
+    bool *from_bed;    // by strip
     int32_t *selected; // the table's columns that the pass reads
     int64_t selected_count;
-    int32_t *places;      // in `selected`, of each of the shard's columns
+    int32_t *places;      // in `selected`, of each of the shard's columns that is scanned
     pass_column *columns; // of each that is selected
     int64_t width;        // of a chunk
     bool replay;          // the chunks are the stream's cached values, with every column
@@ -30,7 +34,40 @@ static stave_status not_held(const shard_filler *filler, int64_t column) {
                 filler->data->meta.origin, table_quote_column(filler->input->source, column).text);
 }
 
-static stave_status select_columns(shard_filler *filler, const int32_t *found) {
+static stave_status find_sources(shard_filler *filler, const int32_t *found) {
+    const table *source = filler->input->source;
+    const shard *data = filler->data;
+    TRY(ALLOCATE(filler->sources, shard_columns(data)));
+    TRY(ALLOCATE(filler->from_bed, strip_count(&data->two_bit)));
+    memset(filler->from_bed, true, (size_t)strip_count(&data->two_bit));
+    for (int64_t i = 0, two_bit = -shard_first_two_bit(data); i < shard_columns(data);
+         i++, two_bit++) {
+        const int32_t column = found ? found[data->global_column[i]] : data->global_column[i];
+        const bool absent = column >= source->columns;
+        if (!absent && !table_holds(source, column)) return not_held(filler, column);
+        filler->sources[i] = column;
+        if (two_bit >= 0 && !absent && !column_is_in_bed(source, column))
+            filler->from_bed[two_bit / STRIP_COLUMNS] = false;
+    }
+    return STAVE_OK;
+}
+
+// Whether one of the shard's columns is filled by the pass over the table's values.
+static bool is_scanned(const shard_filler *filler, int64_t column) {
+    const int64_t two_bit = column - shard_first_two_bit(filler->data);
+    return two_bit < 0 || !filler->from_bed[two_bit / STRIP_COLUMNS];
+}
+
+// Where the run of strips ends that are filled in the same way as this one.
+static int64_t end_of_run(const shard_filler *filler, int64_t strip) {
+    int64_t end = strip + 1;
+    while (end < strip_count(&filler->data->two_bit) &&
+           filler->from_bed[end] == filler->from_bed[strip])
+        end++;
+    return end;
+}
+
+static stave_status select_columns(shard_filler *filler) {
     const table *source = filler->input->source;
     const shard *data = filler->data;
     const int64_t first = source->first_held, held = source->end_held - first;
@@ -38,14 +75,14 @@ static stave_status select_columns(shard_filler *filler, const int32_t *found) {
     TRY(ALLOCATE(filler->places, shard_columns(data)));
     TRY(ALLOCATE(filler->selected, min_i64(readable, shard_columns(data))));
     for (int64_t i = 0; i < shard_columns(data); i++) {
-        const int32_t column = found ? found[data->global_column[i]] : data->global_column[i];
+        const int32_t column = filler->sources[i];
         const bool absent = column >= source->columns;
-        if (!absent && !table_holds(source, column)) return not_held(filler, column);
         filler->places[i] = (int32_t)(absent ? held + column - source->columns : column - first);
     }
     int32_t *place; // of each column that can be read
     TRY(ALLOCATE(place, readable));
-    for (int64_t i = 0; i < shard_columns(data); i++) place[filler->places[i]] = 1;
+    for (int64_t i = 0; i < shard_columns(data); i++)
+        place[filler->places[i]] |= is_scanned(filler, i);
     for (int64_t c = 0; c < readable; c++) {
         if (!place[c]) continue;
         place[c] = (int32_t)filler->selected_count;
@@ -85,6 +122,7 @@ static void send_rules_from(const shard_filler *filler, byte_rule *rules, float 
     int64_t used = 0;
     for (int64_t c = 0; c < rule_count(filler->data); c++) {
         const int64_t column = column_of_rule(filler->data, c);
+        if (!is_scanned(filler, column)) continue;
         const bin_rule rule = shard_rule(filler->data, column);
         memcpy(boundaries + used, rule.boundaries, (size_t)rule.count * sizeof *boundaries);
         const int32_t place = filler->places[column];
@@ -167,14 +205,30 @@ static void bin_chunk(void *context, value_chunk chunk) {
     const shard *data = filler->data;
     const binning_ops *ops = binning_for(dev);
     if (data->columns) ops->bin(dev, chunk, filler->rules, data, filler->missing);
-    if (data->two_bit.columns)
-        ops->pack(dev, chunk, filler->rules + data->columns, data->two_bit, filler->missing);
+    for (int64_t strip = 0, end; strip < strip_count(&data->two_bit); strip = end) {
+        end = end_of_run(filler, strip);
+        if (!filler->from_bed[strip])
+            ops->pack(dev, chunk, filler->rules + data->columns + strip * STRIP_COLUMNS,
+                      strips_of(&data->two_bit, strip, end), filler->missing);
+    }
+}
+
+static stave_status fill_from_bed(const shard_filler *filler) {
+    shard *data = filler->data;
+    for (int64_t strip = 0, end; strip < strip_count(&data->two_bit); strip = end) {
+        end = end_of_run(filler, strip);
+        if (filler->from_bed[strip])
+            TRY(bed_fill_strips(filler->input->source, filler->sources + shard_first_two_bit(data),
+                                strip, end, data));
+    }
+    return STAVE_OK;
 }
 
 static stave_status fill(shard_filler *filler, const int32_t *found) {
     shard *data = filler->data;
     device *dev = filler->input->dev;
-    TRY(comm_agree(data->ranks, select_columns(filler, found)));
+    TRY(comm_agree(data->ranks, find_sources(filler, found)));
+    TRY(select_columns(filler));
     TRY(choose_slots(filler));
     TRY(send_rules(filler));
     if (data->by_entry.columns)
@@ -182,8 +236,7 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
     data->by_row = (bin_matrix){NULL, binning_for(dev)->row_stride(data->columns), 1};
     TRY(DEVICE_ALLOCATE(dev, data, data->by_row.cells, data->rows * data->by_row.row_stride));
     data->two_bit.rows = data->rows;
-    TRY(DEVICE_ALLOCATE(dev, data, data->two_bit.cells,
-                        data->rows * two_bit_row_bytes(data->two_bit.columns)));
+    TRY(DEVICE_ALLOCATE(dev, data, data->two_bit.cells, two_bit_bytes(&data->two_bit)));
     TRY(DEVICE_ALLOCATE(dev, filler, filler->missing, 1));
     device_zero(dev, filler->missing, sizeof *filler->missing);
 
@@ -203,7 +256,7 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
     TRY(device_wait(dev));
     missing |= filler->entries.any_missing;
     data->any_missing = missing;
-    return STAVE_OK;
+    return comm_agree(data->ranks, fill_from_bed(filler));
 }
 
 stave_status shard_fill(value_stream *input, const int32_t *found, shard *data) {
@@ -213,6 +266,8 @@ stave_status shard_fill(value_stream *input, const int32_t *found, shard *data) 
     device_release(input->dev, &filler);
     entry_list_close(&filler.entries);
     sparse_rows_clear(&filler.sparse);
+    free(filler.sources);
+    free(filler.from_bed);
     free(filler.selected);
     free(filler.places);
     free(filler.columns);

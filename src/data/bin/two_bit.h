@@ -22,8 +22,20 @@ SHARED int64_t two_bit_row_bytes(int64_t columns) {
     return round_up(divide_up(columns, CELLS_PER_BYTE), STRIP_PADDING);
 }
 
+SHARED int64_t two_bit_bytes(const two_bit_matrix *matrix) {
+    return matrix->rows * two_bit_row_bytes(matrix->columns);
+}
+
 SHARED int64_t strip_count(const two_bit_matrix *matrix) {
     return divide_up(matrix->columns, STRIP_COLUMNS);
+}
+
+// The part of a matrix that has its strips [first, end).
+SHARED two_bit_matrix strips_of(const two_bit_matrix *matrix, int64_t first, int64_t end) {
+    const two_bit_matrix part = {matrix->cells + first * STRIP_BYTES * matrix->rows, matrix->rows,
+                                 min_i64(end * STRIP_COLUMNS, matrix->columns) -
+                                     first * STRIP_COLUMNS};
+    return part;
 }
 
 // Some rows of one strip.

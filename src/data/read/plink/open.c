@@ -110,6 +110,10 @@ static const reader_ops plink_ops = {.name = "PLINK",
                                      .close = close_plink,
                                      .gives_numbers = true};
 
+bool reader_is_plink(const table_reader *reader) {
+    return reader->ops == &plink_ops;
+}
+
 static stave_status open_plink(table_reader **out, byte_file *file, const stave_options *options,
                                file_use use) {
     unsigned char start[3] = {0};

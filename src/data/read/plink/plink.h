@@ -32,6 +32,8 @@ typedef struct {
     int64_t variant_bytes; // what each variant takes of the .bed
 } plink_reader;
 
+bool reader_is_plink(const table_reader *reader);
+
 // Whether `path` is named as a .bed is, and has a .bim beside it.
 bool plink_has_bim(const char *path);
 // Reads the file that goes with a .bed. `extension` is "bim" or "fam". Clear it after a failure
@@ -40,7 +42,7 @@ stave_status plink_text_read(const char *bed_path, const char *extension, plink_
 void plink_text_clear(plink_text *text);
 
 // Copies `bytes` bytes of each of `count` variants, from its byte `first_byte` on, to
-// out[i * stride]. `fields` are ascending. It uses the rank's threads.
+// out[i * stride]. It uses the rank's threads.
 stave_status plink_read_packed(plink_reader *reader, const int32_t *fields, int64_t count,
                                int64_t first_byte, int64_t bytes, int64_t stride, uint8_t *out);
 
