@@ -25,6 +25,7 @@ LEAF_WISE: Settings = {
     "min-leaf-rows": 20,
 }
 SPARSE_SIDE, SPARSE_ROW_ENTRIES = 1_000_000, 100
+TARGETS = 32
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ CASES = [
         Case("survival", name, {"objective": objective})
         for name, objective in (("cox", "survival:cox"), ("squared-error", "reg:squarederror"))
     ),
+    Case("targets", changes={"rounds": 20, "max-depth": 6}),
     Case("skewed"),
     Case("fashion"),
 ]
@@ -72,13 +74,17 @@ class Table:
     test_y: Floats
     classes: int  # 0 means regression
 
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else self.y[0].size
+
     def loss(self, predictions: Any, settings: Settings) -> float:
         """Test RMSE for regression, cox-nloglik for Cox, and else log loss."""
         predictions = np.asarray(predictions, np.float64).reshape(len(self.test_y), -1)
         if settings.get("objective") == "survival:cox":
             return cox_loss(predictions[:, 0], self.test_y)
         if not self.classes:
-            return float(np.sqrt(np.mean((predictions[:, 0] - self.test_y) ** 2)))
+            return float(np.sqrt(np.mean((predictions.ravel() - self.test_y.ravel()) ** 2)))
         if predictions.shape[1] == 1:
             predictions = np.hstack([1 - predictions, predictions])
         right = predictions[np.arange(len(predictions)), self.test_y.astype(int)]
@@ -99,6 +105,14 @@ def make_survival(part: str, scale: float) -> tuple[Floats, Floats]:
     event = 1000 * rng.exponential(size=len(x)) * np.exp(-workloads.signal(x, 0) / 2)
     end = rng.uniform(500, 3000, len(x))
     return x, np.where(event < end, np.ceil(event), -np.ceil(end)).astype(np.float32)
+
+
+def make_targets(part: str, scale: float) -> tuple[Floats, Floats]:
+    """Half as many rows as `dense`, with targets that each depend on other features."""
+    x, _ = workloads.make("dense", part, scale / 2)
+    noise = np.random.default_rng(int(part == "test")).standard_normal((len(x), TARGETS))
+    signals = np.column_stack([workloads.signal(x, target) for target in range(TARGETS)])
+    return x, (signals + noise).astype(np.float32)
 
 
 def read_fashion(folder: Path, part: str) -> tuple[Floats, Floats]:
@@ -132,6 +146,8 @@ def make_table(name: str, scale: float, fashion: Path) -> Table:
     if name == "sparse":
         rows = int(SPARSE_SIDE * scale)
         return Table(*make_sparse(rows, 0), *make_sparse(rows // 10, 1), 2)
+    if name == "targets":
+        return Table(*make_targets("train", scale), *make_targets("test", scale), 0)
     if name == "survival":
         return Table(*make_survival("train", scale), *make_survival("test", scale), 0)
     train, test = (workloads.make(name, part, scale) for part in ("train", "test"))

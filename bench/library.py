@@ -84,7 +84,8 @@ class Stave:
         batch = batch_of(x)
         table = self.make("table_from_batch", self.job, byref(batch), None, 0)
         doubles = labels.astype(np.float64, copy=False)
-        self.call("table_set_labels", table, address(doubles), c_int64(len(doubles)))
+        shape = c_int64(len(doubles)), c_int64(doubles[0].size)
+        self.call("table_set_label_columns", table, address(doubles), *shape, None)
         with self.options(settings) as options:
             shard = self.make("shard_build", table, options)
         self.free(table=table)

@@ -86,7 +86,7 @@ class StaveTrainer(Trainer):
         return Owned(self.stave, "predictor", handle)
 
     def test(self, table: Table, model: Owned) -> Any:
-        out = np.empty((len(table.test_y), table.classes if table.classes > 2 else 1))
+        out = np.empty((len(table.test_y), table.outputs))
         predictor = self.predictor(model)
         self.stave.predict(predictor.handle, table.test_x, VALUE, out)
         return out
@@ -94,14 +94,14 @@ class StaveTrainer(Trainer):
     def scorer(self, table: Table, model: Owned, rows: Any) -> Callable[[], object]:
         import cupy
 
-        out = cupy.empty((len(rows), table.classes if table.classes > 2 else 1))
+        out = cupy.empty((len(rows), table.outputs))
         predictor = self.predictor(model)
         return lambda: self.stave.predict(predictor.handle, rows, MARGIN, out)
 
     def explainer(self, table: Table, model: Owned, rows: Any) -> Callable[[], object]:
         import cupy
 
-        out = cupy.empty((len(rows), table.classes if table.classes > 2 else 1, rows.shape[1] + 1))
+        out = cupy.empty((len(rows), table.outputs, rows.shape[1] + 1))
         predictor = self.predictor(model)
 
         def explain() -> object:
@@ -184,7 +184,7 @@ class Bonsai(Trainer):
         self.bonsai = self.load("bonsai")
 
     def takes(self, table: Table, settings: Settings) -> bool:
-        return isinstance(table.x, np.ndarray) and "objective" not in settings
+        return isinstance(table.x, np.ndarray) and "objective" not in settings and table.y.ndim == 1
 
     def bin(self, table: Table, settings: Settings) -> Any:
         bins = int(settings["max-bins"]) - 1
@@ -222,7 +222,7 @@ class CatBoost(Trainer):
 
     def takes(self, table: Table, settings: Settings) -> bool:
         plain = set(settings) == {"rounds", "max-depth", "max-bins"}
-        return plain and isinstance(table.x, np.ndarray)
+        return plain and isinstance(table.x, np.ndarray) and table.y.ndim == 1
 
     def bin(self, table: Table, settings: Settings) -> Any:
         pool = self.catboost.Pool(table.x, table.y)

@@ -12,7 +12,7 @@
 BEGIN_UNPADDED
 typedef struct {
     char text[120];
-    uint64_t checksum; // of a text option, which may be longer than `text`
+    uint64_t checksum; // of the whole value, which may be longer than `text`
 } option_value;
 END_UNPADDED
 
@@ -28,9 +28,9 @@ static void record_values(const comm *ranks, const stave_options *options, bool 
         const option_entry *entry = &option_table[i];
         if (!is_compared(ranks, entry->about.ranks_agree, one_table)) continue;
         option_format(entry, options, values[i].text, sizeof values[i].text);
-        if (entry->type != OPTION_TEXT) continue;
-        const char *whole = *(char *const *)((const char *)options + entry->offset);
-        if (whole) values[i].checksum = crc32_z(0, (const Bytef *)whole, strlen(whole));
+        char formatted[OPTION_VALUE_BYTES];
+        const char *whole = option_whole_value(entry, options, formatted);
+        values[i].checksum = crc32_z(0, (const Bytef *)whole, strlen(whole));
     }
 }
 

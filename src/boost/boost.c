@@ -2,7 +2,9 @@
 #include "boost/boost.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
+#include "base/memory.h"
 #include "objective/base_margin.h"
 
 static stave_status open_rows(booster *boost, const booster_start *start) {
@@ -32,6 +34,7 @@ static stave_status open_without_labels(booster *boost) {
     const shard *data = boost->data;
     const int64_t outputs = boost->model->outputs;
     boost->train = (scored_rows){comm_device(data->ranks), data->rows, .outputs = outputs};
+    TRY(ALLOCATE(boost->received_by_output, outputs));
     return DEVICE_ALLOCATE(boost->train.dev, &boost->train, boost->received, outputs * data->rows);
 }
 
@@ -89,6 +92,7 @@ void booster_close(booster *boost) {
     grower_close(&boost->grower);
     gradients_close(&boost->gradients);
     scored_rows_close(&boost->train);
+    free(boost->received_by_output);
     forest_free(boost->model);
     *boost = (booster){0};
 }
@@ -129,7 +133,8 @@ static stave_status start_round(booster *boost, const caller_gradients *given,
     const bool labelled = !booster_lacks_labels(boost);
     const stave_status status = labelled ? prepare_gradients(boost, given) : STAVE_OK;
     *round = labelled && !status ? gradients_latest(&boost->gradients)
-                                 : (round_gradients){.values = boost->received};
+                                 : (round_gradients){.values = boost->received,
+                                                     .by_output = boost->received_by_output};
     TRY(exchange_of(ranks)->share_gradients(ranks, boost->model, status, given != NULL, round,
                                             boost->train.outputs * boost->train.rows));
     booster *owner = booster_with_grower(boost);
@@ -149,8 +154,9 @@ stave_status booster_round(booster *boost, const caller_gradients *given, commit
     const bool renewed = labelled && !given && renews_leaves(boost->model->objective);
     for (int64_t first = 0; first < outputs; first += grower->together) {
         const int count = (int)min_i64(grower->together, outputs - first);
-        TRY(grower_grow(grower, &round, first, count, boost->model->trees));
-        if (renewed) renewal_apply(&boost->renewer, &boost->gradients, grower);
+        TRY(grower_grow(grower, &round, first, count,
+                        round.by_output ? next_round - 1 : boost->model->trees));
+        if (renewed) renewal_apply(&boost->renewer, &boost->gradients, grower, first);
         TRY(grower_commit(grower, renewed, scored_margins(&boost->train, first)));
         if (labelled && first + count == outputs) gradients_queue(&boost->gradients, next_round);
         if (committed) TRY(committed(context, boost, first, count));

@@ -38,7 +38,8 @@ struct booster {
     tree_grower grower; // not open if there is a `grower_owner`
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
 
-    gradient *received; // on a rank without labels: [outputs][rows], on the device
+    gradient *received;                  // on a rank without labels: [outputs][rows], on the device
+    round_gradients *received_by_output; // and room for what describes each output's
     remote_columns *remote;
     booster *grower_owner;
     renewal renewer;

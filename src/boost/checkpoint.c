@@ -11,15 +11,7 @@
 #include "options/options.h"
 #include "options/table.h"
 
-enum { CHECKPOINT_VERSION = 1, VALUE_BYTES = 64 };
-
-static char *option_text(const option_entry *entry, const stave_options *options,
-                         char spare[VALUE_BYTES]) {
-    option_format(entry, options, spare, VALUE_BYTES);
-    char *whole =
-        entry->type == OPTION_TEXT ? *(char *const *)((const char *)options + entry->offset) : NULL;
-    return whole ? whole : spare;
-}
+enum { CHECKPOINT_VERSION = 1 };
 
 // The options for links between organisations are recorded only for a job that has such links. The
 // size of the key changes no tree, so a training may resume with another.
@@ -30,10 +22,11 @@ static bool is_recorded(const option_entry *entry, const stave_options *options)
 }
 
 static stave_status write_options(binary_file *file, const stave_options *options) {
-    char spare[VALUE_BYTES], *end = "";
+    char spare[OPTION_VALUE_BYTES], *end = "";
     for (const option_entry *entry = option_table; entry < option_table + option_count; entry++) {
-        char *pair[] = {(char *)entry->about.name,
-                        is_recorded(entry, options) ? option_text(entry, options, spare) : NULL};
+        char *pair[] = {(char *)entry->about.name, is_recorded(entry, options)
+                                                       ? option_whole_value(entry, options, spare)
+                                                       : NULL};
         for (int i = 0; pair[1] && i < 2; i++) TRY(binary_text(file, &pair[i]));
     }
     return binary_text(file, &end);
@@ -69,10 +62,10 @@ typedef struct {
 static stave_status compare_option(void *context, char *const pair[2]) {
     option_comparison *comparison = context;
     const option_entry *entry;
-    char spare[VALUE_BYTES];
+    char spare[OPTION_VALUE_BYTES];
     TRY(option_find(pair[0], &entry));
     comparison->records_cuts |= entry == option_named(cut_options[0]);
-    const char *now = option_text(entry, comparison->options, spare);
+    const char *now = option_whole_value(entry, comparison->options, spare);
     if (strcmp(now, pair[1]) == 0) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "it was made with other options: --%s was %.200s, and is now %.200s", pair[0],

@@ -10,7 +10,9 @@
 
 BEGIN_C
 
-typedef struct {
+// With several targets or quantiles, each output has a maker of its own, which does all the work.
+// Their gradients, summaries and losses are parts of the arrays of the maker that holds them.
+typedef struct gradient_maker {
     device *dev;
     const stave_options *options;
     gradient_pass pass;
@@ -23,6 +25,8 @@ typedef struct {
     row_sample sample;
     ranking queries;
     double *staging; // GPU memory for the caller's gradients, allocated on first use
+    struct gradient_maker *by_output; // or NULL
+    round_gradients *latest;          // one for each of those
 } gradient_maker;
 
 // Not collective. The options must have the model's objective. They and `rows` must outlive the
@@ -30,8 +34,9 @@ typedef struct {
 stave_status gradients_open(gradient_maker *maker, const labelled_rows *data,
                             const scored_rows *rows, const forest *model,
                             const stave_options *options);
-// The part of that which allocates the gradients and losses. Set `dev` and `pass` first.
-stave_status gradients_allocate(gradient_maker *maker);
+// The part of that which allocates the gradients and losses. Set `dev` and `pass` first. `fits`
+// is the rows' separate_fits().
+stave_status gradients_allocate(gradient_maker *maker, int64_t fits);
 // A maker that is zeroed, or that failed to open, may be closed.
 void gradients_close(gradient_maker *maker);
 
@@ -48,5 +53,10 @@ round_gradients gradients_latest(const gradient_maker *maker);
 double gradients_loss(const gradient_maker *maker);
 // An upper bound on the spread of the objective's own gradients, in any round.
 int gradients_max_spread(const gradient_maker *maker);
+
+// The maker that computes one output's gradients.
+static inline const gradient_maker *maker_of_output(const gradient_maker *maker, int64_t output) {
+    return maker->by_output ? &maker->by_output[output] : maker;
+}
 
 END_C

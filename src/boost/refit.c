@@ -83,6 +83,8 @@ static stave_status prepare(refitter *refit, const forest *model, const table *s
     if (comm_rank(refit->ranks) == 0)
         forest_warn_of_use(model, refit->ranks, data->origin, !data->margins);
     TRY(scored_rows_open(&refit->rows, data, model));
+    if (refit->rows.by_output && !model->separate.names)
+        TRY(forest_check_own(model, "refitting several targets"));
     TRY(gradients_open(&refit->gradients, data, &refit->rows, model, effective));
     return allocate(refit, data);
 }
@@ -99,11 +101,11 @@ static stave_status allocate_leaves(refitter *refit) {
 }
 
 // Computes each leaf's quantile, or its sums of gradients, and copies them to the host.
-static stave_status sum_leaves(refitter *refit, const refit_pass *pass) {
+static stave_status sum_leaves(refitter *refit, const refit_pass *pass, int64_t output) {
     device *dev = refit->dev;
     if (refit->host_found) {
         device_copy(dev, refit->renewer.leaves, pass->leaves, pass->rows * sizeof *pass->leaves);
-        renewal_find(&refit->renewer, &refit->gradients, pass->nodes);
+        renewal_find_output(&refit->renewer, &refit->gradients, output, pass->nodes);
         device_copy(dev, refit->host_found, refit->renewer.search.found,
                     pass->nodes * sizeof *refit->host_found);
     } else {
@@ -154,17 +156,18 @@ static stave_status refit_tree(refitter *refit, int64_t tree) {
         TRY(comm_wait(refit->ranks));
     }
     const round_gradients round = gradients_latest(&refit->gradients);
+    const gradient_range range = round.by_output ? round.by_output[output].range : round.range;
     const int64_t nodes = nodes_in(refit->model, tree);
     const refit_pass pass = {.rows = rows,
                              .nodes = nodes,
                              .leaves = refit->leaves + tree % refit->batch_trees * rows,
                              .gradients = round.values + output * rows,
-                             .scale = scale_for(round.range, 2 * HALF_BITS),
+                             .scale = scale_for(range, 2 * HALF_BITS),
                              .copies = clamp_i64(NODES_IN_COPIES / nodes, 1, MOST_COPIES),
                              .words = refit->words,
                              .values = refit->values,
                              .margins = refit->rows.margins + output * rows};
-    TRY(sum_leaves(refit, &pass));
+    TRY(sum_leaves(refit, &pass, output));
     TRY(update_leaves(refit, &pass, tree));
     device_copy(refit->dev, refit->values, refit->host_values, nodes * sizeof *refit->values);
     refit->ops->advance(refit->dev, &pass);

@@ -20,14 +20,20 @@ stave_status renewal_allocate(renewal *renewer, device *dev, int64_t rows, int64
     return quantiles_open(&renewer->search, dev, renewer, rows, most_nodes);
 }
 
-stave_status renewal_open(renewal *renewer, const labelled_rows *data, const scored_rows *rows,
-                          loss_rule rule, int64_t most_nodes) {
-    TRY(renewal_allocate(renewer, rows->dev, rows->rows, most_nodes));
+static void take_rule(renewal *renewer, const labelled_rows *data, const scored_rows *rows,
+                      loss_rule rule) {
     const leaf_rule leaves = objective_of(rule.kind)->leaves;
     renewer->by_percentage = leaves == LEAF_PERCENTAGE_MEDIAN;
     if (renewer->by_percentage)
         renewer->largest_factor = largest_percentage_factor(data, rows->host_targets);
     renewer->search.share = leaves == LEAF_QUANTILE ? rule.parameter : 0.5;
+}
+
+stave_status renewal_open(renewal *renewer, const labelled_rows *data, const scored_rows *rows,
+                          loss_rule rule, int64_t most_nodes) {
+    TRY(renewal_allocate(renewer, rows->dev, rows->rows, most_nodes));
+    renewer->by_output = rows->by_output;
+    if (!rows->by_output) take_rule(renewer, data, rows, rule);
     renewer->search.keys = renewer->keys;
     renewer->search.group = renewer->leaves;
     renewer->search.weights = renewer->weights;
@@ -50,10 +56,25 @@ void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nod
     quantiles_find(renewer->dev, renewer->search, true);
 }
 
-void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees) {
+void renewal_find_output(renewal *renewer, const gradient_maker *gradients, int64_t output,
+                         int64_t nodes) {
+    const gradient_maker *own = maker_of_output(gradients, output);
+    const output_rows *seen = renewer->by_output ? &renewer->by_output[output] : NULL;
+    if (seen) take_rule(renewer, &seen->data, &seen->rows, own->pass.rule);
+    renewal_find(renewer, own, nodes);
+}
+
+// The back ends work on the first tree, so `rows` and `nodes` move on to each tree in turn.
+void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees,
+                   int64_t first_output) {
     const renewal_ops *ops = ops_of(renewer);
-    ops->copy_leaves(renewer, grower_rows(trees));
-    renewal_find(renewer, gradients, trees->nodes_bound);
-    ops->renew(renewer, grower_nodes(trees), trees->options->learning_rate,
-               trees->options->max_leaf_step);
+    row_state rows = *grower_rows(trees);
+    node_table nodes = *grower_nodes(trees);
+    for (int tree = 0; tree < trees->workspace.state.tree_count; tree++) {
+        ops->copy_leaves(renewer, &rows);
+        renewal_find_output(renewer, gradients, first_output + tree, trees->nodes_bound);
+        ops->renew(renewer, &nodes, trees->options->learning_rate, trees->options->max_leaf_step);
+        rows.node_ids = (char *)rows.node_ids + rows.count * node_id_bytes(&rows);
+        nodes.items += nodes.max_nodes;
+    }
 }

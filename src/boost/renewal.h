@@ -10,9 +10,10 @@ BEGIN_C
 // Arrays are in device memory.
 typedef struct {
     device *dev;
-    uint32_t *keys;    // [rows] each row's residual, as an ordered_key()
-    uint64_t *weights; // [rows]
-    int32_t *leaves;   // [rows] each row's node
+    const output_rows *by_output; // of the rows, in host memory; or NULL
+    uint32_t *keys;               // [rows] each row's residual, as an ordered_key()
+    uint64_t *weights;            // [rows]
+    int32_t *leaves;              // [rows] each row's node
     quantile_search search;
     bool by_percentage;    // each row's weight is multiplied by percentage_factor()
     double largest_factor; // the largest such factor, or 1
@@ -31,8 +32,12 @@ void renewal_close(renewal *renewer);
 // queued the filling of `leaves` with numbers below `nodes`, and waited for the gradients of the
 // current margins. Their hessians serve as the rows' weights, since they reflect sampling.
 void renewal_find(renewal *renewer, const gradient_maker *gradients, int64_t nodes);
-// Queues the whole renewal of the tree that has just been grown.
-void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees);
+// The same for one of several targets or quantiles, or for the only output.
+void renewal_find_output(renewal *renewer, const gradient_maker *gradients, int64_t output,
+                         int64_t nodes);
+// Queues the whole renewal of the trees that have just been grown, for `first_output` and on.
+void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree_grower *trees,
+                   int64_t first_output);
 
 typedef struct {
     // Queues the filling of `leaves` with each row's node in the tree that has just been grown.

@@ -10,6 +10,18 @@ static bool parameter_was_set(const stave_options *options) {
     return name && (options_given(options, name) || (alpha && !strcmp(alpha, name)));
 }
 
+// One quantile may change when training continues. Several are what the model's outputs mean.
+static stave_status check_quantiles(const stave_options *options, const forest *model) {
+    const number_list *given = &options->quantiles;
+    const int64_t own = forest_has_quantiles(model) ? model->outputs : 0;
+    bool same = given->count == own;
+    for (int64_t k = 0; same && k < own; k++)
+        same = given->items[k] == model->separate.quantiles[k];
+    if (same || !forest_has_leaf_values(model)) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE, "--quantile differs from the model's, and a model's list of "
+                                   "quantiles cannot be changed; leave the option out");
+}
+
 static stave_status take_model_objective(stave_options *options, const forest *model) {
     if (options_given(options, "objective") && options->objective != (int)model->objective)
         return FAIL(STAVE_ERROR_USAGE, "--objective is %s, but the model's is %s",
@@ -18,7 +30,7 @@ static stave_status take_model_objective(stave_options *options, const forest *m
     if (!parameter_was_set(options)) forest_recall_loss(model, options);
     if (!options_given(options, "aft-distribution"))
         options->aft_distribution = model->distribution;
-    return STAVE_OK;
+    return loss_parameter_name(model->objective) ? check_quantiles(options, model) : STAVE_OK;
 }
 
 static stave_status check_queries(const settings *config) {

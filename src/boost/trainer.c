@@ -35,6 +35,11 @@ static stave_status open_evaluators(trainer *training) {
                  1 + (1 + training->set_count) * training->config.metrics.count));
     stave_metric *result = training->results;
     if (has_loss) *result++ = (stave_metric){.name = training->loss.name};
+    evaluator_close(&training->sorted_loss);
+    if (training->boost.train.kind == OUTPUTS_QUANTILES)
+        TRY(evaluator_open(&training->sorted_loss, &(metric_list){{training->loss}, 1},
+                           &training->boost.data->meta, &training->boost.train,
+                           options->objective));
     const metric_list own =
         settings_training_metrics(options, &training->config.metrics, training->set_count > 0);
     for (int64_t set = 0; set <= training->set_count; set++) {
@@ -59,7 +64,9 @@ static stave_status open_evaluators(trainer *training) {
 static void collect_results(trainer *training) {
     stave_metric *result = training->results;
     if (training->progress.metric) {
-        const double loss = booster_loss(&training->boost);
+        const double loss = training->sorted_loss.list.count
+                                ? evaluator_value(&training->sorted_loss, 0)
+                                : booster_loss(&training->boost);
         training->progress.value = metric_finish(&training->loss, loss);
         result++->value = training->progress.value;
     }
@@ -146,6 +153,7 @@ static stave_status queue_evaluation(void *context, booster *boost, int64_t firs
     }
     if (first_output + count < boost->model->outputs || booster_lacks_labels(boost))
         return STAVE_OK;
+    evaluator_queue(&training->sorted_loss);
     for (int64_t set = 0; set <= training->set_count; set++)
         evaluator_queue(evaluator_of(training, set));
     return STAVE_OK;

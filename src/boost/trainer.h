@@ -49,9 +49,10 @@ typedef struct stave_trainer {
     validation **sets;
     int64_t set_count, set_capacity;
 
-    bool ready;     // the fields below are up to date with the options and the sets
-    metric loss;    // the metric whose value booster_loss() gives
-    evaluator eval; // of the other metrics on the training rows
+    bool ready;            // the fields below are up to date with the options and the sets
+    metric loss;           // the metric whose value booster_loss() gives
+    evaluator eval;        // of the other metrics on the training rows
+    evaluator sorted_loss; // gives `loss` instead, if a row's quantiles must be sorted for it
     stave_metric *results;
     stave_progress progress;
     best_round best;

@@ -55,6 +55,7 @@ void trainer_free(trainer *training) {
         free(training->sets[i]);
     }
     evaluator_close(&training->eval);
+    evaluator_close(&training->sorted_loss);
     booster_close(&training->boost);
     device_release(comm_device(training->ranks), &training->own_data);
     shard_free(training->own_data);

@@ -2,6 +2,8 @@
 // values, so it sends the gradients and gets the predictions. Each party keeps its own thresholds.
 #include "federated/exchange.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "federated/constraints.h"
 #include "federated/label_holder.h"
@@ -12,19 +14,38 @@
 
 // ---- Training ----
 
+enum { ABOUT_WORDS = 4, SOME_IDLE = 1, BY_OUTPUT = 2 };
+
+// Collective. Sends all that describes `count` sets of gradients, but not the gradients themselves.
+static stave_status describe_gradients(comm *job, int holder, round_gradients *rounds,
+                                       int64_t count) {
+    int64_t(*about)[ABOUT_WORDS];
+    TRY(ALLOCATE(about, count));
+    for (int64_t k = 0; k < count; k++) {
+        about[k][0] = rounds[k].range.largest_g;
+        about[k][1] = rounds[k].range.largest_h;
+        about[k][2] = rounds[k].spread;
+        about[k][3] = (rounds[k].some_idle ? SOME_IDLE : 0) | (rounds[k].by_output ? BY_OUTPUT : 0);
+    }
+    const stave_status status = comm_broadcast(job, *about, count * (int64_t)sizeof *about, holder);
+    for (int64_t k = 0; !status && comm_rank(job) != holder && k < count; k++) {
+        rounds[k].range = (gradient_range){(uint32_t)about[k][0], (uint32_t)about[k][1], 0, 0};
+        rounds[k].spread = (int)about[k][2];
+        rounds[k].some_idle = about[k][3] & SOME_IDLE;
+        if (!(about[k][3] & BY_OUTPUT)) rounds[k].by_output = NULL;
+    }
+    free(about);
+    return status;
+}
+
 static stave_status share_gradients(comm *job, const forest *model, stave_status status,
                                     bool from_caller, round_gradients *round, int64_t count) {
     const int holder = model->parties.holder;
     if (from_caller && comm_rank(job) != holder)
         status = FAIL(STAVE_ERROR_USAGE, "only the label holder may give gradients");
     TRY(comm_agree(job, status));
-    int64_t about[] = {round->range.largest_g, round->range.largest_h, round->spread,
-                       round->some_idle};
-    TRY(comm_broadcast(job, about, sizeof about, holder));
-    if (comm_rank(job) != holder) {
-        const gradient_range range = {(uint32_t)about[0], (uint32_t)about[1], 0, 0};
-        *round = (round_gradients){round->values, range, (int)about[2], about[3], NULL};
-    }
+    TRY(describe_gradients(job, holder, round, 1));
+    if (round->by_output) TRY(describe_gradients(job, holder, round->by_output, model->outputs));
     return comm_broadcast_device(job, (void *)round->values, count, holder, TRAFFIC_GRADIENTS);
 }
 

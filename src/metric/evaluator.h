@@ -16,7 +16,9 @@ typedef struct {
     double positive, negative; // the total weight of the class, and of the rest
 } class_balance;
 
-typedef struct {
+// With several targets or quantiles, each output has an evaluator of its own. They share the device
+// memory of the one that holds them, and take turns to use it.
+typedef struct evaluator {
     device *dev;
     metric_list list;
     metric_plan plans[MAX_METRICS];
@@ -24,6 +26,7 @@ typedef struct {
     class_balance *balances;      // one for each output
     int query_bits;               // the bits that a query's index needs
     double *totals, *host_totals; // [metrics][groups of rows], on the device and pinned
+    struct evaluator *by_output;  // or NULL. The totals then have a part for each
 } evaluator;
 
 // Fails if a metric does not suit the model's outputs or the labels in `data`. `rows` must outlive
@@ -38,7 +41,9 @@ void evaluator_close(evaluator *eval);
 
 // Queues the computing of every metric from the rows' current margins.
 void evaluator_queue(evaluator *eval);
-// The value of one metric of the list. Wait for the device first.
+// The value of one metric of the list. Wait for the device first. With several targets or
+// quantiles, a mean over rows is taken over all their labels, as in XGBoost. Any other metric, such
+// as AUC, is the mean of the outputs' own values.
 double evaluator_value(const evaluator *eval, int index);
 
 // ---- evaluator_plan.c: the checks and sums on the labels and weights, which are done once ----

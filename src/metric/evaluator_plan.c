@@ -30,7 +30,7 @@ static stave_status check_outputs(const metric *measure, int64_t outputs) {
     if (outputs == 1 && needs_many)
         return FAIL(STAVE_ERROR_USAGE,
                     "--metric %s is for multi-class models, which have an output for each class; "
-                    "this model has one output, so use logloss",
+                    "this model has one output, or one for each target, so use logloss",
                     measure->name);
     return STAVE_OK;
 }

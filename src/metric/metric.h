@@ -116,6 +116,8 @@ typedef struct {
     aft_distribution distribution;
     risk_sets sets;
     concordance pairs;
+
+    double *sorted; // [outputs][rows] for several quantiles: each row's margins, ascending
 } metric_pass;
 
 END_C

@@ -7,6 +7,7 @@ BEGIN_C
 
 // The steps that prepare the sorted rows, before any terms are summed.
 typedef enum {
+    STEP_SORT,       // fills `sorted`
     STEP_NORMS,      // fills `norms`
     STEP_SCORE_KEYS, // writes the keys that sort the rows by score
     STEP_QUERY_KEYS, // writes the keys that sort them by query
@@ -41,6 +42,12 @@ SHARED uint64_t score_key(const metric_pass *pass, int64_t row) {
 }
 
 SHARED void metric_take_step(const metric_pass *pass, metric_step step, int64_t at) {
+    if (step == STEP_SORT) {
+        for (int64_t k = 0; k < pass->outputs; k++)
+            pass->sorted[k * pass->rows + at] = pass->margins[k * pass->rows + at];
+        sort_margins(pass->sorted + at, pass->rows, pass->outputs);
+        return;
+    }
     if (step == STEP_NORMS) {
         pass->norms[at] = softmax_norm_of(pass->margins + at, pass->rows, pass->outputs);
         return;

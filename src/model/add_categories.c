@@ -110,7 +110,7 @@ static stave_status apply_update(forest *model, const categories *more, category
     model->categories = update->next.categories;
     model->sets = update->next.sets;
     model->set_words = update->next.set_words;
-    model->set_capacity = update->next.set_capacity;
+    model->capacity.sets = update->next.capacity.sets;
     update->next = before;
     return STAVE_OK;
 }

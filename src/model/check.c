@@ -13,12 +13,15 @@
 #define INVALID(...) FAIL(STAVE_ERROR_INPUT, __VA_ARGS__)
 
 static bool outputs_suit_objective(const forest *model) {
+    if (model->separate.names && (has_output_per_class(model->objective) ||
+                                  is_survival(model->objective) || format_version(model) < 2))
+        return false;
     if (has_any_outputs(model->objective) || !forest_has_leaf_values(model))
         return model->outputs >= 1 && !model->class_count;
     if (has_output_per_class(model->objective))
         return model->outputs >= 1 && model->class_count == model->outputs;
     const int64_t most_classes = has_classes(model->objective) ? 2 : 0;
-    return model->outputs == 1 && model->class_count <= most_classes;
+    return (model->outputs == 1 || model->separate.names) && model->class_count <= most_classes;
 }
 
 static bool categories_are_in_order(const categories *list) {
@@ -57,10 +60,12 @@ static stave_status check_shape(const forest *model) {
         return INVALID("%s cannot have %lld outputs and %lld classes",
                        objective_name(model->objective), (long long)model->outputs,
                        (long long)model->class_count);
-    if (model->sorts_values &&
+    if (model->sorts_values && !forest_has_quantiles(model) &&
         (!has_any_outputs(model->objective) || model->rules != RULES_XGBOOST))
         return INVALID("it sorts its values (\"sorts_values\" is true), but only a model of "
-                       "several quantiles from XGBoost may do that");
+                       "several quantiles may do that");
+    if (forest_has_quantiles(model) && !model->sorts_values)
+        return INVALID("it has several quantiles, but \"sorts_values\" is not true");
     if (!loss_parameter_is_valid(model))
         return INVALID("its %s is out of range", loss_parameter_name(model->objective));
     for (int64_t k = 0; k < model->outputs; k++)

@@ -27,6 +27,8 @@ void forest_free(forest *model) {
     if (!model) return;
     free(model->base_margin);
     host_free_texts(model->classes, model->class_count);
+    host_free_texts(model->separate.names, model->outputs);
+    free(model->separate.quantiles);
     host_free_texts(model->names, model->columns);
     host_free_texts(model->variants, model->columns);
     free(model->dropped);
@@ -69,7 +71,7 @@ void forest_trim(forest *model) {
 stave_status forest_add_set(forest *model, int64_t column, int64_t *set) {
     const int64_t words = forest_set_words(model, column);
     if (!words) return FAIL(STAVE_ERROR_USAGE, "column %lld has no categories", (long long)column);
-    TRY(RESERVE(model->sets, model->set_capacity, model->set_words + words));
+    TRY(RESERVE(model->sets, model->capacity.sets, model->set_words + words));
     *set = model->set_words;
     memset(model->sets + *set, 0, (size_t)words * sizeof *model->sets);
     model->set_words += words;
@@ -79,6 +81,8 @@ stave_status forest_add_set(forest *model, int64_t column, int64_t *set) {
 static stave_status copy_arrays(const forest *from, forest *to) {
     TRY(DUPLICATE(to->base_margin, from->base_margin, from->outputs));
     TRY(host_copy_texts(&to->classes, from->classes, from->class_count));
+    TRY(host_copy_texts(&to->separate.names, from->separate.names, from->outputs));
+    TRY(DUPLICATE(to->separate.quantiles, from->separate.quantiles, from->outputs));
     TRY(host_copy_texts(&to->names, from->names, from->columns));
     TRY(host_copy_texts(&to->variants, from->variants, from->columns));
     TRY(DUPLICATE(to->dropped, from->dropped, from->dropped_count));
@@ -116,7 +120,7 @@ stave_status forest_copy(const forest *model, forest **out) {
                      .columns = model->columns,
                      .dropped_count = model->dropped_count,
                      .set_words = model->set_words,
-                     .set_capacity = model->set_words,
+                     .capacity.sets = model->set_words,
                      .trees = model->trees,
                      .capacity.trees = model->trees + 1,
                      .capacity.rates = model->trees,

@@ -60,6 +60,12 @@ typedef struct stave_model {
     bool trained_with_margins; // rows had their own starting margins, which prediction needs too
     char **classes;            // sorted labels as text; none for regression
     int64_t class_count;
+    // With several targets or quantiles, each output is fitted as if it were the only one. Targets
+    // that are classes all have the same two. For any other model, these are NULL.
+    struct {
+        char **names;      // one an output
+        double *quantiles; // one an output, ascending; NULL for targets
+    } separate;
 
     int64_t columns;
     char **names;     // one a column, or NULL
@@ -70,12 +76,12 @@ typedef struct stave_model {
     // The bit sets of all categorical splits. Each has a bit for every category of its column,
     // padded to whole 32-bit words. The categories whose bit is 1 go left.
     uint32_t *sets;
-    int64_t set_words, set_capacity;
+    int64_t set_words;
 
     library_rules rules;
     uint8_t *readings;    // under another library's rules, each column's reading_rule; else NULL
     library_codes *codes; // one a column, or NULL if each category's code is its entry in `values`
-    bool sorts_values;    // a row's values are quantiles, which XGBoost 3.4 and later sorts
+    bool sorts_values;    // a row's values are quantiles, and are sorted so that they never cross
     int64_t
         best_rounds; // if XGBoost's early stopping did best with fewer rounds; else 0. Not saved
 
@@ -89,7 +95,7 @@ typedef struct stave_model {
     forest_node *nodes;
     double *learning_rates; // one a tree, already applied to its leaves; 0 if unknown
     struct {
-        int64_t trees, nodes, rates;
+        int64_t trees, nodes, rates, sets;
     } capacity;
 } forest;
 
@@ -121,6 +127,23 @@ bool forest_set_distribution(forest *model, const char *name); // false if there
 void forest_keep_loss(forest *model, const stave_options *options);
 // Sets the options' objective, and its parameter, to the model's.
 void forest_recall_loss(const forest *model, stave_options *options);
+
+// ---- Several targets or quantiles ----
+
+// These take one item for each output. Targets without `names` are called output_0, output_1...
+stave_status forest_set_targets(forest *model, char *const *names);
+stave_status forest_set_quantiles(forest *model, const double *quantiles);
+// The objective, classes and base margin of one output, as a model without trees. It borrows the
+// model's memory, and must not be freed.
+forest forest_one_output(const forest *model, int64_t output);
+
+static inline bool forest_has_quantiles(const forest *model) {
+    return model->separate.quantiles;
+}
+
+static inline bool forest_has_targets(const forest *model) {
+    return model->separate.names && !model->separate.quantiles;
+}
 
 // ---- Categories ----
 

@@ -104,6 +104,11 @@ static void add_number(uLong *sum, double value) {
     add_bytes(sum, &value, sizeof value);
 }
 
+static void add_numbers(uLong *sum, const double *values, int64_t count) {
+    add_number(sum, (double)count);
+    add_bytes(sum, values, (size_t)count * sizeof *values);
+}
+
 static void add_text(uLong *sum, const char *text) {
     add_bytes(sum, text, strlen(text) + 1);
 }
@@ -169,11 +174,14 @@ static void add_part(uLong *sum, const forest *model) {
 uint32_t forest_checksum(const forest *model) {
     uLong sum = 0;
     add_text(&sum, objective_name(model->objective));
-    if (loss_parameter_name(model->objective)) add_number(&sum, model->parameter);
+    if (forest_has_quantiles(model))
+        add_numbers(&sum, model->separate.quantiles, model->outputs);
+    else if (loss_parameter_name(model->objective))
+        add_number(&sum, model->parameter);
     if (is_aft(model->objective)) add_text(&sum, forest_distribution_name(model));
-    add_number(&sum, (double)model->outputs);
-    add_bytes(&sum, model->base_margin, (size_t)model->outputs * sizeof *model->base_margin);
+    add_numbers(&sum, model->base_margin, model->outputs);
     add_texts(&sum, model->classes, model->class_count);
+    if (forest_has_targets(model)) add_texts(&sum, model->separate.names, model->outputs);
     add_number(&sum, (double)model->columns);
     add_texts(&sum, model->names, model->names ? model->columns : 0);
     if (model->variants) add_texts(&sum, model->variants, model->columns);

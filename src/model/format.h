@@ -15,7 +15,7 @@ enum { PART_FORMAT_VERSION = 1 };
 // A file has the lowest version that can hold its model.
 static inline int format_version(const forest *model) {
     if (model->part.kind) return PART_FORMAT_VERSION;
-    if (model->variants || is_survival(model->objective)) return 2;
+    if (model->variants || model->separate.names || is_survival(model->objective)) return 2;
     return model->trained_with_margins || model->sorts_values || model->codes ? 2 : 1;
 }
 
@@ -67,6 +67,7 @@ stave_status format_read_lightgbm(char *text, forest **model); // it changes the
 void put(output_file *file, const char *text);
 // Writes a number, after a comma unless `index`, its position in an array, is 0.
 void put_number(output_file *file, int64_t index, double value, number_kind kind);
+void put_quantiles(output_file *file, const forest *model);
 stave_status put_texts(output_file *file, char *const *texts, int64_t count);
 
 // A field as the file holds it: zero where it does not apply to a node of this kind.

@@ -32,11 +32,12 @@ SHARED double link_value(link_kind link, double margin) {
 }
 
 // An insertion sort, since quantiles are few and seldom cross.
-SHARED void sort_margins(double *margins, int64_t outputs) {
+SHARED void sort_margins(double *margins, int64_t stride, int64_t outputs) {
     for (int64_t k = 1; k < outputs; k++) {
-        const double margin = margins[k];
-        int64_t at = k;
-        for (; at > 0 && margins[at - 1] > margin; at--) margins[at] = margins[at - 1];
+        const double margin = margins[k * stride];
+        int64_t at = k * stride;
+        for (; at > 0 && margins[at - stride] > margin; at -= stride)
+            margins[at] = margins[at - stride];
         margins[at] = margin;
     }
 }
@@ -44,7 +45,7 @@ SHARED void sort_margins(double *margins, int64_t outputs) {
 // Turns one row's adjacent margins into its predicted values.
 SHARED void apply_link(link_kind link, double *margins, int64_t outputs) {
     if (link == LINK_SORT) {
-        sort_margins(margins, outputs);
+        sort_margins(margins, 1, outputs);
         return;
     }
     if (link != LINK_SOFTMAX) {

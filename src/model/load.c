@@ -123,6 +123,28 @@ static stave_status create_model(const doc_object *root, forest **model) {
     return STAVE_OK;
 }
 
+static stave_status read_quantiles(doc_value list, forest *model) {
+    double quantiles[MAX_LISTED_NUMBERS];
+    doc_cursor items = doc_items(list);
+    if (doc_length(list) != model->outputs || model->outputs < 2 ||
+        model->outputs > MAX_LISTED_NUMBERS)
+        return bad_value("quantile");
+    for (int64_t k = 0; k < model->outputs; k++) {
+        quantiles[k] = doc_number(doc_next(&items));
+        if (!(quantiles[k] > (k ? quantiles[k - 1] : 0) && quantiles[k] < 1))
+            return bad_value("quantile");
+    }
+    return forest_set_quantiles(model, quantiles);
+}
+
+static stave_status read_targets(const doc_object *root, forest *model) {
+    doc_cursor array;
+    int64_t count;
+    TRY(find_array(root, "targets", &array, &count));
+    if (count < 2 || count != model->outputs || model->separate.names) return bad_value("targets");
+    return read_texts(array, count, "targets", &model->separate.names);
+}
+
 static stave_status read_parameters(const doc_object *root, forest *model) {
     const doc_value value = doc_get(root, "parameters");
     const doc_object object = doc_members(value);
@@ -131,6 +153,8 @@ static stave_status read_parameters(const doc_object *root, forest *model) {
     if (value.type != '{' || object.count != (name != NULL) + aft) return bad_value("parameters");
     if (aft && !forest_set_distribution(model, doc_text(doc_get(&object, "aft-distribution"))))
         return bad_value("aft-distribution");
+    if (name && !strcmp(name, "quantile") && doc_is_array(doc_get(&object, name)))
+        return read_quantiles(doc_get(&object, name), model);
     if (name && !read_number(doc_get(&object, name), NUMBER_DOUBLE, &model->parameter))
         return bad_value(name);
     return STAVE_OK;
@@ -384,6 +408,7 @@ stave_status format_read_stave(const doc_object *root, forest **model) {
     TRY(read_classes_and_columns(root, *model));
     if ((version >= 2 || is_part) && doc_get(root, "variants").type)
         TRY(read_variants(root, *model));
+    if (doc_get(root, "targets").type) TRY(read_targets(root, *model));
     TRY(read_categories(root, *model));
     const doc_value party = doc_get(root, "party");
     TRY(read_party(party, *model));
@@ -396,8 +421,9 @@ stave_status format_read_stave(const doc_object *root, forest **model) {
     int64_t checksum;
     if (!read_whole(doc_get(root, "checksum"), 0, UINT32_MAX, &checksum))
         return bad_value("checksum");
-    const int keys = MODEL_KEYS + is_part + (party.type != 0) + ((*model)->variants != NULL) +
-                     2 * ((*model)->rules != RULES_STAVE) + (version >= 2 ? VERSION_2_KEYS : 0);
+    const int keys = MODEL_KEYS + is_part + forest_has_targets(*model) + (party.type != 0) +
+                     ((*model)->variants != NULL) + 2 * ((*model)->rules != RULES_STAVE) +
+                     (version >= 2 ? VERSION_2_KEYS : 0);
     if (root->count != keys) return INVALID("it has an unknown key");
     TRY(forest_check(*model));
     if (checksum != forest_checksum(*model))

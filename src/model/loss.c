@@ -49,4 +49,8 @@ void forest_recall_loss(const forest *model, stave_options *options) {
     const char *name = loss_parameter_name(model->objective);
     options->objective = model->objective;
     if (name) options_put_number(options, name, model->parameter);
+    if (!forest_has_quantiles(model)) return;
+    options->quantiles.count = model->outputs;
+    memcpy(options->quantiles.items, model->separate.quantiles,
+           (size_t)model->outputs * sizeof *model->separate.quantiles);
 }

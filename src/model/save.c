@@ -48,13 +48,23 @@ stave_status put_texts(output_file *file, char *const *texts, int64_t count) {
     return STAVE_OK;
 }
 
+void put_quantiles(output_file *file, const forest *model) {
+    put(file, "[");
+    for (int64_t k = 0; k < model->outputs; k++)
+        put_number(file, k, model->separate.quantiles[k], NUMBER_DOUBLE);
+    put(file, "]");
+}
+
 static void put_parameters(output_file *file, const forest *model) {
     const char *name = loss_parameter_name(model->objective);
     if (!name) return;
     put(file, "\"");
     put(file, name);
     put(file, "\":");
-    put_number(file, 0, model->parameter, NUMBER_DOUBLE);
+    if (forest_has_quantiles(model))
+        put_quantiles(file, model);
+    else
+        put_number(file, 0, model->parameter, NUMBER_DOUBLE);
     if (!is_aft(model->objective)) return;
     put(file, ",\"aft-distribution\":\"");
     put(file, forest_distribution_name(model));
@@ -184,6 +194,10 @@ stave_status forest_write(output_file *file, const forest *model) {
         put_number(file, k, model->base_margin[k], NUMBER_DOUBLE);
     put(file, "],\n\"classes\":");
     TRY(put_texts(file, model->classes, model->class_count));
+    if (forest_has_targets(model)) {
+        put(file, ",\n\"targets\":");
+        TRY(put_texts(file, model->separate.names, model->outputs));
+    }
     put(file, ",\n\"columns\":");
     put_number(file, 0, (double)model->columns, NUMBER_WHOLE);
     put(file, ",\n\"names\":");

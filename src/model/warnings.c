@@ -95,6 +95,9 @@ static stave_status warn_for_xgboost(const forest *model, receiver to) {
     warn_of_word(
         model, to, is_not_ascii,
         "XGBoost misreads a frame's categories that are not ASCII, so use XGBoost 3.4 or later");
+    if (forest_has_quantiles(model))
+        warn(to, "XGBoost sorts a row's quantiles only from version 3.4 on; with an older one, "
+                 "they may cross");
     warn_of_margins(model, to, "give XGBoost those margins as base_margin");
     return STAVE_OK;
 }

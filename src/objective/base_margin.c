@@ -132,8 +132,8 @@ static stave_status choose_for_classes(const labelled_rows *data, const float *t
     return status;
 }
 
-stave_status base_margin_choose(const labelled_rows *data, const scored_rows *rows,
-                                const stave_options *options, forest *model) {
+static stave_status choose_jointly(const labelled_rows *data, const scored_rows *rows,
+                                   const stave_options *options, forest *model) {
     if (options->base_score != OPTION_AUTO) {
         for (int64_t k = 0; k < model->outputs; k++)
             TRY(given_margin(data, options, &model->base_margin[k]));
@@ -142,6 +142,19 @@ stave_status base_margin_choose(const labelled_rows *data, const scored_rows *ro
     if (data->margins || objective_of(model->objective)->base_score == BASE_ZERO) return STAVE_OK;
     if (model->class_count) return choose_for_classes(data, rows->host_targets, options, model);
     model->base_margin[0] = best_constant(data, rows, loss_rule_for(model->objective, options));
+    return STAVE_OK;
+}
+
+stave_status base_margin_choose(const labelled_rows *data, const scored_rows *rows,
+                                const stave_options *options, forest *model) {
+    if (!rows->by_output) return choose_jointly(data, rows, options, model);
+    stave_options own_options = *options; // it borrows their text
+    for (int64_t k = 0; k < model->outputs; k++) {
+        const output_rows *own = &rows->by_output[k];
+        forest single = forest_one_output(model, k);
+        if (rows->kind == OUTPUTS_QUANTILES) own_options.quantile = own->quantile;
+        TRY(choose_jointly(&own->data, &own->rows, &own_options, &single));
+    }
     return STAVE_OK;
 }
 

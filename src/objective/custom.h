@@ -32,7 +32,7 @@ SHARED void import_row(const gradient_pass *pass, caller_gradients given, int64_
     const double weight = plain_weight(pass, row) * class_factor(pass, row);
     for (int64_t k = 0; k < pass->outputs; k++) {
         const int64_t to = k * pass->rows + row;
-        const int64_t from = given.by_output ? to : row * pass->outputs + k;
+        const int64_t from = given.by_output ? to : row * pass->model_outputs + k;
         const double g = weight > 0 ? given_number(given.g, given.doubles, from) : 0;
         const double h = weight > 0 ? given_number(given.h, given.doubles, from) : 0;
         if (!(fabs(g) <= DBL_MAX && h >= 0 && h <= DBL_MAX))

@@ -40,6 +40,7 @@ typedef struct {
     double *losses;            // the weighted loss of each group of LOSS_GROUP_ROWS rows
     const float *upper_bounds; // of the times, for survival
     risk_sets sets;            // for survival:cox
+    int64_t model_outputs;     // more than `outputs` if the pass is for one target or quantile
 } gradient_pass;
 
 // Keeps a leaf's value finite where the model is certain and there is no L2 penalty.

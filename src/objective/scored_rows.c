@@ -6,38 +6,71 @@
 #include "base/memory.h"
 #include "objective/labels/survival_times.h"
 #include "objective/ops.h"
+#include "objective/output_rows.h"
+
+static int64_t label_count(const scored_rows *rows) {
+    return rows->kind == OUTPUTS_TARGETS ? rows->outputs * rows->rows : rows->rows;
+}
 
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted) {
-    TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->targets, rows->rows));
-    if (weighted) TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->weights, rows->rows));
+    TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->targets, label_count(rows)));
+    if (weighted || rows->kind == OUTPUTS_TARGETS)
+        TRY(DEVICE_ALLOCATE(rows->dev, rows, rows->weights, label_count(rows)));
     if (rows->margins) return STAVE_OK;
     return DEVICE_ALLOCATE(rows->dev, rows, rows->margins, rows->outputs * rows->rows);
 }
 
-stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *data,
-                                     const forest *model, const scored_rows *other) {
-    *rows = (scored_rows){comm_device(data->ranks), data->rows, .outputs = model->outputs,
-                          .margins = other ? other->margins : NULL};
-    if (data->margins && data->margin_outputs != model->outputs)
+// A model from XGBoost does not say that its outputs are targets, but several label columns do.
+static outputs_kind kind_of_outputs(const labelled_rows *data, const forest *model) {
+    const bool imported = model->rules == RULES_XGBOOST && model->outputs > 1 &&
+                          data->labels.several && !model->sorts_values &&
+                          link_of(model->objective) != LINK_SOFTMAX;
+    if (forest_has_targets(model) || imported) return OUTPUTS_TARGETS;
+    return forest_has_quantiles(model) ? OUTPUTS_QUANTILES : OUTPUTS_JOINT;
+}
+
+static stave_status open_several_labels(scored_rows *rows, const labelled_rows *data,
+                                        const forest *model) {
+    if (data->labels.several != model->outputs)
         return FAIL(STAVE_ERROR_INPUT,
-                    "%s has %lld starting margins a row, but the model has %lld outputs",
-                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
-    rows->total_weight = data->weights ? 0 : (double)data->rows;
-    for (int64_t row = 0; data->weights && row < data->rows; row++)
-        rows->total_weight += data->weights[row];
-    if (rows->total_weight == 0)
-        return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
-    TRY(ALLOCATE(rows->host_targets, data->rows));
-    if (is_survival(model->objective)) {
-        TRY(survival_times_open(rows, data, model));
-    } else {
-        TRY(survival_times_refuse(data, model));
-        TRY(targets_fill(data, model, rows->host_targets));
-    }
+                    "the model has %lld targets, but %s has %lld label column(s); name one for "
+                    "each target, as in --label a,b",
+                    (long long)model->outputs, data->origin,
+                    (long long)(data->labels.values ? label_columns(&data->labels) : 0));
+    TRY(scored_rows_allocate(rows, true));
+    return output_rows_open_targets(rows, data, model);
+}
+
+static stave_status open_one_label(scored_rows *rows, const labelled_rows *data,
+                                   const forest *model) {
+    TRY(is_survival(model->objective) ? survival_times_open(rows, data, model)
+                                      : targets_fill(data, model, rows->host_targets));
     TRY(scored_rows_allocate(rows, data->weights != NULL));
     const size_t bytes = (size_t)rows->rows * sizeof(float);
     device_copy(rows->dev, (float *)rows->targets, rows->host_targets, bytes);
     if (data->weights) device_copy(rows->dev, (float *)rows->weights, data->weights, bytes);
+    return rows->kind == OUTPUTS_QUANTILES ? output_rows_open_quantiles(rows, data, model)
+                                           : STAVE_OK;
+}
+
+stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *data,
+                                     const forest *model, const scored_rows *other) {
+    *rows = (scored_rows){comm_device(data->ranks),
+                          data->rows,
+                          .outputs = model->outputs,
+                          .margins = other ? other->margins : NULL,
+                          .total_weight = sum_of_weights(data),
+                          .kind = kind_of_outputs(data, model)};
+    if (data->margins && data->margin_outputs != model->outputs)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s has %lld starting margins a row, but the model has %lld outputs",
+                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
+    if (rows->total_weight == 0)
+        return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
+    if (!is_survival(model->objective)) TRY(survival_times_refuse(data, model));
+    TRY(ALLOCATE(rows->host_targets, label_count(rows)));
+    TRY(rows->kind == OUTPUTS_TARGETS ? open_several_labels(rows, data, model)
+                                      : open_one_label(rows, data, model));
     if (!other) scored_rows_restart(rows, data, model);
     return STAVE_OK;
 }
@@ -59,6 +92,7 @@ void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, con
 
 void scored_rows_close(scored_rows *rows) {
     if (rows->dev) device_release(rows->dev, rows);
+    output_rows_close(rows);
     free(rows->host_targets);
     free(rows->host_upper_bounds);
     *rows = (scored_rows){0};

@@ -13,7 +13,7 @@ stave_status scored_rows_open(scored_rows *rows, const labelled_rows *data, cons
 // The same for other labels or weights of the rows of `other`, whose margins are then shared.
 stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *data,
                                      const forest *model, const scored_rows *other);
-// The part of that which allocates device memory. Set `dev`, `rows` and `outputs` first.
+// The part of that which allocates device memory. Set `dev`, `rows`, `outputs` and `kind` first.
 stave_status scored_rows_allocate(scored_rows *rows, bool weighted);
 // Queues a reset of the margins to what scored_rows_open() sets.
 void scored_rows_restart(const scored_rows *rows, const labelled_rows *data, const forest *model);

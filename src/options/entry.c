@@ -85,12 +85,26 @@ void option_describe_values(const option_entry *entry, char *text, size_t bytes)
         text[0] = '\0';
 }
 
+static const number_list *list_of(const option_entry *entry, const stave_options *options) {
+    return (const number_list *)((const char *)options + entry->list_offset);
+}
+
+static void format_list(const number_list *list, char *text, size_t bytes) {
+    for (size_t i = 0, used = 0; i < (size_t)list->count && used < bytes; i++) {
+        char number[NUMBER_BYTES];
+        number_format(list->items[i], number);
+        used += (size_t)snprintf(text + used, bytes - used, "%s%s", i ? "," : "", number);
+    }
+}
+
 void option_format(const option_entry *entry, const stave_options *options, char *text,
                    size_t bytes) {
     const void *field = (const char *)options + entry->offset;
     if (entry->type == OPTION_TEXT) {
         const char *value = *(char *const *)field;
         (void)snprintf(text, bytes, value ? "\"%s\"" : "%s", value ? value : "not given");
+    } else if (entry->list_offset && list_of(entry, options)->count) {
+        format_list(list_of(entry, options), text, bytes);
     } else if (entry->type == OPTION_CHOICE) {
         const char *spellings = entry->about.choices[*(const int *)field];
         (void)snprintf(text, bytes, "%.*s", first_word_length(spellings), spellings);
@@ -104,6 +118,14 @@ void option_format(const option_entry *entry, const stave_options *options, char
         number_format(*(const double *)field, number);
         (void)snprintf(text, bytes, "%s", number);
     }
+}
+
+char *option_whole_value(const option_entry *entry, const stave_options *options,
+                         char spare[OPTION_VALUE_BYTES]) {
+    option_format(entry, options, spare, OPTION_VALUE_BYTES);
+    char *whole =
+        entry->type == OPTION_TEXT ? *(char *const *)((const char *)options + entry->offset) : NULL;
+    return whole ? whole : spare;
 }
 
 // ---- Parsing ----
@@ -155,6 +177,43 @@ static stave_status parse_integer(const option_entry *entry, const char *value, 
     return STAVE_OK;
 }
 
+// Reads ascending numbers that are separated by commas, and may be in brackets, as XGBoost writes
+// them. It changes `text`, which is a copy of `value`.
+static stave_status split_list(const option_entry *entry, const char *value, char *text,
+                               number_list *list) {
+    const size_t length = strlen(text);
+    if (length && strchr("[(", *text) && text[length - 1] == (*text == '[' ? ']' : ')')) {
+        text[length - 1] = '\0';
+        text++;
+    }
+    for (char *item; (item = strsep(&text, ",")); list->count++) {
+        if (list->count == MAX_LISTED_NUMBERS)
+            return FAIL(STAVE_ERROR_USAGE, "--%s takes at most %d numbers", entry->about.name,
+                        MAX_LISTED_NUMBERS);
+        item += strspn(item, " ");
+        for (char *end = item + strlen(item); end > item && end[-1] == ' ';) *--end = '\0';
+        TRY(parse_real(entry, item, &list->items[list->count]));
+        if (list->count && list->items[list->count] <= list->items[list->count - 1])
+            return FAIL(STAVE_ERROR_USAGE,
+                        "--%s must list its numbers in ascending order, each once, not \"%.200s\"",
+                        entry->about.name, value);
+    }
+    return STAVE_OK;
+}
+
+static stave_status parse_list(const option_entry *entry, const char *value, double *field,
+                               stave_options *options) {
+    char *copy;
+    TRY(host_copy_text(&copy, value));
+    number_list list = {0};
+    const stave_status status = split_list(entry, value, copy, &list);
+    free(copy);
+    TRY(status);
+    *field = list.items[0];
+    *(number_list *)list_of(entry, options) = list.count > 1 ? list : (number_list){0};
+    return STAVE_OK;
+}
+
 static stave_status replace_text(const char *value, char **field) {
     char *copy;
     TRY(host_copy_text(&copy, value));
@@ -167,6 +226,7 @@ stave_status option_parse(const option_entry *entry, const char *value, stave_op
     void *field = (char *)options + entry->offset;
     if (entry->type == OPTION_TEXT) return replace_text(value, (char **)field);
     if (entry->type == OPTION_CHOICE) return parse_choice(entry, value, field);
+    if (entry->list_offset) return parse_list(entry, value, field, options);
     if (may_be_auto(entry) && spelling_listed(value, "auto")) {
         if (entry->type == OPTION_INTEGER)
             *(int64_t *)field = OPTION_AUTO;

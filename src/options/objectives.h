@@ -17,7 +17,7 @@ typedef enum {
     LINK_SIGMOID,
     LINK_EXP,
     LINK_SOFTMAX,
-    LINK_SORT // sorts a row's margins: only for an imported model of several quantiles
+    LINK_SORT // sorts a row's margins: for a model of several quantiles
 } link_kind;
 
 // How many margins the model gives a row, and whether its labels are classes.

@@ -147,7 +147,8 @@ const option_entry option_table[] = {
       TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
 
     {{"label", "label-column", reading, "COLUMN", "",
-      "The column to predict, by name or by index from 0.",
+      "The column to predict, by name or by index from 0. A list, such as a,b, gives one model "
+      "with an output for each of these targets.",
       LABELLED, AGREE_NEVER, false, NULL, LABELLED}, TEXT(label)},
     {{"weight", "weight-column", reading, "COLUMN", "",
       "The column that holds each row's weight.",
@@ -380,9 +381,10 @@ const option_entry option_table[] = {
       "smaller errors, and about linear for larger ones.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(fair_c, 0, INFINITY), .above_low = true},
     {{"quantile", "quantile-alpha", objective, "X", "0.5",
-      "The quantile that reg:quantileerror predicts, such as 0.9 for the 90th percentile.",
+      "The quantile that reg:quantileerror predicts, such as 0.9 for the 90th percentile. An "
+      "ascending list, such as 0.1,0.5,0.9, gives one model with an output for each.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(quantile, 0, 1), .above_low = true,
-     .below_high = true},
+     .below_high = true, .list_offset = offsetof(stave_options, quantiles)},
     {{"tweedie-power", "tweedie-variance-power", objective, "X", "1.5",
       "The variance power of reg:tweedie. At 1 the distribution is Poisson, and near 2 it is "
       "close to gamma.",

@@ -1,6 +1,7 @@
 // The definition of every option. The parser, the help and the reference page all read it.
 #pragma once
 
+#include "base/number.h"
 #include "options/values.h"
 
 BEGIN_C
@@ -26,6 +27,7 @@ typedef struct {
     bool above_low, below_high; // `low` or `high` itself is out of range
     size_t offset;              // of the field in stave_options
     double low, high;
+    size_t list_offset; // of a number_list, if an OPTION_REAL takes several numbers; else 0
 } option_entry;
 
 extern const option_entry option_table[];
@@ -43,8 +45,13 @@ bool option_affects_trees(const option_entry *entry);
 stave_status option_parse(const option_entry *entry, const char *value, stave_options *options);
 // Describes the values that the option accepts: "a whole number from 1 to 30".
 void option_describe_values(const option_entry *entry, char *text, size_t bytes);
-// Writes an option's present value in its usual spelling.
+// Writes an option's present value in its usual spelling. OPTION_VALUE_BYTES is room for any value
+// but a text.
+enum { OPTION_VALUE_BYTES = MAX_LISTED_NUMBERS * NUMBER_BYTES };
 void option_format(const option_entry *entry, const stave_options *options, char *text,
                    size_t bytes);
+// The same value in full: a text itself, or else what option_format() writes to `spare`.
+char *option_whole_value(const option_entry *entry, const stave_options *options,
+                         char spare[OPTION_VALUE_BYTES]);
 
 END_C

@@ -23,6 +23,14 @@ typedef enum { KEY_BITS_2048, KEY_BITS_3072 } key_bits_option;
 enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
 enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
 
+enum { MAX_LISTED_NUMBERS = 256 };
+
+// The numbers of an option that was given several, ascending. Its own field has the first of them.
+typedef struct {
+    int64_t count; // 0 if the option has one number
+    double items[MAX_LISTED_NUMBERS];
+} number_list;
+
 struct stave_options {
     // Reading a file. Text is owned, and NULL where it was not given.
     char *label, *weight, *id; // a column's name, or its index from 0
@@ -62,6 +70,7 @@ struct stave_options {
     // Objectives.
     double huber_delta, fair_c, quantile, tweedie_power, positive_weight, base_score;
     int64_t rank_depth, num_class;
+    number_list quantiles;
     char *class_weights;
     aft_distribution aft_distribution;
     double aft_scale;

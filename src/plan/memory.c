@@ -87,6 +87,7 @@ typedef struct {
     gradient_maker gradients;
     tree_grower grower;
     renewal renewer;
+    evaluator sorted_loss;
     metric_list metrics;
 } trainer_memory;
 
@@ -96,9 +97,14 @@ static int64_t queries_in(const shard *own, int64_t rows) {
                             : divide_up(rows, QUERY_ROWS);
 }
 
+static int64_t label_count(const planned_job *job, int64_t rows) {
+    return job->outputs_kind == OUTPUTS_TARGETS ? job->outputs * rows : rows;
+}
+
 static stave_status count_rows(const planned_job *job, const shard *own, int64_t rows,
                                scored_rows *scored) {
-    *scored = (scored_rows){comm_device(own->ranks), rows, .outputs = job->outputs};
+    *scored = (scored_rows){comm_device(own->ranks), rows, .outputs = job->outputs,
+                            .kind = job->outputs_kind};
     if (is_survival(job->options->objective))
         TRY(DEVICE_ALLOCATE(scored->dev, scored, scored->upper_bounds, rows));
     return scored_rows_allocate(scored, own->meta.weights != NULL);
@@ -113,12 +119,14 @@ static stave_status count_booster(const planned_job *job, const shard *own,
     gradient_maker *maker = &memory->gradients;
     *maker = (gradient_maker){
         .dev = dev, .pass = {loss_rule_for(options->objective, options), rows, job->outputs}};
-    TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
+    const int64_t fits = separate_fits(&memory->train.rows);
+    for (int64_t fit = 0; fit < fits; fit++)
+        TRY(sampling_open(&maker->sample, dev, maker, options, rows, rows));
     if (is_ranking(options->objective))
         TRY(ranking_allocate(&maker->queries, dev, maker, rows, queries_in(own, rows)));
     if (is_cox(options->objective))
         TRY(risk_sets_allocate(&maker->pass.sets, maker, &memory->train.rows, true));
-    TRY(gradients_allocate(maker));
+    TRY(gradients_allocate(maker, fits));
     // The space for wider gradients is seldom used, and on a CPU it takes no memory until it is.
     const int spread = dev->kind == DEVICE_CUDA ? gradients_max_spread(maker) : 0;
     TRY(grower_open(&memory->grower, own, NULL, options, job->outputs, spread));
@@ -136,12 +144,16 @@ static stave_status count_evaluation(const planned_job *job, const shard *own, i
     const metric_list on_training = settings_training_metrics(options, &memory->metrics, rows > 0);
     TRY(evaluator_allocate(&memory->train.eval, &on_training, queries_in(own, own->rows),
                            &memory->train.rows, options->objective));
+    metric_list loss = {.count = 1};
+    if (job->outputs_kind == OUTPUTS_QUANTILES && settings_loss_metric(options, loss.items))
+        TRY(evaluator_allocate(&memory->sorted_loss, &loss, 0, &memory->train.rows,
+                               options->objective));
     if (!rows) return STAVE_OK;
     shard valid_shard = *own;
     valid_shard.rows = rows;
     valid_shard.entry_count =
         (int64_t)((double)own->entry_count / (double)own->rows * (double)rows);
-    *host_bytes = 20 * rows + count_shard(job, &valid_shard, ranks, true);
+    *host_bytes = 20 * label_count(job, rows) + count_shard(job, &valid_shard, ranks, true);
     TRY(count_rows(job, own, rows, &memory->valid.rows));
     TRY(evaluator_allocate(&memory->valid.eval, &memory->metrics, queries_in(own, rows),
                            &memory->valid.rows, options->objective));
@@ -174,8 +186,9 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     grower_close(&memory.grower);
     // Labels are held twice until the table is freed, and entries are listed on the host.
     const int64_t process = PROCESS_BYTES + (plan->ranks > 1 ? MPI_BYTES : 0) + 4 * plan->bins;
-    const int64_t loading = 16 * rows + 4 * own->entry_count + (job->from_shape ? 0 : staged),
-                  training = 12 * rows + validation;
+    const int64_t loading = 16 * label_count(job, rows) + 4 * own->entry_count +
+                            (job->from_shape ? 0 : staged),
+                  training = 12 * label_count(job, rows) + validation;
     const bool gpu = dev->kind == DEVICE_CUDA;
     plan->device_bytes = gpu ? max_i64(binning, dev->peak_bytes) : 0;
     plan->host_bytes = process + (gpu ? CUDA_HOST_BYTES + loading + 2 * staged + validation

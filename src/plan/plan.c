@@ -9,6 +9,7 @@
 #include "boost/settings.h"
 #include "model/describe/describe.h"
 #include "model/link.h"
+#include "objective/labels/label_columns.h"
 #include "objective/labels/targets.h"
 #include "options/table.h"
 
@@ -66,6 +67,17 @@ static stave_status outline_shape(const stave_options *options, device_kind kind
 
 static stave_status count_outputs(planned_job *job) {
     const stave_options *options = job->options;
+    const labelled_rows *data = &job->columns->meta;
+    if (data->labels.several && !is_survival(options->objective)) {
+        job->outputs_kind = OUTPUTS_TARGETS;
+        job->outputs = data->labels.several;
+        return label_columns_check(data, options);
+    }
+    if (options->quantiles.count) {
+        job->outputs_kind = OUTPUTS_QUANTILES;
+        job->outputs = options->quantiles.count;
+        return STAVE_OK;
+    }
     const bool several = has_output_per_class(options->objective);
     job->outputs =
         several || has_any_outputs(options->objective) ? max_i64(1, options->num_class) : 1;
@@ -215,8 +227,8 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
                                  : outline_shape(options, kind, &shaped);
     if (read) read->any_missing = true; // only a full pass could tell
     const stave_options rated = with_rates(options);
-    report all = {
-        .job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse, kind}};
+    report all = {.job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse, kind,
+                          OUTPUTS_JOINT}};
     if (!status) status = make_plans(&all);
     if (!status) status = print_report(&all, text);
     shard_free(read);

@@ -1,7 +1,7 @@
 // Estimates the memory and time of a training job on any number of ranks, without running it.
 #pragma once
 
-#include "data/bin/shard.h"
+#include "metric/rows.h"
 
 // What planning needs to know about a training job.
 typedef struct {
@@ -10,6 +10,7 @@ typedef struct {
     int64_t outputs;
     bool from_shape, sparse;
     device_kind kind;
+    outputs_kind outputs_kind;
 } planned_job;
 
 // The estimate for one number of ranks. The figures are those of the rank with most columns.

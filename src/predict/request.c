@@ -76,6 +76,7 @@ static stave_status check_request(const forest *model, const table *data,
 }
 
 const char *output_name(const forest *model, int64_t output, char spare[NUMBER_BYTES]) {
+    if (model->separate.names) return model->separate.names[output];
     if (has_output_per_class(model->objective)) return model->classes[output];
     if (model->outputs == 1) return "prediction";
     (void)snprintf(spare, NUMBER_BYTES, "output_%lld", (long long)output);

@@ -22,7 +22,8 @@ typedef stave_status (*results_sink)(void *context, const result_rows *rows);
 stave_status predict_to_sink(predictor *scorer, table *data, const stave_options *options,
                              results_sink receive, void *context);
 
-// What an output's values or margins are called: a class, "prediction" or "output_3".
+// What an output's values or margins are called: a class, a target, "quantile_0.1",
+// "prediction" or "output_3".
 const char *output_name(const forest *model, int64_t output, char spare[NUMBER_BYTES]);
 
 // One prediction over a table.

@@ -11,7 +11,12 @@
 #include "federated/train/party.h"
 #include "options/table.h"
 
-static stave_status check_holder_options(const stave_options *options) {
+static stave_status check_holder_options(const labelled_rows *data, const stave_options *options) {
+    if (options->quantiles.count || (data->labels.several && !is_survival(options->objective)))
+        return FAIL(STAVE_ERROR_USAGE,
+                    "a model of several %s cannot be trained between organisations; train a model "
+                    "for each",
+                    options->quantiles.count ? "quantiles" : "targets");
     if (options->sampling == SAMPLING_GOSS)
         return FAIL(
             STAVE_ERROR_USAGE,
@@ -42,8 +47,9 @@ static stave_status check_party_options(const stave_options *options) {
 }
 
 // Collective.
-static stave_status check_options(comm *job, const stave_options *options) {
-    return comm_agree(job, session_is_holder(session_of(job)) ? check_holder_options(options)
+static stave_status check_options(const labelled_rows *data, const stave_options *options) {
+    comm *job = data->ranks;
+    return comm_agree(job, session_is_holder(session_of(job)) ? check_holder_options(data, options)
                                                               : check_party_options(options));
 }
 
@@ -101,7 +107,7 @@ stave_status linked_shard_build(table *source, const stave_options *options, sha
     TRY(linked_table_compare(source, options));
     const bool holds = source->meta.labels.values || options->lead;
     TRY(session_hello(session_of(job), PURPOSE_TRAIN, holds));
-    TRY(check_options(job, options));
+    TRY(check_options(&source->meta, options));
     if (!holds) return build_at_party(source, options, out);
     if (comm_rank(job) == 0) TRY(send_binning(source, options));
     stave_options binning = *options; // it borrows their text
@@ -113,7 +119,7 @@ stave_status linked_shard_build(table *source, const stave_options *options, sha
 }
 
 stave_status linked_trainer_create(const shard *data, const stave_options *options, trainer **out) {
-    TRY(check_options(data->ranks, options));
+    TRY(check_options(&data->meta, options));
     return session_is_holder(session_of(data->ranks)) ? holder_trainer_create(data, options, out)
                                                       : party_trainer_create(data, options, out);
 }

@@ -123,6 +123,10 @@ static stave_status print_text(FILE *out, const summary *about) {
     for (int64_t k = 0; k < model->class_count; k++)
         (void)fprintf(out, "%s%s%s", k ? " " : "classes    ", quote_text(model->classes[k]).text,
                       k + 1 < model->class_count ? "" : "\n");
+    for (int64_t k = 0; model->separate.names && k < model->outputs; k++)
+        (void)fprintf(out, "%s%s%s", k ? " " : "outputs    ",
+                      quote_text(model->separate.names[k]).text,
+                      k + 1 < model->outputs ? "" : "\n");
     TRY(about->extra->print(out, model));
     if (model->part.kind) part_print(out, model);
     (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
@@ -131,15 +135,30 @@ static stave_status print_text(FILE *out, const summary *about) {
     return STAVE_OK;
 }
 
-// Jansson's builders accept NULL and pass the failure on. Text that is not UTF-8 becomes null.
+// Text that is not UTF-8 becomes null.
+static int append_texts(json_t *array, char *const *texts, int64_t count) {
+    int failed = 0;
+    for (int64_t k = 0; k < count; k++) {
+        json_t *name = json_string(texts[k]);
+        failed |= json_array_append_new(array, name ? name : json_null());
+    }
+    return failed;
+}
+
+static int add_targets_or_quantiles(json_t *all, const forest *model) {
+    json_t *list = json_array();
+    const bool named = forest_has_targets(model);
+    int failed = named ? append_texts(list, model->separate.names, model->outputs) : 0;
+    for (int64_t k = 0; !named && k < model->outputs; k++)
+        failed |= json_array_append_new(list, json_real(model->separate.quantiles[k]));
+    return failed | json_object_set_new(all, named ? "targets" : "quantiles", list);
+}
+
+// Jansson's builders accept NULL and pass the failure on.
 static stave_status print_json(FILE *out, const summary *about) {
     const forest *model = about->model;
     json_t *classes = json_array(), *columns = json_array();
-    int failed = 0;
-    for (int64_t k = 0; k < model->class_count; k++) {
-        json_t *name = json_string(model->classes[k]);
-        failed |= json_array_append_new(classes, name ? name : json_null());
-    }
+    int failed = append_texts(classes, model->classes, model->class_count);
     for (const importance *next = about->used; next < about->used + about->used_count; next++)
         failed |= json_array_append_new(columns, importance_to_json(model, next));
     // clang-format off
@@ -155,6 +174,7 @@ static stave_status print_json(FILE *out, const summary *about) {
         about->extra->key, about->extra->to_json(model),
         "importances", columns);
     // clang-format on
+    if (model->separate.names) failed |= add_targets_or_quantiles(all, model);
     if (model->part.kind) failed |= json_object_set_new(all, "part", part_to_json(model));
     failed |= json_dumpf(all, out, JSON_INDENT(2)) || fputc('\n', out) == EOF;
     json_decref(all);

@@ -201,5 +201,10 @@ static stave_status put_model(output_file *file, const forest *model,
 }
 
 stave_status forest_save_lightgbm(const forest *model, const char *path) {
+    if (model->separate.names)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model has several %s, which LightGBM's format cannot hold; convert it "
+                    "for XGBoost instead",
+                    forest_has_targets(model) ? "targets" : "quantiles");
     return peer_save(model, path, put_model);
 }

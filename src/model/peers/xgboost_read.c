@@ -128,14 +128,13 @@ static stave_status open_model(draft *imported, const doc_object *root, const do
     const int64_t outputs =
         max_i64(1, max_i64(whole_at(&shape, "num_class"), whole_at(&shape, "num_target")));
     objective_kind kind = named;
-    if (outputs > 1 && !has_output_per_class(kind)) {
-        if (link_of(kind) == LINK_EXP)
-            return UNSUPPORTED("several targets with %s", text_at(&objective, "name"));
+    const bool several = outputs > 1 && !has_output_per_class(kind);
+    if (several && link_of(kind) != LINK_EXP)
         kind = objective_with(link_of(kind),
                               link_of(kind) == LINK_SIGMOID ? OUTPUTS_PER_CLASS : OUTPUTS_ANY);
-    }
     TRY(draft_open(imported, RULES_XGBOOST, kind, outputs, whole_at(&shape, "num_feature")));
     forest *model = imported->model;
+    if (several && link_of(kind) == LINK_EXP) TRY(forest_set_targets(model, NULL));
     model->sorts_values = known->sorts_outputs && outputs > 1 && written_since(root, 3, 4);
     if (known->group && kind == named) {
         const doc_object group = object_at(&objective, known->group);

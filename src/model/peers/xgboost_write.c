@@ -155,6 +155,12 @@ static void put_objective(output_file *file, const forest *model) {
     const objective_info *info = objective_info_of(model->objective);
     const xgboost_objective *peer = &info->xgboost;
     put(file, "\"objective\":{\"name\":\"");
+    if (forest_has_quantiles(model)) {
+        put(file, "reg:quantileerror\",\"quantile_loss_param\":{\"quantile_alpha\":\"");
+        put_quantiles(file, model);
+        put(file, "\"}}");
+        return;
+    }
     put(file, peer->exports ? peer->exports : same_link[info->link]);
     put(file, "\",");
     if (peer->settings) {
@@ -230,7 +236,8 @@ static stave_status put_model(output_file *file, const forest *model,
     put_parameter(file, ",\"num_target\":", link == LINK_SOFTMAX ? 1 : outputs);
     put(file, "},");
     put_objective(file, model);
-    put(file, "},\"version\":[2,1,0]}\n");
+    // The version tells a reader whether a row's quantiles are sorted.
+    put(file, model->sorts_values ? "},\"version\":[3,4,0]}\n" : "},\"version\":[2,1,0]}\n");
     return STAVE_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "model/exchange.h"
 #include "model/schema.h"
 #include "objective/labels/class_finder.h"
+#include "objective/labels/label_columns.h"
 #include "objective/labels/label_precision.h"
 #include "objective/objective.h"
 
@@ -28,7 +29,7 @@ static stave_status view_labels(const labelled_rows *data, label_view *view) {
         return FAIL(STAVE_ERROR_USAGE, "%s has no labels: name them with --label or --label-file",
                     data->origin);
     if (labels->several)
-        return FAIL(STAVE_ERROR_USAGE, "%s has %lld label columns, but the objective takes one",
+        return FAIL(STAVE_ERROR_USAGE, "%s has %lld label columns, but the model takes one",
                     data->origin, (long long)labels->several);
     if (!labels->words) return STAVE_OK;
     TRY(ALLOCATE(view->word_numbers, labels->word_count));
@@ -129,13 +130,14 @@ static stave_status find_classes(const label_view *view, objective_kind kind, la
     return STAVE_OK;
 }
 
-static stave_status start_classifier(const label_view *view, objective_kind kind, int64_t columns,
-                                     forest **out) {
+// `outputs` is for an objective with two classes.
+static stave_status create_classifier(const label_view *view, objective_kind kind, int64_t outputs,
+                                      int64_t columns, forest **out) {
     label_set set;
     TRY(find_classes(view, kind, &set));
     if (!view->words)
         TRY(warn_of_merged_classes(view->data, view->word_numbers, set.labels, set.count));
-    TRY(forest_create(kind, has_output_per_class(kind) ? set.count : 1, columns, out));
+    TRY(forest_create(kind, has_output_per_class(kind) ? set.count : outputs, columns, out));
     forest *model = *out;
     TRY(ALLOCATE(model->classes, set.count));
     model->class_count = set.count;
@@ -145,22 +147,56 @@ static stave_status start_classifier(const label_view *view, objective_kind kind
     return STAVE_OK;
 }
 
+static stave_status start_classifier(const shard *data, objective_kind kind, forest **model) {
+    label_view view;
+    stave_status status = view_labels(&data->meta, &view);
+    if (!status) status = create_classifier(&view, kind, 1, data->schema.columns, model);
+    free(view.word_numbers);
+    return status;
+}
+
+// Every target needs two classes, and the model takes their names from the first.
+static stave_status start_multi_label(const shard *data, objective_kind kind, forest **model) {
+    const int64_t targets = data->meta.labels.several;
+    stave_status status = STAVE_OK;
+    for (int64_t column = 0; !status && column < targets; column++) {
+        labelled_rows single;
+        const label_view view = {.data = &single};
+        label_set set;
+        status = label_column_take(&data->meta, column, &single);
+        if (!status)
+            status = column ? find_classes(&view, kind, &set)
+                            : create_classifier(&view, kind, targets, data->schema.columns, model);
+        label_column_clear(&single);
+    }
+    return status;
+}
+
+static stave_status start_with_labels(const shard *data, const stave_options *options,
+                                      int64_t outputs, forest **model) {
+    const objective_kind kind = options->objective;
+    const table_labels *labels = &data->meta.labels;
+    const int64_t columns = data->schema.columns;
+    if (labels->several && !is_survival(kind)) {
+        TRY(label_columns_check(&data->meta, options));
+        TRY(has_classes(kind) ? start_multi_label(data, kind, model)
+                              : forest_create(kind, labels->several, columns, model));
+        return forest_set_targets(*model, labels->names);
+    }
+    if (options->quantiles.count) {
+        TRY(forest_create(kind, options->quantiles.count, columns, model));
+        return forest_set_quantiles(*model, options->quantiles.items);
+    }
+    if (has_classes(kind)) return start_classifier(data, kind, model);
+    if (!outputs) outputs = data->meta.margins ? data->meta.margin_outputs : 1;
+    return forest_create(kind, has_any_outputs(kind) ? outputs : 1, columns, model);
+}
+
 stave_status targets_start_model(const shard *data, const stave_options *options, int64_t outputs,
                                  forest **model) {
-    const objective_kind kind = options->objective;
-    if (!exchange_of(data->ranks)->has_labels(data)) {
-        TRY(forest_create(kind, outputs, data->schema.columns, model));
-    } else if (has_classes(kind)) {
-        const labelled_rows *rows = &data->meta;
-        label_view view;
-        stave_status status = view_labels(rows, &view);
-        if (!status) status = start_classifier(&view, kind, data->schema.columns, model);
-        free(view.word_numbers);
-        TRY(status);
-    } else {
-        if (!outputs) outputs = data->meta.margins ? data->meta.margin_outputs : 1;
-        TRY(forest_create(kind, has_any_outputs(kind) ? outputs : 1, data->schema.columns, model));
-    }
+    TRY(exchange_of(data->ranks)->has_labels(data)
+            ? start_with_labels(data, options, outputs, model)
+            : forest_create(options->objective, outputs, data->schema.columns, model));
     forest_keep_loss(*model, options);
     return forest_take_schema(*model, &data->schema);
 }
