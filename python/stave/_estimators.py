@@ -18,7 +18,7 @@ from ._evaluation import evaluate
 from ._library import InputError
 from ._model import Model
 from ._options import Options
-from ._peers.estimators import use_multiclass_metrics
+from ._peers.estimators import suit_metrics_to_classes
 from ._peers.keywords import Keywords
 from ._peers.model import read_output
 from ._progress import Callback
@@ -27,8 +27,11 @@ from .callback import TrainingCallback
 Callbacks = Sequence[Callback | TrainingCallback] | None
 
 
-def _arguments(keywords: dict[str, Any], **declared: Any) -> Keywords:
-    return Keywords("fit", declared | keywords)
+def _arguments(
+    sample_weight: Any, eval_set: Any, callbacks: Callbacks, verbose: Any, **others: Any
+) -> Keywords:
+    declared = {"sample_weight": sample_weight, "eval_set": eval_set, "callbacks": callbacks}
+    return Keywords("fit", declared | {"verbose": verbose} | others)
 
 
 class StaveRegressor(RegressorMixin, Estimator):
@@ -47,13 +50,7 @@ class StaveRegressor(RegressorMixin, Estimator):
         **keywords: Any,
     ) -> "StaveRegressor":
         """Trains the regressor. `keywords` are those of XGBoost's and LightGBM's `fit`."""
-        given = _arguments(
-            keywords,
-            sample_weight=sample_weight,
-            eval_set=eval_set,
-            callbacks=callbacks,
-            verbose=verbose,
-        )
+        given = _arguments(sample_weight, eval_set, callbacks, verbose, **keywords)
         return self._fit(self._request(X, y, given, self._labels, to_host), {}, comm)
 
     def predict(self, X: Any, *, comm: Any = None, **keywords: Any) -> Any:
@@ -92,13 +89,7 @@ class StaveClassifier(ClassifierMixin, Estimator):
         **keywords: Any,
     ) -> "StaveClassifier":
         """Trains the classifier. `keywords` are those of XGBoost's and LightGBM's `fit`."""
-        given = _arguments(
-            keywords,
-            sample_weight=sample_weight,
-            eval_set=eval_set,
-            callbacks=callbacks,
-            verbose=verbose,
-        )
+        given = _arguments(sample_weight, eval_set, callbacks, verbose, **keywords)
         request = self._request(
             X, y, given, self._find_classes, lambda labels: self._coded(self._labels(labels))
         )
@@ -111,8 +102,9 @@ class StaveClassifier(ClassifierMixin, Estimator):
                 metric.code_labels = self.classes_.searchsorted
         if count > 2 and request.options.get("objective") == "binary:logistic":
             del request.options["objective"]  # XGBoost's default, which it too replaces
-        if count > 2:
-            use_multiclass_metrics(request.options)
+        objective = Options(request.options).given.get("objective", "binary")
+        if not callable(self.objective) and (count > 2 or objective.startswith("binary")):
+            suit_metrics_to_classes(request.options, count)
         return self._fit(request, defaults, comm)
 
     def _find_classes(self, y: Any) -> NDArray[Any]:
@@ -229,13 +221,7 @@ class StaveRanker(Estimator):
                 "each query, and qid is each row's query"
             )
         given = _arguments(
-            keywords,
-            sample_weight=sample_weight,
-            eval_set=eval_set,
-            callbacks=callbacks,
-            verbose=verbose,
-            group=group,
-            qid=qid,
+            sample_weight, eval_set, callbacks, verbose, group=group, qid=qid, **keywords
         )
         request = self._request(X, y, given, self._labels, to_host)
         defaults = {} if callable(self.objective) else {"objective": self._default_objective}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import skops.io
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
 import stave
@@ -91,6 +92,14 @@ def test_lightgbms_categorical_feature_and_metric_for_any_number_of_classes():
     fitted.fit(codes, labels, eval_set=[(codes, labels)])
     assert fitted.get_booster().feature_types == ["q", "q", "c", "q"]
     assert list(fitted.evals_result_["valid_0"]) == ["mlogloss"]
+    fitted = classifier(eval_metric="mlogloss").fit(X, Y, eval_set=[(X, Y)])
+    assert list(fitted.evals_result_["valid_0"]) == ["logloss"]
+
+
+def test_early_stopping_maximises_a_score_of_scikit_learn():
+    fitted = classifier(eval_metric=roc_auc_score, early_stopping_rounds=2)
+    scores = fitted.fit(X, Y, eval_set=[(X, Y)]).evals_result_["valid_0"]["roc_auc_score"]
+    assert fitted.best_score == max(scores) > scores[0]
 
 
 def test_get_xgb_params_trains_the_estimators_model():

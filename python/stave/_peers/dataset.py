@@ -176,6 +176,10 @@ class DatasetMethods:
             return list(self.data.columns) if is_frame(self.data) else None
         return list(self.names)
 
+    @feature_names.setter
+    def feature_names(self, names: Any) -> None:
+        self.names = names
+
     feature_name, slice = feature_names, subset
     get_init_score, set_init_score = get_base_margin, set_base_margin
     num_data, num_feature = num_row, num_col

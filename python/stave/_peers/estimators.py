@@ -58,9 +58,9 @@ def read_eval_sets(given: Keywords) -> dict[str, tuple[Any, Any, dict[str, Any]]
     return named
 
 
-def use_multiclass_metrics(options: dict[str, Any]) -> None:
-    """Replaces the metrics that are for two classes only, as LightGBM's classifier does."""
-    forms = {"logloss": "mlogloss", "error": "merror"}
+def suit_metrics_to_classes(options: dict[str, Any], classes: int) -> None:
+    """Chooses a metric's form for two classes or for more, as LightGBM's classifier does."""
+    forms = {"logloss": "mlogloss", "error": "merror"} if classes > 2 else {"mlogloss": "logloss"}
     for name, value in options.items():
         if main_name(name) == "metric" and isinstance(value, str | list | tuple | set):
             options[name] = [forms.get(main_spelling(metric), metric) for metric in as_list(value)]
