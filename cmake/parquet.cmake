@@ -4,7 +4,7 @@ set(STAVE_PARQUET AUTO CACHE STRING "Read Parquet through DuckDB: ON, OFF or AUT
 set_property(CACHE STAVE_PARQUET PROPERTY STRINGS ON OFF AUTO)
 if(STAVE_PARQUET)
   set(fetched ${PROJECT_SOURCE_DIR}/build-peers/duckdb)
-  find_path(DUCKDB_INCLUDE_DIR duckdb.h HINTS ${fetched}/include)
+  find_path(DUCKDB_INCLUDE_DIR duckdb.h HINTS ${fetched}-header/include ${fetched}/include)
   find_library(DUCKDB_LIBRARY duckdb HINTS ${fetched}/lib)
 endif()
 

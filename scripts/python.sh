@@ -15,19 +15,21 @@ python=$work/venv/bin/python
 pip=("$python" -m pip --quiet --disable-pip-version-check)
 
 echo "== the wheel"
-CMAKE_ARGS="-DSTAVE_CUDA=OFF" SKBUILD_BUILD_DIR=$work/objects \
-    "${pip[@]}" wheel --no-deps --wheel-dir "$work/wheels" .
+STAVE_BUILD=$work/wheel STAVE_DIST=$work/wheels scripts/wheel.sh -DSTAVE_CUDA=OFF
 wheels=("$work"/wheels/stave_boost-*.whl)
 "${pip[@]}" install --no-compile "${wheels[0]}[test]"
 STAVE_BIN=$build/stave "$python" -m pytest -q python/tests "$@"
+
+echo "== the wheel on its own, and with each extra"
+STAVE_WHEEL=${wheels[0]} "$python" -B -m pytest -q tests/wheel
 
 echo "== the program's tests that need pandas, Treelite or SHAP"
 scripts/peers.sh
 "${pip[@]}" install --no-compile treelite==4.8.1
 STAVE_BIN=$build/stave "$python" -B -m pytest -q tests/e2e/test_peer_frames.py
 
-echo "== the git URL, with the library that was just built"
-STAVE_LIBRARY=$work/objects/libstave.so \
+echo "== the git URL, with the program's library"
+STAVE_LIBRARY=$build/libstave.so \
     "${pip[@]}" install --no-deps --target "$work/from-git" "git+file://$PWD"
 cd "$work/from-git"
 "$python" -c '

@@ -338,8 +338,7 @@ static void *send_keep_alives(void *argument) {
     while (!link->closing) {
         const double due = clock_seconds() + interval;
         const struct timespec until = {(time_t)due, (long)(1e9 * (due - floor(due)))};
-        if (!pthread_cond_clockwait(&link->closing_changed, &link->lock, CLOCK_MONOTONIC, &until))
-            continue;
+        if (!pthread_cond_timedwait(&link->closing_changed, &link->lock, &until)) continue;
         if (connection_flush(link->wire) || link->in_message) continue;
         message header = {0};
         frame_put_header(&header, MESSAGE_KEEP_ALIVE, 0);
@@ -354,10 +353,13 @@ stave_status link_start(connection *self, party_link **link) {
     stave_status status = ALLOCATE(*link, 1);
     if (!status) {
         party_link *started = *link;
-        *started = (party_link){.forks = fork_depth(),
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .closing_changed = PTHREAD_COND_INITIALIZER,
-                                .wire = self};
+        *started =
+            (party_link){.forks = fork_depth(), .lock = PTHREAD_MUTEX_INITIALIZER, .wire = self};
+        pthread_condattr_t monotonic;
+        pthread_condattr_init(&monotonic);
+        pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+        pthread_cond_init(&started->closing_changed, &monotonic);
+        pthread_condattr_destroy(&monotonic);
         (void)snprintf(started->name, sizeof started->name, "the party %.8s at %s",
                        self->peer.shown.text, self->address.text);
         sigset_t all, before; // the program's signals are not for this thread

@@ -128,8 +128,8 @@ static const char *key_at(arrow_cell cell, int64_t *length) {
 }
 
 static datetime datetime_of(const char *format, const word_set *keys, int64_t number) {
-    int64_t length, ticks;
-    int32_t narrow;
+    int64_t length, ticks = 0;
+    int32_t narrow = 0;
     const char *key = word_set_at(keys, number, &length);
     memcpy(length == sizeof narrow ? (void *)&narrow : &ticks, key, (size_t)length);
     datetime when =
