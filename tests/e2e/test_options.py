@@ -35,7 +35,8 @@ def options_in(text):
 
 def test_each_training_option_changes_the_model(stave, data):
     section = run("train", "--help", "all").stdout.split("Training:")[1].split("\n\n")[0]
-    assert options_in(section) == {*TRAINING_CHANGES, "histogram-memory", "two-bit"}
+    same_model, in_test_cuts = {"histogram-memory", "two-bit"}, {"weighted-cuts", "rare-values"}
+    assert options_in(section) == {*TRAINING_CHANGES, *same_model, *in_test_cuts}
     base = {"label": "y", "weight": "w", "rounds": 3}
     reference = stave.train(data, **base).model["trees"]
     for name, value in {**TRAINING_CHANGES, "weight": None, "ignore": "x0"}.items():
