@@ -475,9 +475,12 @@ const char *stave_model_name(const stave_model *model, int64_t column);
 const char *stave_model_class(const stave_model *model, int64_t index);
 int64_t stave_model_columns(const stave_model *model);
 // Returns the number of margins for each row. That is the number of classes for softmax and
-// one-against-all, any number for the objective "custom", and otherwise 1. Each round adds one tree
-// for each output.
+// one-against-all, the number of targets or quantiles, any number for the objective "custom", and
+// otherwise 1. Each round adds one tree for each output.
 int64_t stave_model_outputs(const stave_model *model);
+// For a model of several targets or quantiles, returns the name of an output: the target's, or one
+// such as "quantile_0.1". Otherwise it returns NULL. The model owns the text.
+const char *stave_model_output_name(const stave_model *model, int64_t output);
 int64_t stave_model_trees(const stave_model *model);
 // Returns the name of the model's objective, such as "binary:logistic".
 const char *stave_model_objective(const stave_model *model);

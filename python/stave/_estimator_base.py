@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -120,14 +119,16 @@ class Estimator(FittedMethods, BaseEstimator):
             self, X, reset=reset, accept_sparse=["csr", "csc"], ensure_all_finite=False
         )
 
-    def _labels(self, y: Any) -> NDArray[Any]:
+    def _labels(self, y: Any) -> Any:
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        y = to_host(y)
+        given, y = y, to_host(y)
         if is_structured(y):
             return np.asarray(y)
+        if y.ndim == 2 and y.shape[1] > 1:  # several targets, which a frame also names
+            return given if is_frame(given) else y
         if y.ndim and y.dtype.kind != "f":  # scikit-learn has its own message for NaN
             refuse_gaps(y, "label")
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")

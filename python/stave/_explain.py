@@ -28,7 +28,7 @@ def explanation(model: "Model", rows: Dataset, contributions: Any) -> Any:
         base_values=values[..., -1],
         data=cells,
         feature_names=names,
-        output_names=model.classes if has_classes else None,
+        output_names=model.output_names or (model.classes if has_classes else None),
     )
 
 

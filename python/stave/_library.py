@@ -155,6 +155,7 @@ _FUNCTIONS = {
     "model_slice": "i:pllp",
     "model_name": "s:pl",
     "model_class": "s:pl",
+    "model_output_name": "s:pl",
     "model_category": "s:pllp",
     "model_columns": "l:p",
     "model_outputs": "l:p",

@@ -212,6 +212,11 @@ class Model(BoosterMethods):
         return model_texts(library.stave_model_class, self)
 
     @property
+    def output_names(self) -> list[str]:
+        """The names of several targets or quantiles, or an empty list for any other model."""
+        return model_texts(library.stave_model_output_name, self)
+
+    @property
     def objective(self) -> str:
         """The name of the objective, such as "binary:logistic"."""
         self._check_loaded()

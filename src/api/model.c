@@ -66,6 +66,11 @@ const char *stave_model_class(const stave_model *model, int64_t index) {
     return model && index >= 0 && index < model->class_count ? model->classes[index] : NULL;
 }
 
+const char *stave_model_output_name(const stave_model *model, int64_t output) {
+    const bool named = output >= 0 && output < stave_model_outputs(model) && model->separate.names;
+    return named ? model->separate.names[output] : NULL;
+}
+
 stave_status stave_model_importances(const stave_model *model, stave_importance kind,
                                      double *values) {
     NEED(model);
