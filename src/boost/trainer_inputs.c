@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "boost/trainer.h"
+#include "data/table/variant/alignment.h"
+#include "model/schema.h"
 #include "predict/predictor.h"
 
 static stave_status allocate(trainer **out) {
@@ -78,11 +80,6 @@ stave_status trainer_set_options(trainer *training, const stave_options *options
 static stave_status check_order(const table *source, const forest *model, const int32_t *found) {
     static const char rule[] =
         "to continue training, the table must have the model's columns, in the same order";
-    for (int64_t column = 0; model->variants && column < model->columns; column++)
-        if (found[column] >= source->columns)
-            return FAIL(STAVE_ERROR_INPUT,
-                        "%s lacks the variant %s, or has other alleles for it; %s",
-                        source->meta.origin, quote_text(model->names[column]).text, rule);
     for (int64_t column = 0; model->names && column < model->columns; column++)
         if (found[column] != column)
             return FAIL(STAVE_ERROR_INPUT, "%s has the column %s in another place; %s",
@@ -94,43 +91,64 @@ static stave_status check_order(const table *source, const forest *model, const 
                 source->meta.origin, (long long)source->columns, (long long)model->columns, rule);
 }
 
-// Collective. Adds the table's categories to the model, and the model's to the table.
-static stave_status merge_categories(table *source, forest *model) {
-    bool *used = NULL;
-    int32_t *found = NULL;
-    stave_status status = ALLOCATE(used, model->columns);
-    if (!status) status = ALLOCATE(found, model->columns);
-    if (!status) {
-        memset(used, true, (size_t)model->columns);
-        status = table_match_columns(source, MODEL_COLUMNS(model, used), found);
+// A cohort may lack some variants and have others, but a shard keeps its columns in order.
+static stave_status check_variant_order(const table *source, const forest *model,
+                                        const int32_t *found) {
+    for (int64_t column = 0, previous = -1; column < model->columns; column++) {
+        if (found[column] >= source->columns) continue;
+        if (found[column] < previous)
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s has the column %s in another place; to continue training, the variants "
+                        "and any other features must be in the model's order",
+                        source->meta.origin, quote_text(model->names[column]).text);
+        previous = found[column];
     }
-    if (!status) status = comm_agree(source->ranks, check_order(source, model, found));
-    if (!status) status = table_extend_categories(source, model->columns, model->categories, found);
-    if (!status)
-        status = comm_agree(source->ranks, forest_add_categories(model, source->categories));
+    return STAVE_OK;
+}
+
+// Collective. Finds all of the model's columns in the table, and hides its other variants.
+static stave_status find_columns(table *source, const forest *model, int32_t *found) {
+    bool *used;
+    TRY(ALLOCATE(used, model->columns));
+    memset(used, true, (size_t)model->columns);
+    const stave_status status = table_match_columns(source, MODEL_COLUMNS(model, used), found);
     free(used);
-    free(found);
+    TRY(status);
+    if (!source->variants || !model->variants)
+        return comm_agree(source->ranks, check_order(source, model, found));
+    TRY(comm_agree(source->ranks, check_variant_order(source, model, found)));
+    return comm_agree(source->ranks, table_hide_other_variants(source, model->columns, found));
+}
+
+static stave_status add_categories(const table *source, forest *model, const int32_t *found) {
+    if (!source->categories) return STAVE_OK;
+    categories *more;
+    TRY(ALLOCATE(more, model->columns));
+    for (int64_t c = 0; c < model->columns; c++)
+        if (found[c] < source->columns) more[c] = source->categories[found[c]];
+    const stave_status status = forest_add_categories(model, more);
+    free(more);
     return status;
 }
 
-// The shard counts the model's alleles, whatever the table does, and so must its validation sets.
-static stave_status take_model_variants(shard *data, const forest *model) {
+// Collective.
+static stave_status bin_matched(trainer *training, table *source, forest *model, int32_t *found) {
+    TRY(find_columns(source, model, found));
+    TRY(table_extend_categories(source, model->columns, model->categories, found));
+    TRY(comm_agree(source->ranks, add_categories(source, model, found)));
+    TRY(shard_build(source, &training->config.options, &training->own_data));
     if (!model->variants) return STAVE_OK;
-    table_schema *schema = &data->schema;
-    host_free_texts(schema->names, schema->columns);
-    host_free_texts(schema->variants, schema->columns);
-    schema->variants = NULL;
-    TRY(host_copy_texts(&schema->names, model->names, model->columns));
-    return host_copy_texts(&schema->variants, model->variants, model->columns);
+    return comm_agree(source->ranks, shard_take_model_columns(training->own_data, model, found));
 }
 
-// Collective.
+// Collective. Adds the table's categories to the model and the model's to the table, and bins it.
 static stave_status bin_for_model(trainer *training, table *source, forest *model) {
-    stave_status status = merge_categories(source, model);
-    if (!status) status = shard_build(source, &training->config.options, &training->own_data);
+    int32_t *found;
+    TRY(ALLOCATE(found, model->columns));
+    const stave_status status = bin_matched(training, source, model, found);
     table_forget_alignment(source);
-    return status ? status
-                  : comm_agree(source->ranks, take_model_variants(training->own_data, model));
+    free(found);
+    return status;
 }
 
 // Collective. Opens the booster on the table, to continue the model in `training->boost`, whose

@@ -16,6 +16,32 @@ stave_status forest_take_schema(forest *model, const table_schema *schema) {
     return DUPLICATE(model->dropped, schema->dropped, schema->dropped_count);
 }
 
+static stave_status renumber_columns(shard *data, int64_t columns, const int32_t *found) {
+    int32_t *in_model;
+    TRY(ALLOCATE(in_model, data->schema.columns));
+    for (int32_t c = 0; c < columns; c++)
+        if (found[c] < data->schema.columns) in_model[found[c]] = c;
+    for (int64_t c = 0; c < shard_columns(data); c++)
+        data->global_column[c] = in_model[data->global_column[c]];
+    for (int64_t i = 0; i < data->splittable_count; i++)
+        data->splittable[i] = in_model[data->splittable[i]];
+    free(in_model);
+    return STAVE_OK;
+}
+
+stave_status shard_take_model_columns(shard *data, const forest *model, const int32_t *found) {
+    TRY(renumber_columns(data, model->columns, found));
+    table_schema *schema = &data->schema;
+    host_free_texts(schema->names, schema->columns);
+    host_free_texts(schema->variants, schema->columns);
+    categories_free(schema->categories, schema->columns);
+    free(schema->dropped);
+    *schema = (table_schema){.columns = model->columns};
+    TRY(host_copy_texts(&schema->names, model->names, model->columns));
+    TRY(host_copy_texts(&schema->variants, model->variants, model->columns));
+    return categories_copy(&schema->categories, model->categories, model->columns);
+}
+
 static stave_status copy_variant(const char *text, forest *whole, int64_t to) {
     if (!whole->names)
         return FAIL(STAVE_ERROR_INPUT,

@@ -14,7 +14,8 @@
 
 void table_forget_alignment(table *data) {
     free(data->alignment.swapped);
-    data->alignment.swapped = NULL;
+    free(data->alignment.hidden);
+    data->alignment.swapped = data->alignment.hidden = NULL;
     data->alignment.absent_columns = 0;
 }
 
@@ -124,6 +125,7 @@ static stave_status run_aligned_pass(table *data, const selection *cells, int64_
            read.columns[read.column_count - 1] >= data->columns)
         read.column_count--;
     aligning_sink aligner = {.swapped = data->alignment.swapped,
+                             .hidden = data->alignment.hidden,
                              .columns = cells->columns,
                              .column_count = cells->column_count,
                              .threads = comm_device(data->ranks)->threads,

@@ -35,7 +35,8 @@ typedef struct {
     double absent_limit; // the value of --max-absent-variants
     uint32_t reported;   // a checksum of the latest report, so that it is not given twice
 
-    // These two last until table_forget_alignment().
+    // These last until table_forget_alignment().
+    bool *hidden;  // by column, or NULL: passes give missing values in place of these columns'
     bool *swapped; // by column; NULL if none is
     int64_t absent_columns;
 } variant_alignment;

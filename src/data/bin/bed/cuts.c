@@ -21,8 +21,9 @@ typedef struct {
     bed_window window;
     row_choice sampled, usable; // the latter only if rare values are looked for
     sample_shape shape;
-    column_summary *summaries; // these two start at the window's first variant
-    float *cuts;               // MOST_CUTS apart
+    const int32_t *columns; // these three start at the window's first variant
+    column_summary *summaries;
+    float *cuts; // MOST_CUTS apart
 } genotype_counter;
 
 static inline code_vector sum_within_bytes(code_vector sums) {
@@ -64,6 +65,19 @@ static void count_genotypes(const bed_window *window, int64_t variant, const row
     counts[2] = mask->rows - set[LOW] - set[HIGH] + set[BOTH];
 }
 
+// count_genotypes(), as a table that is matched to a model gives them.
+static void count_aligned(const genotype_counter *counter, int64_t variant, const row_mask *mask,
+                          int64_t counts[GENOTYPE_VALUES]) {
+    const variant_alignment *alignment = &counter->window.source->alignment;
+    const int32_t column = counter->columns[variant];
+    int64_t in_file[GENOTYPE_VALUES] = {0};
+    if (!alignment->hidden || !alignment->hidden[column])
+        count_genotypes(&counter->window, variant, mask, in_file);
+    const bool swapped = alignment->swapped && alignment->swapped[column];
+    for (int value = 0; value < GENOTYPE_VALUES; value++)
+        counts[value] = in_file[swapped ? 2 - value : value];
+}
+
 // Each value gets a bin, so one key for each gives the cuts that all `rows` rows would.
 static column_summary cut_by_counts(const int64_t counts[GENOTYPE_VALUES], int64_t rows,
                                     sample_shape shape, float *cuts) {
@@ -90,11 +104,11 @@ static void cut_variants(void *context, loop_range range) {
         int64_t counts[GENOTYPE_VALUES];
         float *cuts = counter->cuts + v * MOST_CUTS;
         column_summary *summary = &counter->summaries[v];
-        count_genotypes(&counter->window, v, &counter->sampled.mask, counts);
+        count_aligned(counter, v, &counter->sampled.mask, counts);
         *summary = cut_by_counts(counts, counter->sampled.count, counter->shape, cuts);
         if (!counter->usable.chosen) continue;
         if (summary->values < GENOTYPE_VALUES)
-            count_genotypes(&counter->window, v, &counter->usable.mask, counts);
+            count_aligned(counter, v, &counter->usable.mask, counts);
         summary->cuts = cut_by_counts(counts, counter->usable.count, whole, cuts).cuts;
     }
 }
@@ -124,6 +138,7 @@ static stave_status cut_windows(genotype_counter *counter, const int32_t *column
         TRY(bed_mask_rows(window, counter->sampled.chosen, &counter->sampled.mask));
         if (counter->usable.chosen)
             TRY(bed_mask_rows(window, counter->usable.chosen, &counter->usable.mask));
+        counter->columns = columns + done;
         counter->summaries = found->summaries + done;
         counter->cuts = found->cuts + done * MOST_CUTS;
         parallel_for(threads, window->count, grain_for(window->padded_rows / VECTOR_ROWS),

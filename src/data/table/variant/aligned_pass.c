@@ -9,6 +9,8 @@ enum { ALIGNED_CELLS = 1 << 22 };
 bool aligning_is_needed(const aligning_sink *state, int64_t read_columns) {
     for (int64_t c = 0; state->swapped && c < read_columns; c++)
         if (state->swapped[state->columns[c]]) return true;
+    for (int64_t c = 0; state->hidden && c < read_columns; c++)
+        if (state->hidden[state->columns[c]]) return true;
     return read_columns < state->column_count;
 }
 
@@ -26,6 +28,8 @@ static void align_rows(void *context, loop_range range) {
         float *out = state->aligned + r * state->column_count;
         for (int64_t c = 0; c < loop.read_columns; c++)
             out[c] = swapped && swapped[state->columns[c]] ? 2 - read[c] : read[c];
+        for (int64_t c = 0; state->hidden && c < loop.read_columns; c++)
+            if (state->hidden[state->columns[c]]) out[c] = NAN;
         for (int64_t c = loop.read_columns; c < state->column_count; c++) out[c] = NAN;
     }
 }

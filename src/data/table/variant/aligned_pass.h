@@ -6,10 +6,11 @@
 BEGIN_C
 
 // Sits between a reader and the sink of a pass. It gives 2 - x for a variant whose alleles are
-// swapped, and missing values for the pass's last columns, which the reader does not have.
+// swapped. It gives missing values for hidden columns, and for the pass's last columns, which the
+// reader does not have.
 typedef struct {
-    const bool *swapped;    // by the table's column, or NULL
-    const int32_t *columns; // of the pass
+    const bool *swapped, *hidden; // by the table's column; either may be NULL
+    const int32_t *columns;       // of the pass
     int64_t column_count;
     int threads;
     bool whole_batches; // the sink must be called exactly once for each of the reader's batches

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 #include "data/table/variant/pair.h"
@@ -100,6 +101,27 @@ stave_status table_align(table *data, const model_columns *model, int32_t *found
         status = report(data, model, &counts, (uint32_t)crc32(0, outcomes, (uInt)model->columns));
     free(outcomes);
     return status;
+}
+
+stave_status table_hide_other_variants(table *data, int64_t columns, const int32_t *found) {
+    TRY(ALLOCATE(data->alignment.hidden, data->columns));
+    bool *hidden = data->alignment.hidden;
+    memset(hidden, true, (size_t)data->columns);
+    for (int64_t c = 0; c < columns; c++)
+        if (found[c] < data->columns) hidden[found[c]] = false;
+    int64_t count = 0;
+    for (int64_t c = 0; c < data->columns; c++) {
+        count += hidden[c];
+        if (hidden[c] && !column_is_variant(data->variants, c))
+            return FAIL(STAVE_ERROR_INPUT,
+                        "%s has the feature %s, which the model lacks; to continue training, leave "
+                        "it out with --ignore",
+                        data->meta.origin, table_quote_column(data, c).text);
+    }
+    if (count && comm_rank(data->ranks) == 0)
+        comm_warn(data->ranks, "%s: %" PRId64 " variants that the model lacks are left out",
+                  data->meta.origin, count);
+    return STAVE_OK;
 }
 
 void table_warn_of_unchecked_alleles(table *data, const model_columns *model) {

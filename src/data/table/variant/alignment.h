@@ -12,6 +12,10 @@ void table_limit_absent_variants(table *data, const stave_options *options);
 // and reports those that are swapped, absent or do not match. Both must have variants.
 stave_status table_align(table *data, const model_columns *model, int32_t *found);
 
+// For training a model further. Makes every value missing in the columns that are not among the
+// model's `found`, so that no tree can split on them. It fails if one of those is not a variant.
+stave_status table_hide_other_variants(table *data, int64_t columns, const int32_t *found);
+
 // Warns, once, if only one of the two has variants.
 void table_warn_of_unchecked_alleles(table *data, const model_columns *model);
 
