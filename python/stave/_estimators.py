@@ -6,12 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from ._arrays import to_host
+from ._arrays import floats, is_frame, to_host
 from ._dataset import Dataset
 from ._estimator_base import Estimator
 from ._evaluation import evaluate
@@ -22,6 +21,7 @@ from ._peers.estimators import suit_metrics_to_classes
 from ._peers.keywords import Keywords
 from ._peers.model import read_output
 from ._progress import Callback
+from ._rows import label_columns
 from .callback import TrainingCallback
 
 Callbacks = Sequence[Callback | TrainingCallback] | None
@@ -34,8 +34,20 @@ def _arguments(
     return Keywords("fit", declared | {"verbose": verbose} | others)
 
 
+def _frame_or_array(labels: Any) -> Any:
+    return labels if is_frame(labels) else to_host(labels)
+
+
 class StaveRegressor(RegressorMixin, Estimator):
-    """Gradient-boosted trees for regression. After `fit`, `model_` holds the stave.Model."""
+    """Gradient-boosted trees for regression. After `fit`, `model_` holds the stave.Model.
+
+    A 2-D `y` has a column for each target, in which NaN is a missing label.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def fit(
         self,
@@ -51,7 +63,7 @@ class StaveRegressor(RegressorMixin, Estimator):
     ) -> "StaveRegressor":
         """Trains the regressor. `keywords` are those of XGBoost's and LightGBM's `fit`."""
         given = _arguments(sample_weight, eval_set, callbacks, verbose, **keywords)
-        return self._fit(self._request(X, y, given, self._labels, to_host), {}, comm)
+        return self._fit(self._request(X, y, given, self._labels, _frame_or_array), {}, comm)
 
     def predict(self, X: Any, *, comm: Any = None, **keywords: Any) -> Any:
         return self._predict(X, "value", comm, keywords)
@@ -59,10 +71,13 @@ class StaveRegressor(RegressorMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns R², or for a survival model Harrell's concordance index."""
         check_is_fitted(self)
-        if not self.model_.objective.startswith("survival:"):
+        survival = self.model_.objective.startswith("survival:")
+        targets = label_columns(y)[0]
+        if not survival and (targets is None or not np.isnan(targets).any()):
             return float(super().score(X, y, sample_weight))
         rows = Dataset(self._features(X, False), y, weight=sample_weight)
-        options = Options(self._predict_options(None) | {"metric": "concordance"})
+        metric = "concordance" if survival else "r2"  # Stave's own leaves out missing labels
+        options = Options(self._predict_options(None) | {"metric": metric})
         return evaluate(self.model_._columns, rows, options)
 
 
@@ -72,9 +87,18 @@ class StaveClassifier(ClassifierMixin, Estimator):
     If `objective` is a function, the labels that it receives are indices into `classes_`. Its
     margins become probabilities through the logistic function for two classes, and through softmax
     for more.
+
+    For multi-label classes, `y` has a column of 0 and 1 for each label, in which NaN is a missing
+    label. `classes_` is then a list with the two classes of each.
     """
 
     _default_objective = "binary:logistic"
+    classes_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def fit(
         self,
@@ -93,11 +117,11 @@ class StaveClassifier(ClassifierMixin, Estimator):
         request = self._request(
             X, y, given, self._find_classes, lambda labels: self._coded(self._labels(labels))
         )
-        count = len(self.classes_)
+        count = self.n_classes_
         defaults: dict[str, Any] = {"objective": "binary" if count == 2 else "multiclass"}
         if callable(self.objective):
             defaults = {"num_class": count if count > 2 else None}
-        else:
+        elif not self._is_multi_label:
             for metric in request.metrics:
                 metric.code_labels = self.classes_.searchsorted
         if count > 2 and request.options.get("objective") == "binary:logistic":
@@ -107,9 +131,21 @@ class StaveClassifier(ClassifierMixin, Estimator):
             suit_metrics_to_classes(request.options, count)
         return self._fit(request, defaults, comm)
 
-    def _find_classes(self, y: Any) -> NDArray[Any]:
-        check_classification_targets(y := self._labels(y))
-        self.classes_: NDArray[Any] = np.unique(y)
+    @property
+    def _is_multi_label(self) -> bool:
+        return isinstance(self.classes_, list)
+
+    def _find_classes(self, y: Any) -> Any:
+        if (columns := label_columns(y := self._labels(y))[0]) is not None:
+            classes = np.unique(to_host(y)[~np.isnan(columns)])
+            if len(classes) != 2:
+                raise InputError(
+                    f"a y of several columns needs two classes, such as 0 and 1, not {len(classes)}"
+                )
+            self.classes_ = [classes] * columns.shape[1]
+            return self._coded(y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise InputError("a classifier needs two classes, but y has one class")
         return self._coded(y)
@@ -121,14 +157,21 @@ class StaveClassifier(ClassifierMixin, Estimator):
                 "it into a StaveRegressor, or with Model.load"
             )
         named = model.classes
-        self.classes_ = np.unique(_typed(named)) if named else np.arange(max(model.outputs, 2))
+        if model.output_names:
+            self.classes_ = [np.unique(_typed(named) or [0, 1])] * model.outputs
+        else:
+            self.classes_ = np.unique(_typed(named)) if named else np.arange(max(model.outputs, 2))
 
     @property
     def n_classes_(self) -> int:
-        return len(self.classes_)
+        return 2 if self._is_multi_label else len(self.classes_)
 
-    def _coded(self, y: NDArray[Any]) -> NDArray[Any]:
-        return np.searchsorted(self.classes_, y) if callable(self.objective) else y
+    def _coded(self, y: Any) -> Any:
+        if not callable(self.objective):
+            return y
+        if self._is_multi_label:
+            return np.where(np.isnan(y := floats(y)), np.nan, y == self.classes_[0][1])
+        return np.searchsorted(self.classes_, y)
 
     def _places(self) -> list[int]:
         """Returns the index in `classes_` of each of the model's classes.
@@ -145,11 +188,16 @@ class StaveClassifier(ClassifierMixin, Estimator):
         return [by_value[float(name)] for name in self.model_.classes]
 
     def predict_proba(self, X: Any, *, comm: Any = None, **keywords: Any) -> Any:
-        """Returns probabilities of the shape [rows, classes]. They are on the GPU if X is."""
+        """Returns probabilities of the shape [rows, classes]. They are on the GPU if X is.
+
+        For multi-label classes, each column is the probability of one label's second class.
+        """
         output = read_output(given := Keywords("predict", keywords), None)
         values = self._predict(X, output, comm, given.left)
         if values is None or output != "value":
             return values
+        if self._is_multi_label:
+            return _logistic(values) if callable(self.objective) else values
         values = values.reshape(len(values), self.model_.outputs)
         if callable(self.objective):
             values = _link(values)
@@ -165,7 +213,11 @@ class StaveClassifier(ClassifierMixin, Estimator):
         if (output := read_output(given := Keywords("predict", keywords), None)) != "value":
             return self._predict(X, output, comm, given.left)
         shares = self.predict_proba(X, comm=comm, **given.left)
-        return None if shares is None else self.classes_[to_host(shares.argmax(1))]
+        if shares is None:
+            return None
+        if self._is_multi_label:
+            return self.classes_[0][to_host(shares > 0.5).astype(int)]
+        return self.classes_[to_host(shares.argmax(1))]
 
 
 def _typed(names: list[str]) -> list[Any]:
@@ -179,13 +231,17 @@ def _typed(names: list[str]) -> list[Any]:
     return names
 
 
+def _logistic(margins: Any) -> Any:
+    return 1 / (1 + np.e ** -margins.clip(-700, 700))
+
+
 def _link(margins: Any) -> Any:
     """Applies the logistic function to one margin, or softmax without its division to several.
 
     It uses only operators that the arrays of NumPy, CuPy and PyTorch all have.
     """
     if margins.shape[1] == 1:
-        return 1 / (1 + np.e ** -margins.clip(-700, 700))
+        return _logistic(margins)
     top = margins.amax(1) if hasattr(margins, "amax") else margins.max(1)
     return np.e ** (margins - top[:, None])
 
