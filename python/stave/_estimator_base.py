@@ -1,5 +1,6 @@
 """What the scikit-learn estimators share: their parameters, fitting and predicting."""
 
+import inspect
 import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -90,6 +91,14 @@ class Estimator(FittedMethods, BaseEstimator):
             self._keywords = tuple(sorted({*self._keywords, name}))
             setattr(self, name, value)
 
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """Includes this class's parameters for a subclass that passes them on as **keywords."""
+        names = set(super()._get_param_names())
+        if inspect.getfullargspec(cls.__init__).varkw:
+            names.update(inspect.getfullargspec(Estimator.__init__).kwonlyargs)
+        return sorted(names)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         declared: dict[str, Any] = super().get_params(deep)
         return declared | {name: getattr(self, name) for name in self._keywords}
@@ -141,7 +150,9 @@ class Estimator(FittedMethods, BaseEstimator):
             settings.pop(name, None)
         if callable(self.objective):
             del settings["objective"]
-        if not isinstance(self.random_state, numbers.Integral | None):
+        if isinstance(self.random_state, np.random.Generator):
+            settings["random_state"] = self.random_state.integers(2**31)
+        elif not isinstance(self.random_state, numbers.Integral | None):
             settings["random_state"] = check_random_state(self.random_state).randint(2**31)
         if self.n_jobs is not None:
             settings["n_jobs"] = max(self.n_jobs, 0)

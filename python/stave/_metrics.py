@@ -105,7 +105,7 @@ class OwnMetric:
                 )
             rises = items[2] if len(items) == 3 else self.maximize
             if rises is None:  # XGBoost's rule, and scikit-learn's for its functions
-                is_sklearns = getattr(self.function, "__module__", "").startswith("sklearn.")
+                is_sklearns = str(getattr(self.function, "__module__", "")).startswith("sklearn.")
                 is_score = is_sklearns and items[0].endswith("_score")
                 rises = is_score or re.match("auc|pre|ndcg|map(?!e)", items[0])
             yield items[0], Score(float(items[1]), bool(rises))

@@ -106,3 +106,13 @@ def test_get_xgb_params_trains_the_estimators_model():
     estimator = classifier(gamma=1)
     model = stave.train(estimator.get_xgb_params(), stave.DMatrix(X, Y), estimator.n_estimators)
     assert np.array_equal(model.predict(X), estimator.fit(X, Y).predict_proba(X)[:, 1])
+
+
+def test_a_clone_of_a_subclass_keeps_the_keywords_that_it_passes_on():
+    class Tagged(stave.StaveRegressor):
+        def __init__(self, tag=None, **keywords):
+            super().__init__(**keywords)
+            self.tag = tag
+
+    cloned = clone(Tagged("a", max_depth=2, gamma=1))
+    assert (cloned.tag, cloned.max_depth, cloned.gamma) == ("a", 2, 1)
