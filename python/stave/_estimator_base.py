@@ -133,7 +133,7 @@ class Estimator(FittedMethods, BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        given, y = y, to_host(y)
+        given, y = y, to_host(y.toarray() if hasattr(y, "toarray") else y)
         if is_structured(y):
             return np.asarray(y)
         if y.ndim == 2 and y.shape[1] > 1:  # several targets, which a frame also names

@@ -1,5 +1,6 @@
 """The scikit-learn estimators: StaveRegressor, StaveClassifier and StaveRanker."""
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -157,7 +158,9 @@ class StaveClassifier(ClassifierMixin, Estimator):
                 "it into a StaveRegressor, or with Model.load"
             )
         named = model.classes
-        if model.output_names:
+        # XGBoost has no one-against-all objective: its multi-label models load under that name.
+        if model.output_names or (model.objective == "multiclassova" and _is_xgboosts(model)):
+            named = named if model.output_names else []
             self.classes_ = [np.unique(_typed(named) or [0, 1])] * model.outputs
         else:
             self.classes_ = np.unique(_typed(named)) if named else np.arange(max(model.outputs, 2))
@@ -218,6 +221,10 @@ class StaveClassifier(ClassifierMixin, Estimator):
         if self._is_multi_label:
             return self.classes_[0][to_host(shares > 0.5).astype(int)]
         return self.classes_[to_host(shares.argmax(1))]
+
+
+def _is_xgboosts(model: Model) -> bool:
+    return bool(json.loads(model._describe({"format": "json"}))["trained_by"] == "xgboost")
 
 
 def _typed(names: list[str]) -> list[Any]:

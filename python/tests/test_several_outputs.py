@@ -46,6 +46,14 @@ def test_a_classifier_predicts_each_label_and_stops_early():
     assert scores.min() > 0.9
 
 
+def test_a_loaded_classifier_is_still_multi_label(tmp_path):
+    fitted = StaveClassifier(n_estimators=5).fit(X, (Y > 0).astype(int))
+    for form in ("stave", "xgboost"):
+        fitted.model_.save(tmp_path / "model.json", form)
+        (loaded := StaveClassifier()).load_model(tmp_path / "model.json")
+        np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
+
+
 def test_quantiles_never_cross_in_one_row_or_many():
     levels = np.array([0.49, 0.5, 0.51])
     fitted = StaveRegressor(objective="reg:quantileerror", quantile_alpha=levels, n_estimators=9)

@@ -146,6 +146,9 @@ def test_labels_may_come_from_another_file_and_a_name_with_a_comma_wins(stave):
     options = {"id": "id", "label": "a,b,c", "rounds": 2}
     joined = stave.train("features.csv", label_file="labels.csv", **options)
     assert joined.model["trees"] == stave.train("t.csv", **options).model["trees"]
+    np.save(stave.folder / "y.npy", y)
+    unnamed = stave.train("features.csv", id="id", label_file="y.npy", rounds=2).model
+    assert (unnamed["trees"], unnamed["targets"][2]) == (joined.model["trees"], "output_2")
     write_rows(stave.folder / "comma.csv", [["a", "b", "a,b"], [1, 2, 3], [4, 5, 7]])
     assert stave.train("comma.csv", label="a,b", rounds=1).model["base_margin"] == [5]
 

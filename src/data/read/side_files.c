@@ -35,15 +35,35 @@ static stave_status open_side(side_file_reader *file, const char *path, int head
     return STAVE_OK;
 }
 
-static stave_status read_column(side_file_reader *file, const char *path, int role,
-                                const char *what) {
-    TRY(open_side(file, path, file->header));
+static stave_status read_open_column(side_file_reader *file, int role, const char *what) {
     table_reader *reader = file->reader;
     int64_t roles[ROLES] = NO_ROLES;
     roles[role] = index_fields(reader);
     if (reader->fields != roles[role] + 1)
         return FAIL(STAVE_ERROR_INPUT, "%s must hold one %s a line, but has %" PRId64 " columns",
                     reader->path, what, reader->fields);
+    return reader->ops->first_pass(reader, roles, &file->found);
+}
+
+static stave_status read_column(side_file_reader *file, const char *path, int role,
+                                const char *what) {
+    TRY(open_side(file, path, file->header));
+    return read_open_column(file, role, what);
+}
+
+// Every column of an array is a target. In a file of another kind, some may be IDs.
+static stave_status read_targets(side_file_reader *file) {
+    table_reader *reader = file->reader;
+    if (reader_is_text(reader) || reader->names)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "%s must hold one label a line, but has %" PRId64
+                    " columns; name the column or columns of labels with --label",
+                    reader->path, reader->fields);
+    TRY(ALLOCATE(reader->use.label_fields, reader->fields));
+    for (int64_t field = 0; field < reader->fields; field++)
+        reader->use.label_fields[reader->use.label_count++] = field;
+    int64_t roles[ROLES] = NO_ROLES;
+    roles[ROLE_LABEL] = 0;
     return reader->ops->first_pass(reader, roles, &file->found);
 }
 
@@ -55,7 +75,10 @@ static stave_status check_rows(const side_file_reader *file, const char *what) {
 }
 
 static stave_status read_labels(side_file_reader *file, const char *path) {
-    TRY(read_column(file, path, ROLE_LABEL, "label"));
+    TRY(open_side(file, path, file->header));
+    TRY(file->reader->fields > index_fields(file->reader) + 1
+            ? read_targets(file)
+            : read_open_column(file, ROLE_LABEL, "label"));
     labels_clear(&file->metadata->labels);
     file->metadata->labels = file->found.labels;
     file->found.labels = (table_labels){0};
