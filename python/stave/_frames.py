@@ -13,6 +13,7 @@ from ._library import InputError
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 TIMES = ("datetime64", "datetime", "date", "time")
+ROWS_PER_WORD = 64  # passing one string to the library costs about as much as factorizing these
 
 
 def _in_utc(value: Any) -> Any:
@@ -37,23 +38,42 @@ def _content(column: Any) -> str:
     return str(infer(column.dropna() if column.dtype == object else column))
 
 
-def _numbers(column: Any) -> Any:
+def _numbers(column: Any, dtype: Any) -> Any:
     if column.dtype.name == "category":
-        return np.append(floats(column.cat.categories), np.nan)[column.cat.codes]
+        values = np.append(floats(column.cat.categories), np.nan)
+        return values.astype(dtype, copy=False).take(column.array.codes)
     if column.dtype == object:
         return floats(column)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":
+        return column.to_numpy()
     return column.to_numpy(np.float64, na_value=np.nan)
 
 
+def _has_large(numbers: Any) -> bool:
+    extremes = np.fmax.reduce(numbers, initial=0), np.fmin.reduce(numbers, initial=0)
+    return any(abs(float(extreme)) > FLOAT32_INTEGERS for extreme in extremes)
+
+
+def _fits_float32(dtype: Any, rows: int) -> bool:
+    """Whether float32 is sure to hold a column's numbers, or its codes, exactly."""
+    if dtype.name != "category":
+        return isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32)
+    listed = dtype.categories
+    if len(listed) > min(rows, FLOAT32_INTEGERS):  # more than the rows would be slow to check
+        return False
+    kind = listed.inferred_type
+    return kind == "string" or (kind == "integer" and not _has_large(floats(listed)))
+
+
 def _read_column(
-    name: Any, column: Any, categorical: bool, has_words: bool | None
+    name: Any, column: Any, categorical: bool, has_words: bool | None, dtype: Any
 ) -> tuple[Any, list[str] | None]:
     """Returns (numbers, None), or (codes, strings) if the column's categories are strings."""
     content, typed = _content(column), column.dtype.name == "category"
     if content in NUMBERS:
-        numbers = _numbers(column)
+        numbers = _numbers(column, dtype)
         may_be_words = categorical if has_words is None else has_words
-        if not (may_be_words and (abs(numbers) > FLOAT32_INTEGERS).any()):
+        if not (may_be_words and _has_large(numbers)):
             return numbers, None
         codes, values = column.factorize()
         words = as_words(values.tolist(), has_words)
@@ -65,18 +85,22 @@ def _read_column(
             f"column {name!r} holds {content} values, which Stave cannot use; convert it to "
             "numbers, strings or categories"
         )
+    # Leaving out the categories that no row has takes a pass, which only a short column repays.
+    long = typed and len(column) > ROWS_PER_WORD * len(column.dtype.categories)
+    if long and content == "string" and column.array.codes.max() >= 0:
+        return column.array.codes, _words(column.dtype.categories)
     codes, values = column.factorize()
     return codes, _words(values)
 
 
 def frame_cells(frame: Any, declared: Sequence[int], has_words: HasWords) -> Cells:
     """Converts a frame. Columns at the positions `declared` are categorical whatever their type."""
-    narrow = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in frame.dtypes)
-    cells = dense_cells(np.empty(frame.shape, np.float32 if narrow else np.float64, order="F"))
+    dtype = np.float32 if all(_fits_float32(t, len(frame)) for t in frame.dtypes) else np.float64
+    cells = dense_cells(np.empty(frame.shape, dtype, order="F"))
     (values,), listed = cells.arrays, set(declared)
     for c, (name, column) in enumerate(frame.items()):
         categorical = c in listed or column.dtype.name == "category"
-        values[:, c], words = _read_column(name, column, categorical, has_words(c))
+        values[:, c], words = _read_column(name, column, categorical, has_words(c), dtype)
         if words is not None:
             cells.words[c] = words
         elif categorical:

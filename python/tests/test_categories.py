@@ -1,6 +1,7 @@
 """A frame's categories of any type are those of its CSV file."""
 
 import datetime
+import json
 
 import numpy as np
 import pandas as pd
@@ -70,3 +71,28 @@ def test_an_array_of_64_bit_integers_keeps_every_digit(kind):
     model = stave.train(EXACT, Dataset(x.to_numpy(), Y, names=["c"], categorical=[0]))
     assert model.to_bytes() == stave.train(EXACT, Dataset(x, Y, categorical=[0])).to_bytes()
     assert model.predict(x.to_numpy()) == pytest.approx(Y, abs=1e-4)
+
+
+@pytest.mark.parametrize("form", ["consecutive", "scattered", "strings"])
+def test_a_long_table_has_the_categories_of_its_weighted_rows_on_any_threads(form):
+    random, rows = np.random.default_rng(3), 60_000
+    codes = np.minimum(random.zipf(1.3, (rows, 3)) - 1, [3, 200, 3000])
+    weights, y = np.arange(rows) % 7 > 0, codes.sum(axis=1) % 2
+    codes[random.random(codes.shape) < 0.1] = -1
+    listed = np.arange(3001.0) ** 2 / 2 - 8 if form == "scattered" else np.arange(3001.0)
+    listed = np.array([f"w{k:04}" for k in range(3001)]) if form == "strings" else listed
+    frame = pd.DataFrame(
+        {f"c{c}": pd.Categorical.from_codes(codes[:, c], listed) for c in range(3)}
+    )
+    data = Dataset(frame, y, weight=weights)
+    alone, model = (stave.train(EXACT | {"threads": n}, data) for n in (1, 4))
+    assert alone.to_bytes() == model.to_bytes()
+    for c, found in enumerate(json.loads(model.to_bytes())["categories"]):
+        assert (
+            found["words" if form == "strings" else "numbers"]
+            == listed[np.unique(codes[weights, c])[1:]].tolist()
+        )
+    kept = Dataset(frame[weights], y[weights])
+    history = stave.train(EXACT, data, valid=[kept]).history["valid_1"]["rmse"]
+    errors = model.predict(kept.data) - kept.label
+    assert history == pytest.approx([np.sqrt(np.mean(errors**2))])

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static stave_status out_of_memory(int64_t count, size_t size) {
     return FAIL(STAVE_ERROR_MEMORY, "out of host memory: could not get %.0f bytes",
@@ -32,9 +35,17 @@ stave_status host_copy_text(char **copy, const char *text) {
     return *copy ? STAVE_OK : out_of_memory(1, strlen(text) + 1);
 }
 
+void host_prefer_huge_pages(void *items, int64_t bytes) {
+    const int64_t skipped = (int64_t)(-(uintptr_t)items % HUGE_PAGE_BYTES);
+    const int64_t pages = (bytes - skipped) / HUGE_PAGE_BYTES;
+    if (pages > 1)
+        (void)madvise((char *)items + skipped, (size_t)pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 stave_status host_duplicate(void *pointer, const void *items, int64_t count, size_t size) {
     void *copy = NULL;
     const stave_status status = items ? host_allocate(&copy, count, size) : STAVE_OK;
+    if (copy) host_prefer_huge_pages(copy, count * (int64_t)size);
     if (copy) memcpy(copy, items, (size_t)count * size);
     memcpy(pointer, &copy, sizeof copy);
     return status;

@@ -15,6 +15,9 @@ stave_status host_copy_text(char **copy, const char *text);
 // copy as usual.
 stave_status host_duplicate(void *pointer, const void *items, int64_t count, size_t size);
 stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count);
+// Asks for huge pages for a new array that is about to be written in full. A long array then takes
+// far less time to fill and to free.
+void host_prefer_huge_pages(void *items, int64_t bytes);
 // Frees `count` strings and the array that holds them, which may be NULL.
 void host_free_texts(char **texts, int64_t count);
 

@@ -62,6 +62,9 @@ static inline int chunk_lanes(value_chunk chunk, int64_t top, int64_t column,
     return count;
 }
 
+// bins_of() for HOST_LANES values, arranged for a CPU.
+void bins_of_lanes(bin_rule rule, const float values[HOST_LANES], int32_t bins[HOST_LANES]);
+
 // All pointers are to device memory, other than those to the sample and the shard themselves.
 typedef struct {
     // The bytes between rows of a shard of so many columns.

@@ -14,6 +14,9 @@
 enum { CHUNK_CELLS = 1 << 20 };
 enum { VALUES_PER_BIN = 4, LEAST_VALUES = 1024 }; // a set is thinned past the larger of the two
 enum { EMPTY_KEY = 0, FIRST_BITS = 3 };           // no float has that key
+// Few columns can afford hash tables that start nearly empty, in which a search seldom takes a
+// second step.
+enum { FEW_COLUMNS = 1024, ROOMY_BITS = 9 };
 
 typedef struct {
     uint32_t key;
@@ -39,7 +42,7 @@ typedef struct {
     value_set *sets;
     bool out_of_memory;
 
-    int64_t rows;         // of the chunk
+    int64_t first, rows;  // of the chunk
     seen_value *row_info; // each row's draw and weight
     float *dense;         // its cells, in one of these two
     sparse_rows sparse;
@@ -80,13 +83,14 @@ static bool rehash(value_set *set, int bits) {
     return true;
 }
 
-static bool insert(value_set *set, seen_value value, int64_t most_values) {
+static bool insert(const value_finder *finder, value_set *set, seen_value value) {
     if (!keeps(set, value)) return true;
     const bool full = (int64_t)(set->others + 3) * 4 > slot_count(set) * 3;
-    if (full && !rehash(set, set->slots ? set->bits + 1 : FIRST_BITS)) return false;
+    const int first_bits = finder->columns <= FEW_COLUMNS ? ROOMY_BITS : FIRST_BITS;
+    if (full && !rehash(set, set->slots ? set->bits + 1 : first_bits)) return false;
     *slot_of(set, value.key) = value;
     set->others += !is_always_kept(value.key);
-    if (set->others <= most_values) return true;
+    if (set->others <= finder->most_values) return true;
     set->halved++;
     return rehash(set, set->bits);
 }
@@ -97,7 +101,7 @@ static inline void add_cell(value_finder *finder, value_set *set, float cell, se
     if (slot && slot->key == row.key) {
         slot->weight += row.weight;
         slot->draw = slot->draw < row.draw ? slot->draw : row.draw;
-    } else if (!insert(set, row, finder->most_values)) {
+    } else if (!insert(finder, set, row)) {
         parallel_set(&finder->out_of_memory);
     }
 }
@@ -124,10 +128,12 @@ static void add_sparse(void *context, loop_range range) {
         }
 }
 
-static void describe_rows(value_finder *finder, int64_t first) {
+static void describe_rows(void *context, loop_range range) {
+    const value_finder *finder = context;
+    const int64_t first = finder->first;
     const float *weights = finder->source->meta.weights;
     const uint64_t key = random_key(0, RANDOM_CUT_SAMPLE, 2);
-    for (int64_t r = 0; r < finder->rows; r++) {
+    for (int64_t r = range.begin; r < range.end; r++) {
         float weight = !weights || weights[first + r] > 0 ? 1.0F : 0.0F;
         if (weights && weight > 0 && finder->weight_scale > 0)
             weight = fmaxf((float)(weights[first + r] * finder->weight_scale), FLT_MIN);
@@ -152,7 +158,8 @@ static stave_status add_batch(void *context, const batch *view, int64_t first) {
         } else {
             batch_read(view, done, finder->rows, threads, finder->dense);
         }
-        describe_rows(finder, first + done);
+        finder->first = first + done;
+        parallel_for(threads, finder->rows, GRAIN_CELLS, describe_rows, finder);
         if (finder->source->sparse)
             parallel_for(threads, finder->columns, divide_up(finder->columns, threads), add_sparse,
                          finder);

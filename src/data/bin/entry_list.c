@@ -17,7 +17,8 @@ stave_status entry_list_open(entry_list *list, const shard *data, const int32_t 
     TRY(ALLOCATE(list->in_chunk, count));
     TRY(ALLOCATE(list->bin_start, count + 1));
     TRY(ALLOCATE(list->row_start, data->rows + 1));
-    TRY(RESERVE(list->entries, list->capacity, 1));
+    // Until the list is finished, `entry_count` is the sample's estimate, or 0.
+    TRY(RESERVE(list->entries, list->capacity, data->entry_count + data->entry_count / 16 + 1));
     for (int64_t i = 0; i < count; i++) {
         const int64_t column = data->columns + i;
         const int64_t end = (int64_t)list->bin_start[i] + data->cuts.count[column] + 2;
@@ -69,7 +70,7 @@ static void list_chunk_column(row_list rows[HOST_LANES], value_chunk chunk, int6
     int others = !column->zero_is_common;
     for (int i = 0; i < HOST_LANES; i++) others |= values[i] != 0;
     if (!others) return;
-    bins_of(column->rule, HOST_LANES, values, bins);
+    bins_of_lanes(column->rule, values, bins);
     for (int i = 0; i < count; i++) list_cell(&rows[i], column, bins[i]);
 }
 

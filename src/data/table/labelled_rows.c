@@ -22,6 +22,14 @@ static void copy_rows(void *context, loop_range range) {
 }
 
 // Most of the time of a long copy goes in touching fresh pages, which threads can do side by side.
+stave_status labels_copy_values(comm *ranks, const double *values, int64_t count, double **copy) {
+    TRY(ALLOCATE(*copy, count));
+    host_prefer_huge_pages(*copy, count * (int64_t)sizeof **copy);
+    parallel_for(count > PARALLEL_ROWS ? comm_device(ranks)->threads : 1, count, GRAIN_CELLS,
+                 copy_rows, &(copy_loop){*copy, values});
+    return STAVE_OK;
+}
+
 static stave_status copy_labels(table_labels *copy, const labelled_rows *from) {
     *copy = from->labels;
     copy->values = NULL;
@@ -29,11 +37,8 @@ static stave_status copy_labels(table_labels *copy, const labelled_rows *from) {
     TRY(host_copy_texts(&copy->words, from->labels.words, from->labels.word_count));
     if (!from->labels.values) return STAVE_OK;
     TRY(host_copy_texts(&copy->names, from->labels.names, from->labels.several));
-    const int64_t count = from->rows * label_columns(copy);
-    TRY(ALLOCATE(copy->values, count));
-    parallel_for(count > PARALLEL_ROWS ? comm_device(from->ranks)->threads : 1, count, GRAIN_CELLS,
-                 copy_rows, &(copy_loop){copy->values, from->labels.values});
-    return STAVE_OK;
+    return labels_copy_values(from->ranks, from->labels.values, from->rows * label_columns(copy),
+                              &copy->values);
 }
 
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from) {

@@ -44,6 +44,8 @@ typedef struct {
 // Makes a deep copy. Clear it after a failure too.
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);
 void labelled_rows_clear(labelled_rows *meta);
+// Copies labels' values on the rank's threads. The caller frees `*copy`.
+stave_status labels_copy_values(comm *ranks, const double *values, int64_t count, double **copy);
 void labels_clear(table_labels *labels);
 // Whether two sets of labels have the same value, or word, at an index of their `values`.
 bool labels_agree(const table_labels *a, const table_labels *b, int64_t at);

@@ -6,9 +6,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/quote.h"
 #include "data/table/reader.h"
 #include "data/table/row_fields.h"
+
+enum { CHECKED_ROWS = 1 << 16 }; // fewer are not worth waking a thread for
 
 // Collective. Finds the lowest rank that has something, or -1.
 static stave_status find_owner(comm *ranks, bool has, int *owner) {
@@ -182,16 +185,29 @@ stave_status table_share_ids(table *data, const char *name) {
     return comm_agree(ranks, status);
 }
 
+typedef struct {
+    const double *values;
+    const char *(*fault_of)(double);
+    int64_t first_fault;
+} check_loop;
+
+static void find_fault(void *context, loop_range range) {
+    check_loop *loop = context;
+    int64_t row = range.begin;
+    while (row < range.end && !loop->fault_of(loop->values[row])) row++;
+    if (row < range.end) parallel_min(&loop->first_fault, row);
+}
+
 static stave_status check_values(const table *data, const double *values, int64_t rows,
                                  const char *what, const char *(*fault_of)(double)) {
     if (rows != data->rows)
         return FAIL(STAVE_ERROR_USAGE, "there are %" PRId64 " %ss for %" PRId64 " rows", rows, what,
                     data->rows);
-    for (int64_t row = 0; row < rows; row++) {
-        const char *fault = fault_of(values[row]);
-        if (fault) return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the %s %s", row, what, fault);
-    }
-    return STAVE_OK;
+    check_loop loop = {values, fault_of, rows};
+    parallel_for(comm_device(data->ranks)->threads, rows, CHECKED_ROWS, find_fault, &loop);
+    if (loop.first_fault == rows) return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT, "row %" PRId64 ": the %s %s", loop.first_fault, what,
+                fault_of(values[loop.first_fault]));
 }
 
 static stave_status check_label_names(const char *const *names, int64_t columns) {
@@ -220,7 +236,7 @@ static stave_status copy_labels(table *data, const double *labels, int64_t rows,
         kept->several = columns;
         TRY(host_copy_texts(&kept->names, (char *const *)names, columns));
     }
-    return DUPLICATE(kept->values, labels, rows * columns);
+    return labels_copy_values(data->ranks, labels, rows * columns, &kept->values);
 }
 
 static stave_status copy_weights(table *data, const double *weights, int64_t rows) {

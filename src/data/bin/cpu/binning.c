@@ -8,6 +8,7 @@
 // A thread takes a block of cells whose values, cuts and results stay in its cache.
 enum { BLOCK_ROWS = 256, BLOCK_COLUMNS = 16 };
 enum { FEW_KEYS = 64 };
+enum { IN_STEP = 8 }; // it divides HOST_LANES
 
 static int64_t count_blocks(int64_t rows, int64_t columns) {
     return divide_up(rows, BLOCK_ROWS) * divide_up(columns, BLOCK_COLUMNS);
@@ -104,6 +105,43 @@ static stave_status find_cuts(device *dev, const cut_sample *sample, float *cuts
     return STAVE_OK;
 }
 
+// Counts the ascending `boundaries` that are below each value. It searches for a few values in
+// step, whose places fit in registers.
+static void count_below(const float *boundaries, int32_t count, const float *values,
+                        int32_t *below) {
+    for (int first = 0; first < HOST_LANES; first += IN_STEP) {
+        int64_t at[IN_STEP] = {0};
+        for (int64_t left = count + 1; left > 1; left -= left / 2)
+#pragma GCC unroll 8
+            for (int i = 0; i < IN_STEP; i++)
+                at[i] += boundaries[at[i] + left / 2 - 1] < values[first + i] ? left / 2 : 0;
+#pragma GCC unroll 8
+        for (int i = 0; i < IN_STEP; i++) below[first + i] = (int32_t)at[i];
+    }
+}
+
+// Categories are most often consecutive integers, and then a subtraction gives a value's code.
+// Returns false if any value that is not missing is elsewhere, or is no category.
+static bool guess_bins(bin_rule rule, const float *values, int32_t *bins) {
+    bool right = true;
+    for (int i = 0; i < HOST_LANES; i++) {
+        const float distance = values[i] - rule.boundaries[0];
+        const int32_t code = distance >= 0 && distance < (float)rule.count ? (int32_t)distance : 0;
+        const bool found = rule.boundaries[code] == values[i];
+        bins[i] = found ? 1 + code : MISSING_BIN;
+        right &= found | isnan(values[i]);
+    }
+    return right;
+}
+
+void bins_of_lanes(bin_rule rule, const float values[HOST_LANES], int32_t bins[HOST_LANES]) {
+    if (rule.categorical && guess_bins(rule, values, bins)) return;
+    count_below(rule.boundaries, rule.count - rule.categorical, values, bins);
+    for (int i = 0; !rule.categorical && i < HOST_LANES; i++) bins[i] += !isnan(values[i]);
+    for (int i = 0; rule.categorical && i < HOST_LANES; i++)
+        bins[i] = rule.boundaries[bins[i]] == values[i] ? 1 + bins[i] : MISSING_BIN;
+}
+
 // Bins a block's rows of one column, and returns whether any is missing.
 static bool bin_run(value_chunk chunk, int64_t top, byte_rule column, uint8_t *cells,
                     int64_t stride) {
@@ -112,7 +150,7 @@ static bool bin_run(value_chunk chunk, int64_t top, byte_rule column, uint8_t *c
         float values[HOST_LANES];
         int32_t bins[HOST_LANES];
         const int count = chunk_lanes(chunk, r, column.source, values);
-        bins_of(column.rule, HOST_LANES, values, bins);
+        bins_of_lanes(column.rule, values, bins);
         for (int i = 0; i < count; i++) {
             cells[(r + i) * stride] = (uint8_t)bins[i];
             any |= bins[i] == MISSING_BIN;

@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "data/read/array/source.h"
 #include "data/table/category/number_cells.h"
+
+enum { BLOCK_ROWS = 256 }; // whose cells stay in the cache while their columns are read in turn
 
 void source_forget_words(source_reader *reader) {
     for (int64_t field = 0; reader->words && field < reader->base.fields; field++)
@@ -118,28 +121,56 @@ stave_status source_find_codes(table *data) {
 
 // ---- Collecting and coding the words ----
 
-// A pass over the fields that have words.
+// A pass over the fields that have words, which marks those that a row of positive weight has.
 typedef struct {
     const source_reader *reader;
     const float *weights;
     const int32_t *fields;
-    word_set *sets; // by field
+    bool **used; // for each of `fields`, a flag for each word of its list
+    const batch *view;
+    int64_t first;
 } word_pass;
 
-static stave_status take_words(void *context, const batch *view, int64_t first) {
+static void mark_rows(void *context, loop_range range) {
     const word_pass *state = context;
-    for (int64_t c = 0; c < view->columns; c++) {
-        const word_list *list = &state->reader->words[state->fields[c]];
-        const int64_t start = batch_array_column(view, c) * view->array.column_stride;
-        for (int64_t r = 0; r < view->rows; r++) {
-            if (state->weights && state->weights[first + r] == 0) continue;
-            const double k = batch_array_value(&view->array, start + r * view->array.row_stride);
-            if (!(k >= 0 && k < (double)list->count) || k != floor(k)) continue;
-            const char *word = list->words[(int64_t)k];
-            word_set *set = &state->sets[state->fields[c]];
-            if (*word && set->count <= MAX_CATEGORIES)
-                TRY(word_set_add(set, word, (int64_t)strlen(word), NULL));
+    const batch view = *state->view;
+    const float *weights = state->weights ? state->weights + state->first : NULL;
+    for (int64_t top = range.begin; top < range.end; top += BLOCK_ROWS)
+        for (int64_t c = 0; c < view.columns; c++) {
+            const double count = (double)state->reader->words[state->fields[c]].count;
+            const int64_t start = batch_array_column(&view, c) * view.array.column_stride;
+            bool *used = state->used[c];
+            for (int64_t r = top; r < min_i64(top + BLOCK_ROWS, range.end); r++) {
+                const double k = batch_array_value(&view.array, start + r * view.array.row_stride);
+                if (!(k >= 0 && k < count) || __atomic_load_n(&used[(int64_t)k], __ATOMIC_RELAXED))
+                    continue;
+                if (k == floor(k) && (!weights || weights[r] != 0)) parallel_set(&used[(int64_t)k]);
+            }
         }
+}
+
+static stave_status mark_words(void *context, const batch *view, int64_t first) {
+    word_pass *state = context;
+    state->view = view;
+    state->first = first;
+    parallel_for(comm_device(state->reader->base.ranks)->threads, view->rows,
+                 grain_for(view->columns), mark_rows, state);
+    return STAVE_OK;
+}
+
+// `sets` has one for each of the reader's fields.
+static stave_status collect_words(source_reader *reader, word_pass *state, pass *cells,
+                                  word_set *sets) {
+    TRY(ALLOCATE(state->used, cells->field_count));
+    for (int64_t c = 0; c < cells->field_count; c++)
+        TRY(ALLOCATE(state->used[c], reader->words[cells->fields[c]].count));
+    TRY(source_read_batches(reader, cells));
+    for (int64_t c = 0; c < cells->field_count; c++) {
+        const word_list *list = &reader->words[cells->fields[c]];
+        word_set *set = &sets[cells->fields[c]];
+        for (int64_t k = 0; k < list->count && set->count <= MAX_CATEGORIES; k++)
+            if (state->used[c][k] && *list->words[k])
+                TRY(word_set_add(set, list->words[k], (int64_t)strlen(list->words[k]), NULL));
     }
     return STAVE_OK;
 }
@@ -149,9 +180,9 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     source_reader *reader = (source_reader *)base;
     int32_t *fields;
     TRY(ALLOCATE(fields, base->fields));
-    word_pass state = {reader, weights, fields, words};
+    word_pass state = {reader, weights, .fields = fields};
     pass cells = {
-        .fields = fields, .row_count = reader->rows, .sink = take_words, .context = &state};
+        .fields = fields, .row_count = reader->rows, .sink = mark_words, .context = &state};
     for (int32_t field = 0; field < base->fields; field++) {
         // Where a model has numbers, the next pass converts or refuses the words.
         if (!has_list(reader, field) || kinds[field] == COLUMN_NUMBERS ||
@@ -162,7 +193,10 @@ stave_status source_find_words(table_reader *base, const float *weights, uint8_t
     }
     const missing_number missing = reader->missing;
     reader->missing.given = false; // these cells are indices of words
-    const stave_status status = cells.field_count ? source_read_batches(reader, &cells) : STAVE_OK;
+    const stave_status status =
+        cells.field_count ? collect_words(reader, &state, &cells, words) : STAVE_OK;
+    for (int64_t c = 0; state.used && c < cells.field_count; c++) free(state.used[c]);
+    free((void *)state.used);
     reader->missing = missing;
     free(fields);
     return status ? status : reader_find_number_words(base, weights, kinds, words);

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 
 enum { PARALLEL_CELLS = 65536 }; // fewer are not worth waking threads for
+enum { BLOCK_ROWS = 128 };       // of one column at a time, whose cells are all treated alike
 
 static void report_notes(const batch *view, gather_notes notes) {
     if (view->merged) *view->merged = min_i64(*view->merged, notes.merged);
@@ -53,13 +54,16 @@ typedef struct {
 
 static void fetch_rows(void *context, loop_range range) {
     const fetch_loop loop = *(fetch_loop *)context;
-    const batch *view = loop.view;
+    const batch view = *loop.view;
     gather_notes notes = {INT64_MAX, INT64_MAX};
-    for (int64_t r = range.begin; r < range.end; r++)
-        for (int64_t c = 0; c < view->columns; c++)
-            loop.out[r * view->columns + c] = gather_cell(view, loop.first + r, c, &notes);
+    for (int64_t top = range.begin; top < range.end; top += BLOCK_ROWS) {
+        const int64_t end = min_i64(top + BLOCK_ROWS, range.end);
+        for (int64_t c = 0; c < view.columns; c++)
+            for (int64_t r = top; r < end; r++)
+                loop.out[r * view.columns + c] = gather_cell(&view, loop.first + r, c, &notes);
+    }
     parallel_lock();
-    report_notes(view, notes);
+    report_notes(&view, notes);
     parallel_unlock();
 }
 
