@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from test_parquet import needs_parquet, write_parquet  # noqa: F401
 
+from genotypes import random_cohort
 from helpers import error_of, run
 
 ROWS = 60
@@ -88,6 +89,25 @@ def test_each_rank_may_have_several_files_of_its_own(stave, columns):
     (stave.folder / "extra.csv").rename(stave.folder / "1-a.csv")
     expected, _ = train(stave, "--data", "whole.csv")
     assert train(stave, "--data", "{rank}-*.csv", ranks=2)[0] == expected
+
+
+def test_chromosomes_and_covariates_are_joined_by_sample(stave):
+    cohort, rows = random_cohort(1), np.random.default_rng(2).permutation(203)
+    cohort.write(stave.folder, "whole")
+    for name, first in [("chr1", 0), ("chr2", 8), ("chr10", 16)]:
+        cohort.take(range(first, first + 8)).write(stave.folder, name)
+    table = {"FID": cohort.ids, "IID": cohort.ids, "age": cohort.y.round(), "y": cohort.y}
+    write(stave.folder / "age.csv", table, ["FID", "IID", "age"], rows)
+    write(stave.folder / "y.csv", table, ["IID", "y"], rows[9:])
+    options = ["--data=age.csv", "--id=IID", "--label-file=y.csv", "--label=y", "--rounds=5"]
+    model, _ = output(stave, "train", "--data=whole.bed", *options)
+    assert json.loads(model)["names"][-2:] == ["rs23", "age"]
+    assert output(stave, "train", "--data=chr*.bed", *options, ranks=2)[0] == model
+    (stave.folder / "m.json").write_bytes(model)
+    scoring = ["--data=age.csv", "--id=IID", "--model=m.json"]
+    scores, _ = output(stave, "predict", "--data=whole.bed", *scoring)
+    cohort.take(range(8, 16)).swap([0, 3]).write(stave.folder, "chr2")
+    assert output(stave, "predict", "--data=chr*.bed", *scoring)[0] == scores
 
 
 def test_rows_that_a_file_lacks_are_left_out_or_kept_or_refused(stave, columns):
