@@ -201,13 +201,7 @@ static stave_status run_scan(scan_state *scan) {
         const int64_t rows = clamp_i64(scan->positions - position, 0, most);
         for (int64_t k = 0; k < scan->window_count; k++)
             TRY(fill_batch(&scan->windows[k], position, rows));
-        const batch view = {.array = {.values = scan->values,
-                                      .rows = rows,
-                                      .columns = width,
-                                      .row_stride = width,
-                                      .column_stride = 1},
-                            .rows = rows,
-                            .columns = width};
+        const batch view = batch_of_floats(scan->values, rows, width);
         TRY(cells->sink(cells->context, &view, min_i64(done + scan->rank * most, all)));
     }
     return STAVE_OK;

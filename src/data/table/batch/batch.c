@@ -218,3 +218,14 @@ stave_status batch_check_missing(missing_number missing, bool sparse) {
                 "the missing value of a sparse array cannot be 0, because the cells that it "
                 "leaves out are read as zeros; pass a dense array");
 }
+
+batch batch_of_floats(const float *values, int64_t rows, int64_t columns) {
+    return (batch){.array = {.values = values,
+                             .type = STAVE_FLOAT32,
+                             .rows = rows,
+                             .columns = columns,
+                             .row_stride = columns,
+                             .column_stride = 1},
+                   .rows = rows,
+                   .columns = columns};
+}

@@ -122,6 +122,9 @@ void batch_expand(const batch *view, int64_t first, int64_t rows, int threads, f
 void batch_expand_recoded(const batch *view, int64_t first, int64_t rows, int threads,
                           recodings how, const int32_t *order, bool stored_done, float *out);
 
+// A view of the whole of a row-major array.
+batch batch_of_floats(const float *values, int64_t rows, int64_t columns);
+
 // Makes room for this many rows and cells in all, and keeps what is there.
 stave_status sparse_rows_reserve(sparse_rows *cells, int64_t rows, int64_t entries);
 // Appends `rows` of another's rows, from `first` on.

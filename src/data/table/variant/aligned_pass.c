@@ -47,14 +47,7 @@ stave_status align_batch(void *context, const batch *view, int64_t first) {
         batch_read(view, done, rows, threads, state->read);
         parallel_for(threads, rows, grain_for(width), align_rows,
                      &(align_loop){state, view->columns});
-        const batch aligned = {.array = {.values = state->aligned,
-                                         .type = STAVE_FLOAT32,
-                                         .rows = rows,
-                                         .columns = width,
-                                         .row_stride = width,
-                                         .column_stride = 1},
-                               .rows = rows,
-                               .columns = width};
+        const batch aligned = batch_of_floats(state->aligned, rows, width);
         TRY(state->sink(state->context, &aligned, first + done));
         done += rows;
     } while (done < view->rows);
