@@ -160,6 +160,18 @@ const option_entry option_table[] = {
       "The column that holds each row's starting margin (XGBoost's base_margin). For a "
       "multi-class model, give one column for each class, separated by commas.",
       ALL, AGREE_NEVER, false, NULL, RARE}, TEXT(margin)},
+    {{"event", "event-column", reading, "COLUMN", "",
+      "For survival, the column that is 1 if the event happened at the time in --label, and 0 if "
+      "the row was censored then.",
+      LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(event)},
+    {{"label-lower-bound", "", reading, "COLUMN", "",
+      "For survival, instead of --label: the column of the earliest time at which the event can "
+      "have happened. It is 0 or missing for a left-censored row.",
+      LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_lower_bound)},
+    {{"label-upper-bound", "", reading, "COLUMN", "",
+      "For survival, with --label-lower-bound: the column of the latest such time. It is inf or "
+      "missing for a right-censored row.",
+      LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_upper_bound)},
     {{"label-file", "", reading, "FILE", "",
       "A file with one label for each row of the table, instead of --label. It may be text, "
       "Parquet or .npy, whatever the table's format.",
@@ -396,7 +408,8 @@ const option_entry option_table[] = {
     {{"aft-scale", "aft-loss-distribution-scale", objective, "X", "1",
       "For survival:aft, the scale of that noise. For the normal distribution, it is the standard "
       "deviation.",
-      LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(aft_scale, 1e-30, 1e30)},
+      LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(aft_scale, 0, INFINITY),
+     .above_low = true},
     {{"rank-depth", "lambdarank-truncation-level", objective, "N", "30",
       "With rank:ndcg (LambdaRank), a pair of rows counts only if at least one of them is ranked "
       "among the top this many of their query.",

@@ -35,6 +35,7 @@ struct stave_options {
     // Reading a file. Text is owned, and NULL where it was not given.
     char *label, *weight, *id; // a column's name, or its index from 0
     char *group, *margin;
+    char *event, *label_lower_bound, *label_upper_bound;
     char *label_file, *weight_file, *group_file, *margin_file;
     char *ignore, *categorical, *numeric; // comma-separated columns
     char *missing;                        // comma-separated spellings of a missing value

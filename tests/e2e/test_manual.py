@@ -33,6 +33,12 @@ def write_tables(folder):
     rows += [[i, *map(cell, (table.y[i], *table.x[i]))] for i in range(len(table.y))]
     for name in ("train", "test", "new", "wide"):
         write_rows(folder / f"{name}.csv", [row[1:] for row in rows])
+    outcomes = [["id", "time", "died"], *([i, 1 + i % 17, i % 2] for i in range(len(table.y)))]
+    write_rows(folder / "outcomes.csv", outcomes)
+    write_rows(folder / "genes.csv", [row[:1] + row[2:] for row in rows])
+    write_rows(
+        folder / "patients.csv", [a[1:] + b[2:] for a, b in zip(outcomes, rows, strict=True)]
+    )
     for stem in ("party", "part"):
         write_parties(folder, stem, cut(rows, ["y", *names[:4]], names[4:]), 0)
 

@@ -108,8 +108,8 @@ static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FI
     for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
         args->tables[0][kind] = value_of(args, table_file_option(0, kind));
         // Labels that are joined by ID may all be in one table.
-        if (kind == FILE_LABELS && !valid_file_counts[kind] && value_of(args, "label") &&
-            value_of(args, "id")) {
+        if (kind == FILE_LABELS && !valid_file_counts[kind] && value_of(args, "id") &&
+            (value_of(args, "label") || value_of(args, "label-upper-bound"))) {
             for (int set = 1; set <= args->valid_sets; set++)
                 args->tables[set][kind] = args->tables[0][kind];
             continue;

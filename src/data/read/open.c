@@ -11,6 +11,7 @@
 #include "data/read/formats.h"
 #include "data/read/several/several.h"
 #include "data/read/subset/label_table.h"
+#include "data/read/survival_columns.h"
 #include "data/table/assemble.h"
 #include "data/table/join/join.h"
 #include "data/table/row_fields.h"
@@ -165,7 +166,8 @@ static stave_status name_table(opening *job) {
 static stave_status read_rows(opening *job) {
     const file_use use = {.shared = !paths_have_rank(job->paths) && job->ranks == job->all,
                           .block_bytes = job->block_bytes};
-    stave_status status = open_files(job->ranks, job->paths, job->options, use, &job->reader);
+    stave_status status = survival_list_columns(job->options);
+    if (!status) status = open_files(job->ranks, job->paths, job->options, use, &job->reader);
     if (!status) status = name_table(job);
     if (!status) status = check_options(job);
     for (int64_t i = 0; !status && i < job->paths.count; i++)
@@ -211,6 +213,7 @@ static stave_status finish_reader(opening *job) {
     if (!job->metadata.rows && (job->options->label || job->options->label_file || joins_labels))
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows", reader->path);
     if (joins_labels) TRY(label_table_join(&job->labels, reader, &job->metadata, &job->filter));
+    TRY(survival_name_columns(job->options, &job->metadata));
     TRY(read_side_files(reader, job->options, job->block_bytes, &job->metadata));
     reader->empty_last_field = reader->empty_last_field && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->empty_last_field;

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/read/formats.h"
+#include "data/read/survival_columns.h"
 #include "data/table/column_choice.h"
 
 enum { ROLE_MARGIN = ROLES, ROLE_IGNORED };
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     table_reader *reader;
     const char *origin;
+    const stave_options *options;
     text_pool message; // holds the names
     known_field *fields;
     char **names; // of each of those; NULL in a file without a header
@@ -108,12 +110,16 @@ static name_matches find_marked(const all_fields *all, const char *name) {
     return length < (int)sizeof marked ? find_caseless(all, marked) : (name_matches){0};
 }
 
+static const char *option_of(const all_fields *all, int role, const char *column) {
+    return role == ROLE_LABEL ? survival_option_of(all->options, column) : option_names[role];
+}
+
 static stave_status unknown_name(const all_fields *all, int role, const char *name) {
     char **names;
     TRY(ALLOCATE(names, all->by_name.count));
     for (int64_t i = 0, next = 0; i < all->count; i++)
         if (all->names[i]) names[next++] = all->names[i];
-    status_set_message("--%s: %s has no column %s", option_names[role], all->origin,
+    status_set_message("--%s: %s has no column %s", option_of(all, role, name), all->origin,
                        quote_text(name).text);
     const stave_status status = column_unknown(names, all->by_name.count, name);
     free(names);
@@ -287,7 +293,7 @@ static stave_status resolve_all(all_fields *all, const stave_options *options) {
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan) {
     for (int role = 0; role < ROLES; role++) plan->roles[role] = plan->copies[role] = NO_FIELD;
-    all_fields all = {.reader = reader, .origin = origin, .plan = plan};
+    all_fields all = {.reader = reader, .origin = origin, .options = options, .plan = plan};
     stave_status status = gather_fields(&all);
     if (!status) status = resolve_all(&all, options);
     free(all.message.bytes);

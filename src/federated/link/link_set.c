@@ -81,7 +81,8 @@ static stave_status accept_the_rest(link_set *set, link_listener *listener, bool
 }
 
 stave_status link_set_open(const stave_options *options, link_set *set) {
-    const bool holds = options->label || options->label_file || options->lead;
+    const bool holds =
+        options->label || options->label_file || options->label_upper_bound || options->lead;
     if (options->connect) TRY(connect_to_all(NULL, options->connect));
     TRY(link_endpoint_open(options, holds ? ROLE_HOLDER : ROLE_UNDECIDED, &set->endpoint));
     const int places = set->endpoint->trusted_count;

@@ -125,6 +125,9 @@ stave_status label_table_read(label_table *labels, const table_reader *data, sta
     stave_status status = list_missing(data, options, &missing);
     stave_options own = {.label_file = options->label_file,
                          .label = options->label,
+                         .event = options->event,
+                         .label_lower_bound = options->label_lower_bound,
+                         .label_upper_bound = options->label_upper_bound,
                          .id = options->id,
                          .missing = missing.bytes,
                          .header = reader_is_text(data) ? HEADER_INFER : options->header};
