@@ -30,14 +30,15 @@ stave_status labels_copy_values(comm *ranks, const double *values, int64_t count
     return STAVE_OK;
 }
 
-static stave_status copy_labels(table_labels *copy, const labelled_rows *from) {
-    *copy = from->labels;
+static stave_status copy_labels(table_labels *copy, const table_labels *labels,
+                                const labelled_rows *from) {
+    *copy = *labels;
     copy->values = NULL;
     copy->names = NULL;
-    TRY(host_copy_texts(&copy->words, from->labels.words, from->labels.word_count));
-    if (!from->labels.values) return STAVE_OK;
-    TRY(host_copy_texts(&copy->names, from->labels.names, from->labels.several));
-    return labels_copy_values(from->ranks, from->labels.values, from->rows * label_columns(copy),
+    TRY(host_copy_texts(&copy->words, labels->words, labels->word_count));
+    if (!labels->values) return STAVE_OK;
+    TRY(host_copy_texts(&copy->names, labels->names, labels->several));
+    return labels_copy_values(from->ranks, labels->values, from->rows * label_columns(copy),
                               &copy->values);
 }
 
@@ -50,11 +51,13 @@ stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from) 
     TRY(DUPLICATE(copy->weights, from->weights, from->rows));
     TRY(DUPLICATE(copy->group_start, from->group_start, from->groups + 1));
     TRY(DUPLICATE(copy->margins, from->margins, from->margin_outputs * from->rows));
-    return copy_labels(&copy->labels, from);
+    TRY(copy_labels(&copy->folds, &from->folds, from));
+    return copy_labels(&copy->labels, &from->labels, from);
 }
 
 void labelled_rows_clear(labelled_rows *meta) {
     labels_clear(&meta->labels);
+    labels_clear(&meta->folds);
     free(meta->origin);
     free(meta->weights);
     free(meta->group_start);

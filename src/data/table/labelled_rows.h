@@ -39,6 +39,7 @@ typedef struct {
     int64_t *group_start, groups; // each query's first row, and then `rows`; NULL without queries
     double *margins;              // [margin_outputs][rows], all finite; or NULL
     int64_t margin_outputs;
+    table_labels folds; // the column of --fold, which is read as one of labels is
 } labelled_rows;
 
 // Makes a deep copy. Clear it after a failure too.

@@ -63,10 +63,9 @@ static stave_status fetch_texts(comm *ranks, int owner, char *const *mine, int64
     return comm_agree(ranks, status);
 }
 
-stave_status table_share_labels(table *data) {
+static stave_status share_column(table *data, table_labels *mine, const char *what) {
     comm *ranks = data->ranks;
     if (comm_size(ranks) == 1) return STAVE_OK;
-    table_labels *mine = &data->meta.labels;
     int owner;
     TRY(find_owner(ranks, mine->values != NULL, &owner));
     if (owner < 0) return STAVE_OK;
@@ -82,10 +81,18 @@ stave_status table_share_labels(table *data) {
     if (!status) status = fetch_texts(ranks, owner, mine->words, theirs.word_count, &theirs.words);
     if (!status) status = fetch_texts(ranks, owner, mine->names, theirs.several, &theirs.names);
     for (int64_t at = 0; !status && mine->values && at < count; at++)
-        if (!labels_agree(mine, &theirs, at)) status = disagree(data, "label", at / columns, owner);
+        if (!labels_agree(mine, &theirs, at)) status = disagree(data, what, at / columns, owner);
     labels_clear(mine);
     *mine = theirs;
     return comm_agree(ranks, status);
+}
+
+stave_status table_share_labels(table *data) {
+    return share_column(data, &data->meta.labels, "label");
+}
+
+stave_status table_share_folds(table *data) {
+    return share_column(data, &data->meta.folds, "fold");
 }
 
 stave_status table_share_weights(table *data) {

@@ -8,6 +8,7 @@ BEGIN_C
 
 // Collective. Each gives every rank the values of the ranks that have them, which must agree.
 stave_status table_share_labels(table *data);
+stave_status table_share_folds(table *data);
 stave_status table_share_weights(table *data);
 stave_status table_share_groups(table *data);
 stave_status table_share_margins(table *data);

@@ -35,15 +35,21 @@ static stave_status give_columns(const table_reader *reader, const table_part *p
     return STAVE_OK;
 }
 
+// A part's own field for one of the reader's. Another part's field counts if it has the role's
+// name, and this part has a copy of it.
+static int64_t field_in(const table_reader *reader, const table_part *part, int role,
+                        int64_t field) {
+    if (field == NO_FIELD) return NO_FIELD;
+    const table_part *owner = reader_part_of(reader, field);
+    const int64_t own = owner->fields[field - owner->first];
+    return owner == part ? own : own == owner->roles[role] ? part->roles[role] : NO_FIELD;
+}
+
 static stave_status read_part(const table_reader *reader, table_part *part,
                               const int64_t roles[ROLES], row_metadata *metadata) {
     int64_t own[ROLES];
     for (int role = 0; role < ROLES; role++)
-        own[role] = role == ROLE_ID           ? part->roles[role]
-                    : roles[role] == NO_FIELD ? NO_FIELD
-                    : reader_part_of(reader, roles[role]) == part
-                        ? part->fields[roles[role] - part->first]
-                        : part->roles[role];
+        own[role] = role == ROLE_ID ? part->roles[role] : field_in(reader, part, role, roles[role]);
     free(part->reader->order);
     part->reader->order = NULL;
     const field_use *all = &reader->use;

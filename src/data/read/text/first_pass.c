@@ -150,7 +150,8 @@ static stave_status inspect_block(text_reader *reader, void *context, int64_t i)
         reader->base.has_words && only_numerals(&reader->form, slot->text, slot->text + slot->size);
     stave_status status =
         slot->margins ? STAVE_OK : ALLOCATE(slot->margins, reader->base.use.margin_count);
-    if (!status && !slot->labels) status = ALLOCATE(slot->labels, reader->base.use.label_count);
+    const int64_t several = reader_several_labels(&reader->base, reader->roles);
+    if (!status && several && !slot->labels) status = ALLOCATE(slot->labels, several);
     record line, last_row = {0};
     const char *at = slot->text;
     while (!status && next_record(&reader->form, &at, slot->text + slot->size, &line)) {
