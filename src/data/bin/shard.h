@@ -27,6 +27,8 @@ typedef struct {
     float *values;    // a categorical column has none here: a category's bin is 1 + its code
     int64_t total;    // the length of `values`
     int64_t max_bins; // the value of --max-bins that they were chosen with
+    // Whether --weighted-cuts and --rare-values were on, and had work to do on this table.
+    bool follow_weights, find_rare_values;
 } shard_cuts;
 
 // All the feature columns of the table that a shard was made from. It is the same on every rank,
@@ -70,6 +72,9 @@ typedef struct stave_shard {
 
     table_schema schema;
     labelled_rows meta; // a copy of the table's
+    // Rank 0 has them all in memory, and the others only their name. If the table had none but left
+    // rows out, they are the numbers of its rows in the file.
+    row_ids ids;
     // A view owns only its `meta`, and all its other arrays are this shard's. Otherwise NULL.
     const struct stave_shard *viewed;
 } shard;
@@ -136,9 +141,16 @@ stave_status shard_outline(table *source, const stave_options *options, device_k
 // Collective. As stave_shard_view().
 stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
                         int64_t count, shard **out);
+// Collective. As stave_shard_view_with_files().
+stave_status shard_view_with_files(const shard *data, const stave_options *options, shard **out);
 void shard_free(shard *data);
-// Refuses options that ask for other cuts or storage than the shard has. The message calls the shard `name`.
+// Refuses options that ask for other cuts or storage than the shard has. The message calls the
+// shard `name`.
 stave_status shard_check_options(const shard *data, const stave_options *options, const char *name);
+// Records in a new shard how its cuts are chosen.
+void shard_note_cut_options(shard *data, const stave_options *options);
+// Copies a table's IDs to the shard that is made from it.
+stave_status shard_keep_ids(shard *data, const table *source);
 // Whether bins of this shape are kept column by column as well.
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);
 // Fills `by_column`, once `by_row` is whole.

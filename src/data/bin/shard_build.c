@@ -21,7 +21,7 @@ static stave_status outline(value_stream *input, const stave_options *options,
     table_schema schema = {source->columns, source->names, source->variants,
                            .categories = source->categories};
     schema.dropped = (int64_t *)table_dropped_columns(source, &schema.dropped_count);
-    data->cuts.max_bins = options->max_bins;
+    shard_note_cut_options(data, options);
     input->method = (cut_method){options->rare_values, options->weighted_cuts};
     TRY(copy_schema(&schema, &data->schema));
     return shard_take_columns(input, storage, kind, data);
@@ -113,6 +113,7 @@ static stave_status build(table *source, const stave_options *options, storage_o
     const bool needs_labels = !takes_callers_gradients(options->objective) && !partial;
     stave_status status = start(source, needs_labels, &input, out);
     if (!status && !partial) status = check_has_features(source);
+    if (!status && !partial) status = comm_agree(source->ranks, shard_keep_ids(*out, source));
     if (!status) status = outline(&input, options, storage, input.dev->kind, *out);
     if (!status) status = shard_fill(&input, NULL, *out);
     if (!status) status = shard_copy_by_column(*out, options_sample_columns(options));

@@ -13,7 +13,16 @@
 enum { SHARD_VERSION = 2, BUFFER_BYTES = 16 << 20 };
 
 // A file is saved as version 1 unless it has a flag other than the first.
-enum { FLAG_ANY_MISSING = 1, FLAG_SEVERAL_LABELS = 2, FLAG_VARIANTS = 4, FLAG_TWO_BITS = 8 };
+enum {
+    FLAG_ANY_MISSING = 1,
+    FLAG_SEVERAL_LABELS = 2,
+    FLAG_VARIANTS = 4,
+    FLAG_TWO_BITS = 8,
+    FLAG_WEIGHTED_CUTS = 16,
+    FLAG_RARE_VALUES = 32,
+    FLAG_IDS = 64,
+    FLAG_FOLDS = 128
+};
 
 typedef struct {
     binary_file file;
@@ -24,7 +33,7 @@ typedef struct {
     uint8_t *buffer;
     bool widens;         // loading turns 2-bit columns into bytes
     uint8_t *host_cells; // of both kinds, on their way to that
-    bool has_variants;
+    bool has_variants, has_ids, has_folds;
 } shard_io;
 
 // The counts come first. Then the arrays' lengths are known, and a damaged file can be freed.
@@ -33,6 +42,9 @@ static stave_status transfer_counts(shard_io *io) {
     int64_t flags = (data->any_missing ? FLAG_ANY_MISSING : 0) |
                     (data->meta.labels.several ? FLAG_SEVERAL_LABELS : 0) |
                     (data->two_bit.columns ? FLAG_TWO_BITS : 0) |
+                    (data->cuts.follow_weights ? FLAG_WEIGHTED_CUTS : 0) |
+                    (data->cuts.find_rare_values ? FLAG_RARE_VALUES : 0) |
+                    (data->ids.name ? FLAG_IDS : 0) | (data->meta.folds.values ? FLAG_FOLDS : 0) |
                     (data->schema.variants ? FLAG_VARIANTS : 0);
     int64_t *const counts[] = {&io->rank,
                                &io->ranks,
@@ -56,11 +68,17 @@ static stave_status transfer_counts(shard_io *io) {
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) TRY(BINARY(&io->file, *counts[i]));
     if (flags & FLAG_SEVERAL_LABELS) TRY(BINARY(&io->file, data->meta.labels.several));
     if (flags & FLAG_TWO_BITS) TRY(BINARY(&io->file, data->two_bit.columns));
+    if (flags & FLAG_IDS) TRY(BINARY(&io->file, data->ids.in_memory.size));
+    if (flags & FLAG_FOLDS) TRY(BINARY(&io->file, data->meta.folds.word_count));
     const uint32_t expected = io->file.checksum;
     uint32_t found = expected;
     TRY(BINARY(&io->file, found));
     data->any_missing = flags & FLAG_ANY_MISSING;
     io->has_variants = flags & FLAG_VARIANTS;
+    io->has_ids = flags & FLAG_IDS;
+    io->has_folds = flags & FLAG_FOLDS;
+    data->cuts.follow_weights = flags & FLAG_WEIGHTED_CUTS;
+    data->cuts.find_rare_values = flags & FLAG_RARE_VALUES;
     data->meta.rows = data->two_bit.rows = data->rows;
     return found == expected ? STAVE_OK : FAIL(STAVE_ERROR_INPUT, "it is damaged");
 }
@@ -100,6 +118,18 @@ static stave_status transfer_rows(binary_file *file, shard *data) {
     TRY(BINARY_ARRAY(file, data->meta.weights, data->rows));
     TRY(BINARY_ARRAY(file, data->meta.group_start, data->meta.groups + 1));
     return BINARY_ARRAY(file, data->meta.margins, data->rows * data->meta.margin_outputs);
+}
+
+static stave_status transfer_ids_and_folds(shard_io *io) {
+    row_ids *ids = &io->data->ids;
+    table_labels *folds = &io->data->meta.folds;
+    if (io->has_ids) {
+        TRY(binary_text(&io->file, &ids->name));
+        TRY(BINARY_ARRAY(&io->file, ids->in_memory.bytes, ids->in_memory.size));
+    }
+    if (!io->has_folds) return STAVE_OK;
+    TRY(BINARY_ARRAY(&io->file, folds->values, io->data->rows));
+    return binary_texts(&io->file, &folds->words, folds->word_count);
 }
 
 // Device memory of `rows` rows that lie `stride` apart. The file has `width` bytes of each.
@@ -158,6 +188,7 @@ static stave_status transfer_shard(shard_io *io) {
     if (io->has_variants)
         TRY(binary_texts(&io->file, &data->schema.variants, data->schema.columns));
     TRY(transfer_rows(&io->file, data));
+    TRY(transfer_ids_and_folds(io));
     if (!io->file.out)
         data->by_row = (bin_matrix){NULL, binning_for(io->dev)->row_stride(data->columns), 1};
     TRY(ALLOCATE(io->buffer, max_i64(BUFFER_BYTES, data->by_row.row_stride)));
