@@ -84,7 +84,7 @@ static stave_status open_with_deadline(deadline *timer, const stave_options *opt
 
 static bool matches_a_file(const char *pattern) {
     glob_t found = {0};
-    const int outcome = glob(pattern, GLOB_NOSORT, NULL, &found);
+    const int outcome = glob(pattern, GLOB_NOSORT | GLOB_TILDE, NULL, &found);
     globfree(&found);
     return !outcome;
 }

@@ -69,6 +69,7 @@ stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *dat
         return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
     if (!is_survival(model->objective)) TRY(survival_times_refuse(data, model));
     TRY(ALLOCATE(rows->host_targets, label_count(rows)));
+    host_prefer_huge_pages(rows->host_targets, label_count(rows) * (int64_t)sizeof(float));
     TRY(rows->kind == OUTPUTS_TARGETS ? open_several_labels(rows, data, model)
                                       : open_one_label(rows, data, model));
     if (!other) scored_rows_restart(rows, data, model);

@@ -108,6 +108,8 @@ def test_chromosomes_and_covariates_are_joined_by_sample(stave):
     scores, _ = output(stave, "predict", "--data=whole.bed", *scoring)
     cohort.take(range(8, 16)).swap([0, 3]).write(stave.folder, "chr2")
     assert output(stave, "predict", "--data=chr*.bed", *scoring)[0] == scores
+    result = attempt(stave, "predict", "--data=chr*.bed", *scoring, "--out=chr2.fam")
+    assert "--out and --data are the same file" in error_of(result, 2)
 
 
 def test_rows_that_a_file_lacks_are_left_out_or_kept_or_refused(stave, columns):

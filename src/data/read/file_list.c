@@ -12,6 +12,7 @@
 
 #include "base/file/output_file.h"
 #include "base/memory.h"
+#include "data/read/plink/plink.h"
 #include "data/table/word_set.h"
 
 static bool is_pattern(const char *path) {
@@ -67,7 +68,7 @@ static int stop_if_unreadable(const char *folder, int error) {
 static stave_status add_matches(file_list *files, const char *pattern) {
     if (!is_pattern(pattern)) return add_file(files, pattern);
     glob_t found = {0};
-    const int outcome = glob(pattern, GLOB_NOSORT, stop_if_unreadable, &found);
+    const int outcome = glob(pattern, GLOB_NOSORT | GLOB_TILDE, stop_if_unreadable, &found);
     stave_status status =
         outcome == GLOB_NOMATCH ? FAIL(STAVE_ERROR_IO, "no file matches the pattern %s", pattern)
         : outcome ? FAIL(STAVE_ERROR_IO, "cannot list the files that match %s: %s", pattern,
@@ -143,7 +144,7 @@ bool file_is_in_table(const char *file, const char *path) {
         if (path_is_folder(files.paths[i])) (void)file_list_folder(&files, files.paths[i]);
     bool found = false;
     for (int64_t i = 0; !found && i < files.count; i++)
-        found = output_file_same(file, files.paths[i]);
+        found = output_file_same(file, files.paths[i]) || plink_reads_beside(files.paths[i], file);
     file_list_clear(&files);
     return found;
 }

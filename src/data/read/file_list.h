@@ -35,7 +35,8 @@ stave_status file_list_folder(file_list *files, const char *folder);
 void file_list_clear(file_list *files);
 
 bool path_is_folder(const char *path);
-// Whether `file` is the table at `path`, matches it as a pattern, or lies in it as a folder.
+// Whether `file` is the table at `path`, matches it as a pattern, lies in it as a folder, or is
+// its .bim or .fam.
 bool file_is_in_table(const char *file, const char *path);
 
 END_C

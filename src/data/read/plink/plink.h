@@ -36,6 +36,8 @@ bool reader_is_plink(const table_reader *reader);
 
 // Whether `path` is named as a .bed is, and has a .bim beside it.
 bool plink_has_bim(const char *path);
+// Whether `file` is the .bim or the .fam of the .bed at `path`.
+bool plink_reads_beside(const char *path, const char *file);
 // Reads the file that goes with a .bed. `extension` is "bim" or "fam". Clear it after a failure
 // too.
 stave_status plink_text_read(const char *bed_path, const char *extension, plink_text *out);

@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/file/output_file.h"
 #include "base/memory.h"
 #include "data/read/plink/plink.h"
 #include "data/table/text/cells.h"
@@ -41,6 +42,12 @@ static bool find_beside(const char *bed_path, const char *extension, char path[P
 bool plink_has_bim(const char *path) {
     char bim[PATH_MAX];
     return find_beside(path, "bim", bim);
+}
+
+bool plink_reads_beside(const char *path, const char *file) {
+    char beside[PATH_MAX];
+    return (find_beside(path, "bim", beside) && output_file_same(file, beside)) ||
+           (find_beside(path, "fam", beside) && output_file_same(file, beside));
 }
 
 static stave_status read_whole(byte_file *file, plink_text *out) {
