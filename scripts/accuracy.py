@@ -10,7 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from real_sets import NDCG, REAL_SETS, Array, RealSet, label_values, query_sizes, read_rows, score
+from real_sets import (
+    AFT,
+    NDCG,
+    REAL_SETS,
+    SURVIVAL_SETS,
+    Array,
+    RealSet,
+    label_values,
+    query_sizes,
+    read_rows,
+    score,
+    write_survival_set,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "build-peers"))
@@ -97,6 +109,11 @@ def predict_with_xgboost(data: RealSet, table: Encoded) -> Array:
         for cells in (table.train, table.test)
     )
     train.set_info(label=table.labels, group=table.queries)
+    if data.objective == AFT:
+        upper = np.where(table.labels > 0, table.labels, np.inf)
+        train.set_info(label_lower_bound=abs(table.labels), label_upper_bound=upper)
+        # For this objective, XGBoost starts from a time of 0.5 whatever the labels are.
+        options["base_score"] = float(np.median(abs(table.labels)))
     return np.array(xgboost.train(options, train, ROUNDS).predict(test), dtype=np.float64)
 
 
@@ -129,16 +146,17 @@ def table_row(program: Path, folder: Path, data: RealSet) -> tuple[str, bool]:
     """The set's line of the table, and whether Stave meets its limit."""
     train, test = folder / data.file("train"), folder / data.file("test")
     table = encode(data, train, test)
-    scores = [
-        score(data, test, predictions.reshape(len(table.test), -1))
-        for predictions in (
-            predict_with_stave(program, data, train, test),
-            predict_with_xgboost(data, table),
-            predict_with_lightgbm(data, table),
-        )
+    predictions = [
+        predict_with_stave(program, data, train, test),
+        predict_with_xgboost(data, table),
     ]
-    cells = [f"`{data.name}`", f"{len(table.train):,}", data.measure]
-    line = "| " + " | ".join([*cells, *map(figure, [*scores, data.limit])]) + " |\n"
+    if data.objective in LIGHTGBM_OBJECTIVES:
+        predictions.append(predict_with_lightgbm(data, table))
+    scores = [score(data, test, each.reshape(len(table.test), -1)) for each in predictions]
+    name = f"`{data.name}`" + (f", `{data.objective}`" if data.event else "")
+    cells = [name, f"{len(table.train):,}", data.measure, *map(figure, scores)]
+    cells += [""] * (3 - len(scores)) + [figure(data.limit)]
+    line = "| " + " | ".join(cells) + " |\n"
     print(line, end="", flush=True)
     return line, data.meets_limit(scores[0])
 
@@ -155,6 +173,9 @@ def main() -> int:
     arguments = parser.parse_args()
     before, rest = arguments.page.read_text(encoding="utf-8").split(START)
     rows = [table_row(arguments.program, arguments.data, data) for data in REAL_SETS]
+    with tempfile.TemporaryDirectory() as folder:
+        write_survival_set(Path(folder))
+        rows += [table_row(arguments.program, Path(folder), data) for data in SURVIVAL_SETS]
     header = (
         f"| Set | Training rows | Measure | Stave | XGBoost {xgboost.__version__} "
         f"| LightGBM {lightgbm.__version__} | Limit |\n|---|--:|---|--:|--:|--:|--:|\n"

@@ -1,6 +1,8 @@
 """Lists the real data sets: how to read each, its metric, and the worst acceptable score."""
 
+import csv
 import gzip
+import importlib.metadata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +11,16 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 LOG_LOSS, RMSE, DEVIANCE, NDCG = "log loss", "RMSE", "Poisson deviance", "NDCG@10"
-BINARY = "binary:logistic"
+CONCORDANCE = "concordance"
+BINARY, COX, AFT = "binary:logistic", "survival:cox", "survival:aft"
 MEASURES = {
     BINARY: LOG_LOSS,
     "multi:softprob": LOG_LOSS,
     "reg:squarederror": RMSE,
     "count:poisson": DEVIANCE,
     "rank:ndcg": NDCG,
+    COX: CONCORDANCE,
+    AFT: CONCORDANCE,
 }
 
 
@@ -27,6 +32,7 @@ class RealSet:
     objective: str
     limit: float  # about 1% worse than the worse of XGBoost and LightGBM at 224 to 256 bins
     ignore: str | None = None
+    event: str | None = None
 
     @property
     def measure(self) -> str:
@@ -34,13 +40,14 @@ class RealSet:
 
     @property
     def options(self) -> dict[str, str | int | None]:
-        return {"label": self.label, "objective": self.objective, "ignore": self.ignore}
+        names = "label", "objective", "ignore", "event"
+        return {name: getattr(self, name) for name in names}
 
     def file(self, part: str) -> str:
         return f"{self.name}/{part}.{self.suffix}"
 
     def meets_limit(self, score: float) -> bool:
-        return score >= self.limit if self.measure == NDCG else score <= self.limit
+        return score >= self.limit if self.measure in (NDCG, CONCORDANCE) else score <= self.limit
 
 
 REAL_SETS = [
@@ -54,10 +61,31 @@ REAL_SETS = [
     RealSet("basehock", "csv.gz", "label", BINARY, 0.132),
     RealSet("rank", "svm", None, "rank:ndcg", 0.715),
 ]
+# The ignored columns are IDs, and what was recorded after the patient entered the trial.
+SURVIVAL_SETS = [
+    RealSet("actg175", "csv", "days", objective, limit, "pidnum,offtrt,cd420,cd496,r,cd820", "cens")
+    for objective, limit in ((COX, 0.62), (AFT, 0.615))
+]
+
+
+def write_survival_set(folder: Path) -> None:
+    """Splits the set that comes with lifelines. Every fifth row is for testing."""
+    source = importlib.metadata.distribution("lifelines").locate_file(
+        "lifelines/datasets/ACTG175.csv"
+    )
+    header, *rows = (row[1:] for row in csv.reader(source.read_text().splitlines()))
+    parts = {"train": [row for at, row in enumerate(rows) if at % 5 != 4], "test": rows[4::5]}
+    for part, chosen in parts.items():
+        path = folder / SURVIVAL_SETS[0].file(part)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("".join(",".join(row) + "\n" for row in [header, *chosen]), "utf-8")
 
 
 def read_rows(data: RealSet, path: Path) -> tuple[list[str], list[list[str]]]:
-    """Each row's label and feature cells, as text. A LibSVM cell is INDEX:VALUE."""
+    """Each row's label and feature cells, as text.
+
+    A LibSVM cell is INDEX:VALUE, and a censored row's label is minus its time.
+    """
     content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     separator = {"svm": None, "tsv": "\t"}.get(data.suffix, ",")
     rows = [line.split(separator) for line in content.decode().splitlines() if line]
@@ -65,8 +93,11 @@ def read_rows(data: RealSet, path: Path) -> tuple[list[str], list[list[str]]]:
     if isinstance(data.label, str):
         header = rows.pop(0)
         names = [data.label, *(data.ignore.split(",") if data.ignore else [])]
-        dropped = [header.index(name) for name in names]
+        dropped = [header.index(name) for name in [*names, data.event] if name]
     labels = [row[dropped[0]].strip().removesuffix(".") for row in rows]  # adult's test has stops
+    if data.event:
+        censored = (row[dropped[-1]] == "0" for row in rows)
+        labels = ["-" * minus + time for minus, time in zip(censored, labels, strict=True)]
     for row in rows:
         for column in sorted(dropped, reverse=True):
             del row[column]
@@ -97,6 +128,13 @@ def ndcg(scores: Array, labels: Array, depth: int = 10) -> float:
     return float(found / best) if best else 1.0
 
 
+def concordance(risks: Array, labels: Array) -> float:
+    """Harrell's, pair by pair. A censored row's label is minus its time."""
+    events, event_risks = labels[labels > 0, None], risks[labels > 0, None]
+    pairs = (abs(labels) > events) | (labels == -events)
+    return float((np.sign(event_risks - risks)[pairs].mean() + 1) / 2)
+
+
 def loss(measure: str, predictions: Array, labels: Array) -> float:
     """`predictions` has a row for each label. For two classes it may have only the later's."""
     assert len(predictions) == len(labels)
@@ -114,6 +152,8 @@ def loss(measure: str, predictions: Array, labels: Array) -> float:
 
 def score(data: RealSet, test: Path, predictions: Array) -> float:
     labels = label_values(data, read_rows(data, test)[0])
+    if data.measure == CONCORDANCE:
+        return concordance(predictions[:, 0] * (1 if data.objective == COX else -1), labels)
     if data.measure != NDCG:
         return loss(data.measure, predictions, labels)
     ends = np.cumsum(query_sizes(test))[:-1]

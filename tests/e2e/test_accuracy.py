@@ -1,10 +1,21 @@
 """Test loss on real data, and beside XGBoost's on hard seeded tables."""
 
+import importlib.util
+
 import numpy as np
 import pytest
 
 from helpers import peer, real_data
-from real_sets import MEASURES, REAL_SETS, loss, ndcg, score
+from real_sets import (
+    MEASURES,
+    REAL_SETS,
+    SURVIVAL_SETS,
+    concordance,
+    loss,
+    ndcg,
+    score,
+    write_survival_set,
+)
 from tables import BINARY, REGRESSION, random_table
 
 
@@ -18,6 +29,17 @@ def test_real_sets_meet_their_limits(stave, data, device):
     assert data.meets_limit(found), found
 
 
+@pytest.mark.parametrize("data", SURVIVAL_SETS, ids=lambda data: data.objective)
+def test_the_survival_set_meets_its_limits(stave, data):
+    if not importlib.util.find_spec("lifelines"):
+        pytest.skip("lifelines is absent; scripts/test.sh installs it")
+    write_survival_set(stave.folder)
+    test = stave.folder / data.file("test")
+    trained = stave.train(data.file("train"), **data.options)
+    found = score(data, test, stave.predict(test, trained).numbers)
+    assert data.meets_limit(found), found
+
+
 def test_the_measures_give_worked_values():
     half_and_two, labels = np.array([[0.5], [2.0]]), np.array([0.0, 1.0])
     assert loss("RMSE", half_and_two, labels) == pytest.approx(0.625**0.5)
@@ -26,6 +48,7 @@ def test_the_measures_give_worked_values():
     second = 1 / np.log2(3)
     found = ndcg(np.array([2.0, 1.0]), np.array([1.0, 2.0]))
     assert found == pytest.approx((1 + 3 * second) / (3 + second))
+    assert concordance(np.array([2.0, 2.0, 1.0]), np.array([1.0, -1.0, 3.0])) == 0.75
 
 
 def one_huge_label():
