@@ -97,7 +97,7 @@ def test_evaluation_and_validation_are_corrected(stave, model):
     for cohort, ranks in [(COHORT.blank(ABSENT), None), (OTHER, None), (OTHER, 2)]:
         bed = cohort.write(stave.folder, "b")
         evaluated = stave.attempt("eval", data=bed, model=model.path, **LABELS)
-        trained = stave.train("a.bed", ranks, valid=bed, **TRAIN)
+        trained = stave.train("a.bed", ranks, valid=bed, two_bit="yes" if ranks else "no", **TRAIN)
         results.append((evaluated.stdout, trained.report["validation"]))
     assert results[0] == results[1] == results[2] and "rmse" in results[0][0]
     assert trained.stderr.count(REPORT) == 1
@@ -106,7 +106,7 @@ def test_evaluation_and_validation_are_corrected(stave, model):
 def test_continued_training_and_refitting_keep_the_models_alleles(stave, model):
     same, swapped = COHORT.write(stave.folder, "a"), COHORT.swap(SWAPPED).write(stave.folder, "b")
     more = {"init_model": model.path, "valid": same, **TRAIN}
-    expected, continued = stave.train(same, **more), stave.train(swapped, **more)
+    expected, continued = stave.train(same, **more), stave.train(swapped, two_bit="yes", **more)
     assert continued.bytes == expected.bytes
     assert continued.report["validation"] == expected.report["validation"]
     for bed in (same, swapped):

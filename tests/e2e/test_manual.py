@@ -12,6 +12,7 @@ from tables import BINARY, cell, random_table
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("jobs/*/*.md")])
 TUTORIAL = ROOT / "docs/tutorial.md"  # it makes its own tables, and test_tutorial.py runs it
+GENOTYPES = ROOT / "docs/genotypes.md"  # likewise, in test_genotypes_page.py
 COMMAND = re.compile(r"(mpirun -np \d+ (--bind-to none )?)?(build/)?stave \w+ --")
 
 
@@ -45,7 +46,7 @@ def write_tables(folder):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page != TUTORIAL and commands_of(page)],
+    [page for page in PAGES if page not in (TUTORIAL, GENOTYPES) and commands_of(page)],
     ids=lambda page: page.name,
 )
 def test_a_pages_commands_succeed(stave, page):
