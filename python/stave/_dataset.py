@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from ctypes import c_void_p
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,7 @@ class Dataset(DatasetMethods):
         `label`.
     missing: a number that stands for a missing value in the features, as NaN always does. An array
         of int8 or uint8, such as bed-reader's with missing=-127, is read without being copied.
+    only_rows: for a file, the path of a list of the IDs of the rows to keep, like the option.
 
     It also takes the keywords of XGBoost's DMatrix and LightGBM's Dataset, such as feature_names.
     """
@@ -81,6 +83,7 @@ class Dataset(DatasetMethods):
     label_lower_bound: Any = None
     label_upper_bound: Any = None
     missing: float | None = None
+    only_rows: str | PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         # Both are read more than once.
@@ -260,6 +263,18 @@ def _open_array(
     return table
 
 
+def _open_files(job: Job, owner: ExitStack, rows: Dataset, options: Options) -> c_void_p:
+    paths = paths_in(rows.data)
+    arguments = job, (ctypes.c_char_p * len(paths))(*paths), len(paths), options
+    with ExitStack() as own_options:
+        if rows.only_rows is not None:
+            if "only-rows" in options.given:
+                raise InputError("only_rows is given to the Dataset and as an option; give it once")
+            own_options.callback(library.stave_options_unset, options, b"only-rows")
+            check(library.stave_options_set(options, b"only-rows", *paths_in(rows.only_rows)))
+        return job.make(owner, library.stave_table_free, library.stave_table_open_files, *arguments)
+
+
 def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndim: int = 1) -> None:
     """Collective. Passes values such as the weights to the C library, if any rank has them."""
     array = None if values is None else np.ascontiguousarray(values, dtype)
@@ -321,6 +336,8 @@ def open_table(
             "Dataset's names and categorical are for arrays and DataFrames, but the data is "
             + ("a file; use the option categorical instead" if kind == "file" else "an Arrow table")
         )
+    if kind != "file" and rows.only_rows is not None:
+        raise InputError("Dataset's only_rows is for files; index the data in memory instead")
     if kind == "file" and rows.missing is not None and rows.missing == rows.missing:
         raise InputError(
             "Dataset's missing is for data in memory; for a file, use the option missing"
@@ -333,11 +350,7 @@ def open_table(
     if options.linked and len(set(_among_sharers(job, rows.id is None))) > 1:
         raise InputError("some ranks' Datasets have an id, and others not; give all the same IDs")
     if kind == "file":
-        paths = paths_in(rows.data)
-        held = (ctypes.c_char_p * len(paths))(*paths)
-        table = job.make(
-            owner, free, library.stave_table_open_files, job, held, len(paths), options
-        )
+        table = _open_files(job, owner, rows, options)
     elif kind == "Arrow":
         capsule = without_index(rows.data, model.places if model else ()).__arrow_c_stream__()
         stream = _capsule_pointer(capsule, b"arrow_array_stream")

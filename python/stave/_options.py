@@ -100,7 +100,7 @@ def _class_weights(value: Any, _: Namer) -> str:
 
 # The options that list columns or classes, by their main names.
 _LISTS: dict[str, Callable[[Any, Namer], str]] = {
-    **dict.fromkeys(("label", "ignore", "categorical", "numeric", "margin"), _columns),
+    **dict.fromkeys(("label", "ignore", "only", "categorical", "numeric", "margin"), _columns),
     "monotone": _monotone,
     "interactions": _interactions,
     "class-weights": _class_weights,

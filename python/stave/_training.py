@@ -74,6 +74,11 @@ def train_as_requested(request: Request, comm: Any) -> Model:
     chosen, tables = _options_of(request), [request.data, *request.valid.values()]
     reads_files = any(kind_of(rows.data) == "file" for rows in tables)
     chosen.refuse_idle("train", reads_files, tables[0].id is not None)
+    if "only-rows" in chosen.given and any(kind_of(rows.data) == "file" for rows in tables[1:]):
+        raise InputError(
+            "the option only_rows would apply to the validation sets too; give each set its own "
+            "rows instead, as Dataset(path, only_rows=...)"
+        )
     if request.ranks is None or (is_integer(request.ranks) and request.ranks == 1):
         with Job(chosen, comm) as job:
             return _finish(Trainer(job, tables, chosen, request.init_model), request, chosen)

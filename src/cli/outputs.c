@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_FILES = 9 + MAX_PARTS + 2 * MAX_PATHS + (1 + MAX_VALID_SETS) * TABLE_FILES };
+enum { MAX_FILES = 10 + MAX_PARTS + 2 * MAX_PATHS + (1 + MAX_VALID_SETS) * TABLE_FILES };
 
 typedef struct {
     const char *option, *path;
@@ -38,6 +38,7 @@ static int list_files(const arguments *args, named_file *files, int *count) {
     files[(*count)++] = (named_file){"identity", args->identity};
     files[(*count)++] = (named_file){"config", args->config};
     files[(*count)++] = (named_file){"load-shard", args->load_shard};
+    files[(*count)++] = (named_file){"only", setting_list_value(&args->settings, "only")};
     for (int i = 1; i < args->part_count; i++)
         files[(*count)++] = (named_file){"model", args->parts[i]};
     for (int i = 0; i < args->data.count; i++)

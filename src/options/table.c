@@ -114,6 +114,10 @@ const option_entry option_table[] = {
       "The starting margins of a validation table, in the same form as --margin-file. Give it "
       "once for each --valid, in the same order.",
       TRAIN, AGREE_NEVER, true, NULL, RARE}},
+    {.about = {"valid-only-rows", "", files, "FILE", "",
+      "The IDs of the rows to keep of a validation table, in the same form as --only-rows. Give it "
+      "once for each --valid, in the same order.",
+      TRAIN, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"config", "config-file", files, "FILE", "",
       "A file of options, as key = value lines or a JSON object. The command line overrides it.",
       ALL | SERVE, AGREE_NEVER, true, NULL, TRAIN_ONLY}},
@@ -173,8 +177,9 @@ const option_entry option_table[] = {
       "missing for a right-censored row.",
       LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_upper_bound)},
     {{"label-file", "", reading, "FILE", "",
-      "A file with one label for each row of the table, instead of --label. It may be text, "
-      "Parquet or .npy, whatever the table's format.",
+      "A file with one label for each row of the table. With --label and --id it is instead a "
+      "table, such as one of phenotypes, whose rows are matched by ID. It may be text, Parquet or "
+      ".npy, whatever the data's format.",
       LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_file)},
     {{"weight-file", "", reading, "FILE", "",
       "A file with one weight for each row of the table, instead of --weight. It may be text, "
@@ -211,6 +216,19 @@ const option_entry option_table[] = {
     {{"ignore", "ignore-column ignore-feature blacklist", reading, "COLUMNS", "",
       "Columns to leave out, separated by commas.",
       ALL | SERVE, AGREE_NEVER, false, NULL, FITTING}, TEXT(ignore)},
+    {{"only", "", reading, "COLUMNS", "",
+      "The only features to keep, separated by commas. Each item is a column, a pattern such as "
+      "'rs*', or a file that lists columns, as for PLINK's --extract.",
+      ALL | SERVE, AGREE_NEVER, false, NULL, RARE}, TEXT(only)},
+    {{"only-rows", "", reading, "FILE", "",
+      "Keeps only the rows whose --id this file lists: one on each line, or after the family's ID "
+      "as for PLINK's --keep.",
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(only_rows)},
+    {{"transposed", "", reading, "", "no",
+      "Reads a text or .npy file that has a row for each feature, such as a gene, and a column for "
+      "each sample. In text, the first line has the samples' IDs, and the first column the "
+      "features' names.",
+      ALL | SERVE, AGREE_ON_ONE_TABLE, false, switches, RARE}, CHOICE(transposed)},
     {{"categorical",
       "categorical-feature categorical-column cat-feature cat-column categorical-features",
       reading, "COLUMNS", "",
@@ -231,7 +249,8 @@ const option_entry option_table[] = {
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(separator)},
     {{"missing", "", reading, "WORDS", "",
       "The words that mean a missing value, separated by commas. They replace the usual ones, "
-      "such as NA, null and ?. An empty cell is always missing.",
+      "such as NA, null and ?. An empty cell is always missing. For .npy, it is one number, "
+      "such as -127.",
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(missing)},
 
     {{"objective", "objective-type app application loss", training, "NAME", "reg:squarederror",

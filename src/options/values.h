@@ -38,9 +38,11 @@ struct stave_options {
     char *event, *label_lower_bound, *label_upper_bound;
     char *label_file, *weight_file, *group_file, *margin_file;
     char *ignore, *categorical, *numeric; // comma-separated columns
-    char *missing;                        // comma-separated spellings of a missing value
-    char *separator;                      // as typed
-    int header;                           // a header_option
+    char *only, *only_rows;
+    int transposed;
+    char *missing;   // comma-separated spellings of a missing value
+    char *separator; // as typed
+    int header;      // a header_option
     int lead;
     int unmatched; // an unmatched_option
     double max_absent_variants;

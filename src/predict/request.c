@@ -52,11 +52,19 @@ static stave_status find_features(predictor *scorer, table *data, int32_t *found
     return status;
 }
 
+// A pass that leaves out or reorders a file's rows cannot be divided among the ranks.
+static bool may_split_rows(const table *data) {
+    return data->layout != STAVE_OWN_COLUMNS && !data->reader->order;
+}
+
 static stave_status check_request(const forest *model, const table *data,
                                   const stave_options *options) {
     if (data->layout == STAVE_OWN_COLUMNS && options->split == SPLIT_ROWS)
         return FAIL(STAVE_ERROR_USAGE, "split=rows needs the whole table on every rank, but each "
                                        "rank has its own columns");
+    if (!may_split_rows(data) && options->split == SPLIT_ROWS && comm_size(data->ranks) > 1)
+        return FAIL(STAVE_ERROR_USAGE, "split=rows cannot be used when some of a file's rows are "
+                                       "left out; use split=columns");
     const bool contrib = options->output == STAVE_OUTPUT_CONTRIB;
     const char *unused = options->margin                 ? "margin"
                          : options->margin_file          ? "margin-file"
@@ -134,8 +142,7 @@ stave_status predict_to_sink(predictor *scorer, table *data, const stave_options
     row_test test;
     TRY(start_request(&request, options, &test));
     if (scorer->model->part.kind) return exchange_of(scorer->ranks)->predict_part(&request);
-    const bool own_columns = data->layout == STAVE_OWN_COLUMNS;
-    const bool by_columns = (own_columns || options->split == SPLIT_COLUMNS) &&
+    const bool by_columns = (!may_split_rows(data) || options->split == SPLIT_COLUMNS) &&
                             (comm_size(scorer->ranks) > 1 || scorer->bits_on_one_rank);
     int32_t *found;
     TRY(ALLOCATE(found, scorer->model->columns));

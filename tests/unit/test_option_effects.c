@@ -6,7 +6,7 @@
 static const char other_jobs[] =
     "max-absent-variants unmatched lead federated label weight group margin label-file weight-file "
     "group-file "
-    "margin-file id ignore categorical "
+    "margin-file id ignore only only-rows transposed categorical "
     "numeric header separator missing num-class train-metric histogram-memory output split device "
     "weighted-cuts rare-values " // test_cuts has the tables on which these matter
     "two-bit comm threads timeout listen connect identity trust key-bits own-trees";

@@ -22,8 +22,12 @@ const char *command_name(int command) {
 }
 
 const char *table_file_option(int set, int kind) {
-    static const char *const names[] = {"valid", "valid-label-file", "valid-weight-file",
-                                        "valid-group-file", "valid-margin-file"};
+    static const char *const names[] = {"valid",
+                                        "valid-label-file",
+                                        "valid-weight-file",
+                                        "valid-group-file",
+                                        "valid-margin-file",
+                                        "valid-only-rows"};
     return set ? names[kind] : kind ? names[kind] + strlen("valid-") : "data";
 }
 
@@ -140,6 +144,7 @@ static void collect_checkpoints_and_shards(arguments *args) {
     args->load_shard = value_of(args, "load-shard");
     refuse_together(args, "load-shard", "data");
     refuse_together(args, "load-shard", "init-model");
+    refuse_together(args, "only-rows", "load-shard");
     refuse_together(args, "save-shard", "init-model");
     // A shard is already read and binned, so the options for reading a table, which are in
     // --label's group, can apply only to validation tables.

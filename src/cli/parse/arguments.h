@@ -16,7 +16,7 @@ typedef enum {
 
 enum { MAX_VALID_SETS = 64, MAX_PARTS = 256, MAX_PATHS = 512, EXIT_USAGE = 2 };
 // The kinds of file that make up one table: --data, --label-file, --weight-file and so on.
-enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, TABLE_FILES };
+enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, FILE_ROWS, TABLE_FILES };
 
 // The values of --data, or of --valid.
 typedef struct {

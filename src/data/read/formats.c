@@ -9,6 +9,7 @@
 #include "data/read/file_list.h"
 #include "data/read/parquet/folder.h"
 #include "data/read/plink/plink.h"
+#include "data/read/text/transposed.h"
 
 extern const file_format parquet_file_format, npy_file_format, plink_file_format, vcf_file_format,
     bcf_file_format, text_file_format;
@@ -44,6 +45,7 @@ static stave_status open_format(table_reader **out, byte_file *file, const stave
     // A .bed whose start is damaged must not be read as text.
     if (i == last && plink_has_bim(file->path))
         return plink_file_format.open(out, file, options, use);
+    if (i == last && options->transposed) return open_transposed_text(out, file, options, use);
     return formats[i]->open(out, file, options, use);
 }
 
@@ -53,9 +55,13 @@ stave_status open_reader(comm *ranks, const char *pattern, const stave_options *
     (*out)->ranks = ranks;
     (*out)->shared = use.shared;
     TRY(path_for_rank(pattern, comm_rank(comm_whole(ranks)), &(*out)->path));
-    if (path_is_folder((*out)->path)) return parquet_open_folder(out, options);
     byte_file file = {0};
-    const stave_status status = open_format(out, &file, options, use);
+    const stave_status status = path_is_folder((*out)->path)
+                                    ? parquet_open_folder(out, options)
+                                    : open_format(out, &file, options, use);
     bytes_close(&file);
-    return status;
+    if (status || !options->transposed || (*out)->ops->transposes) return status;
+    return FAIL(STAVE_ERROR_USAGE,
+                "--transposed is for delimited text and .npy, and %s is a %s file", (*out)->path,
+                (*out)->ops->name);
 }

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "data/read/formats.h"
 #include "data/read/several/several.h"
+#include "data/read/subset/kept_columns.h"
 #include "data/read/subset/label_table.h"
 #include "data/read/survival_columns.h"
 #include "data/table/assemble.h"
@@ -47,6 +48,9 @@ static stave_status check_options(const opening *job) {
                        : options->margin && options->margin_file ? "margin"
                                                                  : NULL;
     if (both) return FAIL(STAVE_ERROR_USAGE, "give --%s or --%s-file, not both", both, both);
+    if (options->only_rows && !options->id)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "--only-rows needs --id, to name the column of the rows' IDs");
     const bool may_join = job->reader->parts ? job->reader->parts[0].roles[ROLE_ID] != NO_FIELD
                                              : options->id && (!job->reader->shared ||
                                                                paths_may_be_several(job->paths));
@@ -189,12 +193,28 @@ static stave_status read_rows(opening *job) {
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
 }
 
+static bool keeps_ids(const opening *job) {
+    return job->plan.roles[ROLE_ID] != NO_FIELD && reader_keeps_role(job->reader, ROLE_ID);
+}
+
+// Collective. A rank whose file has no IDs later leaves out the rows that the other ranks do.
+static stave_status choose_rows(opening *job) {
+    const bool listed = job->options->only_rows && keeps_ids(job);
+    int64_t any[] = {job->options->only_rows != NULL, listed};
+    TRY(comm_max_host(job->ranks, any, 2));
+    if (any[0] && !any[1])
+        return FAIL(STAVE_ERROR_USAGE,
+                    "no rank that has --only-rows has the IDs of %s; give it to every rank",
+                    job->origin);
+    return listed ? filter_unlisted(&job->filter, job->options->only_rows, job->reader,
+                                    job->plan.roles[ROLE_ID], &job->metadata)
+                  : STAVE_OK;
+}
+
 // Collective. One rank joins the label table to its rows, and the others get the labels from it
 // later. That is the rank with --lead, or else the lowest that has the IDs.
 static stave_status find_label_rank(const opening *job, bool *joins) {
-    const bool has_ids =
-        job->plan.roles[ROLE_ID] != NO_FIELD && reader_keeps_role(job->reader, ROLE_ID);
-    const bool able = job->labels.reader && (has_ids || !job->options->id);
+    const bool able = job->labels.reader && (keeps_ids(job) || !job->options->id);
     const int64_t own = !able ? INT64_MAX : job->options->lead ? -1 : comm_rank(job->ranks);
     int64_t lowest = own;
     TRY(comm_min_host(job->ranks, &lowest, 1));
@@ -221,12 +241,15 @@ static stave_status finish_reader(opening *job) {
         TRY(host_copy_text(&reader->categories.categorical_option, job->options->categorical));
     if (job->options->numeric)
         TRY(host_copy_text(&reader->categories.numeric_option, job->options->numeric));
+    if (reader->open_ended && job->options->only)
+        TRY(keep_libsvm_columns(reader, job->options->only));
     return reader_set_features(reader, reader->open_ended ? NULL : job->plan.excluded);
 }
 
 // Collective.
 static stave_status prepare_reader(opening *job) {
     TRY(read_rows(job));
+    TRY(comm_agree(job->all, choose_rows(job)));
     TRY(comm_agree(job->all, finish_reader(job)));
     job->file_rows = job->metadata.rows;
     const join_method *method = &job->hooks->join;

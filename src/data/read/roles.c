@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "data/read/formats.h"
+#include "data/read/subset/kept_columns.h"
 #include "data/read/survival_columns.h"
 #include "data/table/column_choice.h"
 
@@ -268,6 +269,18 @@ static stave_status refuse_for_libsvm(const char *path, const stave_options *opt
                 path, option);
 }
 
+static stave_status exclude_unlisted(const all_fields *all, const char *only) {
+    const column_offer offer = {all->reader->ranks, all->origin, &all->by_name,
+                                all->names,         all->count,  false};
+    bool *kept;
+    const stave_status status = find_kept_columns(&offer, only, &kept);
+    for (int64_t i = 0; !status && i < all->count; i++)
+        if (all->fields[i].rank == all->rank && !kept[i])
+            all->plan->excluded[all->fields[i].field] = true;
+    free(kept);
+    return status;
+}
+
 static stave_status resolve_all(all_fields *all, const stave_options *options) {
     const table_reader *reader = all->reader;
     const char *const texts[ROLES] = {options->label, options->weight, options->id, options->group};
@@ -287,6 +300,7 @@ static stave_status resolve_all(all_fields *all, const stave_options *options) {
                     "--margin: %s has only some of these columns; all the margin columns must be "
                     "in one file",
                     reader->path);
+    if (options->only && !reader->open_ended) TRY(exclude_unlisted(all, options->only));
     return resolve_list(all, ROLE_IGNORED, options->ignore);
 }
 

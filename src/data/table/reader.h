@@ -90,6 +90,7 @@ typedef struct {
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
     bool gives_numbers;      // scan() leaves a number as it is, even in a column of words
+    bool transposes;         // its format honours --transposed
     bool reads_skipped_rows; // a pass over a few rows costs about as much as one over all
 } reader_ops;
 

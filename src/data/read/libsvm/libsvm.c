@@ -272,6 +272,7 @@ static stave_status convert_record(const text_reader *reader, const record *line
     for (const char *at = line->begin; next_token(&at, line->end, &token);) {
         const int64_t field = split_entry(&token); // the label and the query are not entries
         if (field < 0 || field >= reader->base.fields || out->picks->index_of[field] < 0) continue;
+        if (field < reader->kept_count && !reader->kept[field]) continue;
         double value = 0;
         const bool plain = !reader->form.missing_number_count &&
                            read_plain_number(token.begin, token.end, '.', &value) == token.end;

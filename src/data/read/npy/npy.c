@@ -174,8 +174,22 @@ static const reader_ops npy_ops = {.name = ".npy",
                                    .first_pass = npy_first_pass,
                                    .scan = scan_npy,
                                    .find_words = reader_find_number_words,
+                                   .transposes = true,
                                    .close = close_npy,
                                    .gives_numbers = true};
+
+// An array in C order is its own transpose in Fortran order.
+static stave_status transpose(npy_reader *reader) {
+    npy_header *array = &reader->array;
+    const int64_t features = array->rows;
+    if (features > MAX_COLUMNS)
+        return FAIL(STAVE_ERROR_INPUT, "%s has %lld features, and the limit is %lld",
+                    reader->base.path, (long long)features, (long long)MAX_COLUMNS);
+    array->rows = array->columns;
+    array->columns = features;
+    array->fortran = !array->fortran;
+    return STAVE_OK;
+}
 
 // Any words in --missing are for the table's other files.
 static stave_status read_missing(npy_reader *reader, const char *list) {
@@ -198,6 +212,7 @@ static stave_status open_npy(table_reader **out, byte_file *file, const stave_op
     reader->file = *file;
     *file = (byte_file){0};
     TRY(npy_read_header(&reader->file, use.one_column, &reader->array));
+    if (options->transposed) TRY(transpose(reader));
     reader->base.fields = reader->array.columns;
     return options->missing && !use.one_column ? read_missing(reader, options->missing) : STAVE_OK;
 }

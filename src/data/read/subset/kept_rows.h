@@ -24,6 +24,10 @@ static inline bool filter_keeps(const row_filter *filter, int64_t row) {
 stave_status filter_leave_out(row_filter *filter, int64_t row, int64_t rows);
 // Leaves out a row for lack of a label, and counts it.
 stave_status filter_unlabelled(row_filter *filter, int64_t row, int64_t rows);
+// Not collective, and for a rank that keeps the IDs, which are in `id_field`. Starts the filter
+// with the rows whose IDs are not listed in the file at `path`, that of --only-rows.
+stave_status filter_unlisted(row_filter *filter, const char *path, table_reader *reader,
+                             int64_t id_field, const row_metadata *metadata);
 // Whether a row has a label in any column. There must be labels.
 bool row_has_label(const table_labels *labels, int64_t row);
 

@@ -136,7 +136,9 @@ stave_status label_table_read(label_table *labels, const table_reader *data, sta
     if (!status) status = read_any_layout(labels, data->ranks, &own, block_bytes);
     free(missing.bytes);
     TRY(status);
-    if (!options->id) TRY(check_positional(labels->reader, data, &labels->plan, false));
+    if (!options->id)
+        TRY(check_positional(labels->reader, data, &labels->plan,
+                             options->transposed && data->names));
     for (int role = 0; role < OPTIONAL_ROLES; role++) {
         if (!*optional_role(&own, role)) continue;
         free(*optional_role(options, role));

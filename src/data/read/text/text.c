@@ -156,6 +156,7 @@ static void close_text(table_reader *base) {
     free(reader->blocks);
     free(reader->header.bytes);
     free(reader->watched);
+    free(reader->kept);
     dialect_clear(&reader->form);
     bytes_close(&reader->file);
 }
@@ -165,6 +166,7 @@ static const reader_ops text_ops = {.name = "text",
                                     .scan = text_scan,
                                     .find_words = text_find_words,
                                     .line_of = line_of_row,
+                                    .transposes = true,
                                     .close = close_text};
 
 static stave_status open_text(table_reader **out, byte_file *file, const stave_options *options,

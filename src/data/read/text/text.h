@@ -80,6 +80,8 @@ struct text_reader {
     bool expects_labels;        // the options name labels, in this file or another
     bool labelled;              // sparse records start with a label
     int64_t roles[ROLES];       // their fields
+    bool *kept; // NULL, or by field of a LibSVM file: whether --only keeps its entries
+    int64_t kept_count;
 
     // For suspicious_rows.c.
     text_pool header; // the header's text, if it is all words
