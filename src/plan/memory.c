@@ -7,6 +7,7 @@
 #include "boost/settings.h"
 #include "comm/lone.h"
 #include "data/bin/binning.h"
+#include "data/table/variant/variant.h"
 #include "metric/evaluator.h"
 #include "metric/survival/risk_sets.h"
 #include "plan/plan.h"
@@ -51,6 +52,14 @@ static void count_bytes(device *dev, int64_t bytes) {
     dev->peak_bytes = max_i64(dev->peak_bytes, dev->held_bytes);
 }
 
+// The cuts of a .bed's variants come from counts, and need no sample.
+static int64_t sampled_columns(const shard *own) {
+    int64_t count = own->schema.columns;
+    for (int64_t c = 0; own->schema.variants && c < own->schema.columns; c++)
+        count -= column_is_variant(own->schema.variants, c);
+    return count;
+}
+
 // Mirrors shard_build(), or shard_build_like() for validation rows, and returns the bytes of its
 // staging buffer.
 static int64_t count_shard(const planned_job *job, const shard *own, int64_t ranks,
@@ -62,7 +71,8 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
     const int64_t sample =
         job->sparse || validation
             ? 0
-            : shard_sample_bytes(dev, rows, read, own->cuts.max_bins, ranks == 1, &kept);
+            : shard_sample_bytes(dev, rows, divide_up(sampled_columns(own), ranks),
+                                 own->cuts.max_bins, ranks == 1 && !own->schema.variants, &kept);
     count_bytes(dev, staged + sample);
     count_bytes(dev, kept - sample);
     const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;

@@ -41,6 +41,7 @@ typedef struct {
     bool restricted;                                // if not, any column that has a histogram
     int64_t splittable, of_tree, of_level, of_node; // counts; each is a sample of the one before
     column_groups groups;
+    const bool *two_bit_in_tree; // [2-bit columns] those in the tree's sample; NULL means all
 } column_rules;
 
 typedef struct {

@@ -15,6 +15,12 @@ typedef struct {
     gradient_stats bins[VALUE_BINS];
 } two_bit_histogram;
 
+// A column outside its tree's sample is not searched, and what the pool has for it means nothing.
+SHARED bool two_bit_is_sampled(const grow_state *state, int64_t tree, int64_t column) {
+    const bool *in_tree = state->choice.two_bit_in_tree;
+    return !in_tree || in_tree[tree * state->binned.two_bit.columns + column];
+}
+
 // Where a column's first sum is in the pool. Its next is `columns` further on.
 SHARED int64_t two_bit_at(const grow_state *state, int64_t tree, int64_t slot, int64_t column) {
     return (tree * state->pool.slots + slot) * VALUE_BINS * state->binned.two_bit.columns + column;

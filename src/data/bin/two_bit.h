@@ -47,9 +47,12 @@ typedef struct {
 
 SHARED strip_view strip_of(const two_bit_matrix *matrix, int64_t strip) {
     const int64_t first = strip * STRIP_COLUMNS;
-    const int64_t columns = min_i64(STRIP_COLUMNS, matrix->columns - first);
+    // Unsigned, so that the divisions are shifts: moving rows does this for each.
+    const uint32_t columns = (uint32_t)min_i64(STRIP_COLUMNS, matrix->columns - first);
+    const uint32_t padded = STRIP_PADDING * CELLS_PER_BYTE;
+    const uint32_t row_bytes = (columns + padded - 1) / padded * STRIP_PADDING;
     const strip_view view = {matrix->cells + strip * STRIP_BYTES * matrix->rows, first,
-                             (int)columns, (int)two_bit_row_bytes(columns)};
+                             (int)columns, (int)row_bytes};
     return view;
 }
 

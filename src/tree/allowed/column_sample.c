@@ -27,13 +27,20 @@ void sample_plan(column_sample *sample, grow_workspace *workspace, const shard *
 }
 
 stave_status sample_open(column_sample *sample, grow_workspace *workspace) {
-    if (!sample->capacity) return STAVE_OK;
     grow_state *state = &workspace->state;
+    const int64_t marks = state->tree_count * state->binned.two_bit.columns;
+    const bool marked = marks && state->choice.of_tree < state->choice.splittable;
+    sample->drawn_for = -1;
+    if (marked || sample->capacity) TRY(ALLOCATE(sample->in_tree, state->choice.splittable));
+    if (marked) {
+        TRY(ALLOCATE(sample->two_bit_in_tree, marks));
+        TRY(device_allocate(workspace->dev, workspace, MEMORY_DEVICE,
+                            (void *)&state->choice.two_bit_in_tree, marks, sizeof(bool)));
+    }
+    if (!sample->capacity) return STAVE_OK;
     const int64_t length = state->tree_count * state->tiled.by_row.row_stride;
     int32_t *picked;
-    sample->drawn_for = -1;
     TRY(ALLOCATE(sample->picked, length));
-    TRY(ALLOCATE(sample->in_tree, state->choice.splittable));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, picked, length));
     state->tiled.picked = picked;
     return DEVICE_ALLOCATE(workspace->dev, workspace, state->tiled.by_row.cells,
@@ -42,12 +49,13 @@ stave_status sample_open(column_sample *sample, grow_workspace *workspace) {
 
 void sample_close(column_sample *sample) {
     free(sample->picked);
+    free(sample->two_bit_in_tree);
     free(sample->in_tree);
 }
 
 void sample_draw(column_sample *sample, const column_rules *choice, const tiled_columns *tiled,
                  const round_params *params, const shard *data, int64_t first_tree, int count) {
-    if (!sample->capacity || sample->drawn_for == first_tree) return;
+    if (!sample->in_tree || sample->drawn_for == first_tree) return;
 
     const int64_t stride = tiled->by_row.row_stride;
     sample->drawn_for = first_tree;
@@ -57,6 +65,10 @@ void sample_draw(column_sample *sample, const column_rules *choice, const tiled_
         memset(sample->in_tree, 0, choice->splittable);
         for (int64_t position = 0; position < choice->of_tree; position++)
             sample->in_tree[shuffled(key, choice->splittable, position, true)] = 1;
+        for (int64_t c = 0; c < data->two_bit.columns; c++)
+            sample->two_bit_in_tree[tree * data->two_bit.columns + c] =
+                sample->in_tree[data->splittable_place[shard_first_two_bit(data) + c]];
+        if (!sample->capacity) continue;
         int32_t *picked = sample->picked + tree * stride;
         int64_t taken = 0;
         for (int32_t c = 0; c < data->columns; c++)
@@ -67,8 +79,11 @@ void sample_draw(column_sample *sample, const column_rules *choice, const tiled_
 }
 
 void sample_gather(const column_sample *sample, grow_workspace *workspace, const grow_ops *ops) {
-    if (!sample->capacity) return;
     grow_state *state = &workspace->state;
+    if (sample->two_bit_in_tree)
+        device_copy(workspace->dev, (void *)state->choice.two_bit_in_tree, sample->two_bit_in_tree,
+                    state->tree_count * state->binned.two_bit.columns * sizeof(bool));
+    if (!sample->capacity) return;
     state->tiled.columns = sample->most;
     state->tiled.tiles = divide_up(sample->most, TILE_COLUMNS);
     state->pool.tile_bins = workspace->tile_start[state->tiled.tiles];

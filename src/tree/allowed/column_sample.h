@@ -1,15 +1,16 @@
 // Column sampling for a tree (--colsample): the sampled dense columns are copied next to each
-// other, so that building histograms skips the others.
+// other, so that building histograms skips the others. Sampled 2-bit columns are only marked.
 #pragma once
 
 #include "tree/grow_ops.h"
 
 typedef struct {
-    int64_t capacity;  // the most dense columns in a sample; 0 if no copies are made
-    int32_t *picked;   // the host's copy of tiled_columns.picked
-    uint8_t *in_tree;  // a flag for each splittable column
-    int64_t drawn_for; // the first of the trees that `picked` is for, or -1
-    int64_t most;      // columns in the largest of those trees' samples
+    int64_t capacity;      // the most dense columns in a sample; 0 if no copies are made
+    int32_t *picked;       // the host's copy of tiled_columns.picked
+    bool *two_bit_in_tree; // the host's copy of that of the column_rules
+    uint8_t *in_tree;      // a flag for each splittable column
+    int64_t drawn_for;     // the first of the trees that those copies are for, or -1
+    int64_t most;          // columns in the largest of those trees' samples
 } column_sample;
 
 // Decides whether copying is worthwhile. The workspace's column_rules must be set.

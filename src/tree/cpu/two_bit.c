@@ -29,6 +29,9 @@ typedef struct {
     // of LANES.
     uint8_t bytes[STRIP_BYTES];
     int byte_count;
+    // The sampled columns, each as CELLS_PER_BYTE times its byte's index there, plus its cell.
+    uint16_t sampled[STRIP_COLUMNS];
+    int sampled_count;
 
     int row_count; // of the current block
     const uint8_t *rows[BLOCK_ROWS];
@@ -40,16 +43,6 @@ typedef struct {
     pair counts[STRIP_BYTES][CELLS_PER_BYTE][VALUE_BINS];
 } strip_worker;
 
-static bool in_tree_sample(const strip_worker *worker, int column) {
-    const grow_state *state = worker->state;
-    const column_rules *choice = &state->choice;
-    if (choice->of_tree == choice->splittable) return true;
-    const int64_t local = first_two_bit(&state->binned) + worker->strip.first_column + column;
-    return shuffled(tree_key(state->params.seed, tree_number(&state->params, worker->tree)),
-                    choice->splittable, state->binned.info[local].splittable_place,
-                    false) < choice->of_tree;
-}
-
 static void start_worker(strip_worker *worker, const grow_state *state, level_info level,
                          int64_t tree, int64_t strip) {
     worker->state = state;
@@ -57,11 +50,15 @@ static void start_worker(strip_worker *worker, const grow_state *state, level_in
     worker->tree = tree;
     worker->strip_number = strip;
     worker->strip = strip_of(&state->binned.two_bit, strip);
-    worker->byte_count = 0;
+    worker->byte_count = worker->sampled_count = 0;
     memset(worker->bytes, 0, sizeof worker->bytes);
-    for (int c = 0, listed = -1; c < worker->strip.columns; c++)
-        if (c / CELLS_PER_BYTE != listed && in_tree_sample(worker, c))
+    for (int c = 0, listed = -1; c < worker->strip.columns; c++) {
+        if (!two_bit_is_sampled(state, tree, worker->strip.first_column + c)) continue;
+        if (c / CELLS_PER_BYTE != listed)
             worker->bytes[worker->byte_count++] = (uint8_t)(listed = c / CELLS_PER_BYTE);
+        worker->sampled[worker->sampled_count++] =
+            (uint16_t)((worker->byte_count - 1) * CELLS_PER_BYTE + c % CELLS_PER_BYTE);
+    }
     memset(worker->of_bytes, 0, sizeof worker->of_bytes);
     memset(worker->of_halves, 0, sizeof worker->of_halves);
 }
@@ -160,11 +157,11 @@ static void sum_rows(strip_worker *worker, row_range range) {
 
 // ---- Using the sums ----
 
-// The column of the matrix that has the worker's sums number `index`, or -1 for padding.
+// The column of the matrix that has the worker's sums number `index`.
 static inline int64_t column_at(const strip_worker *worker, unsigned index) {
     const int column =
         worker->bytes[index / CELLS_PER_BYTE] * CELLS_PER_BYTE + (int)(index % CELLS_PER_BYTE);
-    return column < worker->strip.columns ? worker->strip.first_column + column : -1;
+    return worker->strip.first_column + column;
 }
 
 static inline two_bit_histogram sums_at(const strip_worker *worker, unsigned index) {
@@ -180,9 +177,9 @@ static inline two_bit_histogram sums_at(const strip_worker *worker, unsigned ind
 // For a task whose rows several workers share.
 static void add_to_pool(const strip_worker *worker, const histogram_task *task) {
     parallel_lock();
-    for (int index = 0; index < worker->byte_count * CELLS_PER_BYTE; index++) {
+    for (int k = 0; k < worker->sampled_count; k++) {
+        const unsigned index = worker->sampled[k];
         const int64_t column = column_at(worker, index);
-        if (column < 0) break;
         const int64_t at = two_bit_at(worker->state, worker->tree, task->slot, column);
         const two_bit_histogram own = sums_at(worker, index);
         two_bit_histogram all = load_two_bit(worker->state, at);
@@ -201,9 +198,9 @@ __attribute__((flatten)) static void search_task(const strip_worker *worker,
     const histogram_task task = tasks_of(&state->nodes, tree)[number];
     node_search searches[] = {start_search(state, tree, task.node),
                               start_search(state, tree, task.sibling)};
-    for (int index = 0; index < worker->byte_count * CELLS_PER_BYTE; index++) {
+    for (int k = 0; k < worker->sampled_count; k++) {
+        const unsigned index = worker->sampled[k];
         const int64_t column = column_at(worker, index);
-        if (column < 0) break;
         const two_bit_histogram built =
             shared ? load_two_bit(state, two_bit_at(state, tree, task.slot, column))
                    : sums_at(worker, index);

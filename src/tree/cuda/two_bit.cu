@@ -228,6 +228,7 @@ static __device__ void search_task(const grow_state &state, level_info level,
                               start_search(&state, tree, task.sibling)};
 #pragma unroll 1
     for (int c = int(threadIdx.x); c < strip.columns; c += THREADS) {
+        if (!two_bit_is_sampled(&state, tree, strip.first_column + c)) continue;
         const two_bit_histogram built = columns
                                             ? bins_from_planes(columns[c], state.pool.two_bit_rows)
                                             : load_two_bit(&state, pool_start(state, task) + c);

@@ -91,7 +91,7 @@ static column_summary cut_by_counts(const int64_t counts[GENOTYPE_VALUES], int64
         missing -= counts[value];
     }
     if (missing) keys[shape.rows++] = MISSING_KEY;
-    column_summary summary = cuts_pick((sorted_keys){.keys = keys}, shape, cuts);
+    column_summary summary = cuts_pick((sorted_keys){keys, shape.rows, 0}, shape, cuts);
     summary.uncommon = (int32_t)(rows - max_i64(counts[commonest], missing));
     summary.common = counts[commonest] > missing ? (float)commonest : NAN;
     return summary;
