@@ -11,6 +11,7 @@ OPTIONS = {"rounds": 3, "max_depth": 4, "min_child_weight": 0}
 JOBS = [
     {},
     {"ranks": 2},
+    pytest.param({"device": "cuda"}, marks=pytest.mark.gpu),
     pytest.param({"device": "cuda", "two_bit": "yes"}, marks=pytest.mark.gpu),
     pytest.param(
         {"device": "cuda", "two_bit": "yes", "ranks": 2, "comm": "nccl"}, marks=pytest.mark.gpu

@@ -29,6 +29,20 @@ def start_with_tap(organisations, alter=None, **party):
     return organisations.connect("bank", "train", tap, **own_options("bank", **AMOUNT)), shop, tap
 
 
+def test_a_party_may_keep_its_columns_in_two_bits(stave, organisations):
+    rows = 40
+    columns = draw_columns(1, rows)
+    columns["visits"] = np.argsort(np.argsort(columns["amount"])) * 3 // rows
+    for name, own in SHARES.items():
+        write_table(stave.folder / f"train-{name}.csv", columns, ["id", *own])
+    joined = write_table(
+        stave.folder / "train.csv", columns, ["id", *SHARES["bank"], *SHARES["shop"]]
+    )
+    bank, shop, _ = start_with_tap(organisations, two_bit="yes")
+    finish([bank, shop])
+    assert_same_as_joined(stave, joined, AMOUNT)
+
+
 def test_a_wide_holder_samples_the_same_columns_as_the_party(stave, organisations):
     """A wide table copies each tree's few columns, which is another path through the grower."""
     rows = 40
