@@ -54,6 +54,11 @@ def test_samples_without_a_phenotype_are_left_out(stave):
     assert trained.bytes == stave.train(cohort.write(stave.folder, "b"), **TRAIN).bytes
 
 
+def test_a_prefix_is_refused_with_the_name_to_give(stave):
+    COHORT.write(stave.folder, "a")
+    assert "name the .bed: a.bed" in stave.refuse_training("a", **TRAIN)
+
+
 def without_last_line(content):
     return b"".join(content.splitlines(keepends=True)[:-1])
 

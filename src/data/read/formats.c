@@ -35,6 +35,7 @@ static stave_status open_format(table_reader **out, byte_file *file, const stave
                                 file_use use) {
     unsigned char start[FINGERPRINT_BYTES];
     int64_t got;
+    TRY(plink_check_not_prefix((*out)->path));
     TRY(bytes_open(file, (*out)->path));
     TRY(bytes_read(file, 0, sizeof start, start, &got));
     (*out)->fingerprint[0] = file->opened.st_size;

@@ -54,6 +54,9 @@ stave_status plink_check_bed(plink_reader *reader, const char *bim_path, int64_t
 // Refuses a file, and gives the plink2 command that converts it. `flag` is how plink2 reads it.
 stave_status plink_refuse(const char *path, const char *what, const char *flag);
 
+// Fails, with the path to give instead, if `path` is only the prefix that PLINK's --bfile takes.
+stave_status plink_check_not_prefix(const char *path);
+
 // The reader_ops of these names.
 stave_status plink_first_pass(table_reader *base, const int64_t roles[ROLES],
                               row_metadata *metadata);

@@ -1,6 +1,8 @@
 // Refuses the other files that hold genotypes, with the plink2 command that converts them.
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "data/read/plink/plink.h"
 
@@ -51,6 +53,14 @@ stave_status plink_refuse(const char *path, const char *what, const char *flag) 
                 "%s is %s, which Stave does not read; convert it with: plink2 %s %s%s --make-bed "
                 "--out %s",
                 path, what, flag, input, bed ? "" : " --max-alleles 2", output);
+}
+
+stave_status plink_check_not_prefix(const char *path) {
+    char bed[PATH_MAX];
+    (void)snprintf(bed, sizeof bed, "%s.bed", path);
+    if (access(path, F_OK) == 0 || access(bed, F_OK) != 0) return STAVE_OK;
+    return FAIL(STAVE_ERROR_IO, "there is no file %s; for PLINK files, name the .bed: %s.bed", path,
+                path);
 }
 
 static bool is_vcf(const unsigned char *start, int64_t size) {
