@@ -17,6 +17,16 @@ static inline void must(stave_status status) {
     exit(EXIT_FAILURE);
 }
 
+// Sets the options for `rounds` rounds, after one to warm up.
+static inline comm *open_training_job(stave_options *options, int rounds, int depth) {
+    options_init(options);
+    options->rounds = rounds + 1;
+    options->max_depth = depth;
+    comm *job;
+    must(comm_open(options, &job));
+    return job;
+}
+
 // The first argument scales the rows.
 static inline int64_t scaled_rows(int argc, char **argv, int64_t rows) {
     return max_i64(64, (int64_t)((argc > 1 ? strtod(argv[1], NULL) : 1) * (double)rows));

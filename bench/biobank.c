@@ -78,11 +78,7 @@ static shard *make_shard(comm *job, int64_t rows) {
 
 int main(int argc, char **argv) {
     stave_options options;
-    options_init(&options);
-    options.rounds = ROUNDS + 1;
-    options.max_depth = DEPTH;
-    comm *job;
-    must(comm_open(&options, &job));
+    comm *job = open_training_job(&options, ROUNDS, DEPTH);
     shard *data = make_shard(job, scaled_rows(argc, argv, ROWS));
     trainer *training;
     must(trainer_create(data, &options, &training));

@@ -96,11 +96,7 @@ static void make_labels(void *context, loop_range range) {
 
 int main(int argc, char **argv) {
     stave_options options;
-    options_init(&options);
-    options.rounds = ROUNDS + 1;
-    options.max_depth = DEPTH;
-    comm *job;
-    must(comm_open(&options, &job));
+    comm *job = open_training_job(&options, ROUNDS, DEPTH);
     float *noise = random_values((int64_t)BATCH_ROWS * COLUMNS + (1 << 22));
     stream from = {noise, scaled_rows(argc, argv, ROWS), COLUMNS, 0};
     // Every share has the columns that matter, so that all grow trees of a like shape.
