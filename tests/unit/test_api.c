@@ -115,6 +115,41 @@ START_TEST(selected_rows_are_counted_and_then_fetched_in_pages) {
 }
 END_TEST
 
+static int keep_metric(void *value, const stave_metric *metric) {
+    *(double *)value = metric->value;
+    return 0;
+}
+
+START_TEST(one_rank_may_pass_survival_labels_as_events_or_as_bounds) {
+    const double *times = is_last_rank() ? (double[]){4, 3, 2, 1} : NULL;
+    const double *events = is_last_rank() ? (double[]){1, 0, 1, 1} : NULL;
+    const double *ends = is_last_rank() ? (double[]){4, INFINITY, 2, 1} : NULL;
+    stave_table *table = small_table();
+    ASSERT_OK(stave_options_set(options, "objective", "survival:cox"));
+    ASSERT_OK(stave_options_set(options, "min-child-weight", "0"));
+    ASSERT_OK(stave_options_set(options, "rounds", "2"));
+    for (int bounded = 0; bounded < 2; bounded++) {
+        ASSERT_OK(bounded ? stave_table_set_label_bounds(table, times, ends, 4)
+                          : stave_table_set_survival(table, times, events, 4));
+        stave_shard *shard;
+        stave_model *model;
+        double loss = 0;
+        ASSERT_OK(stave_shard_build(table, options, &shard));
+        ASSERT_OK(stave_train(shard, options, NULL, NULL, &model));
+        stave_options *defaults;
+        ASSERT_OK(stave_options_create(&defaults));
+        ASSERT_OK(stave_evaluate(model, table, defaults, keep_metric, &loss));
+        ck_assert(loss > 0 && loss < log(4 * 3) / 3); // that of equal risks
+        stave_options_free(defaults);
+        stave_model_free(model);
+        stave_shard_free(shard);
+    }
+    ASSERT_FAILS(stave_table_set_survival(table, times, NULL, 4), STAVE_ERROR_USAGE, "is NULL");
+    ASSERT_FAILS(stave_table_set_survival(table, times, events, 5), STAVE_ERROR_USAGE, "4 rows");
+    stave_table_free(table);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, open_job, close_job);
     tcase_add_test(tests, null_handles_are_refused_by_name_or_ignored_when_freed);
@@ -122,5 +157,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_callers_own_failure_reaches_all_ranks_and_one_shows_it);
     tcase_add_test(tests, options_are_compared_again_before_training);
     tcase_add_test(tests, selected_rows_are_counted_and_then_fetched_in_pages);
+    tcase_add_test(tests, one_rank_may_pass_survival_labels_as_events_or_as_bounds);
     tcase_add_test(tests, each_rank_of_the_job_has_a_placement);
 }

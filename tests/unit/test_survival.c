@@ -27,7 +27,8 @@ static gradient_rig make_cohort(objective_kind kind, cohort shape) {
         const double late = uniform(1, row), time = ceil(shape.times * late);
         const double risk = shape.spread > 100 ? 1 - late : floor(50 * uniform(2, row)) / 50;
         rig.labels.values[row] = row < 2 || uniform(3, row) < 0.6 ? time : -time;
-        rig.margins[row] = shape.offset + shape.spread * risk + (shape.spread > 100) * (row % 3);
+        rig.margins[row] =
+            shape.offset + shape.spread * risk + (shape.spread > 100 ? (double)(row % 3) : 0);
         if (shape.weighted && row) rig.weights[row] = row % 5 ? (float)(3 * uniform(4, row)) : 0;
     }
     return rig;
@@ -206,7 +207,7 @@ END_TEST
 
 START_TEST(aft_reads_bounds_and_its_metric_is_the_mean_loss) {
     static char *names[] = {LOWER_BOUND_NAME, UPPER_BOUND_NAME};
-    gradient_rig rig = make_rig(OBJECTIVE_AFT, 2 * BOUND_COUNT);
+    gradient_rig rig = make_rig(OBJECTIVE_AFT, (int64_t)2 * BOUND_COUNT);
     rig.rows = BOUND_COUNT;
     rig.labels = (table_labels){rig.labels.values, .several = 2, .names = names};
     memcpy(rig.labels.values, BOUNDS, sizeof BOUNDS);

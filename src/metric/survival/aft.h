@@ -28,8 +28,8 @@ SHARED negative_log normal_above(double z) {
     double above;
     if (x < 3) {
         // The probability between 0 and z is the density times z + z^3/3 + z^5/(3 * 5) + ...
-        double sum = z;
-        for (double term = z, odd = 3; fabs(term) > 0x1p-56 * fabs(sum); odd += 2) {
+        double sum = z, term = z;
+        for (int odd = 3; fabs(term) > 0x1p-56 * fabs(sum); odd += 2) {
             term *= z * z / odd;
             sum += term;
         }
