@@ -43,7 +43,7 @@ static inline void run_rig(gradient_rig *rig, comm *ranks, int64_t round) {
     close_rig(rig);
     rig->data = (labelled_rows){ranks,       "the rig",    rig->rows,
                                 rig->labels, rig->weights, rig->groups ? rig->group_start : NULL,
-                                rig->groups, rig->margins, 1};
+                                rig->groups, rig->margins, .margin_outputs = 1};
     ASSERT_OK(scored_rows_open(&rig->scored, &rig->data, rig->model));
     ASSERT_OK(gradients_open(&rig->maker, &rig->data, &rig->scored, rig->model, &rig->options));
     gradients_queue(&rig->maker, round);
