@@ -105,7 +105,8 @@ enum {
     STAVE_FOR_INSPECT = 32,
     STAVE_FOR_PLAN = 64,
     STAVE_FOR_IDENTITY = 128,
-    STAVE_FOR_SERVE = 256
+    STAVE_FOR_SERVE = 256,
+    STAVE_FOR_CV = 512
 };
 
 // Describes an option, for help text and reference pages. The library owns the struct for the life
@@ -531,16 +532,17 @@ stave_status stave_model_describe(const stave_model *model, const stave_options 
 // shard many times.
 typedef struct stave_shard stave_shard;
 
-// Collective. Bins a table. Reads the option max-bins, and training refuses any other value of it.
-// The table needs labels unless the objective is "custom". You may free the table afterwards.
+// Collective. Bins a table. Reads the options max-bins, weighted-cuts and rare-values, and
+// training refuses values of them that would have given other cuts. The table needs labels unless
+// the objective is "custom". You may free the table afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
 // Collective. Each rank saves its shard to its own file. Either all the files appear, complete, or
 // none does.
 stave_status stave_shard_save(const stave_shard *shard, const char *path);
 // Collective. Loads saved shards. The job must have as many ranks as the one that saved them, and
-// each rank reads the file that the same rank wrote. The devices may differ. It fails if the option
-// max-bins is set and differs from the saved value.
+// each rank reads the file that the same rank wrote. The devices may differ. It fails if the
+// options ask for other cuts than the shards have.
 stave_status stave_shard_load(stave_job *job, const char *path, const stave_options *options,
                               stave_shard **shard);
 // Collective. Makes a view: a shard that shares this one's bins, but has other labels, weights or
@@ -554,6 +556,12 @@ stave_status stave_shard_load(stave_job *job, const char *path, const stave_opti
 // others get a weight of zero, so they keep their numbers and get margins, but influence nothing.
 stave_status stave_shard_view(const stave_shard *shard, const stave_table *labelled,
                               const int64_t *rows, int64_t count, stave_shard **view);
+// Collective. Makes a view whose labels and the like come from the files that the options name:
+// label-file, weight-file, group-file, margin-file and only-rows. A label file with the option
+// label is a table, whose rows are matched by the option id to the IDs that the shard's own table
+// had. A row that gets no label, or that only-rows leaves out, gets a weight of zero.
+stave_status stave_shard_view_with_files(const stave_shard *shard, const stave_options *options,
+                                         stave_shard **view);
 int64_t stave_shard_rows(const stave_shard *shard);
 int64_t stave_shard_columns(const stave_shard *shard);
 void stave_shard_free(stave_shard *shard);
@@ -679,6 +687,78 @@ stave_status stave_trainer_resume(stave_trainer *trainer, const char *path, int6
 // weighted-cuts and rare-values, unless you have, to the values that the checkpoint was made with.
 // If rank 0 finds no file at `path`, it changes nothing.
 stave_status stave_options_take_cuts(stave_options *options, stave_job *job, const char *path);
+
+// ---- Cross-validation and search ----
+//
+// A trial is the cross-validation of one combination of options. Without a search there is one
+// trial. The library owns the structs below, and a later release may add fields at the end of
+// stave_trial and stave_cv_result.
+
+// One metric after a round, over all the folds.
+typedef struct {
+    const char *name;
+    double mean, deviation; // the standard deviation divides by the number of folds
+    const double *by_fold;
+    int held_out;         // zero if it is on the rows that each fold's model trains on
+    int higher_is_better; // zero if lower is better
+    int watched;          // non-zero for the one that stops a trial early and ranks the trials
+    int64_t reserved[4];
+} stave_cv_metric;
+
+// The state of a trial. Every field except `seconds` is the same on all ranks.
+typedef struct {
+    int64_t number, trials; // its place in the order of running, from 0, and how many there are
+    int64_t option_count;   // the options that are searched, and their values in this trial
+    const char *const *names, *const *values;
+    int64_t folds;
+    int64_t round, rounds; // the rounds so far, and the most that there will be
+    int64_t best_round;    // the rounds that early stopping keeps; `round` if it is off
+    int finished;
+    double seconds; // since its first round's start
+    int64_t metric_count;
+    const stave_cv_metric *metrics, *best_metrics; // after `round`, and after `best_round`
+} stave_trial;
+
+typedef struct {
+    const stave_trial *const *trials; // from the best to the worst; a tie goes to the earlier
+    int64_t trial_count;
+    int64_t rows, outputs;
+    // [rows][outputs]. Each row's prediction by the best trial's model that held it out, at the
+    // best round.
+    const double *predictions;
+    const int32_t *folds;     // each row's, from 0
+    const stave_model *model; // has no trees, but gives the names of the classes
+} stave_cv_result;
+
+// Called on every rank after each round of each trial. Return 0 to go on, or STAVE_END_TRIAL on any
+// rank to go to the next trial. Any other value makes the cross-validation fail on all ranks.
+enum { STAVE_END_TRIAL = 2 };
+typedef int (*stave_trial_fn)(void *context, const stave_trial *trial);
+
+typedef struct stave_cv stave_cv;
+
+// Describes a cross-validation, which keeps its own copy of the options. It reads those of
+// training, and folds, stratified, shuffle, fold-seed and trials. A shard whose table was opened
+// with the option fold has its own folds, which count unless the options ask for others.
+stave_status stave_cv_create(const stave_options *options, stave_cv **cv);
+// Adds a value to try for an option. The trials are all the combinations of the options' values, or
+// a sample of them if the option trials is set. All ranks must add the same values, in one order.
+stave_status stave_cv_add_value(stave_cv *cv, const char *name, const char *value);
+// Gives each row's fold, as any finite number. The values are copied.
+stave_status stave_cv_set_folds(stave_cv *cv, const double *folds, int64_t rows);
+// Fails if any trial's options cannot take effect together. stave_cv_run() makes the same check,
+// but this function lets you make it before any table is read.
+stave_status stave_cv_check(const stave_cv *cv);
+// Collective. Runs the trials on the same folds. You can call it only once for each `cv`, and the
+// result is valid until that is freed. `report` may be NULL.
+stave_status stave_cv_run(stave_cv *cv, const stave_shard *shard, stave_trial_fn report,
+                          void *context, const stave_cv_result **result);
+// Collective. Rank 0 writes the result's predictions to a CSV file, with the shard's IDs.
+stave_status stave_cv_write_predictions(const stave_cv *cv, const stave_shard *shard,
+                                        const char *path);
+// Creates options for stave_train(), with the best trial's values and its best number of rounds.
+stave_status stave_cv_best_options(const stave_cv *cv, stave_options **options);
+void stave_cv_free(stave_cv *cv);
 
 // ---- Evaluating and refitting ----
 

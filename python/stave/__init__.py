@@ -9,6 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import callback
+from ._cv.results import CVResult, Trial
+from ._cv.run import cv
 from ._dataset import Dataset
 from ._library import InputError, StaveError, StaveWarning, library
 from ._links import create_identity
@@ -34,6 +36,7 @@ QuantileDMatrix = DMatrix
 __version__: str = library.stave_version().decode()
 __all__ = [
     "Booster",
+    "CVResult",
     "Connection",
     "DMatrix",
     "Dataset",
@@ -43,8 +46,10 @@ __all__ = [
     "QuantileDMatrix",
     "StaveError",
     "StaveWarning",
+    "Trial",
     "callback",
     "create_identity",
+    "cv",
     "create_tree_digraph",
     "early_stopping",
     "log_evaluation",

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from ctypes import c_void_p
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -13,9 +13,11 @@ import numpy as np
 
 from ._arrays import Cells, cells_of, floats, is_arrow, is_frame, paths_in
 from ._arrow import without_index
+from ._binning import FEATURE_FIELDS, BinningMethods
+from ._bins import Bins
 from ._frames import frame_cells
 from ._integers import restore_digits
-from ._job import Job
+from ._job import Job, ThreadRank
 from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, check, library, texts
 from ._names import (
     ModelColumns,
@@ -39,7 +41,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
 
 @takes_peers_keywords
 @dataclass(eq=False)
-class Dataset(DatasetMethods):
+class Dataset(DatasetMethods, BinningMethods):
     """Features, together with each row's label, weight and so on. Nothing is read until it is used.
 
     data: the features. They may be a dense or sparse array of NumPy, SciPy, CuPy or PyTorch, a
@@ -66,6 +68,8 @@ class Dataset(DatasetMethods):
         of int8 or uint8, such as bed-reader's with missing=-127, is read without being copied.
     only_rows: for a file, the path of a list of the IDs of the rows to keep, like the option.
 
+    To fit the same features many times, call `bin` first.
+
     It also takes the keywords of XGBoost's DMatrix and LightGBM's Dataset, such as feature_names.
     """
 
@@ -84,6 +88,8 @@ class Dataset(DatasetMethods):
     label_upper_bound: Any = None
     missing: float | None = None
     only_rows: str | PathLike[str] | None = None
+    _bins: Bins | None = field(default=None, repr=False)
+    _rows: Any = field(default=None, repr=False)  # those that a view has, ascending
 
     def __post_init__(self) -> None:
         # Both are read more than once.
@@ -91,6 +97,14 @@ class Dataset(DatasetMethods):
             self.names = list(self.names)
         if isinstance(self.categorical, Iterator):
             self.categorical = list(self.categorical)
+
+    def _open_features(self, job: Job, owner: ExitStack, options: Options) -> c_void_p:
+        features = {name: getattr(self, name) for name in FEATURE_FIELDS}
+        features["whole"] = self.whole or isinstance(job.comm, ThreadRank)
+        return open_table(job, owner, Dataset(**features, weight=self.weight), options, None)
+
+    def _set_row_fields(self, job: Job, table: c_void_p) -> None:
+        set_row_fields(job, table, self)
 
     def _file_labels(self) -> Any:
         """Reads a file's labels, the first time that they are asked for."""
@@ -327,6 +341,11 @@ def open_table(
     """
     kind, free = kind_of(rows.data), library.stave_table_free
     layout = WHOLE_TABLE if rows.whole or job.comm is None else OWN_COLUMNS
+    if rows._rows is not None or (rows._bins and rows._bins.is_saved):
+        raise InputError(
+            "a view of some rows, or a saved shard, has only bins, so it can serve only train and "
+            "cv, or validate a Dataset that has the same bins; give the features themselves here"
+        )
     if len(kinds := set(_among_sharers(job, kind))) > 1:
         raise InputError(
             f"all ranks must pass one kind of table, but they passed {' and '.join(sorted(kinds))}"
@@ -359,6 +378,16 @@ def open_table(
         table = _open_array(job, owner, rows, layout, model, missing_number(rows, options))
     if kind != "file":
         check(library.stave_table_set_missing(table, missing_number(rows, options)))
+    set_row_fields(job, table, rows)
+    if rows.id is not None:
+        ids = vector(rows.id, "id")
+        refuse_gaps(ids, "id")
+        job.call(library.stave_table_set_ids, table, texts(map(name_of, ids)), len(ids), options)
+    return table
+
+
+def set_row_fields(job: Job, table: c_void_p, rows: Dataset) -> None:
+    """Collective. Gives a table the Dataset's labels, weights and so on."""
     warn_of_other_order(
         rows.data,
         **{
@@ -374,11 +403,6 @@ def open_table(
     _pass(job, library.stave_table_set_weights, table, weight, np.float64)
     _pass(job, library.stave_table_set_groups, table, group, np.int64)
     _pass(job, library.stave_table_set_margins, table, margin, np.float64, ndim=2)
-    if rows.id is not None:
-        ids = vector(rows.id, "id")
-        refuse_gaps(ids, "id")
-        job.call(library.stave_table_set_ids, table, texts(map(name_of, ids)), len(ids), options)
-    return table
 
 
 def file_labels(job: Job, rows: Dataset, options: Options) -> Any:

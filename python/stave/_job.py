@@ -1,5 +1,6 @@
 """Wraps the C library's job, and frees the objects that are made from it."""
 
+import copy
 import ctypes
 import threading
 from collections.abc import Callable
@@ -66,6 +67,12 @@ class Job(ExitStack):
             self.close()
             raise
         library.stave_job_on_warning(self, self._receiver, None)
+
+    def borrowed(self) -> "Job":
+        """Returns the same job for a `with` block that frees only what it made, and not the job."""
+        lent = copy.copy(self)
+        ExitStack.__init__(lent)
+        return lent
 
     def __exit__(self, *raised: Any) -> bool | None:
         if raised[0] and not self._failed:

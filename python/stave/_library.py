@@ -13,7 +13,7 @@ from _stave_native import load_library
 HOST, DEVICE = 0, 1
 WHOLE_TABLE, OWN_COLUMNS = 0, 1
 ERROR_CALLER = 7
-COMMANDS = {"train": 1, "predict": 2, "serve": 256}
+COMMANDS = {"train": 1, "predict": 2, "serve": 256, "cv": 512}
 
 
 class StaveError(RuntimeError):
@@ -58,6 +58,17 @@ class Option(Structure):
         ("default_value", c_char_p),
         ("help", c_char_p),
         ("commands", c_int),
+    ]
+
+
+class Placement(Structure):
+    _fields_ = [
+        ("host", c_char_p),
+        ("device", c_char_p),
+        ("device_name", c_char_p),
+        ("ordinal", c_int64),
+        ("threads", c_int64),
+        ("reserved", c_int64 * 4),
     ]
 
 
@@ -123,6 +134,8 @@ _FUNCTIONS = {
     "thread_group_create": "i:ip",
     "thread_group_free": "v:p",
     "job_open_thread": "i:pipp",
+    "job_rank": "i:p",
+    "job_placement": "i:pip",
     "job_close": "v:p",
     "job_on_warning": "v:ppp",
     "job_agree": "i:pis",
@@ -170,16 +183,28 @@ _FUNCTIONS = {
     "model_importances": "i:pip",
     "model_free": "v:p",
     "shard_build": "i:ppp",
+    "shard_save": "i:ps",
+    "shard_load": "i:pspp",
+    "shard_view": "i:ppplp",
+    "shard_view_with_files": "i:ppp",
+    "shard_rows": "l:p",
     "shard_free": "v:p",
     "trainer_create": "i:ppp",
     "trainer_continue": "i:pppp",
     "trainer_add_validation": "i:pp",
     "trainer_set_options": "i:pp",
+    "trainer_add_validation_view": "i:pp",
     "trainer_progress": "i:pp",
     "trainer_step": "i:ppp",
     "trainer_margins": "i:plipl",
     "trainer_model": "i:pp",
     "trainer_free": "v:p",
+    "cv_create": "i:pp",
+    "cv_add_value": "i:pss",
+    "cv_set_folds": "i:ppl",
+    "cv_check": "i:p",
+    "cv_run": "i:ppppp",
+    "cv_free": "v:p",
     "predictor_create": "i:ppp",
     "predictor_width": "l:pi",
     "predictor_free": "v:p",

@@ -118,6 +118,12 @@ def main_name(name: str) -> str:
     return name if (option := _find(name)) is None else str(option.name.decode())
 
 
+def takes_one_value(name: str) -> bool:
+    """Whether an option's value is one number or one choice, and so never a list."""
+    option = _find(name)
+    return option is not None and option.argument in (b"N", b"X", b"WORD", b"NAME")
+
+
 def is_true(value: Any) -> bool:
     return _spell(value).lower() in ("true", "yes", "1")
 
@@ -235,6 +241,11 @@ class Options:
             placed = are_positions(integers, labels, name, by_default=name != "monotone")
             self.given[name] = _LISTS[name](self._lists[name], by_position if placed else by_label)
             self._pass(name, self.given[name])
+
+    def about_reading(self) -> list[str]:
+        """Returns the main names of those that were given and say how to read a file."""
+        label = _find("label")
+        return [name for name, each in self._about.items() if label and each.group == label.group]
 
     def refuse_idle(self, command: str, reads_files: bool, has_ids: bool = False) -> None:
         """Refuses an option that would have no effect."""

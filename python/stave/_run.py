@@ -76,7 +76,8 @@ class Run:
         self._sets[name] = rows
 
     def is_training_set(self, name: str) -> bool:
-        return self._sets[name].data is self._request.data.data
+        rows, training = self._sets[name], self._request.data
+        return rows.data is training.data and rows._rows is training._rows
 
     def refuse_among_parties(self, what: str) -> None:
         if self._trainer.job.federated or self._options.linked:
@@ -197,6 +198,8 @@ class Run:
             self._labelled[place] = rows
         rows, scores = self._labelled[place], None
         values = self._trainer.predictions(place, raw=self._request.objective is not None)
+        if rows._rows is not None:
+            rows, values = rows._own_rows(), values[rows._rows]
         if rows.label is not None or job.comm is None:  # one rank's labels are enough
             metrics = self._request.metrics
             scores = {k: v for metric in metrics for k, v in metric.scores(rows, values.copy())}

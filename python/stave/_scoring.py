@@ -91,6 +91,7 @@ class Scorer:
             by_position
             and rows.margin is None
             and rows.id is None
+            and rows._rows is None
             and not columns_past_float64(rows.data)
         )
         if self._job.comm is None and plain and not options.linked:

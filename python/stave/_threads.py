@@ -1,5 +1,6 @@
 """Runs the ranks of one job as threads of this process, which therefore share the caller's data."""
 
+import copy
 import sys
 import threading
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from ._interrupts import held_interrupts
 from ._job import Job, ThreadRank
 from ._library import InputError, StaveError, create, library
 from ._names import is_integer
-from ._options import Options
+from ._options import Options, is_true
 
 T = TypeVar("T")
 
@@ -42,6 +43,17 @@ class RankThreads(ExitStack):
         except BaseException:
             self.close()
             raise
+
+    def borrowed(self) -> "RankThreads":
+        """Returns the same ranks for a `with` block that never closes their jobs."""
+        lent = copy.copy(self)
+        ExitStack.__init__(lent)
+        lent.jobs = {rank: job.borrowed() for rank, job in self.jobs.items()}
+        lent.callback(lent._close_jobs)
+        self._stop.clear()
+        for job in self.jobs.values():
+            job.comm.gathers = 0  # a failure may have left one rank a gather ahead
+        return lent
 
     def each(self, work: Callable[[int], T]) -> list[T]:
         """Calls `work(rank)` on every rank's thread, and returns the results in rank order."""
@@ -75,3 +87,15 @@ class RankThreads(ExitStack):
                 self.jobs.pop(rank).close()
 
         self.each(close)
+
+
+def open_ranks(options: Options, comm: Any, ranks: Any) -> Job | RankThreads:
+    """Collective. Opens a job, or a thread and a job for each rank if `ranks` asks for several."""
+    if ranks is None or (is_integer(ranks) and ranks == 1):
+        return Job(options, comm)
+    if comm is not None or is_true(options.value("federated")):
+        raise InputError(
+            "ranks divides one table within this process, so it cannot be used with "
+            + ("the option federated" if comm is None else "comm")
+        )
+    return RankThreads(ranks, options)

@@ -46,6 +46,19 @@ def _open_linked(
     return table
 
 
+def number_columns(labels: list[Any], options: Options, start: Model | None) -> list[int]:
+    """Returns a frame's column labels if they are ascending integers, and else nothing.
+
+    It also decides what the integers in options such as monotone refer to.
+    """
+    numbered = list(map(int, labels)) if are_ascending(labels) else []
+    numbered = numbered if start is None else start._columns.numbered
+    labels = numbered or labels
+    if not are_default(labels) and any(map(is_integer, labels)):
+        options.place_integers(labels, named=not numbered)
+    return numbered
+
+
 class Trainer:
     """Wraps the C library's trainer. The job frees it."""
 
@@ -56,21 +69,18 @@ class Trainer:
         self.job, self.data = job, data
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # these tables must outlive the trainer
-        labels = column_labels(job, data) or []
-        numbered = list(map(int, labels)) if are_ascending(labels) else []
-        self.numbered = numbered if start is None else start._columns.numbered
-        labels = self.numbered or labels
-        if not are_default(labels) and any(map(is_integer, labels)):
-            options.place_integers(labels, named=not self.numbered)
+        self.numbered = number_columns(column_labels(job, data) or [], options, start)
+        self.valid_rows: list[int] = []
         with ExitStack() as reading:
             if options.linked:  # every party matches all its tables first, as the command line does
                 table = _open_linked(job, reading, data, data, options)
                 opened = [_open_linked(job, self.validation, rows, data, options) for rows in valid]
-            else:
+            elif data._bins is None:
                 table = open_table(job, reading, data, options, start._columns if start else None)
-            self.rows = library.stave_table_rows(table)
-            self.valid_rows: list[int] = []
-            if start is not None:
+            self.rows = data._bins.rows if data._bins else library.stave_table_rows(table)
+            if data._bins:
+                shard = data._shard(job, options, any(kind_of(v.data) == "file" for v in valid))
+            elif start is not None:
                 self.handle = job.make(
                     job, free, library.stave_trainer_continue, start, table, options
                 )
@@ -98,6 +108,11 @@ class Trainer:
     def add_validation(self, sets: Sequence[Dataset], options: Options) -> None:
         model = self.model()
         for rows in sets:
+            if rows._bins and rows._bins is self.data._bins:
+                view = rows._shard(self.job, options, True, self.validation)
+                self.job.call(library.stave_trainer_add_validation_view, self.handle, view)
+                self.valid_rows.append(self.rows)
+                continue
             table = open_table(self.job, self.validation, rows, options, model._columns)
             self.job.call(library.stave_trainer_add_validation, self.handle, table)
             self.valid_rows.append(library.stave_table_rows(table))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from ._dataset import kind_of
@@ -9,8 +10,7 @@ from ._job import Job
 from ._library import InputError
 from ._metrics import Metric
 from ._model import Model
-from ._names import is_integer
-from ._options import Options, is_true
+from ._options import Options
 from ._peers.keywords import Keywords
 from ._peers.training import read_train
 from ._progress import Callback
@@ -18,7 +18,7 @@ from ._progress import Progress as Progress  # where pickles of release 0.1 look
 from ._request import Objective, Request
 from ._run import Run
 from ._thread_trainer import ThreadTrainer
-from ._threads import RankThreads
+from ._threads import RankThreads, open_ranks
 from ._trainer import Trainer
 from .callback import TrainingCallback
 
@@ -42,7 +42,7 @@ def train(
 
     options: a dictionary of the command line's options, under any of their names, such as
         {"objective": "binary:logistic", "rounds": 200}.
-    data: the training set, as a Dataset or the path of a file.
+    data: the training set, as a Dataset or the path of a file. For many fits, see `Dataset.bin`.
     num_boost_round: the same as the option "rounds".
     evals: validation sets, as XGBoost takes them: a list of pairs of a Dataset and its name.
     valid: the same, as a list of Datasets or paths, or as a dictionary of them by name.
@@ -79,17 +79,27 @@ def train_as_requested(request: Request, comm: Any) -> Model:
             "the option only_rows would apply to the validation sets too; give each set its own "
             "rows instead, as Dataset(path, only_rows=...)"
         )
-    if request.ranks is None or (is_integer(request.ranks) and request.ranks == 1):
-        with Job(chosen, comm) as job:
-            return _finish(Trainer(job, tables, chosen, request.init_model), request, chosen)
-    if comm is not None or is_true(chosen.value("federated")):
-        raise InputError(
-            "ranks divides one table within this process, so it cannot be used with "
-            + ("the option federated" if comm is None else "comm")
-        )
-    with RankThreads(request.ranks, chosen) as ranks:
-        copies = [chosen, *(_options_of(request) for _ in range(1, request.ranks))]
+    with _ranks_for(request, chosen, comm) as ranks:
+        if isinstance(ranks, Job):
+            return _finish(Trainer(ranks, tables, chosen, request.init_model), request, chosen)
+        copies = [chosen, *(_options_of(request) for _ in range(1, len(ranks.jobs)))]
         return _finish(ThreadTrainer(ranks, tables, copies, request.init_model), request, chosen)
+
+
+def _ranks_for(
+    request: Request, chosen: Options, comm: Any
+) -> AbstractContextManager[Job | RankThreads]:
+    """Collective. Opens the ranks, or borrows those that have the training set's bins."""
+    if request.data._bins is None:
+        return open_ranks(chosen, comm, request.ranks)
+    if request.init_model is not None:
+        raise InputError(
+            "init_model needs the features themselves, so it cannot be used with a binned Dataset; "
+            "give that model's margins to the Dataset instead, or leave out bin()"
+        )
+    bins = request.data._binned("training")
+    bins.check_job(chosen, comm, request.ranks)
+    return bins.borrow()
 
 
 def _options_of(request: Request) -> Options:

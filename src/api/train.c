@@ -63,6 +63,18 @@ stave_status stave_shard_view(const stave_shard *shard, const stave_table *label
     return comm_announce(shard->ranks, shard_view(shard, labelled, rows, count, view));
 }
 
+stave_status stave_shard_view_with_files(const stave_shard *shard, const stave_options *options,
+                                         stave_shard **view) {
+    if (view) *view = NULL;
+    NEED(shard);
+    NEED_ON(shard->ranks, options);
+    NEED_ON(shard->ranks, view);
+    USE_DEVICE(comm_device(shard->ranks));
+    TRY(begin_collective(shard->ranks, options, true));
+    TRY(federated_refuse(shard->ranks, FEATURE_VIEWS));
+    return comm_announce(shard->ranks, shard_view_with_files(shard, options, view));
+}
+
 int64_t stave_shard_rows(const stave_shard *shard) {
     return shard ? shard->rows : 0;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/cv.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "cli/serve.h"
@@ -109,6 +110,7 @@ static stave_status run_steps(run_state *run) {
     TRY(share_status(run, stave_outputs_open(&run->outputs)));
     lap_seconds(run);
     TRY(args->command == STAVE_FOR_TRAIN     ? train(run)
+        : args->command == STAVE_FOR_CV      ? cross_validate(run)
         : args->command == STAVE_FOR_PREDICT ? predict(run)
         : args->command == STAVE_FOR_EVAL    ? evaluate(run)
         : args->command == STAVE_FOR_SERVE   ? serve(run)
@@ -133,8 +135,11 @@ stave_status command_run(stave_job *job, const arguments *args, stave_options *o
     stave_model_free(run.output_model);
     stave_model_free(run.input_model);
     stave_shard_free(run.shard);
+    stave_shard_free(run.viewed);
+    stave_cv_free(run.cv);
     for (int set = 0; set <= args->valid_sets; set++) stave_table_free(run.tables[set]);
     json_decref(run.stats.metrics);
     json_decref(run.stats.validation);
+    json_decref(run.stats.trials);
     return status;
 }

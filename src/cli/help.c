@@ -28,6 +28,11 @@ static const command_help COMMANDS[] = {
      "      --label y --model 'm-{rank}.json'\n"
      "  stave train --connect shop:7400 --identity bank.pem --trust FINGERPRINT \\\n"
      "      --data bank.csv --id id --label y --model bank.json\n"},
+    {STAVE_FOR_CV, "Cross-validates, and searches for the best options.",
+     "stave cv --data FILE --label COLUMN [--folds N | --fold COLUMN] [options]",
+     "  stave cv --data houses.csv --label price --max-depth 4,6,8 --model best.json\n",
+     "  stave cv --data train.csv --label y --fold site --early-stopping 20 \\\n"
+     "      --rounds 1000 --out held-out.csv\n"},
     {STAVE_FOR_PREDICT, "Writes a model's predictions, or their SHAP values, to a CSV file.",
      "stave predict --data FILE --model FILE --out FILE [options]",
      "  stave predict --data new.csv --model m.json --out predictions.csv\n",

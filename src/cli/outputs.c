@@ -27,7 +27,7 @@ static bool would_overwrite(const char *output, named_file file, int ranks) {
 // Lists the command's files, outputs first, and returns the number of outputs. For train and refit,
 // the last output is the new model and the first input is the old one, which it may overwrite.
 static int list_files(const arguments *args, named_file *files, int *count) {
-    const bool train = args->command == STAVE_FOR_TRAIN;
+    const bool train = args->command & (STAVE_FOR_TRAIN | STAVE_FOR_CV);
     *count = 0;
     files[(*count)++] = (named_file){"save-shard", args->save_shard};
     files[(*count)++] = (named_file){"checkpoint", args->checkpoint};
@@ -62,7 +62,8 @@ static bool suggests_other_format(const char *path) {
 
 stave_status outputs_check_own(const arguments *args, int rank, int ranks, bool is_writer,
                                char message[ERROR_BYTES]) {
-    if (args->command == STAVE_FOR_PREDICT && args->out && suggests_other_format(args->out)) {
+    if (args->command & (STAVE_FOR_PREDICT | STAVE_FOR_CV) && args->out &&
+        suggests_other_format(args->out)) {
         (void)snprintf(message, ERROR_BYTES,
                        "--out %.1000s: predictions are written as plain CSV; give the path of a "
                        ".csv file, or /dev/stdout",

@@ -16,6 +16,10 @@ int stats_add_valid_set(run_stats *stats, const char *path, int64_t rows) {
         json_pack("{so? sI s{}}", "data", json_string(path), "rows", (json_int_t)rows, "metrics"));
 }
 
+static json_t *number_or_null(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
 int stats_add_metric(run_stats *stats, const stave_metric *metric) {
     json_t *metrics = stats->metrics;
     if (metric->set)
@@ -24,7 +28,36 @@ int stats_add_metric(run_stats *stats, const stave_metric *metric) {
     if (!json_object_get(metrics, metric->name))
         (void)json_object_set_new(metrics, metric->name, json_array());
     return json_array_append_new(json_object_get(metrics, metric->name),
-                                 isfinite(metric->value) ? json_real(metric->value) : json_null());
+                                 number_or_null(metric->value));
+}
+
+static int add_trial(json_t *list, const stave_trial *trial) {
+    json_t *options = json_object(), *held_out = json_object(), *trained = json_object();
+    int failed = 0;
+    for (int64_t i = 0; i < trial->option_count; i++)
+        failed |= json_object_set_new(options, trial->names[i], json_string(trial->values[i]));
+    for (int64_t i = 0; i < trial->metric_count; i++) {
+        const stave_cv_metric *metric = &trial->best_metrics[i];
+        json_t *folds = json_array();
+        for (int64_t fold = 0; fold < trial->folds; fold++)
+            failed |= json_array_append_new(folds, number_or_null(metric->by_fold[fold]));
+        failed |=
+            json_object_set_new(metric->held_out ? held_out : trained, metric->name,
+                                json_pack("{so so so}", "mean", number_or_null(metric->mean), "std",
+                                          number_or_null(metric->deviation), "folds", folds));
+    }
+    return failed |
+           json_array_append_new(list, json_pack("{so sI so so}", "options", options, "best_round",
+                                                 (json_int_t)trial->best_round, "metrics", held_out,
+                                                 "train_metrics", trained));
+}
+
+int stats_add_trials(run_stats *stats, const stave_cv_result *result) {
+    stats->trials = json_array();
+    int failed = 0;
+    for (int64_t i = 0; i < result->trial_count; i++)
+        failed |= add_trial(stats->trials, result->trials[i]);
+    return failed;
 }
 
 static json_t *describe_traffic_kind(stave_traffic kind) {
@@ -73,7 +106,7 @@ static int add_links(const stave_job *job, json_t *report) {
 // Returns the report as text that the caller frees, or NULL if memory ran out.
 static char *format_report(const stave_job *job, const run_stats *stats, const stave_usage *usage) {
     // clang-format off
-    json_t *report = json_pack("{ss ss sI sI sI sI sf sf sf sf si ss so so sO sO}",
+    json_t *report = json_pack("{ss ss sI sI sI sI sf sf sf sf si ss so so sO sO sO*}",
         "version", stave_version(),
         "command", stats->command,
         "rows", (json_int_t)stats->rows,
@@ -89,7 +122,8 @@ static char *format_report(const stave_job *job, const run_stats *stats, const s
         "exchanged", describe_traffic(&usage[0]),
         "devices", describe_ranks(job, usage),
         "metrics", stats->metrics,
-        "validation", stats->validation);
+        "validation", stats->validation,
+        "trials", stats->trials);
     // clang-format on
     char *text = add_links(job, report) ? NULL : json_dumps(report, JSON_INDENT(2));
     json_decref(report);

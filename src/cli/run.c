@@ -88,8 +88,8 @@ stave_status save_model(run_state *run, const char *pattern) {
 
 stave_status commit_outputs(run_state *run) {
     TRY(stave_outputs_commit(run->outputs, run->job));
-    char *const notes[] = {run->shard_note, run->result_note};
-    for (int i = 0; i < 2; i++) {
+    char *const notes[] = {run->shard_note, run->held_out_note, run->result_note};
+    for (size_t i = 0; i < sizeof notes / sizeof *notes; i++) {
         if (*notes[i] && !run->args->quiet) console_print(run->screen, "wrote %s", notes[i]);
         *notes[i] = '\0';
     }

@@ -21,11 +21,14 @@ typedef struct {
     bool own_report; // in a federated job, each party has its own --report file
     bool checkpoint_saved;
 
-    stave_outputs *outputs;                               // files written under temporary names
-    char shard_note[NOTE_BYTES], result_note[NOTE_BYTES]; // printed once they are renamed
+    stave_outputs *outputs; // files written under temporary names
+    // These are printed once the files are renamed.
+    char shard_note[NOTE_BYTES], held_out_note[NOTE_BYTES], result_note[NOTE_BYTES];
 
     stave_table *tables[1 + MAX_VALID_SETS];
     stave_shard *shard;
+    stave_shard *viewed; // the loaded shard, if `shard` is a view of it
+    stave_cv *cv;
     stave_trainer *trainer;
     stave_model *input_model, *output_model;
     stave_predictor *predictor;

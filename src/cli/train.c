@@ -12,7 +12,7 @@ static void note_signal(int number) {
     signalled = 1;
 }
 
-static int on_round(void *context, const stave_progress *progress) {
+int show_round(void *context, const stave_progress *progress) {
     run_state *run = context;
     console_progress(run->screen, progress);
     for (int64_t i = 0; i < progress->metric_count; i++) {
@@ -27,9 +27,23 @@ static int on_round(void *context, const stave_progress *progress) {
     return 0;
 }
 
-static stave_status make_shard(run_state *run) {
+static stave_status load_shard(run_state *run) {
+    TRY(stave_shard_load(run->job, run->args->load_shard, run->options, &run->shard));
+    int has_files = 0;
+    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++)
+        has_files |= run->args->tables[0][kind] != NULL;
+    TRY(stave_job_any(run->job, has_files, &has_files));
+    if (!has_files) return STAVE_OK;
+    run->viewed = run->shard;
+    return stave_shard_view_with_files(run->viewed, run->options, &run->shard);
+}
+
+stave_status make_shard(run_state *run) {
     const arguments *args = run->args;
-    TRY(args->load_shard ? stave_shard_load(run->job, args->load_shard, run->options, &run->shard)
+    // A table that is only binned needs no labels, and this objective says so.
+    if (args->command == STAVE_FOR_TRAIN && !args->model)
+        TRY(share_status(run, stave_options_set(run->options, "objective", "custom")));
+    TRY(args->load_shard ? load_shard(run)
                          : stave_shard_build(run->tables[0], run->options, &run->shard));
     run->stats.rows = stave_shard_rows(run->shard);
     run->stats.columns = stave_shard_columns(run->shard);
@@ -72,7 +86,7 @@ static stave_status run_with_checkpoints(run_state *run) {
         TRY(stave_trainer_step(run->trainer, NULL, &progress));
         const int64_t round = progress->round;
         finished = progress->finished;
-        const bool failed = on_round(run, progress);
+        const bool failed = show_round(run, progress);
         TRY(stave_job_agree(run->job, failed ? STAVE_ERROR_MEMORY : STAVE_OK,
                             "out of host memory"));
         int stops;
@@ -109,7 +123,7 @@ static stave_status run_without_checkpoints(run_state *run) {
         sigaction(endings[i], NULL, &before[i]);
         if (before[i].sa_handler == SIG_DFL) sigaction(endings[i], &handling, NULL);
     }
-    const stave_status status = stave_trainer_run(run->trainer, on_round, run);
+    const stave_status status = stave_trainer_run(run->trainer, show_round, run);
     for (int i = 0; i < count; i++) sigaction(endings[i], &before[i], NULL);
     return status;
 }

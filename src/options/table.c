@@ -7,7 +7,9 @@
 enum {
     PLAN = STAVE_FOR_PLAN,
     TRAIN_ONLY = STAVE_FOR_TRAIN,
-    TRAIN = TRAIN_ONLY | PLAN,
+    CV = STAVE_FOR_CV,
+    VALIDATED = TRAIN_ONLY | PLAN,
+    TRAIN = VALIDATED | CV,
     PREDICT = STAVE_FOR_PREDICT,
     EVAL = STAVE_FOR_EVAL,
     REFIT = STAVE_FOR_REFIT,
@@ -35,7 +37,8 @@ static const char files[] = "Files", reading[] = "Reading a table", training[] =
                   sampling[] = "Row and column sampling",
                   objective[] = "Objective parameters and class weights",
                   evaluation[] = "Metrics, early stopping and refitting",
-                  predicting[] = "Prediction", models[] = "Converting and inspecting a model",
+                  validating[] = "Cross-validation and search", predicting[] = "Prediction",
+                  models[] = "Converting and inspecting a model",
                   saving[] = "Checkpoints and saved bins",
                   planning[] = "Estimating memory and time", job[] = "Devices and MPI ranks",
                   links[] = "Training and scoring between organisations";
@@ -81,15 +84,16 @@ const option_entry option_table[] = {
       "part-{rank}.csv, each rank reads its own file of columns.",
       ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
     {.about = {"model", "", files, "FILE", "",
-      "The model file, which train writes and the other commands read. For the parts of a "
+      "The model file, which train writes and the other commands read. With it, cv goes on to "
+      "train its best options on all rows. For the parts of a "
       "federated model, put {rank} in the path. To merge the parts that organisations trained "
       "together, give convert this option once for each.",
       HAS_MODEL | SERVE, AGREE_NEVER, true, NULL, HAS_MODEL | SERVE}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
-      "The file to write: a CSV file of predictions for predict, the new model for refit and "
-      "convert, or the private key and its certificate for identity.",
-      PREDICT | REFIT | CONVERT | IDENTITY, AGREE_NEVER, true, NULL,
-      PREDICT | REFIT | CONVERT | IDENTITY}},
+      "The file to write: a CSV file of predictions for predict and cv, the new model for refit "
+      "and convert, or the private key and its certificate for identity.",
+      PREDICT | CV | REFIT | CONVERT | IDENTITY, AGREE_NEVER, true, NULL,
+      PREDICT | CV | REFIT | CONVERT | IDENTITY}},
     {.about = {"init-model", "xgb-model", files, "FILE", "",
       "A model to continue training. It gains --rounds more rounds, and the result is written to "
       "--model.",
@@ -97,27 +101,27 @@ const option_entry option_table[] = {
     {.about = {"valid", "valid-data valid-data-file valid-filenames test test-data test-data-file",
       files, "FILE", "",
       "A validation table with the same columns as --data. Repeat the option for several.",
-      TRAIN, AGREE_NEVER, true, NULL, TRAIN}},
+      VALIDATED, AGREE_NEVER, true, NULL, VALIDATED}},
     {.about = {"valid-label-file", "", files, "FILE", "",
       "The labels of a validation table, in the same form as --label-file. Give it once for each "
       "--valid, in the same order.",
-      TRAIN, AGREE_NEVER, true, NULL, RARE}},
+      VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid-weight-file", "", files, "FILE", "",
       "The row weights of a validation table, in the same form as --weight-file. Give it once for "
       "each --valid, in the same order.",
-      TRAIN, AGREE_NEVER, true, NULL, RARE}},
+      VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid-group-file", "", files, "FILE", "",
       "The query sizes of a validation table, in the same form as --group-file. Give it once for "
       "each --valid, in the same order.",
-      TRAIN, AGREE_NEVER, true, NULL, RARE}},
+      VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid-margin-file", "", files, "FILE", "",
       "The starting margins of a validation table, in the same form as --margin-file. Give it "
       "once for each --valid, in the same order.",
-      TRAIN, AGREE_NEVER, true, NULL, RARE}},
+      VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid-only-rows", "", files, "FILE", "",
       "The IDs of the rows to keep of a validation table, in the same form as --only-rows. Give it "
       "once for each --valid, in the same order.",
-      TRAIN, AGREE_NEVER, true, NULL, RARE}},
+      VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"config", "config-file", files, "FILE", "",
       "A file of options, as key = value lines or a JSON object. The command line overrides it.",
       ALL | SERVE, AGREE_NEVER, true, NULL, TRAIN_ONLY}},
@@ -142,13 +146,14 @@ const option_entry option_table[] = {
       TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"save-shard", "", saving, "FILE", "",
       "Saves each rank's binned columns (its shard), so that later jobs can skip reading and "
-      "binning. With several ranks, put {rank} in the path. Without --model, the job saves the "
-      "shards and does not train.",
-      TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
+      "binning. With several ranks, put {rank} in the path. Without --model, train saves the "
+      "shards and does nothing more, and the table needs no labels.",
+      TRAIN_ONLY | CV, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"load-shard", "", saving, "FILE", "",
       "Trains on the shards that --save-shard wrote, instead of --data. The job needs as many "
-      "ranks as the one that saved them.",
-      TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
+      "ranks as the one that saved them. --label-file, --weight-file and the like replace what the "
+      "shards hold.",
+      TRAIN_ONLY | CV, AGREE_NEVER, true, NULL, RARE}},
 
     {{"label", "label-column", reading, "COLUMN", "",
       "The column to predict, by name or by index from 0. A list, such as a,b, gives one model "
@@ -160,6 +165,10 @@ const option_entry option_table[] = {
     {{"group", "group-column group-id query-column query query-id", reading, "COLUMN", "",
       "For ranking, the column of each row's query ID.",
       LABELLED, AGREE_NEVER, false, NULL, LABELLED}, TEXT(group)},
+    {{"fold", "fold-column", reading, "COLUMN", "",
+      "For cv, the column of each row's fold, as numbers or words. train only keeps it out of the "
+      "features, and in any saved shards.",
+      TRAIN, AGREE_NEVER, false, NULL, CV}, TEXT(fold)},
     {{"margin", "base-margin init-score", reading, "COLUMNS", "",
       "The column that holds each row's starting margin (XGBoost's base_margin). For a "
       "multi-class model, give one column for each class, separated by commas.",
@@ -309,7 +318,7 @@ const option_entry option_table[] = {
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, REAL(min_gain, 0, INFINITY)},
     {{"seed", "random-state random-seed", training, "N", "0",
       "The random seed, for sampling rows and columns and for rounding gradients to integers.",
-      FITTING, AGREE_ALWAYS, false, NULL, TRAIN_ONLY}, INTEGER(seed, 0, INFINITY)},
+      FITTING, AGREE_ALWAYS, false, NULL, TRAIN_ONLY | CV}, INTEGER(seed, 0, INFINITY)},
     {{"histogram-memory", "histogram-pool-size hist-pool-size", training, "MIB", "0",
       "The memory that each rank may use for histograms, in MiB. With 0, Stave chooses it for the "
       "device. It affects speed, and never changes the model.",
@@ -411,7 +420,7 @@ const option_entry option_table[] = {
       "The constant c of the Fair loss, in the label's units. The loss is about quadratic for "
       "smaller errors, and about linear for larger ones.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(fair_c, 0, INFINITY), .above_low = true},
-    {{"quantile", "quantile-alpha", objective, "X", "0.5",
+    {{"quantile", "quantile-alpha", objective, "LIST", "0.5",
       "The quantile that reg:quantileerror predicts, such as 0.9 for the 90th percentile. An "
       "ascending list, such as 0.1,0.5,0.9, gives one model with an output for each.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(quantile, 0, 1), .above_low = true,
@@ -455,7 +464,7 @@ const option_entry option_table[] = {
     {{"metric", "eval-metric metrics metric-types", evaluation, "NAMES", "",
       "The metrics to report, separated by commas: rmse, mae, logloss, error, auc, aucpr, "
       "ndcg@10, map@10 and others. The default is the objective's own metric.",
-      TRAIN | EVAL, AGREE_ALWAYS, false, NULL, TRAIN_ONLY | EVAL}, TEXT(metric)},
+      TRAIN | EVAL, AGREE_ALWAYS, false, NULL, TRAIN_ONLY | CV | EVAL}, TEXT(metric)},
     {{"eval-at", "ndcg-eval-at ndcg-at map-eval-at map-at", evaluation, "LIST", "",
       "The cut-offs for an ndcg or map metric that has no @. For example, --metric ndcg --eval-at "
       "1,3 reports ndcg@1 and ndcg@3.",
@@ -469,8 +478,9 @@ const option_entry option_table[] = {
       "early-stopping-rounds early-stopping-round n-iter-no-change",
       evaluation, "N", "0",
       "Stops when the last --metric on the last --valid table has not improved for this many "
-      "rounds, and keeps the trees up to the best round; 0 turns it off.",
-      TRAIN, AGREE_ALWAYS, false, NULL, TRAIN_ONLY}, INTEGER(early_stopping, 0, INT32_MAX)},
+      "rounds, and keeps the trees up to the best round; 0 turns it off. cv watches that "
+      "metric's mean over the folds.",
+      TRAIN, AGREE_ALWAYS, false, NULL, TRAIN_ONLY | CV}, INTEGER(early_stopping, 0, INT32_MAX)},
     {{"first-metric-only", "", evaluation, "WORD", "no",
       "Whether early stopping watches the first --metric instead of the last.",
       TRAIN, AGREE_ALWAYS, false, switches, RARE}, CHOICE(first_metric_only)},
@@ -478,6 +488,23 @@ const option_entry option_table[] = {
       "How much of each leaf's old value refit keeps. With 0.9, the new value is 90% of the old "
       "one plus 10% of the value fitted to the new rows.",
       REFIT, AGREE_ALWAYS, false, NULL, REFIT}, REAL(refit_decay, 0, 1)},
+
+    {{"folds", "nfold n-splits", validating, "N", "5",
+      "The number of folds. Each holds out whole queries, if the rows have them.",
+      CV, AGREE_ALWAYS, false, NULL, CV}, INTEGER(folds, 2, MAX_FOLDS)},
+    {{"stratified", "", validating, "WORD", "auto",
+      "Whether each fold gets an equal share of each class. auto means yes if there are classes.",
+      CV, AGREE_ALWAYS, false, toggles, RARE}, CHOICE(stratified)},
+    {{"shuffle", "", validating, "WORD", "yes",
+      "Whether rows go to the folds at random. With no, each fold takes consecutive rows.",
+      CV, AGREE_ALWAYS, false, switches, RARE}, CHOICE(shuffle)},
+    {{"fold-seed", "", validating, "N", "auto",
+      "The random seed for the folds and for --trials. auto means the same as --seed.",
+      CV, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(fold_seed, 0, INFINITY)},
+    {{"trials", "", validating, "N", "0",
+      "Options may have several values, as in --max-depth 4,6,8, and cv then tries every "
+      "combination. With this option, it tries only a random sample of N combinations.",
+      CV, AGREE_ALWAYS, false, NULL, CV}, INTEGER(trials, 0, MAX_TRIALS)},
 
     {{"output", "", predicting, "WORD", "value",
       "What to write for each row: value is the prediction or probability, margin is the raw "

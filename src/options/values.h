@@ -20,7 +20,8 @@ typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT } text_format_option;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_option;
 typedef enum { KEY_BITS_2048, KEY_BITS_3072 } key_bits_option;
 
-enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 128 };
+enum { MAX_BINS = 65536, MAX_LEAVES = 1 << 17, MAX_OPTIONS = 192 };
+enum { MAX_FOLDS = 1000, MAX_TRIALS = 100000 };
 enum { OPTION_AUTO = INT32_MIN }; // the value of a number whose default is "auto", until it is set
 
 enum { MAX_LISTED_NUMBERS = 256 };
@@ -34,7 +35,7 @@ typedef struct {
 struct stave_options {
     // Reading a file. Text is owned, and NULL where it was not given.
     char *label, *weight, *id; // a column's name, or its index from 0
-    char *group, *margin;
+    char *group, *margin, *fold;
     char *event, *label_lower_bound, *label_upper_bound;
     char *label_file, *weight_file, *group_file, *margin_file;
     char *ignore, *categorical, *numeric; // comma-separated columns
@@ -84,6 +85,11 @@ struct stave_options {
     int first_metric_only;
     int64_t early_stopping;
     double refit_decay;
+
+    // Cross-validation.
+    int64_t folds, fold_seed, trials;
+    int stratified; // a toggle_option
+    int shuffle;
 
     // Prediction.
     int output; // a stave_output

@@ -40,6 +40,10 @@ def write_tables(folder):
     write_rows(
         folder / "patients.csv", [a[1:] + b[2:] for a, b in zip(outcomes, rows, strict=True)]
     )
+    patients = [[*row, row[0] % 3] for row in rows[1:]]
+    write_rows(folder / "patients.csv", [[*rows[0], "hospital"], *patients])
+    traits = [[row[0], row[3], row[5]] for row in rows[1:]]
+    write_rows(folder / "traits.csv", [["id", "height", "glucose"], *traits])
     for stem in ("party", "part"):
         write_parties(folder, stem, cut(rows, ["y", *names[:4]], names[4:]), 0)
 

@@ -9,7 +9,7 @@
 
 // In the order of their STAVE_FOR_* bits.
 static const char *const COMMANDS[] = {"train",   "predict", "eval",     "refit", "convert",
-                                       "inspect", "plan",    "identity", "serve"};
+                                       "inspect", "plan",    "identity", "serve", "cv"};
 
 int command_named(const char *name) {
     for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
@@ -135,6 +135,29 @@ static void refuse_together(arguments *args, const char *name, const char *other
         usage_error(&args->settings, 0, "--%s cannot be used with --%s", name, other);
 }
 
+// A shard is already read and binned. Of the options for reading a table, which are in --label's
+// group, it takes only files of labels and the like, and those that apply to a table of labels.
+static void refuse_reading_options(arguments *args) {
+    static const char for_label_table[] = " label event label-lower-bound label-upper-bound weight "
+                                          "group margin fold id missing header ";
+    const bool has_label_table = value_of(args, "label-file") &&
+                                 (value_of(args, "label") || value_of(args, "label-upper-bound"));
+    const stave_option *option, *label;
+    (void)stave_option_find("label", &label);
+    for (int i = 0; (option = stave_option_at(i)); i++) {
+        if (option->group != label->group || !value_of(args, option->name)) continue;
+        if (value_of(args, "only-rows") &&
+            (!strcmp(option->name, "only-rows") || !strcmp(option->name, "id")))
+            continue;
+        char word[64];
+        (void)snprintf(word, sizeof word, " %s ", option->name);
+        const bool applies = strstr(for_label_table, word);
+        if (applies ? !has_label_table : !strstr(option->name, "-file"))
+            usage_error(&args->settings, 0, "--%s cannot be used with --load-shard%s", option->name,
+                        applies ? ", unless --label-file and --label give a table of labels" : "");
+    }
+}
+
 static void collect_checkpoints_and_shards(arguments *args) {
     args->checkpoint = get_path(
         args, "checkpoint", value_of(args, "resume") || value_of(args, "checkpoint-every"), false);
@@ -144,15 +167,8 @@ static void collect_checkpoints_and_shards(arguments *args) {
     args->load_shard = value_of(args, "load-shard");
     refuse_together(args, "load-shard", "data");
     refuse_together(args, "load-shard", "init-model");
-    refuse_together(args, "only-rows", "load-shard");
     refuse_together(args, "save-shard", "init-model");
-    // A shard is already read and binned, so the options for reading a table, which are in
-    // --label's group, can apply only to validation tables.
-    const stave_option *option, *label;
-    (void)stave_option_find("label", &label);
-    for (int i = 0; (option = stave_option_at(i)); i++)
-        if (option->group == label->group && (!args->valid_sets || strstr(option->name, "-file")))
-            refuse_together(args, option->name, "load-shard");
+    if (args->load_shard && !args->valid_sets) refuse_reading_options(args);
     if (args->federated && args->checkpoint)
         usage_error(
             &args->settings, 0,
@@ -200,7 +216,8 @@ void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES]
     collect_tables(args, valid_file_counts);
     collect_checkpoints_and_shards(args);
     const bool parts = args->federated || command == STAVE_FOR_CONVERT;
-    args->model = get_path(args, "model", command != STAVE_FOR_PLAN && !args->save_shard, parts);
+    args->model = get_path(
+        args, "model", !(command & (STAVE_FOR_PLAN | STAVE_FOR_CV)) && !args->save_shard, parts);
     // In a federated job only the label holder needs --out. That is checked later, because the
     // model says which party it is.
     args->out = get_path(args, "out",
@@ -211,7 +228,8 @@ void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES]
     args->init_model = get_path(args, "init-model", false, args->federated);
     args->to = get_value(args, "to", command == STAVE_FOR_CONVERT);
     args->first_round = get_count(args, "first-round", 0, 0);
-    args->rounds = command == STAVE_FOR_TRAIN ? -1 : get_count(args, "rounds", 0, -1);
+    args->rounds =
+        command & (STAVE_FOR_TRAIN | STAVE_FOR_CV) ? -1 : get_count(args, "rounds", 0, -1);
     args->config = args->settings.file;
     args->device = value_of(args, "device");
     args->timeout = value_of(args, "timeout");
@@ -219,7 +237,8 @@ void arguments_collect(arguments *args, const int valid_file_counts[TABLE_FILES]
     // Without a validation set, compute metrics on the training rows, so that the progress lines
     // show a metric even for ranking objectives.
     const char *train_metric = value_of(args, "train-metric");
-    const bool validates = args->valid_sets || value_of(args, "valid-rows");
+    const bool validates =
+        command == STAVE_FOR_CV || args->valid_sets || value_of(args, "valid-rows");
     if (!validates && (!train_metric || !strcasecmp(train_metric, "auto")))
         (void)stave_options_set(options, "train-metric", "yes");
 }

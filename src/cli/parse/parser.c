@@ -16,7 +16,7 @@ typedef struct {
 } parser;
 
 static const char command_list[] =
-    "train, predict, eval, refit, convert, inspect, plan, identity or serve";
+    "train, cv, predict, eval, refit, convert, inspect, plan, identity or serve";
 
 static bool equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
@@ -235,6 +235,14 @@ static bool apply_program_setting(parser *state, const setting *given) {
     return true;
 }
 
+// Whether the commas in a setting can only separate values for cv to try.
+static bool lists_values(const setting *given, int command) {
+    const stave_option *option = given->option;
+    return command == STAVE_FOR_CV && option && !option->command_line &&
+           strchr(given->value, ',') &&
+           (option->choices || equal(option->argument, "N") || equal(option->argument, "X"));
+}
+
 // Applies an option that may be repeated only with the same value.
 static void apply_single_value(parser *state, setting *given) {
     const stave_option *option = given->option;
@@ -245,7 +253,8 @@ static void apply_single_value(parser *state, setting *given) {
             usage_error(state->settings, given->line,
                         "--%s is given twice, as \"%.200s\" and \"%.200s\"; keep one of them",
                         option ? option->name : given->name, items[i].value, given->value);
-    if (!(option && option->command_line) &&
+    given->searched = lists_values(given, state->args->command);
+    if (!(option && option->command_line) && !given->searched &&
         stave_options_set(state->options, given->name, given->value))
         usage_error(state->settings, given->line, "%s", stave_last_error());
     else

@@ -13,6 +13,7 @@ typedef struct {
     int line;                   // its line in the --config file, or 0 on the command line
     const stave_option *option; // NULL if the option table has no such name
     bool applied;               // the parser accepted it as its option's one value
+    bool searched;              // for cv, it is a list of values to try
 } setting;
 
 // Initialise it with zeros. It owns the names and values.

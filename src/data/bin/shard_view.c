@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "data/bin/shard.h"
+#include "data/read/subset/binned_rows.h"
+#include "data/table/reader.h"
 
 // Takes each field from `given` if that has it, and otherwise from the shard. The copy is shallow.
 static labelled_rows combine(labelled_rows own, const labelled_rows *given) {
@@ -12,6 +14,7 @@ static labelled_rows combine(labelled_rows own, const labelled_rows *given) {
         own.labels = given->labels;
         own.origin = given->origin;
     }
+    if (given->folds.values) own.folds = given->folds;
     if (given->weights) own.weights = given->weights;
     if (given->group_start) {
         own.group_start = given->group_start;
@@ -51,15 +54,15 @@ static stave_status keep_rows(labelled_rows *meta, const int64_t *rows, int64_t 
     return status;
 }
 
-static stave_status make_view(const shard *data, const table *labelled, const int64_t *rows,
+static stave_status make_view(const shard *data, const labelled_rows *labelled, const int64_t *rows,
                               int64_t count, shard **out) {
     if (labelled && labelled->rows != data->rows)
-        return FAIL(STAVE_ERROR_INPUT, "%s has %lld rows, but %lld were binned",
-                    labelled->meta.origin, (long long)labelled->rows, (long long)data->rows);
+        return FAIL(STAVE_ERROR_INPUT, "%s has %lld rows, but %lld were binned", labelled->origin,
+                    (long long)labelled->rows, (long long)data->rows);
     TRY(ALLOCATE(*out, 1));
     **out = *data;
     (*out)->viewed = shard_bins_owner(data);
-    const labelled_rows meta = labelled ? combine(data->meta, &labelled->meta) : data->meta;
+    const labelled_rows meta = labelled ? combine(data->meta, labelled) : data->meta;
     TRY(labelled_rows_copy(&(*out)->meta, &meta));
     return rows ? keep_rows(&(*out)->meta, rows, count) : STAVE_OK;
 }
@@ -68,19 +71,67 @@ static stave_status make_view(const shard *data, const table *labelled, const in
 static stave_status check_same_rows(comm *ranks, const int64_t *rows, int64_t count) {
     uint64_t sum = 0;
     for (int64_t i = 0; rows && i < count; i++) sum += random_draw(0, (uint64_t)rows[i]);
-    int64_t bounds[] = {(int64_t)(sum >> 1), -(int64_t)(sum >> 1)};
-    TRY(comm_max_host(ranks, bounds, 2));
-    return comm_agree(ranks, bounds[0] == -bounds[1]
-                                 ? STAVE_OK
-                                 : FAIL(STAVE_ERROR_INPUT, "the ranks chose different subsets; "
-                                                           "every rank must list the same rows"));
+    return comm_check_alike(
+        ranks, sum, "the ranks chose different subsets; every rank must list the same rows");
 }
 
 stave_status shard_view(const shard *data, const table *labelled, const int64_t *rows,
                         int64_t count, shard **out) {
     *out = NULL;
-    stave_status status = comm_agree(data->ranks, make_view(data, labelled, rows, count, out));
+    stave_status status = comm_agree(
+        data->ranks, make_view(data, labelled ? &labelled->meta : NULL, rows, count, out));
     if (!status) status = check_same_rows(data->ranks, rows, count);
+    if (!status) return STAVE_OK;
+    shard_free(*out);
+    *out = NULL;
+    return status;
+}
+
+// ---- From files ----
+
+// `pointer` is the address of an array, which may be NULL, of `lists` lists with `size` bytes for
+// each kept row. The rows that were left out get zeros.
+static stave_status spread_items(const int64_t *order, int64_t kept, int64_t rows, void *pointer,
+                                 int64_t lists, size_t size) {
+    char *before, *after;
+    memcpy((void *)&before, pointer, sizeof before);
+    if (!before) return STAVE_OK;
+    TRY(host_allocate((void *)&after, lists * rows, size));
+    for (int64_t list = 0; list < lists; list++)
+        for (int64_t i = 0; i < kept; i++)
+            memcpy(after + (list * rows + order[i]) * size, before + (list * kept + i) * size,
+                   size);
+    free(before);
+    memcpy(pointer, (void *)&after, sizeof after);
+    return STAVE_OK;
+}
+
+// Puts back the rows that a table left out. Each joins the query of a row beside it.
+static stave_status spread_rows(labelled_rows *meta, const int64_t *order, int64_t rows) {
+    const int64_t kept = meta->rows;
+    TRY(spread_items(order, kept, rows, (void *)&meta->labels.values, 1,
+                     label_columns(&meta->labels) * sizeof(double)));
+    TRY(spread_items(order, kept, rows, (void *)&meta->folds.values, 1, sizeof(double)));
+    TRY(spread_items(order, kept, rows, (void *)&meta->weights, 1, sizeof(float)));
+    TRY(spread_items(order, kept, rows, (void *)&meta->margins, meta->margin_outputs,
+                     sizeof(double)));
+    for (int64_t query = 1; query <= meta->groups; query++)
+        meta->group_start[query] = query < meta->groups ? order[meta->group_start[query]] : rows;
+    meta->rows = rows;
+    return STAVE_OK;
+}
+
+stave_status shard_view_with_files(const shard *data, const stave_options *options, shard **out) {
+    *out = NULL;
+    table *files;
+    const binned_rows binned = {&shard_bins_owner(data)->meta, &data->ids,
+                                data->schema.variants != NULL};
+    TRY(table_open_beside_bins(binned, options, &files));
+    const int64_t *order = files->reader->order;
+    stave_status status = order ? spread_rows(&files->meta, order, data->rows) : STAVE_OK;
+    if (!status) status = make_view(data, &files->meta, order, files->rows, out);
+    table_free(files);
+    status = comm_agree(data->ranks, status);
     if (!status) return STAVE_OK;
     shard_free(*out);
     *out = NULL;

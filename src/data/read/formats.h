@@ -19,6 +19,9 @@ stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_opt
 stave_status table_open_files(comm *ranks, table_paths paths, const stave_options *options,
                               table **out);
 
+// table_open(), for a reader that is already open on every rank. It frees the reader if it fails.
+stave_status table_open_reader(table_reader *reader, const stave_options *options, table **out);
+
 // The steps of opening a table that a caller may replace.
 typedef struct {
     comm *table_ranks; // the job that the table will belong to: the whole job, or comm_alone()
@@ -49,6 +52,7 @@ static inline bool reader_is_text(const table_reader *reader) {
 // The roles that the options give to one rank's fields.
 typedef struct {
     int64_t roles[ROLES];
+    int64_t fold;          // the field of --fold
     int64_t copies[ROLES]; // unnamed fields that get the role if they equal another rank's
     bool *excluded;        // by field; the caller frees it
 } field_plan;
@@ -56,6 +60,9 @@ typedef struct {
 // Collective, except for a side file. It also sets the reader's margin fields.
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan);
+// The reader's first pass over the fields of a plan. A column of folds takes a pass of its own.
+stave_status read_planned_fields(table_reader *reader, const int64_t roles[ROLES], int64_t fold,
+                                 row_metadata *metadata);
 // The number of leading fields that are row indexes, which pandas and R write without a name.
 int64_t index_fields(const table_reader *reader);
 

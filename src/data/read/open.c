@@ -140,7 +140,7 @@ static stave_status exclude_copies(opening *job) {
             job->plan.excluded[job->reader->use.label_fields[k]] |= copy;
         job->plan.roles[role] = copy ? field : NO_FIELD;
         row_metadata_clear(&job->metadata);
-        TRY(job->reader->ops->first_pass(job->reader, job->plan.roles, &job->metadata));
+        TRY(read_planned_fields(job->reader, job->plan.roles, job->plan.fold, &job->metadata));
     }
     return STAVE_OK;
 }
@@ -171,7 +171,8 @@ static stave_status read_rows(opening *job) {
     const file_use use = {.shared = !paths_have_rank(job->paths) && job->ranks == job->all,
                           .block_bytes = job->block_bytes};
     stave_status status = survival_list_columns(job->options);
-    if (!status) status = open_files(job->ranks, job->paths, job->options, use, &job->reader);
+    if (!status && !job->reader)
+        status = open_files(job->ranks, job->paths, job->options, use, &job->reader);
     if (!status) status = name_table(job);
     if (!status) status = check_options(job);
     for (int64_t i = 0; !status && i < job->paths.count; i++)
@@ -189,7 +190,8 @@ static stave_status read_rows(opening *job) {
     if (!status) status = several_finish_plan(reader, &job->plan);
     TRY(comm_agree(job->all, status));
     if (reader->shared) TRY(check_same_plan(job));
-    TRY(comm_agree(job->all, reader->ops->first_pass(reader, job->plan.roles, &job->metadata)));
+    TRY(comm_agree(job->all,
+                   read_planned_fields(reader, job->plan.roles, job->plan.fold, &job->metadata)));
     return reader->shared ? STAVE_OK : comm_agree(job->ranks, exclude_copies(job));
 }
 
@@ -270,6 +272,7 @@ static stave_status share_row_fields(opening *job, table *data) {
     const row_metadata metadata = job->metadata;
     job->metadata = (row_metadata){.margins = metadata.margins};
     data->meta.labels = metadata.labels;
+    data->meta.folds = metadata.folds;
     data->meta.weights = metadata.weights;
     data->meta.group_start = metadata.group_start;
     data->meta.groups = metadata.groups;
@@ -289,14 +292,18 @@ static stave_status share_row_fields(opening *job, table *data) {
     TRY(table_share_groups(data));
     if (!apart) return STAVE_OK;
     TRY(table_share_labels(data));
+    TRY(table_share_folds(data));
     TRY(table_share_weights(data));
     return table_share_margins(data);
 }
 
-static stave_status open_table(comm *ranks, table_paths paths, const stave_options *options,
-                               const open_hooks *hooks, int64_t block_bytes, table **out) {
+// `reader` is NULL unless it takes the place of the paths.
+static stave_status open_table(comm *ranks, table_paths paths, table_reader *reader,
+                               const stave_options *options, const open_hooks *hooks,
+                               int64_t block_bytes, table **out) {
     stave_options own;
-    opening job = {hooks->table_ranks, ranks, hooks, &own, paths, .block_bytes = block_bytes};
+    opening job = {hooks->table_ranks,         ranks,           hooks, &own, paths,
+                   .block_bytes = block_bytes, .reader = reader};
     table *data = NULL;
     stave_status status = options_copy(&own, options);
     if (!status) status = prepare_reader(&job);
@@ -321,7 +328,7 @@ static stave_status open_table(comm *ranks, table_paths paths, const stave_optio
 
 stave_status table_open_with(comm *job, table_paths paths, const stave_options *options,
                              const open_hooks *hooks, table **out) {
-    return open_table(job, paths, options, hooks, TEXT_BLOCK_BYTES, out);
+    return open_table(job, paths, NULL, options, hooks, TEXT_BLOCK_BYTES, out);
 }
 
 static open_hooks usual_hooks(comm *ranks) {
@@ -331,7 +338,13 @@ static open_hooks usual_hooks(comm *ranks) {
 stave_status table_open_in_blocks(comm *ranks, const char *path, const stave_options *options,
                                   int64_t block_bytes, table **out) {
     const open_hooks hooks = usual_hooks(ranks);
-    return open_table(ranks, (table_paths){&path, 1}, options, &hooks, block_bytes, out);
+    return open_table(ranks, (table_paths){&path, 1}, NULL, options, &hooks, block_bytes, out);
+}
+
+stave_status table_open_reader(table_reader *reader, const stave_options *options, table **out) {
+    const open_hooks hooks = usual_hooks(reader->ranks);
+    return open_table(reader->ranks, (table_paths){(const char **)&reader->path, 1}, reader,
+                      options, &hooks, TEXT_BLOCK_BYTES, out);
 }
 
 stave_status table_open_files(comm *ranks, table_paths paths, const stave_options *options,

@@ -14,9 +14,10 @@
 #include "data/read/survival_columns.h"
 #include "data/table/column_choice.h"
 
-enum { ROLE_MARGIN = ROLES, ROLE_IGNORED };
+enum { ROLE_MARGIN = ROLES, ROLE_FOLD, ROLE_IGNORED };
 
-static const char *const option_names[] = {"label", "weight", "id", "group", "margin", "ignore"};
+static const char *const option_names[] = {"label",  "weight", "id",    "group",
+                                           "margin", "fold",   "ignore"};
 
 // A field, over all files.
 typedef struct {
@@ -163,7 +164,7 @@ static stave_status assign(all_fields *all, int role, int64_t field) {
         return FAIL(STAVE_ERROR_USAGE, "--label and --%s are the same column; give each its own",
                     option_names[role]);
     if (role != ROLE_MARGIN) {
-        plan->roles[role] = field;
+        *(role == ROLE_FOLD ? &plan->fold : &plan->roles[role]) = field;
         return STAVE_OK;
     }
     table_reader *reader = all->reader;
@@ -205,7 +206,7 @@ static stave_status assign_indexed(all_fields *all, int role, int64_t index) {
     if (role == ROLE_ID) return assign(all, role, known->field);
     all->label_copies += role == ROLE_LABEL;
     if (role == ROLE_LABEL) return add_label_field(all, known->field, &all->plan->copies[role]);
-    if (role != ROLE_MARGIN) all->plan->copies[role] = known->field;
+    if (role < ROLES) all->plan->copies[role] = known->field;
     return STAVE_OK;
 }
 
@@ -259,6 +260,7 @@ static stave_status refuse_for_libsvm(const char *path, const stave_options *opt
                          : options->weight ? "weight (but --weight-file does)"
                          : options->group  ? "group (but qid: and --group-file do)"
                          : options->margin ? "margin (but --margin-file does)"
+                         : options->fold   ? "fold (but a column of a --label-file does)"
                          : options->id     ? "id"
                          : options->ignore ? "ignore"
                                            : NULL;
@@ -294,6 +296,7 @@ static stave_status resolve_all(all_fields *all, const stave_options *options) {
     TRY(resolve_labels(all, options->label));
     for (int role = ROLE_LABEL + 1; role < ROLES; role++)
         if (texts[role]) TRY(resolve(all, role, texts[role]));
+    if (options->fold) TRY(resolve(all, ROLE_FOLD, options->fold));
     TRY(resolve_list(all, ROLE_MARGIN, options->margin));
     if (reader->use.margin_count && reader->use.margin_count != all->margins_listed)
         return FAIL(STAVE_ERROR_USAGE,
@@ -307,6 +310,7 @@ static stave_status resolve_all(all_fields *all, const stave_options *options) {
 stave_status plan_fields(table_reader *reader, const char *origin, const stave_options *options,
                          field_plan *plan) {
     for (int role = 0; role < ROLES; role++) plan->roles[role] = plan->copies[role] = NO_FIELD;
+    plan->fold = NO_FIELD;
     all_fields all = {.reader = reader, .origin = origin, .options = options, .plan = plan};
     stave_status status = gather_fields(&all);
     if (!status) status = resolve_all(&all, options);
@@ -315,4 +319,35 @@ stave_status plan_fields(table_reader *reader, const char *origin, const stave_o
     free((void *)all.names);
     name_index_clear(&all.by_name);
     return agree(reader, status);
+}
+
+// The folds are read first, and as labels, which may be numbers or words.
+static stave_status read_fold_column(table_reader *reader, int64_t id, int64_t fold,
+                                     row_metadata *found) {
+    int64_t roles[ROLES] = NO_ROLES;
+    roles[ROLE_LABEL] = fold;
+    if (reader->parts) roles[ROLE_ID] = id; // by which their rows are joined
+    const int64_t label_count = reader->use.label_count;
+    reader->use.label_count = 0;
+    // The next pass gives the same warnings.
+    comm_mute_warnings(true);
+    const stave_status status = reader->ops->first_pass(reader, roles, found);
+    comm_mute_warnings(false);
+    reader->use.label_count = label_count;
+    row_ids_forget(&reader->row_ids);
+    return status;
+}
+
+stave_status read_planned_fields(table_reader *reader, const int64_t roles[ROLES], int64_t fold,
+                                 row_metadata *metadata) {
+    if (fold == NO_FIELD) return reader->ops->first_pass(reader, roles, metadata);
+    row_metadata folds = {0};
+    stave_status status = read_fold_column(reader, roles[ROLE_ID], fold, &folds);
+    if (!status) status = reader->ops->first_pass(reader, roles, metadata);
+    if (!status && folds.rows != metadata->rows)
+        status = FAIL(STAVE_ERROR_INPUT, "%s changed while it was being read", reader->path);
+    metadata->folds = folds.labels;
+    folds.labels = (table_labels){0};
+    row_metadata_clear(&folds);
+    return status;
 }

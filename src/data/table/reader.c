@@ -12,6 +12,7 @@
 
 void row_metadata_clear(row_metadata *metadata) {
     labels_clear(&metadata->labels);
+    labels_clear(&metadata->folds);
     free(metadata->weights);
     free(metadata->group_start);
     free(metadata->margins);

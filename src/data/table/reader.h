@@ -37,6 +37,7 @@ typedef enum {
 typedef struct {
     int64_t rows;
     table_labels labels;
+    table_labels folds; // from read_fold_column()
     float *weights;
     int64_t *group_start, groups;
     double *margins; // row-major

@@ -162,6 +162,7 @@ static stave_status run_join(label_join *join) {
                               &(stave_options){0}));
     labels_clear(&metadata->labels);
     metadata->labels = found->labels;
+    if (found->folds.values) metadata->folds = found->folds;
     if (found->weights) metadata->weights = found->weights;
     if (found->margins) {
         metadata->margins = found->margins;

@@ -38,14 +38,20 @@ static bool lacks_margin(const row_metadata *metadata, int64_t row) {
 stave_status refuse_missing_values(table_reader *reader, const row_metadata *metadata,
                                    const int64_t *source, const row_filter *filter,
                                    const stave_options *options) {
-    for (int64_t row = 0; (metadata->weights || metadata->margins) && row < metadata->rows; row++) {
+    const double *folds = metadata->folds.values;
+    for (int64_t row = 0; (metadata->weights || metadata->margins || folds) && row < metadata->rows;
+         row++) {
+        const bool margin = lacks_margin(metadata, row), fold = folds && isnan(folds[row]);
         const bool weight = metadata->weights && isnan(metadata->weights[row]);
-        if (!filter_keeps(filter, row) || !(weight || lacks_margin(metadata, row))) continue;
+        if (!filter_keeps(filter, row) || !(weight || margin || fold)) continue;
         char place[PLACE_BYTES];
         reader_locate_row(reader, source ? source[row] : row, place, sizeof place);
-        const char *file = weight ? options->weight_file : options->margin_file;
+        const char *file = weight ? options->weight_file : margin ? options->margin_file : NULL;
         return FAIL(STAVE_ERROR_INPUT, "%s: the %s is missing%s%s", place,
-                    weight ? "weight" : "margin", file ? " in " : "", file ? file : "");
+                    weight   ? "weight"
+                    : margin ? "margin"
+                             : "fold",
+                    file ? " in " : "", file ? file : "");
     }
     return STAVE_OK;
 }

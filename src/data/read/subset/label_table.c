@@ -42,9 +42,10 @@ static bool fills_role(const table_reader *reader, const char *columns) {
 }
 
 // The roles that either the table or the data may fill.
-enum { OPTIONAL_ROLES = 3 };
+enum { OPTIONAL_ROLES = 4 };
 static char **optional_role(stave_options *options, int role) {
-    char **const roles[OPTIONAL_ROLES] = {&options->weight, &options->group, &options->margin};
+    char **const roles[OPTIONAL_ROLES] = {&options->weight, &options->group, &options->margin,
+                                          &options->fold};
     return roles[role];
 }
 
@@ -69,7 +70,7 @@ static stave_status read_table(label_table *labels, comm *ranks, stave_options *
     int64_t roles[ROLES];
     memcpy(roles, labels->plan.roles, sizeof roles);
     roles[ROLE_GROUP] = NO_FIELD;
-    return reader->ops->first_pass(reader, roles, &labels->found);
+    return read_planned_fields(reader, roles, labels->plan.fold, &labels->found);
 }
 
 // Phenotype files may mix spaces and tabs, or have no header and start with a row of only words and

@@ -72,8 +72,8 @@ static stave_status order_queries(const table_reader *reader, int64_t rows,
 stave_status order_metadata(table_reader *reader, int64_t rows, bool leads,
                             row_metadata *metadata) {
     const int64_t *order = reader->order;
-    const bool any =
-        metadata->labels.values || metadata->weights || metadata->margins || metadata->groups;
+    const bool any = metadata->labels.values || metadata->folds.values || metadata->weights ||
+                     metadata->margins || metadata->groups;
     for (int64_t row = 0; any && row < rows; row++)
         if (order[row] == NO_MATCH)
             return FAIL(STAVE_ERROR_INPUT,
@@ -83,6 +83,7 @@ stave_status order_metadata(table_reader *reader, int64_t rows, bool leads,
                         reader->path);
     TRY(order_items(order, rows, (void *)&metadata->labels.values,
                     label_columns(&metadata->labels) * sizeof(double)));
+    TRY(order_items(order, rows, (void *)&metadata->folds.values, sizeof(double)));
     TRY(order_items(order, rows, (void *)&metadata->weights, sizeof(float)));
     TRY(order_items(order, rows, (void *)&metadata->margins,
                     metadata->margin_outputs * sizeof(double)));
