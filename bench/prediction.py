@@ -6,6 +6,7 @@ It needs the stave package, pandas, XGBoost and LightGBM, and CuPy for --device 
 
 import argparse
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -22,10 +23,14 @@ import stave
 ROUNDS, DEPTH, COLUMNS, TRAINING_ROWS = 100, 6, 50, 20_000
 
 
-def seconds(call: Callable[[], Any], number: int) -> float:
-    """The mean time of a call, in the fastest of seven runs after a warm-up."""
+def seconds(call: Callable[[], Any], number: int, device: str = "cpu") -> float:
+    """The mean time of a call, in the fastest of seven runs after a warm-up.
+
+    On the CPU, where every call has one thread, it is that thread's own time.
+    """
     call()
-    return min(timeit.repeat(call, repeat=7, number=number)) / number
+    timer = time.thread_time if device == "cpu" else time.perf_counter
+    return min(timeit.repeat(call, timer=timer, repeat=7, number=number)) / number
 
 
 def make_rows(rows: int, seed: int) -> tuple[Any, Any]:
@@ -62,11 +67,13 @@ def time_models(options: dict[str, Any], rows: int) -> None:
         batches = {name: cupy.asarray(batch) for name, batch in batches.items()}
     for name, model in models.items():
         predict = partial(model.predict, options=options)
-        print(f"{name}'s model, one row: {seconds(partial(predict, x[:1]), 2000) * 1e6:.1f} us")
+        taken = seconds(partial(predict, x[:1]), 2000, options["device"])
+        print(f"{name}'s model, one row: {taken * 1e6:.1f} us")
         if name in own:
             print(f"  in {name} itself: {seconds(partial(own[name], x[:1]), 500) * 1e6:.1f} us")
         for kind, batch in batches.items():
-            print(f"  {rows} rows of {kind}: {seconds(partial(predict, batch), 1) * 1e3:.1f} ms")
+            taken = seconds(partial(predict, batch), 1, options["device"])
+            print(f"  {rows} rows of {kind}: {taken * 1e3:.1f} ms")
 
 
 def time_categories(options: dict[str, Any]) -> None:
@@ -81,7 +88,7 @@ def time_categories(options: dict[str, Any]) -> None:
             "a DataFrame of categories": frame.astype({"shop": "category"})[:1],
         }
         for form, row in forms.items():
-            taken = seconds(partial(model.predict, row, options=options), 50)
+            taken = seconds(partial(model.predict, row, options=options), 50, options["device"])
             print(f"{count} categories, one row as {form}: {taken * 1e6:.1f} us")
 
 

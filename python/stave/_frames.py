@@ -32,16 +32,18 @@ def _words(values: Any) -> list[str]:
 
 def _content(column: Any) -> str:
     """Returns pandas' name for the kind of values in the column, ignoring missing values."""
-    infer = sys.modules["pandas"].api.types.infer_dtype
     if column.dtype.name == "category":
-        return str(infer(column.cat.categories))
+        return str(column.dtype.categories.inferred_type)  # which pandas works out only once
+    infer = sys.modules["pandas"].api.types.infer_dtype
     return str(infer(column.dropna() if column.dtype == object else column))
 
 
 def _numbers(column: Any, dtype: Any) -> Any:
     if column.dtype.name == "category":
-        values = np.append(floats(column.cat.categories), np.nan)
-        return values.astype(dtype, copy=False).take(column.array.codes)
+        categories, codes = column.dtype.categories, column.array.codes
+        if len(codes) < len(categories):
+            return np.where(codes < 0, np.nan, floats(categories[codes]))
+        return np.append(floats(categories), np.nan).astype(dtype, copy=False).take(codes)
     if column.dtype == object:
         return floats(column)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":

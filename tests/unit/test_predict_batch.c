@@ -49,7 +49,7 @@ static void close_subject(subject *it) {
 
 // Scores a copy of the batch in GPU memory. Its cells are the first `bytes` of `storage`.
 static void predict_on_gpu(predictor *scorer, stave_batch array, const void *storage, int64_t bytes,
-                           stave_output output, void *out) {
+                           double missing, stave_output output, void *out) {
     device *dev = test_device();
     const int64_t out_bytes = array.rows * result_bytes(scorer->model, output);
     char *cells, *results;
@@ -58,7 +58,7 @@ static void predict_on_gpu(predictor *scorer, stave_batch array, const void *sto
     device_copy(dev, cells, storage, (size_t)bytes);
     array.values = cells + ((const char *)array.values - (const char *)storage);
     array.memory = STAVE_DEVICE;
-    ASSERT_OK(predict_batch(scorer, &array, output, results));
+    ASSERT_OK(predict_batch_with_missing(scorer, &array, missing, output, results));
     device_copy(dev, out, results, (size_t)out_bytes);
     ASSERT_OK(device_wait(dev));
     device_release(dev, &array);
@@ -75,7 +75,7 @@ static void check_results(const subject *it, const stave_batch *array, const voi
         assert_same_bytes(got, wanted, bytes);
         if (test_device_kind() == DEVICE_CUDA && !array->row_starts) {
             memset(got, 0, (size_t)bytes);
-            predict_on_gpu(it->scorer, *array, storage, storage_bytes, output, got);
+            predict_on_gpu(it->scorer, *array, storage, storage_bytes, NAN, output, got);
             assert_same_bytes(got, wanted, bytes);
         }
         free(wanted);
@@ -194,6 +194,45 @@ START_TEST(floats_with_any_strides_give_the_same_results) {
 }
 END_TEST
 
+// The cells are float32 values of ordinary size, so every library's rules give the same sides.
+START_TEST(imported_models_and_missing_numbers_give_the_plain_walkers_bytes) {
+    enum { ROWS = 45, COLUMNS = 7, CELLS = ROWS * COLUMNS };
+    const bool narrow = _i % 2;
+    const double missing = _i / 2 % 2 ? -127 : NAN;
+    const forest_shape shape = {OBJECTIVE_SQUARED_ERROR, 1, COLUMNS, 10, 6, false, ROWS};
+    subject it = {.model = random_forest(&shape), .cells = random_cells(&shape)};
+    float floats[CELLS];
+    for (int i = 0; i < CELLS; i++) {
+        const double size = fabs(it.cells[i]);
+        it.cells[i] = size < 1e-30 || size > 1e30 ? 1 : (float)it.cells[i];
+    }
+    char *wanted = plain_results(it.model, it.cells, ROWS, STAVE_OUTPUT_MARGIN);
+    for (int i = 0; i < CELLS; i++)
+        floats[i] = (float)(it.cells[i] = isnan(it.cells[i]) ? missing : it.cells[i]);
+    it.model->rules = (library_rules)(_i / 4);
+    if (it.model->rules != RULES_STAVE) ASSERT_OK(ALLOCATE(it.model->readings, COLUMNS));
+    ASSERT_OK(predictor_create(test_comm(), it.model, &it.scorer));
+    ck_assert(it.model->rules == RULES_LIGHTGBM || !it.scorer->map.recodes_doubles);
+    const stave_batch array = {narrow ? (void *)floats : it.cells,
+                               ROWS,
+                               COLUMNS,
+                               COLUMNS,
+                               1,
+                               .type = narrow ? STAVE_FLOAT32 : STAVE_FLOAT64};
+    double got[ROWS];
+    ASSERT_OK(predict_batch_with_missing(it.scorer, &array, missing, STAVE_OUTPUT_MARGIN, got));
+    assert_same_bytes(got, wanted, sizeof got);
+    if (test_device_kind() == DEVICE_CUDA) {
+        memset(got, 0, sizeof got);
+        predict_on_gpu(it.scorer, array, array.values, CELLS * batch_cell_bytes(&array), missing,
+                       STAVE_OUTPUT_MARGIN, got);
+        assert_same_bytes(got, wanted, sizeof got);
+    }
+    free(wanted);
+    close_subject(&it);
+}
+END_TEST
+
 START_TEST(pieces_join_up_and_later_calls_allocate_nothing) {
     subject it = open_subject(&examples[5].shape, 0);
     it.scorer->most_piece_rows = 16;
@@ -273,6 +312,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, sparse_rows_give_the_plain_walkers_bytes, 0, EXAMPLES);
     tcase_add_test(tests, a_million_sparse_columns_are_never_written_out);
     tcase_add_loop_test(tests, floats_with_any_strides_give_the_same_results, 0, 4);
+    tcase_add_loop_test(tests, imported_models_and_missing_numbers_give_the_plain_walkers_bytes, 0,
+                        12);
     tcase_add_test(tests, pieces_join_up_and_later_calls_allocate_nothing);
     tcase_add_loop_test(tests, values_are_the_margins_through_the_link, 0,
                         sizeof linked / sizeof *linked);
