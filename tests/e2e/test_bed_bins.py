@@ -93,3 +93,15 @@ def test_a_validation_set_with_swapped_absent_and_reordered_variants(stave):
     options = OPTIONS | {"label": "PHENO1"}
     expected = stave.train(data, valid=same, two_bit="no", **options).report["metrics"]
     assert stave.train(data, valid=other, **options).report["metrics"] == expected
+
+
+def test_chosen_variants_and_rows(stave):
+    cohort = draw_cohort(6, 401, 1300)
+    cohort.take(range(650)).write(stave.folder, "chr1")
+    cohort.take(range(650, 1300)).write(stave.folder, "chr2")
+    rows, columns = np.flatnonzero(np.arange(401) % 5), np.flatnonzero(np.arange(1300) % 7 < 4)
+    (stave.folder / "keep.txt").write_text("".join(f"s{row}\n" for row in rows))
+    (stave.folder / "extract.txt").write_text("".join(f"rs{c}\n" for c in columns))
+    reading = {"id": "IID", "label": "PHENO1", "only": "extract.txt", "only_rows": "keep.txt"}
+    expected = train_on_values(stave, cohort.counts[rows][:, columns], cohort.y[rows])
+    assert stave.train("chr*.bed", **reading, **OPTIONS).model["trees"] == expected.model["trees"]
