@@ -80,8 +80,10 @@ static const char *const transports[] = {
 // clang-format off
 const option_entry option_table[] = {
     {.about = {"data", "train train-data train-data-file data-filename", files, "FILE", "",
-      "The table to read: CSV, TSV, LibSVM, Parquet or .npy. With {rank} in the path, as in "
-      "part-{rank}.csv, each rank reads its own file of columns.",
+      "The table to read: CSV, TSV, LibSVM, Parquet (a file or a folder), .npy or PLINK's .bed. "
+      "For several files with other columns of the same rows, repeat the option or give a pattern "
+      "in quotes, such as 'chr*.bed'. With {rank} in the path, as in part-{rank}.csv, each rank "
+      "reads its own file of columns.",
       ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
     {.about = {"model", "", files, "FILE", "",
       "The model file, which train writes and the other commands read. With it, cv goes on to "
@@ -100,7 +102,8 @@ const option_entry option_table[] = {
       TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid", "valid-data valid-data-file valid-filenames test test-data test-data-file",
       files, "FILE", "",
-      "A validation table with the same columns as --data. Repeat the option for several.",
+      "A validation table with the same columns as --data. Repeat the option for several. If "
+      "--data is repeated, give this as many times for each table, or only once.",
       VALIDATED, AGREE_NEVER, true, NULL, VALIDATED}},
     {.about = {"valid-label-file", "", files, "FILE", "",
       "The labels of a validation table, in the same form as --label-file. Give it once for each "
@@ -204,11 +207,11 @@ const option_entry option_table[] = {
       "text, Parquet or .npy, and has one column for each of the model's outputs.",
       ALL, AGREE_NEVER, false, NULL, RARE}, TEXT(margin_file)},
     {{"id", "", reading, "COLUMN", "",
-      "The column of row IDs. It is not a feature, and predict copies it to its output. If each "
-      "rank has its own file, their rows are matched by this column.",
+      "The column of row IDs. It is not a feature, and predict copies it to its output. If the "
+      "table is in several files, their rows are matched by this column.",
       ALL | SERVE, AGREE_NEVER, false, NULL, PREDICT | SERVE}, TEXT(id)},
     {{"unmatched", "", reading, "WORD", "auto",
-      "What to do with a row whose --id is not in every rank's file: drop leaves it out, error "
+      "What to do with a row whose --id is not in all the files: drop leaves it out, error "
       "stops the job, and missing keeps it with missing values for that file's columns. With "
       "auto, a table with labels, as in training, leaves the row out, and a table without labels "
       "stops with an error.",
