@@ -107,7 +107,7 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
         (TRAIN + "--max-dpeth 3", "did you mean --max-depth?"),
         (TRAIN + "--reprot r.json", "did you mean --report?"),
         (TRAIN + "--objective binary:logisitc", "did you mean binary:logistic?"),
-        (TRAIN + "--objective cauchy", 'rank_xendcg or custom, not "cauchy"'),
+        (TRAIN + "--objective cauchy", 'survival:cox or survival:aft, not "cauchy"'),
         (TRAIN + "--max-bins 1", 'from 2 to 65536, not "1"'),
         (TRAIN + "--rounds 2.5", "--rounds must be a whole number"),
         (TRAIN + "--learning-rate 0,1", 'above 0, not "0,1"'),

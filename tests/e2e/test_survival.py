@@ -118,6 +118,14 @@ def test_checkpoints_saved_shards_and_continued_models_keep_the_labels_and_loss(
     assert stave.attempt("plan", data=data, **options).returncode == 0
 
 
+def test_cross_validation_can_choose_the_scale(stave):
+    data = save(stave, "a b c time died")
+    search = {"folds": 2, "aft_scale": "0.1,1.25,30", "model": "best.json"}
+    result = stave.attempt("cv", data=data, **search, **AFT, **EVENTS)
+    assert result.returncode == 0, result.stderr
+    assert json.loads((stave.folder / "best.json").read_text())["parameters"]["aft-scale"] == 1.25
+
+
 def test_organisations_train_the_model_of_the_joined_table(stave, organisations):
     labels, options = JOBS["aft"]
     options = {**options, "rounds": 1, "max_depth": 2}

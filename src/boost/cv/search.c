@@ -62,8 +62,9 @@ static stave_status check_settings(const settings *config, metric *ranked_by) {
     if (!config->metrics.count) return FAIL(STAVE_ERROR_USAGE, "cross-validation needs a --metric");
     const metric *own =
         &config->metrics.items[options->first_metric_only ? 0 : config->metrics.count - 1];
-    if (*ranked_by->name &&
-        (own->kind != ranked_by->kind || own->parameter != ranked_by->parameter))
+    // aft-nloglik is the whole likelihood of the same times, whatever the scale.
+    const bool comparable = own->parameter == ranked_by->parameter || is_aft(options->objective);
+    if (*ranked_by->name && (own->kind != ranked_by->kind || !comparable))
         return FAIL(STAVE_ERROR_USAGE,
                     "the metric %s would not measure the same thing as in the first trial, so the "
                     "trials could not be ranked; choose a --metric that the search does not change",
