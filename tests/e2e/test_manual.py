@@ -37,9 +37,7 @@ def write_tables(folder):
     outcomes = [["id", "time", "died"], *([i, 1 + i % 17, i % 2] for i in range(len(table.y)))]
     write_rows(folder / "outcomes.csv", outcomes)
     write_rows(folder / "genes.csv", [row[:1] + row[2:] for row in rows])
-    write_rows(
-        folder / "patients.csv", [a[1:] + b[2:] for a, b in zip(outcomes, rows, strict=True)]
-    )
+    write_rows(folder / "trial.csv", [a[1:] + b[2:] for a, b in zip(outcomes, rows, strict=True)])
     patients = [[*row, row[0] % 3] for row in rows[1:]]
     write_rows(folder / "patients.csv", [[*rows[0], "hospital"], *patients])
     traits = [[row[0], row[3], row[5]] for row in rows[1:]]
