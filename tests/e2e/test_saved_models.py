@@ -49,3 +49,17 @@ def test_a_model_of_version_2_keeps_xgboosts_codes_and_sorts_its_quantiles(stave
     model = Output(FIXTURES / "model-version-2-xgboost.json", {}, "")
     for name in "t.csv", "x.npy":
         np.testing.assert_allclose(stave.predict(name, model).numbers, wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "wanted"),
+    [
+        ("targets", "a,b", [[1, 10], [3, 30]]),
+        ("quantiles", "quantile_0.25,quantile_0.75", [[1, 1], [3, 3]]),
+    ],
+)
+def test_a_model_of_version_2_names_its_targets_or_quantiles(stave, kind, header, wanted):
+    (stave.folder / "t.csv").write_text("x\n0\n1\n")
+    got = stave.predict("t.csv", Output(FIXTURES / f"model-version-2-{kind}.json", {}, ""))
+    assert got.bytes.decode().splitlines()[0] == header
+    np.testing.assert_allclose(got.numbers, wanted, rtol=1e-6)

@@ -138,6 +138,15 @@ def test_quantiles_grow_as_if_alone_and_never_cross(stave, device):
     assert evaluate(stave, data, model, label="a", device=device) == pytest.approx([loss])
 
 
+def test_held_out_quantiles_never_cross(stave):
+    data = write(stave, *labelled(300))
+    options = {"label": "a", "ignore": "id,b,c", "rounds": 3, "learning_rate": 1, **QUANTILES}
+    result = stave.attempt("cv", data=data, folds=2, out="held.csv", **options)
+    assert result.returncode == 0, result.stderr
+    held = np.loadtxt(stave.folder / "held.csv", delimiter=",", skiprows=1)
+    assert held.shape == (300, 3) and (np.diff(held) >= 0).all()
+
+
 def test_labels_may_come_from_another_file_and_a_name_with_a_comma_wins(stave):
     x, y = labelled(100, gaps=0.01)
     labels, features = cut(read_rows(write(stave, x, y)), "abc", FEATURES)

@@ -148,8 +148,12 @@ START_TEST(every_objective_and_its_parameter_come_back_from_the_file) {
     const int64_t outputs =
         has_output_per_class(objective) || objective == OBJECTIVE_CUSTOM ? 3 : 1;
     forest *model = random_forest(&(forest_shape){objective, outputs, 2, outputs, 1, false, 0});
-    const stave_options given = {
-        .huber_delta = 0.1, .fair_c = 0.2, .quantile = 0.3, .tweedie_power = 1.4, .rank_depth = 5};
+    const stave_options given = {.huber_delta = 0.1,
+                                 .fair_c = 0.2,
+                                 .quantile = 0.3,
+                                 .tweedie_power = 1.4,
+                                 .rank_depth = 5,
+                                 .aft_scale = 0.6};
     const char *name = loss_parameter_name(objective);
     if (name) ASSERT_FAILS(forest_check(model), STAVE_ERROR_INPUT, name);
     forest_keep_loss(model, &given);
