@@ -157,6 +157,8 @@ def test_explain_gives_shap_values_that_add_up_to_the_margins(frame):
         (lambda: stave.train({"eta": [0.1, 0.2]}, TRAIN, 3), "schedule of learning_rate"),
         (lambda: stave.train({}, TRAIN, metric=lambda labels, values: "good"), "must return"),
         (lambda: stave.train({}, TRAIN, 1).predict(X, pred_interactions=True), "pred_interactions"),
+        (lambda: stave.train({}, stave.Dataset(X, Y).bin(), feature_name="abcd"), "feature_name"),
+        (lambda: stave.Dataset(X, Y).bin().subset([0]), "view"),
         (lambda: stave.DMatrix(X, feature_weights=[1, 2, 3, 4]), "feature_weights"),
         (lambda: stave.Dataset(X, params={"max_bin": 7}), "params"),
     ],

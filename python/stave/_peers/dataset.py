@@ -146,6 +146,8 @@ class DatasetMethods:
 
     def subset(self, used_indices: Any) -> Any:
         """Returns a Dataset of the rows at these positions. The data must be in memory."""
+        if getattr(self, "_bins", None):
+            raise InputError("to choose rows of a binned Dataset, call view(rows=...)")
         if paths_in(self.data) or is_arrow(self.data) or self.group is not None:
             raise InputError("a subset needs an array or a DataFrame, and no queries")
         rows = to_host(used_indices)

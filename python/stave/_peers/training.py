@@ -106,6 +106,11 @@ def _read_columns(given: Keywords, request: Request) -> None:
     if kind_of(request.data.data) != "file" and columns["categorical_feature"] is None:
         columns["categorical_feature"] = request.options.pop("categorical_feature", None)
     if fields := read_fields(Keywords("train", columns)):
+        if request.data._bins:
+            raise InputError(
+                "the Dataset is already binned; give it feature_name and categorical_feature "
+                "before you call bin()"
+            )
         request.data = replace(request.data, **fields)
         request.valid = {name: replace(rows, **fields) for name, rows in request.valid.items()}
 
