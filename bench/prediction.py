@@ -39,7 +39,7 @@ def make_rows(rows: int, seed: int) -> tuple[Any, Any]:
     return x, np.maximum(x, 0).sum(1) + x[:, 0] * x[:, 1] + rng.normal(size=rows)
 
 
-def train_models(folder: Path) -> tuple[dict[str, stave.Model], dict[str, Callable[[Any], Any]]]:
+def train_models(folder: Path) -> tuple[dict[str, stave.Model], dict[str, Any]]:
     """Returns the three libraries' models as Stave loads them, and the other two's own predict."""
     x, y = make_rows(TRAINING_ROWS, 0)
     booster = xgboost.train({"max_depth": DEPTH, "nthread": 1}, xgboost.DMatrix(x, y), ROUNDS)
