@@ -118,6 +118,7 @@ def test_the_first_trees_may_use_only_the_holders_columns(stave, organisations):
     [
         ({"sampling": "goss"}, {}, 0, "--sampling goss cannot be used"),
         ({"interactions": "[age]"}, {}, 0, "--interactions cannot be used"),
+        ({"objective": "quantile", "quantile": "0.1,0.9"}, {}, 0, "several quantiles cannot be"),
         ({"monotone": "spend:+1"}, {}, 0, "spend"),
         ({"save_shard": "bins"}, {}, 0, "shard"),
         ({}, {"monotone": "spend:+1"}, 1, "--monotone is chosen by the label holder"),
