@@ -65,6 +65,10 @@ static const char *const unmatched_rules[] = {[UNMATCHED_AUTO] = "auto",
                                               [UNMATCHED_ERROR] = "error",
                                               [UNMATCHED_MISSING] = "missing",
                                               NULL};
+static const char *const missing_label_rules[] = {[MISSING_LABELS_AUTO] = "auto",
+                                                  [MISSING_LABELS_DROP] = "drop",
+                                                  [MISSING_LABELS_ERROR] = "error",
+                                                  NULL};
 static const char *const formats[] = {
     [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_DOT] = "dot graphviz", NULL};
 static const char *const devices[] = {
@@ -216,6 +220,11 @@ const option_entry option_table[] = {
       "auto, a table with labels, as in training, leaves the row out, and a table without labels "
       "stops with an error.",
       ALL, AGREE_ALWAYS, false, unmatched_rules, RARE}, CHOICE(unmatched)},
+    {{"missing-labels", "", reading, "WORD", "auto",
+      "What to do with a file's row that has no label: drop leaves it out, and error stops the "
+      "job. With auto, it is left out if the labels are joined from --label-file, the data is a "
+      "PLINK file, or a row has several labels, and is an error otherwise.",
+      ALL, AGREE_ALWAYS, false, missing_label_rules, RARE}, CHOICE(missing_labels)},
     {{"max-absent-variants", "", reading, "X", "0.25",
       "When PLINK files are matched to a model, the largest share of the variants that it uses "
       "which may be absent or have other alleles. Those count as missing, and more are an error.",

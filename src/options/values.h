@@ -16,6 +16,11 @@ typedef enum {
     UNMATCHED_ERROR,
     UNMATCHED_MISSING
 } unmatched_option;
+typedef enum {
+    MISSING_LABELS_AUTO,
+    MISSING_LABELS_DROP,
+    MISSING_LABELS_ERROR
+} missing_labels_option;
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT } text_format_option;
 typedef enum { SPLIT_AUTO, SPLIT_ROWS, SPLIT_COLUMNS } split_option;
 typedef enum { KEY_BITS_2048, KEY_BITS_3072 } key_bits_option;
@@ -45,7 +50,8 @@ struct stave_options {
     char *separator; // as typed
     int header;      // a header_option
     int lead;
-    int unmatched; // an unmatched_option
+    int unmatched;      // an unmatched_option
+    int missing_labels; // a missing_labels_option
     double max_absent_variants;
 
     // Training.

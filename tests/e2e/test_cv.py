@@ -140,7 +140,7 @@ def test_folds_may_be_words_in_a_label_table_or_another_file(stave):
 
 
 def test_predictions_are_numbered_if_rows_without_labels_were_left_out(stave):
-    found = CV(stave, data=write(stave, "t.csv", y=GAPS), label="y")
+    found = CV(stave, data=write(stave, "t.csv", y=GAPS), label="y", missing_labels="drop")
     assert found.lines[0] == ["row", "prediction"]
     assert (found.numbers[:, 0] == np.flatnonzero(~np.isnan(GAPS))).all()
 

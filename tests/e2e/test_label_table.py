@@ -74,15 +74,23 @@ def test_ranks_join_labels_to_one_file_or_to_their_own(stave, clean):
     assert stave.train("part-{rank}.csv", 2, unmatched="missing", **table).bytes == clean.bytes
 
 
-def test_rows_without_a_label_in_the_data_are_left_out(stave, clean):
-    gaps = ABSENT + BLANK
-    inside = stave.train(save(stave, "gaps.csv", "IID a b y", blank=gaps), **BY_ID)
+def test_rows_without_a_label_in_the_data_are_left_out_on_request(stave, clean):
+    gaps, drop = ABSENT + BLANK, {"missing_labels": "drop", **TRAIN}
+    table = save(stave, "gaps.csv", "IID a b y", blank=gaps)
+    refusal = stave.refuse_training(table, **BY_ID)
+    assert "gaps.csv line 2: the label is missing" in refusal and "--missing-labels drop" in refusal
+    inside = stave.train(table, **BY_ID | drop)
     assert inside.bytes == clean.bytes and "first being gaps.csv line 2" in inside.stderr
     beside = save(stave, "y.txt", "y", blank=gaps)
-    assert stave.train("data.csv", id="IID", label_file=beside, **TRAIN).bytes == clean.bytes
+    assert stave.train("data.csv", id="IID", label_file=beside, **drop).bytes == clean.bytes
     save(stave, "part-0.csv", "a")
     save(stave, "part-1.csv", "b y", blank=gaps)
-    assert stave.train("part-{rank}.csv", 2, label="y", **TRAIN).bytes == clean.bytes
+    assert stave.train("part-{rank}.csv", 2, label="y", **drop).bytes == clean.bytes
+
+
+def test_missing_labels_in_a_table_of_labels_can_be_an_error(stave, clean):
+    options = {"label_file": phenotypes(stave), "missing_labels": "error", **BY_ID}
+    assert "the label is missing" in stave.refuse_training("data.csv", **options)
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,6 @@ def test_a_column_that_is_left_out_is_not_read(stave):
 @pytest.mark.parametrize(
     ("column", "options", "message"),
     [
-        ([1.0, None], {"label": "c"}, "null cannot be the label"),
         ([1, -2], {"label": "y", "weight": "c"}, "-2 cannot be the weight, as it is negative"),
         (["1", "x"], {"label": "y", "numeric": "c"}, '"x" is not a number'),
         (["a", "b\0"], {"label": "y"}, "has a zero byte"),
@@ -167,6 +166,11 @@ def test_a_bad_cell_is_refused_with_its_place(stave, column, options, message):
     write_parquet(stave.folder / "t", {"a": [1, 2], "y": [0, 1], "c": column})
     found = stave.refuse_training("t", **options)
     assert 't row 1, column 2 "c": ' in found and message in found
+
+
+def test_a_null_label_is_refused_with_its_row(stave):
+    write_parquet(stave.folder / "t", {"a": [1, 2], "y": [1.0, None]})
+    assert "t row 1: the label is missing" in stave.refuse_training("t", label="y")
 
 
 def test_files_that_cannot_be_read_are_refused(stave):

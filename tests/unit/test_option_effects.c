@@ -5,7 +5,7 @@
 // These choose what is read, reported or run where. Their own tests show them at work.
 static const char other_jobs[] =
     "max-absent-variants unmatched lead federated label weight group margin label-file weight-file "
-    "group-file fold event label-lower-bound label-upper-bound "
+    "group-file fold missing-labels event label-lower-bound label-upper-bound "
     "margin-file id ignore only only-rows transposed categorical "
     "numeric header separator missing num-class train-metric histogram-memory output split device "
     "weighted-cuts rare-values " // test_cuts has the tables on which these matter

@@ -70,7 +70,7 @@ START_TEST(faults_are_named_with_their_line_and_column) {
         {"y,a\n1,2\n1,2\n3,\"4\n5,\"6\n",
          {Y},
          "!line 4: a quote is opened, and closed in the middle"},
-        {"y,a\n,2\nNaN,3\n", {Y}, "!no row is left, because none has a label"},
+        {"y,a\n1,2\nNaN,3\n", {Y}, "!line 3: the label is missing"},
         {"y,w,a\n1,1,2\n1,-1,3\n", {Y, "weight", "w"}, "!line 3: the weight \"-1\" is negative"},
         {"y;a\n1;1,234\n0;2,500\n", {Y}, "!line 2, column 1 \"a\": \"1,234\" is ambiguous"},
         {"y;a\n1;1,5\n0;2.500\n", {Y}, "!line 3, column 1 \"a\": \"2.500\" is ambiguous"},

@@ -10,6 +10,8 @@
 #include "data/table/text/cells.h"
 
 enum { SHARED_ROWS = 4096 }; // of one collective
+static const char WORD_ADVICE[] =
+    "; if a word such as NA is a class, use --missing to say which words are missing values";
 
 stave_status filter_leave_out(row_filter *filter, int64_t row, int64_t rows) {
     if (!filter->left_out) TRY(ALLOCATE(filter->left_out, rows));
@@ -63,6 +65,23 @@ static stave_status find_unlabelled(row_filter *filter, const row_metadata *meta
     return STAVE_OK;
 }
 
+// A table of phenotypes or of several targets is expected to have gaps. In another file, a missing
+// label is more often a mistake, such as a row of totals or a class that is named None.
+static stave_status check_unlabelled(const row_filter *filter, table_reader *reader,
+                                     const row_metadata *metadata, missing_labels_option rule) {
+    const bool expected =
+        filter->label_table || reader->variants || label_columns(&metadata->labels) > 1;
+    if (!filter->unlabelled || rule == MISSING_LABELS_DROP ||
+        (rule == MISSING_LABELS_AUTO && expected))
+        return STAVE_OK;
+    char place[PLACE_BYTES];
+    reader_locate_row(reader, filter->first_unlabelled, place, sizeof place);
+    return FAIL(STAVE_ERROR_INPUT,
+                "%s: the label is missing; to leave out the rows that have none, pass "
+                "--missing-labels drop%s",
+                place, metadata->labels.words ? WORD_ADVICE : "");
+}
+
 static void warn_of_unlabelled(const row_filter *filter, table_reader *reader,
                                const row_metadata *metadata) {
     char place[PLACE_BYTES], absent[PLACE_BYTES] = "";
@@ -74,10 +93,7 @@ static void warn_of_unlabelled(const row_filter *filter, table_reader *reader,
     comm_warn(reader->ranks,
               "left out %" PRId64 " of %" PRId64
               " rows for having no label, the first being %s%s%s",
-              filter->unlabelled, metadata->rows, place, absent,
-              may_be_class ? "; if a word such as NA is a class, use --missing to say which words "
-                             "are missing values"
-                           : "");
+              filter->unlabelled, metadata->rows, place, absent, may_be_class ? WORD_ADVICE : "");
 }
 
 // Collective.
@@ -159,7 +175,9 @@ static stave_status apply_filter(const row_filter *filter, const stave_options *
 
 stave_status leave_out_rows(comm *job, bool aligned, const stave_options *options,
                             row_filter *filter, table_reader *reader, row_metadata *metadata) {
-    TRY(comm_agree(job, find_unlabelled(filter, metadata)));
+    stave_status status = find_unlabelled(filter, metadata);
+    if (!status) status = check_unlabelled(filter, reader, metadata, options->missing_labels);
+    TRY(comm_agree(job, status));
     bool warns = filter->unlabelled;
     if (aligned && comm_size(job) > 1) {
         const int64_t rank = comm_rank(job);

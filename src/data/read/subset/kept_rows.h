@@ -38,7 +38,7 @@ static inline row_ids ids_read(const table_reader *reader, const row_metadata *m
 
 // Collective over `job`. Leaves out the filter's rows and those without a label, and warns of the
 // latter. If `aligned`, the ranks' rows correspond by position, so each rank leaves out those that
-// any does. `options` are for messages.
+// any does. It fails instead if the option missing-labels does not allow that.
 stave_status leave_out_rows(comm *job, bool aligned, const stave_options *options,
                             row_filter *filter, table_reader *reader, row_metadata *metadata);
 
