@@ -21,7 +21,18 @@ TRAINING_CHANGES = {
     "seed": 1,
 }
 
-COMMANDS = ["train", "predict", "eval", "refit", "convert", "inspect", "plan", "identity", "serve"]
+COMMANDS = [
+    "train",
+    "cv",
+    "predict",
+    "eval",
+    "refit",
+    "convert",
+    "inspect",
+    "plan",
+    "identity",
+    "serve",
+]
 
 
 @pytest.fixture
@@ -99,7 +110,7 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
         ("", "a command is needed"),
         (
             "trian --data t.csv",
-            'train, predict, eval, refit, convert, inspect, plan, identity or serve, not "trian"',
+            'train, cv, predict, eval, refit, convert, inspect, plan, identity or serve, not "trian"',
         ),
         ("train --label y --model m.json", "needs --data"),
         ("train --data t.csv --label y", "needs --model"),
