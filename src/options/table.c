@@ -91,9 +91,9 @@ const option_entry option_table[] = {
       ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
     {.about = {"model", "", files, "FILE", "",
       "The model file, which train writes and the other commands read. With it, cv goes on to "
-      "train its best options on all rows. For the parts of a "
-      "federated model, put {rank} in the path. To merge the parts that organisations trained "
-      "together, give convert this option once for each.",
+      "train its best options on all rows. For the parts of a federated model, put {rank} in the "
+      "path. To merge the parts that organisations trained together, give convert this option once "
+      "for each.",
       HAS_MODEL | SERVE, AGREE_NEVER, true, NULL, HAS_MODEL | SERVE}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
       "The file to write: a CSV file of predictions for predict and cv, the new model for refit "
@@ -255,7 +255,7 @@ const option_entry option_table[] = {
       reading, "COLUMNS", "",
       "Columns to treat as categories, separated by commas. Columns of words are categorical "
       "without this.",
-      TRAIN, AGREE_ON_ONE_TABLE, false, NULL, TRAIN}, TEXT(categorical)},
+      TRAIN, AGREE_ON_ONE_TABLE, false, NULL, VALIDATED}, TEXT(categorical)},
     {{"numeric", "", reading, "COLUMNS", "",
       "Columns that must hold numbers, separated by commas. A word in one of them is then an "
       "error, and is not read as a category.",
@@ -344,7 +344,7 @@ const option_entry option_table[] = {
     {{"grow", "grow-policy", shape, "WORD", "depth",
       "Which leaves to split first: the shallowest (depth), or those with the highest gain "
       "(leaf).",
-      TRAIN, AGREE_ALWAYS, false, policies, TRAIN}, CHOICE(grow)},
+      TRAIN, AGREE_ALWAYS, false, policies, VALIDATED}, CHOICE(grow)},
     {{"max-leaves", "num-leaves num-leaf max-leaf max-leaf-nodes", shape, "N", "auto",
       "The maximum number of leaves in a tree; 0 means no limit. auto means 31 with --grow leaf, "
       "and otherwise no limit. LightGBM's spelling, --num-leaves, and its other aliases also turn "

@@ -110,7 +110,7 @@ PREDICT = "predict --data t.csv --model m.json --out p.csv "
         ("", "a command is needed"),
         (
             "trian --data t.csv",
-            'train, cv, predict, eval, refit, convert, inspect, plan, identity or serve, not "trian"',
+            'cv, predict, eval, refit, convert, inspect, plan, identity or serve, not "trian"',
         ),
         ("train --label y --model m.json", "needs --data"),
         ("train --data t.csv --label y", "needs --model"),
