@@ -79,6 +79,11 @@ def train_as_requested(request: Request, comm: Any) -> Model:
             "the option only_rows would apply to the validation sets too; give each set its own "
             "rows instead, as Dataset(path, only_rows=...)"
         )
+    if "max-absent-variants" in chosen.given and not request.valid and request.init_model is None:
+        raise InputError(
+            "the option max_absent_variants has no effect without valid or init_model, and a model "
+            "does not keep it; give it to predict()"
+        )
     with _ranks_for(request, chosen, comm) as ranks:
         if isinstance(ranks, Job):
             return _finish(Trainer(ranks, tables, chosen, request.init_model), request, chosen)

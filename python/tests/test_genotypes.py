@@ -55,3 +55,8 @@ def test_too_many_absent_variants_are_an_error_unless_allowed(trained, tmp_path)
         scores = model.predict(few, options={"max_absent_variants": 1})
     counts[:, 3:] = np.nan
     assert np.array_equal(scores, model.predict(counts))
+
+
+def test_a_limit_on_absent_variants_needs_something_to_match(trained):
+    with pytest.raises(stave.InputError, match="no effect without valid"):
+        stave.train(OPTIONS | {"label": "PHENO1", "max_absent_variants": 1}, trained[0])

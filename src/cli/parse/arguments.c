@@ -125,6 +125,11 @@ static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FI
     }
     if (args->valid_sets && value_of(args, "valid-rows"))
         usage_error(&args->settings, 0, "give --valid or --valid-rows, not both");
+    if (args->command & (STAVE_FOR_TRAIN | STAVE_FOR_CV | STAVE_FOR_PLAN) && !args->valid_sets &&
+        !value_of(args, "init-model") && value_of(args, "max-absent-variants"))
+        usage_error(&args->settings, 0,
+                    "--max-absent-variants has no effect without --valid or --init-model, and a "
+                    "model does not keep it; give it to stave predict");
     const bool reads_table =
         !(args->command & (STAVE_FOR_CONVERT | STAVE_FOR_INSPECT | STAVE_FOR_PLAN));
     (void)get_value(args, "data", reads_table && !value_of(args, "load-shard"));

@@ -9,6 +9,7 @@
 #include "base/file/output_file.h"
 #include "base/memory.h"
 #include "data/read/formats.h"
+#include "data/read/plink/plink.h"
 #include "data/read/several/several.h"
 #include "data/read/subset/kept_columns.h"
 #include "data/read/subset/label_table.h"
@@ -237,6 +238,7 @@ static stave_status finish_reader(opening *job) {
     if (joins_labels) TRY(label_table_join(&job->labels, reader, &job->metadata, &job->filter));
     TRY(survival_name_columns(job->options, &job->metadata));
     TRY(read_side_files(reader, job->options, job->block_bytes, &job->metadata));
+    if (reader->variants) plink_blank_missing_labels(&job->metadata.labels, job->metadata.rows);
     reader->empty_last_field = reader->empty_last_field && !job->plan.excluded[reader->fields - 1];
     reader->fields -= reader->empty_last_field;
     if (job->options->categorical)

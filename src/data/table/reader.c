@@ -85,7 +85,9 @@ void reader_locate_row(table_reader *reader, int64_t row, char *text, size_t byt
         if (reader->order) row = reader->order[row];
     }
     const int64_t line = reader->ops->line_of ? reader->ops->line_of(reader, row) : 0;
-    if (line)
+    if (reader->ops->locate_row)
+        reader->ops->locate_row(reader, row, text, bytes);
+    else if (line)
         (void)snprintf(text, bytes, "%s line %" PRId64, reader->path, line);
     else if (reader->path)
         (void)snprintf(text, bytes, "%s row %" PRId64, reader->path, row);

@@ -43,6 +43,9 @@ typedef struct {
     double *margins; // row-major
     int64_t margin_outputs;
     text_pool ids; // if the ranks share the file, on rank 0 alone
+    // If a .fam repeats an ID, a checksum of its families' and individuals' IDs, and else 0. Equal
+    // lists of `ids` are the same rows only if this is equal too.
+    uint32_t families;
 } row_metadata;
 
 void row_metadata_clear(row_metadata *metadata);
@@ -88,6 +91,8 @@ typedef struct {
     // Returns a row's line number, or 0 if it is not found. It is NULL for a format that is not
     // text.
     int64_t (*line_of)(table_reader *reader, int64_t row);
+    // If not NULL, it describes a row's place for messages.
+    void (*locate_row)(const table_reader *reader, int64_t row, char *text, size_t bytes);
     // Frees what the reader added to this struct.
     void (*close)(table_reader *reader);
     bool gives_numbers;      // scan() leaves a number as it is, even in a column of words

@@ -11,7 +11,8 @@ enum {
     HEADER_BYTES = 3,
     MOST_INFLATED_MIB = 256,
     PROBED_VARIANTS = 256,
-    GRAIN_BYTES = 1 << 18, // a thread's share of a long read
+    LEAST_TELLING_VARIANTS = 16, // a real sample may well have two copies of A1 at fewer
+    GRAIN_BYTES = 1 << 18,       // a thread's share of a long read
 };
 
 typedef struct {
@@ -90,12 +91,12 @@ static stave_status check_last_samples(plink_reader *reader, int64_t variants) {
         last_sample |= last >> shift;
     }
     const table_reader *base = &reader->base;
-    if (shift && !last_sample && probed == PROBED_VARIANTS &&
+    if (shift && !last_sample && probed >= LEAST_TELLING_VARIANTS &&
         (!base->shared || comm_rank(base->ranks) == 0))
         comm_warn(base->ranks,
                   "%s: the last sample has two copies of A1 at all of %d variants that were "
                   "checked, as it would if %s had a line too many",
-                  base->path, PROBED_VARIANTS, fam->path);
+                  base->path, (int)probed, fam->path);
     return STAVE_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/memory.h"
 #include "data/read/plink/plink.h"
@@ -126,6 +127,32 @@ static stave_status read_queries(plink_reader *reader, int64_t field, row_metada
     return status;
 }
 
+static stave_status read_ids(const plink_text *fam, int64_t field, row_metadata *metadata) {
+    word_set distinct = {0};
+    uLong families = 0;
+    stave_status status = copy_column(fam, field, NULL, &metadata->ids);
+    for (int64_t row = 0; !status && row < fam->rows; row++) {
+        for (int64_t part = FAM_FID; part <= FAM_IID; part++) {
+            const char *text = fam_cell(fam, row, part);
+            families = crc32_z(families, (const Bytef *)text, strlen(text) + 1);
+        }
+        const char *id = fam_cell(fam, row, field);
+        status = word_set_add(&distinct, id, (int64_t)strlen(id), NULL);
+    }
+    metadata->families = distinct.count < fam->rows ? (uint32_t)families : 0;
+    word_set_clear(&distinct);
+    return status;
+}
+
+void plink_blank_missing_labels(table_labels *labels, int64_t rows) {
+    for (int64_t i = 0; labels->values && i < rows * label_columns(labels); i++) {
+        const double label = labels->values[i];
+        if (isnan(label)) continue;
+        if (labels->words ? !strcmp(labels->words[(int64_t)label], "-9") : label == -9)
+            labels->values[i] = NAN;
+    }
+}
+
 static stave_status check_in_fam(const table_reader *base, const int64_t *fields, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         if (fields[i] >= base->sample_fields)
@@ -148,5 +175,5 @@ stave_status plink_first_pass(table_reader *base, const int64_t roles[ROLES],
     if (roles[ROLE_GROUP] != NO_FIELD) TRY(read_queries(reader, roles[ROLE_GROUP], metadata));
     if (base->use.margin_count) TRY(read_margins(reader, metadata));
     if (roles[ROLE_ID] == NO_FIELD || !reader_keeps_role(base, ROLE_ID)) return STAVE_OK;
-    return copy_column(&reader->fam, roles[ROLE_ID], NULL, &metadata->ids);
+    return read_ids(&reader->fam, roles[ROLE_ID], metadata);
 }

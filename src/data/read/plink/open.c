@@ -103,10 +103,16 @@ static void close_plink(table_reader *base) {
     plink_text_clear(&reader->fam);
 }
 
+static void locate_sample(const table_reader *base, int64_t row, char *text, size_t bytes) {
+    const plink_text *fam = &((const plink_reader *)base)->fam;
+    (void)snprintf(text, bytes, "%s line %" PRId64, fam->path, fam->lines[row]);
+}
+
 static const reader_ops plink_ops = {.name = "PLINK",
                                      .first_pass = plink_first_pass,
                                      .scan = plink_scan,
                                      .find_words = reader_find_number_words,
+                                     .locate_row = locate_sample,
                                      .close = close_plink,
                                      .gives_numbers = true};
 

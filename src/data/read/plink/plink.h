@@ -57,6 +57,9 @@ stave_status plink_refuse(const char *path, const char *what, const char *flag);
 // Fails, with the path to give instead, if `path` is only the prefix that PLINK's --bfile takes.
 stave_status plink_check_not_prefix(const char *path);
 
+// Makes the labels of -9 missing, for labels that go with genotypes but come from another file.
+void plink_blank_missing_labels(table_labels *labels, int64_t rows);
+
 // The reader_ops of these names.
 stave_status plink_first_pass(table_reader *base, const int64_t roles[ROLES],
                               row_metadata *metadata);

@@ -75,7 +75,7 @@ static stave_status index_ids(const table_part *part, const row_metadata *metada
 static stave_status find_order(file_join *join, int64_t k, word_set *ids) {
     const table_part *first = join->reader->base.parts, *part = first + k;
     const text_pool *theirs = &join->of_part[0].ids, *own = &join->of_part[k].ids;
-    if (own->size == theirs->size &&
+    if (own->size == theirs->size && join->of_part[k].families == join->of_part[0].families &&
         (!own->size || memcmp(own->bytes, theirs->bytes, (size_t)own->size) == 0))
         return STAVE_OK;
     if (!join->first_ids.count) TRY(index_ids(first, &join->of_part[0], &join->first_ids));
@@ -284,6 +284,7 @@ static stave_status join_parts(file_join *join, const int64_t roles[ROLES], row_
     if (all->labels.words) TRY(labels_drop_unused_classes(&all->labels, all->rows));
     if (roles[ROLE_ID] == NO_FIELD) return STAVE_OK;
     all->ids = join->of_part[0].ids;
+    all->families = join->of_part[0].families;
     join->of_part[0].ids = (text_pool){0};
     return STAVE_OK;
 }

@@ -1,13 +1,12 @@
 // A pass over several files, whose cells it puts side by side.
 //
-// Each file that has selected columns holds a window of its next rows, as floats. When the pass
-// reaches the end of a window, one pass over that file, which selects the next rows, fills it
-// again.
+// Each file that has selected columns holds a window of its next rows. When the pass reaches the
+// end of a window, one pass over that file, which selects the next rows, fills it again.
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "data/read/several/several.h"
+#include "data/table/join/held_rows.h"
 
 enum {
     BATCH_CELLS = 1 << 20,
@@ -41,8 +40,8 @@ typedef struct part_window {
     int64_t first, end, most; // the positions that it holds, and how many it can
     wanted_row *wanted;
     int64_t *own_rows; // ascending
-    int64_t *held_as;  // by place: its row in `values`, or NO_MATCH
-    float *values;
+    int64_t *held_as;  // by place: its row in `held`, or NO_MATCH
+    held_rows held;
 } part_window;
 
 static int64_t row_at(const scan_state *scan, int64_t position) {
@@ -53,14 +52,13 @@ static int64_t row_at(const scan_state *scan, int64_t position) {
 
 // A text reader recodes numbers and gives remainders itself. Here that is done for the others.
 static stave_status store_rows(void *context, const batch *view, int64_t first) {
-    const part_window *window = context;
+    part_window *window = context;
     const table_reader *own = window->part->reader;
+    if (reader_gives_floats(own) || !(own->use.recoded.columns || own->pass_mode.gives_remainders))
+        return held_rows_store(&window->held, view, first);
     const int threads = comm_device(own->ranks)->threads;
-    float *out = window->values + first * window->width;
-    if (reader_gives_floats(own) ||
-        !(own->use.recoded.columns || own->pass_mode.gives_remainders)) {
-        batch_read(view, 0, view->rows, threads, out);
-    } else if (own->use.recoded.columns) {
+    float *out = window->held.floats + first * window->width;
+    if (own->use.recoded.columns) {
         batch_read_recoded(view, 0, view->rows, threads, own->use.recoded, window->fields, false,
                            out);
     } else {
@@ -135,10 +133,8 @@ static stave_status fill_batch(part_window *window, int64_t first, int64_t rows)
     for (int64_t r = 0; r < rows; r++) {
         if (first + r == window->end) TRY(advance(window));
         const int64_t held = window->held_as[first + r - window->first];
-        float *out = scan->values + r * scan->cells->field_count + window->column;
-        if (held != NO_MATCH)
-            memcpy(out, window->values + held * window->width, (size_t)window->width * sizeof *out);
-        for (int64_t c = 0; held == NO_MATCH && c < window->width; c++) out[c] = NAN;
+        held_rows_copy(&window->held, held,
+                       scan->values + r * scan->cells->field_count + window->column);
     }
     return STAVE_OK;
 }
@@ -164,12 +160,14 @@ static stave_status open_window(part_window *window) {
     for (int64_t c = 0; c < window->width; c++)
         window->fields[c] = part->fields[scan->cells->fields[window->column + c] - part->first];
     int64_t most = WINDOW_CELLS / scan->window_count / max_i64(window->width, 8);
-    if (rereads_file(window)) most = max_i64(most, divide_up(scan->positions, MOST_WINDOWS));
+    const bool rereads = rereads_file(window);
+    if (rereads) most = max_i64(most, divide_up(scan->positions, MOST_WINDOWS));
     window->most = max_i64(min_i64(most, scan->positions), 1);
     TRY(ALLOCATE(window->wanted, window->most));
     TRY(ALLOCATE(window->own_rows, window->most));
     TRY(ALLOCATE(window->held_as, window->most));
-    return ALLOCATE(window->values, window->most * window->width);
+    return held_rows_open(&window->held, part->reader, window->fields, window->width, window->most,
+                          rereads);
 }
 
 static stave_status open_windows(scan_state *scan) {
@@ -215,13 +213,13 @@ stave_status several_scan(table_reader *base, pass *cells) {
                        .rank = divides ? comm_rank(base->ranks) : 0};
     const stave_status status = run_scan(&scan);
     for (int64_t k = 0; k < scan.window_count; k++) {
-        const part_window *window = &scan.windows[k];
+        part_window *window = &scan.windows[k];
         several_take_back(window->part);
         free(window->fields);
         free(window->wanted);
         free(window->own_rows);
         free(window->held_as);
-        free(window->values);
+        held_rows_clear(&window->held);
     }
     free(scan.windows);
     free(scan.values);

@@ -43,6 +43,17 @@ static stave_status match_by_place(label_join *join) {
     return STAVE_OK;
 }
 
+// A spreadsheet, R or pandas saves the ID 007 as 7, and the rows of such IDs would be left out.
+static bool warns_of_lost_zeros(const label_join *join) {
+    const char *id = join->id.bytes, *bare = id + strspn(id, "0");
+    if (bare == id || join_find_id(&join->ids, bare) == NO_MATCH) return false;
+    comm_warn(join->data->ranks,
+              "%s has the ID %s but not %s, so it may have lost the leading zeros of its IDs; IDs "
+              "are compared as text",
+              join->labels->reader->path, quote_text(bare).text, quote_text(id).text);
+    return true;
+}
+
 static stave_status match_ids(label_join *join, id_cursor *cursor) {
     const row_metadata *found = &join->labels->found;
     table_reader *reader = join->labels->reader;
@@ -50,14 +61,17 @@ static stave_status match_ids(label_join *join, id_cursor *cursor) {
     for (int64_t row = 0; row < found->rows; row++, id += strlen(id) + 1)
         TRY(join_add_id(reader, id, &join->ids));
     TRY(ALLOCATE(join->taken_by, found->rows));
-    bool any = false;
+    bool any = false, warned = false;
     for (int64_t row = 0; row < join->metadata->rows; row++) {
         if (!filter_keeps(join->filter, row)) continue;
         join->id.size = 0;
         TRY(id_cursor_append(cursor, row, &join->id));
         const int32_t source = join_find_id(&join->ids, join->id.bytes);
         TRY(take_row(join, row, source));
-        if (source == NO_MATCH) continue;
+        if (source == NO_MATCH) {
+            warned = warned || warns_of_lost_zeros(join);
+            continue;
+        }
         if (join->taken_by[source])
             return join_refuse_duplicate(join->data, join->id.bytes, row,
                                          join->taken_by[source] - 1);

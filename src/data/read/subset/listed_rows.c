@@ -1,6 +1,7 @@
 // Finds the rows that --only-rows keeps, by the IDs that its file lists.
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "data/read/subset/kept_rows.h"
@@ -8,6 +9,7 @@
 #include "data/table/join/id_index.h"
 
 enum { PLINK_IID_COLUMN = 1 }; // after the family's ID
+enum { READINGS = 3 };
 
 typedef struct {
     list_file list;
@@ -113,10 +115,25 @@ static stave_status accept_reading(const row_search *search, list_reading *readi
     return STAVE_OK;
 }
 
+// Without a header, the IDs may instead be in the first column, or all on one line.
+static stave_status check_first_column(row_search *search, const list_reading *second,
+                                       list_reading *first) {
+    *first = (list_reading){.column = 0};
+    TRY(try_reading(search, first));
+    if (first->found_count < second->found_count ||
+        !memcmp(first->left_out, second->left_out, (size_t)search->metadata->rows))
+        return STAVE_OK;
+    return FAIL(STAVE_ERROR_INPUT,
+                "--only-rows: %s has several columns, so the IDs should be in the second, as in "
+                "PLINK, but the first has at least as many of those in %s; list one ID on each "
+                "line, or add a header that calls their column IID",
+                search->list.path, search->reader->path);
+}
+
 // Without a header, a line of several cells is a family's ID and then the row's, as in PLINK. But
 // an ID may have a space in it, so whole lines are tried too, and the table's IDs decide.
-static stave_status search_rows(row_search *search, const char *id_name, list_reading readings[2],
-                                row_filter *filter) {
+static stave_status search_rows(row_search *search, const char *id_name,
+                                list_reading readings[READINGS], row_filter *filter) {
     const list_file *list = &search->list;
     int64_t named = WHOLE_LINE, family = WHOLE_LINE;
     find_in_header(list, "IID", &named);
@@ -131,19 +148,21 @@ static stave_status search_rows(row_search *search, const char *id_name, list_re
     if (has_header || !wide) return accept_reading(search, &readings[0], filter);
     readings[1] = (list_reading){.column = PLINK_IID_COLUMN, .by_family = true};
     TRY(try_reading(search, &readings[1]));
-    return accept_reading(search, &readings[readings[1].found_count >= readings[0].found_count],
-                          filter);
+    if (readings[1].found_count < readings[0].found_count)
+        return accept_reading(search, &readings[0], filter);
+    TRY(check_first_column(search, &readings[1], &readings[2]));
+    return accept_reading(search, &readings[1], filter);
 }
 
 stave_status filter_unlisted(row_filter *filter, const char *path, table_reader *reader,
                              int64_t id_field, const row_metadata *metadata) {
     row_search search = {.reader = reader, .metadata = metadata};
-    list_reading readings[2] = {0};
+    list_reading readings[READINGS] = {0};
     const char *id_name =
         reader->names && *reader->names[id_field] ? reader->names[id_field] : NULL;
     stave_status status = list_file_read(&search.list, reader->ranks, path);
     if (!status) status = search_rows(&search, id_name, readings, filter);
-    for (int i = 0; i < 2; i++) reading_clear(&readings[i]);
+    for (int i = 0; i < READINGS; i++) reading_clear(&readings[i]);
     list_file_clear(&search.list);
     free(search.word.bytes);
     return status;

@@ -29,8 +29,12 @@ stave_status join_refuse_duplicate(table_reader *reader, const char *id, int64_t
     char place[PLACE_BYTES], earlier[PLACE_BYTES];
     join_locate_row(reader, row, place);
     join_locate_row(reader, first, earlier);
-    return FAIL(STAVE_ERROR_INPUT, "%s: the ID %s is a duplicate of that at %s", place,
-                quote_text(id).text, earlier);
+    const bool has_families = reader->variants || (reader->names && strstr(*reader->names, "FID"));
+    return FAIL(STAVE_ERROR_INPUT, "%s: the ID %s is a duplicate of that at %s%s", place,
+                quote_text(id).text, earlier,
+                has_families ? "; Stave does not tell samples apart by their family IDs, so give "
+                               "each an IID of its own, with plink --update-ids"
+                             : "");
 }
 
 void join_locate_row(table_reader *reader, int64_t row, char place[PLACE_BYTES]) {

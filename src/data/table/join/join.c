@@ -154,7 +154,8 @@ static stave_status find_lead(comm *job, const stave_options *options, const row
 stave_status plan_open_join(comm *job, const table_reader *reader, const stave_options *options,
                             bool has_ids, row_metadata *metadata, join_outcome *outcome) {
     TRY(find_lead(job, options, metadata, &outcome->lead));
-    const int64_t sum = (int64_t)crc32_z(0, (const Bytef *)metadata->ids.bytes, metadata->ids.size);
+    const int64_t sum = (int64_t)crc32_z(metadata->families, (const Bytef *)metadata->ids.bytes,
+                                         metadata->ids.size);
     int64_t any[] = {has_ids, !has_ids, sum, -sum};
     TRY(comm_max_host(job, any, 4));
     outcome->joined = !any[1] && any[2] != -any[3];

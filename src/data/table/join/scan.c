@@ -1,14 +1,15 @@
 // A pass over a file whose rows a join has put in another order.
 //
-// The joined rows go a window at a time. A window's cells are read in the file's order and held as
-// floats, which for a dense table take no more room than all its bins will.
+// The joined rows go a window at a time. A window's cells are read in the file's order and held,
+// which for a dense table takes no more room than all its bins will.
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/table/join/held_rows.h"
 #include "data/table/join/join.h"
 
-enum { LEAST_WINDOW_CELLS = 1 << 24, MOST_WINDOWS = 4 };
+enum { LEAST_WINDOW_CELLS = 1 << 24, MOST_WINDOWS = 4, UNPACKED_CELLS = 1 << 20 };
 
 typedef struct {
     int64_t own, place; // a row of the file, and its place in the window
@@ -21,7 +22,9 @@ typedef struct {
     wanted_row *wanted;
     int64_t *own_rows; // ascending
     int64_t *held_as;  // by position: its stored row, or `present` if the file lacks the row
-    float *dense;
+    held_rows dense;
+    float *unpacked; // a batch, if `dense` has packed columns
+    int64_t unpacked_capacity;
     sparse_rows chunk, held, ordered;
 } join_window;
 
@@ -50,10 +53,7 @@ static stave_status scan_own_rows(join_window *window, batch_sink sink, void *co
 static stave_status store_rows(void *context, const batch *view, int64_t first) {
     join_window *window = context;
     const int threads = comm_device(window->reader->ranks)->threads;
-    if (window->dense) {
-        batch_read(view, 0, view->rows, threads, window->dense + first * view->columns);
-        return STAVE_OK;
-    }
+    if (!window->reader->sparse) return held_rows_store(&window->dense, view, first);
     TRY(batch_read_sparse(view, 0, view->rows, threads, &window->chunk));
     return sparse_rows_append(&window->held, &window->chunk, 0, view->rows);
 }
@@ -61,8 +61,8 @@ static stave_status store_rows(void *context, const batch *view, int64_t first) 
 // Adds one row of missing values, which stands for every row that this file lacks.
 static stave_status store_missing_row(join_window *window) {
     const int64_t width = window->cells->field_count;
-    if (window->dense) {
-        for (int64_t c = 0; c < width; c++) window->dense[window->present * width + c] = NAN;
+    if (!window->reader->sparse) {
+        held_rows_copy(&window->dense, NO_MATCH, window->dense.floats + window->present * width);
         return STAVE_OK;
     }
     sparse_rows *gap = &window->chunk;
@@ -75,9 +75,26 @@ static stave_status store_missing_row(join_window *window) {
     return sparse_rows_append(&window->held, gap, 0, 1);
 }
 
+static stave_status deliver_unpacked(join_window *window, int64_t first) {
+    const pass *cells = window->cells;
+    const int64_t width = cells->field_count, most = divide_up(UNPACKED_CELLS, width);
+    for (int64_t done = 0; done < window->rows; done += most) {
+        const int64_t rows = min_i64(most, window->rows - done);
+        TRY(RESERVE(window->unpacked, window->unpacked_capacity, rows * width));
+        for (int64_t r = 0; r < rows; r++) {
+            const int64_t held = window->held_as[done + r];
+            held_rows_copy(&window->dense, held == window->present ? NO_MATCH : held,
+                           window->unpacked + r * width);
+        }
+        const batch view = batch_of_floats(window->unpacked, rows, width);
+        TRY(cells->sink(cells->context, &view, first + done));
+    }
+    return STAVE_OK;
+}
+
 static stave_status deliver(join_window *window, int64_t first) {
     const pass *cells = window->cells;
-    batch view = {.array = {.values = window->dense,
+    batch view = {.array = {.values = window->dense.floats,
                             .rows = window->present + 1,
                             .columns = cells->field_count,
                             .row_stride = cells->field_count,
@@ -85,7 +102,7 @@ static stave_status deliver(join_window *window, int64_t first) {
                   .rows = window->rows,
                   .columns = cells->field_count,
                   .pick_rows = window->held_as};
-    if (!window->dense) {
+    if (window->reader->sparse) {
         window->ordered.rows = 0;
         for (int64_t place = 0; place < window->rows; place++)
             TRY(sparse_rows_append(&window->ordered, &window->held, window->held_as[place], 1));
@@ -111,6 +128,7 @@ static stave_status scan_window(join_window *window, int64_t first) {
     const stave_status status = scan_own_rows(window, store_rows, window);
     window->reader->pass_mode.sink_on_device = sink_on_device;
     TRY(status);
+    if (window->dense.code_bytes) return deliver_unpacked(window, first);
     TRY(store_missing_row(window));
     return deliver(window, first);
 }
@@ -132,7 +150,9 @@ static stave_status scan_windows(join_window *window) {
     const int64_t most = clamp_i64(least, divide_up(count, MOST_WINDOWS), count);
     TRY(ALLOCATE(window->wanted, most));
     TRY(ALLOCATE(window->held_as, most));
-    if (!window->reader->sparse) TRY(ALLOCATE(window->dense, (most + 1) * width + 1));
+    if (!window->reader->sparse)
+        TRY(held_rows_open(&window->dense, window->reader, window->cells->fields, width, most + 1,
+                           true));
     for (int64_t first = 0; first < count; first += most) {
         window->rows = min_i64(most, count - first);
         TRY(scan_window(window, first));
@@ -146,7 +166,8 @@ stave_status scan_in_order(table_reader *reader, pass *cells) {
     free(window.wanted);
     free(window.own_rows);
     free(window.held_as);
-    free(window.dense);
+    held_rows_clear(&window.dense);
+    free(window.unpacked);
     sparse_rows_clear(&window.chunk);
     sparse_rows_clear(&window.held);
     sparse_rows_clear(&window.ordered);
