@@ -24,7 +24,7 @@ T = TypeVar("T")
 # columns.
 ROW_FILES = {"label-file", "weight-file", "group-file", "margin-file", "only-rows"}
 ROW_COLUMNS = {"label", "weight", "group", "margin", "fold", "id", "missing", "header"}
-ROW_COLUMNS |= {"event", "label-lower-bound", "label-upper-bound"}
+ROW_COLUMNS |= {"event", "label-lower-bound", "label-upper-bound", "missing-labels"}
 
 
 def refuse_parties(options: Options) -> None:

@@ -210,6 +210,9 @@ def test_a_shard_keeps_its_cuts_and_folds_and_takes_files_of_labels_and_weights(
     subset = write(stave, "w.csv", False, w=FOLDS == 0)
     model = stave.train(None, load_shard="s.bin", weight_file=subset, rounds=0).model
     assert model["base_margin"] == pytest.approx([Y[FOLDS == 0].mean()])
+    some = write(stave, "some.csv", False, y=[cell(y) if y > 0 else "NA" for y in Y])
+    fit = stave.train(None, load_shard="s.bin", label_file=some, missing_labels="drop", rounds=0)
+    assert fit.model["base_margin"] == pytest.approx([np.average(Y, weights=(1 + FOLDS) * (Y > 0))])
     for options, status, message in [
         ({"max_bins": 9}, 2, "--max-bins is 9, but s.bin was binned with 8"),
         ({"weighted_cuts": "no"}, 2, "--weighted-cuts is no, but s.bin was binned with yes"),

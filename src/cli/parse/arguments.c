@@ -154,6 +154,7 @@ static void refuse_reading_options(arguments *args) {
         if (value_of(args, "only-rows") &&
             (!strcmp(option->name, "only-rows") || !strcmp(option->name, "id")))
             continue;
+        if (value_of(args, "label-file") && !strcmp(option->name, "missing-labels")) continue;
         char word[64];
         (void)snprintf(word, sizeof word, " %s ", option->name);
         const bool applies = strstr(for_label_table, word);

@@ -49,6 +49,7 @@ static stave_options options_for_files(const stave_options *options) {
     own.weight_file = options->weight_file;
     own.group_file = options->group_file;
     own.margin_file = options->margin_file;
+    own.missing_labels = options->missing_labels;
     own.only_rows = options->only_rows;
     if (options->only_rows) own.id = options->id;
     if (!options->label_file || !(options->label || options->label_upper_bound)) return own;
