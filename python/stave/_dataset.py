@@ -18,7 +18,7 @@ from ._bins import Bins
 from ._frames import frame_cells
 from ._integers import restore_digits
 from ._job import Job, ThreadRank
-from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, check, library, texts
+from ._library import OWN_COLUMNS, WHOLE_TABLE, InputError, Words, check, library, texts, warn
 from ._names import (
     ModelColumns,
     are_default,
@@ -125,6 +125,24 @@ def kind_of(data: Any) -> str:
     return "file" if paths_in(data) else "Arrow" if is_arrow(data) else "array"
 
 
+def _warn_of_genotype_gaps(data: Any) -> None:
+    """Warns if the first cells of an array look like bed-reader's, whose gaps are -127."""
+    if not isinstance(data, np.ndarray) or data.dtype != np.int8:
+        return
+    values = set(np.unique(np.asarray(data).flat[: 1 << 14]).tolist())
+    if -127 in values and values <= {-127, 0, 1, 2}:
+        warn("the array's -127 is read as a number; if it is a missing genotype, give missing=-127")
+
+
+def _warn_of_unused_index(label: Any) -> None:
+    """For labels that go with a file: a pandas index that has a name probably holds IDs."""
+    if (name := getattr(getattr(label, "index", None), "name", None)) is not None:
+        warn(
+            f"the labels are matched to the file's rows by position, not by their index {name!r}; "
+            "to match them by ID, give them as a table, with the options label_file, label and id"
+        )
+
+
 def missing_number(rows: Dataset, options: Options) -> float:
     """Returns the number that is missing in an array: the Dataset's, or the option's, or NaN."""
     for given in (rows.missing, options.given.get("missing")):
@@ -135,6 +153,7 @@ def missing_number(rows: Dataset, options: Options) -> float:
             raise InputError(
                 f"for data in memory, missing must be a number, not {given!r}"
             ) from None
+    _warn_of_genotype_gaps(rows.data)
     return np.nan
 
 
@@ -357,6 +376,8 @@ def open_table(
         )
     if kind != "file" and rows.only_rows is not None:
         raise InputError("Dataset's only_rows is for files; index the data in memory instead")
+    if kind == "file":
+        _warn_of_unused_index(rows.label)
     if kind == "file" and rows.missing is not None and rows.missing == rows.missing:
         raise InputError(
             "Dataset's missing is for data in memory; for a file, use the option missing"

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from bed_reader import open_bed, to_bed
 
@@ -60,3 +61,19 @@ def test_too_many_absent_variants_are_an_error_unless_allowed(trained, tmp_path)
 def test_a_limit_on_absent_variants_needs_something_to_match(trained):
     with pytest.raises(stave.InputError, match="no effect without valid"):
         stave.train(OPTIONS | {"label": "PHENO1", "max_absent_variants": 1}, trained[0])
+    with pytest.raises(stave.InputError, match="no effect on cv"):
+        stave.cv(OPTIONS | {"label": "PHENO1", "max_absent_variants": 1}, trained[0])
+
+
+def test_bed_readers_gaps_are_pointed_out_if_missing_is_not_given(trained):
+    bed, counts, y, _ = trained
+    model = stave.train(OPTIONS, stave.Dataset(counts, y))
+    with pytest.warns(UserWarning, match="give missing=-127"):
+        model.predict(open_bed(bed).read(dtype="int8"))
+
+
+def test_labels_that_are_indexed_by_id_are_said_to_go_by_position(trained):
+    bed, _, y, _ = trained
+    labels = pd.Series(y, pd.Index(open_bed(bed).iid, name="IID"))
+    with pytest.warns(UserWarning, match="not by their index 'IID'"):
+        stave.train(OPTIONS, stave.Dataset(bed, labels))

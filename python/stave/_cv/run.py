@@ -12,7 +12,7 @@ import numpy as np
 
 from .._dataset import Dataset, column_labels, kind_of
 from .._job import Job, ThreadRank
-from .._library import check, create, decode, encode, library, model_texts
+from .._library import InputError, check, create, decode, encode, library, model_texts
 from .._options import Options, main_name
 from .._peers.keywords import Keywords
 from .._peers.training import pop_option
@@ -149,6 +149,8 @@ def cv(
     request = read_cv(Keywords("cv", keywords))
     rows, chosen = request.data, Options(request.options)
     chosen.refuse_idle("cv", kind_of(rows.data) == "file")
+    if "max-absent-variants" in chosen.given:
+        raise InputError("the option max_absent_variants has no effect on cv; give it to predict()")
     with ExitStack() as owner:
         if rows._bins is None:
             check(library.stave_cv_check(_Search(owner, request, chosen, []).handle))
