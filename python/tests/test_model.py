@@ -77,6 +77,13 @@ def test_plots_show_the_history_and_the_columns_that_matter(model):
     assert [bar.get_width() for bar in bars.patches] == list(model.importances()[[0, 4]])
 
 
+def test_the_readmes_example_trains_an_accurate_classifier(capsys):
+    page = (Path(__file__).parents[2] / "README.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    assert float(capsys.readouterr().out) > 0.9
+
+
 def test_the_examples_in_the_manual_run(script):
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     alone, together = [], []
