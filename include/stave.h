@@ -4,8 +4,8 @@
 // A program opens a job, describes its data as a table, bins the table into a shard, trains a model
 // on the shard, and predicts with a predictor. The terms mean the following:
 //
-// - A job is the set of processes that work together. As in MPI, they are called ranks and are
-//   numbered from 0. Each rank computes on one device, which is a GPU or the CPU.
+// - A job is the set of processes, or of threads, that work together. As in MPI, they are called
+//   ranks and are numbered from 0. Each rank computes on one device, which is a GPU or the CPU.
 // - A shard is one rank's share of the table's columns, after binning.
 // - A word is a category or a class label that is a string.
 // - In a job that is opened with the option "federated", each rank is a party, which keeps its
@@ -125,8 +125,8 @@ typedef struct {
     // If the value is one of a fixed set of choices, a NULL-terminated array with a string for each
     // choice, which lists its spellings separated by spaces. Otherwise NULL.
     const char *const *choices;
-    int common_for; // the commands that take it, as STAVE_FOR_* bits of the commands whose short
-                    // help lists it
+    // The commands whose short help lists it, as STAVE_FOR_* bits.
+    int common_for;
 } stave_option;
 
 // Returns the option at `index`, counting from 0 in the order of the help, or NULL after the last.
@@ -162,7 +162,7 @@ stave_status stave_job_open_on(const void *communicator, const stave_options *op
 typedef struct stave_thread_group stave_thread_group;
 stave_status stave_thread_group_create(int ranks, stave_thread_group **group);
 void stave_thread_group_free(stave_thread_group *group);
-// Collective.
+// Collective. Opens the group's job as stave_job_open() does, with the calling thread as `rank`.
 stave_status stave_job_open_thread(stave_thread_group *group, int rank,
                                    const stave_options *options, stave_job **job);
 
@@ -208,7 +208,7 @@ typedef struct {
 } stave_placement;
 
 stave_status stave_job_placement(const stave_job *job, int rank, stave_placement *placement);
-// Returns how the ranks communicate: "nccl" or "mpi", or "none" if they exchange nothing.
+// Returns "nccl" or "mpi", or "none" if the ranks exchange nothing. Threads without NCCL say "mpi".
 const char *stave_job_transport(const stave_job *job);
 
 // The number of collective operations of one kind, and the total size of this rank's buffers in
@@ -352,9 +352,9 @@ typedef enum {
 
 typedef struct stave_table stave_table;
 
-// Collective. Opens a CSV, TSV, LibSVM, Parquet or .npy file. If the path contains "{rank}", each
-// rank replaces that with its number and opens its own file. Reads the options that describe a
-// file, such as label, weight and header.
+// Collective. Opens a CSV, TSV, LibSVM, Parquet, .npy or PLINK .bed file. If the path contains
+// "{rank}", each rank replaces that with its number and opens its own file. Reads the options that
+// describe a file, such as label, label-file, weight, header, only and only-rows.
 stave_status stave_table_open(stave_job *job, const char *path, const stave_options *options,
                               stave_table **table);
 // Collective. The same for a table whose columns are in several files, which are joined by the
@@ -381,7 +381,7 @@ stave_status stave_table_from_arrow(stave_job *job, struct ArrowArrayStream *str
                                     stave_layout layout, stave_table **table);
 // Collective. These set the labels and the weights, with one value for each row. The values are
 // copied. At least one rank must pass them, and the other ranks may pass NULL. The same rules apply
-// to the four functions after these two.
+// to the functions after these two, as far as stave_table_set_margins().
 stave_status stave_table_set_labels(stave_table *table, const double *labels, int64_t rows);
 stave_status stave_table_set_weights(stave_table *table, const double *weights, int64_t rows);
 // Collective. Sets labels that are UTF-8 strings. They become the names of the classes, just as
@@ -532,9 +532,9 @@ stave_status stave_model_describe(const stave_model *model, const stave_options 
 // shard many times.
 typedef struct stave_shard stave_shard;
 
-// Collective. Bins a table. Reads the options max-bins, weighted-cuts and rare-values, and
-// training refuses values of them that would have given other cuts. The table needs labels unless
-// the objective is "custom". You may free the table afterwards.
+// Collective. Bins a table. Reads the options two-bit, max-bins, weighted-cuts and rare-values.
+// Training then refuses values of the last three that would have given other cuts. The table needs
+// labels unless the objective is "custom". You may free the table afterwards.
 stave_status stave_shard_build(stave_table *table, const stave_options *options,
                                stave_shard **shard);
 // Collective. Each rank saves its shard to its own file. Either all the files appear, complete, or
@@ -556,10 +556,10 @@ stave_status stave_shard_load(stave_job *job, const char *path, const stave_opti
 // others get a weight of zero, so they keep their numbers and get margins, but influence nothing.
 stave_status stave_shard_view(const stave_shard *shard, const stave_table *labelled,
                               const int64_t *rows, int64_t count, stave_shard **view);
-// Collective. Makes a view whose labels and the like come from the files that the options name:
-// label-file, weight-file, group-file, margin-file and only-rows. A label file with the option
-// label is a table, whose rows are matched by the option id to the IDs that the shard's own table
-// had. A row that gets no label, or that only-rows leaves out, gets a weight of zero.
+// Collective. Makes a view from the files that these options name: label-file, weight-file,
+// group-file, margin-file and only-rows. If the option label is set too, the label file is a table.
+// Its column that the option id names is then matched to the IDs that the shard's own table had. A
+// row that gets no label, or that only-rows leaves out, gets a weight of zero.
 stave_status stave_shard_view_with_files(const stave_shard *shard, const stave_options *options,
                                          stave_shard **view);
 int64_t stave_shard_rows(const stave_shard *shard);
@@ -739,7 +739,7 @@ typedef struct stave_cv stave_cv;
 
 // Describes a cross-validation, which keeps its own copy of the options. It reads those of
 // training, and folds, stratified, shuffle, fold-seed and trials. A shard whose table was opened
-// with the option fold has its own folds, which count unless the options ask for others.
+// with the option fold has its own folds, which are used unless the options ask for others.
 stave_status stave_cv_create(const stave_options *options, stave_cv **cv);
 // Adds a value to try for an option. The trials are all the combinations of the options' values, or
 // a sample of them if the option trials is set. All ranks must add the same values, in one order.

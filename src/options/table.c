@@ -85,7 +85,7 @@ static const char *const transports[] = {
 const option_entry option_table[] = {
     {.about = {"data", "train train-data train-data-file data-filename", files, "FILE", "",
       "The table to read: CSV, TSV, LibSVM, Parquet (a file or a folder), .npy or PLINK's .bed. "
-      "For several files with other columns of the same rows, repeat the option or give a pattern "
+      "If the table's columns are in several files, repeat the option or give a pattern "
       "in quotes, such as 'chr*.bed'. With {rank} in the path, as in part-{rank}.csv, each rank "
       "reads its own file of columns.",
       ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
@@ -107,7 +107,7 @@ const option_entry option_table[] = {
     {.about = {"valid", "valid-data valid-data-file valid-filenames test test-data test-data-file",
       files, "FILE", "",
       "A validation table with the same columns as --data. Repeat the option for several. If "
-      "--data is repeated, give this as many times for each table, or only once.",
+      "--data is given N times, give N files for each validation table, or one file in all.",
       VALIDATED, AGREE_NEVER, true, NULL, VALIDATED}},
     {.about = {"valid-label-file", "", files, "FILE", "",
       "The labels of a validation table, in the same form as --label-file. Give it once for each "
@@ -177,8 +177,8 @@ const option_entry option_table[] = {
       "features, and in any saved shards.",
       TRAIN, AGREE_NEVER, false, NULL, CV}, TEXT(fold)},
     {{"margin", "base-margin init-score", reading, "COLUMNS", "",
-      "The column that holds each row's starting margin (XGBoost's base_margin). For a "
-      "multi-class model, give one column for each class, separated by commas.",
+      "The column that holds each row's starting margin (XGBoost's base_margin). For several "
+      "classes, targets or quantiles, give one column for each, separated by commas.",
       ALL, AGREE_NEVER, false, NULL, RARE}, TEXT(margin)},
     {{"event", "event-column", reading, "COLUMN", "",
       "For survival, the column that is 1 if the event happened at the time in --label, and 0 if "
@@ -223,7 +223,7 @@ const option_entry option_table[] = {
     {{"missing-labels", "", reading, "WORD", "auto",
       "What to do with a file's row that has no label: drop leaves it out, and error stops the "
       "job. With auto, it is left out if the labels are joined from --label-file, the data is a "
-      "PLINK file, or a row has several labels, and is an error otherwise.",
+      "PLINK file, or there are several label columns. Otherwise it is an error.",
       ALL, AGREE_ALWAYS, false, missing_label_rules, RARE}, CHOICE(missing_labels)},
     {{"max-absent-variants", "", reading, "X", "0.25",
       "When PLINK files are matched to a model, the largest share of the variants that it uses "
@@ -281,9 +281,9 @@ const option_entry option_table[] = {
       "n-estimators num-boost-round num-round num-rounds nrounds num-iterations num-iteration "
       "num-trees num-tree n-iter max-iter",
       training, "N", "100",
-      "The number of boosting rounds. Each adds one tree, or one for each class if the objective "
-      "is multi-class. In predict, eval and convert, it limits how many of the model's rounds are "
-      "used, and by default all are.",
+      "The number of boosting rounds. Each adds one tree, or one for each of several classes, "
+      "targets or quantiles. In predict, eval and convert, it limits how many of the model's "
+      "rounds are used, and by default all are.",
       TRAIN | PREDICT | EVAL | CONVERT, AGREE_ALWAYS, false, NULL, TRAIN},
      INTEGER(rounds, 0, INT32_MAX)},
     {{"learning-rate", "eta shrinkage-rate", training, "X", "0.1",
@@ -470,7 +470,7 @@ const option_entry option_table[] = {
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(num_class, 1, 10000)},
     {{"base-score", "", objective, "X", "auto",
       "The prediction that boosting starts from, before any tree. auto means the constant with "
-      "the least loss on the training rows, or 0 for ranking and custom objectives.",
+      "the least loss on the training rows, or 0 for ranking, survival:cox and custom.",
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, REAL(base_score, -INFINITY, INFINITY)},
 
     {{"metric", "eval-metric metrics metric-types", evaluation, "NAMES", "",
@@ -515,7 +515,8 @@ const option_entry option_table[] = {
       CV, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(fold_seed, 0, INFINITY)},
     {{"trials", "", validating, "N", "0",
       "Options may have several values, as in --max-depth 4,6,8, and cv then tries every "
-      "combination. With this option, it tries only a random sample of N combinations.",
+      "combination. With this option, it tries only a random sample of N combinations; 0 means "
+      "all.",
       CV, AGREE_ALWAYS, false, NULL, CV}, INTEGER(trials, 0, MAX_TRIALS)},
 
     {{"output", "", predicting, "WORD", "value",
