@@ -84,6 +84,25 @@ START_TEST(many_rare_values_share_the_bins_that_frequent_ones_leave) {
 }
 END_TEST
 
+// With zero, the columns have as many values as bins, few, one too many, and far too many.
+START_TEST(a_column_with_more_values_than_bins_leaves_the_others_alone) {
+    made_table made = make_table(LONG, 4);
+    const int64_t rare[] = {254, 2, 255, 999};
+    for (int64_t c = 0; c < 4; c++) {
+        made.values[c] = NAN;
+        for (int64_t value = 1; value <= rare[c]; value++)
+            made.values[value * 199 * 4 + c] = (float)value;
+    }
+    float cuts[BYTE_BINS];
+    ck_assert_int_eq(cuts_in_both_forms(&made, 0, cuts), 254);
+    ck_assert_int_eq(cuts_in_both_forms(&made, 1, cuts), 2);
+    ck_assert_int_ge(cuts_in_both_forms(&made, 2, cuts), 250);
+    const int count = cuts_in_both_forms(&made, 3, cuts);
+    ck_assert_int_ge(count_between(cuts, count, 750, 1000), 50);
+    free_made(&made);
+}
+END_TEST
+
 START_TEST(bins_hold_equal_weights) {
     made_table made = make_table(_i ? LONG : 30000, 2);
     ASSERT_OK(ALLOCATE(made.weights, made.rows));
@@ -139,6 +158,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_rare_value_of_a_long_table_gets_a_bin, 0, 2);
     tcase_add_test(tests, a_long_table_has_no_bins_to_spare_and_no_constant_column);
     tcase_add_test(tests, many_rare_values_share_the_bins_that_frequent_ones_leave);
+    tcase_add_test(tests, a_column_with_more_values_than_bins_leaves_the_others_alone);
     tcase_add_loop_test(tests, bins_hold_equal_weights, 0, 2);
     tcase_add_test(tests, a_whole_weight_counts_as_copies_of_the_row);
     tcase_add_test(tests, a_few_huge_weights_leave_the_other_rows_their_bins);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/device/staging.h"
+#include "data/bin/distinct.h"
 #include "data/bin/sample_rows.h"
 #include "data/bin/shard.h"
 
@@ -82,6 +83,8 @@ typedef struct {
     // As bin(), for `two_bit`. `rules` starts at the first 2-bit column's.
     void (*pack)(device *dev, value_chunk chunk, const byte_rule *rules, two_bit_matrix matrix,
                  int64_t *missing);
+    // Adds the values of the chunk's columns to those that have been seen.
+    void (*add_distinct)(device *dev, value_chunk chunk, distinct_values seen);
 } binning_ops;
 
 extern const binning_ops binning_cpu, binning_cuda;

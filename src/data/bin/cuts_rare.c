@@ -1,8 +1,9 @@
 // Finds the rare values of a long table. A column whose sample leaves bins unused is read in every
-// row, and cut again from all its distinct values. This runs on the host for either back end.
+// row, and cut again from all its distinct values.
 //
-// A column may turn out to have far more distinct values than bins. Its set of values is then
-// thinned to those that occur in a random share of the rows, which keeps every frequent one.
+// If they are no more than the bins, only a list of them is needed, which the device makes.
+// Otherwise the host also weighs each. A set of far more values than bins is thinned to those that
+// occur in a random share of the rows, which keeps every frequent one.
 #include <stdlib.h>
 
 #include "base/interrupt.h"
@@ -10,10 +11,11 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "data/bin/binning.h"
+#include "data/table/reader.h"
 
 enum { CHUNK_CELLS = 1 << 20 };
 enum { VALUES_PER_BIN = 4, LEAST_VALUES = 1024 }; // a set is thinned past the larger of the two
-enum { EMPTY_KEY = 0, FIRST_BITS = 3 };           // no float has that key
+enum { FIRST_BITS = 3 };
 // Few columns can afford hash tables that start nearly empty, in which a search seldom takes a
 // second step.
 enum { FEW_COLUMNS = 1024, ROOMY_BITS = 9 };
@@ -39,7 +41,8 @@ typedef struct {
     int64_t columns, most_values;
     int64_t usable;      // rows of positive weight
     double weight_scale; // makes the mean weight 1; or 0, to give every row a weight of 1
-    value_set *sets;
+    value_set *sets;     // by column
+    int32_t *weighed, weighed_count; // the columns that the host reads, as places in `sets`
     bool out_of_memory;
 
     int64_t first, rows;  // of the chunk
@@ -54,7 +57,7 @@ static bool is_always_kept(uint32_t key) {
 
 static inline seen_value *slot_of(const value_set *set, uint32_t key) {
     const uint32_t mask = (1U << set->bits) - 1;
-    uint32_t at = key * 0x9e3779b1U >> (32 - set->bits);
+    uint32_t at = first_slot(key, set->bits);
     while (set->slots[at].key != key && set->slots[at].key != EMPTY_KEY) at = (at + 1) & mask;
     return &set->slots[at];
 }
@@ -106,14 +109,15 @@ static inline void add_cell(value_finder *finder, value_set *set, float cell, se
     }
 }
 
-// In both of these, one thread takes all of a column's cells, in row order.
+// In both of these, one thread takes all of a column's cells, in row order. All the columns of a
+// sparse table are weighed.
 static void add_dense(void *context, loop_range range) {
     value_finder *finder = context;
     for (int64_t c = range.begin; c < range.end; c++)
         for (int64_t r = 0; r < finder->rows; r++)
             if (finder->row_info[r].weight > 0)
-                add_cell(finder, &finder->sets[c], finder->dense[r * finder->columns + c],
-                         finder->row_info[r]);
+                add_cell(finder, &finder->sets[finder->weighed[c]],
+                         finder->dense[r * finder->weighed_count + c], finder->row_info[r]);
 }
 
 static void add_sparse(void *context, loop_range range) {
@@ -143,7 +147,7 @@ static void describe_rows(void *context, loop_range range) {
 
 static int64_t chunk_rows(const value_finder *finder) {
     return finder->source->sparse ? CHUNK_CELLS
-                                  : divide_up(CHUNK_CELLS, max_i64(finder->columns, 1));
+                                  : divide_up(CHUNK_CELLS, max_i64(finder->weighed_count, 1));
 }
 
 static stave_status add_batch(void *context, const batch *view, int64_t first) {
@@ -164,10 +168,96 @@ static stave_status add_batch(void *context, const batch *view, int64_t first) {
             parallel_for(threads, finder->columns, divide_up(finder->columns, threads), add_sparse,
                          finder);
         else
-            parallel_for(threads, finder->columns, grain_for(finder->rows), add_dense, finder);
+            parallel_for(threads, finder->weighed_count, grain_for(finder->rows), add_dense,
+                         finder);
         if (finder->out_of_memory) return FAIL(STAVE_ERROR_MEMORY, "out of host memory");
     }
     return STAVE_OK;
+}
+
+// Collective.
+static stave_status weigh_values(value_finder *finder, table *source, const int32_t *columns) {
+    int64_t count = finder->weighed_count, anywhere = count;
+    TRY(comm_max_host(source->ranks, &anywhere, 1));
+    if (!anywhere) return STAVE_OK;
+    TRY(ALLOCATE(finder->row_info, chunk_rows(finder)));
+    if (!source->sparse) TRY(ALLOCATE(finder->dense, chunk_rows(finder) * count));
+    int32_t *selected;
+    TRY(ALLOCATE(selected, count));
+    for (int64_t i = 0; i < count; i++) selected[i] = columns[finder->weighed[i]];
+    const selection cells = {selected, count, NULL, source->rows};
+    const stave_status status = table_scan(source, &cells, add_batch, finder);
+    free(selected);
+    return status;
+}
+
+// ---- Listing values on the device ----
+
+typedef struct {
+    device *dev;
+    distinct_values seen, copy; // on the device, and on the host
+} value_lister;
+
+static void list_chunk(void *context, value_chunk chunk) {
+    const value_lister *lister = context;
+    binning_for(lister->dev)->add_distinct(lister->dev, chunk, lister->seen);
+}
+
+// Collective.
+static stave_status list_values(value_stream *input, const int32_t *columns, value_lister *lister) {
+    const int64_t count = lister->seen.columns, slots = (DISTINCT_SLOTS + 1) * count;
+    TRY(ALLOCATE(lister->copy.keys, slots));
+    TRY(DEVICE_ALLOCATE(input->dev, lister, lister->seen.keys, slots));
+    device_zero(input->dev, lister->seen.keys, slots * sizeof(uint32_t));
+    const selection cells = {columns, count, NULL, input->source->rows};
+    TRY(stream_scan(input, &cells, &(chunk_handler){count, NULL, list_chunk, lister}));
+    device_copy(input->dev, lister->copy.keys, lister->seen.keys, slots * sizeof(uint32_t));
+    return device_wait(input->dev);
+}
+
+// Fills a column's set from its list, or leaves the column to be weighed.
+static stave_status take_list(value_finder *finder, distinct_values seen, int32_t column,
+                              int bins) {
+    uint32_t keys[DISTINCT_SLOTS];
+    int count = 0, values = 0;
+    for (int slot = 0; slot < DISTINCT_SLOTS; slot++) {
+        const uint32_t key = *distinct_slot(seen, column, slot);
+        if (key == EMPTY_KEY) continue;
+        keys[count++] = key;
+        values += key != MISSING_KEY;
+    }
+    if (values > bins || *distinct_slot(seen, column, DISTINCT_SLOTS) != EMPTY_KEY) {
+        finder->weighed[finder->weighed_count++] = column;
+        return STAVE_OK;
+    }
+    for (int i = 0; i < count; i++)
+        if (!insert(finder, &finder->sets[column], (seen_value){.key = keys[i]}))
+            return FAIL(STAVE_ERROR_MEMORY, "out of host memory");
+    return STAVE_OK;
+}
+
+// Collective. Fills the sets that need no weights, and notes the other columns. A list would have
+// the values of weightless rows too. A file that is slow to read is only weighed, so as to be read
+// once.
+static stave_status list_where_possible(value_finder *finder, value_stream *input,
+                                        const int32_t *columns, int bins) {
+    const table *source = input->source;
+    int64_t lists = !source->sparse && finder->usable == source->rows &&
+                    !reader_gives_floats(source->reader) &&
+                    !source->reader->ops->reads_skipped_rows;
+    TRY(comm_min_host(source->ranks, &lists, 1));
+    TRY(ALLOCATE(finder->weighed, finder->columns));
+    if (!lists) {
+        for (int32_t c = 0; c < finder->columns; c++) finder->weighed[finder->weighed_count++] = c;
+        return STAVE_OK;
+    }
+    value_lister lister = {input->dev, {NULL, finder->columns}, {NULL, finder->columns}};
+    stave_status status = list_values(input, columns, &lister);
+    for (int32_t c = 0; !status && c < finder->columns; c++)
+        status = take_list(finder, lister.copy, c, bins);
+    device_release(input->dev, &lister);
+    free(lister.copy.keys);
+    return status;
 }
 
 // ---- From a set of values to cuts ----
@@ -263,13 +353,12 @@ stave_status cut_from_all_rows(value_stream *input, const int32_t *columns, int6
                                max_i64(LEAST_VALUES, (int64_t)VALUES_PER_BIN * found->shape.bins)};
     measure_weights(&finder, input->method.follows_weights);
     stave_status status = ALLOCATE(finder.sets, count);
-    if (!status) status = ALLOCATE(finder.row_info, chunk_rows(&finder));
-    if (!status && !source->sparse) status = ALLOCATE(finder.dense, chunk_rows(&finder) * count);
-    const selection cells = {columns, count, NULL, source->rows};
-    if (!status) status = table_scan(source, &cells, add_batch, &finder);
+    if (!status) status = list_where_possible(&finder, input, columns, found->shape.bins);
+    if (!status) status = weigh_values(&finder, source, columns);
     if (!status) status = cut_sets(&finder, found);
     for (int64_t c = 0; finder.sets && c < count; c++) free(finder.sets[c].slots);
     free(finder.sets);
+    free(finder.weighed);
     free(finder.row_info);
     free(finder.dense);
     sparse_rows_clear(&finder.sparse);

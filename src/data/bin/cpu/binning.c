@@ -249,4 +249,22 @@ static void pack(device *dev, value_chunk chunk, const byte_rule *rules, two_bit
     *missing |= any;
 }
 
-const binning_ops binning_cpu = {row_stride, collect, find_cuts, bin, transpose, pack};
+typedef struct {
+    value_chunk chunk;
+    distinct_values seen;
+} distinct_loop;
+
+static void add_distinct_rows(void *context, loop_range range) {
+    const distinct_loop loop = *(distinct_loop *)context;
+    for (int64_t r = range.begin; r < range.end; r++)
+        for (int64_t c = 0; c < loop.seen.columns; c++)
+            distinct_add(loop.seen, c, loop.chunk.values[r * loop.chunk.width + c]);
+}
+
+static void add_distinct(device *dev, value_chunk chunk, distinct_values seen) {
+    parallel_for(dev->threads, chunk.rows, grain_for(seen.columns), add_distinct_rows,
+                 &(distinct_loop){chunk, seen});
+}
+
+const binning_ops binning_cpu = {row_stride, collect, find_cuts,   bin,
+                                 transpose,  pack,    add_distinct};

@@ -174,4 +174,19 @@ static void pack(device *dev, value_chunk chunk, const byte_rule *rules, two_bit
     launch(dev, "packing bins", pack_kernel, {grid, {WARP, WARPS}}, chunk, rules, matrix, missing);
 }
 
-const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts, bin, transpose, pack};
+// A block takes 32 columns of many rows, a warp a row, and a lane a column.
+static __global__ void distinct_kernel(value_chunk chunk, distinct_values seen) {
+    const int64_t column = int64_t(blockIdx.x) * WARP + threadIdx.x;
+    if (column >= seen.columns) return;
+    const int64_t top = int64_t(blockIdx.y) * BIN_BLOCK_ROWS;
+    for (int64_t r = top + threadIdx.y; r < min_i64(top + BIN_BLOCK_ROWS, chunk.rows); r += WARPS)
+        distinct_add(seen, column, chunk.values[r * chunk.width + column]);
+}
+
+static void add_distinct(device *dev, value_chunk chunk, distinct_values seen) {
+    const dim3 grid(blocks_for(seen.columns, WARP), blocks_for(chunk.rows, BIN_BLOCK_ROWS));
+    launch(dev, "finding distinct values", distinct_kernel, {grid, {WARP, WARPS}}, chunk, seen);
+}
+
+const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts,   bin,
+                                  transpose,      pack,    add_distinct};
