@@ -12,10 +12,11 @@ static void take_step(device *dev, const metric_pass *pass, metric_step step) {
     launch(dev, "preparing a metric", step_kernel, {blocks_for(pass->rows, 256), 256}, *pass, step);
 }
 
-// A block takes one group of rows, and a thread is one of its lanes.
-static __global__
-__launch_bounds__(LOSS_LANES) void sum_kernel(const __grid_constant__ metric_pass pass,
-                                              double *totals) {
+// A block takes one group of rows, and a thread is one of its lanes. Without the bound of four
+// blocks, the AFT loss would take registers that cost every metric one of them.
+static __global__ __launch_bounds__(LOSS_LANES,
+                                    4) void sum_kernel(const __grid_constant__ metric_pass pass,
+                                                       double *totals) {
     __shared__ double lanes[LOSS_LANES];
     const int64_t top = int64_t(blockIdx.x) * LOSS_GROUP_ROWS;
     const int64_t end = min_i64(top + LOSS_GROUP_ROWS, pass.rows);
