@@ -51,11 +51,13 @@ def _close_before_mpi_ends(job: Job) -> Callable[[], None]:
 
 
 def _close_threads(ranks: RankThreads) -> None:
-    """Garbage may be collected on one of the ranks' own threads, which cannot wait for itself."""
-    if threading.current_thread().name.startswith("stave-rank"):
-        threading.Thread(target=ranks.close).start()
-    else:
-        ranks.close()
+    """Waits only briefly, because the thread that collects garbage may be holding up the closing.
+
+    It may be one of the ranks, or hold the lock that all of Python's thread pools share.
+    """
+    closing = threading.Thread(target=ranks.close)
+    closing.start()
+    closing.join(timeout=1)
 
 
 class Bins:

@@ -298,14 +298,13 @@ def _open_array(
 
 def _open_files(job: Job, owner: ExitStack, rows: Dataset, options: Options) -> c_void_p:
     paths = paths_in(rows.data)
+    if rows.only_rows is not None:
+        if "only-rows" in options.given:
+            raise InputError("only_rows is given to the Dataset and as an option; give it once")
+        options = Options(options.only(options.given))  # other ranks' threads may share the first
+        check(library.stave_options_set(options, b"only-rows", *paths_in(rows.only_rows)))
     arguments = job, (ctypes.c_char_p * len(paths))(*paths), len(paths), options
-    with ExitStack() as own_options:
-        if rows.only_rows is not None:
-            if "only-rows" in options.given:
-                raise InputError("only_rows is given to the Dataset and as an option; give it once")
-            own_options.callback(library.stave_options_unset, options, b"only-rows")
-            check(library.stave_options_set(options, b"only-rows", *paths_in(rows.only_rows)))
-        return job.make(owner, library.stave_table_free, library.stave_table_open_files, *arguments)
+    return job.make(owner, library.stave_table_free, library.stave_table_open_files, *arguments)
 
 
 def _pass(job: Job, function: Any, table: c_void_p, values: Any, dtype: Any, ndim: int = 1) -> None:

@@ -1,6 +1,7 @@
 """Runs the ranks of one job as threads of this process, which therefore share the caller's data."""
 
 import copy
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -27,7 +28,7 @@ class RankThreads(ExitStack):
             raise InputError(f"ranks must be a whole number of 1 or more, not {count!r}")
         group: c_void_p = create(library.stave_thread_group_create, int(count))
         self.callback(library.stave_thread_group_free, group)
-        self._stop = threading.Event()
+        self._stop, self._process = threading.Event(), os.getpid()
         self._threads = [
             self.enter_context(ThreadPoolExecutor(1, f"stave-rank-{rank}")) for rank in range(count)
         ]
@@ -46,6 +47,11 @@ class RankThreads(ExitStack):
 
     def borrowed(self) -> "RankThreads":
         """Returns the same ranks for a `with` block that never closes their jobs."""
+        if os.getpid() != self._process:
+            raise InputError(
+                "this process was forked after the Dataset was binned on several ranks, so it "
+                "lacks their threads; call bin() here, or start the process with spawn, not fork"
+            )
         lent = copy.copy(self)
         ExitStack.__init__(lent)
         lent.jobs = {rank: job.borrowed() for rank, job in self.jobs.items()}
@@ -70,7 +76,10 @@ class RankThreads(ExitStack):
             raise
         errors = [error for call in calls if (error := call.exception())]
         if errors:  # a plain StaveError may only pass on what another rank raised
-            raise min(errors, key=lambda error: type(error) is StaveError)
+            try:
+                raise min(errors, key=lambda error: type(error) is StaveError)
+            finally:  # the traceback holds this frame, and a cycle would keep the bins in memory
+                del calls, errors, error
         return [call.result() for call in calls]
 
     def _run(self, work: Callable[[int], T], rank: int) -> T:
@@ -86,7 +95,8 @@ class RankThreads(ExitStack):
             with suppress(KeyError):
                 self.jobs.pop(rank).close()
 
-        self.each(close)
+        if os.getpid() == self._process:  # a forked child has none of the threads
+            self.each(close)
 
 
 def open_ranks(options: Options, comm: Any, ranks: Any) -> Job | RankThreads:

@@ -1,5 +1,7 @@
 """Several ranks within one process: train(..., ranks=N)."""
 
+import concurrent.futures.thread
+import multiprocessing
 import signal
 import threading
 import time
@@ -158,3 +160,39 @@ def test_a_stream_that_can_be_read_once_is_refused(numbers):
     stream = pa.table({"a": numbers[0][:, 0]}).to_reader()
     with pytest.raises(stave.InputError, match="can be read only once"):
         stave.train(OPTIONS, stave.Dataset(stream, numbers[1]), ranks=2)
+
+
+def test_ranks_bin_the_listed_rows_of_a_file(tmp_path):
+    (tmp_path / "t.csv").write_text("id,y,a\n" + "".join(f"r{i},{i},{i % 7}\n" for i in range(50)))
+    (tmp_path / "rows.txt").write_text("".join(f"r{i}\n" for i in range(20)))
+    options, models = OPTIONS | {"label": "y", "id": "id"}, set()
+    for ranks in (None, 3, 4):
+        data = stave.Dataset(tmp_path / "t.csv", only_rows=tmp_path / "rows.txt")
+        models.add(saved(stave.train(options, data.bin(options, ranks=ranks)), tmp_path))
+    assert len(models) == 1
+
+
+def test_bins_can_be_freed_while_a_thread_pool_takes_work(numbers):
+    data = stave.Dataset(*numbers).bin(OPTIONS, ranks=2)
+    threads = rank_threads()
+    with concurrent.futures.thread._global_shutdown_lock:  # as when submit() collects garbage
+        del data
+    for thread in threads:
+        thread.join(10)
+    assert threads
+    assert not rank_threads()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_is_refused_its_parents_ranks(numbers):
+    data = stave.Dataset(*numbers).bin(OPTIONS, ranks=2)
+
+    def child():
+        with pytest.raises(stave.InputError, match="forked after the Dataset was binned"):
+            stave.train(OPTIONS, data)
+        assert stave.train(OPTIONS, data.bin(OPTIONS, ranks=2)).rounds == 4
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(30)
+    assert process.exitcode == 0
