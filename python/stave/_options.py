@@ -4,6 +4,7 @@ import ctypes
 import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,7 @@ _LISTS: dict[str, Callable[[Any, Namer], str]] = {
 }
 
 
+@lru_cache(maxsize=1024)  # the library searches every name and alias of its constant table
 def _find(name: str) -> Option | None:
     """Returns the option that has this name or alias, or None."""
     found = ctypes.POINTER(Option)()
