@@ -31,15 +31,19 @@ EXPLAINED_ROWS, EXPLAINED_CELLS = 20_000, 20_000_000  # at most, for contributio
 PEER_PATIENCE = 1.0  # seconds, after which a peer's step is not repeated but for the headline
 
 
-def timed(step: Callable[[], Any], patience: float = np.inf) -> tuple[Any, float]:
-    """The last result, and the median time."""
+def timed(
+    step: Callable[..., Any], patience: float = np.inf, set_up: Callable[[], Any] | None = None
+) -> tuple[Any, float]:
+    """The last result, and the median time. Each run takes the result of an untimed `set_up`."""
     times: list[float] = []
     result = None
     while len(times) < RUNS and sum(times) < patience:
         del result
+        given = [set_up()] if set_up else []
         start = time.perf_counter()
-        result = step()
+        result = step(*given)
         times.append(time.perf_counter() - start)
+        del given
     return result, statistics.median(times)
 
 
@@ -48,7 +52,7 @@ def warm_up(trainer: Trainer, table: Table, case: Case) -> None:
     few = np.ascontiguousarray(few) if isinstance(few, np.ndarray) else few
     small = Table(few, table.y[:5000], few, table.y[:5000], table.classes)
     settings = {**case.settings, "rounds": 2}
-    trainer.boost(small, trainer.bin(small, settings), settings)
+    trainer.boost(small, trainer.start(trainer.bin(small, settings)), settings)
 
 
 def time_command(table: Table, case: Case, arguments: argparse.Namespace) -> dict[str, float]:
@@ -74,7 +78,9 @@ def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Name
     warm_up(trainer, table, case)
     # Binning is reported only for a table's usual case.
     bins, bin_s = timed(lambda: trainer.bin(table, settings), 1e-9 if case.variant else patience)
-    model, boost_s = timed(lambda: trainer.boost(table, bins, settings), patience)
+    model, boost_s = timed(
+        lambda given: trainer.boost(table, given, settings), patience, lambda: trainer.start(bins)
+    )
     figures = {
         "bin_s": bin_s,
         "boost_s": boost_s,
@@ -114,7 +120,7 @@ def open_trainers(arguments: argparse.Namespace) -> dict[str, Trainer]:
         try:
             trainers[name] = TRAINERS[name](arguments.device, arguments.build)
         except ModuleNotFoundError:
-            print(f"{name} is not installed")
+            print(f"{name} is not installed, so it is skipped")
     return trainers
 
 
