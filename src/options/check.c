@@ -59,7 +59,10 @@ static stave_status check_conditions(const stave_options *options) {
          "with --sampling goss, whose shares are --goss-top and --goss-other"},
         {"subsample", !options->bagging_is_off || options->subsample == 1,
          "with a bagging frequency of 0, which turns bagging off"},
-        {"subsample-every", options->subsample < 1 || options->subsample_every == 1,
+        // A search may well try a --subsample of 1 among others.
+        {"subsample-every",
+         options->subsample < 1 || options_given(options, "subsample") ||
+             options->subsample_every == 1,
          "without a --subsample below 1"},
         {"first-metric-only", options->early_stopping || !options->first_metric_only,
          "without --early-stopping"},
