@@ -39,10 +39,14 @@ def read_cv(given: Keywords) -> CVRequest:
     set_option(options, "rounds", given.take("num_boost_round"))
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
     set_option(options, "trials", given.take("trials"))
-    set_option(options, "train-metric", given.take("eval_train_metric") or None)
+    on_training = given.take("eval_train_metric")
+    set_option(options, "train-metric", on_training or None)
     if metrics := as_list(given.take("metrics", "metric")):
         pop_option(options, "metric")
         options["metric"] = metrics
+    is_chosen = on_training is not None or "train-metric" in map(main_name, options)
+    if (metrics or "eval_metric" in options) and not is_chosen:  # as XGBoost's cv does
+        options["train-metric"] = True
     _read_folds(given, request)
     _read_callbacks(given, request)
     _read_search(given, request)

@@ -82,7 +82,10 @@ class Trial:
     def record(self, report: TrialReport) -> None:
         """Takes in the latest round."""
         self.round, self.best_round = report.round, report.best_round
-        for metric in report.metrics[: report.metric_count]:
+        metrics = report.metrics[: report.metric_count]
+        asked = [metric.name for metric in metrics if metric.held_out]  # training adds its loss
+        metrics = [metric for metric in metrics if metric.name in asked]
+        for metric in sorted(metrics, key=lambda each: (each.held_out, asked.index(each.name))):
             key = f"{'test' if metric.held_out else 'train'}-{metric.name.decode()}"
             self.history.setdefault(f"{key}-mean", []).append(metric.mean)
             self.history.setdefault(f"{key}-std", []).append(metric.deviation)
