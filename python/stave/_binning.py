@@ -16,11 +16,20 @@ from ._bins import Bins, row_numbers
 from ._job import Job
 from ._library import InputError, library
 from ._options import Options
+from ._rows import fill_other_rows
+from ._survival import SURVIVAL_FIELDS
 
 T = TypeVar("T", bound="BinningMethods")
 
 BINNING_OPTIONS = ("max-bins", "weighted-cuts", "rare-values", "two-bit", "colsample")
 FEATURE_FIELDS = ("data", "names", "categorical", "whole", "id", "missing", "only_rows")
+# The fields that have a value for each row, and the options that would give the same from a file.
+ROW_FIELDS = {
+    "label": ("label-file",),
+    "weight": ("weight-file", "weight"),
+    "margin": ("margin-file", "margin"),
+    **dict.fromkeys(SURVIVAL_FIELDS, ("label-file",)),
+}
 
 
 class BinningMethods:
@@ -58,7 +67,7 @@ class BinningMethods:
         ranks, comm: as for `train`. Every fit then runs on these ranks.
         """
         given = {**(options or {}), **keywords}
-        if self._bins and self._bins.source is self.data and not (given or comm or ranks):
+        if self._bins and not (self._replaced_field() or given or comm or ranks):
             return self
         if self._bins and self._bins.is_saved:
             raise InputError("a saved shard is already binned; give the options to load_shard()")
@@ -73,14 +82,15 @@ class BinningMethods:
             return any(job.gather(self.weight is not None))
 
         bins.has_weights = bins.run(build)
-        self._bins = bins
+        bins.features, self._bins = self._features(), bins
         return self
 
     def view(self: T, *, rows: Any = None, **fields: Any) -> T:
         """Returns a Dataset that shares these bins, but has other fields or only some of the rows.
 
         rows: row numbers, a slice or a Boolean mask. Rows always keep their numbers in the whole
-            table, and every field has a value for all of them. The other rows influence nothing.
+            table, and every field has a value for all of them. The other rows influence nothing,
+            and their labels may be missing.
         fields: new values of the fields that describe the rows, such as label and weight.
         """
         bins, made = self._binned("view()"), copy.copy(self)
@@ -104,7 +114,9 @@ class BinningMethods:
         """
         self._binned("save_shard()").run(
             lambda job: job.call(
-                library.stave_shard_save, self._shard(job, Options({})), os.fsencode(path)
+                library.stave_shard_save,
+                self._shard(job, Options({}), trains=False),
+                os.fsencode(path),
             )
         )
 
@@ -131,13 +143,24 @@ class BinningMethods:
 
         bins.run(load)
         made: T = cls(path, _bins=bins)  # type: ignore[call-arg]
+        bins.features = made._features()
         return made
+
+    def _features(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FEATURE_FIELDS if name != "whole"}
+
+    def _replaced_field(self) -> str | None:
+        """Returns the name of a field that the bins depend on, and that has been replaced since."""
+        binned = self._bins.features if self._bins else {}
+        return next((name for name in binned if getattr(self, name) is not binned[name]), None)
 
     def _binned(self, purpose: str) -> Bins:
         if self._bins is None:
             raise InputError(f"{purpose} needs a binned Dataset; call bin() first")
-        if self._bins.source is not self.data:
-            raise InputError("the Dataset's data has been replaced since bin(); call bin() again")
+        if name := self._replaced_field():
+            raise InputError(
+                f"the Dataset's {name} has been replaced since bin(); call bin() again"
+            )
         return self._bins
 
     def _own_rows(self: T) -> T:
@@ -156,24 +179,43 @@ class BinningMethods:
             made.weight = np.ones(count)[rows]
         return made
 
+    def _refuse_fields(self, from_files: list[str]) -> None:
+        for name in from_files:
+            if getattr(self, name) is not None:
+                raise InputError(
+                    f"the Dataset has a {name}, and the options name one in a file too; to use the "
+                    f"file's, pass view({name}=None)"
+                )
+
     def _shard(
         self,
         job: Job,
         options: Options,
         validates_on_files: bool = False,
         owner: ExitStack | None = None,
+        trains: bool = True,
     ) -> c_void_p:
         """Collective. Makes a view of the bins with this Dataset's fields.
 
-        The options may name files of labels and the like, which the fields override.
-        `owner` frees the view, or else the job does.
+        The options may name files of labels and the like. `owner` frees the view, or else the job
+        does. If it only `trains` or validates, the rows outside it may have missing values.
         """
         bins, free = self._binned("training"), library.stave_shard_free
         shard, fields, owner = bins.shard_of(job), copy.copy(self), owner or job
+        from_files = []
         if bins.names_other_files(options, validates_on_files):
+            changed = {
+                name for name, text in options.given.items() if text != bins.options.get(name)
+            }
+            from_files = [field for field, names in ROW_FIELDS.items() if changed & set(names)]
+            self._refuse_fields(from_files)
             shard = job.make(owner, free, library.stave_shard_view_with_files, shard, options)
-        elif bins.has_weights and not any(job.gather(self.weight is not None)):
+        keeps_weights = "weight" in from_files or not bins.has_weights
+        if not (keeps_weights or any(job.gather(self.weight is not None))):
             fields.weight = np.ones(bins.rows)
+        if self._rows is not None and trains:
+            for name in ROW_FIELDS:
+                setattr(fields, name, fill_other_rows(getattr(fields, name), self._rows, bins.rows))
         rows = (None, 0) if self._rows is None else (self._rows.ctypes.data, len(self._rows))
         with ExitStack() as reading:
             table = bins.table_of_rows(job, reading)

@@ -66,6 +66,7 @@ class Bins:
     It has one of each, unless the ranks are threads.
 
     source: the features that were binned, or the path of the saved shard.
+    features: the Dataset's fields that the bins depend on, as they were then.
     options: the options that it was binned with, as text.
     is_saved: whether it was loaded from a saved shard.
     has_weights: whether the shard holds weights that came from a Dataset, and not from a file.
@@ -76,6 +77,7 @@ class Bins:
         refuse_parties(options)
         options.refuse_idle("cv", reads_files=bool(paths_in(source)))
         self.source, self.options = source, dict(options.given)
+        self.features: dict[str, Any] = {}
         self.is_saved = self.has_weights = False
         self._comm, self._lock = comm, threading.RLock()
         self._ranks = opened = open_ranks(options, comm, ranks)

@@ -37,6 +37,20 @@ def refuse_gaps(values: NDArray[Any], what: str) -> None:
         )
 
 
+def fill_other_rows(values: Any, rows: NDArray[np.int64], count: int) -> Any:
+    """Gives all the `count` rows that are not among `rows` the value of the first that is.
+
+    Arguments that do not fit are left for later checks to refuse.
+    """
+    if values is None or rows[0] < 0 or rows[-1] >= count or np.shape(values)[:1] != (count,):
+        return values
+    source = np.full(count, rows[0])
+    source[rows] = rows
+    if is_pandas(values, "Series", "DataFrame"):
+        return values.iloc[source].set_axis(values.index)
+    return to_host(values)[source]
+
+
 def group_sizes(values: Any) -> NDArray[np.int64]:
     sizes = floats(vector(values, "group"))
     if (wrong := ~np.isfinite(sizes) | (sizes != np.floor(sizes))).any():

@@ -72,6 +72,7 @@ def test_a_binned_dataset_refuses_what_it_cannot_do_and_stays_usable(numbers):
         (lambda: model.predict(data.view(rows=[1])), "a view of some rows"),
         (lambda: stave.train(QUICK, data, init_model=model), "init_model"),
         (lambda: Dataset(*numbers).view(label=None), "call bin"),
+        (lambda: trained(data.view().set_info(categorical=[0])), "categorical has been replaced"),
     ]:
         with pytest.raises(InputError, match=message):
             attempt()
@@ -81,6 +82,29 @@ def test_a_binned_dataset_refuses_what_it_cannot_do_and_stays_usable(numbers):
         stave.cv(QUICK, data, callbacks=[lambda trial: 1 / 0])
     with ThreadPoolExecutor(3) as threads:
         assert set(threads.map(trained, [data] * 6)) == {model.to_bytes()}
+
+
+def test_rows_outside_a_view_may_lack_their_labels(numbers):
+    x, y = numbers
+    data, known = Dataset(x, y).bin(), y > 0
+    gaps = pd.Series(y).where(known)
+    assert trained(data.view(label=gaps, rows=known)) == trained(data.view(rows=known))
+    with pytest.raises(InputError, match="the label is missing"):
+        trained(data.view(label=gaps, rows=slice(300)))
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+def test_a_datasets_weights_do_not_bring_back_rows_that_a_label_file_lacks(tmp_path):
+    table = pd.DataFrame({"id": range(20), "x": range(20)})
+    table.to_csv(tmp_path / "x.csv", index=False)
+    table[:10].assign(y=7).to_csv(tmp_path / "y.csv", index=False)
+    data = Dataset(tmp_path / "x.csv", weight=np.arange(20.0)).bin(id="id")
+    labels = {"label_file": tmp_path / "y.csv", "label": "y", "id": "id"}
+    assert (stave.train(QUICK | labels, data).predict(table[["x"]]) == 7).all()
+    labels["label"] = "x"
+    assert stave.train(labels, data.view(weight=None), 0).predict(table[["x"]])[0] == 4.5
+    with pytest.raises(InputError, match="the options name one in a file too"):
+        trained(data.view(label=np.ones(20)), **labels)
 
 
 def test_python_and_the_program_share_shards_and_results(frame, program, tmp_path):
@@ -123,6 +147,9 @@ def test_the_keywords_and_results_of_xgboost_and_lightgbm(numbers):
     curve = result.history["test-mae-mean"]
     assert len(result) == result.shape[0] == np.argmin(curve) + 1 == len(curve) - 3
     assert result["test-mae-mean"].min() == result.score == np.mean(result.by_fold["mae"])
+    assert list(result.columns) == [
+        f"{a}-mae-{b}" for a in ("train", "test") for b in ("mean", "std")
+    ]
     stopping = [stave.early_stopping(3)]
     same = stave.cv(params=options, train_set=data, metrics=["l1"], callbacks=stopping, **keywords)
     assert same["valid l1-mean"] == curve[:-3]

@@ -51,7 +51,7 @@ static stave_status check_labels(const metric *measure, const target_rows *set) 
         char label[NUMBER_BYTES];
         number_format_float(set->targets[row], label);
         return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: for the metric %s a label must be %s, not %s",
-                    set->data->origin, (long long)row + 1, measure->name, wanted, label);
+                    set->data->origin, row_number(set->data, row), measure->name, wanted, label);
     }
     return STAVE_OK;
 }

@@ -145,6 +145,18 @@ def test_predictions_are_numbered_if_rows_without_labels_were_left_out(stave):
     assert (found.numbers[:, 0] == np.flatnonzero(~np.isnan(GAPS))).all()
 
 
+def test_an_error_counts_the_rows_that_were_left_out(stave):
+    table = write(stave, "t.csv", y=["NA", "NA", *[1] * (ROWS - 3), -1])
+    options = {"label": "y", "missing_labels": "drop", "objective": "count:poisson"}
+    assert f"row {ROWS}: the label" in error_of(stave.attempt("cv", data=table, **options), 1)
+
+
+def test_a_search_may_turn_off_the_sampling_whose_frequency_is_given(stave):
+    options = {"data": write(stave, "t.csv", y=Y), "label": "y", **QUICK}
+    found = CV(stave, subsample="0.05,1", subsample_every=2, **options)
+    assert found.text == CV(stave, **options).text
+
+
 ONE_RARE = np.where(np.arange(ROWS) == 5, 2, labels(BINARY))
 REFUSED = [
     ({"folds": 121}, 1, "a fold would be empty"),
@@ -158,7 +170,7 @@ REFUSED = [
     ({"stratified": "yes"}, 2, "needs an objective that has classes"),
     ({"max_bins": "16,32"}, 2, "--max-bins cannot be searched"),
     ({"max_depth": "2,x"}, 2, "--max-depth"),
-    ({"subsample": "0.5,1", "subsample_every": 2}, 2, "with --subsample 1: --subsample-every"),
+    ({"sampling": "goss,uniform", "goss_top": 0.1}, 2, "with --sampling uniform: --goss-top"),
     ({"objective": "regression,huber"}, 2, "the trials could not be ranked"),
     ({"trials": 2}, 2, "--trials has no effect"),
     ({"valid": "t.csv"}, 2, "--valid has no effect on stave cv"),
@@ -217,6 +229,7 @@ def test_a_shard_keeps_its_cuts_and_folds_and_takes_files_of_labels_and_weights(
         ({"max_bins": 9}, 2, "--max-bins is 9, but s.bin was binned with 8"),
         ({"weighted_cuts": "no"}, 2, "--weighted-cuts is no, but s.bin was binned with yes"),
         ({"label": "y"}, 2, "--label cannot be used with --load-shard"),
+        ({"label_file": some, "missing_labels": "drop", "save_shard": "t.bin"}, 2, "cannot save"),
         ({"label_file": table, "label": "y", "id": "f"}, 2, "has no IDs"),
         ({"label_file": write(stave, "few.csv", False, slice(9), y=Y)}, 1, "has 9 labels"),
     ]:

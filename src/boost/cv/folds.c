@@ -191,7 +191,7 @@ static stave_status check_queries(const labelled_rows *data, const fold_list *fo
                 return FAIL(STAVE_ERROR_INPUT,
                             "%s, row %lld: its query has rows in the folds %s and %s; put each "
                             "query in one fold",
-                            data->origin, (long long)row + 1, folds->names[first],
+                            data->origin, row_number(data, row), folds->names[first],
                             folds->names[folds->of_row[row]]);
         }
     }

@@ -28,6 +28,7 @@ void shard_free(shard *data) {
     if (!data) return;
     if (!data->viewed) free_bins(data);
     labelled_rows_clear(&data->meta);
+    free(data->left_out);
     free(data);
 }
 

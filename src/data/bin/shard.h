@@ -75,8 +75,12 @@ typedef struct stave_shard {
     // Rank 0 has them all in memory, and the others only their name. If the table had none but left
     // rows out, they are the numbers of its rows in the file.
     row_ids ids;
-    // A view owns only its `meta`, and all its other arrays are this shard's. Otherwise NULL.
+    // A view owns only its `meta` and `left_out`; its other arrays are this shard's. Otherwise
+    // NULL.
     const struct stave_shard *viewed;
+    // By row, or NULL: those that a view's files left out. Their labels and so on are only
+    // placeholders, so their weights must stay zero.
+    bool *left_out;
 } shard;
 
 static inline const shard *shard_bins_owner(const shard *data) {

@@ -231,6 +231,10 @@ static stave_status write_shard(const shard *data, const char *pattern) {
 
 // The files join the caller's set of outputs if there is one, and else make a set of their own.
 stave_status shard_save(const shard *data, const char *pattern) {
+    if (data->left_out)
+        return FAIL(STAVE_ERROR_USAGE,
+                    "cannot save a shard again once --label-file or --only-rows has left out some "
+                    "of its rows; keep the first shard, and give those options to each job");
     output_set *own = NULL, none = {0};
     if (!output_set_current()) TRY(output_set_open(&own));
     stave_status status = write_shard(data, pattern);

@@ -13,6 +13,7 @@ static labelled_rows combine(labelled_rows own, const labelled_rows *given) {
     if (given->labels.values) {
         own.labels = given->labels;
         own.origin = given->origin;
+        own.file_row = given->file_row;
     }
     if (given->folds.values) own.folds = given->folds;
     if (given->weights) own.weights = given->weights;
@@ -63,7 +64,11 @@ static stave_status make_view(const shard *data, const labelled_rows *labelled, 
     **out = *data;
     (*out)->viewed = shard_bins_owner(data);
     const labelled_rows meta = labelled ? combine(data->meta, labelled) : data->meta;
+    (*out)->left_out = NULL;
     TRY(labelled_rows_copy(&(*out)->meta, &meta));
+    TRY(DUPLICATE((*out)->left_out, data->left_out, data->rows));
+    for (int64_t row = 0; data->left_out && row < data->rows; row++)
+        if (data->left_out[row]) (*out)->meta.weights[row] = 0;
     return rows ? keep_rows(&(*out)->meta, rows, count) : STAVE_OK;
 }
 
@@ -118,6 +123,21 @@ static stave_status spread_rows(labelled_rows *meta, const int64_t *order, int64
     for (int64_t query = 1; query <= meta->groups; query++)
         meta->group_start[query] = query < meta->groups ? order[meta->group_start[query]] : rows;
     meta->rows = rows;
+    free(meta->file_row);
+    meta->file_row = NULL;
+    return STAVE_OK;
+}
+
+// `order` lists the kept rows, in ascending order.
+static stave_status note_left_out(shard *view, const int64_t *order, int64_t kept) {
+    if (kept == view->rows) return STAVE_OK;
+    if (!view->left_out) TRY(ALLOCATE(view->left_out, view->rows));
+    for (int64_t row = 0, next = 0; row < view->rows; row++) {
+        if (next < kept && order[next] == row)
+            next++;
+        else
+            view->left_out[row] = true;
+    }
     return STAVE_OK;
 }
 
@@ -130,6 +150,7 @@ stave_status shard_view_with_files(const shard *data, const stave_options *optio
     const int64_t *order = files->reader->order;
     stave_status status = order ? spread_rows(&files->meta, order, data->rows) : STAVE_OK;
     if (!status) status = make_view(data, &files->meta, order, files->rows, out);
+    if (!status && order) status = note_left_out(*out, order, files->rows);
     table_free(files);
     status = comm_agree(data->ranks, status);
     if (!status) return STAVE_OK;

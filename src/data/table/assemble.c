@@ -180,6 +180,7 @@ stave_status table_assemble(comm *ranks, stave_status status, table_reader *read
         data->matched_rows -= reader->order[row] < 0;
     data->layout = reader->shared ? STAVE_WHOLE_TABLE : STAVE_OWN_COLUMNS;
     status = host_copy_text(&data->meta.origin, origin);
+    if (!status) status = DUPLICATE(data->meta.file_row, reader->order, rows);
     if (!status) status = ALLOCATE(shapes, comm_size(ranks));
     status = comm_agree(ranks, status);
     if (!status && shapes) status = lay_out(data, shapes);

@@ -51,6 +51,7 @@ stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from) 
     TRY(DUPLICATE(copy->weights, from->weights, from->rows));
     TRY(DUPLICATE(copy->group_start, from->group_start, from->groups + 1));
     TRY(DUPLICATE(copy->margins, from->margins, from->margin_outputs * from->rows));
+    TRY(DUPLICATE(copy->file_row, from->file_row, from->rows));
     TRY(copy_labels(&copy->folds, &from->folds, from));
     return copy_labels(&copy->labels, &from->labels, from);
 }
@@ -62,6 +63,7 @@ void labelled_rows_clear(labelled_rows *meta) {
     free(meta->weights);
     free(meta->group_start);
     free(meta->margins);
+    free(meta->file_row);
     *meta = (labelled_rows){0};
 }
 

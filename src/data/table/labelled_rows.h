@@ -40,7 +40,15 @@ typedef struct {
     double *margins;              // [margin_outputs][rows], all finite; or NULL
     int64_t margin_outputs;
     table_labels folds; // the column of --fold, which is read as one of labels is
+    // Each row's number in this rank's own file, or -1 if that lacks it. NULL unless rows were left
+    // out or reordered. It is only for messages, and a saved shard does not keep it.
+    int64_t *file_row;
 } labelled_rows;
+
+// What a message calls a row: its place in `origin`, counted from 1.
+static inline long long row_number(const labelled_rows *data, int64_t row) {
+    return 1 + (data->file_row && data->file_row[row] >= 0 ? data->file_row[row] : row);
+}
 
 // Makes a deep copy. Clear it after a failure too.
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);

@@ -12,7 +12,7 @@ static stave_status count_rows(const labelled_rows *data, const scored_rows *row
                         "%s, row %lld: the time is only known to lie between two bounds, but %s "
                         "needs times that are exact or right-censored; for such rows, use "
                         "survival:aft and aft-nloglik",
-                        data->origin, (long long)row + 1, user);
+                        data->origin, row_number(data, row), user);
         any_event |= event;
         ++*count;
     }

@@ -66,7 +66,7 @@ stave_status label_column_take(const labelled_rows *data, int64_t column, labell
         const double label = data->labels.values[row * data->labels.several + column];
         if (isinf(label))
             return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is infinite", single->origin,
-                        (long long)row + 1);
+                        row_number(data, row));
         single->labels.values[row] = isnan(label) ? 0 : label;
         single->weights[row] = isnan(label) ? 0 : (float)row_weight(data, row);
         any_label |= single->weights[row] > 0;

@@ -66,7 +66,7 @@ static stave_status fill_from_columns(scored_rows *rows, const labelled_rows *da
         if (!fault) fault = check_range(bounds, objective);
         if (fault)
             return FAIL(STAVE_ERROR_INPUT, "%s, row %lld, with the %s %.9g and %s%.9g: %s",
-                        data->origin, (long long)row + 1, bounded ? "bounds" : "time", pair[0],
+                        data->origin, row_number(data, row), bounded ? "bounds" : "time", pair[0],
                         bounded ? "" : "the event ", pair[1], fault);
         rows->host_targets[row] = fabsf((float)bounds.lower); // not -0
         rows->host_upper_bounds[row] = (float)bounds.upper;

@@ -252,7 +252,7 @@ static stave_status fill_classes(const label_view *view, const forest *model, fl
     if (bad == data->rows) return STAVE_OK;
     return FAIL(STAVE_ERROR_INPUT,
                 "%s, row %lld: the label %s is not one of the model's classes (%s, %s%s)",
-                data->origin, (long long)bad + 1, quote_label(view, label_of(view, bad)).text,
+                data->origin, row_number(data, bad), quote_label(view, label_of(view, bad)).text,
                 quote_text(model->classes[0]).text,
                 quote_text(model->classes[model->class_count > 1]).text,
                 model->class_count > 2 ? ", ..." : "");
@@ -309,9 +309,9 @@ static stave_status fill_numbers(const label_view *view, const forest *model, fl
     const double label = label_of(view, bad);
     if (fabs(label) > FLT_MAX)
         return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is beyond the range of float32",
-                    data->origin, (long long)bad + 1);
+                    data->origin, row_number(data, bad));
     return FAIL(STAVE_ERROR_INPUT, "%s, row %lld: the label is %s, but %s", data->origin,
-                (long long)bad + 1, quote_label(view, label).text, allowed.demand);
+                row_number(data, bad), quote_label(view, label).text, allowed.demand);
 }
 
 stave_status targets_fill(const labelled_rows *data, const forest *model, float *targets) {

@@ -41,6 +41,7 @@ void table_drop_labels(table *data) {
     free(meta->weights);
     free(meta->group_start);
     free(meta->margins);
+    free(meta->file_row);
     *meta = (labelled_rows){.ranks = meta->ranks, .origin = meta->origin, .rows = meta->rows};
 }
 
@@ -103,7 +104,9 @@ static stave_status select_own_rows(table *data, const int64_t *rows, int64_t co
     free(reader->order);
     reader->order = order;
     data->rows = data->meta.rows = count;
-    return STAVE_OK;
+    free(data->meta.file_row);
+    data->meta.file_row = NULL;
+    return DUPLICATE(data->meta.file_row, order, count);
 }
 
 stave_status table_select_rows(table *data, const int64_t *rows, int64_t count, bool leads) {
