@@ -1,6 +1,7 @@
 // Cuts that look beyond the even sample: at the rare values of a long table, and at the weights.
 // Ranks: 2
 #include "fetched_bins.h"
+#include "objective/table.h"
 
 enum { LONG = 200000 }; // rows, of which the sample has a third
 
@@ -103,6 +104,36 @@ START_TEST(a_column_with_more_values_than_bins_leaves_the_others_alone) {
 }
 END_TEST
 
+// The middle column has many values, so the pass for rare ones takes only the other two.
+START_TEST(an_array_on_the_device_has_its_rare_values_found) {
+    made_table made = make_table(LONG, 3);
+    for (int64_t row = 0; row < LONG; row++) made.values[3 * row + 1] = (float)row;
+    for (int64_t value = 1; value <= 600; value++) {
+        made.values[value * 3 * 331] = (float)(value % 100);
+        made.values[value * 3 * 331 + 2] = (float)value;
+    }
+    stave_batch array = {.rows = LONG, .columns = 3, .row_stride = 3, .column_stride = 1};
+    const float *values;
+    ASSERT_OK(DEVICE_UPLOAD(test_device(), &array, values, made.values, (int64_t)3 * LONG));
+    array.values = values;
+    array.memory = test_device_kind() == DEVICE_CUDA ? STAVE_DEVICE : STAVE_HOST;
+    stave_options options = test_options();
+    options.objective = OBJECTIVE_CUSTOM;
+    table *source;
+    shard *data;
+    ASSERT_OK(stave_table_from_batch(test_comm(), &array, NULL, STAVE_WHOLE_TABLE, &source));
+    ASSERT_OK(shard_build(source, &options, &data));
+    for (int64_t c = 0; c < shard_columns(data); c++) {
+        if (data->global_column[c] == 0) ck_assert_int_eq(data->cuts.count[c], 99);
+        if (data->global_column[c] == 2) ck_assert_int_ge(data->cuts.count[c], 250);
+    }
+    shard_free(data);
+    stave_table_free(source);
+    device_release(test_device(), &array);
+    free_made(&made);
+}
+END_TEST
+
 START_TEST(bins_hold_equal_weights) {
     made_table made = make_table(_i ? LONG : 30000, 2);
     ASSERT_OK(ALLOCATE(made.weights, made.rows));
@@ -159,6 +190,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_long_table_has_no_bins_to_spare_and_no_constant_column);
     tcase_add_test(tests, many_rare_values_share_the_bins_that_frequent_ones_leave);
     tcase_add_test(tests, a_column_with_more_values_than_bins_leaves_the_others_alone);
+    tcase_add_test(tests, an_array_on_the_device_has_its_rare_values_found);
     tcase_add_loop_test(tests, bins_hold_equal_weights, 0, 2);
     tcase_add_test(tests, a_whole_weight_counts_as_copies_of_the_row);
     tcase_add_test(tests, a_few_huge_weights_leave_the_other_rows_their_bins);
