@@ -63,8 +63,9 @@ stave_status scored_rows_open_beside(scored_rows *rows, const labelled_rows *dat
                           .kind = kind_of_outputs(data, model)};
     if (data->margins && data->margin_outputs != model->outputs)
         return FAIL(STAVE_ERROR_INPUT,
-                    "%s has %lld starting margins a row, but the model has %lld outputs",
-                    data->origin, (long long)data->margin_outputs, (long long)model->outputs);
+                    "%s has %lld starting margins a row, but the model has %lld outputs%s",
+                    data->origin, (long long)data->margin_outputs, (long long)model->outputs,
+                    has_output_per_class(model->objective) ? ", one for each class" : "");
     if (rows->total_weight == 0)
         return FAIL(STAVE_ERROR_INPUT, "%s has no row with a weight above zero", data->origin);
     if (!is_survival(model->objective)) TRY(survival_times_refuse(data, model));

@@ -219,7 +219,7 @@ START_TEST(npy_types_are_decoded_or_refused) {
     check_text(npy_rows("|u1", "2, 2", "\x01\xff\x00\x07", 4), "1: 255;0: 7;");
     check_text(npy_rows(">i2", "1, 2", "\x01\x00\xff\xfe", 4), "256: -2;");
     check_text(npy_rows("<f4", "1, 2", "\0\0\x80\x3f\0\0\x20\xc0", 8), "1: -2.5;");
-    check_text(npy_rows("<f4", "1, 2", "\0\0\xc0\x7f\0\0\0\0", 8), "!no row is left");
+    check_text(npy_rows("<f4", "1, 2", "\0\0\xc0\x7f\0\0\0\0", 8), "!row 0: the label is missing");
     check_text(npy_rows("<f4", "2, 2", "\0\0\0\0", 4), "!cut short");
     check_text(npy_rows("|O", "1, 1", "\0\0\0\0\0\0\0\0", 8), "!t.npy");
     check_text(npy_rows("|u1", "1, 1, 2", "\0\0", 2), "!dimension");
