@@ -137,6 +137,10 @@ static stave_status assign_devices(comm *ranks, const stave_options *options, si
     const int size = ranks->size;
     site mine;
     TRY(comm_agree(ranks, site_describe(options, size, &mine)));
+    // Within one process, a rank that allocates pinned memory may wait for another's NCCL kernel,
+    // which is itself waiting for that rank. So threads use NCCL only if asked to.
+    if (ranks->messages.about.are_threads && mine.transport == WANT_ANY_TRANSPORT)
+        mine.transport = WANT_MPI;
     TRY(comm_allgather(ranks, UNPADDED(&mine), sizeof mine, sites));
     watchdog_name_host(&ranks->watchdog, sites[(ranks->rank + size - 1) % size].host);
     TRY(comm_agree(ranks, topology_place(sites, size, placements)));
