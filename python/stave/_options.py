@@ -259,6 +259,6 @@ class Options:
                 continue
             if not reads_files and label and option.group == label.group:
                 raise InputError(
-                    f"the option {name} is for files, but the data is in memory; use the "
-                    "arguments of stave.Dataset instead"
+                    f"the option {name} is for files, but the data is in memory; choose its "
+                    "rows and columns yourself, and use the arguments of stave.Dataset instead"
                 )

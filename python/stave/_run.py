@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._dataset import Dataset, as_dataset, file_labels, kind_of
 from ._library import InputError, RoundReport
@@ -14,6 +14,22 @@ from ._request import Request
 
 if TYPE_CHECKING:
     from ._trainer import Trainer
+
+
+class EvalResult(NamedTuple):
+    """A metric's value, in the form that LightGBM's callbacks read."""
+
+    dataset_name: str
+    metric_name: str
+    metric_value: float
+    maximize: bool
+
+    @property
+    def metric_std_dev(self) -> None:
+        return None
+
+    def is_cv_result(self) -> bool:
+        return False
 
 
 class Run:
@@ -128,13 +144,25 @@ class Run:
             done, progress = bool(report.finished), self._record(report)
             stops = [callback.after_iteration(self, epoch, self.log) for callback in steps]
             progress = self._with_env(replace(progress, best_round=self.kept_rounds), epoch)
-            stops += [function(progress) for function in late]
+            stops += [self._asks_to_stop(function, progress) for function in late]
             if any(gather(done or any(stops))):
                 break
         self._model = self._final_model()
         for callback in steps:
             callback.after_training(self._model)
         return self._model
+
+    def _asks_to_stop(self, function: Any, progress: Progress) -> Any:
+        """Calls a callback. One that is written for LightGBM raises an exception to stop."""
+        try:
+            return function(progress)
+        except Exception as error:
+            if type(error).__name__ != "EarlyStopException":
+                raise
+            self.take_over_early_stopping()
+            stop: Any = error
+            self.keep(stop.best_iteration - self._first_round, *stop.best_score[0][:2])
+            return True
 
     def _with_env(self, progress: Progress, epoch: int) -> Progress:
         """Adds the attributes that LightGBM's callbacks read."""
@@ -145,7 +173,7 @@ class Run:
             begin_iteration=self._first_round,
             end_iteration=progress.rounds,
             evaluation_result_list=[
-                (rows, name, score.value, score.higher_is_better)
+                EvalResult(rows, name, score.value, score.higher_is_better)
                 for rows, scores in self.scores.items()
                 for name, score in scores.items()
             ],

@@ -18,6 +18,24 @@ TRAIN, TEST = stave.Dataset(X[:200], label=Y[:200]), stave.Dataset(X[200:], labe
 BINARY = {"objective": "binary:logistic", "eta": 0.5, "nthread": 1}
 
 
+def test_a_lightgbm_callback_may_stop_training_with_its_exception():
+    class EarlyStopException(Exception):  # noqa: N818
+        def __init__(self, best_iteration, best_score):
+            self.best_iteration, self.best_score = best_iteration, best_score
+
+    seen = []
+
+    def stop(env):
+        seen.append(env.evaluation_result_list)
+        if env.iteration == 4:
+            raise EarlyStopException(2, seen[2])
+
+    model = stave.train(BINARY, TRAIN, 50, valid_sets=[TEST], callbacks=[stop])
+    assert (model.rounds, model.best_iteration, len(seen)) == (3, 3, 5)
+    (best,) = seen[2]
+    assert model.best_score[best.dataset_name][best.metric_name] == best.metric_value
+
+
 def test_each_spelling_of_early_stopping_keeps_the_same_rounds():
     own = stave.train(BINARY | {"rounds": 50, "early_stopping": 3}, TRAIN, valid=[TEST])
     losses, results, recorded = own.history["valid_1"]["logloss"], {}, {}
