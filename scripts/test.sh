@@ -11,4 +11,6 @@ scripts/peers.sh || echo "Without XGBoost and LightGBM, the comparisons with the
 scripts/slurm.sh || echo "Without Slurm, the tests of jobs/ will be skipped."
 scripts/parquet.sh --tests || echo "Without DuckDB, the Parquet tests will be skipped."
 scripts/build.sh -DSTAVE_TESTS=ON "$@"
-ctest --test-dir "${STAVE_BUILD:-build}" --output-on-failure --no-tests=error --parallel "$(nproc)"
+# One test more than there are cores, since many spend their time waiting for mpirun or a timeout.
+ctest --test-dir "${STAVE_BUILD:-build}" --output-on-failure --no-tests=error \
+    --parallel $(($(nproc) + 1))
