@@ -1,7 +1,6 @@
 """A folder of Parquet files is the table of their rows, one file after another."""
 
 import numpy as np
-
 from test_parquet import needs_parquet, write_parquet  # noqa: F401
 
 ROWS = 24000  # enough for a query on each of several threads
