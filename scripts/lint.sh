@@ -29,7 +29,9 @@ echo "== clang-format"
 sources '\.(c|h|cpp|cu|cuh)' | xargs -0 clang-format-14 --dry-run --Werror
 echo "== clang-tidy"
 # A file that this build leaves out is checked with the flags of its neighbours.
-sources '\.(c|cpp)' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-14 --quiet -p "$build"
+read -r mpi_headers _ < <(mpicc --showme:incdirs)
+sources '\.(c|cpp)' |
+    xargs -0 -P "$(nproc)" -n 1 clang-tidy-14 --quiet -p "$build" --extra-arg="-isystem$mpi_headers"
 if nvcc=$(command -v nvcc); then
     # Older releases cannot read CUDA 13's headers. The host pass parses the kernels too.
     scripts/packages.sh clang-tidy-22

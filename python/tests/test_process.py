@@ -102,7 +102,10 @@ def test_a_forked_child_leaves_its_parents_gpu_alone(script):
 
 
 LIMITED = """
-import resource
+import ctypes, resource
+# Otherwise glibc reserves 64 MB for each thread that allocates, which may leave none for the job.
+M_ARENA_MAX = -8
+ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 expected = stave.train({"rounds": 2, "threads": 1, "device": "cpu"}, data).to_bytes()
 held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (held + (400 << 20),) * 2)

@@ -11,7 +11,7 @@ static float value_of_kind(int64_t kind, double u) {
     case 0:
         return u < 0.05 ? NAN : (float)floor(u * 3);
     case 1:
-        return u < 0.3;
+        return u < 0.3 ? 1.0F : 0.0F;
     case 2:
         return u < 0.4 ? NAN : 7;
     case 3:
