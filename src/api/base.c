@@ -1,12 +1,10 @@
-// The public functions for failures, options, metrics' names and output files.
+// The public functions for failures, options and output files.
 #include <stdlib.h>
 
 #include "api/checks.h"
 #include "base/file/output_file.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/spelling.h"
-#include "metric/list.h"
 #include "options/table.h"
 
 const char *stave_last_error(void) {
@@ -81,11 +79,4 @@ void stave_option_values(const stave_option *option, char *text, size_t bytes) {
     if (!text || !bytes) return;
     text[0] = '\0';
     if (option) option_describe_values((const option_entry *)option, text, bytes);
-}
-
-const char *stave_metric_spellings(const char *name) {
-    for (int kind = 0; name && kind < metric_count; kind++)
-        if (spelling_listed(name, metric_table[kind]->spellings))
-            return metric_table[kind]->spellings;
-    return NULL;
 }
