@@ -4,6 +4,7 @@ STAVE_BIN   the program, which models are compared with (default build/stave)
 """
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,9 @@ import stave
 
 PROGRAM = Path(os.environ.get("STAVE_BIN", Path(__file__).parents[2] / "build/stave")).resolve()
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np"]
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
