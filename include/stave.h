@@ -692,7 +692,7 @@ stave_status stave_options_take_cuts(stave_options *options, stave_job *job, con
 //
 // A trial is the cross-validation of one combination of options. Without a search there is one
 // trial. The library owns the structs below, and a later release may add fields at the end of
-// stave_trial and stave_cv_result.
+// stave_trial, stave_cv_result and stave_fold.
 
 // One metric after a round, over all the folds.
 typedef struct {
@@ -735,6 +735,28 @@ typedef struct {
 enum { STAVE_END_TRIAL = 2 };
 typedef int (*stave_trial_fn)(void *context, const stave_trial *trial);
 
+// One fold's model as it is now, for your own objective or metrics.
+typedef struct {
+    int64_t number; // from 0
+    int64_t rows, outputs;
+    const int32_t *folds;     // each row's. The rows whose fold is `number` are held out
+    const double *margins;    // [outputs][rows] in host memory, of the held-out rows too
+    const stave_model *model; // only for stave_model_link()
+} stave_fold;
+
+// Both are called on every rank, and must give the same results on all. Return 0, or any other
+// value to make the cross-validation fail on all ranks.
+//
+// This one is called before each round of each fold. It fills two [outputs][rows] arrays, by the
+// rules of stave_gradients. They start as zeros, and the held-out rows' values are ignored.
+typedef int (*stave_fold_objective_fn)(void *context, const stave_fold *fold, double *gradients,
+                                       double *hessians);
+// This one is called after each round of each fold. It points `*metrics` at `*count` metrics, which
+// must stay valid until the next call, and be the same metrics each time. A metric's `set` is 1 for
+// the held-out rows, or 0 for the others. Its `watched` is ignored.
+typedef int (*stave_fold_metrics_fn)(void *context, const stave_fold *fold,
+                                     const stave_metric **metrics, int64_t *count);
+
 typedef struct stave_cv stave_cv;
 
 // Describes a cross-validation, which keeps its own copy of the options. It reads those of
@@ -746,6 +768,11 @@ stave_status stave_cv_create(const stave_options *options, stave_cv **cv);
 stave_status stave_cv_add_value(stave_cv *cv, const char *name, const char *value);
 // Gives each row's fold, as any finite number. The values are copied.
 stave_status stave_cv_set_folds(stave_cv *cv, const double *folds, int64_t rows);
+// Trains with your own gradients. The objective "custom" needs this.
+stave_status stave_cv_set_objective(stave_cv *cv, stave_fold_objective_fn objective, void *context);
+// Adds your own metrics after those of the option metric. The last on the held-out rows is then the
+// one that stops a trial early and ranks the trials, unless the option first-metric-only is set.
+stave_status stave_cv_set_metrics(stave_cv *cv, stave_fold_metrics_fn metrics, void *context);
 // Fails if any trial's options cannot take effect together. stave_cv_run() makes the same check,
 // but this function lets you make it before any table is read.
 stave_status stave_cv_check(const stave_cv *cv);

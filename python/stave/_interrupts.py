@@ -17,6 +17,7 @@ from ._library import library
 POLL_SECONDS = 0.1  # each poll may wait for another thread to give up the GIL
 
 _Poll = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+_polled: set[int] = set()  # the threads that are inside an interruptible call
 
 
 class _HeldInterrupt:
@@ -81,16 +82,22 @@ def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generat
 def call_interruptibly(
     function: Any, *arguments: Any, stop: threading.Event | None = None
 ) -> tuple[int, BaseException | None]:
-    """Returns the function's status, and the exception of any signal handler that stopped it."""
-    if not _on_main_thread() and stop is None:
+    """Returns the function's status, and the exception of any signal handler that stopped it.
+
+    A call from within one of the library's callbacks is polled as part of the outer call.
+    """
+    thread = threading.get_ident()
+    if thread in _polled or (not _on_main_thread() and stop is None):
         return function(*arguments), None
     raised: list[BaseException] = []
     polls = _polls(raised, stop)
     next(polls)
     poll = _Poll(polls.send)
     try:
+        _polled.add(thread)
         library.stave_on_interrupt(poll, None, POLL_SECONDS)
         status = function(*arguments)
     finally:
+        _polled.discard(thread)
         library.stave_on_interrupt(None, None, 0)
     return status, raised.pop() if raised else None

@@ -202,6 +202,8 @@ _FUNCTIONS = {
     "cv_create": "i:pp",
     "cv_add_value": "i:pss",
     "cv_set_folds": "i:ppl",
+    "cv_set_objective": "i:ppp",
+    "cv_set_metrics": "i:ppp",
     "cv_check": "i:p",
     "cv_run": "i:ppppp",
     "cv_free": "v:p",

@@ -154,8 +154,8 @@ def test_the_keywords_and_results_of_xgboost_and_lightgbm(numbers):
     same = stave.cv(params=options, train_set=data, metrics=["l1"], callbacks=stopping, **keywords)
     assert same["valid l1-mean"] == curve[:-3]
     assert (stave.cv(options, data, 1, 3).folds != result.folds).any()
-    with pytest.raises(InputError, match="feval"):
-        stave.cv(options, data, feval=len)
+    with pytest.raises(InputError, match="fpreproc"):
+        stave.cv(options, data, fpreproc=len)
 
 
 def test_folds_of_your_own(numbers):

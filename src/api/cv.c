@@ -48,6 +48,25 @@ stave_status stave_cv_set_folds(stave_cv *cv, const double *folds, int64_t rows)
     return cv_set_folds(cv, folds, rows);
 }
 
+stave_status stave_cv_set_objective(stave_cv *cv, stave_fold_objective_fn objective,
+                                    void *context) {
+    NEED(cv);
+    NEED(objective);
+    TRY(check_not_started(cv));
+    cv->own.objective = objective;
+    cv->own.objective_context = context;
+    return STAVE_OK;
+}
+
+stave_status stave_cv_set_metrics(stave_cv *cv, stave_fold_metrics_fn metrics, void *context) {
+    NEED(cv);
+    NEED(metrics);
+    TRY(check_not_started(cv));
+    cv->own.metrics = metrics;
+    cv->own.metrics_context = context;
+    return STAVE_OK;
+}
+
 stave_status stave_cv_check(const stave_cv *cv) {
     NEED(cv);
     return cv_check(cv);

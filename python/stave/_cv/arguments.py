@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from .._dataset import Dataset, as_dataset
 from .._library import InputError
+from .._metrics import OwnMetric
 from .._options import main_name, takes_one_value
 from .._peers.keywords import Keywords, as_list
-from .._peers.training import as_options, pop_option, set_option
+from .._peers.training import as_options, pop_option, set_option, take_metrics, take_objective
 from .._rows import refuse_gaps, vector
 from .._run import has_steps
 from ..callback import EarlyStopping, EvaluationMonitor
@@ -29,6 +30,9 @@ class CVRequest:
     callbacks: list[TrialCallback] = field(default_factory=list)
     print_period: int = 0
     refit: bool = False
+    objective: Callable[[Any, Any], Any] | None = None
+    objective_takes_dataset: bool = False  # as those of XGBoost and LightGBM do
+    metrics: list[OwnMetric] = field(default_factory=list)
 
 
 def read_cv(given: Keywords) -> CVRequest:
@@ -39,19 +43,30 @@ def read_cv(given: Keywords) -> CVRequest:
     set_option(options, "rounds", given.take("num_boost_round"))
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
     set_option(options, "trials", given.take("trials"))
-    on_training = given.take("eval_train_metric")
-    set_option(options, "train-metric", on_training or None)
-    if metrics := as_list(given.take("metrics", "metric")):
-        pop_option(options, "metric")
-        options["metric"] = metrics
-    is_chosen = on_training is not None or "train-metric" in map(main_name, options)
-    if (metrics or "eval_metric" in options) and not is_chosen:  # as XGBoost's cv does
-        options["train-metric"] = True
+    request.objective, request.objective_takes_dataset = take_objective(given, options)
+    if request.objective is not None and "objective" not in map(main_name, options):
+        options["objective"] = "custom"
+    _read_metrics(given, request)
     _read_folds(given, request)
     _read_callbacks(given, request)
     _read_search(given, request)
     _refuse_others(given, options)
     return request
+
+
+def _read_metrics(given: Keywords, request: CVRequest) -> None:
+    options, on_training = request.options, given.take("eval_train_metric")
+    set_option(options, "train-metric", on_training or None)
+    if metrics := as_list(given.take("metrics", "metric")):
+        pop_option(options, "metric")
+        options["metric"] = metrics
+    is_chosen = on_training is not None or "train-metric" in map(main_name, options)
+    is_xgboosts = metrics or "eval_metric" in options or given.left.get("custom_metric")
+    if is_xgboosts and not is_chosen:  # as XGBoost's cv does
+        options["train-metric"] = True
+    request.metrics = take_metrics(given, options, maximize := given.take("maximize"))
+    if maximize is not None and not request.metrics:
+        raise InputError("cv's maximize is only for a metric of your own; Stave's have a direction")
 
 
 def _read_folds(given: Keywords, request: CVRequest) -> None:
@@ -117,12 +132,10 @@ def _read_search(given: Keywords, request: CVRequest) -> None:
 def _refuse_others(given: Keywords, options: dict[str, Any]) -> None:
     by_hand = "call train on views of a binned Dataset, one for each fold"
     if any(callable(item) for value in options.values() for item in as_list(value)):
-        raise InputError(f"cv does not support an objective or a metric of your own; {by_hand}")
-    for name in ("obj", "fobj", "feval", "custom_metric", "fpreproc", "return_cvbooster"):
+        raise InputError(f"in cv, only the objective and the metrics may be functions; {by_hand}")
+    for name in ("fpreproc", "return_cvbooster"):
         given.refuse(name, by_hand)
     given.refuse("init_model", "give that model's margins to the Dataset instead")
-    if given.take("maximize") is not None:
-        raise InputError("cv's maximize is not supported: each metric has its own direction")
     given.skip("as_pandas", "show_stdv")  # the result serves as either, and has the spread
     given.finish()
 

@@ -84,7 +84,10 @@ class Trial:
         self.round, self.best_round = report.round, report.best_round
         metrics = report.metrics[: report.metric_count]
         asked = [metric.name for metric in metrics if metric.held_out]  # training adds its loss
-        metrics = [metric for metric in metrics if metric.name in asked]
+        # The caller's own metric replaces an earlier one of the same name.
+        metrics = {
+            (each.held_out, each.name): each for each in metrics if each.name in asked
+        }.values()
         for metric in sorted(metrics, key=lambda each: (each.held_out, asked.index(each.name))):
             key = f"{'test' if metric.held_out else 'train'}-{metric.name.decode()}"
             self.history.setdefault(f"{key}-mean", []).append(metric.mean)

@@ -12,14 +12,14 @@ import numpy as np
 
 from .._dataset import Dataset, column_labels, kind_of
 from .._job import Job, ThreadRank
-from .._library import InputError, check, create, decode, encode, library, model_texts
+from .._library import InputError, StaveError, check, create, decode, encode, library, model_texts
 from .._options import Options, main_name
 from .._peers.keywords import Keywords
-from .._peers.training import pop_option
-from .._request import Request
+from .._peers.training import pop_option, read_train
 from .._trainer import number_columns
 from .._training import train_as_requested
 from .arguments import CVRequest, fold_of_each_row, read_cv
+from .functions import OwnFunctions
 from .results import CVResult, ResultReport, Trial, TrialReport
 
 TrialReceiver = ctypes.CFUNCTYPE(c_int, c_void_p, POINTER(TrialReport))
@@ -41,6 +41,7 @@ class _Search:
         owner.callback(library.stave_cv_free, self.handle)
         self.trials: list[Trial] = []
         self._raised: list[BaseException] = []
+        self.functions = OwnFunctions(self.handle, request, self._raised)
         self._values: dict[tuple[str, str], tuple[str, Any]] = {}  # by the library's texts
         for name, values in request.search.items():
             for value in values:
@@ -78,9 +79,11 @@ class _Search:
         arguments = self.handle, shard, TrialReceiver(self._receive), None, ctypes.byref(result)
         try:
             job.call(library.stave_cv_run, *arguments)
-        finally:
-            if self._raised:
-                raise self._raised.pop() from None
+        except StaveError:
+            if not self._raised:
+                raise
+        if self._raised:
+            raise self._raised.pop(0)
         return result.contents
 
     def result(self, report: ResultReport) -> CVResult:
@@ -110,6 +113,7 @@ def _cross_validate(job: Job, request: CVRequest, rows: Dataset, folds: Any) -> 
     search = _Search(job, request, options, columns)
     if folds is not None:
         check(library.stave_cv_set_folds(search.handle, folds.ctypes.data, len(folds)))
+    search.functions.prepare(job, rows, options)
     return search.result(search.run(job, rows._shard(job, options)))
 
 
@@ -141,8 +145,9 @@ def cv(
     refit: whether to go on to train a model on all rows, with the best options.
     callbacks: functions that receive a Trial after each round. Returning True ends that trial.
     ranks, comm: as for `train`.
-    keywords: the other arguments of XGBoost's and LightGBM's `cv`, such as nfold, stratified,
-        shuffle, metrics, early_stopping_rounds and seed.
+    keywords: `objective` and `metric`, for functions of your own as `train` takes them, and the
+        other arguments of XGBoost's and LightGBM's `cv`, such as nfold, stratified, shuffle,
+        metrics, obj, feval, early_stopping_rounds and seed.
     """
     keywords |= {"options": options, "data": data, "num_boost_round": num_boost_round}
     keywords |= {"folds": folds, "search": search, "refit": refit, "callbacks": callbacks}
@@ -161,5 +166,7 @@ def cv(
         given = None if request.folds is None else fold_of_each_row(request.folds, rows, bins.rows)
         result = bins.run(lambda job: _cross_validate(job, request, rows, given))
         if request.refit:
-            result.model = train_as_requested(Request(result.best_options, rows), comm)
+            keyword = "obj" if request.objective_takes_dataset else "objective"
+            best = {"options": result.best_options, "data": rows, keyword: request.objective}
+            result.model = train_as_requested(read_train(Keywords("cv", best)), comm)
     return result

@@ -129,7 +129,7 @@ def read_functions(given: Keywords, request: Request) -> None:
     set_option(options, "ranks", given.take("ranks"))
     request.ranks = options.pop("ranks", None)
     _read_objective(given, request)
-    _read_metrics(given, request, maximize)
+    request.metrics += take_metrics(given, options, maximize)
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
     _choose_early_stopping(request, maximize)
     for name in [name for name in options if main_name(name) == "learning-rate"]:
@@ -146,12 +146,18 @@ def _as_model(start: Any) -> Model | None:
     return model
 
 
-def _read_objective(given: Keywords, request: Request) -> None:
-    if callable(request.options.get("objective")):  # as LightGBM takes it
-        given.left["params['objective']"] = request.options.pop("objective")
+def take_objective(given: Keywords, options: dict[str, Any]) -> tuple[Any, bool]:
+    """Returns the caller's objective or None, and whether it takes the margins and a Dataset."""
+    if callable(options.get("objective")):  # as LightGBM takes it
+        given.left["params['objective']"] = options.pop("objective")
     is_staves = given.left.get("objective") is not None
     function = given.take("objective", "obj", "fobj", "params['objective']")
-    if function is None or is_staves:
+    return function, function is not None and not is_staves
+
+
+def _read_objective(given: Keywords, request: Request) -> None:
+    function, takes_dataset = take_objective(given, request.options)
+    if not takes_dataset:
         request.objective = function
         return
     data = request.data
@@ -160,8 +166,11 @@ def _read_objective(given: Keywords, request: Request) -> None:
         request.data = replace(data, weight=None)
 
 
-def _read_metrics(given: Keywords, request: Request, maximize: bool | None) -> None:
-    options, added = request.options, as_list(given.take("metric", "eval_metric", "metrics"))
+def take_metrics(
+    given: Keywords, options: dict[str, Any], maximize: bool | None
+) -> list[OwnMetric]:
+    """Returns the metrics that are functions, and leaves the names of the others in `options`."""
+    own, added = [], as_list(given.take("metric", "eval_metric", "metrics"))
     has_functions = any(
         any(map(callable, as_list(value)))
         for name, value in options.items()
@@ -170,11 +179,12 @@ def _read_metrics(given: Keywords, request: Request, maximize: bool | None) -> N
     no_default = is_true(options.pop("disable_default_eval_metric", False))
     if added or has_functions or no_default:
         metrics = [*as_list(pop_option(options, "metric")), *added]
-        request.metrics += [OwnMetric(m, maximize=maximize) for m in metrics if callable(m)]
+        own += [OwnMetric(m, maximize=maximize) for m in metrics if callable(m)]
         if names := [metric for metric in metrics if not callable(metric)] or ["none"] * no_default:
             options["metric"] = names
     for function in as_list(given.take("custom_metric", "feval")):
-        request.metrics.append(OwnMetric(function, takes_dataset=True, maximize=maximize))
+        own.append(OwnMetric(function, takes_dataset=True, maximize=maximize))
+    return own
 
 
 def _choose_early_stopping(request: Request, maximize: bool | None) -> None:

@@ -53,12 +53,15 @@ static stave_status name_trial(stave_status status, const option_grid *grid,
 // ---- Checking ----
 
 // `ranked_by` starts zeroed, and becomes the metric that the trial watches.
-static stave_status check_settings(const settings *config, metric *ranked_by) {
+static stave_status check_settings(const settings *config, const own_functions *callers,
+                                   metric *ranked_by) {
     const stave_options *options = &config->options;
-    if (takes_callers_gradients(options->objective))
-        return FAIL(STAVE_ERROR_USAGE, "cross-validation does not support the objective custom");
+    if (takes_callers_gradients(options->objective) && !callers->objective)
+        return FAIL(STAVE_ERROR_USAGE, "the objective custom needs a function for its gradients, "
+                                       "which only Python and C can give");
     if (!options->rounds)
         return FAIL(STAVE_ERROR_USAGE, "cross-validation needs --rounds of 1 or more");
+    if (callers->metrics && !(options->first_metric_only && config->metrics.count)) return STAVE_OK;
     if (!config->metrics.count) return FAIL(STAVE_ERROR_USAGE, "cross-validation needs a --metric");
     const metric *own =
         &config->metrics.items[options->first_metric_only ? 0 : config->metrics.count - 1];
@@ -80,7 +83,7 @@ static stave_status check_trial(const cross_validation *cv, int64_t number, metr
     settings config = {0};
     stave_status status = grid_apply(&cv->grid, &cv->options, values, &options);
     if (!status) status = settings_open(&config, &options, NULL);
-    if (!status) status = check_settings(&config, ranked_by);
+    if (!status) status = check_settings(&config, &cv->own, ranked_by);
     settings_close(&config);
     options_clear(&options);
     return name_trial(status, &cv->grid, values);
@@ -219,7 +222,7 @@ static stave_status run_trial(cross_validation *cv, const shard *data, trial_rec
                               stave_trial_fn report, void *context) {
     comm *ranks = data->ranks;
     stave_options options;
-    trial current = {data, &cv->folds, &options, .record = record};
+    trial current = {data, &cv->folds, &options, record, .own.functions = cv->own};
     stave_status status = grid_apply(&cv->grid, &cv->options, record->values, &options);
     const bool is_first = !record->about.number;
     if (!status && is_first) status = find_folds(cv, data, &options);
@@ -237,6 +240,9 @@ static stave_status run_trial(cross_validation *cv, const shard *data, trial_rec
 stave_status cv_run(cross_validation *cv, const shard *data, stave_trial_fn report, void *context) {
     stave_status status = comm_agree(data->ranks, list_trials(cv));
     if (!status) status = check_same_grid(&cv->grid, data->ranks);
+    if (!status)
+        status = comm_check_alike(data->ranks, 2U * !cv->own.objective + !cv->own.metrics,
+                                  "all ranks must give your objective and metrics, or none");
     TRY(comm_announce(data->ranks, status));
     for (int64_t number = 0; number < cv->trial_count; number++)
         TRY(run_trial(cv, data, &cv->trials[number], report, context));

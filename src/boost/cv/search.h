@@ -11,6 +11,7 @@ typedef struct stave_cv {
     option_grid grid;
     table_labels given_folds; // from cv_set_folds()
     int64_t given_rows;
+    own_functions own;
     bool started;
 
     // From cv_run().

@@ -1,4 +1,4 @@
-// Trains the folds of a trial in step, and averages their metrics.
+// Trains the folds of a trial in step.
 #include "boost/cv/trial.h"
 
 #include <stdio.h>
@@ -61,38 +61,13 @@ static stave_status open_fold(trial *self, int64_t fold) {
         ranks, DEVICE_ALLOCATE(rows->dev, self, own->best_margins, rows->outputs * rows->rows));
 }
 
-static stave_status name_metrics(const trial *self) {
-    trial_record *record = self->record;
-    const trainer *first = self->trainers[0].training;
-    const int64_t count = first->progress.metric_count, folds = self->folds->count;
-    const int64_t watched =
-        self->options->first_metric_only ? count - first->config.metrics.count : count - 1;
-    TRY(ALLOCATE(record->metrics, 2 * count));
-    TRY(ALLOCATE(record->by_fold, 2 * count * folds));
-    TRY(ALLOCATE(record->names, count));
-    for (int64_t i = 0; i < 2 * count; i++) {
-        const stave_metric *own = &first->progress.metrics[i % count];
-        (void)snprintf(record->names[i % count], METRIC_NAME_BYTES, "%s", own->name);
-        record->metrics[i] = (stave_cv_metric){.name = record->names[i % count],
-                                               .by_fold = record->by_fold + i * folds,
-                                               .held_out = own->set > 0,
-                                               .higher_is_better = own->higher_is_better,
-                                               .watched = i % count == watched};
-    }
-    stave_trial *about = &record->about;
-    about->folds = folds;
-    about->rounds = self->options->rounds;
-    about->metric_count = count;
-    about->metrics = record->metrics;
-    about->best_metrics = record->metrics + count;
-    return STAVE_OK;
-}
-
 stave_status trial_open(trial *self) {
     TRY(comm_agree(self->data->ranks, ALLOCATE(self->trainers, self->folds->count)));
     for (int64_t fold = 0; fold < self->folds->count; fold++) TRY(open_fold(self, fold));
     self->start = clock_seconds();
-    return comm_agree(self->data->ranks, name_metrics(self));
+    self->own.fold_of_row = self->folds->of_row;
+    return comm_agree(self->data->ranks,
+                      own_calls_open(&self->own, trainer_rows(self->trainers[0].training, 0)));
 }
 
 void trial_close(trial *self) {
@@ -106,51 +81,27 @@ void trial_close(trial *self) {
     }
     device_release(comm_device(self->data->ranks), self);
     free(self->trainers);
-}
-
-void trial_record_clear(trial_record *record) {
-    free((void *)record->values);
-    free(record->metrics);
-    free(record->by_fold);
-    free(record->names);
+    own_calls_close(&self->own);
 }
 
 // ---- Rounds ----
 
-static void average_metric(const trial *self, int64_t index) {
-    const int64_t folds = self->folds->count;
-    double *values = self->record->by_fold + index * folds, sum = 0, squares = 0;
-    for (int64_t fold = 0; fold < folds; fold++)
-        sum += values[fold] = self->trainers[fold].training->progress.metrics[index].value;
-    const double mean = sum / (double)folds;
-    for (int64_t fold = 0; fold < folds; fold++)
-        squares += (values[fold] - mean) * (values[fold] - mean);
-    self->record->metrics[index].mean = mean;
-    self->record->metrics[index].deviation = sqrt(squares / (double)folds);
-}
-
-// Compares the watched metric of two lists. A tie is not better, and NaN is the worst value.
-static bool is_better(const stave_cv_metric *a, const stave_cv_metric *b) {
-    while (!a->watched) a++;
-    while (!b->watched) b++;
-    if (isnan(b->mean)) return !isnan(a->mean);
-    return a->higher_is_better ? a->mean > b->mean : a->mean < b->mean;
-}
-
-bool trial_is_better(const trial_record *a, const trial_record *b) {
-    return is_better(a->about.best_metrics, b->about.best_metrics);
-}
-
-static void keep_round(const trial *self) {
+// Collective.
+static stave_status step_fold(trial *self, int64_t fold) {
+    trainer *training = self->trainers[fold].training;
+    TRY(own_step(&self->own, fold, training));
+    fold_metrics found = {training->progress.metrics, training->progress.metric_count, NULL, 0};
+    TRY(own_metrics(&self->own, fold, training, &found.own, &found.own_count));
     trial_record *record = self->record;
-    const int64_t count = record->about.metric_count, values = count * self->folds->count;
-    record->about.best_round = record->about.round;
-    memcpy(record->by_fold + values, record->by_fold, (size_t)values * sizeof *record->by_fold);
-    for (int64_t i = 0; i < count; i++) {
-        record->metrics[count + i].mean = record->metrics[i].mean;
-        record->metrics[count + i].deviation = record->metrics[i].deviation;
-    }
-    for (int64_t fold = 0; self->options->early_stopping && fold < self->folds->count; fold++) {
+    if (!record->about.round && !fold)
+        TRY(comm_agree(training->ranks,
+                       trial_record_open(record, self->options, self->folds->count, found)));
+    const stave_status status = trial_record_fold(record, fold, found);
+    return found.own ? comm_agree(training->ranks, status) : status;
+}
+
+static void keep_margins(const trial *self) {
+    for (int64_t fold = 0; fold < self->folds->count; fold++) {
         const fold_trainer *own = &self->trainers[fold];
         const scored_rows *rows = trainer_rows(own->training, 0);
         device_copy(rows->dev, own->best_margins, rows->margins,
@@ -158,18 +109,13 @@ static void keep_round(const trial *self) {
     }
 }
 
-// Every rank computes the same metrics, to the last bit, and so decides alike.
+// Every rank has the same metrics, to the last bit, and so decides alike.
 stave_status trial_step(trial *self) {
     stave_trial *about = &self->record->about;
     const int64_t patience = self->options->early_stopping;
-    for (int64_t fold = 0; fold < self->folds->count; fold++)
-        TRY(trainer_step(self->trainers[fold].training, NULL));
-    for (int64_t i = 0; i < about->metric_count; i++) average_metric(self, i);
-    about->round++;
-    if (!patience || about->round == 1 || is_better(about->metrics, about->best_metrics))
-        keep_round(self);
-    about->finished =
-        about->round >= about->rounds || (patience && about->round - about->best_round >= patience);
+    for (int64_t fold = 0; fold < self->folds->count; fold++) TRY(step_fold(self, fold));
+    trial_record_round(self->record, patience);
+    if (patience && about->best_round == about->round) keep_margins(self);
     about->seconds = clock_seconds() - self->start;
     return STAVE_OK;
 }

@@ -6,20 +6,8 @@
 #pragma once
 
 #include "boost/cv/folds.h"
-#include "boost/trainer.h"
-
-// What is kept of a trial. It starts zeroed, and owns the arrays that `about` points to.
-typedef struct {
-    stave_trial about;
-    const char **values;      // of the options that are searched
-    stave_cv_metric *metrics; // the latest round's, and then the best round's
-    double *by_fold;          // for each of those, a value for each fold
-    char (*names)[METRIC_NAME_BYTES];
-} trial_record;
-
-void trial_record_clear(trial_record *record);
-// Whether the watched metric of `a` is better than that of `b`, at their best rounds.
-bool trial_is_better(const trial_record *a, const trial_record *b);
+#include "boost/cv/own_functions.h"
+#include "boost/cv/trial_record.h"
 
 typedef struct fold_trainer fold_trainer;
 
@@ -29,12 +17,14 @@ typedef struct {
     const fold_list *folds;
     const stave_options *options;
     trial_record *record;
+    own_calls own;
     fold_trainer *trainers;
     double start; // the time of the first round
 } trial;
 
-// Collective. Set the first four fields, which must outlive the trial, and zero the others. After a
-// failure here or in a step, pass the status through comm_announce() before closing the trial.
+// Collective. Set the first four fields, which must outlive the trial, and `own.functions`. Zero
+// the others. After a failure here or in a step, pass the status through comm_announce() before
+// closing the trial.
 stave_status trial_open(trial *self);
 // Collective. Adds a round to every fold's model, and updates the record.
 stave_status trial_step(trial *self);
