@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -70,10 +72,19 @@ class StaveRegressor(RegressorMixin, Estimator):
         return self._predict(X, "value", comm, keywords)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Returns R², or for a survival model Harrell's concordance index."""
+        """Returns R², or for a survival model Harrell's concordance index.
+
+        For several quantiles it returns the mean of their D², the share of the pinball loss that
+        the model explains.
+        """
         check_is_fitted(self)
         survival = self.model_.objective.startswith("survival:")
-        targets = label_columns(y)[0]
+        targets, names = label_columns(y)[0], self.model_.output_names
+        if targets is None and names and all(name.startswith("quantile_") for name in names):
+            share = partial(d2_pinball_score, to_host(y), sample_weight=sample_weight)
+            alphas = [float(name.removeprefix("quantile_")) for name in names]
+            pairs = zip(to_host(self.predict(X)).T, alphas, strict=True)
+            return float(np.mean([share(values, alpha=alpha) for values, alpha in pairs]))
         if not survival and (targets is None or not np.isnan(targets).any()):
             return float(super().score(X, y, sample_weight))
         rows = Dataset(self._features(X, False), y, weight=sample_weight)

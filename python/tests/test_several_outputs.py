@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import d2_pinball_score, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 import stave
@@ -52,6 +52,14 @@ def test_a_loaded_classifier_is_still_multi_label(tmp_path):
         fitted.model_.save(tmp_path / "model.json", form)
         (loaded := StaveClassifier()).load_model(tmp_path / "model.json")
         np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
+
+
+def test_the_score_of_several_quantiles_is_the_mean_share_of_pinball_loss_explained():
+    fitted = StaveRegressor(objective="quantile", quantile_alpha=[0.1, 0.8], n_estimators=9)
+    y = Y[:, 0]
+    low, high = fitted.fit(X, y).predict(X).T
+    shares = d2_pinball_score(y, low, alpha=0.1), d2_pinball_score(y, high, alpha=0.8)
+    assert 0 < fitted.score(X, y) == np.mean(shares)
 
 
 def test_quantiles_never_cross_in_one_row_or_many():
