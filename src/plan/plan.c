@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "boost/settings.h"
+#include "data/table/column_choice.h"
 #include "model/describe/describe.h"
 #include "model/link.h"
 #include "objective/labels/label_columns.h"
@@ -38,9 +39,18 @@ static stave_status read_shape(const char *text, shard *all) {
     return STAVE_OK;
 }
 
+static stave_status count_label(void *count, const char *name) {
+    ++*(int64_t *)count;
+    return STAVE_OK;
+}
+
 // Assumes that every column is dense, has missing values and uses all its bins.
 static stave_status outline_shape(const stave_options *options, device_kind kind, shard *all) {
     TRY(read_shape(options->shape, all));
+    int64_t targets = 0;
+    if (options->label) TRY(column_list_each(options->label, count_label, &targets));
+    all->meta.labels.several = targets > 1 ? targets : 0;
+    all->meta.origin = (char *)"the table";
     all->cuts.max_bins = options->max_bins;
     all->any_missing = true;
     const int64_t cuts =

@@ -185,7 +185,8 @@ def test_contributions_inspect_and_plan_know_the_targets(stave):
     summary = json.loads(run("inspect", "--model", model.path, "--format", "json").stdout)
     assert (summary["targets"], summary["rounds"]) == (["a", "b", "c"], 3)
     assert "30 trees" in stave.attempt("plan", data=data, label="a,b,c", rounds=10).stdout
-    assert "30 trees" in stave.attempt("plan", shape="9x9", rounds=10, **QUANTILES).stdout
+    for outputs in (QUANTILES, {"label": "a,b,c"}):
+        assert "30 trees" in stave.attempt("plan", shape="9x9", rounds=10, **outputs).stdout
 
 
 @pytest.mark.parametrize("objective", [BINARY, "count:poisson", "quantile"])
