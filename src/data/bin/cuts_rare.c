@@ -23,7 +23,7 @@ enum { FEW_COLUMNS = 1024, ROOMY_BITS = 9 };
 typedef struct {
     uint32_t key;
     uint32_t draw; // the lowest of its rows' random numbers
-    float weight;  // of its rows
+    double weight; // of its rows; a float would stop counting at 2^24 of them
 } seen_value;
 
 // A hash table of one column's values. Zero and missing are in it, but are never thinned.
