@@ -27,6 +27,16 @@ def test_the_trees_are_those_of_plinks_own_counts_of_a1(stave, rows):
     assert stave.train(bed, **TRAIN).model["trees"] == counted.model["trees"]
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_phenotype_in_plinks_own_counts_is_not_a_feature_unnoticed(stave, ranks):
+    COHORT.write(stave.folder, "a")
+    plink("plink1.9", stave.folder, "--bfile", "a", "--recode", "A")
+    roles = {"data": "plink.raw", "id": "IID", "label": "SEX", "rounds": 1, "model": "m.json"}
+    for ignored, warnings in (("FID", 1), ("FID,PHENOTYPE", 0)):
+        done = stave.attempt("train", ranks, **roles, ignore=ignored)
+        assert (done.returncode, done.stderr.count("PHENOTYPE is a feature")) == (0, warnings)
+
+
 def test_the_model_has_each_variants_id_and_alleles(model):
     assert model.model["names"] == [name for _, name, *_ in COHORT.variants]
     assert model.model["variants"][:2] == ["1 100 A G", "1 200 C T"]
@@ -86,7 +96,12 @@ def test_files_that_do_not_fit_together_are_refused(stave, ending, damage, cause
 
 
 @pytest.mark.parametrize(
-    ("name", "export"), [("b c.pgen", ["--make-pgen"]), ("b c.vcf.gz", ["--export", "vcf", "bgz"])]
+    ("name", "export"),
+    [
+        ("b c.pgen", ["--make-pgen"]),
+        ("b c.vcf.gz", ["--export", "vcf", "bgz"]),
+        ("b c.bgen", ["--export", "bgen-1.2"]),
+    ],
 )
 def test_the_command_in_a_refusal_converts_the_file(stave, model, name, export):
     plink("plink2", stave.folder, "--bfile", "a", *export, "--out", "b c")

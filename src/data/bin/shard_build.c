@@ -72,6 +72,7 @@ static stave_status check_table(const table *source, bool needs_labels) {
 static stave_status start(table *source, bool needs_labels, value_stream *input, shard **data) {
     TRY(comm_agree(source->ranks, check_table(source, needs_labels)));
     table_warn_of_unread_files(source, TABLE_LABELLED);
+    table_warn_of_phenotype(source);
     TRY(ALLOCATE(*data, 1));
     **data = (shard){.ranks = source->ranks, .rows = source->rows};
     TRY(labelled_rows_copy(&(*data)->meta, &source->meta));

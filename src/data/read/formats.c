@@ -12,11 +12,11 @@
 #include "data/read/text/transposed.h"
 
 extern const file_format parquet_file_format, npy_file_format, plink_file_format, vcf_file_format,
-    bcf_file_format, text_file_format;
+    bcf_file_format, bgen_file_format, text_file_format;
 
 // The first that recognises a file reads it. Text takes any file, so it must stay last.
 static const file_format *const formats[] = {
-    &parquet_file_format, &npy_file_format, &plink_file_format,
+    &parquet_file_format, &npy_file_format, &bgen_file_format, &plink_file_format,
     &vcf_file_format,     &bcf_file_format, &text_file_format,
 };
 

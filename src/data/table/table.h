@@ -200,6 +200,8 @@ static inline comm *table_job(const table *data) {
 // For a table that is only scored, just the files of margins matter.
 typedef enum { TABLE_SCORED, TABLE_LABELLED, TABLE_VALIDATION } table_use;
 void table_warn_of_unread_files(table *data, table_use use);
+// Warns if the column PHENOTYPE of a PLINK .raw file is among the features.
+void table_warn_of_phenotype(const table *data);
 
 // The ID column's name, or NULL if there is none. The same on every rank.
 const char *table_id_name(const table *data);

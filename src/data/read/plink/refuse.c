@@ -6,7 +6,7 @@
 
 #include "data/read/plink/plink.h"
 
-enum { WORD_BYTES = MESSAGE_BYTES / 4 }; // so that a message has room for a path three times
+enum { WORD_BYTES = MESSAGE_BYTES / 5 }; // so that a message has room for a path four times
 
 static bool starts_with(const unsigned char *start, int64_t size, const char *text) {
     return size >= (int64_t)strlen(text) && memcmp(start, text, strlen(text)) == 0;
@@ -14,7 +14,8 @@ static bool starts_with(const unsigned char *start, int64_t size, const char *te
 
 // The length of the path without extensions such as .vcf.gz.
 static size_t stem_length(const char *path) {
-    static const char *const extensions[] = {".gz", ".bgz", ".vcf", ".bcf", ".pgen", ".bed"};
+    static const char *const extensions[] = {".gz",   ".bgz",  ".vcf", ".bcf",
+                                             ".bgen", ".pgen", ".bed"};
     size_t length = strlen(path);
     for (size_t i = 0; i < sizeof extensions / sizeof *extensions; i++) {
         const size_t size = strlen(extensions[i]);
@@ -46,13 +47,16 @@ static void shell_word(const char *path, size_t length, const char *ending, char
 stave_status plink_refuse(const char *path, const char *what, const char *flag) {
     const size_t stem = stem_length(path);
     const bool bed = strcmp(flag, "--bfile") == 0, by_stem = bed || strcmp(flag, "--pfile") == 0;
-    char input[WORD_BYTES], output[WORD_BYTES];
+    const bool bgen = strcmp(flag, "--bgen") == 0;
+    char input[WORD_BYTES], samples[WORD_BYTES] = "", output[WORD_BYTES];
+    if (bgen) shell_word(path, stem, ".sample", samples);
     shell_word(path, by_stem ? stem : strlen(path), "", input);
     shell_word(path, stem, bed ? "_new" : "", output);
     return FAIL(STAVE_ERROR_INPUT,
-                "%s is %s, which Stave does not read; convert it with: plink2 %s %s%s --make-bed "
-                "--out %s",
-                path, what, flag, input, bed ? "" : " --max-alleles 2", output);
+                "%s is %s, which Stave does not read; convert it with: plink2 %s %s%s%s%s "
+                "--make-bed --out %s",
+                path, what, flag, input, bgen ? " ref-unknown --sample " : "", samples,
+                bed ? "" : " --max-alleles 2", output);
 }
 
 stave_status plink_check_not_prefix(const char *path) {
@@ -82,4 +86,15 @@ static stave_status refuse_bcf(table_reader **out, byte_file *file, const stave_
     return plink_refuse(file->path, "a BCF file", "--bcf");
 }
 
-const file_format vcf_file_format = {is_vcf, refuse_vcf}, bcf_file_format = {is_bcf, refuse_bcf};
+// Its header starts with four 32-bit numbers. The second is a small length, so its top byte is 0.
+static bool is_bgen(const unsigned char *start, int64_t size) {
+    return size > 16 && !start[7] && starts_with(start + 16, size - 16, "bgen");
+}
+
+static stave_status refuse_bgen(table_reader **out, byte_file *file, const stave_options *options,
+                                file_use use) {
+    return plink_refuse(file->path, "a BGEN file", "--bgen");
+}
+
+const file_format vcf_file_format = {is_vcf, refuse_vcf}, bcf_file_format = {is_bcf, refuse_bcf},
+                  bgen_file_format = {is_bgen, refuse_bgen};
