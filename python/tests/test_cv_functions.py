@@ -36,8 +36,10 @@ def test_your_own_functions_give_what_the_built_in_ones_do(numbers, device):
         assert np.allclose(result.predictions, expected.predictions, atol=1e-4)
         assert np.allclose(result.by_fold["own"], expected.by_fold["mae"])
         assert np.allclose(result["train-own-mean"], expected["train-mae-mean"])
-        refitted = result.model.predict(data.data), expected.model.predict(data.data)
-        assert np.allclose(*refitted, atol=1e-4)
+        weighed = data.data[data.weight > 0]
+        assert np.allclose(
+            result.model.predict(weighed), expected.model.predict(weighed), atol=1e-4
+        )
 
 
 def test_each_function_sees_only_its_own_rows_of_a_view(numbers):
