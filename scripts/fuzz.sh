@@ -7,9 +7,9 @@ cd "$(dirname "$0")/.."
 build="build-fuzz"
 
 declare -A targets=([stave]=model [xgboost]=model [lightgbm]=model [csv]=table [libsvm]=table
-    [npy]=table [config]=config [options]=options [messages]=messages)
+    [npy]=table [plink]=plink [config]=config [options]=options [messages]=messages)
 formats=("${@:2}")
-((${#formats[@]})) || formats=(stave xgboost lightgbm csv libsvm npy config options messages)
+((${#formats[@]})) || formats=(stave xgboost lightgbm csv libsvm npy plink config options messages)
 
 scripts/packages.sh clang-14 cmake libclang-rt-14-dev libjansson-dev libopenmpi-dev \
     libgmp-dev libsodium-dev libssl-dev llvm-14 ninja-build nlohmann-json3-dev python3-numpy \

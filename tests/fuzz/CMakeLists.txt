@@ -21,7 +21,7 @@ set_target_properties(stave_core PROPERTIES SOURCES "${sources}")
 set_source_files_properties(../../src/base/spelling.c TARGET_DIRECTORY stave_core PROPERTIES
                             COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 
-foreach(target model table config options messages)
+foreach(target model table plink config options messages)
   add_executable(fuzz_${target} fuzz_${target}.c)
   target_compile_definitions(fuzz_${target} PRIVATE _GNU_SOURCE)
   target_link_libraries(fuzz_${target} PRIVATE stave_core)

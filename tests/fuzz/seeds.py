@@ -30,9 +30,9 @@ CONFIG = [
 
 
 def tables(contents: list[bytes]) -> Iterator[bytes]:
-    """The table target picks its options by an input's length, so each comes in seven."""
+    """The table target picks its options by an input's length, so each comes in eight."""
     for content in contents:
-        yield from (content + b"\n" * extra for extra in range(7))
+        yield from (content + b"\n" * extra for extra in range(8))
     yield gzip.compress(contents[0], mtime=0)
 
 
@@ -42,6 +42,17 @@ def arrays() -> Iterator[bytes]:
         file = io.BytesIO()
         np.save(file, np.asfortranarray(array) if index % 2 else array)
         yield file.getvalue()
+
+
+def filesets() -> Iterator[bytes]:
+    """Five samples and three variants, in the order of fuzz_plink.c and in its seven lengths."""
+    fam = "f s1 0 0 1 2\nf s2 0 0 2 1\ng s3 s1 s2 1 -9\ng s4 0 0 2 1.5\nh s5 0 0 1 NA\n"
+    bim = "1 rs1 0 100 A G\nchrX\t.\t0\t200\tC\tT\n23 rs1 0 -9 0 AT\n"
+    labels = "#FID IID y z\nh s5 1 NA\nf s1 -9 2\nf s2 0.5 3\nx s9 2 4\n"
+    bed = bytes.fromhex("6c1b01 1b03 e402 ff00")
+    for extra in range(7):
+        texts = [fam + "\n" * extra, bim, labels, "f s1\ng s4\nx s9\n", "rs1\nrs7\n", ""]
+        yield "\0".join(texts).encode() + bed
 
 
 def options() -> Iterator[bytes]:
@@ -113,6 +124,7 @@ def main() -> None:
         "csv": tables([text.encode() for text in CSV]),
         "libsvm": tables([text.encode() for text in LIBSVM]),
         "npy": tables(list(arrays())),
+        "plink": filesets(),
         "config": (text.encode() for text in CONFIG),
         "options": options(),
         "messages": messages(),
