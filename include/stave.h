@@ -845,6 +845,11 @@ typedef int (*stave_results_fn)(void *context, int64_t first_row, int64_t rows,
 stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
                                  const stave_options *options, stave_results_fn receive,
                                  void *context);
+// Collective. Predicts as stave_predict_table() does, but writes the results to `out`, a row-major
+// [rows][width] array in host memory. Rows that the option where leaves out are not written. `out`
+// may be NULL on a rank that gets no results.
+stave_status stave_predict_to_array(stave_predictor *predictor, stave_table *table,
+                                    const stave_options *options, void *out);
 // Collective. Predicts as stave_predict_table() does, but writes the results to a CSV file. The
 // file appears complete, or not at all.
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,

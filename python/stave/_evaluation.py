@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ._dataset import Dataset, open_table
+from ._interrupts import held_signals
 from ._job import Job
 from ._library import Metric, library
 from ._names import ModelColumns
@@ -23,7 +24,8 @@ def evaluate(model: ModelColumns, rows: Dataset, options: Options) -> float:
 
     with Job(options) as job, ExitStack() as owner:
         table = open_table(job, owner, rows, options, model)
-        job.call(
-            library.stave_evaluate, model.handle, table, options, MetricReceiver(receive), None
-        )
+        with held_signals():
+            job.call(
+                library.stave_evaluate, model.handle, table, options, MetricReceiver(receive), None
+            )
     return values[0]

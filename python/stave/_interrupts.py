@@ -9,7 +9,7 @@ import ctypes
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ._library import library
@@ -20,11 +20,11 @@ _Poll = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 _polled: set[int] = set()  # the threads that are inside an interruptible call
 
 
-class _HeldInterrupt:
-    """A handler for Ctrl-C that only records the signal, so that it can be delivered later."""
+class _HeldSignal:
+    """A handler that only records its signal, so that it can be delivered later."""
 
-    def __init__(self, handler: Callable[..., Any]) -> None:
-        self.handler, self.pending = handler, False
+    def __init__(self, number: int, handler: Callable[..., Any]) -> None:
+        self.number, self.handler, self.pending = number, handler, False
 
     def __call__(self, number: int, frame: Any) -> None:
         self.pending = True
@@ -32,7 +32,10 @@ class _HeldInterrupt:
     def deliver(self) -> None:
         if self.pending:
             self.pending = False
-            self.handler(signal.SIGINT, None)
+            self.handler(self.number, None)
+
+
+_held: list[_HeldSignal] = []
 
 
 def _on_main_thread() -> bool:
@@ -40,23 +43,33 @@ def _on_main_thread() -> bool:
 
 
 @contextmanager
-def held_interrupts() -> Iterator[None]:
-    """Delays Ctrl-C until the library's next poll, or until the end of the block.
+def held_interrupts(number: int = signal.SIGINT) -> Iterator[None]:
+    """Delays Ctrl-C, or another signal, until the library's next poll or the end of the block.
 
     Otherwise it could be raised inside a callback, or halfway through a collective operation.
     """
-    before = signal.getsignal(signal.SIGINT)
-    if not _on_main_thread() or not callable(before) or isinstance(before, _HeldInterrupt):
+    before = signal.getsignal(number)
+    if not _on_main_thread() or not callable(before) or isinstance(before, _HeldSignal):
         yield
         return
-    held = _HeldInterrupt(before)
-    signal.signal(signal.SIGINT, held)
+    _held.append(held := _HeldSignal(number, before))
     try:
+        signal.signal(number, held)
         yield
     finally:
-        if signal.getsignal(signal.SIGINT) is held:  # the handler may have set another
-            signal.signal(signal.SIGINT, before)
+        _held.remove(held)
+        if signal.getsignal(number) is held:  # the handler may have set another
+            signal.signal(number, before)
         held.deliver()
+
+
+@contextmanager
+def held_signals() -> Iterator[None]:
+    """Delays every signal that Python handles, for a call that runs callbacks in Python."""
+    with ExitStack() as holds:
+        for number in signal.valid_signals():
+            holds.enter_context(held_interrupts(number))
+        yield
 
 
 def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generator[bool, Any, None]:
@@ -68,9 +81,8 @@ def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generat
     try:
         while True:
             yield stop is not None and stop.is_set()
-            handler = signal.getsignal(signal.SIGINT)
-            if isinstance(handler, _HeldInterrupt) and _on_main_thread():
-                handler.deliver()
+            for held in _held if _on_main_thread() else ():
+                held.deliver()
     except GeneratorExit:
         return
     except BaseException as error:

@@ -115,7 +115,6 @@ class RoundReport(Structure):
 
 
 WarningReceiver = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
-ResultsReceiver = ctypes.CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
 
 # Each function's result and arguments, a letter each.
 _TYPES = {"v": None, "i": c_int, "l": c_int64, "d": c_double, "s": c_char_p, "p": c_void_p}
@@ -212,7 +211,7 @@ _FUNCTIONS = {
     "predictor_free": "v:p",
     "predict_batch": "i:ppip",
     "predict_batch_with_missing": "i:ppdip",
-    "predict_table": "i:ppppp",
+    "predict_to_array": "i:pppp",
     "serve": "i:ppp",
 }
 

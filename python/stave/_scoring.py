@@ -13,7 +13,7 @@ from ._arrays import TYPES, address, cells_of, empty_beside, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, missing_number, open_table
 from ._integers import columns_past_float64
 from ._job import Job
-from ._library import Batch, InputError, ResultsReceiver, check, create, library
+from ._library import Batch, InputError, check, create, library
 from ._names import ModelColumns
 from ._options import Options
 
@@ -105,20 +105,12 @@ class Scorer:
         with self._collective, ExitStack() as owner:
             table = open_table(self._job, owner, rows, options, self._model)
             out = np.empty((library.stave_table_rows(table) if receives else 0, width), dtype)
-            self._fill(table, options, out)
+            self._job.call(
+                library.stave_predict_to_array, self._predictor, table, options, address(out)
+            )
         if self._job.comm is not None and not self._job.federated:
             out, receives = self._job.gather(out if receives else None)[0], True
         if receives and on_gpu(rows.data):
             out, host = empty_beside(rows.data, out.shape, dtype), out
             out.set(host) if hasattr(out, "set") else out.copy_(out.new_tensor(host))
         return out if receives else None
-
-    def _fill(self, table: ctypes.c_void_p, options: Options, out: Any) -> None:
-        start, row_bytes = address(out), out.shape[1] * out.itemsize
-
-        def receive(_: int, first: int, count: int, results: int) -> int:
-            ctypes.memmove(start + first * row_bytes, results, count * row_bytes)
-            return 0
-
-        arguments = self._predictor, table, options, ResultsReceiver(receive), None
-        self._job.call(library.stave_predict_table, *arguments)

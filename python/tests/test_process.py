@@ -136,10 +136,13 @@ for rows in (many, stave.Dataset(many, names=list("abcdefgh"))):
             threading.Timer(0.2, os.kill, (os.getpid(), number)).start()
             model.predict(rows, "contrib", options=on_cpu)
 assert (model.predict(x[:9], "contrib", options=on_cpu) == expected).all()
+with pytest.raises(TimeoutError):
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    stave.cv(on_cpu, data, 10**6)
 """
 
 
-def test_a_signal_whose_handler_raises_stops_contributions(script):
+def test_a_signal_whose_handler_raises_stops_contributions_and_cross_validation(script):
     script(START + INTERRUPTED)
 
 

@@ -107,6 +107,28 @@ stave_status stave_predict_table(stave_predictor *predictor, stave_table *table,
                             predict_table(predictor, table, options, receive, context));
 }
 
+typedef struct {
+    char *rows;
+    int64_t row_bytes;
+} result_array;
+
+static int copy_results(void *context, int64_t first_row, int64_t rows, const void *results) {
+    const result_array *out = context;
+    memcpy(out->rows + first_row * out->row_bytes, results, (size_t)(rows * out->row_bytes));
+    return 0;
+}
+
+stave_status stave_predict_to_array(stave_predictor *predictor, stave_table *table,
+                                    const stave_options *options, void *out) {
+    NEED(predictor);
+    comm *ranks = predictor_ranks(predictor);
+    NEED_ON(ranks, table);
+    NEED_ON(ranks, options);
+    if (predictor_receives(predictor) && table->rows) NEED_ON(ranks, out);
+    result_array array = {out, scoring_row_bytes(predictor, (stave_output)options->output)};
+    return stave_predict_table(predictor, table, options, copy_results, &array);
+}
+
 stave_status stave_predict_to_file(stave_predictor *predictor, stave_table *table,
                                    const stave_options *options, const char *path) {
     NEED(predictor);

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._dataset import Dataset, column_labels, kind_of
+from .._interrupts import held_signals
 from .._job import Job, ThreadRank
 from .._library import InputError, StaveError, check, create, decode, encode, library, model_texts
 from .._options import Options, main_name
@@ -78,7 +79,8 @@ class _Search:
         result = POINTER(ResultReport)()
         arguments = self.handle, shard, TrialReceiver(self._receive), None, ctypes.byref(result)
         try:
-            job.call(library.stave_cv_run, *arguments)
+            with held_signals():
+                job.call(library.stave_cv_run, *arguments)
         except StaveError:
             if not self._raised:
                 raise
