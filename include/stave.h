@@ -65,7 +65,8 @@ const char *stave_version(void);
 // Lets you stop a long call, such as reading, binning, growing trees or predicting. While the
 // calling thread is in such a call, Stave calls `should_stop` on that thread, at most once every
 // `seconds`. If it returns non-zero, the long call fails with STAVE_ERROR_CALLER. The setting
-// applies to this thread until you replace it. Pass NULL to remove it.
+// applies to this thread until you replace it. Pass NULL to remove it. `should_stop` must not use
+// the objects that the long call is using.
 typedef int (*stave_interrupt_fn)(void *context);
 void stave_on_interrupt(stave_interrupt_fn should_stop, void *context, double seconds);
 
@@ -742,6 +743,13 @@ typedef struct {
     const int32_t *folds;     // each row's. The rows whose fold is `number` are held out
     const double *margins;    // [outputs][rows] in host memory, of the held-out rows too
     const stave_model *model; // only for stave_model_link()
+
+    // The shard's own, for all rows.
+    const double *labels; // [rows][label_columns], or NULL if they are words
+    int64_t label_columns;
+    const float *weights; // NULL if all are 1. A row that a view leaves out has a weight of zero
+    const int64_t *group_start; // each query's first row, and then `rows`; NULL without queries
+    int64_t groups;
 } stave_fold;
 
 // Both are called on every rank, and must give the same results on all. Return 0, or any other

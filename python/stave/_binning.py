@@ -177,6 +177,7 @@ class BinningMethods:
                 setattr(made, name, values[rows])
         if made.weight is None:
             made.weight = np.ones(count)[rows]
+        vars(made)["_rows_of_data"] = rows
         return made
 
     def _refuse_fields(self, from_files: list[str]) -> None:

@@ -24,15 +24,17 @@ class _HeldSignal:
     """A handler that only records its signal, so that it can be delivered later."""
 
     def __init__(self, number: int, handler: Callable[..., Any]) -> None:
-        self.number, self.handler, self.pending = number, handler, False
+        self.number, self.handler, self.holds = number, handler, True
+        self.pending: list[Any] = []  # the frame that the signal came in, if it has come
 
     def __call__(self, number: int, frame: Any) -> None:
-        self.pending = True
+        self.pending = [frame]
+        if not self.holds:
+            self.deliver()
 
     def deliver(self) -> None:
         if self.pending:
-            self.pending = False
-            self.handler(self.number, None)
+            self.handler(self.number, self.pending.pop())
 
 
 _held: list[_HeldSignal] = []
@@ -49,7 +51,8 @@ def held_interrupts(number: int = signal.SIGINT) -> Iterator[None]:
     Otherwise it could be raised inside a callback, or halfway through a collective operation.
     """
     before = signal.getsignal(number)
-    if not _on_main_thread() or not callable(before) or isinstance(before, _HeldSignal):
+    is_held = isinstance(before, _HeldSignal) and before.holds
+    if not _on_main_thread() or not callable(before) or is_held:
         yield
         return
     _held.append(held := _HeldSignal(number, before))
@@ -72,6 +75,20 @@ def held_signals() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def released_signals() -> Iterator[None]:
+    """Lets held signals reach the caller's own code, in a callback that saves its exceptions."""
+    released = [held for held in _held if held.holds] if _on_main_thread() else []
+    try:
+        for held in released:
+            held.holds = False
+            held.deliver()
+        yield
+    finally:
+        for held in released:
+            held.holds = True
+
+
 def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generator[bool, Any, None]:
     """Yields whether the library should stop.
 
@@ -89,6 +106,11 @@ def _polls(raised: list[BaseException], stop: threading.Event | None) -> Generat
         raised.append(error)
     while True:
         yield True
+
+
+def is_inside_call() -> bool:
+    """Whether this is a signal handler or a callback that the library is waiting for."""
+    return threading.get_ident() in _polled
 
 
 def call_interruptibly(

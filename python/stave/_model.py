@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ._dataset import as_dataset
 from ._explain import explanation
+from ._interrupts import is_inside_call
 from ._job import Job
 from ._library import (
     InputError,
@@ -267,7 +268,8 @@ class Model(BoosterMethods):
         `keywords` are those of XGBoost's and LightGBM's `predict`, such as iteration_range.
         """
         output, repeated = "value" if output is None else output, self._repeated
-        plain = type(data) is np.ndarray and comm is None and not keywords
+        reuses = comm is None and not is_inside_call()  # the outer call may hold the predictor
+        plain = type(data) is np.ndarray and reuses and not keywords
         call = _call_key(output, options) if plain else None
         if call in repeated and (out := repeated[call].score_few(data, output)) is not None:
             return out
@@ -278,7 +280,7 @@ class Model(BoosterMethods):
             return predict_as_asked(self, rows, output, given, options=options, comm=comm)
         chosen = prediction_options(options, rows, output)
         gives_class = output == "value" and self._outcome.get("predicts_class")
-        if comm is None and not chosen.linked:
+        if reuses and not chosen.linked:
             scorer = self._scorer(chosen)
             out = scorer.score(rows, output, chosen, True)
             if call is not None and "missing" not in chosen.given and not gives_class:

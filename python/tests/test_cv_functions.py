@@ -79,12 +79,50 @@ def test_your_own_metric_replaces_staves_of_the_same_name(numbers):
     assert list(result["test-rmse-mean"]) == list(result["train-rmse-mean"]) == [7] * 4
 
 
-def test_a_files_labels_reach_your_functions(numbers, tmp_path):
-    pd.DataFrame(numbers[0]).add_prefix("x").assign(y=numbers[1]).to_csv(tmp_path / "a.csv")
-    expected = stave.cv(QUICK, Dataset(*numbers), metric="mae")
-    binned = Dataset(tmp_path / "a.csv").bin(label="y")
-    for options, data in ((QUICK | {"label": "y"}, tmp_path / "a.csv"), (QUICK, binned)):
-        assert stave.cv(options, data, metric=own_mae).score == pytest.approx(expected.score)
+@pytest.mark.filterwarnings("ignore:left out")
+def test_your_functions_get_the_labels_weights_and_rows_that_files_give(numbers, tmp_path):
+    x, y = numbers
+    path, labels, listed = (tmp_path / name for name in ("a.csv", "y.csv", "keep.txt"))
+    table = pd.DataFrame(x).add_prefix("x").assign(id=range(600), y=y, w=np.arange(600) % 3)
+    table.to_csv(path)
+    table[200:].assign(y=-table.y)[["id", "y"]].to_csv(labels, index=False)
+    table.id[100:].to_csv(listed, index=False, header=False)
+    roles = {"label": "y", "weight": "w", "id": "id"}
+    binned = Dataset(path).bin(roles)
+    binned.save_shard(tmp_path / "shard")
+    for options, data in [
+        (roles, path),
+        ({}, Dataset.load_shard(tmp_path / "shard")),
+        ({"only_rows": listed, "id": "id"}, binned),
+        ({"label_file": labels, "label": "y", "id": "id"}, binned.view(rows=slice(500))),
+    ]:
+        options = options | QUICK | {"base_score": 0}
+        expected = stave.cv(options, data, metric="mae", refit=True)
+        result = stave.cv(options, data, objective=squared, metric=own_mae, refit=True)
+        assert result.score == pytest.approx(expected.score)
+        assert np.allclose(result.model.predict(x), expected.model.predict(x), atol=1e-4)
+
+
+def test_a_folds_dataset_has_its_own_queries_and_features(numbers):
+    x, seen = numbers[0][:9], []
+    data, folds = Dataset(x, np.arange(9) % 2, group=[2, 3, 4]), [0, 0, 1, 1, 1, 0, 0, 0, 0]
+
+    def metric(_, rows):
+        seen.append((rows.get_group().tolist(), rows.num_row(), rows.get_data().tolist()))
+        return "l1", 5, False
+
+    result = stave.cv({"objective": "rank:ndcg"}, data, 1, folds, feval=metric)
+    assert seen == [([2, 4], 6, x[[0, 1, 5, 6, 7, 8]].tolist()), ([3], 3, x[2:5].tolist())]
+    assert result["valid l1-mean"] == [5]
+
+
+def test_a_signal_reaches_your_function_at_once(numbers):
+    def metric(*_):
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return "own", 5, False
+
+    assert stave.cv(QUICK, Dataset(*numbers), feval=metric).score == 5
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -119,7 +157,7 @@ def test_ctrl_c_stops_it(numbers, ranks):
 
 def test_under_mpi_the_rank_with_the_labels_calls_the_functions(script):
     source = """
-import sys, numpy as np, stave
+import sys, numpy as np, pytest, stave
 from mpi4py import MPI
 comm = MPI.COMM_WORLD
 sys.excepthook = lambda *raised: (sys.__excepthook__(*raised), comm.Abort(1))
@@ -129,6 +167,8 @@ own = {"objective": lambda y, m: (m - y, y * 0 + 1), "metric": lambda y, p: abs(
 alone = stave.cv(options, stave.Dataset(x, y), **own)
 part = stave.Dataset(x[:, 3 * comm.rank : 3 * comm.rank + 3], y if comm.rank else None)
 assert stave.cv(options, part, comm=comm, **own).history == alone.history
+with pytest.raises(stave.InputError, match="the same objective"):
+    stave.cv(options, part, comm=comm, **(own if comm.rank else {}))
 print("same")
 """
     assert script(source, ranks=2).count("same") == 2

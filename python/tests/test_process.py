@@ -136,6 +136,15 @@ for rows in (many, stave.Dataset(many, names=list("abcdefgh"))):
             threading.Timer(0.2, os.kill, (os.getpid(), number)).start()
             model.predict(rows, "contrib", options=on_cpu)
 assert (model.predict(x[:9], "contrib", options=on_cpu) == expected).all()
+
+def predict_and_time_out(number, frame):
+    assert (model.predict(x[:9], "contrib", options=on_cpu) == expected).all()
+    raise TimeoutError
+
+signal.signal(signal.SIGALRM, predict_and_time_out)
+with pytest.raises(TimeoutError):
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    model.predict(many, "contrib", options=on_cpu)
 with pytest.raises(TimeoutError):
     signal.setitimer(signal.ITIMER_REAL, 0.2)
     stave.cv(on_cpu, data, 10**6)

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from ctypes import POINTER, Structure, c_double, c_int, c_int32, c_int64, c_void_p
+from ctypes import POINTER, Structure, c_double, c_float, c_int, c_int32, c_int64, c_void_p
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import floats
-from .._dataset import Dataset, file_labels, kind_of
+from .._dataset import Dataset
+from .._interrupts import released_signals
 from .._job import Job
 from .._library import InputError, Metric, check, encode, library
 from .._metrics import Score
 from .._options import Options, is_true
+from .._request import Objective
 from .arguments import CVRequest
 
 T = TypeVar("T")
@@ -28,7 +30,16 @@ class Fold(Structure):
         ("folds", POINTER(c_int32)),
         ("margins", POINTER(c_double)),
         ("model", c_void_p),
+        ("labels", POINTER(c_double)),
+        ("label_columns", c_int64),
+        ("weights", POINTER(c_float)),
+        ("group_start", POINTER(c_int64)),
+        ("groups", c_int64),
     ]
+
+    def by_output(self, values: Any) -> NDArray[np.float64]:
+        """Views one of the library's [outputs][rows] arrays."""
+        return np.ctypeslib.as_array(values, (self.outputs, self.rows))
 
 
 FoldObjective = ctypes.CFUNCTYPE(
@@ -39,15 +50,35 @@ FoldMetrics = ctypes.CFUNCTYPE(
 )
 
 
+def _with_shards_fields(rows: Dataset, fold: Fold) -> Dataset:
+    """Returns a view of the rows that count, with the labels and so on that the folds train on.
+
+    Files and options may have given the shard what the Dataset itself lacks.
+    """
+    read, label = np.ctypeslib.as_array, rows.label
+    if label is None and fold.labels:
+        label = read(fold.labels, (fold.rows, fold.label_columns)).copy()
+    weight = floats(read(fold.weights, (fold.rows,))) if fold.weights else np.ones(fold.rows)
+    group = np.diff(read(fold.group_start, (fold.groups + 1,))) if fold.group_start else None
+    return replace(rows, label=label, weight=weight, group=group, _rows=np.flatnonzero(weight))
+
+
+def _by_row(margins: NDArray[np.float64], rows: Dataset) -> NDArray[np.float64]:
+    """Copies some rows of an [outputs][rows] array, in the shape of a prediction."""
+    values = np.ascontiguousarray(margins.T[rows._rows])
+    return values[:, 0] if len(margins) == 1 else values
+
+
 class OwnFunctions:
     """Gives the functions of a request to the C library's cross-validation `handle`.
 
     Each function sees only the rows that it is about, so an objective gets no held-out label. It
-    runs on the first rank that has the labels. Its exceptions are added to `raised`.
+    runs on one rank. Its exceptions are added to `raised`.
     """
 
     def __init__(self, handle: c_void_p, request: CVRequest, raised: list[BaseException]) -> None:
         self._request, self._raised = request, raised
+        self._all: Dataset | None = None
         self._subsets: dict[tuple[int, bool], Dataset] = {}
         self._objective = FoldObjective(self._guarded(self._give_gradients))
         self._metrics = FoldMetrics(self._guarded(self._give_metrics))
@@ -58,23 +89,35 @@ class OwnFunctions:
 
     def prepare(self, job: Job, rows: Dataset, options: Options) -> None:
         """Collective. `rows` is the request's data, binned."""
-        if not (self._request.objective or self._request.metrics):
-            return
-        if rows.label is None and kind_of(rows.data) == "file":
-            reading = Options(rows._binned("cv").options | options.given)
-            rows = replace(rows, label=file_labels(job, replace(rows, _rows=None), reading))
+        if len(set(job.gather((bool(self._request.objective), bool(self._request.metrics))))) > 1:
+            raise InputError("all ranks must pass the same objective and metrics")
         has_labels = job.gather(rows.label is not None)
         self._job, self._rows = job, rows
         self._caller = has_labels.index(True) if any(has_labels) else 0
         self._on_training = is_true(options.value("train-metric"))
 
-    def _guarded(self, hook: Callable[..., None]) -> Callable[..., int]:
+    def objective_for_refit(self) -> Objective | None:
+        """After the run. Returns the objective for `train` on all rows, as the folds used it."""
+        if not (self._request.objective and self._all):
+            return None
+        rows = self._all._own_rows()
+
+        def objective(_: Any, margins: Any) -> tuple[Any, Any]:
+            by_output = floats(margins).reshape(len(margins), -1).T
+            both = np.zeros((2, *by_output.shape))
+            both[:, :, rows._rows] = self._gradients(rows, by_output)
+            return both[0].T.reshape(margins.shape), both[1].T.reshape(margins.shape)
+
+        return objective
+
+    def _guarded(self, hook: Callable[..., bool]) -> Callable[..., int]:
         def call(_: int, fold: Any, *results: Any) -> int:
             try:
-                hook(fold.contents, *results)
+                self._all = self._all or _with_shards_fields(self._rows, fold.contents)
+                return not hook(fold.contents, *results)
             except BaseException as error:  # ctypes would drop it
                 self._raised.append(error)
-            return bool(self._raised)
+                return 1
 
         return call
 
@@ -83,50 +126,51 @@ class OwnFunctions:
         mine = None
         if library.stave_job_rank(self._job) == self._caller:
             try:
-                mine = compute()
+                with released_signals():
+                    mine = compute()
             except BaseException as error:  # the other ranks are waiting for this one
                 self._raised.append(error)
+                mine = None
         return self._job.gather(mine)[self._caller]
 
-    def _subset(self, fold: Fold, held_out: bool) -> tuple[Dataset, NDArray[np.float64]]:
-        """Returns a fold's training rows or held-out rows, and a copy of their margins."""
+    def _subset(self, fold: Fold, held_out: bool) -> Dataset:
+        """Returns a fold's training rows or held-out rows."""
         if (key := (fold.number, held_out)) not in self._subsets:
-            folds, in_view = np.ctypeslib.as_array(fold.folds, (fold.rows,)), self._rows._rows
-            chosen = np.flatnonzero((folds == fold.number) == held_out)
-            chosen = chosen if in_view is None else np.intersect1d(chosen, in_view)
-            self._subsets[key] = self._rows.view(rows=chosen)._own_rows()
-        rows = self._subsets[key]
-        margins = np.ctypeslib.as_array(fold.margins, (fold.outputs, fold.rows))
-        values = np.ascontiguousarray(margins.T[rows._rows])
-        return rows, values[:, 0] if fold.outputs == 1 else values
+            assert self._all is not None
+            folds = np.ctypeslib.as_array(fold.folds, (fold.rows,))
+            chosen = ((folds == fold.number) == held_out) & (self._all.weight > 0)
+            self._subsets[key] = self._all.view(rows=chosen)._own_rows()
+        return self._subsets[key]
 
-    def _gradients(self, fold: Fold) -> tuple[Any, NDArray[np.float64]]:
-        """Returns the fold's training rows, and an array of their gradients and their hessians."""
-        rows, margins = self._subset(fold, held_out=False)
+    def _gradients(self, rows: Dataset, all_margins: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Returns these rows' gradients and hessians, as a [2][outputs][rows] array."""
         objective, is_peers = self._request.objective, self._request.objective_takes_dataset
         assert objective is not None
-        returned = objective(margins, rows) if is_peers else objective(rows.label, margins)
+        margins = _by_row(all_margins, rows)
+        returned = objective(margins, rows) if is_peers else objective(rows.get_label(), margins)
         first, second = map(floats, returned)
         if not first.shape == second.shape == margins.shape:
             raise InputError(
                 f"the objective returned gradients and hessians with the shapes {first.shape} and "
                 f"{second.shape}, but both must have the shape of the margins, {margins.shape}"
             )
-        both = np.stack([first.T, second.T]).reshape(2, fold.outputs, -1)
-        if is_peers:  # such a function applies the weights itself, and so does the library
-            weights = rows.get_weight()
-            both /= np.where(weights > 0, weights, 1)
-        return rows._rows, both
+        both = np.stack([first.T, second.T]).reshape(2, len(all_margins), -1)
+        # A peer's objective applies the weights itself, and so does the library.
+        return both / rows.get_weight() if is_peers else both
 
-    def _give_gradients(self, fold: Fold, *arrays: Any) -> None:
-        if found := self._shared(lambda: self._gradients(fold)):
-            for array, values in zip(arrays, found[1], strict=True):
-                np.ctypeslib.as_array(array, (fold.outputs, fold.rows))[:, found[0]] = values
+    def _give_gradients(self, fold: Fold, *arrays: Any) -> bool:
+        both = self._shared(
+            lambda: self._gradients(self._subset(fold, False), fold.by_output(fold.margins))
+        )
+        for array, values in zip(arrays, () if both is None else both, strict=False):
+            fold.by_output(array)[:, self._subset(fold, False)._rows] = values
+        return both is not None
 
     def _scores(self, fold: Fold) -> dict[tuple[bool, str], Score]:
         scores = {}
         for held_out in (False, True) if self._on_training else (True,):
-            rows, values = self._subset(fold, held_out)
+            rows = self._subset(fold, held_out)
+            values = _by_row(fold.by_output(fold.margins), rows)
             if not self._request.objective:
                 check(library.stave_model_link(fold.model, values.ctypes.data, len(values)))
             for metric in self._request.metrics:
@@ -134,11 +178,13 @@ class OwnFunctions:
                     scores[held_out, name] = score
         return scores
 
-    def _give_metrics(self, fold: Fold, metrics: Any, count: Any) -> None:
-        scores = self._shared(lambda: self._scores(fold)) or {}
+    def _give_metrics(self, fold: Fold, metrics: Any, count: Any) -> bool:
+        if (scores := self._shared(lambda: self._scores(fold))) is None:
+            return False
         self._latest = [  # these keep the names alive
             Metric(encode(name), score.value, held_out, score.higher_is_better)
             for (held_out, name), score in scores.items()
         ]
         self._array = (Metric * len(scores))(*self._latest)
         metrics[0], count[0] = self._array, len(scores)
+        return True

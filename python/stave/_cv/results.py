@@ -136,8 +136,9 @@ class CVResult:
         history = self.trials[0].history
         if parts := re.fullmatch(r"(train|test|valid)([ -])(.+)-(mean|std)v?", str(key)):
             rows = "train" if parts[1] == "train" else "test"
-            if (own := f"{rows}-{main_spelling(parts[3])}-{parts[4]}") in history:
-                return self.to_frame()[own] if parts[2] == "-" else history[own][: len(self)]
+            for name in (parts[3], main_spelling(parts[3])):
+                if (own := f"{rows}-{name}-{parts[4]}") in history:
+                    return self.to_frame()[own] if parts[2] == "-" else history[own][: len(self)]
         raise KeyError(
             f"{key!r} is not among {list(history)}; the option train_metric adds the metrics on "
             "the training rows"

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from .._dataset import Dataset, column_labels, kind_of
-from .._interrupts import held_signals
+from .._interrupts import held_signals, released_signals
 from .._job import Job, ThreadRank
 from .._library import InputError, StaveError, check, create, decode, encode, library, model_texts
 from .._options import Options, main_name
 from .._peers.keywords import Keywords
-from .._peers.training import pop_option, read_train
+from .._peers.training import pop_option
+from .._request import Objective, Request
 from .._trainer import number_columns
 from .._training import train_as_requested
 from .arguments import CVRequest, fold_of_each_row, read_cv
@@ -64,7 +65,8 @@ class _Search:
         if is_due and self._prints:
             cells = (f"\t{key}:{values[-1]:.5f}" for key, values in trial.history.items())
             print(f"[{report.round - 1}]{''.join(cells)}", flush=True)
-        ends = [callback(trial) for callback in self.request.callbacks]
+        with released_signals():
+            ends = [callback(trial) for callback in self.request.callbacks]
         return any(ends)
 
     def _receive(self, _: int, report: Any) -> int:
@@ -105,8 +107,13 @@ class _Search:
         )
 
 
-def _cross_validate(job: Job, request: CVRequest, rows: Dataset, folds: Any) -> CVResult:
-    """Collective. `rows` is the request's data, binned, and `folds` is each row's fold or None."""
+def _cross_validate(
+    job: Job, request: CVRequest, rows: Dataset, folds: Any
+) -> tuple[CVResult, Objective | None]:
+    """Collective. Returns the result, and the caller's objective in the form that `train` takes.
+
+    `rows` is the request's data, binned, and `folds` is each row's fold or None.
+    """
     if isinstance(job.comm, ThreadRank):
         rows = replace(rows, whole=True)
         request = replace(request, callbacks=[]) if job.comm.rank else request
@@ -116,7 +123,8 @@ def _cross_validate(job: Job, request: CVRequest, rows: Dataset, folds: Any) -> 
     if folds is not None:
         check(library.stave_cv_set_folds(search.handle, folds.ctypes.data, len(folds)))
     search.functions.prepare(job, rows, options)
-    return search.result(search.run(job, rows._shard(job, options)))
+    result = search.result(search.run(job, rows._shard(job, options)))
+    return result, search.functions.objective_for_refit()
 
 
 def cv(
@@ -166,9 +174,8 @@ def cv(
         bins = rows._binned("cv")
         bins.check_job(chosen, comm, ranks)
         given = None if request.folds is None else fold_of_each_row(request.folds, rows, bins.rows)
-        result = bins.run(lambda job: _cross_validate(job, request, rows, given))
+        result, objective = bins.run(lambda job: _cross_validate(job, request, rows, given))
         if request.refit:
-            keyword = "obj" if request.objective_takes_dataset else "objective"
-            best = {"options": result.best_options, "data": rows, keyword: request.objective}
-            result.model = train_as_requested(read_train(Keywords("cv", best)), comm)
+            best = Request(result.best_options, rows, objective=objective)
+            result.model = train_as_requested(best, comm)
     return result

@@ -78,6 +78,7 @@ class DatasetMethods:
     group: Any
     margin: Any
     names: Any
+    _rows_of_data: Any = None  # if the other fields have only some rows of `data`, those rows
 
     def _file_labels(self) -> NDArray[Any] | None:
         raise NotImplementedError
@@ -142,7 +143,11 @@ class DatasetMethods:
         return self
 
     def get_data(self) -> Any:
-        return self.data
+        if self._rows_of_data is None or paths_in(self.data):
+            return self.data
+        if is_arrow(self.data):
+            return self.data.take(self._rows_of_data)
+        return _chosen_rows(self.data, self._rows_of_data)
 
     def subset(self, used_indices: Any) -> Any:
         """Returns a Dataset of the rows at these positions. The data must be in memory."""
@@ -163,6 +168,8 @@ class DatasetMethods:
         return self
 
     def num_row(self) -> int:
+        if self._rows_of_data is not None:
+            return len(self._rows_of_data)
         if paths_in(self.data):
             return len(self.get_label())
         return int(np.shape(self.data)[0])

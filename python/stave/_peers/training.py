@@ -150,6 +150,8 @@ def take_objective(given: Keywords, options: dict[str, Any]) -> tuple[Any, bool]
     """Returns the caller's objective or None, and whether it takes the margins and a Dataset."""
     if callable(options.get("objective")):  # as LightGBM takes it
         given.left["params['objective']"] = options.pop("objective")
+    if isinstance(given.left.get("objective"), str):
+        set_option(options, "objective", given.take("objective"))
     is_staves = given.left.get("objective") is not None
     function = given.take("objective", "obj", "fobj", "params['objective']")
     return function, function is not None and not is_staves

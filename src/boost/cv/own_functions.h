@@ -13,11 +13,12 @@ typedef struct {
 // What the folds of a trial share for these calls. The arrays are on the host.
 typedef struct {
     own_functions functions;
+    const labelled_rows *rows; // of the whole shard
     const int32_t *fold_of_row;
     double *margins, *derivatives; // the gradients, and then the hessians
 } own_calls;
 
-// Set the first two fields, and zero the others. Close it even after a failure.
+// Set the first three fields, and zero the others. Close it even after a failure.
 stave_status own_calls_open(own_calls *calls, const scored_rows *rows);
 void own_calls_close(own_calls *calls);
 

@@ -87,6 +87,7 @@ static stave_status refuse_bcf(table_reader **out, byte_file *file, const stave_
 }
 
 // Its header starts with four 32-bit numbers. The second is a small length, so its top byte is 0.
+// Old files, which have zeros in place of the word, are refused as any other binary file is.
 static bool is_bgen(const unsigned char *start, int64_t size) {
     return size > 16 && !start[7] && starts_with(start + 16, size - 16, "bgen");
 }
