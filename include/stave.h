@@ -621,8 +621,8 @@ stave_status stave_train(stave_shard *shard, const stave_options *options, stave
 // ---- Training round by round ----
 
 // A training in progress, which keeps its own copy of the options. All its functions are
-// collective, except stave_trainer_margins() and stave_trainer_free(). After a failure, you can
-// only free it.
+// collective, except stave_trainer_margins(), stave_trainer_row_info() and stave_trainer_free().
+// After a failure, you can only free it.
 typedef struct stave_trainer stave_trainer;
 
 // Starts training a new model. The shard must outlive the trainer.
@@ -672,6 +672,20 @@ stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report,
 // finished when the function returns.
 stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_memory memory,
                                    double *margins, int64_t count);
+
+// What training knows about a set of rows, apart from their features. The library owns the arrays.
+typedef struct {
+    int64_t rows;
+    const double *labels; // [rows][label_columns], or NULL if they are words or another party's
+    int64_t label_columns;
+    const float *weights; // NULL if all are 1. A row that a view leaves out has a weight of zero
+    const int64_t *group_start; // each query's first row, and then `rows`; NULL without queries
+    int64_t groups;
+    int64_t reserved[4];
+} stave_row_info;
+
+// Describes one set of rows, numbered as for the margins, for your own loss or metric.
+stave_status stave_trainer_row_info(stave_trainer *trainer, int64_t set, stave_row_info *info);
 // Gives a copy of the model up to the best round, which is the same on every rank. You may continue
 // training afterwards.
 stave_status stave_trainer_model(stave_trainer *trainer, stave_model **model);
@@ -743,13 +757,7 @@ typedef struct {
     const int32_t *folds;     // each row's. The rows whose fold is `number` are held out
     const double *margins;    // [outputs][rows] in host memory, of the held-out rows too
     const stave_model *model; // only for stave_model_link()
-
-    // The shard's own, for all rows.
-    const double *labels; // [rows][label_columns], or NULL if they are words
-    int64_t label_columns;
-    const float *weights; // NULL if all are 1. A row that a view leaves out has a weight of zero
-    const int64_t *group_start; // each query's first row, and then `rows`; NULL without queries
-    int64_t groups;
+    const stave_row_info *all_rows;
 } stave_fold;
 
 // Both are called on every rank, and must give the same results on all. Return 0, or any other

@@ -195,6 +195,7 @@ _FUNCTIONS = {
     "trainer_add_validation_view": "i:pp",
     "trainer_progress": "i:pp",
     "trainer_step": "i:ppp",
+    "trainer_row_info": "i:plp",
     "trainer_margins": "i:plipl",
     "trainer_model": "i:pp",
     "trainer_free": "v:p",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._dataset import Dataset, as_dataset, file_labels, kind_of
+from ._dataset import Dataset, as_dataset, kind_of
 from ._library import InputError, RoundReport
 from ._metrics import ByAnyName, Score, typed_spellings
 from ._model import History, Model
@@ -221,8 +221,12 @@ class Run:
             return {}
         if place not in self._labelled:
             rows = [self._request.data, *self._sets.values()][place]
-            if rows.label is None and kind_of(rows.data) == "file":
-                rows = replace(rows, label=file_labels(job, rows, self._options))
+            if kind_of(rows.data) == "file":
+                rows = self._trainer.row_info(place).fill(rows)
+                if rows.label is None:
+                    raise InputError(
+                        f"{rows.data} has no labels that are numbers; give its Dataset a label"
+                    )
             self._labelled[place] = rows
         rows, scores = self._labelled[place], None
         values = self._trainer.predictions(place, raw=self._request.objective is not None)

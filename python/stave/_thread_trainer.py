@@ -38,6 +38,7 @@ class ThreadTrainer(Trainer):
         self.handle, self.rows, self.valid_rows = first.handle, first.rows, first.valid_rows
         # Margins go to an objective on the host, from which every rank can read its gradients.
         self.data = replace(tables[0], data=None)
+        self.reads_file = first.reads_file
         self.job = ranks.enter_context(Job(Options({"device": "cpu"})))  # the caller's own
         self.is_open = True
         ranks.callback(setattr, self, "is_open", False)

@@ -20,6 +20,7 @@ from ._names import are_ascending, are_default, are_strings, is_integer
 from ._options import Options
 from ._progress import Callback, progress_of
 from ._request import Objective
+from ._row_info import RowInfo
 from ._run import has_steps
 
 FEATURE_PARTY_PART = 2  # of stave_part
@@ -66,7 +67,7 @@ class Trainer:
         self, job: Job, tables: Sequence[Dataset], options: Options, start: Model | None
     ) -> None:
         data, *valid = tables
-        self.job, self.data = job, data
+        self.job, self.data, self.reads_file = job, data, kind_of(data.data) == "file"
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # these tables must outlive the trainer
         self.numbered = number_columns(column_labels(job, data) or [], options, start)
@@ -125,6 +126,16 @@ class Trainer:
         """Collective at first. The model of some round, for its objective and outputs."""
         return self.model()
 
+    def row_info(self, place: int) -> RowInfo:
+        """Describes a set's rows. The training set is 0."""
+        check(library.stave_trainer_row_info(self.handle, place, ctypes.byref(info := RowInfo())))
+        return info
+
+    @cached_property
+    def labels(self) -> Any:
+        """The training labels, for the caller's objective."""
+        return (self.row_info(0).fill(self.data) if self.reads_file else self.data).label
+
     def _copy_margins(self, place: int, margins: Any) -> None:
         memory, count = DEVICE if on_gpu(margins) else HOST, math.prod(margins.shape)
         check(library.stave_trainer_margins(self.handle, place, memory, address(margins), count))
@@ -173,7 +184,7 @@ class Trainer:
         margins = empty_beside(self.data.data, (outputs, self.rows), "float64")
         self._copy_margins(0, margins)
         margins = margins[0] if outputs == 1 else margins.T
-        first, second = map(doubles, objective(self.data.label, margins))
+        first, second = map(doubles, objective(self.labels, margins))
         if not tuple(first.shape) == tuple(second.shape) == tuple(margins.shape):
             raise InputError(
                 f"the objective returned gradients and hessians with the shapes "

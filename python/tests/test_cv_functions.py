@@ -101,6 +101,10 @@ def test_your_functions_get_the_labels_weights_and_rows_that_files_give(numbers,
         result = stave.cv(options, data, objective=squared, metric=own_mae, refit=True)
         assert result.score == pytest.approx(expected.score)
         assert np.allclose(result.model.predict(x), expected.model.predict(x), atol=1e-4)
+        for objective in ({"objective": squared}, {"obj": lambda m, d: squared(d.get_label(), m)}):
+            model = stave.train(options, data, metric=["mae", own_mae], **objective)
+            assert np.allclose(model.predict(x), expected.model.predict(x), atol=1e-4)
+            assert model.history["train"]["own"] == pytest.approx(model.history["train"]["mae"])
 
 
 def test_a_folds_dataset_has_its_own_queries_and_features(numbers):

@@ -161,6 +161,25 @@ stave_status stave_trainer_run(stave_trainer *trainer, stave_progress_fn report,
     return finish(trainer, trainer_run(trainer, report, context));
 }
 
+static stave_status check_set(const stave_trainer *trainer, int64_t set) {
+    if (set >= 0 && set <= trainer->set_count) return STAVE_OK;
+    return FAIL(STAVE_ERROR_USAGE,
+                "there is no set %lld: the last is %lld (set 0 is the training data, and the "
+                "validation sets follow it)",
+                (long long)set, (long long)trainer->set_count);
+}
+
+stave_status stave_trainer_row_info(stave_trainer *trainer, int64_t set, stave_row_info *info) {
+    NEED(trainer);
+    NEED(info);
+    TRY(begin(trainer));
+    TRY(check_set(trainer, set));
+    const shard *data = set ? trainer->sets[set - 1]->data : trainer->boost.data;
+    if (!data) return FAIL(STAVE_ERROR_USAGE, "only the label holder has labels");
+    *info = row_info_of(&data->meta);
+    return STAVE_OK;
+}
+
 stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_memory memory,
                                    double *margins, int64_t count) {
     NEED(trainer);
@@ -168,11 +187,7 @@ stave_status stave_trainer_margins(stave_trainer *trainer, int64_t set, stave_me
     USE_DEVICE(comm_device(trainer->ranks));
     TRY(begin(trainer));
     TRY(check_memory(trainer, memory));
-    if (set < 0 || set > trainer->set_count)
-        return FAIL(STAVE_ERROR_USAGE,
-                    "there is no set %lld: the last is %lld (set 0 is the training data, and the "
-                    "validation sets follow it)",
-                    (long long)set, (long long)trainer->set_count);
+    TRY(check_set(trainer, set));
     const scored_rows *rows = trainer_rows(trainer, set);
     if (!rows->margins) return FAIL(STAVE_ERROR_USAGE, "only the label holder has margins");
     if (count != rows->outputs * rows->rows)

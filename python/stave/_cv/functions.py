@@ -2,8 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from ctypes import POINTER, Structure, c_double, c_float, c_int, c_int32, c_int64, c_void_p
-from dataclasses import replace
+from ctypes import POINTER, Structure, c_double, c_int, c_int32, c_int64, c_void_p
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from .._library import InputError, Metric, check, encode, library
 from .._metrics import Score
 from .._options import Options, is_true
 from .._request import Objective
+from .._row_info import RowInfo
 from .arguments import CVRequest
 
 T = TypeVar("T")
@@ -30,11 +30,7 @@ class Fold(Structure):
         ("folds", POINTER(c_int32)),
         ("margins", POINTER(c_double)),
         ("model", c_void_p),
-        ("labels", POINTER(c_double)),
-        ("label_columns", c_int64),
-        ("weights", POINTER(c_float)),
-        ("group_start", POINTER(c_int64)),
-        ("groups", c_int64),
+        ("all_rows", POINTER(RowInfo)),
     ]
 
     def by_output(self, values: Any) -> NDArray[np.float64]:
@@ -48,19 +44,6 @@ FoldObjective = ctypes.CFUNCTYPE(
 FoldMetrics = ctypes.CFUNCTYPE(
     c_int, c_void_p, POINTER(Fold), POINTER(POINTER(Metric)), POINTER(c_int64)
 )
-
-
-def _with_shards_fields(rows: Dataset, fold: Fold) -> Dataset:
-    """Returns a view of the rows that count, with the labels and so on that the folds train on.
-
-    Files and options may have given the shard what the Dataset itself lacks.
-    """
-    read, label = np.ctypeslib.as_array, rows.label
-    if label is None and fold.labels:
-        label = read(fold.labels, (fold.rows, fold.label_columns)).copy()
-    weight = floats(read(fold.weights, (fold.rows,))) if fold.weights else np.ones(fold.rows)
-    group = np.diff(read(fold.group_start, (fold.groups + 1,))) if fold.group_start else None
-    return replace(rows, label=label, weight=weight, group=group, _rows=np.flatnonzero(weight))
 
 
 def _by_row(margins: NDArray[np.float64], rows: Dataset) -> NDArray[np.float64]:
@@ -113,7 +96,7 @@ class OwnFunctions:
     def _guarded(self, hook: Callable[..., bool]) -> Callable[..., int]:
         def call(_: int, fold: Any, *results: Any) -> int:
             try:
-                self._all = self._all or _with_shards_fields(self._rows, fold.contents)
+                self._all = self._all or fold.contents.all_rows.contents.fill(self._rows)
                 return not hook(fold.contents, *results)
             except BaseException as error:  # ctypes would drop it
                 self._raised.append(error)
@@ -136,9 +119,9 @@ class OwnFunctions:
     def _subset(self, fold: Fold, held_out: bool) -> Dataset:
         """Returns a fold's training rows or held-out rows."""
         if (key := (fold.number, held_out)) not in self._subsets:
-            assert self._all is not None
+            assert self._all is not None and self._all._rows is not None
             folds = np.ctypeslib.as_array(fold.folds, (fold.rows,))
-            chosen = ((folds == fold.number) == held_out) & (self._all.weight > 0)
+            chosen = self._all._rows[(folds[self._all._rows] == fold.number) == held_out]
             self._subsets[key] = self._all.view(rows=chosen)._own_rows()
         return self._subsets[key]
 

@@ -1,5 +1,6 @@
 """Turns the arguments of `train`, in any library's spelling, into a Request."""
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -163,7 +164,12 @@ def _read_objective(given: Keywords, request: Request) -> None:
         request.objective = function
         return
     data = request.data
-    request.objective = lambda _, margins: function(margins, data)
+
+    def objective(labels: Any, margins: Any) -> Any:
+        is_from_file = data.label is None and labels is not None
+        return function(margins, copy.copy(data).set_label(labels) if is_from_file else data)
+
+    request.objective = objective
     if data.weight is not None:  # such a function applies the weights itself
         request.data = replace(data, weight=None)
 

@@ -23,18 +23,13 @@ void own_calls_close(own_calls *calls) {
 static stave_status describe_fold(const own_calls *calls, int64_t fold, const trainer *training,
                                   stave_fold *about) {
     const scored_rows *rows = trainer_rows(training, 0);
-    const labelled_rows *all = calls->rows;
     *about = (stave_fold){.number = fold,
                           .rows = rows->rows,
                           .outputs = rows->outputs,
                           .folds = calls->fold_of_row,
                           .margins = calls->margins,
                           .model = training->boost.model,
-                          .labels = all->labels.words ? NULL : all->labels.values,
-                          .label_columns = label_columns(&all->labels),
-                          .weights = all->weights,
-                          .group_start = all->group_start,
-                          .groups = all->groups};
+                          .all_rows = &calls->all_rows};
     device_copy(rows->dev, calls->margins, rows->margins,
                 (size_t)(rows->outputs * rows->rows) * sizeof *rows->margins);
     return comm_agree(training->ranks, device_wait(rows->dev));

@@ -13,7 +13,7 @@ typedef struct {
 // What the folds of a trial share for these calls. The arrays are on the host.
 typedef struct {
     own_functions functions;
-    const labelled_rows *rows; // of the whole shard
+    stave_row_info all_rows;
     const int32_t *fold_of_row;
     double *margins, *derivatives; // the gradients, and then the hessians
 } own_calls;

@@ -65,7 +65,7 @@ stave_status trial_open(trial *self) {
     TRY(comm_agree(self->data->ranks, ALLOCATE(self->trainers, self->folds->count)));
     for (int64_t fold = 0; fold < self->folds->count; fold++) TRY(open_fold(self, fold));
     self->start = clock_seconds();
-    self->own.rows = &self->data->meta;
+    self->own.all_rows = row_info_of(&self->data->meta);
     self->own.fold_of_row = self->folds->of_row;
     return comm_agree(self->data->ranks,
                       own_calls_open(&self->own, trainer_rows(self->trainers[0].training, 0)));

@@ -50,6 +50,17 @@ static inline long long row_number(const labelled_rows *data, int64_t row) {
     return 1 + (data->file_row && data->file_row[row] >= 0 ? data->file_row[row] : row);
 }
 
+static inline stave_row_info row_info_of(const labelled_rows *data) {
+    stave_row_info info = {data->rows,
+                           data->labels.words ? NULL : data->labels.values,
+                           label_columns(&data->labels),
+                           data->weights,
+                           data->group_start,
+                           data->groups,
+                           {0}};
+    return info;
+}
+
 // Makes a deep copy. Clear it after a failure too.
 stave_status labelled_rows_copy(labelled_rows *copy, const labelled_rows *from);
 void labelled_rows_clear(labelled_rows *meta);
