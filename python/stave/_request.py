@@ -5,10 +5,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._dataset import Dataset
+from ._library import InputError
 from ._metrics import OwnMetric
 from ._model import Model
 
 Objective = Callable[[Any, Any], tuple[Any, Any]]
+
+
+def check_derivatives(gradients: Any, hessians: Any, margins: Any) -> None:
+    """Checks the shapes of what the caller's objective returned for these margins."""
+    first, second, wanted = (tuple(array.shape) for array in (gradients, hessians, margins))
+    if not first == second == wanted:
+        raise InputError(
+            f"the objective returned gradients and hessians with the shapes {first} and {second}, "
+            f"but both must have the shape of the margins, {wanted}"
+        )
 
 
 @dataclass

@@ -19,7 +19,7 @@ from ._model import Model
 from ._names import are_ascending, are_default, are_strings, is_integer
 from ._options import Options
 from ._progress import Callback, progress_of
-from ._request import Objective
+from ._request import Objective, check_derivatives
 from ._row_info import RowInfo
 from ._run import has_steps
 
@@ -185,12 +185,7 @@ class Trainer:
         self._copy_margins(0, margins)
         margins = margins[0] if outputs == 1 else margins.T
         first, second = map(doubles, objective(self.labels, margins))
-        if not tuple(first.shape) == tuple(second.shape) == tuple(margins.shape):
-            raise InputError(
-                f"the objective returned gradients and hessians with the shapes "
-                f"{tuple(first.shape)} and {tuple(second.shape)}, but both must have the shape of "
-                f"the margins, {tuple(margins.shape)}"
-            )
+        check_derivatives(first, second, margins)
         if on_gpu(first) != on_gpu(second):
             raise InputError(
                 "the objective's gradients and hessians must be in the same memory: return both "

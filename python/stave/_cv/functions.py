@@ -15,7 +15,7 @@ from .._job import Job
 from .._library import InputError, Metric, check, encode, library
 from .._metrics import Score
 from .._options import Options, is_true
-from .._request import Objective
+from .._request import Objective, check_derivatives
 from .._row_info import RowInfo
 from .arguments import CVRequest
 
@@ -132,11 +132,7 @@ class OwnFunctions:
         margins = _by_row(all_margins, rows)
         returned = objective(margins, rows) if is_peers else objective(rows.get_label(), margins)
         first, second = map(floats, returned)
-        if not first.shape == second.shape == margins.shape:
-            raise InputError(
-                f"the objective returned gradients and hessians with the shapes {first.shape} and "
-                f"{second.shape}, but both must have the shape of the margins, {margins.shape}"
-            )
+        check_derivatives(first, second, margins)
         both = np.stack([first.T, second.T]).reshape(2, len(all_margins), -1)
         # A peer's objective applies the weights itself, and so does the library.
         return both / rows.get_weight() if is_peers else both
@@ -145,9 +141,11 @@ class OwnFunctions:
         both = self._shared(
             lambda: self._gradients(self._subset(fold, False), fold.by_output(fold.margins))
         )
-        for array, values in zip(arrays, () if both is None else both, strict=False):
+        if both is None:
+            return False
+        for array, values in zip(arrays, both, strict=True):
             fold.by_output(array)[:, self._subset(fold, False)._rows] = values
-        return both is not None
+        return True
 
     def _scores(self, fold: Fold) -> dict[tuple[bool, str], Score]:
         scores = {}
