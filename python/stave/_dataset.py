@@ -112,8 +112,7 @@ class Dataset(DatasetMethods, BinningMethods):
             return None
         read = vars(self).setdefault("_labels_by_path", {})
         if paths not in read:
-            with Job(options := Options({"device": "cpu"})) as job:
-                read[paths] = file_labels(job, Dataset(self.data), options)
+            read[paths] = _read_labels(self.data)
         return read[paths]
 
 
@@ -390,14 +389,15 @@ def open_table(
         raise InputError("some ranks' Datasets have an id, and others not; give all the same IDs")
     if kind == "file":
         table = _open_files(job, owner, rows, options)
-    elif kind == "Arrow":
-        capsule = without_index(rows.data, model.places if model else ()).__arrow_c_stream__()
-        stream = _capsule_pointer(capsule, b"arrow_array_stream")
-        table = job.make(owner, free, library.stave_table_from_arrow, job, stream, layout)
     else:
-        table = _open_array(job, owner, rows, layout, model, missing_number(rows, options))
-    if kind != "file":
-        check(library.stave_table_set_missing(table, missing_number(rows, options)))
+        missing = missing_number(rows, options)
+        if kind == "Arrow":
+            capsule = without_index(rows.data, model.places if model else ()).__arrow_c_stream__()
+            stream = _capsule_pointer(capsule, b"arrow_array_stream")
+            table = job.make(owner, free, library.stave_table_from_arrow, job, stream, layout)
+        else:
+            table = _open_array(job, owner, rows, layout, model, missing)
+        check(library.stave_table_set_missing(table, missing))
     set_row_fields(job, table, rows)
     if rows.id is not None:
         ids = vector(rows.id, "id")
@@ -425,14 +425,12 @@ def set_row_fields(job: Job, table: c_void_p, rows: Dataset) -> None:
     _pass(job, library.stave_table_set_margins, table, margin, np.float64, ndim=2)
 
 
-def file_labels(job: Job, rows: Dataset, options: Options) -> Any:
-    """Collective. Returns the labels of a file, which must be numbers."""
-    with ExitStack() as owner:
-        table, columns = open_table(job, owner, rows, options, None), ctypes.c_int64()
+def _read_labels(path: Any) -> Any:
+    """Returns the labels of a file, which must be numbers."""
+    with Job(options := Options({"device": "cpu"})) as job:
+        table, columns = open_table(job, job, Dataset(path), options, None), ctypes.c_int64()
         if not (first := library.stave_table_labels(table, ctypes.byref(columns))):
-            raise InputError(
-                f"{rows.data} has no labels that are numbers; give its Dataset a label"
-            )
+            raise InputError(f"{path} has no labels that are numbers; give its Dataset a label")
         shape = library.stave_table_rows(table), columns.value
         return np.ctypeslib.as_array(
             ctypes.cast(first, ctypes.POINTER(ctypes.c_double)), shape
