@@ -227,11 +227,11 @@ class Run:
                     raise InputError(
                         f"{rows.data} has no labels that are numbers; give its Dataset a label"
                     )
-            self._labelled[place] = rows
+            self._labelled[place] = rows if rows._rows is None else rows._own_rows()
         rows, scores = self._labelled[place], None
         values = self._trainer.predictions(place, raw=self._request.objective is not None)
         if rows._rows is not None:
-            rows, values = rows._own_rows(), values[rows._rows]
+            values = values[rows._rows]
         if rows.label is not None or job.comm is None:  # one rank's labels are enough
             metrics = self._request.metrics
             scores = {k: v for metric in metrics for k, v in metric.scores(rows, values.copy())}

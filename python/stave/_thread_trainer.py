@@ -35,10 +35,9 @@ class ThreadTrainer(Trainer):
             lambda rank: Trainer(ranks.jobs[rank], shared, options[rank], start)
         )
         first = self._parts[0]
-        self.handle, self.rows, self.valid_rows = first.handle, first.rows, first.valid_rows
+        self.handle, self.rows, self.reads_file = first.handle, first.rows, first.reads_file
         # Margins go to an objective on the host, from which every rank can read its gradients.
         self.data = replace(tables[0], data=None)
-        self.reads_file = first.reads_file
         self.job = ranks.enter_context(Job(Options({"device": "cpu"})))  # the caller's own
         self.is_open = True
         ranks.callback(setattr, self, "is_open", False)

@@ -71,7 +71,6 @@ class Trainer:
         free = library.stave_trainer_free
         self.validation = job.enter_context(ExitStack())  # these tables must outlive the trainer
         self.numbered = number_columns(column_labels(job, data) or [], options, start)
-        self.valid_rows: list[int] = []
         with ExitStack() as reading:
             if options.linked:  # every party matches all its tables first, as the command line does
                 table = _open_linked(job, reading, data, data, options)
@@ -112,11 +111,9 @@ class Trainer:
             if rows._bins and rows._bins is self.data._bins:
                 view = rows._shard(self.job, options, True, self.validation)
                 self.job.call(library.stave_trainer_add_validation_view, self.handle, view)
-                self.valid_rows.append(self.rows)
                 continue
             table = open_table(self.job, self.validation, rows, options, model._columns)
             self.job.call(library.stave_trainer_add_validation, self.handle, table)
-            self.valid_rows.append(library.stave_table_rows(table))
 
     def set_options(self, options: Options) -> None:
         self.job.call(library.stave_trainer_set_options, self.handle, options)
@@ -142,7 +139,7 @@ class Trainer:
 
     def predictions(self, place: int, raw: bool) -> NDArray[np.float64]:
         """Returns a set's current predictions or margins, on the host. The training set is 0."""
-        model, rows = self.first_model, [self.rows, *self.valid_rows][place]
+        model, rows = self.first_model, self.row_info(place).rows
         self._copy_margins(place, margins := np.empty((model.outputs, rows)))
         values = np.ascontiguousarray(margins.T)
         if not raw:
