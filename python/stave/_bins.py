@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ._arrays import paths_in, to_host
 from ._job import Job, ThreadRank
 from ._library import WHOLE_TABLE, Batch, InputError, Placement, check, library, warn
-from ._options import Options, is_true
+from ._options import Options
 from ._threads import RankThreads, open_ranks
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ ROW_COLUMNS |= {"event", "label-lower-bound", "label-upper-bound", "missing-labe
 
 
 def refuse_parties(options: Options) -> None:
-    if options.linked or is_true(options.value("federated")):
+    if options.linked or options.federated:
         raise InputError("parties that train together cannot use a binned Dataset; leave out bin()")
 
 

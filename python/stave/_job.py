@@ -49,7 +49,7 @@ class Job(ExitStack):
         super().__init__()
         self.comm = comm
         self._thread = comm if isinstance(comm, ThreadRank) else None
-        self.federated = options.given.get("federated", "false").lower() not in ("false", "no", "0")
+        self.federated = options.federated
         self._failed = False
         self._warnings: list[bytes] = []
         receive = self._warnings.append

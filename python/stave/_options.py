@@ -198,6 +198,10 @@ class Options:
         return self.given.get(name, option.default_value.decode() if option else "")
 
     @property
+    def federated(self) -> bool:
+        return is_true(self.value("federated"))
+
+    @property
     def linked(self) -> bool:
         """Whether these options ask for links to other organisations."""
         return "connect" in self.given or "listen" in self.given
@@ -251,13 +255,13 @@ class Options:
 
     def refuse_idle(self, command: str, reads_files: bool, has_ids: bool = False) -> None:
         """Refuses an option that would have no effect."""
-        label = _find("label")
+        for_files = () if reads_files else self.about_reading()
         for name, option in self._about.items():
             if not option.commands & COMMANDS[command]:
                 raise InputError(f"the option {name} is not one of {command}'s options; remove it")
             if name == "missing" or (name == "unmatched" and has_ids):
                 continue
-            if not reads_files and label and option.group == label.group:
+            if name in for_files:
                 raise InputError(
                     f"the option {name} is for files, but the data is in memory; choose its "
                     "rows and columns yourself, and use the arguments of stave.Dataset instead"

@@ -14,7 +14,7 @@ from ._interrupts import held_interrupts
 from ._job import Job, ThreadRank
 from ._library import InputError, StaveError, create, library
 from ._names import is_integer
-from ._options import Options, is_true
+from ._options import Options
 
 T = TypeVar("T")
 
@@ -103,7 +103,7 @@ def open_ranks(options: Options, comm: Any, ranks: Any) -> Job | RankThreads:
     """Collective. Opens a job, or a thread and a job for each rank if `ranks` asks for several."""
     if ranks is None or (is_integer(ranks) and ranks == 1):
         return Job(options, comm)
-    if comm is not None or is_true(options.value("federated")):
+    if comm is not None or options.federated:
         raise InputError(
             "ranks divides one table within this process, so it cannot be used with "
             + ("the option federated" if comm is None else "comm")
