@@ -16,10 +16,6 @@ enum {
     MOST_WINDOWS = 4
 };
 
-typedef struct {
-    int64_t own, place; // a row of the file, and its place in the window
-} wanted_row;
-
 // A *position* counts the rows that this rank gives to its sink.
 typedef struct {
     const table_reader *reader;
@@ -74,11 +70,6 @@ static stave_status store_rows(void *context, const batch *view, int64_t first) 
     return STAVE_OK;
 }
 
-static int compare_rows(const void *a, const void *b) {
-    const int64_t x = ((const wanted_row *)a)->own, y = ((const wanted_row *)b)->own;
-    return (x > y) - (x < y);
-}
-
 // Lists the file's rows for the window's positions, and returns how many it has.
 static int64_t choose_rows(part_window *window) {
     const int64_t *order = window->part->reader->order;
@@ -89,11 +80,7 @@ static int64_t choose_rows(part_window *window) {
         window->held_as[place] = NO_MATCH;
         if (own != NO_MATCH) window->wanted[count++] = (wanted_row){own, place};
     }
-    if (order) qsort(window->wanted, (size_t)count, sizeof *window->wanted, compare_rows);
-    for (int64_t i = 0; i < count; i++) {
-        window->own_rows[i] = window->wanted[i].own;
-        window->held_as[window->wanted[i].place] = i;
-    }
+    list_in_file_order(window->wanted, count, !order, window->own_rows, window->held_as);
     return count;
 }
 

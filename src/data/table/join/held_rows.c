@@ -11,6 +11,20 @@
 enum { READ_CELLS = 1 << 20 };
 enum { MISSING_CODE = 3 }; // the other codes are the counts 0, 1 and 2
 
+static int compare_rows(const void *a, const void *b) {
+    const int64_t x = ((const wanted_row *)a)->own, y = ((const wanted_row *)b)->own;
+    return (x > y) - (x < y);
+}
+
+void list_in_file_order(wanted_row *wanted, int64_t count, bool sorted, int64_t *own_rows,
+                        int64_t *held_as) {
+    if (!sorted) qsort(wanted, (size_t)count, sizeof *wanted, compare_rows);
+    for (int64_t i = 0; i < count; i++) {
+        own_rows[i] = wanted[i].own;
+        held_as[wanted[i].place] = i;
+    }
+}
+
 // Whether a pass gives a field as counts of an allele, and not as codes of categories or the like.
 static bool gives_genotypes(const table_reader *reader, int32_t field) {
     if (!reader->variants || !*reader->variants[field]) return false;

@@ -7,6 +7,15 @@
 BEGIN_C
 
 typedef struct {
+    int64_t own, place; // a row of the file, and its place in the window
+} wanted_row;
+
+// Sorts a window's rows as the file has them, unless they are `sorted` already, and lists them in
+// `own_rows`. Each one's index in that list goes to held_as[place].
+void list_in_file_order(wanted_row *wanted, int64_t count, bool sorted, int64_t *own_rows,
+                        int64_t *held_as);
+
+typedef struct {
     int64_t width, float_columns, code_bytes; // of a row
     int threads;
     bool *packed;   // by column

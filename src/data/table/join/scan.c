@@ -12,10 +12,6 @@
 enum { LEAST_WINDOW_CELLS = 1 << 24, MOST_WINDOWS = 4, UNPACKED_CELLS = 1 << 20 };
 
 typedef struct {
-    int64_t own, place; // a row of the file, and its place in the window
-} wanted_row;
-
-typedef struct {
     table_reader *reader;
     pass *cells;
     int64_t rows, present; // of the window in hand
@@ -27,11 +23,6 @@ typedef struct {
     int64_t unpacked_capacity;
     sparse_rows chunk, held, ordered;
 } join_window;
-
-static int compare_rows(const void *a, const void *b) {
-    const int64_t x = ((const wanted_row *)a)->own, y = ((const wanted_row *)b)->own;
-    return (x > y) - (x < y);
-}
 
 static int64_t own_row(const join_window *window, int64_t selected) {
     return window->reader->order[window->cells->rows ? window->cells->rows[selected] : selected];
@@ -116,12 +107,8 @@ static stave_status scan_window(join_window *window, int64_t first) {
     for (int64_t place = 0; place < window->rows; place++)
         if (own_row(window, first + place) != NO_MATCH)
             window->wanted[window->present++] = (wanted_row){own_row(window, first + place), place};
-    qsort(window->wanted, (size_t)window->present, sizeof *window->wanted, compare_rows);
     for (int64_t place = 0; place < window->rows; place++) window->held_as[place] = window->present;
-    for (int64_t i = 0; i < window->present; i++) {
-        window->own_rows[i] = window->wanted[i].own;
-        window->held_as[window->wanted[i].place] = i;
-    }
+    list_in_file_order(window->wanted, window->present, false, window->own_rows, window->held_as);
     // The rows are put in order on the host, even those of an array in GPU memory.
     const bool sink_on_device = window->reader->pass_mode.sink_on_device;
     window->reader->pass_mode.sink_on_device = false;
