@@ -50,9 +50,8 @@ stave_status column_list_each(const char *list, stave_status (*take)(void *, con
 }
 
 stave_status column_list_add(text_pool *list, const char *item) {
-    TRY(pool_append(list, "\"", 1));
-    for (; *item; item++) TRY(pool_append(list, *item == '"' ? "\"\"" : item, 1 + (*item == '"')));
-    return pool_append(list, "\",", 2);
+    TRY(pool_append_quoted(list, item));
+    return pool_append(list, ",", 1);
 }
 
 stave_status column_unknown(char *const *names, int64_t count, const char *name) {

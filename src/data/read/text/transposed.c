@@ -155,9 +155,7 @@ static stave_status add_id(const transposition *job, int64_t line, text_pool *ou
     const char *id = job->options->id;
     const bool named = id && column_index_in(id) < 0 && !job->has_id_line;
     const char *text = line ? job->source->base.names[line - job->unnamed] : named ? id : "";
-    TRY(pool_append(out, "\"", 1));
-    for (; *text; text++) TRY(pool_append(out, *text == '"' ? "\"\"" : text, 1 + (*text == '"')));
-    return pool_append(out, "\"", 1);
+    return pool_append_quoted(out, text);
 }
 
 static stave_status move_cell(const dialect *form, line_cursor *line, bool first, text_pool *out) {

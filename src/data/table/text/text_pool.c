@@ -17,3 +17,9 @@ stave_status pool_add_text(text_pool *pool, const char *text, int64_t length) {
     TRY(pool_append(pool, text, length));
     return pool_append(pool, "", 1);
 }
+
+stave_status pool_append_quoted(text_pool *pool, const char *text) {
+    TRY(pool_append(pool, "\"", 1));
+    for (; *text; text++) TRY(pool_append(pool, *text == '"' ? "\"\"" : text, 1 + (*text == '"')));
+    return pool_append(pool, "\"", 1);
+}
