@@ -183,9 +183,14 @@ static inline bool reader_gives_floats(const table_reader *reader) {
 // For a reader that has parts: the one that has a field.
 const table_part *reader_part_of(const table_reader *reader, int64_t field);
 
+// Whether this is the one rank that keeps the file's IDs and gives its warnings.
+static inline bool reader_is_root(const table_reader *reader) {
+    return !reader->shared || comm_rank(reader->ranks) == 0;
+}
+
 // Whether this rank should keep a role's values. Only rank 0 keeps the IDs of a shared file.
 static inline bool reader_keeps_role(const table_reader *reader, int64_t role) {
-    return role != ROLE_ID || !reader->shared || comm_rank(reader->ranks) == 0;
+    return role != ROLE_ID || reader_is_root(reader);
 }
 
 // For a first pass: the number of the label's columns if it has several, and otherwise 0.

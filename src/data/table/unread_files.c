@@ -29,7 +29,7 @@ static bool lacks(const table *data, table_use use, side_content content) {
 
 void table_warn_of_unread_files(table *data, table_use use) {
     table_reader *reader = data->reader;
-    if (!reader->path || (reader->shared && comm_rank(data->ranks) != 0)) return;
+    if (!reader->path || !reader_is_root(reader)) return;
     for (size_t i = 0; i < sizeof side_files / sizeof *side_files; i++) {
         char path[PATH_MAX];
         const int length = snprintf(path, sizeof path, "%s%s", reader->path, side_files[i].suffix);

@@ -103,7 +103,7 @@ static stave_status find_codes(table *data, evidence_pass *state) {
         known->coded = !state->seen[i].values;
         if (!known->coded || !state->seen[i].codes || reader->warned_of_codes) continue;
         reader->warned_of_codes = true;
-        if (!base->shared || comm_rank(base->ranks) == 0)
+        if (reader_is_root(base))
             warn_of_codes(base->ranks,
                           table_quote_column(data, data->first_held + state->fields[i]).text,
                           known);

@@ -28,7 +28,7 @@ static stave_status take_metadata(void *context, const engine_column *columns, i
 }
 
 void parquet_warn_of_index(parquet_reader *reader) {
-    if (reader->base.shared && comm_rank(reader->base.ranks) != 0) return;
+    if (!reader_is_root(&reader->base)) return;
     char sql[128];
     (void)snprintf(sql, sizeof sql,
                    "SELECT decode(value) FROM parquet_kv_metadata('/proc/self/fd/%d') "

@@ -91,8 +91,7 @@ static stave_status check_last_samples(plink_reader *reader, int64_t variants) {
         last_sample |= last >> shift;
     }
     const table_reader *base = &reader->base;
-    if (shift && !last_sample && probed >= LEAST_TELLING_VARIANTS &&
-        (!base->shared || comm_rank(base->ranks) == 0))
+    if (shift && !last_sample && probed >= LEAST_TELLING_VARIANTS && reader_is_root(base))
         comm_warn(base->ranks,
                   "%s: the last sample has two copies of A1 at all of %d variants that were "
                   "checked, as it would if %s had a line too many",

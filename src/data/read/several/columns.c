@@ -192,7 +192,7 @@ static stave_status check_repeats(const table_reader *reader, const table_part *
                     "%s and %s both have a column %s; if it holds the rows' IDs, give it to --id, "
                     "and otherwise rename it in one file or leave it out with --ignore",
                     earlier, later, name.text);
-    if (several_is_root(reader))
+    if (reader_is_root(reader))
         comm_warn(reader->ranks,
                   "%s and %s both have a column %s, and the table keeps both; rename it in one "
                   "file, or leave it out with --ignore",

@@ -93,7 +93,7 @@ static stave_status match_by_id(file_join *join, int64_t k) {
     const table_reader *reader = &join->reader->base;
     table_reader *own = reader->parts[k].reader;
     word_set ids = {0};
-    const stave_status status = several_is_root(reader) ? find_order(join, k, &ids) : STAVE_OK;
+    const stave_status status = reader_is_root(reader) ? find_order(join, k, &ids) : STAVE_OK;
     word_set_clear(&ids);
     free(join->of_part[k].ids.bytes);
     join->of_part[k].ids = (text_pool){0};
@@ -253,7 +253,7 @@ static stave_status read_parts(file_join *join, const int64_t roles[ROLES]) {
         if (!k) continue;
         TRY(has_ids(part) ? match_by_id(join, k) : match_by_position(first, part));
     }
-    if (!has_ids(first) && several_is_root(reader))
+    if (!has_ids(first) && reader_is_root(reader))
         comm_warn(reader->ranks,
                   "without --id, the rows of %s are matched by their place in the files",
                   reader->path);
@@ -269,7 +269,7 @@ static stave_status join_parts(file_join *join, const int64_t roles[ROLES], row_
                           : join->labelled   ? UNMATCHED_DROP
                                              : UNMATCHED_ERROR;
     stave_status status = STAVE_OK;
-    for (int64_t k = 1; !status && several_is_root(reader) && k < reader->part_count; k++)
+    for (int64_t k = 1; !status && reader_is_root(reader) && k < reader->part_count; k++)
         status = check_overlap(join, &reader->parts[k], unmatched);
     TRY(several_agree(reader, status));
     several->rows = reader->parts[0].rows;

@@ -35,11 +35,6 @@ static inline bool has_ids(const table_part *part) {
     return part->roles[ROLE_ID] != NO_FIELD;
 }
 
-// Whether this is the rank that matches the IDs and gives the warnings.
-static inline bool several_is_root(const table_reader *reader) {
-    return !reader->shared || comm_rank(reader->ranks) == 0;
-}
-
 // A part's failure may be one rank's alone, and the others must not go on to the next part.
 static inline stave_status several_agree(const table_reader *reader, stave_status status) {
     return reader->shared ? comm_agree(reader->ranks, status) : status;

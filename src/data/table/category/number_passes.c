@@ -122,7 +122,7 @@ static stave_status find_words(word_pass *state, const uint8_t *kinds, word_set 
         state->sets[state->count++] = &words[c];
     }
     TRY(reader_scan_numbers(reader, state->fields, state->count, take_words, state));
-    if (state->rounded.length && (!reader->shared || comm_rank(reader->ranks) == 0))
+    if (state->rounded.length && reader_is_root(reader))
         comm_warn(
             reader->ranks,
             "%s: categories such as %s come as floats too narrow for every digit, so different "

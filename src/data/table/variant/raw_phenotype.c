@@ -13,7 +13,7 @@ static bool has_name(char *const *names, int64_t count, const char *name) {
 // `plink --recode A` starts its table with the columns FID, IID, PAT, MAT, SEX and PHENOTYPE.
 void table_warn_of_phenotype(const table *data) {
     const table_reader *reader = data->reader;
-    if (!reader->path || (reader->shared && comm_rank(data->ranks) != 0)) return;
+    if (!reader->path || !reader_is_root(reader)) return;
     if (has_name(reader->names, reader->fields, "IID") &&
         has_name(reader->names, reader->fields, "PHENOTYPE") &&
         has_name(data->names, data->columns, "PHENOTYPE"))
