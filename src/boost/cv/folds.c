@@ -48,9 +48,9 @@ static stave_status name_fold(fold_list *folds, int64_t fold, double number, cha
 
 // Every fold gets an equal share of each stratum, which is a class or else all the units.
 typedef struct {
-    int64_t first, end; // its turns in a deal of all the strata, one after another
-    int64_t dealt;
-    int64_t fold, left; // without shuffling: the fold being filled, and how many more it takes
+    int64_t first, end;  // its turns in a deal of all the strata, one after another
+    int64_t dealt;       // with shuffling
+    int64_t begun, left; // without: how many folds are begun, and how many more the last takes
 } stratum;
 
 typedef struct {
@@ -74,12 +74,12 @@ static int64_t turns_before(int64_t end, int64_t fold, int64_t folds) {
 // differ by at most one. Without shuffling, a fold takes its whole share at once.
 static int64_t next_fold(stratum *own, int64_t folds, bool shuffles) {
     if (shuffles) return (own->first + own->dealt++) % folds;
-    for (own->fold += !own->left && own->dealt; !own->left; own->fold += !own->left)
-        own->left =
-            turns_before(own->end, own->fold, folds) - turns_before(own->first, own->fold, folds);
+    while (!own->left) {
+        const int64_t fold = own->begun++;
+        own->left = turns_before(own->end, fold, folds) - turns_before(own->first, fold, folds);
+    }
     own->left--;
-    own->dealt++;
-    return own->fold;
+    return own->begun - 1;
 }
 
 static void put_in_fold(const fold_units *units, int64_t unit, int64_t fold, fold_list *folds) {
