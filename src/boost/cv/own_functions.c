@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -70,9 +71,7 @@ static stave_status check_metrics(const stave_metric *metrics, int64_t count) {
 static uint64_t digest_of(const stave_metric *metrics, int64_t count) {
     uint64_t digest = 0;
     for (const stave_metric *own = metrics; own < metrics + count; own++) {
-        uint64_t bits = 0;
-        if (!isnan(own->value)) memcpy(&bits, &own->value, sizeof bits);
-        digest = random_draw(digest, bits);
+        digest = random_draw(digest, isnan(own->value) ? 0 : double_bits(own->value));
         digest = random_draw(digest, (uint64_t)(2 * own->set + (own->higher_is_better != 0)));
     }
     return digest;
