@@ -112,6 +112,13 @@ static json_t *importance_to_json(const forest *model, const importance *of) {
                      (json_int_t)of->totals[1], importance_names[2], of->totals[2]);
 }
 
+// Prints one line, or nothing if there are no texts.
+static void print_texts(FILE *out, const char *heading, char *const *texts, int64_t count) {
+    for (int64_t k = 0; k < count; k++)
+        (void)fprintf(out, "%s%s%s", k ? " " : heading, quote_text(texts[k]).text,
+                      k + 1 < count ? "" : "\n");
+}
+
 static stave_status print_text(FILE *out, const summary *about) {
     const forest *model = about->model;
     (void)fprintf(out,
@@ -120,13 +127,9 @@ static stave_status print_text(FILE *out, const summary *about) {
                   objective_name(model->objective), rules_names[model->rules],
                   (long long)model->columns, (long long)(model->trees / model->outputs),
                   (long long)model->trees, (long long)about->leaves, (long long)about->depth);
-    for (int64_t k = 0; k < model->class_count; k++)
-        (void)fprintf(out, "%s%s%s", k ? " " : "classes    ", quote_text(model->classes[k]).text,
-                      k + 1 < model->class_count ? "" : "\n");
-    for (int64_t k = 0; model->separate.names && k < model->outputs; k++)
-        (void)fprintf(out, "%s%s%s", k ? " " : "outputs    ",
-                      quote_text(model->separate.names[k]).text,
-                      k + 1 < model->outputs ? "" : "\n");
+    print_texts(out, "classes    ", model->classes, model->class_count);
+    if (model->separate.names)
+        print_texts(out, "outputs    ", model->separate.names, model->outputs);
     TRY(about->extra->print(out, model));
     if (model->part.kind) part_print(out, model);
     (void)fprintf(out, "\n%12s %9s %12s  column\n", "gain", "splits", "cover");
