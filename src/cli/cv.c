@@ -2,7 +2,7 @@
 // then train the best on all rows.
 #include "cli/cv.h"
 
-#include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,49 +87,74 @@ static stave_status train_best(run_state *run, const stave_trial *best) {
 
 // ---- The table of results ----
 
-// The table has a line for each trial. Its columns are the rank and the searched options if there
-// is a search, then the rounds, and then two for each metric on the held-out rows. This gives the
-// text of a cell, or of the heading if `rank` is 0. It returns NULL past the last column.
-static const char *cell_text(const stave_cv_result *result, int64_t rank, int64_t column,
-                             char spare[CELL_BYTES]) {
-    const stave_trial *trial = result->trials[rank ? rank - 1 : 0];
-    const int64_t option = trial->option_count ? column - 1 : column;
-    if (option >= 0 && option < trial->option_count)
-        return rank ? trial->values[option] : trial->names[option];
-    if (option <= trial->option_count) {
-        (void)snprintf(spare, CELL_BYTES, "%lld",
-                       (long long)(option < 0 ? rank : trial->best_round));
-        return rank ? spare : option < 0 ? "rank" : "best-round";
-    }
-    int64_t left = option - trial->option_count - 1;
+// The table is written twice: first to find the columns' widths, and then to stdout.
+typedef struct {
+    int *widths;
+    int column;
+    bool prints;
+} table_writer;
+
+static void put_cell(table_writer *out, const char *text) {
+    int *width = &out->widths[out->column];
+    if ((int)strlen(text) > *width) *width = (int)strlen(text);
+    if (out->prints) printf("%s%*s", out->column ? "  " : "", *width, text);
+    out->column++;
+}
+
+__attribute__((format(printf, 2, 3))) static void put_formatted(table_writer *out,
+                                                                const char *format, ...) {
+    char text[CELL_BYTES];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    put_cell(out, text);
+}
+
+static void end_line(table_writer *out) {
+    if (out->prints) putchar('\n');
+    out->column = 0;
+}
+
+static void put_heading(table_writer *out, const stave_trial *trial) {
+    if (trial->option_count) put_cell(out, "rank");
+    for (int64_t i = 0; i < trial->option_count; i++) put_cell(out, trial->names[i]);
+    put_cell(out, "best-round");
     for (int64_t i = 0; i < trial->metric_count; i++) {
         const stave_cv_metric *metric = &trial->best_metrics[i];
-        if (!metric->held_out || (left -= 2) >= 0) continue;
-        const bool is_mean = left == -2;
-        if (rank)
-            (void)snprintf(spare, CELL_BYTES, "%.6g", is_mean ? metric->mean : metric->deviation);
-        else
-            (void)snprintf(spare, CELL_BYTES, "%s-%s", metric->name, is_mean ? "mean" : "std");
-        return spare;
+        if (!metric->held_out) continue;
+        put_formatted(out, "%s-mean", metric->name);
+        put_formatted(out, "%s-std", metric->name);
     }
-    return NULL;
+    end_line(out);
+}
+
+static void put_trial(table_writer *out, const stave_trial *trial, int64_t rank) {
+    if (trial->option_count) put_formatted(out, "%lld", (long long)rank);
+    for (int64_t i = 0; i < trial->option_count; i++) put_cell(out, trial->values[i]);
+    put_formatted(out, "%lld", (long long)trial->best_round);
+    for (int64_t i = 0; i < trial->metric_count; i++) {
+        const stave_cv_metric *metric = &trial->best_metrics[i];
+        if (!metric->held_out) continue;
+        put_formatted(out, "%.6g", metric->mean);
+        put_formatted(out, "%.6g", metric->deviation);
+    }
+    end_line(out);
+}
+
+static void put_table(table_writer *out, const stave_cv_result *result) {
+    put_heading(out, result->trials[0]);
+    for (int64_t i = 0; i < result->trial_count; i++) put_trial(out, result->trials[i], i + 1);
 }
 
 static bool print_table(const stave_cv_result *result) {
-    char spare[CELL_BYTES];
-    int columns = 1;
-    while (cell_text(result, 0, columns, spare)) columns++;
-    int *widths = calloc((size_t)columns, sizeof *widths);
+    // All trials have the same options, and as many metrics on the held-out rows.
+    const stave_trial *best = result->trials[0];
+    const int64_t most_columns = 2 + best->option_count + 2 * best->metric_count;
+    int *widths = calloc((size_t)most_columns, sizeof *widths);
     if (!widths) return false;
-    for (int64_t rank = 0; rank <= result->trial_count; rank++)
-        for (int column = 0; column < columns; column++) {
-            const int width = (int)strlen(cell_text(result, rank, column, spare));
-            if (width > widths[column]) widths[column] = width;
-        }
-    for (int64_t rank = 0; rank <= result->trial_count; rank++)
-        for (int column = 0; column < columns; column++)
-            printf("%*s%s", widths[column], cell_text(result, rank, column, spare),
-                   column + 1 < columns ? "  " : "\n");
+    put_table(&(table_writer){widths, .prints = false}, result);
+    put_table(&(table_writer){widths, .prints = true}, result);
     free(widths);
     return !fflush(stdout) && !ferror(stdout);
 }
