@@ -51,8 +51,8 @@ static stave_status compare_options(comm *ranks, const stave_options *options, b
     option_value *first;
     TRY(ALLOCATE(first, 2 * (int64_t)option_count));
     option_value *mine = first + option_count;
-    record_values(ranks, options, one_table, first);
     record_values(ranks, options, one_table, mine);
+    memcpy(first, mine, (size_t)option_count * sizeof *first);
     stave_status status =
         comm_broadcast(ranks, UNPADDED(first), option_count * (int64_t)sizeof *first, 0);
     if (!status) status = comm_agree(ranks, find_difference(first, mine, ranks, one_table));
