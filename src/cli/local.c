@@ -81,14 +81,14 @@ static stave_status count_validation_rows(stave_job *job, const arguments *args,
 // The table is read on the CPU, whichever device the plan is for.
 static stave_status plan(const arguments *args, stave_options *options, console *screen,
                          char **text) {
-    const char *path = args->tables[0][FILE_DATA];
+    const bool has_data = args->data.count > 0;
     stave_job *job = NULL;
     stave_table *table = NULL;
     stave_status status = stave_options_set(options, "device", "cpu");
-    if (!status && (path || args->valid_sets)) status = stave_job_open_on(NULL, options, &job);
+    if (!status && (has_data || args->valid_sets)) status = stave_job_open_on(NULL, options, &job);
     stave_job_on_warning(job, console_warn, screen);
     if (!status && args->valid_sets) status = count_validation_rows(job, args, options);
-    if (!status && path) status = open_table_files(job, args, 0, options, &table);
+    if (!status && has_data) status = open_table_files(job, args, 0, options, &table);
     if (!status)
         status = stave_options_set(options, "device", args->device ? args->device : "auto");
     if (!status) status = stave_plan(table, options, text);

@@ -50,7 +50,7 @@ static int list_files(const arguments *args, named_file *files, int *count) {
     for (int i = 0; i < args->valid.count; i++)
         files[(*count)++] = (named_file){"valid", args->valid.items[i]};
     for (int set = 0; set <= args->valid_sets; set++)
-        for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++)
+        for (int kind = 0; kind < TABLE_FILES; kind++)
             files[(*count)++] = (named_file){table_file_option(set, kind), args->tables[set][kind]};
     return train ? 5 : 4;
 }

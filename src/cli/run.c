@@ -97,7 +97,7 @@ stave_status commit_outputs(run_state *run) {
 }
 
 stave_status select_table_files(const arguments *args, int set, stave_options *options) {
-    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
         const char *name = table_file_option(0, kind), *path = args->tables[set][kind];
         TRY(path ? stave_options_set(options, name, path) : stave_options_unset(options, name));
     }

@@ -30,8 +30,7 @@ int show_round(void *context, const stave_progress *progress) {
 static stave_status load_shard(run_state *run) {
     TRY(stave_shard_load(run->job, run->args->load_shard, run->options, &run->shard));
     int has_files = 0;
-    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++)
-        has_files |= run->args->tables[0][kind] != NULL;
+    for (int kind = 0; kind < TABLE_FILES; kind++) has_files |= run->args->tables[0][kind] != NULL;
     TRY(stave_job_any(run->job, has_files, &has_files));
     if (!has_files) return STAVE_OK;
     run->viewed = run->shard;

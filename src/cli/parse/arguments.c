@@ -22,13 +22,9 @@ const char *command_name(int command) {
 }
 
 const char *table_file_option(int set, int kind) {
-    static const char *const names[] = {"valid",
-                                        "valid-label-file",
-                                        "valid-weight-file",
-                                        "valid-group-file",
-                                        "valid-margin-file",
-                                        "valid-only-rows"};
-    return set ? names[kind] : kind ? names[kind] + strlen("valid-") : "data";
+    static const char *const names[] = {"valid-label-file", "valid-weight-file", "valid-group-file",
+                                        "valid-margin-file", "valid-only-rows"};
+    return set ? names[kind] : names[kind] + strlen("valid-");
 }
 
 void fill_in_rank(const char *pattern, int rank, char path[PATH_MAX]) {
@@ -95,10 +91,9 @@ static void collect_paths(arguments *args) {
                     "there are more than %d validation sets, which is the limit", MAX_VALID_SETS);
     else
         args->valid_sets = given / each;
-    for (int set = 0, count; set <= args->valid_sets; set++) {
+    for (int set = 0, count; args->command == STAVE_FOR_PLAN && set <= args->valid_sets; set++) {
         const char *const *paths = paths_of_table(args, set, &count);
-        args->tables[set][FILE_DATA] = paths[0];
-        for (int i = 0; args->command == STAVE_FOR_PLAN && i < count; i++)
+        for (int i = 0; i < count; i++)
             if (strstr(paths[i], "{rank}"))
                 usage_error(&args->settings, 0,
                             "stave plan reads one whole table, so a path cannot have {rank}; if "
@@ -109,7 +104,7 @@ static void collect_paths(arguments *args) {
 
 static void collect_tables(arguments *args, const int valid_file_counts[TABLE_FILES]) {
     collect_paths(args);
-    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
         args->tables[0][kind] = value_of(args, table_file_option(0, kind));
         // Labels that are joined by ID may all be in one table.
         if (kind == FILE_LABELS && !valid_file_counts[kind] && value_of(args, "id") &&

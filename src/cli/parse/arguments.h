@@ -15,8 +15,8 @@ typedef enum {
 } program_action;
 
 enum { MAX_VALID_SETS = 64, MAX_PARTS = 256, MAX_PATHS = 512, EXIT_USAGE = 2 };
-// The kinds of file that make up one table: --data, --label-file, --weight-file and so on.
-enum { FILE_DATA, FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, FILE_ROWS, TABLE_FILES };
+// The kinds of file that may go with a table's data: --label-file, --weight-file and so on.
+enum { FILE_LABELS, FILE_WEIGHTS, FILE_GROUPS, FILE_MARGINS, FILE_ROWS, TABLE_FILES };
 
 // The values of --data, or of --valid.
 typedef struct {
@@ -34,9 +34,9 @@ typedef struct {
     int part_count;
     int64_t checkpoint_every;
     int64_t first_round, rounds; // which of a loaded model's rounds to use; -1 is all
-    const char *tables[1 + MAX_VALID_SETS][TABLE_FILES]; // --data, and then each validation set
+    path_list data, valid;
+    const char *tables[1 + MAX_VALID_SETS][TABLE_FILES]; // for --data, and then each validation set
     int valid_sets;                                      // the number of validation sets
-    path_list data, valid; // a table may have several paths, and `tables` has only its first
     bool quiet, federated, resume;
     bool linked, listens; // with --listen or --connect, and with --listen
     const char *identity;

@@ -212,7 +212,7 @@ static bool apply_repeatable(parser *state, setting *given, const char *name) {
         add_paths(state, given, equal(name, "data") ? &state->args->data : &state->args->valid);
         return true;
     }
-    for (int kind = FILE_LABELS; kind < TABLE_FILES; kind++) {
+    for (int kind = 0; kind < TABLE_FILES; kind++) {
         if (!equal(name, table_file_option(1, kind))) continue;
         add_validation_file(state, given, kind);
         return true;
