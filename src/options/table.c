@@ -90,10 +90,10 @@ const option_entry option_table[] = {
       "reads its own file of columns.",
       ALL | SERVE, AGREE_NEVER, true, NULL, ALL | SERVE}},
     {.about = {"model", "", files, "FILE", "",
-      "The model file, which train writes and the other commands read. With it, cv goes on to "
-      "train its best options on all rows. For the parts of a federated model, put {rank} in the "
-      "path. To merge the parts that organisations trained together, give convert this option once "
-      "for each.",
+      "The model file, which train writes and the other commands read. If you give it to cv, cv "
+      "ends by training a model on all rows with the best options. For the parts of a federated "
+      "model, put {rank} in the path. To merge the parts that organisations trained together, "
+      "give convert this option once for each.",
       HAS_MODEL | SERVE, AGREE_NEVER, true, NULL, HAS_MODEL | SERVE}},
     {.about = {"out", "output-result predict-result prediction-result name-pred", files, "FILE", "",
       "The file to write: a CSV file of predictions for predict and cv, the new model for refit "
@@ -106,8 +106,9 @@ const option_entry option_table[] = {
       TRAIN_ONLY, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid", "valid-data valid-data-file valid-filenames test test-data test-data-file",
       files, "FILE", "",
-      "A validation table with the same columns as --data. Repeat the option for several. If "
-      "--data is given N times, give N files for each validation table, or one file in all.",
+      "A validation table with the same columns as --data. Repeat the option for several tables. "
+      "If you give --data N times, give --valid N times for each table, or just once for a single "
+      "table.",
       VALIDATED, AGREE_NEVER, true, NULL, VALIDATED}},
     {.about = {"valid-label-file", "", files, "FILE", "",
       "The labels of a validation table, in the same form as --label-file. Give it once for each "
@@ -126,8 +127,8 @@ const option_entry option_table[] = {
       "once for each --valid, in the same order.",
       VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"valid-only-rows", "", files, "FILE", "",
-      "The IDs of the rows to keep of a validation table, in the same form as --only-rows. Give it "
-      "once for each --valid, in the same order.",
+      "A file that lists the IDs of the rows to keep in a validation table, in the same form as "
+      "--only-rows. Give it once for each --valid, in the same order.",
       VALIDATED, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"config", "config-file", files, "FILE", "",
       "A file of options, as key = value lines or a JSON object. The command line overrides it.",
@@ -158,13 +159,13 @@ const option_entry option_table[] = {
       TRAIN_ONLY | CV, AGREE_NEVER, true, NULL, RARE}},
     {.about = {"load-shard", "", saving, "FILE", "",
       "Trains on the shards that --save-shard wrote, instead of --data. The job needs as many "
-      "ranks as the one that saved them. --label-file, --weight-file and the like replace what the "
-      "shards hold.",
+      "ranks as the one that saved them. To replace the saved labels, weights and so on, give "
+      "--label-file, --weight-file and the like.",
       TRAIN_ONLY | CV, AGREE_NEVER, true, NULL, RARE}},
 
     {{"label", "label-column", reading, "COLUMN", "",
-      "The column to predict, by name or by index from 0. A list, such as a,b, gives one model "
-      "with an output for each of these targets.",
+      "The column to predict, by name or by index from 0. A list of columns, such as a,b, trains "
+      "one model that predicts each of them.",
       LABELLED, AGREE_NEVER, false, NULL, LABELLED}, TEXT(label)},
     {{"weight", "weight-column", reading, "COLUMN", "",
       "The column that holds each row's weight.",
@@ -173,8 +174,8 @@ const option_entry option_table[] = {
       "For ranking, the column of each row's query ID.",
       LABELLED, AGREE_NEVER, false, NULL, LABELLED}, TEXT(group)},
     {{"fold", "fold-column", reading, "COLUMN", "",
-      "For cv, the column of each row's fold, as numbers or words. train only keeps it out of the "
-      "features, and in any saved shards.",
+      "For cv, the column that gives each row's fold, as a number or a string. train does not use "
+      "the column as a feature, but --save-shard saves it.",
       TRAIN, AGREE_NEVER, false, NULL, CV}, TEXT(fold)},
     {{"margin", "base-margin init-score", reading, "COLUMNS", "",
       "The column that holds each row's starting margin (XGBoost's base_margin). For several "
@@ -189,13 +190,14 @@ const option_entry option_table[] = {
       "have happened. It is 0 or missing for a left-censored row.",
       LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_lower_bound)},
     {{"label-upper-bound", "", reading, "COLUMN", "",
-      "For survival, with --label-lower-bound: the column of the latest such time. It is inf or "
-      "missing for a right-censored row.",
+      "For survival, with --label-lower-bound: the column of the latest time at which the event "
+      "can have happened. It is inf or missing for a right-censored row.",
       LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_upper_bound)},
     {{"label-file", "", reading, "FILE", "",
-      "A file with one label for each row of the table. With --label and --id it is instead a "
-      "table, such as one of phenotypes, whose rows are matched by ID. It may be text, Parquet or "
-      ".npy, whatever the data's format.",
+      "A file with one label for each row of the table. If you also give --label and --id, the "
+      "file is read as a table, such as one of phenotypes: --label names its column of labels, "
+      "and its rows are matched to the data's by ID. It may be text, Parquet or .npy, whatever "
+      "the data's format.",
       LABELLED, AGREE_NEVER, false, NULL, RARE}, TEXT(label_file)},
     {{"weight-file", "", reading, "FILE", "",
       "A file with one weight for each row of the table, instead of --weight. It may be text, "
@@ -226,8 +228,9 @@ const option_entry option_table[] = {
       "PLINK file, or there are several label columns. Otherwise it is an error.",
       ALL, AGREE_ALWAYS, false, missing_label_rules, RARE}, CHOICE(missing_labels)},
     {{"max-absent-variants", "", reading, "X", "0.25",
-      "When PLINK files are matched to a model, the largest share of the variants that it uses "
-      "which may be absent or have other alleles. Those count as missing, and more are an error.",
+      "PLINK files may lack some of the variants that a model uses, or list other alleles for "
+      "them. Such variants count as missing values. It is an error if they are more than this "
+      "share of the variants that the model uses.",
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, REAL(max_absent_variants, 0, 1)},
     {{"lead", "", reading, "", "no",
       "When ranks' files are matched by --id, give this to the rank whose file decides the rows "
@@ -242,8 +245,8 @@ const option_entry option_table[] = {
       "'rs*', or a file that lists columns, as for PLINK's --extract.",
       ALL | SERVE, AGREE_NEVER, false, NULL, RARE}, TEXT(only)},
     {{"only-rows", "", reading, "FILE", "",
-      "Keeps only the rows whose --id this file lists: one on each line, or after the family's ID "
-      "as for PLINK's --keep.",
+      "Keeps only the rows whose --id is listed in this file. Each line has one ID, or a family "
+      "ID and then the row's ID, as for PLINK's --keep.",
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(only_rows)},
     {{"transposed", "", reading, "", "no",
       "Reads a text or .npy file that has a row for each feature, such as a gene, and a column for "
@@ -270,8 +273,8 @@ const option_entry option_table[] = {
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(separator)},
     {{"missing", "", reading, "WORDS", "",
       "The words that mean a missing value, separated by commas. They replace the usual ones, "
-      "such as NA, null and ?. An empty cell is always missing. For .npy, it is one number, "
-      "such as -127.",
+      "such as NA, null and ?. An empty cell is always missing. For a .npy file, give one number "
+      "instead, such as -127.",
       ALL | SERVE, AGREE_ON_ONE_TABLE, false, NULL, RARE}, TEXT(missing)},
 
     {{"objective", "objective-type app application loss", training, "NAME", "reg:squarederror",
@@ -281,9 +284,9 @@ const option_entry option_table[] = {
       "n-estimators num-boost-round num-round num-rounds nrounds num-iterations num-iteration "
       "num-trees num-tree n-iter max-iter",
       training, "N", "100",
-      "The number of boosting rounds. Each adds one tree, or one for each of several classes, "
-      "targets or quantiles. In predict, eval and convert, it limits how many of the model's "
-      "rounds are used, and by default all are.",
+      "The number of boosting rounds. Each adds one tree, or one for each output if the model is "
+      "multi-class or has several targets or quantiles. In predict, eval and convert, it limits "
+      "how many of the model's rounds are used, and by default all are.",
       TRAIN | PREDICT | EVAL | CONVERT, AGREE_ALWAYS, false, NULL, TRAIN},
      INTEGER(rounds, 0, INT32_MAX)},
     {{"learning-rate", "eta shrinkage-rate", training, "X", "0.1",
@@ -336,9 +339,10 @@ const option_entry option_table[] = {
       "device. It affects speed, and never changes the model.",
       TRAIN, AGREE_NEVER, false, NULL, RARE}, REAL(histogram_memory, 0, 1e9)},
     {{"two-bit", "", training, "WORD", "auto",
-      "Whether to store a column of at most three values, such as a genotype, in 2 bits a cell "
-      "instead of a byte. It never changes the model. auto does so on the CPU if there are many "
-      "such columns. A GPU does so only with yes, and that code has not yet run on a real GPU.",
+      "Whether to use 2 bits a cell, instead of a byte, for columns that have at most three "
+      "distinct values, such as genotypes. It never changes the model. With auto, the CPU uses 2 "
+      "bits if there are many such columns. A GPU uses 2 bits only with yes, and that code has "
+      "not yet run on a real GPU.",
       TRAIN, AGREE_NEVER, false, toggles, RARE}, CHOICE(two_bit)},
 
     {{"grow", "grow-policy", shape, "WORD", "depth",
@@ -446,8 +450,8 @@ const option_entry option_table[] = {
       "are then log-normal, log-logistic or, with extreme, Weibull.",
       LABELLED, AGREE_ALWAYS, false, distributions, RARE}, CHOICE(aft_distribution)},
     {{"aft-scale", "aft-loss-distribution-scale", objective, "X", "1",
-      "For survival:aft, the scale of that noise. For the normal distribution, it is the standard "
-      "deviation.",
+      "For survival:aft, the scale of the noise in the logarithm of the time. For the normal "
+      "distribution, it is the standard deviation.",
       LABELLED, AGREE_ALWAYS, false, NULL, RARE}, REAL(aft_scale, 0, INFINITY),
      .above_low = true},
     {{"rank-depth", "lambdarank-truncation-level", objective, "N", "30",
@@ -470,7 +474,8 @@ const option_entry option_table[] = {
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(num_class, 1, 10000)},
     {{"base-score", "", objective, "X", "auto",
       "The prediction that boosting starts from, before any tree. auto means the constant with "
-      "the least loss on the training rows, or 0 for ranking, survival:cox and custom.",
+      "the least loss on the training rows, or a margin of 0 for ranking, survival:cox and custom "
+      "objectives.",
       TRAIN, AGREE_ALWAYS, false, NULL, RARE}, REAL(base_score, -INFINITY, INFINITY)},
 
     {{"metric", "eval-metric metrics metric-types", evaluation, "NAMES", "",
@@ -502,7 +507,7 @@ const option_entry option_table[] = {
       REFIT, AGREE_ALWAYS, false, NULL, REFIT}, REAL(refit_decay, 0, 1)},
 
     {{"folds", "nfold n-splits", validating, "N", "5",
-      "The number of folds. Each holds out whole queries, if the rows have them.",
+      "The number of folds. If the rows have queries, each query stays within one fold.",
       CV, AGREE_ALWAYS, false, NULL, CV}, INTEGER(folds, 2, MAX_FOLDS)},
     {{"stratified", "", validating, "WORD", "auto",
       "Whether each fold gets an equal share of each class. auto means yes if there are classes.",
@@ -514,9 +519,8 @@ const option_entry option_table[] = {
       "The random seed for the folds and for --trials. auto means the same as --seed.",
       CV, AGREE_ALWAYS, false, NULL, RARE}, INTEGER(fold_seed, 0, INFINITY)},
     {{"trials", "", validating, "N", "0",
-      "Options may have several values, as in --max-depth 4,6,8, and cv then tries every "
-      "combination. With this option, it tries only a random sample of N combinations; 0 means "
-      "all.",
+      "How many combinations of option values cv tries, chosen at random; 0 means all of them. To "
+      "give an option several values, separate them with commas, as in --max-depth 4,6,8.",
       CV, AGREE_ALWAYS, false, NULL, CV}, INTEGER(trials, 0, MAX_TRIALS)},
 
     {{"output", "", predicting, "WORD", "value",
