@@ -82,6 +82,8 @@ int stave_file_same(const char *first, const char *second);
 // Returns non-zero if `file` is one that stave_table_open() would read for `path`, which may be a
 // pattern or a folder. Call it before you write to `file`, so as not to overwrite an input.
 int stave_file_in_table(const char *file, const char *path);
+// The same for the files among the items of `list`, which is a value of the option only.
+int stave_file_in_list(const char *file, const char *list);
 
 // ---- Options ----
 

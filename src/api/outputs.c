@@ -3,6 +3,7 @@
 
 #include "api/checks.h"
 #include "data/read/file_list.h"
+#include "data/table/column_choice.h"
 
 int stave_file_same(const char *first, const char *second) {
     return first && second && output_file_same(first, second);
@@ -10,6 +11,14 @@ int stave_file_same(const char *first, const char *second) {
 
 int stave_file_in_table(const char *file, const char *path) {
     return file && path && file_is_in_table(file, path);
+}
+
+static stave_status stop_at_file(void *file, const char *item) {
+    return output_file_same(file, item) ? STAVE_ERROR_USAGE : STAVE_OK;
+}
+
+int stave_file_in_list(const char *file, const char *list) {
+    return file && list && column_list_each(list, stop_at_file, (void *)file) != STAVE_OK;
 }
 
 stave_status stave_file_writers(stave_job *job, const char *const *paths, int count, int written,

@@ -20,10 +20,7 @@ static bool would_overwrite(const char *output, named_file file, int ranks) {
         fill_in_rank(file.path, rank, path);
         if (is_table ? stave_file_in_table(output, path) : stave_file_same(output, path))
             return true;
-        // Any item of --only may be a file.
-        for (char *rest = strcmp(file.option, "only") == 0 ? path : NULL, *item;
-             (item = strsep(&rest, ","));)
-            if (stave_file_same(output, item + strspn(item, " "))) return true;
+        if (strcmp(file.option, "only") == 0 && stave_file_in_list(output, path)) return true;
     }
     return false;
 }

@@ -46,8 +46,9 @@ def test_only_keeps_the_columns_of_a_list_a_pattern_or_a_file(stave):
         assert stave.train(data, only=only, **BY_ID).bytes == clean.bytes
     mixed = stave.train(data, only="extract.gz,b*,last", ignore="last", **BY_ID)
     assert mixed.bytes == clean.bytes and "lacks 1 of the 3 columns" in mixed.stderr
-    clash = stave.attempt("train", data=data, only="last,lines.txt", model="lines.txt", **BY_ID)
-    assert "--model and --only are the same file" in clash.stderr
+    for only in ("last,lines.txt", "last, lines.txt", "lines.txt ,last", '"lines.txt"'):
+        clash = stave.attempt("train", data=data, only=only, model="lines.txt", **BY_ID)
+        assert "--model and --only are the same file" in clash.stderr
     save(stave, "part-0.csv", ["IID", "rs1", "other"])
     save(stave, "part-1.csv", ["IID", "rs2", "body mass", "last", "y"])
     assert stave.train("part-{rank}.csv", 2, only="lines.txt", **BY_ID).bytes == clean.bytes
