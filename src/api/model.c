@@ -109,7 +109,7 @@ const char *stave_model_objective(const stave_model *model) {
 stave_status stave_model_link(const stave_model *model, double *values, int64_t rows) {
     NEED(model);
     if (rows > 0) NEED(values);
-    const link_kind link = model->sorts_values ? LINK_SORT : link_of(model->objective);
+    const link_kind link = forest_link(model);
     for (int64_t row = 0; row < rows; row++)
         apply_link(link, values + row * model->outputs, model->outputs);
     return STAVE_OK;

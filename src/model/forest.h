@@ -137,6 +137,11 @@ stave_status forest_set_quantiles(forest *model, const double *quantiles);
 // model's memory, and must not be freed.
 forest forest_one_output(const forest *model, int64_t output);
 
+// How a row's margins become its predictions.
+static inline link_kind forest_link(const forest *model) {
+    return model->sorts_values ? LINK_SORT : link_of(model->objective);
+}
+
 static inline bool forest_has_quantiles(const forest *model) {
     return model->separate.quantiles;
 }

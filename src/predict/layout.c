@@ -183,9 +183,8 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
 
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
                           used_features *map) {
-    *layout = (forest_layout){.link = model->sorts_values ? LINK_SORT : link_of(model->objective),
-                              .outputs = model->outputs,
-                              .trees = model->trees};
+    *layout = (forest_layout){
+        .link = forest_link(model), .outputs = model->outputs, .trees = model->trees};
     host_layout host = {.map = map};
     const stave_status status = build(dev, model, &host, layout);
     free(host.records);

@@ -139,8 +139,7 @@ static stave_status predict_fold(const trial *self, int64_t fold, double *margin
         if (self->folds->of_row[row] != fold) continue;
         double *values = predictions + row * rows->outputs;
         for (int64_t k = 0; k < rows->outputs; k++) values[k] = margins[k * rows->rows + row];
-        apply_link(model->sorts_values ? LINK_SORT : link_of(model->objective), values,
-                   rows->outputs);
+        apply_link(forest_link(model), values, rows->outputs);
     }
     return STAVE_OK;
 }
