@@ -1,11 +1,8 @@
 // The public function for metrics' names.
 #include "api/checks.h"
-#include "base/spelling.h"
 #include "metric/list.h"
 
 const char *stave_metric_spellings(const char *name) {
-    for (int kind = 0; name && kind < metric_count; kind++)
-        if (spelling_listed(name, metric_table[kind]->spellings))
-            return metric_table[kind]->spellings;
-    return NULL;
+    const int kind = name ? metric_find_kind(name) : -1;
+    return kind < 0 ? NULL : metric_table[kind]->spellings;
 }

@@ -12,8 +12,7 @@ double metric_finish(const metric *measure, double mean) {
     return definition_of(measure)->takes_root ? sqrt(mean) : mean;
 }
 
-// Returns -1 if no metric has this spelling.
-static int find_kind(const char *name) {
+int metric_find_kind(const char *name) {
     for (int kind = 0; kind < metric_count; kind++)
         if (spelling_listed(name, metric_table[kind]->spellings)) return kind;
     return -1;
@@ -48,7 +47,7 @@ static void set_parameter(metric *measure, double value) {
 
 bool metric_of_objective(const stave_options *options, metric *measure) {
     const char *name = objective_info_of(options->objective)->metric;
-    const int kind = name ? find_kind(name) : -1;
+    const int kind = name ? metric_find_kind(name) : -1;
     if (kind < 0) return false;
     *measure = plain_metric(kind, options);
     if (metric_is_by_query(measure) && !options->eval_at) set_parameter(measure, DEFAULT_CUTOFF);
@@ -131,7 +130,7 @@ static stave_status read_metric(char *word, const stave_options *options, metric
     const bool minus = *last == '-';
     if (minus) *last = '\0';
     char *parameter = word;
-    const int kind = find_kind(strsep(&parameter, "@"));
+    const int kind = metric_find_kind(strsep(&parameter, "@"));
     if (kind < 0) return refuse_name(word);
     *measure = plain_metric(kind, options);
     TRY(check_survival(measure, options->objective));

@@ -30,6 +30,8 @@ static inline bool metric_is_by_query(const metric *measure) {
     return definition_of(measure)->scope == SCOPE_QUERY;
 }
 
+// Returns a metric's index in metric_table, or -1 if no metric has this spelling.
+int metric_find_kind(const char *name);
 // Turns the mean of a metric's terms into its value.
 double metric_finish(const metric *measure, double mean);
 // The objective's default metric. Returns false if it has none.
