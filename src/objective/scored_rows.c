@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/device/staging.h"
 #include "base/memory.h"
 #include "objective/labels/survival_times.h"
 #include "objective/ops.h"
@@ -46,9 +47,9 @@ static stave_status open_one_label(scored_rows *rows, const labelled_rows *data,
     TRY(is_survival(model->objective) ? survival_times_open(rows, data, model)
                                       : targets_fill(data, model, rows->host_targets));
     TRY(scored_rows_allocate(rows, data->weights != NULL));
-    const size_t bytes = (size_t)rows->rows * sizeof(float);
-    device_copy(rows->dev, (float *)rows->targets, rows->host_targets, bytes);
-    if (data->weights) device_copy(rows->dev, (float *)rows->weights, data->weights, bytes);
+    const int64_t bytes = rows->rows * (int64_t)sizeof(float);
+    TRY(stage_upload(rows->dev, (float *)rows->targets, rows->host_targets, bytes));
+    if (data->weights) TRY(stage_upload(rows->dev, (float *)rows->weights, data->weights, bytes));
     return rows->kind == OUTPUTS_QUANTILES ? output_rows_open_quantiles(rows, data, model)
                                            : STAVE_OK;
 }

@@ -9,9 +9,11 @@ static void *allocate(device *dev, memory_kind kind, size_t bytes) {
     return dev; // any address will do
 }
 
-static void release(device *dev, memory_kind kind, void *memory) {}
+static void release(device *dev, memory_kind kind, void *memory, size_t bytes) {}
 
 static void copy(device *dev, void *to, const void *from, size_t bytes) {}
+
+static void zero(device *dev, void *memory, size_t bytes) {}
 
 static int64_t available(device *dev) {
     return max_i64(0, dev->total_bytes - dev->held_bytes);
@@ -23,6 +25,7 @@ stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) 
     static const device_ops ops = {.allocate = allocate,
                                    .release = release,
                                    .copy = copy,
+                                   .zero = zero,
                                    .wait = nothing,
                                    .available = available,
                                    .activate = nothing,

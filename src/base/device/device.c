@@ -149,7 +149,8 @@ void device_release(device *dev, const void *owner) {
     pthread_mutex_unlock(&allocations_lock);
     for (struct allocation *next; released; released = next) {
         next = released->next;
-        if (!is_parents_gpu(dev)) dev->ops->release(dev, released->kind, released->memory);
+        if (!is_parents_gpu(dev))
+            dev->ops->release(dev, released->kind, released->memory, (size_t)released->bytes);
         free(released);
     }
 }

@@ -21,7 +21,7 @@ typedef struct device device;
 
 typedef struct {
     void *(*allocate)(device *dev, memory_kind kind, size_t bytes); // NULL if memory ran out
-    void (*release)(device *dev, memory_kind kind, void *memory);
+    void (*release)(device *dev, memory_kind kind, void *memory, size_t bytes);
     void (*copy)(device *dev, void *to, const void *from, size_t bytes);
     void (*zero)(device *dev, void *memory, size_t bytes);
     void (*mark)(device *dev, void **marker);

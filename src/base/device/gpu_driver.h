@@ -21,6 +21,10 @@ END_UNPADDED
 int gpu_count(bool *unusable);
 stave_status gpu_identify(int ordinal, gpu_identity *identity);
 
+// A number that no other allocation of this process has had, or 0 if CUDA does not know the
+// address.
+uint64_t gpu_allocation_id(const void *memory);
+
 // The calling thread's current CUDA context, which stands for its current GPU, or NULL if it has
 // selected none. Restoring NULL does nothing.
 void *gpu_current_context(void);

@@ -1,6 +1,12 @@
 // Double-buffered copies to the device.
 #include "base/device/staging.h"
 
+#include <string.h>
+
+#include "base/parallel.h"
+
+enum { PIECE_BYTES = 16 << 20, LEAST_PIECES = 4, GRAIN_BYTES = 64 << 10 };
+
 stave_status stage_open(stage *buffers, device *dev, int64_t bytes) {
     *buffers = (stage){.dev = dev};
     TRY(device_allocate(dev, buffers, MEMORY_PINNED, &buffers->host[0], bytes, 1));
@@ -21,10 +27,43 @@ void *stage_buffer(stage *buffers) {
     return buffers->host[buffers->turn];
 }
 
-const void *stage_send(stage *buffers, int64_t bytes) {
-    if (buffers->dev->kind == DEVICE_CPU) return buffers->host[0];
-    device_copy(buffers->dev, buffers->landing, buffers->host[buffers->turn], (size_t)bytes);
+static void send_to(stage *buffers, void *to, int64_t bytes) {
+    device_copy(buffers->dev, to, buffers->host[buffers->turn], (size_t)bytes);
     device_mark(buffers->dev, &buffers->sent[buffers->turn]);
     buffers->turn ^= 1;
+}
+
+const void *stage_send(stage *buffers, int64_t bytes) {
+    if (buffers->dev->kind == DEVICE_CPU) return buffers->host[0];
+    send_to(buffers, buffers->landing, bytes);
     return buffers->landing;
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+} copy_loop;
+
+static void copy_bytes(void *context, loop_range range) {
+    const copy_loop *loop = context;
+    memcpy(loop->to + range.begin, loop->from + range.begin, (size_t)(range.end - range.begin));
+}
+
+stave_status stage_upload(device *dev, void *to, const void *from, int64_t bytes) {
+    if (dev->kind == DEVICE_CPU || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES) {
+        device_copy(dev, to, from, (size_t)bytes);
+        return STAVE_OK;
+    }
+    stage buffers = {.dev = dev};
+    stave_status status = STAVE_OK;
+    for (int i = 0; !status && i < 2; i++)
+        status = device_allocate(dev, &buffers, MEMORY_PINNED, &buffers.host[i], PIECE_BYTES, 1);
+    for (int64_t done = 0; !status && done < bytes; done += PIECE_BYTES) {
+        const int64_t piece = min_i64(PIECE_BYTES, bytes - done);
+        parallel_for(dev->threads, piece, GRAIN_BYTES, copy_bytes,
+                     &(copy_loop){stage_buffer(&buffers), (const char *)from + done});
+        send_to(&buffers, (char *)to + done, piece);
+    }
+    stage_close(&buffers);
+    return status;
 }

@@ -21,4 +21,8 @@ void *stage_buffer(stage *buffers);
 // that is queued before the next stage_send() may read them there.
 const void *stage_send(stage *buffers, int64_t bytes);
 
+// Like device_copy() from pageable memory to the device. CUDA stages such a copy on one thread, so
+// this stages a long one itself, on all the device's threads.
+stave_status stage_upload(device *dev, void *to, const void *from, int64_t bytes);
+
 END_C

@@ -23,7 +23,9 @@ static void copy_rows(void *context, loop_range range) {
 
 // Most of the time of a long copy goes in touching fresh pages, which threads can do side by side.
 stave_status labels_copy_values(comm *ranks, const double *values, int64_t count, double **copy) {
-    TRY(ALLOCATE(*copy, count));
+    int64_t capacity = 0;
+    *copy = NULL;
+    TRY(RESERVE(*copy, capacity, max_i64(count, 1)));
     host_prefer_huge_pages(*copy, count * (int64_t)sizeof **copy);
     parallel_for(count > PARALLEL_ROWS ? comm_device(ranks)->threads : 1, count, GRAIN_CELLS,
                  copy_rows, &(copy_loop){*copy, values});

@@ -11,7 +11,7 @@ static void *allocate(device *dev, memory_kind kind, size_t bytes) {
     return posix_memalign(&memory, 64, bytes) ? NULL : memory;
 }
 
-static void release(device *dev, memory_kind kind, void *memory) {
+static void release(device *dev, memory_kind kind, void *memory, size_t bytes) {
     free(memory);
 }
 

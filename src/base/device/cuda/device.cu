@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/device/cuda/launch.cuh"
+#include "base/device/cuda/pinned_cache.cuh"
 
 // glibc's MALLOC_PERTURB_ fills fresh host memory with a byte, which shows up code that depends on
 // uncleared memory. This does the same for the memory that CUDA hands out.
@@ -18,8 +19,8 @@ static void perturb(device *dev, memory_kind kind, void *memory, size_t bytes) {
 
 static void *allocate(device *dev, memory_kind kind, size_t bytes) {
     void *memory = nullptr;
-    const cudaError_t error =
-        kind == MEMORY_PINNED ? cudaMallocHost(&memory, bytes) : cudaMalloc(&memory, bytes);
+    const cudaError_t error = kind == MEMORY_PINNED ? pinned_allocate(dev->ordinal, bytes, &memory)
+                                                    : cudaMalloc(&memory, bytes);
     if (error == cudaErrorMemoryAllocation)
         (void)cudaGetLastError(); // the device is still usable
     else
@@ -33,9 +34,11 @@ static void wait(device *dev) {
     cuda_check(dev, cudaStreamSynchronize(stream_of(dev)), "running kernels");
 }
 
-static void release(device *dev, memory_kind kind, void *memory) {
+static void release(device *dev, memory_kind kind, void *memory, size_t bytes) {
     wait(dev);
-    cuda_check(dev, kind == MEMORY_PINNED ? cudaFreeHost(memory) : cudaFree(memory), "freeing");
+    const cudaError_t error =
+        kind == MEMORY_PINNED ? pinned_release(dev->ordinal, bytes, memory) : cudaFree(memory);
+    cuda_check(dev, error, "freeing");
 }
 
 static cudaPointerAttributes look_up(device *dev, const void *memory) {

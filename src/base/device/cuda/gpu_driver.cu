@@ -51,6 +51,13 @@ stave_status gpu_identify(int ordinal, gpu_identity *identity) {
     return STAVE_OK;
 }
 
+uint64_t gpu_allocation_id(const void *memory) {
+    static const auto get =
+        driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
+    unsigned long long id = 0;
+    return get && !get(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, CUdeviceptr(memory)) ? id : 0;
+}
+
 // Contexts are saved and not ordinals, since cudaSetDevice() would create a context, with hundreds
 // of megabytes, on a GPU that the caller had never used.
 void *gpu_current_context(void) {
