@@ -127,6 +127,17 @@ START_TEST(a_callers_columns_become_categorical_and_follow_its_weights) {
 }
 END_TEST
 
+START_TEST(small_whole_numbers_and_other_numbers_are_all_found) {
+    const float values[] = {7, -0.0F, 2, 1.5F, -1, NAN, 8, 70000, 2, 5};
+    const stave_batch array = batch_of_floats(values, 10, 1).array;
+    table *data;
+    ASSERT_OK(table_from_batch(test_comm(), &array, NULL, STAVE_WHOLE_TABLE, &data));
+    ASSERT_OK(table_set_categorical(data, (int64_t[]){0}, 1));
+    ASSERT_OK(table_set_weights(data, (double[]){1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, 10));
+    check_text(found_in(data), "0: -1 0 1.5 2 7 8 70000;");
+}
+END_TEST
+
 static char warning[MESSAGE_BYTES];
 
 static void keep_warning(void *context, const char *message) {
@@ -243,6 +254,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, every_rank_learns_the_categories_in_the_others_files);
     tcase_add_test(tests, absent_cells_of_a_sparse_table_are_the_category_zero);
     tcase_add_test(tests, a_callers_columns_become_categorical_and_follow_its_weights);
+    tcase_add_test(tests, small_whole_numbers_and_other_numbers_are_all_found);
     tcase_add_test(tests, matching_goes_by_the_models_words_and_warns_of_others);
     tcase_add_test(tests, extending_gives_the_union_in_the_models_kinds);
     tcase_add_test(tests, a_copy_of_categories_is_equal_and_its_own);

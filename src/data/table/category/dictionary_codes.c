@@ -2,7 +2,7 @@
 //
 // Nearly every cell repeats a value that is known already. So the threads look a dense chunk's
 // cells up in tables that stay unchanged meanwhile, and take a lock only for a value that they
-// lack.
+// lack. A small whole number, which most categories are, needs no lookup: it only sets a flag.
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
@@ -13,6 +13,7 @@
 
 enum { BLOCK_CELLS = 1 << 14, CHUNK_CELLS = 1 << 21, SPARSE_CHUNK_ROWS = 4096 };
 enum { SLOTS_PER_VALUE = 4, EMPTY_KEY = 0 };
+enum { MOST_FLAGS = 1 << 22 }; // of all the columns
 
 // A hash table of the values that a column's set had before the chunk.
 typedef struct {
@@ -31,6 +32,8 @@ typedef struct {
     known_values *known;
     int64_t dense_rows; // so far
     float *blocks;      // the cells that each thread is looking up
+    bool *flags;        // [count][flag_count]: whether the column has each whole number from 0 on
+    int64_t flag_count;
     bool out_of_memory;
 
     int64_t *filled;     // the cells of the sparse rows that are not zero
@@ -95,30 +98,78 @@ typedef struct {
     int64_t first;
 } chunk_loop;
 
+// Some rows of one column.
+typedef struct {
+    const float *cells, *weights; // the weights may be NULL
+    int64_t rows, stride;
+} cell_run;
+
+// The bits of a negative number, or of a NaN, are above those of any limit.
+static inline bool is_flagged(float value, uint32_t limit_bits) {
+    return float_bits(value) < limit_bits && float_bits((float)(int32_t)value) == float_bits(value);
+}
+
+// Returns whether some value has no flag.
+static bool flag_values(const code_pass *state, int64_t column, cell_run run) {
+    bool *flags = state->flags + column * state->flag_count, others = false;
+    const uint32_t limit_bits = float_bits((float)state->flag_count);
+    for (int64_t r = 0; r < run.rows; r++) {
+        const float value = run.cells[r * run.stride];
+        if (__builtin_expect(!is_flagged(value, limit_bits), false)) {
+            others |= !isnan(value);
+            continue;
+        }
+        bool *flag = &flags[(int32_t)value];
+        if (__builtin_expect(__atomic_load_n(flag, __ATOMIC_RELAXED), true)) continue;
+        if (!run.weights || run.weights[r] != 0) parallel_set(flag);
+    }
+    return others;
+}
+
+static void look_up_values(code_pass *state, int64_t column, cell_run run) {
+    const known_values known = state->known[column];
+    const uint32_t limit_bits = float_bits((float)state->flag_count);
+    for (int64_t r = 0; r < run.rows; r++) {
+        if (is_flagged(run.cells[r * run.stride], limit_bits)) continue;
+        const float value = run.cells[r * run.stride] + 0.0F; // which is never -0
+        if (isnan(value) || *find_slot(known, key_of_value(value)) != EMPTY_KEY) continue;
+        if (!run.weights || run.weights[r] != 0) add_value(state, column, value);
+    }
+}
+
 static void look_up_rows(void *context, loop_range range) {
     const chunk_loop *loop = context;
     code_pass *state = loop->state;
     const int64_t width = state->count, most = block_rows(state), end = loop->first + range.end;
     float *cells = state->blocks + range.thread * most * width;
     for (int64_t top = loop->first + range.begin; top < end; top += most) {
-        const int64_t rows = min_i64(most, end - top);
-        const float *weights = loop->weights ? loop->weights + top : NULL;
-        batch_read(&loop->view, top, rows, 1, cells);
-        for (int64_t c = 0; c < width; c++) {
-            const known_values known = state->known[c];
-            for (int64_t r = 0; r < rows; r++) {
-                const float value = cells[r * width + c] + 0.0F; // which is never -0
-                if (isnan(value) || *find_slot(known, key_of_value(value)) != EMPTY_KEY) continue;
-                if (!weights || weights[r] != 0) add_value(state, c, value);
-            }
-        }
+        cell_run run = {cells, loop->weights ? loop->weights + top : NULL, min_i64(most, end - top),
+                        width};
+        batch_read(&loop->view, top, run.rows, 1, cells);
+        for (int64_t c = 0; c < width; c++, run.cells++)
+            if (flag_values(state, c, run)) look_up_values(state, c, run);
     }
+}
+
+static stave_status open_dense(code_pass *state) {
+    const int64_t most = min_i64(MAX_CATEGORIES, state->search->data->rows);
+    state->flag_count = min_i64(most, MOST_FLAGS / state->count);
+    TRY(ALLOCATE(state->flags, state->count * state->flag_count));
+    return ALLOCATE(state->blocks, state->threads * block_rows(state) * state->count);
+}
+
+static stave_status add_flagged(const code_pass *state, int64_t column) {
+    const bool *flags = state->flags + column * state->flag_count, *end = flags + state->flag_count;
+    for (const bool *at = flags; (at = memchr(at, true, (size_t)(end - at))); at++) {
+        const float value = (float)(at - flags);
+        TRY(word_set_add(set_of(state, column), &value, sizeof value, NULL));
+    }
+    return STAVE_OK;
 }
 
 // The first chunks are short, since most of their values are new.
 static stave_status take_dense(code_pass *state, const batch *view, const float *weights) {
-    if (!state->blocks)
-        TRY(ALLOCATE(state->blocks, state->threads * block_rows(state) * state->count));
+    if (!state->blocks) TRY(open_dense(state));
     chunk_loop loop = {state, *view, weights, 0};
     loop.view.merged = NULL; // threads cannot share it, and this pass gives no warnings
     while (loop.first < view->rows) {
@@ -184,6 +235,7 @@ static stave_status scan_codes(code_pass *state) {
     for (int64_t i = 0; i < state->count; i++) TRY(learn_values(state, i));
     const selection cells = {.columns = state->columns, .column_count = state->count};
     TRY(table_scan(data, &cells, take_codes, state));
+    for (int64_t i = 0; state->flags && i < state->count; i++) TRY(add_flagged(state, i));
     const float zero = 0;
     for (int64_t i = 0; i < state->count; i++)
         if (state->filled[i] < state->sparse_rows)
@@ -199,6 +251,7 @@ stave_status search_codes(category_search *search) {
     for (int64_t i = 0; state.known && i < state.count; i++) free(state.known[i].keys);
     free(state.known);
     free(state.blocks);
+    free(state.flags);
     free(state.columns);
     free(state.filled);
     sparse_rows_clear(&state.cells);
