@@ -127,9 +127,15 @@ typedef struct {
     bool found; // they were found in the table's own rows, so it is ready for training
 } field_categories;
 
+// The views that a sink takes as they are. It gets any other as a plain copy on the host.
+typedef struct {
+    bool device_memory;
+    bool words; // in host memory
+} allowed_views;
+
 // How the pass in progress hands over its cells. Whoever sets one clears it after the pass.
 typedef struct {
-    bool sink_on_device;   // the sink takes views of device memory
+    allowed_views views;
     bool gives_remainders; // a text reader gives each number minus its float32 value
 } pass_mode;
 

@@ -103,6 +103,8 @@ stave_status table_scan(table *data, const selection *cells, batch_sink sink, vo
 // While this is allowed, a caller's dense array in device memory is not copied to the host: sinks
 // get views of it, which they read with batch_gather().
 void table_allow_device_views(table *data, bool allowed);
+// The same for a caller's array of words in host memory, which sinks read with batch_read().
+void table_allow_word_views(table *data, bool allowed);
 
 // Collective. One pass over a whole table that divides the rows between the ranks, which all select
 // the same columns, and every row. It goes in rounds. In each, every rank's sink is called exactly

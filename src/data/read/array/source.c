@@ -71,8 +71,9 @@ static stave_status copy_remainders(source_reader *reader, const batch *view, in
 static stave_status send_to_sink(source_reader *reader, pass *cells, batch view, int64_t first) {
     view.words = reader->codes;
     view.unseen = &cells->unseen_field;
-    if (view.array.memory == STAVE_DEVICE ? reader->base.pass_mode.sink_on_device
-                                          : !view.words.starts)
+    const allowed_views allowed = reader->base.pass_mode.views;
+    if (view.array.memory == STAVE_DEVICE ? allowed.device_memory
+                                          : allowed.words || !view.words.starts)
         return cells->sink(cells->context, &view, first);
     const int64_t most =
         cells->share_rows ? view.rows : divide_up(COPIED_CELLS, max_i64(view.columns, 1));
@@ -127,7 +128,11 @@ static stave_status deliver_shares(source_reader *reader, pass *cells, const sta
 }
 
 void table_allow_device_views(table *data, bool allowed) {
-    data->reader->pass_mode.sink_on_device = allowed;
+    data->reader->pass_mode.views.device_memory = allowed;
+}
+
+void table_allow_word_views(table *data, bool allowed) {
+    data->reader->pass_mode.views.words = allowed;
 }
 
 stave_status table_set_missing(table *data, double value) {

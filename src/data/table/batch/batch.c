@@ -122,11 +122,34 @@ static int64_t saturate_tile(const batch *view, const tile *part, int64_t merged
             const int64_t column = part->column + c;
             out[c] = saturate(out[c]);
             if (exact && column < merged && !isnan(out[c]) &&
-                integer_merges(exact[row + column_offset(view, column)]))
+                integer_merges(exact[row + column_offset(view, column)]) &&
+                !batch_has_words(view, batch_array_column(view, column)))
                 merged = column;
         }
     }
     return merged;
+}
+
+// Overwrites a tile's columns of words with their categories.
+static void code_words(const batch *shared, const tile *part) {
+    const batch view = *shared;
+    for (int64_t c = 0; c < part->columns; c++) {
+        const int64_t field = batch_array_column(&view, part->column + c);
+        if (!batch_has_words(&view, field)) continue;
+        const float *codes = view.words.codes + view.words.starts[field];
+        const int64_t count = view.words.starts[field + 1] - view.words.starts[field];
+        const int64_t start = field * view.array.column_stride;
+        float *out = part->out + c;
+        bool unseen = false;
+        for (int64_t r = part->row; r < part->row + part->rows; r++, out += view.columns) {
+            *out = word_code(codes, count,
+                             batch_array_value(&view.array, start + row_offset(&view, r)));
+            if (__builtin_expect(float_bits(*out) != float_bits(UNSEEN_WORD), true)) continue;
+            *out = NAN;
+            unseen = true;
+        }
+        if (unseen && view.unseen) parallel_min(view.unseen, field);
+    }
 }
 
 // Corrects the cells of a tile whose float32 values would not do for an imported model.
@@ -171,6 +194,7 @@ static void read_tiles(void *context, loop_range range) {
             copy_by_row(view, &part);
         if (view->missing.given) mark_missing(view, &part);
         if (any_large(view, &part)) merged = saturate_tile(view, &part, merged);
+        if (view->words.starts) code_words(view, &part);
         if (loop.order) recode_tile(view, &part, loop.how, loop.order);
     }
     parallel_min(loop.merged, merged);

@@ -35,7 +35,7 @@ typedef struct {
     const int32_t *column_places;
     int64_t row_base, column_base;
     int64_t *merged; // if set, batch_read() lowers it to the first column where integers merge
-    // Only batch_gather() takes a view that has words or lies in device memory.
+    // Only batch_gather() takes a view of device memory. Only it and batch_read() take words.
     word_codes words;
     int64_t *unseen; // if set, it is lowered to the first array column with an UNSEEN_WORD
     // NULL, or laid out as the values of a dense host array: what float64 lost of each integer.
@@ -71,6 +71,17 @@ SHARED double batch_value(const batch *view, int64_t offset) {
     if (!view->missing.given) return value;
     const bool rounded = view->array.type == STAVE_FLOAT32;
     return value == (rounded ? (float)view->missing.value : view->missing.value) ? NAN : value;
+}
+
+SHARED bool batch_has_words(const batch *view, int64_t field) {
+    return view->words.starts && view->words.starts[field] < view->words.starts[field + 1];
+}
+
+// The item of `codes` that a cell of words stands for, or NaN if it is not one of their indices.
+SHARED float word_code(const float *codes, int64_t count, double index) {
+    if (__builtin_expect(index >= 0 && index < (double)count && (double)(int64_t)index == index, 1))
+        return codes[(int64_t)index];
+    return NAN;
 }
 
 // Whether `value` is an integer that float32 cannot tell from one of its neighbours.

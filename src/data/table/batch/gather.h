@@ -16,17 +16,14 @@ SHARED double gather_cell(const batch *view, int64_t row, int64_t column, gather
     const int64_t field = batch_array_column(view, column);
     const int64_t offset =
         batch_array_row(view, row) * view->array.row_stride + field * view->array.column_stride;
-    const int64_t *starts = view->words.starts;
-    if (!starts || starts[field] == starts[field + 1]) {
+    if (!batch_has_words(view, field)) {
         const double number = batch_value(view, offset);
         if (integer_merges(number)) notes->merged = min_i64(notes->merged, column);
         return number;
     }
-    const double value = batch_array_value(&view->array, offset);
-    if (!(value >= 0 && value < (double)(starts[field + 1] - starts[field])) ||
-        value != floor(value))
-        return NAN;
-    const float code = view->words.codes[starts[field] + (int64_t)value];
+    const int64_t *start = view->words.starts + field;
+    const float code = word_code(view->words.codes + start[0], start[1] - start[0],
+                                 batch_array_value(&view->array, offset));
     if (code != (float)UNSEEN_WORD) return code;
     notes->unseen = min_i64(notes->unseen, field);
     return NAN;

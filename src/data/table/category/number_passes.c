@@ -54,10 +54,10 @@ static stave_status scan_coded(table_reader *reader, coding_pass *state) {
     pass inner = *cells;
     inner.sink = code_and_forward;
     inner.context = state;
-    const bool sink_on_device = reader->pass_mode.sink_on_device;
-    reader->pass_mode.sink_on_device = false;
+    const allowed_views views = reader->pass_mode.views;
+    reader->pass_mode.views = (allowed_views){0};
     const stave_status status = reader->ops->scan(reader, &inner);
-    reader->pass_mode.sink_on_device = sink_on_device;
+    reader->pass_mode.views = views;
     cells->merged_field = inner.merged_field;
     cells->unseen_field = inner.unseen_field;
     if (coder->unseen)

@@ -110,10 +110,10 @@ static stave_status scan_window(join_window *window, int64_t first) {
     for (int64_t place = 0; place < window->rows; place++) window->held_as[place] = window->present;
     list_in_file_order(window->wanted, window->present, false, window->own_rows, window->held_as);
     // The rows are put in order on the host, even those of an array in GPU memory.
-    const bool sink_on_device = window->reader->pass_mode.sink_on_device;
-    window->reader->pass_mode.sink_on_device = false;
+    const allowed_views views = window->reader->pass_mode.views;
+    window->reader->pass_mode.views = (allowed_views){0};
     const stave_status status = scan_own_rows(window, store_rows, window);
-    window->reader->pass_mode.sink_on_device = sink_on_device;
+    window->reader->pass_mode.views = views;
     TRY(status);
     if (window->dense.code_bytes) return deliver_unpacked(window, first);
     TRY(store_missing_row(window));
