@@ -59,6 +59,30 @@ static double slope_of(const gradient_loop *loop, int64_t row) {
     return terms_of(*loop->rule, loop->margin, label).g;
 }
 
+// Whether a row's gradient depends only on the side of the margin that its label is on.
+static bool has_two_slopes(const loss_rule *rule) {
+    return rule && (objective_of(rule->kind)->leaves == LEAF_MEDIAN ||
+                    objective_of(rule->kind)->leaves == LEAF_QUANTILE);
+}
+
+// As sum_gradients(), without a branch that would be mispredicted. No label may equal the margin.
+static void sum_two_slopes(void *context, loop_range range) {
+    const gradient_loop loop = *(gradient_loop *)context;
+    const labelled_rows *data = loop.data;
+    const float *labels = loop.rows->host_targets;
+    const double slopes[] = {terms_of(*loop.rule, 0, 1).g, terms_of(*loop.rule, 1, 0).g};
+    for (int64_t part = range.begin; part < range.end; part++) {
+        double sum = 0, weight = 0;
+        for (int64_t row = part_start(data, part), end = part_start(data, part + 1); row < end;
+             row++) {
+            sum += row_weight(data, row) * slopes[labels[row] < loop.margin];
+            weight += row_weight(data, row);
+        }
+        loop.slopes[part] = sum;
+        loop.weights[part] = weight;
+    }
+}
+
 static void sum_gradients(void *context, loop_range range) {
     const gradient_loop loop = *(gradient_loop *)context;
     const labelled_rows *data = loop.data;
@@ -79,7 +103,8 @@ static void sum_gradients(void *context, loop_range range) {
 static double mean_gradient(const labelled_rows *data, const scored_rows *rows,
                             const loss_rule *rule, double margin) {
     double slopes[ROW_PARTS], weights[ROW_PARTS];
-    parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS), sum_gradients,
+    parallel_for(threads_for(data), ROW_PARTS, grain_for(data->rows / ROW_PARTS),
+                 has_two_slopes(rule) ? sum_two_slopes : sum_gradients,
                  &(gradient_loop){data, rows, rule, margin, slopes, weights});
     for (int part = 1; part < ROW_PARTS; part++) {
         slopes[0] += slopes[part];

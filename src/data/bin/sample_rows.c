@@ -23,8 +23,8 @@ static int64_t usable_rows(const labelled_rows *meta, int64_t rows) {
 
 // Divides the rows that have any weight into equal stretches, and draws one row from each.
 stave_status sample_evenly(const labelled_rows *meta, int64_t rows, int bins, drawn_rows *sample) {
-    const float *weights = meta->weights;
     const int64_t usable = usable_rows(meta, rows), count = sample_size(usable, bins);
+    const float *weights = usable < rows ? meta->weights : NULL;
     if (!usable)
         return FAIL(STAVE_ERROR_INPUT, "%s has no rows%s", meta->origin,
                     rows ? " with a weight above zero" : "");
@@ -32,9 +32,10 @@ stave_status sample_evenly(const labelled_rows *meta, int64_t rows, int bins, dr
     if (count == rows) return STAVE_OK;
     TRY(ALLOCATE(sample->rows, count));
     const uint64_t key = random_key(0, RANDOM_CUT_SAMPLE, 0);
-    for (int64_t i = 0, row = -1, passed = 0; i < count; i++) {
-        const int64_t begin = i * usable / count, length = (i + 1) * usable / count - begin;
-        const int64_t drawn = begin + (int64_t)(random_draw(key, i) % (uint64_t)length);
+    for (int64_t i = 0, row = -1, passed = 0, end = 0; i < count; i++) {
+        const int64_t begin = end;
+        end = (i + 1) * usable / count;
+        const int64_t drawn = begin + (int64_t)(random_draw(key, i) % (uint64_t)(end - begin));
         while (weights && passed <= drawn) passed += weights[++row] != 0;
         sample->rows[i] = weights ? row : drawn;
     }
@@ -68,6 +69,11 @@ static double weight_limit(const float *weights, int64_t rows, int bins) {
     }
 }
 
+// Unlike fmin(), this is inlined.
+static double at_most(double weight, double limit) {
+    return weight < limit ? weight : limit;
+}
+
 // Lays the rows' weights end to end, divides them into equal stretches, and draws a point in each.
 // If the weights are small whole numbers, a stretch has length 1, so a row of weight 3 is drawn
 // exactly 3 times.
@@ -77,16 +83,18 @@ stave_status sample_by_weight(const labelled_rows *meta, int64_t rows, int bins,
     int64_t size = sample_size(COPIES_PER_ROW * usable_rows(meta, rows), bins);
     double total = 0, limit = INFINITY;
     bool whole = true;
+    float largest = 0;
     for (int64_t row = 0; row < rows; row++) {
         total += weights[row];
-        whole &= weights[row] == floorf(weights[row]);
+        whole = whole && weights[row] == floorf(weights[row]);
+        largest = weights[row] > largest ? weights[row] : largest;
     }
     if (whole && total <= (double)size) {
         size = (int64_t)total;
-    } else {
+    } else if (largest > total / bins) {
         limit = weight_limit(weights, rows, bins);
         total = 0;
-        for (int64_t row = 0; row < rows; row++) total += fmin(weights[row], limit);
+        for (int64_t row = 0; row < rows; row++) total += at_most(weights[row], limit);
     }
     *sample = (drawn_rows){.shape = {(int)size, bins, false}};
     TRY(ALLOCATE(sample->rows, min_i64(size, rows)));
@@ -97,7 +105,7 @@ stave_status sample_by_weight(const labelled_rows *meta, int64_t rows, int bins,
         const double within = (double)(random_draw(key, i) >> 44) * 0x1p-20;
         const double point = ((double)i + within) * (total / (double)size);
         const int64_t before = row;
-        while (passed <= point && row + 1 < rows) passed += fmin(weights[++row], limit);
+        while (passed <= point && row + 1 < rows) passed += at_most(weights[++row], limit);
         if (row != before) sample->rows[sample->count++] = row;
         sample->first_copy[sample->count] = (int32_t)i + 1;
     }
