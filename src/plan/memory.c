@@ -6,7 +6,7 @@
 #include "boost/renewal.h"
 #include "boost/settings.h"
 #include "comm/lone.h"
-#include "data/bin/binning.h"
+#include "data/bin/entry_list.h"
 #include "data/table/variant/variant.h"
 #include "metric/evaluator.h"
 #include "metric/survival/risk_sets.h"
@@ -20,8 +20,7 @@ enum {
     CUDA_HOST_BYTES = 120 << 20,
     CUDA_CONTEXT_BYTES = 600 << 20
 };
-enum { STAGE_BYTES = 16 << 20 }; // at most, for each buffer that values pass through
-enum { ENTRY_CELLS = 32 };       // an entry takes as long as this many cells
+enum { ENTRY_CELLS = 32 }; // an entry takes as long as this many cells
 
 enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 
@@ -66,7 +65,7 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
                            bool validation) {
     device *dev = comm_device(own->ranks);
     const int64_t rows = own->rows, read = divide_up(own->schema.columns, ranks);
-    const int64_t staged = clamp_i64(rows * read / 16, STAGE_BYTES / 8, STAGE_BYTES);
+    const int64_t staged = 4 * stream_chunk_cells(dev, rows * read);
     int64_t kept = 0;
     const int64_t sample =
         job->sparse || validation
@@ -75,9 +74,13 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
                                  own->cuts.max_bins, ranks == 1 && !own->schema.variants, &kept);
     count_bytes(dev, staged + sample);
     count_bytes(dev, kept - sample);
+    const int64_t unlisted =
+        job->sparse ? 0 : entry_list_device_bytes(dev, rows, own->by_entry.columns);
+    count_bytes(dev, unlisted);
     const int64_t stride = dev->kind == DEVICE_CUDA ? gpu_row_stride(own->columns) : own->columns;
     count_bytes(dev, rows * stride + (own->by_entry.columns ? 4 * own->entry_count + 8 * rows : 0));
     count_bytes(dev, rows * two_bit_row_bytes(own->two_bit.columns));
+    count_bytes(dev, -unlisted);
     if (shard_keeps_copy(dev, rows, own->columns,
                          !validation && options_sample_columns(job->options)))
         count_bytes(dev, rows * own->columns);

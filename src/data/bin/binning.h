@@ -66,6 +66,12 @@ static inline int chunk_lanes(value_chunk chunk, int64_t top, int64_t column,
 // bins_of() for HOST_LANES values, arranged for a CPU.
 void bins_of_lanes(bin_rule rule, const float values[HOST_LANES], int32_t bins[HOST_LANES]);
 
+// The columns of sparse storage with a bin for every cell, on their way to becoming entries.
+typedef struct {
+    uint16_t *bins;  // [rows][columns]
+    int64_t *counts; // by row: its cells that are outside their common bins
+} unlisted_bins;
+
 // All pointers are to device memory, other than those to the sample and the shard themselves.
 typedef struct {
     // The bytes between rows of a shard of so many columns.
@@ -85,6 +91,12 @@ typedef struct {
                  int64_t *missing);
     // Adds the values of the chunk's columns to those that have been seen.
     void (*add_distinct)(device *dev, value_chunk chunk, distinct_values seen);
+    // These two are NULL on the CPU. The first is as bin(), and `rules` starts at the first column
+    // of `matrix`. The second writes the entries, once `matrix` has its rows' starts.
+    void (*count_entries)(device *dev, value_chunk chunk, const byte_rule *rules,
+                          entry_matrix matrix, unlisted_bins cells, int64_t *missing);
+    void (*list_entries)(device *dev, const uint16_t *bins, int64_t rows, entry_matrix matrix,
+                         uint32_t *entries);
 } binning_ops;
 
 extern const binning_ops binning_cpu, binning_cuda;
@@ -113,6 +125,8 @@ typedef struct {
     float *cached; // all of the table's values, row-major on the device; or NULL
 } value_stream;
 
+// How many values a buffer holds, for a table of so many cells.
+int64_t stream_chunk_cells(const device *dev, int64_t cells);
 // Close the stream after a failure too.
 stave_status stream_open(value_stream *input, table *source);
 void stream_close(value_stream *input);

@@ -19,6 +19,7 @@ typedef struct {
     pass_column *columns; // of each that is selected
     int64_t width;        // of a chunk
     bool replay;          // the chunks are the stream's cached values, with every column
+    bool lists_on_device; // the entries
     sparse_rows sparse;
     entry_list entries;
 
@@ -108,19 +109,25 @@ static stave_status choose_slots(shard_filler *filler) {
     return STAVE_OK;
 }
 
-// The device bins the columns of bytes and the 2-bit columns, and has a rule for each.
-static int64_t rule_count(const shard *data) {
+static int64_t first_entry_rule(const shard *data) {
     return data->columns + data->two_bit.columns;
 }
 
+// The device has a rule for each column that it bins: those of bytes, then those of 2 bits, and
+// then those of entries if it lists them.
+static int64_t rule_count(const shard_filler *filler) {
+    return filler->lists_on_device ? shard_columns(filler->data) : first_entry_rule(filler->data);
+}
+
 static int64_t column_of_rule(const shard *data, int64_t rule) {
+    if (rule >= first_entry_rule(data)) return rule - data->two_bit.columns;
     return rule < data->columns ? rule : rule + data->by_entry.columns;
 }
 
 // `rules` and `boundaries` are host arrays as long as the device's.
 static void send_rules_from(const shard_filler *filler, byte_rule *rules, float *boundaries) {
     int64_t used = 0;
-    for (int64_t c = 0; c < rule_count(filler->data); c++) {
+    for (int64_t c = 0; c < rule_count(filler); c++) {
         const int64_t column = column_of_rule(filler->data, c);
         if (!is_scanned(filler, column)) continue;
         const bin_rule rule = shard_rule(filler->data, column);
@@ -132,11 +139,11 @@ static void send_rules_from(const shard_filler *filler, byte_rule *rules, float 
         used += rule.count;
     }
     device_copy(filler->input->dev, filler->boundaries, boundaries, used * sizeof *boundaries);
-    device_copy(filler->input->dev, filler->rules, rules, rule_count(filler->data) * sizeof *rules);
+    device_copy(filler->input->dev, filler->rules, rules, rule_count(filler) * sizeof *rules);
 }
 
 static stave_status send_rules(shard_filler *filler) {
-    const int64_t columns = rule_count(filler->data);
+    const int64_t columns = rule_count(filler);
     int64_t count = 0;
     for (int64_t c = 0; c < columns; c++)
         count += shard_rule(filler->data, column_of_rule(filler->data, c)).count;
@@ -211,6 +218,9 @@ static void bin_chunk(void *context, value_chunk chunk) {
             ops->pack(dev, chunk, filler->rules + data->columns + strip * STRIP_COLUMNS,
                       strips_of(&data->two_bit, strip, end), filler->missing);
     }
+    if (filler->lists_on_device)
+        ops->count_entries(dev, chunk, filler->rules + first_entry_rule(data), data->by_entry,
+                           filler->entries.cells, filler->missing);
 }
 
 static stave_status fill_from_bed(const shard_filler *filler) {
@@ -232,7 +242,8 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
     TRY(choose_slots(filler));
     TRY(send_rules(filler));
     if (data->by_entry.columns)
-        TRY(entry_list_open(&filler->entries, data, filler->places, filler->columns));
+        TRY(entry_list_open(&filler->entries, data, filler->places, filler->columns,
+                            filler->lists_on_device));
     data->by_row = (bin_matrix){NULL, binning_for(dev)->row_stride(data->columns), 1};
     TRY(DEVICE_ALLOCATE(dev, data, data->by_row.cells, data->rows * data->by_row.row_stride));
     data->two_bit.rows = data->rows;
@@ -241,11 +252,9 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
     device_zero(dev, filler->missing, sizeof *filler->missing);
 
     const selection cells = {filler->selected, filler->selected_count, NULL, data->rows};
-    const chunk_handler handler = {filler->width,
-                                   !data->by_entry.columns                   ? NULL
-                                   : filler->width == filler->selected_count ? read_dense
-                                                                             : read_sparse,
-                                   rule_count(data) ? bin_chunk : NULL, filler};
+    chunk_handler handler = {filler->width, NULL, rule_count(filler) ? bin_chunk : NULL, filler};
+    if (data->by_entry.columns && !filler->lists_on_device)
+        handler.read = filler->width == filler->selected_count ? read_dense : read_sparse;
     if (filler->replay)
         stream_replay(filler->input, 0, bin_chunk, filler);
     else
@@ -260,8 +269,11 @@ static stave_status fill(shard_filler *filler, const int32_t *found) {
 }
 
 stave_status shard_fill(value_stream *input, const int32_t *found, shard *data) {
-    shard_filler filler = {
-        .input = input, .data = data, .replay = input->cached && !data->by_entry.columns};
+    shard_filler filler = {.input = input, .data = data};
+    filler.lists_on_device =
+        !input->source->sparse &&
+        entry_list_device_bytes(input->dev, data->rows, data->by_entry.columns);
+    filler.replay = input->cached && (!data->by_entry.columns || filler.lists_on_device);
     const stave_status status = fill(&filler, found);
     device_release(input->dev, &filler);
     entry_list_close(&filler.entries);

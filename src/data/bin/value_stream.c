@@ -4,8 +4,10 @@
 #include "data/table/batch/gather.h"
 
 enum { CHUNK_CELLS = 4 << 20, CHUNK_ROWS = 1 << 20 }; // at most
-// Pinning memory costs far more than filling it, so a small table goes in this many small chunks.
-enum { LEAST_CHUNKS = 64, LEAST_CHUNK_CELLS = 1 << 19 };
+// A smaller table still goes in several chunks: on the CPU to save memory, and on a GPU so that one
+// is filled while another is copied. A GPU's chunks are few and large, because it copies at half
+// its rate from one that is small enough to stay in the cores' own caches.
+enum { LEAST_CPU_CHUNKS = 64, LEAST_GPU_CHUNKS = 4, LEAST_CHUNK_CELLS = 1 << 19 };
 // A table's values are cached if they take at most an eighth of a GPU's free memory, or on the CPU
 // at most this many bytes. That limit does not grow with the machine, because ranks and other
 // programs share host memory and a larger cache would only save one more read.
@@ -18,11 +20,16 @@ typedef struct {
     int64_t first, filled; // of the chunk being filled
 } chunk_writer;
 
+int64_t stream_chunk_cells(const device *dev, int64_t cells) {
+    const int64_t chunks = dev->kind == DEVICE_CUDA ? LEAST_GPU_CHUNKS : LEAST_CPU_CHUNKS;
+    return clamp_i64(cells / chunks, LEAST_CHUNK_CELLS, CHUNK_CELLS);
+}
+
 stave_status stream_open(value_stream *input, table *source) {
     const int64_t held = table_readable_columns(source);
     *input = (value_stream){.source = source, .dev = comm_device(source->ranks)};
     const int64_t all = source->rows * held;
-    const int64_t cells = clamp_i64(all / LEAST_CHUNKS, LEAST_CHUNK_CELLS, CHUNK_CELLS);
+    const int64_t cells = stream_chunk_cells(input->dev, all);
     input->cells = clamp_i64(cells, held, all);
     return stage_open(&input->buffers, input->dev, input->cells * (int64_t)sizeof(float));
 }
@@ -82,8 +89,10 @@ stave_status stream_scan(value_stream *input, const selection *cells,
     chunk_writer writer = {.buffers = &input->buffers, .handler = handler, .capacity = CHUNK_ROWS};
     if (handler->width) writer.capacity = min_i64(CHUNK_ROWS, input->cells / handler->width);
     table_allow_device_views(input->source, !handler->read);
+    table_allow_word_views(input->source, true);
     const stave_status status = table_scan(input->source, cells, write_batch, &writer);
     table_allow_device_views(input->source, false);
+    table_allow_word_views(input->source, false);
     TRY(status);
     send_chunk(&writer);
     return STAVE_OK;

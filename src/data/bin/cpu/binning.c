@@ -266,5 +266,5 @@ static void add_distinct(device *dev, value_chunk chunk, distinct_values seen) {
                  &(distinct_loop){chunk, seen});
 }
 
-const binning_ops binning_cpu = {row_stride, collect, find_cuts,   bin,
-                                 transpose,  pack,    add_distinct};
+const binning_ops binning_cpu = {row_stride, collect,      find_cuts, bin, transpose,
+                                 pack,       add_distinct, NULL,      NULL};

@@ -188,5 +188,54 @@ static void add_distinct(device *dev, value_chunk chunk, distinct_values seen) {
     launch(dev, "finding distinct values", distinct_kernel, {grid, {WARP, WARPS}}, chunk, seen);
 }
 
-const binning_ops binning_cuda = {gpu_row_stride, collect, find_cuts,   bin,
-                                  transpose,      pack,    add_distinct};
+// A warp takes a row, and a lane one of every 32 columns.
+static __global__ void count_entries_kernel(value_chunk chunk, const byte_rule *rules,
+                                            entry_matrix matrix, unlisted_bins cells,
+                                            int64_t *missing) {
+    const int64_t r = int64_t(blockIdx.x) * WARPS + threadIdx.y, row = chunk.first + r;
+    if (r >= chunk.rows) return;
+    uint32_t count = 0;
+    bool any = false;
+    for (int64_t c = threadIdx.x; c < matrix.columns; c += WARP) {
+        const byte_rule column = rules[c];
+        const int32_t cell = bin_of(column.rule, chunk.values[r * chunk.width + column.source]);
+        cells.bins[row * matrix.columns + c] = uint16_t(cell);
+        count += cell != matrix.common_bin[c];
+        any |= cell == MISSING_BIN;
+    }
+    count = sum_over_lanes(ALL_LANES, count);
+    if (!threadIdx.x) cells.counts[row] = count;
+    if (any && !*missing) *missing = 1;
+}
+
+static void count_entries(device *dev, value_chunk chunk, const byte_rule *rules,
+                          entry_matrix matrix, unlisted_bins cells, int64_t *missing) {
+    launch(dev, "counting entries", count_entries_kernel,
+           {blocks_for(chunk.rows, WARPS), {WARP, WARPS}}, chunk, rules, matrix, cells, missing);
+}
+
+// A warp takes a row, 32 columns at a time. The lanes that have an entry write side by side.
+static __global__ void list_entries_kernel(const uint16_t *bins, int64_t rows, entry_matrix matrix,
+                                           uint32_t *entries) {
+    const int64_t row = int64_t(blockIdx.x) * WARPS + threadIdx.y;
+    if (row >= rows) return;
+    int64_t next = matrix.row_start[row];
+    for (int64_t left = 0; left < matrix.columns; left += WARP) {
+        const int64_t c = left + threadIdx.x;
+        const uint32_t cell = c < matrix.columns ? bins[row * matrix.columns + c] : 0;
+        const bool listed = c < matrix.columns && cell != matrix.common_bin[c];
+        const unsigned lanes = __ballot_sync(ALL_LANES, listed);
+        if (listed)
+            entries[next + __popc(lanes & ((1U << threadIdx.x) - 1))] = matrix.bin_start[c] + cell;
+        next += __popc(lanes);
+    }
+}
+
+static void list_entries(device *dev, const uint16_t *bins, int64_t rows, entry_matrix matrix,
+                         uint32_t *entries) {
+    launch(dev, "listing entries", list_entries_kernel, {blocks_for(rows, WARPS), {WARP, WARPS}},
+           bins, rows, matrix, entries);
+}
+
+const binning_ops binning_cuda = {gpu_row_stride, collect,       find_cuts,   bin, transpose, pack,
+                                  add_distinct,   count_entries, list_entries};
