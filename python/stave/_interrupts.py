@@ -5,6 +5,7 @@ that a callback raises. The library therefore calls back into Python from time t
 exception is saved and raised after the call has returned.
 """
 
+import _signal
 import ctypes
 import signal
 import threading
@@ -50,19 +51,20 @@ def held_interrupts(number: int = signal.SIGINT) -> Iterator[None]:
 
     Otherwise it could be raised inside a callback, or halfway through a collective operation.
     """
-    before = signal.getsignal(number)
+    # `signal` would try to make an enum of each handler, which takes longer than a small round.
+    before = _signal.getsignal(number)
     is_held = isinstance(before, _HeldSignal) and before.holds
     if not _on_main_thread() or not callable(before) or is_held:
         yield
         return
     _held.append(held := _HeldSignal(number, before))
     try:
-        signal.signal(number, held)
+        _signal.signal(number, held)
         yield
     finally:
         _held.remove(held)
-        if signal.getsignal(number) is held:  # the handler may have set another
-            signal.signal(number, before)
+        if _signal.getsignal(number) is held:  # the handler may have set another
+            _signal.signal(number, before)
         held.deliver()
 
 

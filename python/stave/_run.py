@@ -1,7 +1,6 @@
 """Runs a trainer's rounds, and between them the caller's metrics and callbacks."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._dataset import Dataset, as_dataset, kind_of
@@ -32,12 +31,29 @@ class EvalResult(NamedTuple):
         return False
 
 
+class _Layout(NamedTuple):
+    """Where each metric is among a round's values, by set and then by name."""
+
+    recorded: dict[str, dict[str, int]]  # under the history's names
+    scored: dict[str, dict[str, int]]  # under the log's
+    higher_is_better: list[bool]  # of each value
+
+
+def _named(places: dict[str, dict[str, int]], values: list[float]) -> dict[str, dict[str, float]]:
+    return {rows: {name: values[at] for name, at in own.items()} for rows, own in places.items()}
+
+
+def _append(history: History, places: dict[str, dict[str, int]], values: list[float]) -> None:
+    for rows, own in places.items():
+        curves = history.setdefault(rows, {})
+        for name, at in own.items():
+            curves.setdefault(name, []).append(values[at])
+
+
 class Run:
     """A training in progress, which callbacks get as their `model`.
 
-    scores: the latest round's metrics, by the names that the caller gave to the sets and the
-        metrics. The training set is among them only if there is no validation set.
-    log: the values of those metrics after every round.
+    log: the values of the metrics in `scores` after every round.
     history: the same for all sets, under Stave's names for the metrics.
     """
 
@@ -48,18 +64,36 @@ class Run:
         self._spellings = typed_spellings(options.given.get("metric", ""))
         self._first_round = request.init_model.rounds if request.init_model else 0
         self._watched: tuple[str, str] | None = None
-        self._rounds: list[dict[str, dict[str, float]]] = []  # the values of each round's scores
+        self._layout: _Layout | None = None  # None once the sets or the options have changed
+        self._rounds: list[tuple[_Layout, list[float]]] = []
+        self._scores: ByAnyName | None = ByAnyName()  # None until the latest round's are asked for
         self._labelled: dict[int, Dataset] = {}
         self._decides_rounds = False  # whether a callback, not the library, chooses the best round
         self.params = dict(request.options)
         self.planned_rounds = int(float(options.value("rounds")))
         self.kept_rounds = self._first_round
         self.prints = trainer.job.comm is None or trainer.job.comm.rank == 0
-        self.scores = ByAnyName()
         self.log: History = {}
         self.history: History = {}
 
     # ---- For callbacks ----
+
+    @property
+    def scores(self) -> ByAnyName:
+        """The latest round's metrics, by the names that the caller gave to the sets and to them.
+
+        The training set is among them only if there is no validation set.
+        """
+        if self._scores is None:
+            self._scores, (layout, values) = ByAnyName(), self._rounds[-1]
+            for rows, own in layout.scored.items():
+                self._scores[rows] = ByAnyName(
+                    {
+                        name: Score(values[at], layout.higher_is_better[at])
+                        for name, at in own.items()
+                    }
+                )
+        return self._scores
 
     def so_far(self) -> Model:
         """Collective. Returns the model as it is now."""
@@ -79,6 +113,7 @@ class Run:
             changed |= self._options.change(name, new)
             self.params[name] = new
         if changed:
+            self._layout = None
             self._running().set_options(self._options)
 
     reset_parameter = set_param
@@ -89,7 +124,7 @@ class Run:
         if name in self._sets:
             raise InputError(f"there is a validation set named {name} already")
         self._running().add_validation([rows := as_dataset(data)], self._options)
-        self._sets[name] = rows
+        self._sets[name], self._layout = rows, None
 
     def is_training_set(self, name: str) -> bool:
         rows, training = self._sets[name], self._request.data
@@ -137,15 +172,20 @@ class Run:
         progress = Progress(self._first_round, last, self._first_round, 0, {})
         for epoch in range(self.planned_rounds):
             stops = [callback.before_iteration(self, epoch, self.log) for callback in steps]
-            stops += [function(self._with_env(progress, epoch)) for function in early]
+            for function in early:
+                stops.append(function(self._with_env(progress, epoch)))
             if asks_first and any(gather(any(stops))):
                 break
             report = self._trainer.step_with(request.objective)
-            done, progress = bool(report.finished), self._record(report)
+            done, rounds, seconds = report.finished, (report.round, report.rounds), report.seconds
+            layout, values = self._record(report)
             stops = [callback.after_iteration(self, epoch, self.log) for callback in steps]
-            progress = self._with_env(replace(progress, best_round=self.kept_rounds), epoch)
-            stops += [self._asks_to_stop(function, progress) for function in late]
-            if any(gather(done or any(stops))):
+            if functions:
+                metrics = _named(layout.recorded, values)
+                progress = Progress(*rounds, self.kept_rounds, seconds, metrics)
+                self._with_env(progress, epoch)
+                stops += [self._asks_to_stop(function, progress) for function in late]
+            if any(gather(bool(done) or any(stops))):
                 break
         self._model = self._final_model()
         for callback in steps:
@@ -180,44 +220,50 @@ class Run:
         )
         return progress
 
-    def _record(self, report: RoundReport) -> Progress:
+    def _record(self, report: RoundReport) -> tuple[_Layout, list[float]]:
         """Collective. Adds a round's metrics, with the caller's own, to the history and the log."""
-        names = ["train", *self._sets]
-        sets: list[dict[str, Score]] = [{} for _ in names]
-        for metric in report.metrics[: report.metric_count]:
-            sets[metric.set][name := metric.name.decode()] = Score(
-                metric.value, bool(metric.higher_is_better)
-            )
-            if metric.watched:
-                self._watched = names[metric.set], self._spellings.get(name, name)
-        progress = Progress(report.round, report.rounds, report.best_round, report.seconds, {})
+        built_in = report.metrics[: report.metric_count]
+        values = [metric.value for metric in built_in]
         if not self._decides_rounds:
             self.kept_rounds = report.best_round
-        self.scores = ByAnyName()
-        for place, (rows, built_in) in enumerate(zip(names, sets, strict=True)):
-            own = self._own_scores(place)
-            if not place and rows in self._sets:  # a validation set has taken its name
-                continue
+        if self._request.metrics:  # their names may change at any round
+            own = [self._own_scores(place) for place in range(1 + len(self._sets))]
+            values += [score.value for scores in own for score in scores.values()]
+            self._layout = self._lay_out(built_in, own)
+        elif self._layout is None:
+            self._layout = self._lay_out(built_in, [{}] * (1 + len(self._sets)))
+        self._rounds.append((self._layout, values))
+        self._scores = None
+        _append(self.history, self._layout.recorded, values)
+        _append(self.log, self._layout.scored, values)
+        return self._rounds[-1]
+
+    def _lay_out(self, built_in: list[Any], own: list[dict[str, Score]]) -> _Layout:
+        """The library's values come first, and then the caller's, one set after another."""
+        names, layout = ["train", *self._sets], _Layout({}, {}, [])
+        places: list[dict[str, int]] = [{} for _ in names]
+        for at, metric in enumerate(built_in):
+            places[metric.set][name := metric.name.decode()] = at
+            layout.higher_is_better.append(bool(metric.higher_is_better))
+            if metric.watched:
+                self._watched = names[metric.set], self._spellings.get(name, name)
+        for place, rows in enumerate(names):
+            added = {name: at for at, name in enumerate(own[place], len(layout.higher_is_better))}
+            layout.higher_is_better.extend(score.higher_is_better for score in own[place].values())
+            if not (places[place] or added) or (not place and rows in self._sets):
+                continue  # it has no metric, or a validation set has taken its name
             key = f"valid_{place}" if place and self._request.numbers_sets else rows
-            for name, score in (built_in | own).items():
-                progress.metrics.setdefault(key, {})[name] = score.value
-                self.history.setdefault(key, {}).setdefault(name, []).append(score.value)
-            typed = {self._spellings.get(name, name): score for name, score in built_in.items()}
-            if (place or not self._sets) and (typed or own):
-                others = {name: score for name, score in typed.items() if name not in own}
-                self.scores[rows] = ByAnyName(others | own)
-        self._rounds.append({})
-        for rows, scores in self.scores.items():
-            self._rounds[-1][rows] = {name: score.value for name, score in scores.items()}
-            for name, score in scores.items():
-                self.log.setdefault(rows, {}).setdefault(name, []).append(score.value)
-        return progress
+            layout.recorded[key] = places[place] | added
+            if place or not self._sets:
+                typed = {self._spellings.get(name, name): at for name, at in places[place].items()}
+                layout.scored[rows] = {k: at for k, at in typed.items() if k not in added} | added
+        return layout
 
     def _own_scores(self, place: int) -> dict[str, Score]:
         """Collective. Computes the caller's metrics on a set, of which the training set is 0."""
         job, choice = self._trainer.job, self._options.value("train-metric").lower()
         on_training = not self._sets if choice == "auto" else is_true(choice)
-        if not self._request.metrics or not (place or on_training):
+        if not (place or on_training):
             return {}
         if place not in self._labelled:
             rows = [self._request.data, *self._sets.values()][place]
@@ -242,7 +288,7 @@ class Run:
         if self._decides_rounds and self.kept_rounds < model.rounds:
             model = model.slice(0, self.kept_rounds)
         epoch = self.kept_rounds - self._first_round - 1
-        best = self._rounds[epoch] if epoch >= 0 else {}
+        best = _named(self._rounds[epoch][0].scored, self._rounds[epoch][1]) if epoch >= 0 else {}
         last = [(rows, name) for rows, values in best.items() for name in values][-1:]
         scores = [
             best[rows][name]
