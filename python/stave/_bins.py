@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ._arrays import paths_in, to_host
 from ._job import Job, ThreadRank
-from ._library import WHOLE_TABLE, Batch, InputError, Placement, check, library, warn
+from ._library import WHOLE_TABLE, Batch, InputError, library, warn
 from ._options import Options
 from ._threads import RankThreads, open_ranks
 
@@ -128,8 +128,7 @@ class Bins:
         if (comm is not None and comm != self._comm) or ranks not in (None, len(self._jobs)):
             raise InputError("the Dataset was binned on other ranks; give comm or ranks to bin()")
         refuse_parties(options)
-        place, rank = Placement(), library.stave_job_rank(self._jobs[0])
-        check(library.stave_job_placement(self._jobs[0], rank, ctypes.byref(place)))
+        place = self._jobs[0].placement()
         device = options.value("device").lower().replace("gpu", "cuda")
         if device not in ("auto", place.device.decode()):
             raise InputError(

@@ -15,6 +15,7 @@ from ._arrays import Cells, cells_of, floats, is_arrow, is_frame, paths_in
 from ._arrow import without_index
 from ._binning import FEATURE_FIELDS, BinningMethods
 from ._bins import Bins
+from ._copying import long_floats
 from ._frames import frame_cells
 from ._integers import restore_digits
 from ._job import Job, ThreadRank
@@ -273,7 +274,7 @@ def _open_array(
 
     def with_words(found: Cells | None) -> Cells:
         if found is None:
-            found = frame_cells(data, declared, has_words)
+            found = frame_cells(data, declared, has_words, job.threads)
         else:
             found.categorical = declared
             restore_digits(found, data, set(declared), has_words)
@@ -331,7 +332,7 @@ def _set_labels(job: Job, table: c_void_p, rows: Dataset) -> None:
         and any(isinstance(label, str | bytes) for label in labels)
     )
     if not any(_among_sharers(job, words)):
-        numbers = None if labels is None else floats(labels)
+        numbers = None if labels is None else long_floats(labels, job.threads)
         _pass(job, library.stave_table_set_labels, table, numbers, np.float64)
         return
     pointers = None
@@ -415,7 +416,9 @@ def set_row_fields(job: Job, table: c_void_p, rows: Dataset) -> None:
             for name in ("label", "weight", "margin", "id", *SURVIVAL_FIELDS)
         },
     )
-    weight = None if rows.weight is None else floats(vector(rows.weight, "weight"))
+    weight = (
+        None if rows.weight is None else long_floats(vector(rows.weight, "weight"), job.threads)
+    )
     group = None if rows.group is None else group_sizes(rows.group)
     margin = None if rows.margin is None else floats(rows.margin)
     margin = None if margin is None else margin.reshape(len(margin), -1)

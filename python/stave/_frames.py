@@ -2,17 +2,19 @@
 
 import datetime
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Cells, dense_cells, floats
+from ._copying import copy_arrays
 from ._integers import FLOAT32_INTEGERS, HasWords, as_words
 from ._library import InputError
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 TIMES = ("datetime64", "datetime", "date", "time")
+PENDING_CELLS = 1 << 25  # of the columns that wait to be copied together, which may be temporary
 ROWS_PER_WORD = 64  # passing one string to the library costs about as much as factorizing these
 
 
@@ -95,14 +97,21 @@ def _read_column(
     return codes, _words(values)
 
 
-def frame_cells(frame: Any, declared: Sequence[int], has_words: HasWords) -> Cells:
+def frame_cells(
+    frame: Any, declared: Sequence[int], has_words: HasWords, threads: Callable[[], int]
+) -> Cells:
     """Converts a frame. Columns at the positions `declared` are categorical whatever their type."""
     dtype = np.float32 if all(_fits_float32(t, len(frame)) for t in frame.dtypes) else np.float64
     cells = dense_cells(np.empty(frame.shape, dtype, order="F"))
     (values,), listed = cells.arrays, set(declared)
+    pending = []
     for c, (name, column) in enumerate(frame.items()):
         categorical = c in listed or column.dtype.name == "category"
-        values[:, c], words = _read_column(name, column, categorical, has_words(c), dtype)
+        numbers, words = _read_column(name, column, categorical, has_words(c), dtype)
+        pending.append((values[:, c], numbers))
+        if len(pending) * len(values) >= PENDING_CELLS or c + 1 == values.shape[1]:
+            copy_arrays(pending, threads)
+            pending.clear()
         if words is not None:
             cells.words[c] = words
         elif categorical:

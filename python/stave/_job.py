@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ._interrupts import call_interruptibly, held_interrupts
-from ._library import ERROR_CALLER, WarningReceiver, check, library, warn
+from ._library import ERROR_CALLER, Placement, WarningReceiver, check, library, warn
 from ._links import log_links
 from ._options import Options
 
@@ -67,6 +67,15 @@ class Job(ExitStack):
             self.close()
             raise
         library.stave_job_on_warning(self, self._receiver, None)
+
+    def placement(self) -> Placement:
+        """Says where this rank runs."""
+        place, rank = Placement(), library.stave_job_rank(self)
+        check(library.stave_job_placement(self, rank, ctypes.byref(place)))
+        return place
+
+    def threads(self) -> int:
+        return int(self.placement().threads)
 
     def borrowed(self) -> "Job":
         """Returns the same job for a `with` block that frees only what it made, and not the job."""

@@ -168,3 +168,24 @@ def test_arrow_memory_is_given_back_and_a_streams_failure_is_shown():
 def test_a_table_that_cannot_be_used_is_refused_with_the_cause(rows, message):
     with pytest.raises(ValueError, match=message):
         stave.train(FEW, rows)
+
+
+def refuse_thread(_):
+    raise RuntimeError("can't start new thread")
+
+
+@pytest.mark.parametrize(("threads", "refused"), [(2, False), (7, False), (7, True)])
+def test_frames_and_labels_that_threads_convert_give_the_same_model(threads, refused, monkeypatch):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.random((1001, 3), np.float32)).add_prefix("x")
+    x["words"] = pd.Categorical.from_codes(random.integers(-1, 3, len(x)), ["a", "b", "c"])
+    x["empty"] = pd.Series(None, x.index, "string")
+    label = (x["x0"] * 9).astype(int) + x["words"].cat.codes
+    data = Dataset(x, label, weight=random.random(len(x), np.float32))
+    options = {"rounds": 3, "threads": threads}
+    expected = stave.train(options, data).predict(x)
+    monkeypatch.setattr("stave._copying.THREAD_BYTES", 100)
+    monkeypatch.setattr("stave._frames.PENDING_CELLS", 3 * len(x))
+    if refused:
+        monkeypatch.setattr("threading.Thread.start", refuse_thread)
+    assert np.array_equal(stave.train(options, data).predict(x), expected)
