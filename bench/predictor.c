@@ -24,13 +24,15 @@ static forest *full_trees(void) {
     return model;
 }
 
-static void descend_by_bits(const predictor *scorer, const descent *down, double *out) {
-    device_zero(scorer->dev, down->at, down->pairs * sizeof *down->at);
-    for (int level = 0; level < DEPTH; level++) {
-        scorer->ops->answer(scorer->dev, &scorer->layout, down);
-        scorer->ops->descend(scorer->dev, &scorer->layout, down);
+// `bits` has room for two levels' vectors.
+static void descend_by_bits(const predictor *scorer, descent down, uint64_t *bits, double *out) {
+    for (int64_t level = 0; level < DEPTH; level++) {
+        down.bits = bits + level % 2 * 2 * down.words;
+        device_zero(scorer->dev, down.bits, 2 * down.words * sizeof *bits);
+        scorer->ops->descend(scorer->dev, &scorer->layout, &down);
+        down.answered = down.bits;
     }
-    scorer->ops->collect(scorer->dev, &scorer->layout, down, RESULT_MARGINS, out);
+    scorer->ops->collect(scorer->dev, &scorer->layout, &down, RESULT_MARGINS, out);
 }
 
 static void time_prediction(comm *job, int64_t rows) {
@@ -42,15 +44,26 @@ static void time_prediction(comm *job, int64_t rows) {
     descent down = {rows, rows * TREES, divide_up(rows * TREES, 64),
                     .cells = {NULL, rows, COLUMNS, 1, STAVE_FLOAT32, .compacted = true}};
     double *out, fused, by_bits;
+    uint64_t *bits;
     must(DEVICE_UPLOAD(dev, dev, down.cells.values, values, rows * COLUMNS));
-    must(DEVICE_ALLOCATE(dev, dev, down.at, down.pairs));
-    must(DEVICE_ALLOCATE(dev, dev, down.bits, 2 * down.words));
-    must(DEVICE_ALLOCATE(dev, dev, down.moved, 1));
+    must(DEVICE_ALLOCATE(dev, dev, down.forks, down.pairs));
+    must(DEVICE_ALLOCATE(dev, dev, bits, 4 * down.words));
     must(DEVICE_ALLOCATE(dev, dev, out, rows));
     TIME(fused, dev, scoring_queue(scorer, &down.cells, STAVE_OUTPUT_MARGIN, false, out));
-    TIME(by_bits, dev, descend_by_bits(scorer, &down, out));
+    TIME(by_bits, dev, descend_by_bits(scorer, down, bits, out));
     printf("%lld rows, %d trees of depth %d: fused %.2f ms, bit vectors %.2f ms\n", (long long)rows,
            TREES, DEPTH, fused * 1e3, by_bits * 1e3);
+    for (int v = 0; getenv("STAVE_SWEEP") && v < 16; v++) {
+        setenv("STAVE_SHORT", v & 1 ? "0" : "1", 1);
+        setenv("STAVE_STAGED", v & 2 ? "0" : "1", 1);
+        setenv("STAVE_WAVES", (const char *[]){"2", "4", "8", "16"}[v / 4], 1);
+        TIME(by_bits, dev, descend_by_bits(scorer, down, bits, out));
+        descent last = down;
+        last.answered = bits + 2 * down.words;
+        TIME(fused, dev, scorer->ops->collect(dev, &scorer->layout, &last, RESULT_MARGINS, out));
+        printf("short %d staged %d waves %s: %.3f, collect %.3f\n", !(v & 1), !(v & 2), getenv("STAVE_WAVES"), by_bits * 1e3, fused * 1e3);
+    }
+    if (getenv("STAVE_SWEEP")) exit(0);
     device_release(dev, dev);
     predictor_free(scorer);
     forest_free(model);

@@ -129,6 +129,11 @@ def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
     return sys.modules["cupy"].empty(shape, dtype)
 
 
+def gpu_address(array: Any) -> int:
+    """Returns the address of the first cell of an array on a GPU, without waiting for anything."""
+    return int(array.data_ptr() if hasattr(array, "data_ptr") else array.data.ptr)
+
+
 def address(array: Any) -> int:
     """Returns the address of the array's first cell.
 
@@ -138,9 +143,9 @@ def address(array: Any) -> int:
         return int(array.ctypes.data)
     if is_instance(array, "torch", "Tensor"):
         sys.modules["torch"].cuda.synchronize(array.device)
-        return int(array.data_ptr())
-    array.device.synchronize()
-    return int(array.data.ptr)
+    else:
+        array.device.synchronize()
+    return gpu_address(array)
 
 
 def doubles(value: Any) -> Any:

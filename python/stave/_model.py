@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import on_gpu
 from ._dataset import as_dataset
 from ._explain import explanation
 from ._interrupts import is_inside_call
@@ -269,9 +270,9 @@ class Model(BoosterMethods):
         """
         output, repeated = "value" if output is None else output, self._repeated
         reuses = comm is None and not is_inside_call()  # the outer call may hold the predictor
-        plain = type(data) is np.ndarray and reuses and not keywords
+        plain = (type(data) is np.ndarray or on_gpu(data)) and reuses and not keywords
         call = _call_key(output, options) if plain else None
-        if call in repeated and (out := repeated[call].score_few(data, output)) is not None:
+        if call in repeated and (out := repeated[call].score_directly(data, output)) is not None:
             return out
         self._check_loaded()
         rows = as_dataset(data)

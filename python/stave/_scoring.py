@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import TYPES, address, cells_of, empty_beside, is_frame, on_gpu
+from ._arrays import TYPES, address, cells_of, empty_beside, gpu_address, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, missing_number, open_table
 from ._integers import columns_past_float64
 from ._job import Job
@@ -48,6 +48,17 @@ def shape_results(out: Any, output: str, outputs: int) -> Any:
     return out if outputs == 1 else out.reshape(len(out), outputs, out.shape[1] // outputs)
 
 
+def _few_rows(array: NDArray[Any]) -> Batch | None:
+    """Describes a small array of two dimensions, if the library can read it as it is."""
+    kind = TYPES.get(array.dtype)
+    if kind is None or not array.flags.aligned:
+        return None
+    (rows, columns), (down, across), size = array.shape, array.strides, array.itemsize
+    if not 0 < rows <= FEW_ROWS or not across or down % size or across % size:
+        return None
+    return Batch(array.ctypes.data, rows, columns, down // size, across // size, kind)
+
+
 class Scorer:
     """Wraps the C library's predictor. Any thread may use it, and the job frees it."""
 
@@ -58,23 +69,28 @@ class Scorer:
         self._collective = threading.Lock()
         self.outputs = library.stave_model_outputs(model.handle)
 
-    def score_few(self, array: NDArray[Any], output: str) -> Any:
-        """Scores a few rows in one call into the library, with none of the set-up of `score`.
+    def score_directly(self, array: Any, output: str) -> Any:
+        """Scores an array in one call into the library, with none of the set-up of `score`.
 
-        Returns None unless the library can read the array as it is.
+        That call cannot be interrupted. So this returns None unless the array is on a GPU, or has a
+        few rows that the library can read as they are.
         """
-        kind = TYPES.get(array.dtype)
-        if kind is None or array.ndim != 2 or not array.flags.aligned or output == "contrib":
+        if array.ndim != 2 or output == "contrib":
             return None
-        (rows, columns), (down, across), size = array.shape, array.strides, array.itemsize
-        if not 0 < rows <= FEW_ROWS or not across or down % size or across % size:
-            return None
-        if output == "leaf":
-            out = np.empty((rows, library.stave_model_trees(self._model.handle)), np.int32)
+        rows, is_leaf = array.shape[0], output == "leaf"
+        width = library.stave_model_trees(self._model.handle) if is_leaf else self.outputs
+        shape = (rows,) if width == 1 and not is_leaf else (rows, width)
+        dtype = "int32" if is_leaf else "float64"
+        if type(array) is np.ndarray:
+            if (batch := _few_rows(array)) is None:
+                return None
+            out = np.empty(shape, dtype)
+            results = out.ctypes.data
         else:
-            out = np.empty(rows if self.outputs == 1 else (rows, self.outputs))
-        batch = Batch(array.ctypes.data, rows, columns, down // size, across // size, kind)
-        arguments = ctypes.byref(batch), OUTPUTS.index(output), out.ctypes.data
+            out = empty_beside(array, shape, dtype)
+            cells = cells_of(array)  # waits for the GPU, so also for any earlier use of `out`
+            batch, results = cells.batch, gpu_address(out)
+        arguments = ctypes.byref(batch), OUTPUTS.index(output), results
         check(library.stave_predict_batch(self._predictor, *arguments))
         self._job.show_warnings()
         return out

@@ -9,8 +9,9 @@
 #include "model/exchange.h"
 #include "predict/feature_reader.h"
 #include "predict/results.h"
+#include "predict/walk.h"
 
-enum { BATCH_PAIRS = 1 << 24 }; // rows times trees; each pair takes 4 bytes and 2 bits
+enum { BATCH_PAIRS = 1 << 24 }; // rows times trees; each pair takes 4 bytes and 4 bits
 // after so many levels, the host checks whether all rows are at leaves
 enum { CHECKED_LEVELS = 16 };
 
@@ -21,7 +22,8 @@ typedef struct {
     int64_t batch_rows;   // the same on every rank
     int64_t done;         // rows of earlier batches
     result_buffer buffer; // on the rank that receives results
-    uint32_t *moved;      // pinned
+    uint64_t *bits[2];    // on the device; the levels take turns
+    uint32_t *at_split, *any_at_split; // on the device, and pinned
 } column_pass;
 
 static bool owns_feature(const table_request *request, int64_t feature) {
@@ -55,12 +57,17 @@ static stave_status prepare(column_pass *pass) {
                                       BATCH_PAIRS / max_i64(trees, 1));
     pass->batch_rows = max_i64(1, min_i64(most_rows, request->data->rows));
     TRY(comm_min_host(scorer->ranks, &pass->batch_rows, 1));
+    if (scorer->layout.largest_tree > DESCENT_MAX_NODES)
+        return FAIL(STAVE_ERROR_INPUT,
+                    "the model has a tree of more than %d nodes, which is the limit when the "
+                    "ranks divide the columns", DESCENT_MAX_NODES);
     const int64_t pairs = pass->batch_rows * trees;
     TRY(scoring_open_buffers(scorer, request->output));
-    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.at, pairs));
-    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.bits, 2 * divide_up(pairs, 64)));
-    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.moved, 1));
-    TRY(PINNED_ALLOCATE(scorer->dev, pass, pass->moved, 1));
+    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.forks, pairs));
+    for (int i = 0; i < 2; i++)
+        TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->bits[i], 2 * divide_up(pairs, 64)));
+    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->at_split, 1));
+    TRY(PINNED_ALLOCATE(scorer->dev, pass, pass->any_at_split, 1));
     if (predictor_receives(scorer))
         TRY(results_open(&pass->buffer, request, pass->batch_rows, pass->batch_rows));
     return open_owned_features(pass, sparse);
@@ -70,20 +77,23 @@ static stave_status prepare(column_pass *pass) {
 static stave_status descend_to_leaves(column_pass *pass) {
     const predictor *scorer = pass->request->scorer;
     device *dev = scorer->dev;
-    const descent *down = &pass->batch;
+    descent *down = &pass->batch;
     const exchange_ops *exchange = exchange_of(scorer->ranks);
-    device_zero(dev, down->at, (size_t)down->pairs * sizeof *down->at);
+    down->answered = NULL;
     for (int64_t level = 1; level <= scorer->layout.depth; level++) {
-        const bool checked = level % CHECKED_LEVELS == 0;
+        down->bits = pass->bits[level % 2];
+        down->at_split = level % CHECKED_LEVELS ? NULL : pass->at_split;
         exchange->begin(scorer->ranks, down->bits, 2 * down->words);
-        scorer->ops->answer(dev, &scorer->layout, down);
-        TRY(exchange->route_rows(scorer->ranks));
-        if (checked) device_zero(dev, down->moved, sizeof *down->moved);
+        if (comm_size(scorer->ranks) == 1) // with no sum to make, begin() clears nothing
+            device_zero(dev, down->bits, 2 * (size_t)down->words * sizeof *down->bits);
+        if (down->at_split) device_zero(dev, down->at_split, sizeof *down->at_split);
         scorer->ops->descend(dev, &scorer->layout, down);
-        if (!checked) continue;
-        device_copy(dev, pass->moved, down->moved, sizeof *down->moved);
+        TRY(exchange->route_rows(scorer->ranks));
+        down->answered = down->bits;
+        if (!down->at_split) continue;
+        device_copy(dev, pass->any_at_split, down->at_split, sizeof *down->at_split);
         TRY(comm_wait(scorer->ranks));
-        if (!*pass->moved) break;
+        if (!*pass->any_at_split) break;
     }
     return STAVE_OK;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "predict/packed/packed.h"
 
 // The layout's arrays on the host, and what is needed to fill them.
 typedef struct {
@@ -13,8 +14,7 @@ typedef struct {
     int32_t *leaf_number;
     tree_chunk *chunks;
     full_node *nodes;
-    packed_node *packed;
-    int64_t node_count, largest_tree;
+    int64_t node_count;
     uint32_t *records;
     float *categories;
     int64_t *first_category; // by feature
@@ -98,7 +98,6 @@ static int32_t append_tree(const forest *model, int64_t tree, host_layout *host)
         if (forest_splits_by_set(model, node)) append_set(model, node, host, to);
         depth[node->left] = depth[node->left + 1] = depth[i] + 1;
     }
-    host->largest_tree = max_i64(host->largest_tree, count);
     return host->tree_depth[tree] = deepest;
 }
 
@@ -115,17 +114,16 @@ static void append_chunk(const forest *model, int64_t output, int64_t index, hos
         const int32_t depth = append_tree(model, tree, host);
         chunk->depth = max_i64(chunk->depth, depth);
         layout->steps += depth;
+        layout->largest_tree = max_i64(layout->largest_tree, host->node_count - chunk->root[j]);
     }
-    chunk->end = host->node_count = round_up(host->node_count, 2);
     layout->depth = max_i64(layout->depth, chunk->depth);
-    layout->largest_chunk = max_i64(layout->largest_chunk, chunk->end - chunk->root[0]);
 }
 
 static stave_status lay_out_trees(const forest *model, host_layout *host, forest_layout *layout) {
     layout->output_chunks = divide_up(model->trees, model->outputs * CHUNK_TREES);
     const int64_t chunks = layout->output_chunks * model->outputs;
     const int64_t nodes = model->tree_start[model->trees];
-    const int64_t room = nodes + chunks * (CHUNK_TREES + 1);
+    const int64_t room = nodes + chunks * CHUNK_TREES;
     TRY(ALLOCATE(host->node_depth, nodes));
     TRY(ALLOCATE(host->tree_depth, model->trees));
     TRY(ALLOCATE(host->map->root, model->trees));
@@ -138,18 +136,6 @@ static stave_status lay_out_trees(const forest *model, host_layout *host, forest
 }
 
 #define UPLOAD(field, items, count) DEVICE_UPLOAD(dev, layout, layout->field, items, count)
-
-static stave_status upload_packed(device *dev, host_layout *host, forest_layout *layout) {
-    TRY(ALLOCATE(host->packed, host->node_count));
-    for (int64_t i = 0; i < host->node_count; i++) {
-        const full_node node = host->nodes[i];
-        const uint32_t feature = (uint32_t)(is_leaf(node) ? layout->features : feature_of(node)) |
-                                 (node.feature & FULL_SET_FLAG ? PACKED_SET_FLAG : 0);
-        host->packed[i] = (packed_node){is_leaf(node) ? node.value : node.threshold,
-                                        node.link << PACKED_FEATURE_BITS | feature};
-    }
-    return UPLOAD(packed, host->packed, host->node_count);
-}
 
 static stave_status build(device *dev, const forest *model, host_layout *host,
                           forest_layout *layout) {
@@ -175,16 +161,14 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
     TRY(UPLOAD(tree_depth, host->tree_depth, model->trees));
     TRY(UPLOAD(chunks, host->chunks, layout->output_chunks * model->outputs));
     TRY(UPLOAD(nodes, host->nodes, host->node_count));
-    if (dev->kind == DEVICE_CUDA && layout->features <= PACKED_MAX_FEATURES &&
-        host->largest_tree <= PACKED_MAX_NODES)
-        TRY(upload_packed(dev, host, layout));
+    if (dev->kind == DEVICE_CUDA) TRY(pack_forest(dev, model, host->chunks, host->nodes, layout));
     return device_wait(dev);
 }
 
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
                           used_features *map) {
     *layout = (forest_layout){
-        .link = forest_link(model), .outputs = model->outputs, .trees = model->trees};
+        .link = forest_link(model), .outputs = model->outputs, .trees = model->trees, .largest_tree = 1};
     host_layout host = {.map = map};
     const stave_status status = build(dev, model, &host, layout);
     free(host.records);
@@ -195,7 +179,6 @@ stave_status layout_build(device *dev, const forest *model, forest_layout *layou
     free(host.leaf_number);
     free(host.chunks);
     free(host.nodes);
-    free(host.packed);
     return status;
 }
 

@@ -27,27 +27,20 @@ typedef struct __attribute__((aligned(16))) {
     };
 } full_node;
 
-// A node of half the size, for forests within the limits below. A leaf reads the feature after the
-// last one, which the kernel fills with NaN, so it can keep its value in place of a threshold.
-typedef struct __attribute__((aligned(8))) {
-    float number;
-    uint32_t link; // the full node's link, then PACKED_FEATURE_BITS of feature and flag
-} packed_node;
-
-enum {
-    PACKED_FEATURE_BITS = 16,
-    PACKED_SET_FLAG = 1 << (PACKED_FEATURE_BITS - 1),
-    PACKED_MAX_FEATURES = PACKED_SET_FLAG - 1,
-    PACKED_MAX_NODES = 1 << (31 - PACKED_FEATURE_BITS), // of a tree
-};
-
 // A chunk is CHUNK_TREES consecutive trees of one output, with their nodes end to end. An output's
 // last chunk is filled up with trees that are a single leaf of -0, which changes no sum.
 typedef struct {
     int64_t root[CHUNK_TREES];
-    int64_t end;   // root[0] and this are even, so packed nodes can be copied in pairs
     int64_t depth; // of the deepest tree
 } tree_chunk;
+
+// The same chunks in smaller nodes, as packed/packed.h describes them.
+typedef struct {
+    const struct packed_chunk *chunks; // and one more, which starts where the last one ends
+    const struct packed_node *nodes;
+    const int32_t *tree_index; // each node's index in the model's tree
+    int64_t largest_chunk;     // in nodes
+} packed_forest;
 
 // A categorical split's record is these two words, and then the bits of its set.
 enum { SET_CATEGORY_COUNT, SET_FIRST_CATEGORY, SET_BITS };
@@ -65,14 +58,14 @@ typedef struct {
     int64_t depth;         // of the deepest tree
     int64_t steps;         // the sum of the trees' depths
     int64_t output_chunks; // chunks for each output
-    int64_t largest_chunk; // in nodes
+    int64_t largest_tree;  // in nodes, and at least 1
     const double *base_margin;
     const int32_t *feature_column; // ascending
     const int64_t *root;           // of each tree, in the model's order
     const int32_t *tree_depth;
     const tree_chunk *chunks; // output 0's, then output 1's, and so on
     const full_node *nodes;
-    const packed_node *packed; // indexed as `nodes`; NULL on the CPU or past the limits
+    packed_forest packed; // all zeros on the CPU, or past its limits
     set_tables sets;
     // For a model from XGBoost or LightGBM: how that library reads each feature, and its numbers
     // for the leaves, indexed as `nodes`.

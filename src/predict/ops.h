@@ -43,21 +43,21 @@ typedef enum {
 typedef struct {
     int64_t rows, pairs, words; // words of each bit vector
     cell_view cells;            // this rank's features
-    uint32_t *at;               // each pair's node, within its tree
-    uint64_t *bits;             // the decision vector, then the missing vector
-    uint32_t *moved;            // descend() sets it to 1 if any pair was at a split
+    uint32_t *forks;            // each pair's last node, as fork_of() in walk.h describes it
+    // The last level's vectors, summed over the ranks, or NULL while the pairs are at the roots.
+    const uint64_t *answered;
+    uint64_t *bits;     // this level's decision vector, and then its missing vector
+    uint32_t *at_split; // unless it is NULL, descend() sets it to 1 if any pair comes to a split
 } descent;
 
 typedef struct {
     // Walks every tree for every row. Returns the variant that ran.
     walk_variant (*walk)(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out);
-    // Writes each pair's decision bit and missing bit: zeros unless this rank owns its node's
-    // column.
-    void (*answer)(device *dev, const forest_layout *layout, const descent *batch);
-    // Moves each pair to the child that its bits select.
+    // Moves each pair to the node that the last level's bits select. If this rank owns that node's
+    // column, it sets the pair's decision bit or missing bit in `bits`, which must be all zeros.
     void (*descend)(device *dev, const forest_layout *layout, const descent *batch);
-    // Writes the results of a descent that has reached the leaves.
+    // Writes the results of a descent whose last bits lead to the leaves.
     void (*collect)(device *dev, const forest_layout *layout, const descent *batch,
                     result_kind kind, void *out);
     // Turns margins into values, in place.

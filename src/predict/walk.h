@@ -60,42 +60,29 @@ SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row
     return next_node(node.link, ask_full_node(sets, node, cell));
 }
 
-// The two bits for one pair: zeros, unless this rank owns the column of its node.
-SHARED split_answer answer_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
-    const uint32_t tree = pair / (uint32_t)down->rows, row = pair % (uint32_t)down->rows;
-    const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
-    const cell_view *cells = &down->cells;
-    const int32_t position = is_leaf(node) ? -1 : feature_position(cells, node);
-    const split_answer nothing = {false, false};
-    if (position < 0) return nothing;
-    const float cell = cells->row_start
-                           ? sparse_cell(cells, row, position)
-                           : ((const float *)cells->values)[row * cells->row_stride + position];
-    return ask_full_node(layout->sets, node, cell);
+// All that is kept of a pair's node between levels, so that the node is read only once. A split has
+// its right child times 4, plus 2, plus missing_left. A leaf has its own index times 4.
+SHARED uint32_t fork_of(full_node node) {
+    return node.link / 2 * 4 + (is_leaf(node) ? 0 : 6 | (node.link & 1));
 }
 
-// Moves a pair to the child that its bits select. Returns false if it was at a leaf already.
-SHARED bool descend_pair(const forest_layout *layout, const descent *down, uint32_t pair) {
-    const uint32_t tree = pair / (uint32_t)down->rows;
-    const full_node node = layout->nodes[layout->root[tree] + down->at[pair]];
-    if (is_leaf(node)) return false;
-    const uint64_t *word = down->bits + pair / 64, bit = (uint64_t)1 << pair % 64;
-    const split_answer answer = {(word[0] & bit) != 0, (word[down->words] & bit) != 0};
-    down->at[pair] = next_node(node.link, answer);
-    return true;
+// A tree's largest fork must fit 32 bits.
+enum { DESCENT_MAX_NODES = 1 << 30 };
+
+// The node that a pair's bits lead to. They are the lowest of `left` and `missing`, and a leaf
+// ignores them.
+SHARED uint32_t follow_bits(uint32_t fork, uint32_t left, uint32_t missing) {
+    return fork / 4 - (((fork / 2 & left) | (fork & missing)) & 1);
 }
 
-// Writes a row's result number `item`: a tree's leaf, or an output's margin.
-SHARED void collect_item(const forest_layout *layout, const descent *down, int64_t row,
-                         int64_t item, result_kind kind, void *out) {
-    const uint32_t *at = down->at + row;
-    if (kind == RESULT_LEAVES) {
-        ((int32_t *)out)[row * layout->trees + item] = (int32_t)at[item * down->rows];
-        return;
-    }
-    double *margin = (double *)out + row * layout->outputs + item;
-    double sum = kind == RESULT_ADDED ? *margin : layout->base_margin[item];
-    for (int64_t t = item; t < layout->trees; t += layout->outputs)
-        sum += layout->nodes[layout->root[t] + at[t * down->rows]].value;
-    *margin = sum;
+// The same, with the bits that were last answered.
+SHARED uint32_t follow_fork(const descent *down, uint32_t pair, uint32_t fork) {
+    const uint32_t *lefts = (const uint32_t *)down->answered, *missings = lefts + 2 * down->words;
+    return follow_bits(fork, lefts[pair / 32] >> pair % 32, missings[pair / 32] >> pair % 32);
+}
+
+// A cell of a descent, whose dense cells are row-major.
+SHARED float descent_cell(const cell_view *cells, int64_t row, int32_t position) {
+    return cells->row_start ? sparse_cell(cells, row, position)
+                            : ((const float *)cells->values)[row * cells->row_stride + position];
 }

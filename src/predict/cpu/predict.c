@@ -167,45 +167,61 @@ typedef struct {
     void *out;
 } descent_loop;
 
-static void answer_words(void *context, loop_range range) {
+static uint32_t node_of_pair(const descent *down, int64_t pair) {
+    return down->answered ? follow_fork(down, (uint32_t)pair, down->forks[pair]) : 0;
+}
+
+static void descend_words(void *context, loop_range range) {
     const descent_loop loop = *(descent_loop *)context;
-    const descent *batch = loop.batch;
+    const forest_layout *layout = loop.layout;
+    const descent *down = loop.batch;
+    int64_t tree = range.begin * 64 / down->rows, row = range.begin * 64 % down->rows;
+    bool at_split = false;
     for (int64_t w = range.begin; w < range.end; w++) {
         uint64_t left = 0, missing = 0;
-        for (int64_t bit = 0; bit < min_i64(64, batch->pairs - w * 64); bit++) {
-            const split_answer decided = answer_pair(loop.layout, batch, (uint32_t)(w * 64 + bit));
-            left |= (uint64_t)decided.left << bit;
-            missing |= (uint64_t)decided.missing << bit;
+        for (int64_t pair = w * 64; pair < min_i64(w * 64 + 64, down->pairs); pair++, row++) {
+            if (row == down->rows) {
+                row = 0;
+                tree++;
+            }
+            const full_node node = layout->nodes[layout->root[tree] + node_of_pair(down, pair)];
+            down->forks[pair] = fork_of(node);
+            at_split |= !is_leaf(node);
+            const int32_t position = is_leaf(node) ? -1 : feature_position(&down->cells, node);
+            if (position < 0) continue;
+            const split_answer answer =
+                ask_full_node(layout->sets, node, descent_cell(&down->cells, row, position));
+            left |= (uint64_t)answer.left << pair % 64;
+            missing |= (uint64_t)answer.missing << pair % 64;
         }
-        batch->bits[w] = left;
-        batch->bits[batch->words + w] = missing;
+        down->bits[w] = left;
+        down->bits[down->words + w] = missing;
     }
-}
-
-static void answer(device *dev, const forest_layout *layout, const descent *batch) {
-    parallel_for(threads_for_steps(dev, batch->pairs), batch->words, GRAIN_ROWS / 64, answer_words,
-                 &(descent_loop){.layout = layout, .batch = batch});
-}
-
-static void descend_pairs(void *context, loop_range range) {
-    const descent_loop loop = *(descent_loop *)context;
-    uint32_t moved = 0;
-    for (int64_t pair = range.begin; pair < range.end; pair++)
-        moved |= descend_pair(loop.layout, loop.batch, (uint32_t)pair);
-    if (moved) __atomic_store_n(loop.batch->moved, 1, __ATOMIC_RELAXED);
+    if (at_split && down->at_split) __atomic_store_n(down->at_split, 1, __ATOMIC_RELAXED);
 }
 
 static void descend(device *dev, const forest_layout *layout, const descent *batch) {
-    parallel_for(threads_for_steps(dev, batch->pairs), batch->pairs, GRAIN_ROWS, descend_pairs,
+    parallel_for(threads_for_steps(dev, batch->pairs), batch->words, GRAIN_ROWS / 64, descend_words,
                  &(descent_loop){.layout = layout, .batch = batch});
 }
 
 static void collect_rows(void *context, loop_range range) {
     const descent_loop loop = *(descent_loop *)context;
-    const int64_t items = loop.kind == RESULT_LEAVES ? loop.layout->trees : loop.layout->outputs;
-    for (int64_t row = range.begin; row < range.end; row++)
-        for (int64_t item = 0; item < items; item++)
-            collect_item(loop.layout, loop.batch, row, item, loop.kind, loop.out);
+    const forest_layout *layout = loop.layout;
+    for (int64_t row = range.begin; row < range.end; row++) {
+        double *margins =
+            loop.kind == RESULT_LEAVES ? NULL : (double *)loop.out + row * layout->outputs;
+        if (loop.kind == RESULT_MARGINS)
+            memcpy(margins, layout->base_margin, (size_t)layout->outputs * sizeof *margins);
+        for (int64_t t = 0, output = 0; t < layout->trees; t++) {
+            const uint32_t leaf = node_of_pair(loop.batch, t * loop.batch->rows + row);
+            if (margins)
+                margins[output] += layout->nodes[layout->root[t] + leaf].value;
+            else
+                ((int32_t *)loop.out)[row * layout->trees + t] = (int32_t)leaf;
+            output = output + 1 == layout->outputs ? 0 : output + 1;
+        }
+    }
 }
 
 static void collect(device *dev, const forest_layout *layout, const descent *batch,
@@ -259,7 +275,7 @@ static void transpose(device *dev, const forest_layout *layout, const cell_view 
 }
 
 const predict_ops *predict_cpu_ops(void) {
-    static const predict_ops ops = {walk,      answer,        descend,  collect,
+    static const predict_ops ops = {walk, descend,  collect,
                                     link_rows, number_leaves, transpose};
     return &ops;
 }

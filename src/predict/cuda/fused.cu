@@ -5,31 +5,28 @@
 #include <cuda_pipeline.h>
 
 #include <cstdlib>
-#include <type_traits>
 
 #include "base/device/cuda/launch.cuh"
-#include "predict/cuda/fused.cuh"
-#include "predict/walk.h"
+#include "predict/cuda/ops.cuh"
+#include "predict/packed/packed.h"
 
 // Offsets within a tile are small, and 32-bit arithmetic spares registers.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 
 // ---- Tuning ----
 
-constexpr int MAX_THREADS = 512;
+constexpr int MAX_THREADS = 1024;
 constexpr int NARROW_MIN_ROWS = 128; // for a tile of fewer, staging the trees does not pay
-// leaves room for two blocks a multiprocessor, and some L1
-constexpr int WIDE_TILE_BYTES = 96 * 1024;
 constexpr int WIDE_MIN_ROWS = 4;   // with room for fewer, cells are read where they lie
 constexpr int GROUP_MIN_ROWS = 16; // lanes that share a tree, and so its cache lines
 constexpr int STAGING_LOADS = 8;   // cells that a lane has on their way at once
-constexpr int SECTOR_BYTES = 32;   // the least that a read of global memory fetches
 
 // A block's part of the work. Its threads form `groups` groups of `rows`.
 struct tile_shape {
     int rows, groups;
     int row_stride, feature_stride; // of the staged cells
-    int cells_at;                   // their offset in shared memory, in bytes
+    int values_at, cells_at;        // offsets in shared memory, in bytes, after the staged nodes
+    int async;
     int feature_lanes_log2;         // while staging, a warp's lanes span 2^this features
 };
 
@@ -48,7 +45,7 @@ static __device__ float saturated(float value) {
 // A warp takes a patch of a few features by a few rows, shaped to suit both memories.
 template <typename Cell>
 static __device__ void stage_cells(const forest_layout &layout, const cell_view &cells,
-                                   const Cell *first_row, int rows, const tile_shape &tile,
+                                   int64_t first_row, int rows, const tile_shape &tile,
                                    float *staged) {
     const int features = static_cast<int>(layout.features), lane = int(threadIdx.x % WARP);
     const int feature_lanes = 1 << tile.feature_lanes_log2,
@@ -61,8 +58,17 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
         const int top = patch / across * patch_rows + (lane >> tile.feature_lanes_log2);
         if (feature >= features) continue;
         const int column = cells.compacted ? feature : layout.feature_column[feature];
-        const Cell *from = first_row + column * cells.column_stride + top * cells.row_stride;
+        const Cell *from = static_cast<const Cell *>(cells.values) + column * cells.column_stride +
+                           (first_row + top) * cells.row_stride;
         float *to = staged + feature * tile.feature_stride + top * tile.row_stride;
+        if (sizeof(Cell) == sizeof(float) && tile.async) {
+#pragma unroll
+            for (int i = 0; i < STAGING_LOADS; i++)
+                if (top + i * row_lanes < rows)
+                    __pipeline_memcpy_async(to + i * row_lanes * tile.row_stride,
+                                            from + i * (row_lanes * cells.row_stride), sizeof *to);
+            continue;
+        }
         Cell loaded[STAGING_LOADS] = {};
 #pragma unroll
         for (int i = 0; i < STAGING_LOADS; i++)
@@ -70,109 +76,107 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
                 loaded[i] = __ldcs(from + i * (row_lanes * cells.row_stride));
 #pragma unroll
         for (int i = 0; i < STAGING_LOADS; i++)
-            if (top + i * row_lanes < rows)
-                to[i * row_lanes * tile.row_stride] = saturated(loaded[i]);
+            if (top + i * row_lanes < rows) to[i * row_lanes * tile.row_stride] = float(loaded[i]);
     }
     if (threadIdx.x < rows)
         staged[features * tile.feature_stride + threadIdx.x * tile.row_stride] = NAN;
 }
 
-// Which of the two buffers in shared memory chunk `index` goes to.
-static __device__ packed_node *chunk_buffer(const forest_layout &layout, char *shared,
-                                            int64_t index) {
-    const int offset = index & 1 ? static_cast<int>(layout.largest_chunk) : 0;
-    return reinterpret_cast<packed_node *>(shared) + offset;
+// Starts copying the nodes of `count` chunks to shared memory.
+static __device__ void stage_chunks(const packed_forest &packed, int first, int count,
+                                    packed_node *to) {
+    const uint32_t start = packed.chunks[first].start, end = packed.chunks[first + count].start;
+#pragma unroll 1
+    for (uint32_t i = 2 * threadIdx.x; i < end - start; i += 2 * blockDim.x)
+        __pipeline_memcpy_async(to + i, packed.nodes + start + i, 2 * sizeof *to);
 }
 
-// Starts copying a chunk's nodes to its buffer, if there is such a chunk.
-static __device__ void stage_chunk(const forest_layout &layout, char *shared, int64_t index) {
-    if (index >= layout.outputs * layout.output_chunks) return;
-    const tree_chunk &chunk = layout.chunks[index];
-    const packed_node *from = layout.packed + chunk.root[0];
-    packed_node *to = chunk_buffer(layout, shared, index);
-    const int count = static_cast<int>(chunk.end - chunk.root[0]);
-#pragma unroll 1
-    for (int i = int(2 * threadIdx.x); i < count; i += int(2 * blockDim.x))
-        __pipeline_memcpy_async(to + i, from + i, 2 * sizeof *to);
+static __device__ void wait_for_staging() {
     __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
 }
 
 // ---- Walking ----
 
-// A row in shared memory, walked with packed nodes.
-template <bool REGULAR> struct staged_row {
-    using node = packed_node;
-    const char *cells;
-    uint32_t feature_bytes;
-
-    __device__ uint32_t step(const set_tables &sets, node at) const {
-        // The flag is never set in a regular forest, and half a word is the cheaper mask.
-        const uint32_t feature = at.link & (PACKED_MAX_FEATURES | (REGULAR ? PACKED_SET_FLAG : 0));
-        const float cell = *reinterpret_cast<const float *>(cells + feature * feature_bytes);
-        const bool by_set = !REGULAR && (at.link & PACKED_SET_FLAG);
-        return next_node(at.link >> PACKED_FEATURE_BITS, ask_node(sets, by_set, at.number, cell));
-    }
+template <int TREES> struct tree_ends {
+    uint32_t index[TREES];
+    float value[TREES];
 };
 
-// A row where the caller put it, walked with full nodes.
-template <bool REGULAR, typename Cell> struct direct_row {
-    using node = full_node;
-    const Cell *cells;
-    int64_t column_stride;
-    bool compacted;
+// Takes one row down all the trees of C chunks at once. Its cells are in shared memory,
+// `feature_stride` floats apart.
+template <bool REGULAR, int C>
+static __device__ tree_ends<C * CHUNK_TREES>
+walk_packed(const char *cells, uint32_t feature_stride, const set_tables &sets,
+            const packed_node *const (&nodes)[C], int depth) {
+    constexpr int TREES = C * CHUNK_TREES;
+    packed_node at[TREES];
+    tree_ends<TREES> ends;
+#pragma unroll
+    for (int j = 0; j < TREES; j += 2) {
+        const uint4 roots = *reinterpret_cast<const uint4 *>(nodes[j / CHUNK_TREES] + j % CHUNK_TREES);
+        memcpy(at + j, &roots, sizeof roots);
+        ends.index[j] = j % CHUNK_TREES;
+        ends.index[j + 1] = j % CHUNK_TREES + 1;
+    }
+#pragma unroll 1
+    for (;;) {
+        uint32_t moved = 0;
+        float cell[TREES];
+#pragma unroll
+        for (int j = 0; j < TREES; j++)
+            cell[j] =
+                *reinterpret_cast<const float *>(cells + packed_cell_offset(at[j]) * feature_stride);
+#pragma unroll
+        for (int j = 0; j < TREES; j++) {
+            const uint32_t next = packed_step(sets, REGULAR, at[j], cell[j]);
+            moved |= next ^ ends.index[j];
+            ends.index[j] = next;
+        }
+        if (--depth == 0 || (!REGULAR && !moved)) break;
+#pragma unroll
+        for (int j = 0; j < TREES; j++) at[j] = read_node(nodes[j / CHUNK_TREES] + ends.index[j]);
+    }
+#pragma unroll
+    for (int j = 0; j < TREES; j++) ends.value[j] = nodes[j / CHUNK_TREES][ends.index[j]].number;
+    return ends;
+}
 
-    __device__ uint32_t step(const set_tables &sets, node at) const {
+// A row where the caller put it.
+template <bool REGULAR, typename Cell> struct direct_row {
+    const cell_view &cells;
+    int64_t row;
+
+    __device__ uint32_t step(const set_tables &sets, full_node at) const {
         const int32_t feature = REGULAR ? at.feature : feature_of(at);
+        const Cell *first = static_cast<const Cell *>(cells.values) + row * cells.row_stride;
         const Cell cell =
-            is_leaf(at) ? 0 : cells[(compacted ? feature : at.column) * column_stride];
+            is_leaf(at) ? 0 : first[(cells.compacted ? feature : at.column) * cells.column_stride];
         const bool by_set = !REGULAR && (at.feature & FULL_SET_FLAG);
         return next_node(at.link, ask_node(sets, by_set, at.threshold, saturated(cell)));
     }
 };
 
 struct sparse_row {
-    using node = full_node;
     const cell_view &cells;
     int64_t row;
 
-    __device__ uint32_t step(const set_tables &sets, node at) const {
+    __device__ uint32_t step(const set_tables &sets, full_node at) const {
         return sparse_step(sets, &cells, row, at);
     }
 };
 
-static __device__ float leaf_value(packed_node leaf) {
-    return leaf.number;
-}
-
-static __device__ float leaf_value(full_node leaf) {
-    return leaf.value;
-}
-
-// Reads a node with one instruction, where the compiler might read each field with its own.
-template <typename Node> static __device__ Node read_node(const Node *from) {
-    using word = std::conditional_t<sizeof(Node) == sizeof(uint2), uint2, uint4>;
-    const word bits = *reinterpret_cast<const word *>(from);
-    Node node;
-    memcpy(&node, &bits, sizeof node);
-    return node;
-}
-
-struct chunk_leaves {
-    uint32_t index[CHUNK_TREES];
-    float value[CHUNK_TREES];
-};
-
-// Takes one row down all of a chunk's trees at once. `nodes` is the chunk's first node.
+// Takes one row down all of a chunk's trees at once, by their full nodes.
 template <bool REGULAR, typename Row>
-static __device__ chunk_leaves walk_chunk(const Row &row, const set_tables &sets,
-                                          const tree_chunk &chunk,
-                                          const typename Row::node *nodes) {
-    const typename Row::node *tree[CHUNK_TREES];
-    typename Row::node at[CHUNK_TREES];
-    chunk_leaves ends = {};
+static __device__ tree_ends<CHUNK_TREES> walk_full(const Row &row, const forest_layout &layout,
+                                                   const tree_chunk &chunk) {
+    const full_node *tree[CHUNK_TREES];
+    full_node at[CHUNK_TREES];
+    tree_ends<CHUNK_TREES> ends = {};
 #pragma unroll
     for (int j = 0; j < CHUNK_TREES; j++) {
-        tree[j] = nodes + (chunk.root[j] - chunk.root[0]);
+        tree[j] = layout.nodes + chunk.root[j];
         at[j] = read_node(tree[j]);
     }
 #pragma unroll(REGULAR ? 2 : 1)
@@ -180,7 +184,7 @@ static __device__ chunk_leaves walk_chunk(const Row &row, const set_tables &sets
         uint32_t moved = 0;
 #pragma unroll
         for (int j = 0; j < CHUNK_TREES; j++) {
-            const uint32_t next = row.step(sets, at[j]);
+            const uint32_t next = row.step(layout.sets, at[j]);
             moved |= next ^ ends.index[j];
             ends.index[j] = next;
         }
@@ -189,108 +193,110 @@ static __device__ chunk_leaves walk_chunk(const Row &row, const set_tables &sets
         for (int j = 0; j < CHUNK_TREES; j++) at[j] = read_node(tree[j] + ends.index[j]);
     }
 #pragma unroll
-    for (int j = 0; j < CHUNK_TREES; j++) ends.value[j] = leaf_value(at[j]);
+    for (int j = 0; j < CHUNK_TREES; j++) ends.value[j] = at[j].value;
     return ends;
 }
 
-static __device__ void write_leaves(const forest_layout &layout, int64_t output, int64_t chunk,
-                                    const chunk_leaves &ends, int32_t *row_out) {
-#pragma unroll
-    for (int j = 0; j < CHUNK_TREES; j++) {
-        const int64_t tree = tree_in_chunk(&layout, output, chunk, j);
-        if (tree < layout.trees) row_out[tree] = static_cast<int32_t>(ends.index[j]);
-    }
+static __device__ double add_in_order(double sum, float4 values) {
+    static_assert(CHUNK_TREES == 4);
+    return sum + values.x + values.y + values.z + values.w;
 }
 
-// The first `groups` groups pass their leaves' values through `column`, their row's part of shared
-// memory, to group 0, which adds them in tree order.
-static __device__ double add_across_groups(double sum, const chunk_leaves &ends, float *column,
-                                           int stride, int group, int groups) {
-    if (group < groups) {
-#pragma unroll
-        for (int j = 0; j < CHUNK_TREES; j++)
-            column[(group * CHUNK_TREES + j) * stride] = ends.value[j];
-    }
-    __syncthreads();
-    if (group == 0) {
-#pragma unroll 8
-        for (int i = 0; i < groups * CHUNK_TREES; i++) sum += column[i * stride];
-    }
-    __syncthreads();
-    return sum;
-}
-
-// A block takes a tile of rows through every tree, output by output. A lane has one row, and walks
-// one chunk of trees at a time.
+// A block takes a tile of rows through every tree of some outputs. A lane has one row, and walks
+// one chunk of trees at a time. If there are several groups, they walk different chunks and pass
+// the leaves' values through shared memory to group 0, which adds them in tree order.
 //
-// NARROW has one group of threads, so a lane keeps its row's sum. Cells are staged feature by
-// feature, which keeps a lane in its own bank whatever it reads, and the next chunk is staged while
-// this one is walked.
-//
-// WIDE has room for only a few rows, so several groups walk different chunks, which they read
-// through the cache. DIRECT does the same but stages nothing, and fetches only the cells that the
+// NARROW stages the cells, and the next chunks while it walks these. WIDE stages only the cells,
+// and reads the nodes through the cache. DIRECT stages nothing, and fetches only the cells that the
 // walks ask for. SPARSE searches its row for those.
 //
 // Unless the forest is REGULAR, a lane stops once it has reached a leaf in all the chunk's trees.
-template <walk_variant VARIANT, bool REGULAR, typename Cell>
-static __global__ void __launch_bounds__(MAX_THREADS, 2)
+template <walk_variant VARIANT, bool REGULAR, typename Cell, int C = 1>
+static __global__ void __launch_bounds__(C > 2 ? 512 : MAX_THREADS, 1)
     walk_rows(forest_layout layout, cell_view cells, tile_shape tile, result_kind kind, void *out) {
     extern __shared__ __align__(16) char shared[];
-    const bool leaves = kind == RESULT_LEAVES;
+    constexpr bool PACKED = VARIANT == WALK_NARROW || VARIANT == WALK_WIDE;
+    const packed_forest &packed = layout.packed;
     const int64_t first_row = static_cast<int64_t>(blockIdx.x) * tile.rows;
     const int rows = static_cast<int>(min_i64(tile.rows, cells.rows - first_row));
     const int row = int(threadIdx.x % tile.rows), group = int(threadIdx.x / tile.rows);
-    const bool sums = !leaves && group == 0 && row < rows;
-    const Cell *source = static_cast<const Cell *>(cells.values) + first_row * cells.row_stride;
+    const int chunks = int(layout.output_chunks), outputs = int(layout.outputs), step = tile.groups * C;
+    const bool sums = kind != RESULT_LEAVES && group == 0 && row < rows;
     float *staged = reinterpret_cast<float *>(shared + tile.cells_at);
-    const staged_row<REGULAR> staged_cells = {
-        reinterpret_cast<const char *>(staged + row * tile.row_stride),
-        VARIANT == WALK_NARROW ? tile.feature_stride * 4U : 4U};
-    const direct_row<REGULAR, Cell> direct_cells = {source + row * cells.row_stride,
-                                                    cells.column_stride, cells.compacted};
-    if constexpr (VARIANT == WALK_NARROW) stage_chunk(layout, shared, 0);
-    if constexpr (VARIANT == WALK_NARROW || VARIANT == WALK_WIDE) {
-        stage_cells(layout, cells, source, rows, tile, staged);
-        __syncthreads();
+    float4 *passed = reinterpret_cast<float4 *>(shared + tile.values_at) + row;
+    int buffer_at = 0; // of the staged nodes being walked; the two buffers take turns
+    if constexpr (VARIANT == WALK_NARROW)
+        stage_chunks(packed, int(blockIdx.y) * chunks, min(step, chunks), reinterpret_cast<packed_node *>(shared));
+    if constexpr (PACKED) {
+        stage_cells<Cell>(layout, cells, first_row, rows, tile, staged);
+        wait_for_staging();
     }
-    for (int64_t output = 0; output < layout.outputs; output++) {
-        const int64_t margin = (first_row + row) * layout.outputs + output;
+    for (int output = int(blockIdx.y); output < outputs; output += int(gridDim.y)) {
+        const int64_t margin = (first_row + row) * outputs + output;
         double sum = kind == RESULT_ADDED && sums ? static_cast<double *>(out)[margin]
                                                   : layout.base_margin[output];
-        for (int64_t first = 0; first < layout.output_chunks; first += tile.groups) {
-            const int groups = static_cast<int>(min_i64(tile.groups, layout.output_chunks - first));
-            const int64_t index = output * layout.output_chunks + first + group;
-            if constexpr (VARIANT == WALK_NARROW) {
-                __pipeline_wait_prior(0);
-                __syncthreads();
-                stage_chunk(layout, shared, index + 1);
-            }
-            chunk_leaves ends = {};
-            if (row < rows && group < groups) {
-                const tree_chunk &chunk = layout.chunks[index];
-                if constexpr (VARIANT == WALK_NARROW)
-                    ends = walk_chunk<REGULAR>(staged_cells, layout.sets, chunk,
-                                               chunk_buffer(layout, shared, index));
-                else if constexpr (VARIANT == WALK_WIDE)
-                    ends = walk_chunk<REGULAR>(staged_cells, layout.sets, chunk,
-                                               layout.packed + chunk.root[0]);
-                else if constexpr (VARIANT == WALK_DIRECT)
-                    ends = walk_chunk<REGULAR>(direct_cells, layout.sets, chunk,
-                                               layout.nodes + chunk.root[0]);
-                else
-                    ends = walk_chunk<REGULAR>(sparse_row{cells, first_row + row}, layout.sets,
-                                               chunk, layout.nodes + chunk.root[0]);
-                if (leaves)
-                    write_leaves(layout, output, first + group, ends,
-                                 static_cast<int32_t *>(out) + (first_row + row) * layout.trees);
-            }
-            if constexpr (VARIANT == WALK_NARROW) {
+        const int base = output * chunks;
+        packed_chunk coming[C];
+        if constexpr (PACKED)
 #pragma unroll
-                for (int j = 0; j < CHUNK_TREES; j++) sum += ends.value[j];
-            } else if (!leaves) {
-                float *column = reinterpret_cast<float *>(shared) + row;
-                sum = add_across_groups(sum, ends, column, tile.rows, group, groups);
+            for (int c = 0; c < C; c++) coming[c] = read_node(packed.chunks + base + max(min(group * C + c, chunks - 1), 0));
+        for (int first = 0; first < chunks; first += step) {
+            const int count = min(step, chunks - first), mine = first + group * C;
+            const packed_node *buffer = reinterpret_cast<packed_node *>(shared + buffer_at);
+            if constexpr (VARIANT == WALK_NARROW) {
+                buffer_at = tile.values_at / 2 - buffer_at;
+                packed_node *other = reinterpret_cast<packed_node *>(shared + buffer_at);
+                if (first + step < chunks)
+                    stage_chunks(packed, base + first + step, min(step, chunks - first - step), other);
+                else if (output + int(gridDim.y) < outputs)
+                    stage_chunks(packed, base + int(gridDim.y) * chunks, min(step, chunks), other);
             }
+            tree_ends<C * CHUNK_TREES> ends = {};
+            if (row < rows && group * C < count) {
+                uint32_t starts[C] = {};
+                if constexpr (PACKED) {
+                    const packed_node *nodes[C];
+                    int depth = 1;
+                    const uint32_t origin = VARIANT == WALK_NARROW ? packed.chunks[base + first].start : 0;
+#pragma unroll
+                    for (int c = 0; c < C; c++) {
+                        starts[c] = coming[c].start;
+                        depth = max(depth, coming[c].depth);
+                        nodes[c] = VARIANT == WALK_NARROW ? buffer + (starts[c] - origin) : packed.nodes + starts[c];
+                        coming[c] = read_node(packed.chunks + base + min(mine + step + c, chunks - 1));
+                    }
+                    ends = walk_packed<REGULAR, C>(reinterpret_cast<const char *>(staged + row * tile.row_stride),
+                                       tile.feature_stride, layout.sets, nodes, depth);
+                } else if constexpr (VARIANT == WALK_DIRECT) {
+                    ends = walk_full<REGULAR>(direct_row<REGULAR, Cell>{cells, first_row + row}, layout, layout.chunks[base + mine]);
+                } else {
+                    ends = walk_full<REGULAR>(sparse_row{cells, first_row + row}, layout, layout.chunks[base + mine]);
+                }
+                if (kind == RESULT_LEAVES) {
+                    int32_t *leaves = static_cast<int32_t *>(out) + (first_row + row) * layout.trees;
+#pragma unroll
+                    for (int j = 0; j < C * CHUNK_TREES; j++)
+                        if (const int64_t tree = tree_in_chunk(&layout, output, mine, j); tree < layout.trees)
+                            leaves[tree] = PACKED ? packed.tree_index[starts[j / CHUNK_TREES] + ends.index[j]] : int32_t(ends.index[j]);
+                }
+            }
+            float4 values[C];
+            memcpy(values, ends.value, sizeof values);
+            if (tile.groups == 1) {
+#pragma unroll
+                for (int c = 0; c < C; c++)
+                    if (c == 0 || c < count) sum = add_in_order(sum, values[c]);
+                if constexpr (VARIANT == WALK_NARROW) wait_for_staging();
+                continue;
+            }
+            if constexpr (VARIANT == WALK_NARROW) wait_for_staging(); else __syncthreads();
+#pragma unroll
+            for (int c = 0; c < C; c++)
+                if (group * C + c < count) passed[(group * C + c) * tile.rows] = values[c];
+            __syncthreads();
+            if (!sums) continue;
+#pragma unroll 4
+            for (int i = 0; i < count; i++) sum = add_in_order(sum, passed[i * tile.rows]);
         }
         if (sums) static_cast<double *>(out)[margin] = sum;
     }
@@ -304,47 +310,50 @@ struct walk_plan {
     int64_t shared_bytes;
 };
 
-// What add_across_groups() may need.
-constexpr int PASSING_BYTES = MAX_THREADS * CHUNK_TREES * sizeof(float);
-
 static bool is_row_major(const cell_view &cells) {
     return llabs(cells.column_stride) <= llabs(cells.row_stride);
 }
 
+// As many groups as there are chunks and threads for.
+static tile_shape group_threads(const forest_layout &layout, int64_t rows, int threads, int per = 1) {
+    return {int(rows), int(clamp_i64(divide_up(layout.output_chunks, per), 1, threads / rows))};
+}
+
+static walk_plan place_in_shared(walk_variant variant, tile_shape tile, const forest_layout &layout,
+                                 const cell_view &cells, int per = 1) {
+    const int64_t node_bytes = variant == WALK_NARROW ? 2 * tile.groups * per * layout.packed.largest_chunk * int64_t(sizeof(packed_node)) : 0;
+    tile.values_at = int(node_bytes);
+    tile.cells_at = tile.values_at + (tile.groups > 1 ? tile.rows * tile.groups * per * int(sizeof(float4)) : 0);
+    if (variant > WALK_WIDE) return {variant, tile, tile.cells_at};
+    const bool by_feature = tile.rows % WARP == 0;
+    tile.row_stride = by_feature ? 1 : int(layout.features + 1) | 1;
+    tile.feature_stride = by_feature ? tile.rows : 1;
+    tile.feature_lanes_log2 = is_row_major(cells) ? (by_feature ? 3 : 5) : (by_feature ? 0 : 2);
+    const int64_t cell_count = tile.rows * (by_feature ? layout.features + 1 : tile.row_stride);
+    return {variant, tile, tile.cells_at + cell_count * int64_t(sizeof(float))};
+}
+
 static walk_plan plan_narrow(const forest_layout &layout, const cell_view &cells, int shared_limit,
                              int64_t least_tiles) {
-    const int64_t tree_bytes = 2 * layout.largest_chunk * int64_t(sizeof(packed_node));
-    for (int rows = MAX_THREADS; rows >= NARROW_MIN_ROWS; rows /= 2) {
-        const int64_t bytes = tree_bytes + (layout.features + 1) * rows * int64_t(sizeof(float));
-        if (bytes > shared_limit || divide_up(cells.rows, rows) < least_tiles) continue;
-        const int feature_lanes_log2 = is_row_major(cells) ? 3 : 0;
-        return {WALK_NARROW,
-                {rows, 1, 1, rows, static_cast<int>(tree_bytes), feature_lanes_log2},
-                bytes};
+    for (int rows = 512; rows >= NARROW_MIN_ROWS; rows /= 2) {
+        const walk_plan plan = place_in_shared(WALK_NARROW, {rows, 1}, layout, cells);
+        if (plan.shared_bytes <= shared_limit && divide_up(cells.rows, rows) >= least_tiles) return plan;
     }
     return {};
 }
 
-// As many groups as there are chunks, if that leaves each group enough rows.
-static tile_shape group_threads(const forest_layout &layout, int64_t most_rows) {
-    const int64_t chunks = max_i64(layout.output_chunks, 1);
-    tile_shape tile = {};
-    tile.rows = static_cast<int>(min_i64(max_i64(MAX_THREADS / chunks, GROUP_MIN_ROWS), most_rows));
-    tile.groups = static_cast<int>(min_i64(chunks, MAX_THREADS / tile.rows));
-    return tile;
+static walk_plan plan_wide(device *dev, const forest_layout &layout, const cell_view &cells, int shared_limit) {
+    const int64_t row_bytes = ((layout.features + 1) | 1) * int64_t(sizeof(float));
+    const int64_t fitting = (shared_limit - MAX_THREADS * int(sizeof(float4))) / row_bytes;
+    if (fitting < WIDE_MIN_ROWS) return {};
+    int64_t rows = min_i64(min_i64(fitting, 512), divide_up(cells.rows, dev->multiprocessors));
+    if (rows > WARP) rows -= rows % WARP;
+    return place_in_shared(WALK_WIDE, group_threads(layout, rows, MAX_THREADS), layout, cells);
 }
 
-static walk_plan plan_wide(const forest_layout &layout, const cell_view &cells, int shared_limit) {
-    const int64_t row_stride = (layout.features + 1) | 1; // odd, to spread a feature over the banks
-    const int64_t row_bytes = row_stride * int64_t(sizeof(float));
-    const int64_t fitting = (min_i64(shared_limit, WIDE_TILE_BYTES) - PASSING_BYTES) / row_bytes;
-    if (fitting < WIDE_MIN_ROWS) return {};
-    tile_shape tile = group_threads(layout, min_i64(fitting, cells.rows));
-    tile.row_stride = static_cast<int>(row_stride);
-    tile.feature_stride = 1;
-    tile.cells_at = PASSING_BYTES;
-    tile.feature_lanes_log2 = is_row_major(cells) ? 5 : 2;
-    return {WALK_WIDE, tile, PASSING_BYTES + tile.rows * row_bytes};
+static walk_plan plan_unstaged(device *dev, walk_variant variant, const forest_layout &layout, const cell_view &cells) {
+    const int64_t rows = min_i64(max_i64(512 / max_i64(layout.output_chunks, 1), GROUP_MIN_ROWS), divide_up(cells.rows, dev->multiprocessors));
+    return place_in_shared(variant, group_threads(layout, rows, 512), layout, cells);
 }
 
 // Whether copying a row's used cells fetches no more sectors than its walks would.
@@ -356,17 +365,17 @@ static bool staging_pays(const forest_layout &layout, const cell_view &cells) {
 
 static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_view &cells,
                            walk_variant wanted) {
-    if (cells.row_start) return {WALK_SPARSE, group_threads(layout, cells.rows), PASSING_BYTES};
+    if (cells.row_start) return plan_unstaged(dev, WALK_SPARSE, layout, cells);
     const int limit = int(dev->shared_bytes);
     const bool any = wanted == WALK_ANY;
     walk_plan plan = {};
-    if (layout.packed && (any ? staging_pays(layout, cells) : wanted != WALK_DIRECT)) {
+    if (layout.packed.chunks && (any ? staging_pays(layout, cells) : wanted != WALK_DIRECT)) {
         if (wanted != WALK_WIDE)
             plan = plan_narrow(layout, cells, limit, any ? dev->multiprocessors / 2 : 0);
-        if (plan.variant == WALK_ANY) plan = plan_wide(layout, cells, limit);
+        if (plan.variant == WALK_ANY) plan = plan_wide(dev, layout, cells, limit);
     }
     if (plan.variant != WALK_ANY) return plan;
-    return {WALK_DIRECT, group_threads(layout, cells.rows), PASSING_BYTES};
+    return plan_unstaged(dev, WALK_DIRECT, layout, cells);
 }
 
 template <bool REGULAR, typename Cell> static auto kernel_for(walk_variant variant) {
@@ -380,18 +389,28 @@ template <typename Cell> static auto kernel_for(walk_variant variant, bool regul
     return regular ? kernel_for<true, Cell>(variant) : kernel_for<false, Cell>(variant);
 }
 
-walk_variant fused_walk(device *dev, const forest_layout *layout, const cell_view *cells,
-                        walk_variant wanted, result_kind kind, void *out) {
-    const walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
+walk_variant cuda_walk(device *dev, const forest_layout *layout, const cell_view *cells,
+                       walk_variant wanted, result_kind kind, void *out) {
+    walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
+    int v = 0, r = 0, t = 0, per = 1, async = 1, lanes = -1;
+    if (getenv("STAVE_X") && sscanf(getenv("STAVE_X"), "%d,%d,%d,%d,%d,%d", &v, &r, &t, &per, &async, &lanes) >= 4) {
+        plan = place_in_shared(walk_variant(v), group_threads(*layout, r, t, per), *layout, *cells, per);
+        if (plan.shared_bytes > int64_t(dev->shared_bytes)) return WALK_ANY;
+        if (lanes >= 0) plan.tile.feature_lanes_log2 = lanes;
+    }
+    plan.tile.async = async;
     // WIDE's spare threads help to stage.
-    const int64_t threads =
-        plan.variant == WALK_WIDE ? MAX_THREADS : round_up(plan.tile.rows * plan.tile.groups, WARP);
-    const launch_shape shape = {blocks_for(cells->rows, plan.tile.rows),
-                                static_cast<unsigned>(threads),
+    const int64_t threads = max_i64(round_up(plan.tile.rows * plan.tile.groups, WARP), plan.variant == WALK_WIDE ? 256 : 0);
+    const unsigned tiles = blocks_for(cells->rows, plan.tile.rows);
+    // With few tiles, the blocks divide the outputs too.
+    const unsigned parts = unsigned(min_i64(layout->outputs, divide_up(4 * dev->multiprocessors, tiles)));
+    const launch_shape shape = {dim3(tiles, parts), static_cast<unsigned>(threads),
                                 static_cast<size_t>(plan.shared_bytes)};
-    const auto kernel = cells->type == STAVE_FLOAT32
+    auto kernel = cells->type == STAVE_FLOAT32
                             ? kernel_for<float>(plan.variant, layout->regular)
                             : kernel_for<double>(plan.variant, layout->regular);
+    if (per == 2) kernel = v == 1 ? walk_rows<WALK_NARROW, true, float, 2> : walk_rows<WALK_WIDE, true, float, 2>;
+    if (per == 4) kernel = v == 1 ? walk_rows<WALK_NARROW, true, float, 4> : walk_rows<WALK_WIDE, true, float, 4>;
     launch(dev, "walking trees", kernel, shape, *layout, *cells, plan.tile, kind, out);
     return plan.variant;
 }

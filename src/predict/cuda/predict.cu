@@ -1,7 +1,7 @@
-// Prediction on the GPU, apart from the fused kernel: descending by bit vectors, applying the link
-// function, transposing, and the table of operations.
+// Prediction on the GPU, apart from walking the trees: applying the link function, numbering
+// leaves, transposing, and the table of operations.
 #include "base/device/cuda/launch.cuh"
-#include "predict/cuda/fused.cuh"
+#include "predict/cuda/ops.cuh"
 #include "predict/walk.h"
 
 constexpr int THREADS = 256;
@@ -12,48 +12,6 @@ static __device__ int64_t thread_index() {
 
 static launch_shape threads_for(int64_t count) {
     return {blocks_for(count, THREADS), THREADS};
-}
-
-// A lane answers for one pair, and a warp writes half a word of each vector.
-static __global__ void answer_pairs(forest_layout layout, descent batch) {
-    const int64_t pair = thread_index();
-    split_answer decided = {false, false};
-    if (pair < batch.pairs) decided = answer_pair(&layout, &batch, static_cast<uint32_t>(pair));
-    const uint32_t left = __ballot_sync(ALL_LANES, decided.left);
-    const uint32_t missing = __ballot_sync(ALL_LANES, decided.missing);
-    if (pair % WARP || pair >= batch.words * 64) return;
-    reinterpret_cast<uint32_t *>(batch.bits)[pair / WARP] = left;
-    reinterpret_cast<uint32_t *>(batch.bits + batch.words)[pair / WARP] = missing;
-}
-
-static void answer(device *dev, const forest_layout *layout, const descent *batch) {
-    launch(dev, "answering splits", answer_pairs, threads_for(batch->words * 64), *layout, *batch);
-}
-
-// A lane moves one pair, and a block says once whether any moved.
-static __global__ void descend_pairs(forest_layout layout, descent batch) {
-    const int64_t pair = thread_index();
-    const bool moved =
-        pair < batch.pairs && descend_pair(&layout, &batch, static_cast<uint32_t>(pair));
-    if (__syncthreads_or(moved) && threadIdx.x == 0) *batch.moved = 1;
-}
-
-static void descend(device *dev, const forest_layout *layout, const descent *batch) {
-    launch(dev, "descending trees", descend_pairs, threads_for(batch->pairs), *layout, *batch);
-}
-
-// A lane writes one result. A warp's lanes are on adjacent rows, whose nodes lie together.
-static __global__ void collect_items(forest_layout layout, descent batch, int64_t count,
-                                     result_kind kind, void *out) {
-    const int64_t i = thread_index();
-    if (i < count) collect_item(&layout, &batch, i % batch.rows, i / batch.rows, kind, out);
-}
-
-static void collect(device *dev, const forest_layout *layout, const descent *batch,
-                    result_kind kind, void *out) {
-    const int64_t count = batch->rows * (kind == RESULT_LEAVES ? layout->trees : layout->outputs);
-    launch(dev, "collecting leaves", collect_items, threads_for(count), *layout, *batch, count,
-           kind, out);
 }
 
 // A lane does one row.
@@ -93,7 +51,7 @@ static void transpose(device *dev, const forest_layout *layout, const cell_view 
 }
 
 const predict_ops *predict_cuda_ops(void) {
-    static const predict_ops ops = {fused_walk, answer,        descend,  collect,
+    static const predict_ops ops = {cuda_walk, cuda_descend, cuda_collect,
                                     link_rows,  number_leaves, transpose};
     return &ops;
 }
