@@ -87,3 +87,18 @@ def test_a_classifier_leaves_probabilities_on_the_gpu(numbers, library, edges):
     fitted = stave.StaveClassifier(n_estimators=5).fit(there, to_gpu(y, library))
     np.testing.assert_allclose(to_numpy(fitted.predict_proba(there)), fitted.predict_proba(x))
     np.testing.assert_array_equal(fitted.predict(there), fitted.predict(x))
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+@pytest.mark.parametrize("classes", [1, 3])
+def test_repeated_calls_give_what_the_first_gives(numbers, library, classes):
+    x, y = numbers
+    objective = {"objective": "multi:softprob" if classes > 1 else "regression"}
+    model = stave.train(ON_CPU | objective, Dataset(x, y.astype(int) % 3))
+    for output in ("value", "margin", "leaf"):
+        expected = model.predict(x, output, options={"device": "cpu"})
+        for part in (slice(None), slice(None), slice(5, 6), slice(3, 90, 2), slice(0)):
+            found = to_numpy(model.predict(to_gpu(x, library)[part], output))
+            assert found.dtype == expected.dtype and np.array_equal(found, expected[part])
+    with pytest.raises(stave.InputError, match="has 5 columns"):
+        model.predict(to_gpu(x, library)[:1, :5])

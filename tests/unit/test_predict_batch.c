@@ -1,6 +1,7 @@
 // One rank's fused prediction, against a plain walker.
 // Shared memory: 99 64
 #include "objective/table.h"
+#include "predict/packed/packed.h"
 #include "predict/scoring.h"
 #include "random_forest.h"
 
@@ -105,6 +106,40 @@ START_TEST(every_variant_gives_the_plain_walkers_bytes) {
         if (variant != WALK_ANY)
             ck_assert_int_eq(it.scorer->latest_variant, max_i64(variant, chosen->first_fit));
     }
+    close_subject(&it);
+}
+END_TEST
+
+// Walks one row down one tree of a forest that is packed in host memory.
+static int32_t packed_leaf(const predictor *scorer, int64_t tree, const double *row) {
+    const forest_layout *layout = &scorer->layout;
+    const int64_t round = tree / layout->outputs;
+    const packed_chunk chunk =
+        layout->packed.chunks[tree % layout->outputs * layout->output_chunks + round / CHUNK_TREES];
+    uint32_t at = round % CHUNK_TREES;
+    for (int32_t level = 0; level < chunk.depth; level++) {
+        const packed_node node = layout->packed.nodes[chunk.start + at];
+        const uint32_t feature = packed_cell_offset(node) / sizeof(float);
+        const double cell = feature < layout->features ? row[scorer->map.column[feature]] : NAN;
+        at = packed_step(layout->sets, layout->regular, node, (float)cell);
+    }
+    return layout->packed.tree_index[chunk.start + at];
+}
+
+// Only a GPU walks packed nodes, but a CPU can check them. The odd runs have categorical splits.
+START_TEST(packed_nodes_lead_to_the_plain_walkers_leaves) {
+    if (test_device_kind() == DEVICE_CUDA) return;
+    const forest_shape *shape = &examples[_i / 2].shape;
+    subject it = open_subject(shape, _i % 2 ? step_for(shape) : 0);
+    forest_layout *layout = &it.scorer->layout;
+    ASSERT_OK(pack_forest(test_device(), it.model, layout->chunks, layout->nodes, layout));
+    ck_assert_int_eq(!layout->packed.chunks, examples[_i / 2].first_fit == WALK_DIRECT);
+    int32_t *wanted = plain_results(it.model, it.cells, shape->rows, STAVE_OUTPUT_LEAF);
+    for (int64_t i = 0; layout->packed.chunks && i < shape->rows * shape->trees; i++) {
+        const double *row = it.cells + i / shape->trees * shape->columns;
+        ck_assert_int_eq(packed_leaf(it.scorer, i % shape->trees, row), wanted[i]);
+    }
+    free(wanted);
     close_subject(&it);
 }
 END_TEST
@@ -309,6 +344,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_variant_gives_the_plain_walkers_bytes, 0, 2 * EXAMPLES);
+    tcase_add_loop_test(tests, packed_nodes_lead_to_the_plain_walkers_leaves, 0, 2 * EXAMPLES);
     tcase_add_loop_test(tests, sparse_rows_give_the_plain_walkers_bytes, 0, EXAMPLES);
     tcase_add_test(tests, a_million_sparse_columns_are_never_written_out);
     tcase_add_loop_test(tests, floats_with_any_strides_give_the_same_results, 0, 4);

@@ -2,6 +2,7 @@
 // Ranks: 2 3
 #include "objective/table.h"
 #include "predict/scoring.h"
+#include "predict/walk.h"
 #include "random_forest.h"
 
 static const forest_shape shapes[] = {
@@ -11,7 +12,12 @@ static const forest_shape shapes[] = {
     {OBJECTIVE_SQUARED_ERROR, 1, 4, 2, 0, false, 2},     // only leaves; ranks with no row
     {OBJECTIVE_SQUARED_ERROR, 1, 4, 0, 0, false, 3},     // no trees
 };
-enum { SHAPES = sizeof shapes / sizeof *shapes, PIECE_ROWS = 40 };
+enum { SHAPES = sizeof shapes / sizeof *shapes };
+
+// A small table goes in several pieces, and a larger one in pieces of several tiles.
+static int64_t piece_rows(int64_t rows) {
+    return rows < 500 ? 40 : 333;
+}
 
 typedef struct {
     char *results;
@@ -44,9 +50,9 @@ static int64_t depth_of(const forest *model) {
 static traffic bit_traffic(const forest *model, int64_t rows) {
     const int64_t depth = depth_of(model);
     traffic total = {0};
-    for (; rows > 0; rows -= PIECE_ROWS) {
+    for (const int64_t piece = piece_rows(rows); rows > 0; rows -= piece) {
         total.calls += depth;
-        total.bytes += depth * 2 * round_up(min_i64(rows, PIECE_ROWS) * model->trees, 64) / 8;
+        total.bytes += depth * 2 * round_up(min_i64(rows, piece) * model->trees, 64) / 8;
     }
     return total;
 }
@@ -77,7 +83,7 @@ static void check_table(const forest *model, table *data, const double *cells, s
     predictor *scorer;
     ASSERT_OK(predictor_create(ranks, model, &scorer));
     scorer->bits_on_one_rank = scorer->always_sparse = true;
-    scorer->most_piece_rows = PIECE_ROWS;
+    scorer->most_piece_rows = piece_rows(data->rows);
     stave_options options = test_options();
     options.split = (int)split;
     options.output = (int)output;
@@ -259,6 +265,29 @@ START_TEST(the_exchange_ends_when_the_rows_have_left_a_deep_tree) {
 }
 END_TEST
 
+static const forest_shape larger[] = {
+    {OBJECTIVE_SOFTMAX, 3, 10, 70, 9, false, 589},        // cells are staged; 256 rows are left
+    {OBJECTIVE_SQUARED_ERROR, 1, 900, 9, 200, false, 500}, // too many features for that
+    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8191, false, 500}, // the largest tree with 16-bit forks
+    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8192, false, 500}, // and one split more
+};
+
+START_TEST(pieces_of_several_tiles_descend_by_bits) {
+    subject it = open_subject(&larger[_i]);
+    for (stave_output output = STAVE_OUTPUT_MARGIN; output <= STAVE_OUTPUT_LEAF; output++)
+        check_table(it.model, it.data, it.cells, SPLIT_COLUMNS, output, true);
+    close_subject(&it);
+}
+END_TEST
+
+// Another party may send any bits.
+START_TEST(a_pair_at_a_leaf_ignores_its_bits) {
+    const full_node leaf = {.threshold = INFINITY, .link = 2 * 5 + 1};
+    for (uint32_t bits = 0; bits < 4; bits++)
+        ck_assert_uint_eq(follow_bits(fork_of(leaf), bits / 2, bits % 2), 5);
+}
+END_TEST
+
 START_TEST(every_rank_gets_margins_and_leaves_as_training_lays_them_out) {
     enum { ROWS = 101, OUTPUTS = 3, TREES = 8, FIRST = 2, SOME = 5 };
     subject it = open_subject(&shapes[0]);
@@ -304,6 +333,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, columns_in_another_order_are_found_by_name);
     tcase_add_test(tests, sparse_columns_in_another_order_are_found_by_name);
     tcase_add_test(tests, the_exchange_ends_when_the_rows_have_left_a_deep_tree);
+    tcase_add_loop_test(tests, pieces_of_several_tiles_descend_by_bits, 0, sizeof larger / sizeof *larger);
+    tcase_add_test(tests, a_pair_at_a_leaf_ignores_its_bits);
     tcase_add_loop_test(tests, every_rank_gets_margins_and_leaves_as_training_lays_them_out, 0, 2);
     tcase_add_test(tests, starting_margins_of_another_width_are_refused);
 }
