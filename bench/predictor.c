@@ -28,7 +28,6 @@ static forest *full_trees(void) {
 static void descend_by_bits(const predictor *scorer, descent down, uint64_t *bits, double *out) {
     for (int64_t level = 0; level < DEPTH; level++) {
         down.bits = bits + level % 2 * 2 * down.words;
-        device_zero(scorer->dev, down.bits, 2 * down.words * sizeof *bits);
         scorer->ops->descend(scorer->dev, &scorer->layout, &down);
         down.answered = down.bits;
     }
@@ -56,7 +55,7 @@ static void time_prediction(comm *job, int64_t rows) {
     for (int v = 0; getenv("STAVE_SWEEP") && v < 16; v++) {
         setenv("STAVE_SHORT", v & 1 ? "0" : "1", 1);
         setenv("STAVE_STAGED", v & 2 ? "0" : "1", 1);
-        setenv("STAVE_WAVES", (const char *[]){"2", "4", "8", "16"}[v / 4], 1);
+        setenv("STAVE_WAVES", (const char *[]){"2", "1", "4", "8"}[v / 4], 1);
         TIME(by_bits, dev, descend_by_bits(scorer, down, bits, out));
         descent last = down;
         last.answered = bits + 2 * down.words;

@@ -84,8 +84,6 @@ static stave_status descend_to_leaves(column_pass *pass) {
         down->bits = pass->bits[level % 2];
         down->at_split = level % CHECKED_LEVELS ? NULL : pass->at_split;
         exchange->begin(scorer->ranks, down->bits, 2 * down->words);
-        if (comm_size(scorer->ranks) == 1) // with no sum to make, begin() clears nothing
-            device_zero(dev, down->bits, 2 * (size_t)down->words * sizeof *down->bits);
         if (down->at_split) device_zero(dev, down->at_split, sizeof *down->at_split);
         scorer->ops->descend(dev, &scorer->layout, down);
         TRY(exchange->route_rows(scorer->ranks));

@@ -150,6 +150,7 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
         TRY(UPLOAD(recoded.breakpoints, host->map->recoded.breakpoints, breakpoint_count));
         TRY(UPLOAD(leaf_number, host->leaf_number, host->node_count));
     }
+    layout->node_count = host->node_count;
     layout->regular = !host->records && layout->depth <= REGULAR_DEPTH;
     if (host->records) {
         TRY(UPLOAD(sets.records, host->records, host->record_words));
@@ -161,7 +162,7 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
     TRY(UPLOAD(tree_depth, host->tree_depth, model->trees));
     TRY(UPLOAD(chunks, host->chunks, layout->output_chunks * model->outputs));
     TRY(UPLOAD(nodes, host->nodes, host->node_count));
-    if (dev->kind == DEVICE_CUDA) TRY(pack_forest(dev, model, host->chunks, host->nodes, layout));
+    if (dev->kind == DEVICE_CUDA) TRY(pack_forest(dev, host->chunks, host->nodes, layout));
     return device_wait(dev);
 }
 

@@ -37,9 +37,11 @@ typedef struct {
 // The same chunks in smaller nodes, as packed/packed.h describes them.
 typedef struct {
     const struct packed_chunk *chunks; // and one more, which starts where the last one ends
-    const struct packed_node *nodes;
-    const int32_t *tree_index; // each node's index in the model's tree
-    int64_t largest_chunk;     // in nodes
+    const void *nodes;                 // perfect nodes if there are `bounds`, or else linked nodes
+    const float *bounds;               // each perfect node's, in full
+    const int32_t *tree_index;         // each node's index in the model's tree
+    int64_t largest_chunk_bytes;
+    uint32_t feature_mask; // of a perfect node
 } packed_forest;
 
 // A categorical split's record is these two words, and then the bits of its set.
@@ -58,6 +60,7 @@ typedef struct {
     int64_t depth;         // of the deepest tree
     int64_t steps;         // the sum of the trees' depths
     int64_t output_chunks; // chunks for each output
+    int64_t node_count;    // with those that only fill chunks up
     int64_t largest_tree;  // in nodes, and at least 1
     const double *base_margin;
     const int32_t *feature_column; // ascending

@@ -55,7 +55,7 @@ typedef struct {
     walk_variant (*walk)(device *dev, const forest_layout *layout, const cell_view *cells,
                          walk_variant wanted, result_kind kind, void *out);
     // Moves each pair to the node that the last level's bits select. If this rank owns that node's
-    // column, it sets the pair's decision bit or missing bit in `bits`, which must be all zeros.
+    // column, it writes the pair's decision bit and missing bit, and otherwise two zeros.
     void (*descend)(device *dev, const forest_layout *layout, const descent *batch);
     // Writes the results of a descent whose last bits lead to the leaves.
     void (*collect)(device *dev, const forest_layout *layout, const descent *batch,

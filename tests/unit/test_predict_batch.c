@@ -23,8 +23,12 @@ static const example examples[] = {
     {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16383, false, 35}, WALK_WIDE},   // the largest packed tree
     {{OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 16384, false, 35}, WALK_DIRECT}, // and one split more
     {{OBJECTIVE_SQUARED_ERROR, 1, 200000, 20, 9000, false, 3}, WALK_DIRECT}, // too many features
+    // These have perfect nodes: with one feature, with many, and with many rows and outputs.
+    {{OBJECTIVE_SQUARED_ERROR, 1, 1, 90, 3, false, 200}, WALK_NARROW},
+    {{OBJECTIVE_SQUARED_ERROR, 1, 3000, 2500, 3, false, 21}, WALK_WIDE},
+    {{OBJECTIVE_SOFTMAX, 3, 16, 70, 3, false, 5000}, WALK_NARROW},
 };
-enum { EXAMPLES = sizeof examples / sizeof *examples };
+enum { EXAMPLES = sizeof examples / sizeof *examples, PERFECT_EXAMPLES = 3 };
 
 typedef struct {
     forest *model;
@@ -110,20 +114,30 @@ START_TEST(every_variant_gives_the_plain_walkers_bytes) {
 }
 END_TEST
 
+static float cell_of(const predictor *scorer, const double *row, uint32_t feature) {
+    return feature < scorer->layout.features ? saturate(row[scorer->map.column[feature]]) : NAN;
+}
+
 // Walks one row down one tree of a forest that is packed in host memory.
 static int32_t packed_leaf(const predictor *scorer, int64_t tree, const double *row) {
     const forest_layout *layout = &scorer->layout;
     const int64_t round = tree / layout->outputs;
     const packed_chunk chunk =
         layout->packed.chunks[tree % layout->outputs * layout->output_chunks + round / CHUNK_TREES];
-    uint32_t at = round % CHUNK_TREES;
+    const packed_forest *packed = &layout->packed;
+    uint32_t at = round % CHUNK_TREES + (packed->bounds ? CHUNK_TREES : 0);
     for (int32_t level = 0; level < chunk.depth; level++) {
-        const packed_node node = layout->packed.nodes[chunk.start + at];
-        const uint32_t feature = packed_cell_offset(node) / sizeof(float);
-        const double cell = feature < layout->features ? row[scorer->map.column[feature]] : NAN;
-        at = packed_step(layout->sets, layout->regular, node, (float)cell);
+        if (packed->bounds) {
+            const perfect_node node = ((const perfect_node *)packed->nodes)[chunk.start + at];
+            const float cell = signed_cell(node, cell_of(scorer, row, (node & packed->feature_mask) / 2));
+            const bool close = needs_full_bound(node, packed->feature_mask, cell);
+            at = 2 * at + (cell >= (close ? packed->bounds[chunk.start + at] : float_from_bits(node)));
+        } else {
+            const linked_node node = ((const linked_node *)packed->nodes)[chunk.start + at];
+            at = linked_step(layout->sets, layout->regular, node, cell_of(scorer, row, (node.link & LINKED_FEATURE_MASK) / 4));
+        }
     }
-    return layout->packed.tree_index[chunk.start + at];
+    return packed->tree_index[chunk.start + at];
 }
 
 // Only a GPU walks packed nodes, but a CPU can check them. The odd runs have categorical splits.
@@ -132,7 +146,8 @@ START_TEST(packed_nodes_lead_to_the_plain_walkers_leaves) {
     const forest_shape *shape = &examples[_i / 2].shape;
     subject it = open_subject(shape, _i % 2 ? step_for(shape) : 0);
     forest_layout *layout = &it.scorer->layout;
-    ASSERT_OK(pack_forest(test_device(), it.model, layout->chunks, layout->nodes, layout));
+    ASSERT_OK(pack_forest(test_device(), layout->chunks, layout->nodes, layout));
+    if (_i % 2 == 0 && _i / 2 >= EXAMPLES - PERFECT_EXAMPLES) ck_assert(layout->packed.bounds);
     ck_assert_int_eq(!layout->packed.chunks, examples[_i / 2].first_fit == WALK_DIRECT);
     int32_t *wanted = plain_results(it.model, it.cells, shape->rows, STAVE_OUTPUT_LEAF);
     for (int64_t i = 0; layout->packed.chunks && i < shape->rows * shape->trees; i++) {

@@ -187,10 +187,7 @@ static void descend_words(void *context, loop_range range) {
             const full_node node = layout->nodes[layout->root[tree] + node_of_pair(down, pair)];
             down->forks[pair] = fork_of(node);
             at_split |= !is_leaf(node);
-            const int32_t position = is_leaf(node) ? -1 : feature_position(&down->cells, node);
-            if (position < 0) continue;
-            const split_answer answer =
-                ask_full_node(layout->sets, node, descent_cell(&down->cells, row, position));
+            const split_answer answer = answer_node(layout->sets, &down->cells, row, node);
             left |= (uint64_t)answer.left << pair % 64;
             missing |= (uint64_t)answer.missing << pair % 64;
         }

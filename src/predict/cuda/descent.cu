@@ -5,8 +5,9 @@
 #include "predict/walk.h"
 
 constexpr int THREADS = 256, WARPS = THREADS / WARP;
-constexpr int LANE_ROWS = 4; // rows that a lane moves at once, to hide each one's latency
-constexpr int TILE_ROWS = WARP * LANE_ROWS;
+constexpr int LANE_PAIRS = 8; // a byte of each vector
+constexpr int TILE_ROWS = WARP * LANE_PAIRS;
+constexpr int STAGED_ROWS = TILE_ROWS + LANE_PAIRS; // a tile's last byte may reach into the next
 constexpr int RESIDENT_BLOCKS = 4; // that a multiprocessor should have room for
 constexpr int COLLECTED_TREES = 8; // leaves that a lane fetches at once
 
@@ -17,85 +18,125 @@ static bool has_short_forks(const forest_layout *layout) {
     return layout->largest_tree * 4 <= UINT16_MAX + 1 && knob("STAVE_SHORT", 1);
 }
 
-// Copies a tile's cells to shared memory, with `stride` floats from one row to the next.
-static __device__ void stage_rows(const cell_view &cells, int64_t first_row, int rows, int stride,
-                                  float *staged) {
-    const unsigned width = unsigned(cells.row_stride);
-    const float *from = static_cast<const float *>(cells.values) + first_row * width;
-#pragma unroll 4
-    for (unsigned i = threadIdx.x; i < rows * width; i += THREADS)
-        staged[i + i / width * (stride - width)] = from[i];
+static int64_t staged_bytes(int64_t width) {
+    return STAGED_ROWS / LANE_PAIRS * (LANE_PAIRS * width + 1) * int64_t(sizeof(float));
+}
+
+// Where a row starts in shared memory. Adjacent lanes' rows start an odd number of banks apart.
+static __device__ uint32_t staged_row(uint32_t row, uint32_t width) {
+    return row * width + row / LANE_PAIRS;
+}
+
+static __device__ void stage_rows(const cell_view &cells, uint32_t first_row, float *staged) {
+    const uint32_t width = uint32_t(cells.row_stride);
+    const uint32_t count = uint32_t(min_i64(STAGED_ROWS, cells.rows - first_row)) * width;
+    const float *from = static_cast<const float *>(cells.values) + first_row * cells.row_stride;
+#pragma unroll 8
+    for (uint32_t i = threadIdx.x; i < count; i += THREADS)
+        staged[i + i / (LANE_PAIRS * width)] = from[i];
     __syncthreads();
 }
 
-// Sets the bits of a tile's pairs in one tree. They start anywhere in a word, so the first and last
-// words are shared with other warps. Even lanes set a word of the decision vector, and odd lanes one
-// of the missing vector. `own` has the tile's bits for the lane's word, if they start one.
-static __device__ void set_bits(const descent &down, uint32_t first_pair, uint32_t own) {
-    const unsigned lane = threadIdx.x % WARP;
-    const uint32_t before = __shfl_sync(ALL_LANES, own, int((lane - 2) % WARP));
-    uint32_t *vector = reinterpret_cast<uint32_t *>(down.bits + lane % 2 * down.words);
-    if (const uint32_t bits = __funnelshift_l(before, own, first_pair % WARP))
-        atomicOr(vector + (first_pair / WARP + lane / 2), bits);
+// A byte of each vector, and its pairs' forks or-ed together.
+struct byte_answers {
+    uint32_t left, missing, forks;
+};
+
+// Moves the pairs of a byte that runs past the last row of a tree, one at a time.
+template <typename Fork>
+static __device__ byte_answers descend_across_trees(const forest_layout &layout, const descent &down,
+                                                    uint32_t byte) {
+    Fork *forks = reinterpret_cast<Fork *>(down.forks);
+    byte_answers answers = {};
+#pragma unroll 1
+    for (uint32_t pair = byte * LANE_PAIRS; pair / LANE_PAIRS == byte && pair < down.pairs; pair++) {
+        const uint32_t tree = pair / uint32_t(down.rows), row = pair % uint32_t(down.rows);
+        const uint32_t index = down.answered ? follow_fork(&down, pair, forks[pair]) : 0;
+        const full_node node = layout.nodes[layout.root[tree] + index];
+        forks[pair] = Fork(fork_of(node));
+        const split_answer answer = answer_node(layout.sets, &down.cells, row, node);
+        answers.left |= uint32_t(answer.left) << pair % LANE_PAIRS;
+        answers.missing |= uint32_t(answer.missing) << pair % LANE_PAIRS;
+        answers.forks |= fork_of(node);
+    }
+    return answers;
+}
+
+// Moves the pairs of a byte in one tree, four at a time to hide each one's latency.
+// `cell_of(i, position, owned)` reads a cell of the row of pair i, or anything if it is not owned.
+template <typename Fork, bool REGULAR, typename Cells>
+static __device__ byte_answers descend_in_tree(const forest_layout &layout, const descent &down,
+                                               uint32_t byte, const full_node *root, Cells cell_of) {
+    constexpr int AT_ONCE = 4;
+    struct alignas(sizeof(uint4)) byte_forks {
+        Fork of[LANE_PAIRS];
+    } forks = {};
+    byte_forks *kept = reinterpret_cast<byte_forks *>(down.forks) + byte;
+    uint32_t left = 0, missing = 0;
+    if (down.answered) {
+        forks = *kept;
+        left = reinterpret_cast<const uint8_t *>(down.answered)[byte];
+        missing = reinterpret_cast<const uint8_t *>(down.answered + down.words)[byte];
+    }
+    byte_answers answers = {};
+#pragma unroll
+    for (int first = 0; first < LANE_PAIRS; first += AT_ONCE) {
+        full_node nodes[AT_ONCE];
+        int32_t positions[AT_ONCE];
+        float cells[AT_ONCE];
+#pragma unroll
+        for (int j = 0, i = first; j < AT_ONCE; j++, i++)
+            nodes[j] = read_node(root + follow_bits(forks.of[i], left >> i & 1, missing >> i & 1));
+#pragma unroll
+        for (int j = 0; j < AT_ONCE; j++) positions[j] = feature_position(&down.cells, nodes[j]);
+        const auto owns = [&](int j) { return !is_leaf(nodes[j]) && positions[j] >= 0; };
+#pragma unroll
+        for (int j = 0; j < AT_ONCE; j++) cells[j] = cell_of(first + j, positions[j], owns(j));
+#pragma unroll
+        for (int j = 0; j < AT_ONCE; j++) {
+            const bool by_set = !REGULAR && owns(j) && (nodes[j].feature & FULL_SET_FLAG);
+            const split_answer answer = ask_node(layout.sets, by_set, nodes[j].threshold, cells[j]);
+            if (owns(j) && answer.left) answers.left |= 1U << (first + j);
+            if (owns(j) && answer.missing) answers.missing |= 1U << (first + j);
+            forks.of[first + j] = Fork(fork_of(nodes[j]));
+        }
+    }
+    *kept = forks;
+    for (const Fork fork : forks.of) answers.forks |= fork;
+    return answers;
 }
 
 // A block takes a tile of rows one level down some of the trees. A warp takes one tree at a time,
-// so that its lanes read nodes that lie together, and a lane has a few of the rows, a word apart in
-// the vectors. If STAGED, the tile's cells are in shared memory, `stride` floats to a row.
+// so that its lanes read nodes that lie together. A lane writes one byte of each vector, and a tile
+// has the bytes that start in it. If STAGED, the tile's cells are in shared memory.
 template <typename Fork, bool STAGED, bool REGULAR>
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    descend_tile(forest_layout layout, descent down, int stride) {
+    descend_tile(forest_layout layout, descent down) {
     extern __shared__ float staged[];
-    const uint32_t first_row = blockIdx.x * TILE_ROWS;
-    const int rows = int(min_i64(TILE_ROWS, down.rows - first_row)), lane = int(threadIdx.x % WARP);
-    if constexpr (STAGED) stage_rows(down.cells, first_row, rows, stride, staged);
-    const uint32_t *lefts = reinterpret_cast<const uint32_t *>(down.answered);
+    const uint32_t first_row = blockIdx.x * TILE_ROWS, rows = uint32_t(down.rows);
+    if constexpr (STAGED) stage_rows(down.cells, first_row, staged);
     uint32_t all_forks = 0;
     for (uint32_t tree = blockIdx.y * WARPS + threadIdx.x / WARP; tree < uint32_t(layout.trees);
          tree += gridDim.y * WARPS) {
-        const uint32_t first_pair = tree * uint32_t(down.rows) + first_row, pair = first_pair + lane;
-        const full_node *root = layout.nodes + layout.root[tree];
-        Fork *forks = reinterpret_cast<Fork *>(down.forks) + pair;
-        uint32_t fork[LANE_ROWS] = {}, left[LANE_ROWS] = {}, missing[LANE_ROWS] = {}, own = 0;
-#pragma unroll
-        for (int i = 0; i < LANE_ROWS; i++) {
-            if (!lefts || lane + i * WARP >= rows) continue;
-            fork[i] = forks[i * WARP];
-            left[i] = (lefts + pair / WARP)[i];
-            missing[i] = (lefts + 2 * down.words + pair / WARP)[i];
-        }
-        full_node nodes[LANE_ROWS];
-        int32_t positions[LANE_ROWS];
-        float cells[LANE_ROWS];
-#pragma unroll
-        for (int i = 0; i < LANE_ROWS; i++)
-            nodes[i] = read_node(root + follow_bits(fork[i], left[i] >> pair % WARP, missing[i] >> pair % WARP));
-#pragma unroll
-        for (int i = 0; i < LANE_ROWS; i++) positions[i] = feature_position(&down.cells, nodes[i]);
-        const auto asks = [&](int i) {
-            return (lane + i * WARP < rows) & !is_leaf(nodes[i]) & (positions[i] >= 0);
+        const uint32_t byte = (tree * rows + first_row + LANE_PAIRS - 1) / LANE_PAIRS + threadIdx.x % WARP;
+        const uint32_t row = byte * LANE_PAIRS - tree * rows;
+        if (row >= rows) continue;
+        const auto cell_of = [&](int i, int32_t position, bool owned) {
+            if constexpr (STAGED)
+                return staged[staged_row(row - first_row + i, uint32_t(down.cells.row_stride)) + max(position, 0)];
+            else
+                return owned ? descent_cell(&down.cells, row + i, position) : 0.0F;
         };
-#pragma unroll
-        for (int i = 0; i < LANE_ROWS; i++) {
-            const int row = lane + i * WARP;
-            cells[i] = STAGED    ? staged[row * stride + max(positions[i], 0)]
-                       : asks(i) ? descent_cell(&down.cells, first_row + row, positions[i])
-                                 : 0;
-        }
-#pragma unroll
-        for (int i = 0; i < LANE_ROWS; i++) {
-            const bool by_set = !REGULAR && asks(i) && (nodes[i].feature & FULL_SET_FLAG);
-            const split_answer answer = ask_node(layout.sets, by_set, nodes[i].threshold, cells[i]);
-            const uint32_t left_bits = __ballot_sync(ALL_LANES, asks(i) & answer.left);
-            const uint32_t missing_bits = __ballot_sync(ALL_LANES, asks(i) & answer.missing);
-            own = lane == 2 * i ? left_bits : lane == 2 * i + 1 ? missing_bits : own;
-            if (lane + i * WARP >= rows) continue;
-            forks[i * WARP] = Fork(fork_of(nodes[i]));
-            all_forks |= fork_of(nodes[i]);
-        }
-        set_bits(down, first_pair, own);
+        const byte_answers answers =
+            row + LANE_PAIRS > rows
+                ? descend_across_trees<Fork>(layout, down, byte)
+                : descend_in_tree<Fork, REGULAR>(layout, down, byte, layout.nodes + layout.root[tree], cell_of);
+        reinterpret_cast<uint8_t *>(down.bits)[byte] = uint8_t(answers.left);
+        reinterpret_cast<uint8_t *>(down.bits + down.words)[byte] = uint8_t(answers.missing);
+        all_forks |= answers.forks;
     }
-    if (down.at_split && __syncthreads_or(int(all_forks & 2)) && threadIdx.x == 0) *down.at_split = 1;
+    if (down.at_split && __syncthreads_or(int(all_forks & 2)) && threadIdx.x == 0)
+        *down.at_split = 1;
 }
 
 template <typename Fork> static auto descend_kernel(bool staged, bool regular) {
@@ -108,15 +149,15 @@ void cuda_descend(device *dev, const forest_layout *layout, const descent *batch
     // With few tiles, the blocks divide the trees too.
     const int64_t wanted = divide_up(knob("STAVE_WAVES", 2) * int64_t(RESIDENT_BLOCKS) * dev->multiprocessors, tiles);
     const unsigned parts = unsigned(min_i64(wanted, divide_up(layout->trees, WARPS)));
-    const int64_t stride = batch->cells.row_stride | 1; // odd, to spread a feature over the banks
-    const size_t bytes = TILE_ROWS * size_t(stride) * sizeof(float);
+    const int64_t width = batch->cells.row_stride;
+    const size_t bytes = size_t(staged_bytes(width));
     // Staging pays if it fetches fewer sectors than the pairs would, at one each.
     const bool staged = !batch->cells.row_start && bytes * RESIDENT_BLOCKS < dev->shared_bytes &&
-                        stride * parts <= 8 * layout->trees && knob("STAVE_STAGED", 1);
+                        width * parts <= 8 * layout->trees && knob("STAVE_STAGED", 1);
     launch(dev, "descending trees",
            has_short_forks(layout) ? descend_kernel<uint16_t>(staged, layout->regular)
                                    : descend_kernel<uint32_t>(staged, layout->regular),
-           {dim3(tiles, parts), THREADS, staged ? bytes : 0}, *layout, *batch, int(stride));
+           {dim3(tiles, parts), THREADS, staged ? bytes : 0}, *layout, *batch);
 }
 
 // A lane writes one result: a tree's leaf, or an output's margin. A warp's lanes are on adjacent

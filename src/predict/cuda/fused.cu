@@ -20,6 +20,7 @@ constexpr int NARROW_MIN_ROWS = 128; // for a tile of fewer, staging the trees d
 constexpr int WIDE_MIN_ROWS = 4;   // with room for fewer, cells are read where they lie
 constexpr int GROUP_MIN_ROWS = 16; // lanes that share a tree, and so its cache lines
 constexpr int STAGING_LOADS = 8;   // cells that a lane has on their way at once
+constexpr int SECTOR_BYTES = 32;   // the least that a read of global memory fetches
 
 // A block's part of the work. Its threads form `groups` groups of `rows`.
 struct tile_shape {
@@ -53,11 +54,20 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
     const int patch_rows = row_lanes * STAGING_LOADS;
     const int across = (features + feature_lanes - 1) >> tile.feature_lanes_log2;
     const int patches = across * ((rows + patch_rows - 1) / patch_rows);
-    for (int patch = int(threadIdx.x / WARP); patch < patches; patch += int(blockDim.x / WARP)) {
-        const int feature = patch % across * feature_lanes + (lane & (feature_lanes - 1));
+    const auto feature_in = [&](int patch) {
+        return patch % across * feature_lanes + (lane & (feature_lanes - 1));
+    };
+    const auto column_of = [&](int feature) {
+        return cells.compacted || feature >= features ? feature : layout.feature_column[feature];
+    };
+    const int warp = int(threadIdx.x / WARP), warps = int(blockDim.x / WARP);
+    int next_feature = patches ? feature_in(warp) : 0, next_column = column_of(next_feature);
+    for (int patch = warp; patch < patches; patch += warps) {
+        const int feature = next_feature, column = next_column;
         const int top = patch / across * patch_rows + (lane >> tile.feature_lanes_log2);
+        next_feature = feature_in(patch + warps);
+        next_column = column_of(next_feature); // arrives while this patch's cells do
         if (feature >= features) continue;
-        const int column = cells.compacted ? feature : layout.feature_column[feature];
         const Cell *from = static_cast<const Cell *>(cells.values) + column * cells.column_stride +
                            (first_row + top) * cells.row_stride;
         float *to = staged + feature * tile.feature_stride + top * tile.row_stride;
@@ -76,19 +86,21 @@ static __device__ void stage_cells(const forest_layout &layout, const cell_view 
                 loaded[i] = __ldcs(from + i * (row_lanes * cells.row_stride));
 #pragma unroll
         for (int i = 0; i < STAGING_LOADS; i++)
-            if (top + i * row_lanes < rows) to[i * row_lanes * tile.row_stride] = float(loaded[i]);
+            if (top + i * row_lanes < rows) to[i * row_lanes * tile.row_stride] = saturated(loaded[i]);
     }
     if (threadIdx.x < rows)
         staged[features * tile.feature_stride + threadIdx.x * tile.row_stride] = NAN;
 }
 
 // Starts copying the nodes of `count` chunks to shared memory.
-static __device__ void stage_chunks(const packed_forest &packed, int first, int count,
-                                    packed_node *to) {
+template <typename Node>
+static __device__ void stage_chunks(const packed_forest &packed, int first, int count, char *to) {
+    constexpr uint32_t AT_ONCE = sizeof(uint4) / sizeof(Node);
     const uint32_t start = packed.chunks[first].start, end = packed.chunks[first + count].start;
+    const Node *from = static_cast<const Node *>(packed.nodes) + start;
 #pragma unroll 1
-    for (uint32_t i = 2 * threadIdx.x; i < end - start; i += 2 * blockDim.x)
-        __pipeline_memcpy_async(to + i, packed.nodes + start + i, 2 * sizeof *to);
+    for (uint32_t i = AT_ONCE * threadIdx.x; i < end - start; i += AT_ONCE * blockDim.x)
+        __pipeline_memcpy_async(reinterpret_cast<Node *>(to) + i, from + i, sizeof(uint4));
 }
 
 static __device__ void wait_for_staging() {
@@ -99,47 +111,90 @@ static __device__ void wait_for_staging() {
 
 // ---- Walking ----
 
-template <int TREES> struct tree_ends {
-    uint32_t index[TREES];
-    float value[TREES];
+// Where a row ends in each of a chunk's trees.
+struct chunk_leaves {
+    uint32_t index[CHUNK_TREES];
+    float value[CHUNK_TREES];
 };
 
-// Takes one row down all the trees of C chunks at once. Its cells are in shared memory,
-// `feature_stride` floats apart.
-template <bool REGULAR, int C>
-static __device__ tree_ends<C * CHUNK_TREES>
-walk_packed(const char *cells, uint32_t feature_stride, const set_tables &sets,
-            const packed_node *const (&nodes)[C], int depth) {
-    constexpr int TREES = C * CHUNK_TREES;
-    packed_node at[TREES];
-    tree_ends<TREES> ends;
+// A row in shared memory.
+struct staged_row {
+    const char *cells;
+    uint32_t feature_stride; // in floats
+
+    // `scaled` is the feature's number times SCALE, as a node has it.
+    template <uint32_t SCALE> __device__ float cell(uint32_t scaled) const {
+        return *reinterpret_cast<const float *>(cells + scaled * (feature_stride * (4 / SCALE)));
+    }
+};
+
+// Takes one row down all of a chunk's trees at once. The chunk starts at `all[start]`.
+template <bool REGULAR>
+static __device__ chunk_leaves walk_packed(const staged_row &row, const forest_layout &layout,
+                                           packed_chunk chunk, const linked_node *all, uint32_t start) {
+    const linked_node *nodes = all + start;
+    linked_node at[CHUNK_TREES];
+    chunk_leaves ends = {{0, 1, 2, 3}};
 #pragma unroll
-    for (int j = 0; j < TREES; j += 2) {
-        const uint4 roots = *reinterpret_cast<const uint4 *>(nodes[j / CHUNK_TREES] + j % CHUNK_TREES);
+    for (int j = 0; j < CHUNK_TREES; j += 2) {
+        const uint4 roots = *reinterpret_cast<const uint4 *>(nodes + j);
         memcpy(at + j, &roots, sizeof roots);
-        ends.index[j] = j % CHUNK_TREES;
-        ends.index[j + 1] = j % CHUNK_TREES + 1;
     }
 #pragma unroll 1
-    for (;;) {
+    for (int levels = chunk.depth;;) {
+        float cells[CHUNK_TREES];
         uint32_t moved = 0;
-        float cell[TREES];
 #pragma unroll
-        for (int j = 0; j < TREES; j++)
-            cell[j] =
-                *reinterpret_cast<const float *>(cells + packed_cell_offset(at[j]) * feature_stride);
+        for (int j = 0; j < CHUNK_TREES; j++) cells[j] = row.cell<4>(at[j].link & LINKED_FEATURE_MASK);
 #pragma unroll
-        for (int j = 0; j < TREES; j++) {
-            const uint32_t next = packed_step(sets, REGULAR, at[j], cell[j]);
+        for (int j = 0; j < CHUNK_TREES; j++) {
+            const uint32_t next = linked_step(layout.sets, REGULAR, at[j], cells[j]);
             moved |= next ^ ends.index[j];
             ends.index[j] = next;
         }
-        if (--depth == 0 || (!REGULAR && !moved)) break;
+        if (--levels == 0 || (!REGULAR && !moved)) break;
 #pragma unroll
-        for (int j = 0; j < TREES; j++) at[j] = read_node(nodes[j / CHUNK_TREES] + ends.index[j]);
+        for (int j = 0; j < CHUNK_TREES; j++) at[j] = read_node(nodes + ends.index[j]);
     }
 #pragma unroll
-    for (int j = 0; j < TREES; j++) ends.value[j] = nodes[j / CHUNK_TREES][ends.index[j]].number;
+    for (int j = 0; j < CHUNK_TREES; j++) ends.value[j] = nodes[ends.index[j]].number;
+    return ends;
+}
+
+template <bool REGULAR>
+static __device__ chunk_leaves walk_packed(const staged_row &row, const forest_layout &layout,
+                                           packed_chunk chunk, const perfect_node *all, uint32_t start) {
+    const uint32_t mask = layout.packed.feature_mask;
+    const uint4 roots = *reinterpret_cast<const uint4 *>(all + start + CHUNK_TREES);
+    perfect_node at[CHUNK_TREES] = {roots.x, roots.y, roots.z, roots.w};
+    uint32_t places[CHUNK_TREES] = {start + 4, start + 5, start + 6, start + 7}; // in `all`
+#pragma unroll 1
+    for (int levels = chunk.depth; levels > 0; levels--) {
+        float cells[CHUNK_TREES];
+        bool close = false;
+#pragma unroll
+        for (int j = 0; j < CHUNK_TREES; j++) {
+            cells[j] = signed_cell(at[j], row.cell<2>(at[j] & mask));
+            close |= needs_full_bound(at[j], mask, cells[j]);
+        }
+        if (__builtin_expect(close, false)) {
+            const float *bounds = layout.packed.bounds + chunk.start;
+#pragma unroll
+            for (int j = 0; j < CHUNK_TREES; j++)
+                if (needs_full_bound(at[j], mask, cells[j])) at[j] = float_bits(bounds[places[j] - start]);
+        }
+#pragma unroll
+        for (int j = 0; j < CHUNK_TREES; j++) {
+            places[j] = 2 * places[j] - start + (cells[j] >= float_from_bits(at[j]));
+            at[j] = all[places[j]];
+        }
+    }
+    chunk_leaves ends;
+#pragma unroll
+    for (int j = 0; j < CHUNK_TREES; j++) {
+        ends.index[j] = places[j] - start;
+        ends.value[j] = float_from_bits(at[j]);
+    }
     return ends;
 }
 
@@ -169,11 +224,11 @@ struct sparse_row {
 
 // Takes one row down all of a chunk's trees at once, by their full nodes.
 template <bool REGULAR, typename Row>
-static __device__ tree_ends<CHUNK_TREES> walk_full(const Row &row, const forest_layout &layout,
+static __device__ chunk_leaves walk_full(const Row &row, const forest_layout &layout,
                                                    const tree_chunk &chunk) {
     const full_node *tree[CHUNK_TREES];
     full_node at[CHUNK_TREES];
-    tree_ends<CHUNK_TREES> ends = {};
+    chunk_leaves ends = {};
 #pragma unroll
     for (int j = 0; j < CHUNK_TREES; j++) {
         tree[j] = layout.nodes + chunk.root[j];
@@ -211,8 +266,8 @@ static __device__ double add_in_order(double sum, float4 values) {
 // walks ask for. SPARSE searches its row for those.
 //
 // Unless the forest is REGULAR, a lane stops once it has reached a leaf in all the chunk's trees.
-template <walk_variant VARIANT, bool REGULAR, typename Cell, int C = 1>
-static __global__ void __launch_bounds__(C > 2 ? 512 : MAX_THREADS, 1)
+template <walk_variant VARIANT, bool REGULAR, typename Cell, typename Node = full_node, int B = 1>
+static __global__ void __launch_bounds__(MAX_THREADS, B)
     walk_rows(forest_layout layout, cell_view cells, tile_shape tile, result_kind kind, void *out) {
     extern __shared__ __align__(16) char shared[];
     constexpr bool PACKED = VARIANT == WALK_NARROW || VARIANT == WALK_WIDE;
@@ -220,13 +275,14 @@ static __global__ void __launch_bounds__(C > 2 ? 512 : MAX_THREADS, 1)
     const int64_t first_row = static_cast<int64_t>(blockIdx.x) * tile.rows;
     const int rows = static_cast<int>(min_i64(tile.rows, cells.rows - first_row));
     const int row = int(threadIdx.x % tile.rows), group = int(threadIdx.x / tile.rows);
-    const int chunks = int(layout.output_chunks), outputs = int(layout.outputs), step = tile.groups * C;
+    const int chunks = int(layout.output_chunks), outputs = int(layout.outputs), step = tile.groups;
     const bool sums = kind != RESULT_LEAVES && group == 0 && row < rows;
     float *staged = reinterpret_cast<float *>(shared + tile.cells_at);
-    float4 *passed = reinterpret_cast<float4 *>(shared + tile.values_at) + row;
+    float4 *passed = reinterpret_cast<float4 *>(shared + tile.values_at);
+    const staged_row staged_cells = {reinterpret_cast<const char *>(staged + row * tile.row_stride), uint32_t(tile.feature_stride)};
     int buffer_at = 0; // of the staged nodes being walked; the two buffers take turns
     if constexpr (VARIANT == WALK_NARROW)
-        stage_chunks(packed, int(blockIdx.y) * chunks, min(step, chunks), reinterpret_cast<packed_node *>(shared));
+        stage_chunks<Node>(packed, int(blockIdx.y) * chunks, min(step, chunks), shared);
     if constexpr (PACKED) {
         stage_cells<Cell>(layout, cells, first_row, rows, tile, staged);
         wait_for_staging();
@@ -235,68 +291,52 @@ static __global__ void __launch_bounds__(C > 2 ? 512 : MAX_THREADS, 1)
         const int64_t margin = (first_row + row) * outputs + output;
         double sum = kind == RESULT_ADDED && sums ? static_cast<double *>(out)[margin]
                                                   : layout.base_margin[output];
-        const int base = output * chunks;
-        packed_chunk coming[C];
-        if constexpr (PACKED)
-#pragma unroll
-            for (int c = 0; c < C; c++) coming[c] = read_node(packed.chunks + base + max(min(group * C + c, chunks - 1), 0));
-        for (int first = 0; first < chunks; first += step) {
-            const int count = min(step, chunks - first), mine = first + group * C;
-            const packed_node *buffer = reinterpret_cast<packed_node *>(shared + buffer_at);
+        const int base = output * chunks, end = base + chunks;
+        packed_chunk coming = {};
+        if constexpr (PACKED) coming = read_node(packed.chunks + min(base + group, end));
+        for (int first = base; first < end; first += step) {
+            const int count = min(step, end - first), mine = first + group;
+            const Node *buffer = reinterpret_cast<Node *>(shared + buffer_at);
             if constexpr (VARIANT == WALK_NARROW) {
                 buffer_at = tile.values_at / 2 - buffer_at;
-                packed_node *other = reinterpret_cast<packed_node *>(shared + buffer_at);
-                if (first + step < chunks)
-                    stage_chunks(packed, base + first + step, min(step, chunks - first - step), other);
+                if (first + step < end)
+                    stage_chunks<Node>(packed, first + step, min(step, end - first - step), shared + buffer_at);
                 else if (output + int(gridDim.y) < outputs)
-                    stage_chunks(packed, base + int(gridDim.y) * chunks, min(step, chunks), other);
+                    stage_chunks<Node>(packed, base + int(gridDim.y) * chunks, min(step, chunks), shared + buffer_at);
             }
-            tree_ends<C * CHUNK_TREES> ends = {};
-            if (row < rows && group * C < count) {
-                uint32_t starts[C] = {};
+            chunk_leaves ends = {};
+            if (row < rows && group < count) {
+                const packed_chunk chunk = coming;
                 if constexpr (PACKED) {
-                    const packed_node *nodes[C];
-                    int depth = 1;
-                    const uint32_t origin = VARIANT == WALK_NARROW ? packed.chunks[base + first].start : 0;
-#pragma unroll
-                    for (int c = 0; c < C; c++) {
-                        starts[c] = coming[c].start;
-                        depth = max(depth, coming[c].depth);
-                        nodes[c] = VARIANT == WALK_NARROW ? buffer + (starts[c] - origin) : packed.nodes + starts[c];
-                        coming[c] = read_node(packed.chunks + base + min(mine + step + c, chunks - 1));
-                    }
-                    ends = walk_packed<REGULAR, C>(reinterpret_cast<const char *>(staged + row * tile.row_stride),
-                                       tile.feature_stride, layout.sets, nodes, depth);
+                    coming = read_node(packed.chunks + min(mine + step, end));
+                    if constexpr (VARIANT == WALK_NARROW)
+                    ends = walk_packed<REGULAR>(staged_cells, layout, chunk, buffer + (step > 1 ? chunk.start - packed.chunks[first].start : 0), 0);
+                    else ends = walk_packed<REGULAR>(staged_cells, layout, chunk, static_cast<const Node *>(packed.nodes), chunk.start);
                 } else if constexpr (VARIANT == WALK_DIRECT) {
-                    ends = walk_full<REGULAR>(direct_row<REGULAR, Cell>{cells, first_row + row}, layout, layout.chunks[base + mine]);
+                    ends = walk_full<REGULAR>(direct_row<REGULAR, Cell>{cells, first_row + row}, layout, layout.chunks[mine]);
                 } else {
-                    ends = walk_full<REGULAR>(sparse_row{cells, first_row + row}, layout, layout.chunks[base + mine]);
+                    ends = walk_full<REGULAR>(sparse_row{cells, first_row + row}, layout, layout.chunks[mine]);
                 }
                 if (kind == RESULT_LEAVES) {
                     int32_t *leaves = static_cast<int32_t *>(out) + (first_row + row) * layout.trees;
 #pragma unroll
-                    for (int j = 0; j < C * CHUNK_TREES; j++)
-                        if (const int64_t tree = tree_in_chunk(&layout, output, mine, j); tree < layout.trees)
-                            leaves[tree] = PACKED ? packed.tree_index[starts[j / CHUNK_TREES] + ends.index[j]] : int32_t(ends.index[j]);
+                    for (int j = 0; j < CHUNK_TREES; j++)
+                        if (const int64_t tree = tree_in_chunk(&layout, output, mine - base, j); tree < layout.trees)
+                            leaves[tree] = PACKED ? packed.tree_index[chunk.start + ends.index[j]] : int32_t(ends.index[j]);
                 }
             }
-            float4 values[C];
-            memcpy(values, ends.value, sizeof values);
-            if (tile.groups == 1) {
-#pragma unroll
-                for (int c = 0; c < C; c++)
-                    if (c == 0 || c < count) sum = add_in_order(sum, values[c]);
-                if constexpr (VARIANT == WALK_NARROW) wait_for_staging();
+            const float4 values = {ends.value[0], ends.value[1], ends.value[2], ends.value[3]};
+            if constexpr (VARIANT == WALK_NARROW) wait_for_staging();
+            if (step == 1) {
+                sum = add_in_order(sum, values);
                 continue;
             }
-            if constexpr (VARIANT == WALK_NARROW) wait_for_staging(); else __syncthreads();
-#pragma unroll
-            for (int c = 0; c < C; c++)
-                if (group * C + c < count) passed[(group * C + c) * tile.rows] = values[c];
+            if constexpr (VARIANT != WALK_NARROW) __syncthreads();
+            if (group < count) passed[threadIdx.x] = values;
             __syncthreads();
             if (!sums) continue;
 #pragma unroll 4
-            for (int i = 0; i < count; i++) sum = add_in_order(sum, passed[i * tile.rows]);
+            for (int i = 0; i < count; i++) sum = add_in_order(sum, passed[i * tile.rows + row]);
         }
         if (sums) static_cast<double *>(out)[margin] = sum;
     }
@@ -321,7 +361,7 @@ static tile_shape group_threads(const forest_layout &layout, int64_t rows, int t
 
 static walk_plan place_in_shared(walk_variant variant, tile_shape tile, const forest_layout &layout,
                                  const cell_view &cells, int per = 1) {
-    const int64_t node_bytes = variant == WALK_NARROW ? 2 * tile.groups * per * layout.packed.largest_chunk * int64_t(sizeof(packed_node)) : 0;
+    const int64_t node_bytes = variant == WALK_NARROW ? 2 * tile.groups * per * layout.packed.largest_chunk_bytes : 0;
     tile.values_at = int(node_bytes);
     tile.cells_at = tile.values_at + (tile.groups > 1 ? tile.rows * tile.groups * per * int(sizeof(float4)) : 0);
     if (variant > WALK_WIDE) return {variant, tile, tile.cells_at};
@@ -346,9 +386,9 @@ static walk_plan plan_wide(device *dev, const forest_layout &layout, const cell_
     const int64_t row_bytes = ((layout.features + 1) | 1) * int64_t(sizeof(float));
     const int64_t fitting = (shared_limit - MAX_THREADS * int(sizeof(float4))) / row_bytes;
     if (fitting < WIDE_MIN_ROWS) return {};
-    int64_t rows = min_i64(min_i64(fitting, 512), divide_up(cells.rows, dev->multiprocessors));
+    int64_t rows = min_i64(min_i64(min_i64(fitting, max_i64(fitting / 4, 8)), 512), divide_up(cells.rows, dev->multiprocessors));
     if (rows > WARP) rows -= rows % WARP;
-    return place_in_shared(WALK_WIDE, group_threads(layout, rows, MAX_THREADS), layout, cells);
+    return place_in_shared(WALK_WIDE, group_threads(layout, rows, 512), layout, cells);
 }
 
 static walk_plan plan_unstaged(device *dev, walk_variant variant, const forest_layout &layout, const cell_view &cells) {
@@ -378,23 +418,24 @@ static walk_plan plan_walk(device *dev, const forest_layout &layout, const cell_
     return plan_unstaged(dev, WALK_DIRECT, layout, cells);
 }
 
-template <bool REGULAR, typename Cell> static auto kernel_for(walk_variant variant) {
-    if (variant == WALK_SPARSE) return walk_rows<WALK_SPARSE, false, float>;
-    if (variant == WALK_NARROW) return walk_rows<WALK_NARROW, REGULAR, Cell>;
-    return variant == WALK_WIDE ? walk_rows<WALK_WIDE, REGULAR, Cell>
-                                : walk_rows<WALK_DIRECT, REGULAR, Cell>;
+template <walk_variant VARIANT, typename Cell> static auto packed_kernel(const forest_layout &layout) {
+    if (layout.packed.bounds) return walk_rows<VARIANT, true, Cell, perfect_node>;
+    return layout.regular ? walk_rows<VARIANT, true, Cell, linked_node> : walk_rows<VARIANT, false, Cell, linked_node>;
 }
 
-template <typename Cell> static auto kernel_for(walk_variant variant, bool regular) {
-    return regular ? kernel_for<true, Cell>(variant) : kernel_for<false, Cell>(variant);
+template <typename Cell> static auto kernel_for(walk_variant variant, const forest_layout &layout) {
+    if (variant == WALK_SPARSE) return walk_rows<WALK_SPARSE, false, float>;
+    if (variant == WALK_NARROW) return packed_kernel<WALK_NARROW, Cell>(layout);
+    if (variant == WALK_WIDE) return packed_kernel<WALK_WIDE, Cell>(layout);
+    return layout.regular ? walk_rows<WALK_DIRECT, true, Cell> : walk_rows<WALK_DIRECT, false, Cell>;
 }
 
 walk_variant cuda_walk(device *dev, const forest_layout *layout, const cell_view *cells,
                        walk_variant wanted, result_kind kind, void *out) {
     walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
-    int v = 0, r = 0, t = 0, per = 1, async = 1, lanes = -1;
+    int v = 0, r = 0, t = 0, per = 1, async = 0, lanes = -1;
     if (getenv("STAVE_X") && sscanf(getenv("STAVE_X"), "%d,%d,%d,%d,%d,%d", &v, &r, &t, &per, &async, &lanes) >= 4) {
-        plan = place_in_shared(walk_variant(v), group_threads(*layout, r, t, per), *layout, *cells, per);
+        plan = place_in_shared(walk_variant(v), group_threads(*layout, r, t), *layout, *cells);
         if (plan.shared_bytes > int64_t(dev->shared_bytes)) return WALK_ANY;
         if (lanes >= 0) plan.tile.feature_lanes_log2 = lanes;
     }
@@ -407,10 +448,9 @@ walk_variant cuda_walk(device *dev, const forest_layout *layout, const cell_view
     const launch_shape shape = {dim3(tiles, parts), static_cast<unsigned>(threads),
                                 static_cast<size_t>(plan.shared_bytes)};
     auto kernel = cells->type == STAVE_FLOAT32
-                            ? kernel_for<float>(plan.variant, layout->regular)
-                            : kernel_for<double>(plan.variant, layout->regular);
-    if (per == 2) kernel = v == 1 ? walk_rows<WALK_NARROW, true, float, 2> : walk_rows<WALK_WIDE, true, float, 2>;
-    if (per == 4) kernel = v == 1 ? walk_rows<WALK_NARROW, true, float, 4> : walk_rows<WALK_WIDE, true, float, 4>;
+                            ? kernel_for<float>(plan.variant, *layout)
+                            : kernel_for<double>(plan.variant, *layout);
+    if (per == 2 && layout->packed.bounds) kernel = v == 1 ? walk_rows<WALK_NARROW, true, float, perfect_node, 2> : walk_rows<WALK_WIDE, true, float, perfect_node, 2>;
     launch(dev, "walking trees", kernel, shape, *layout, *cells, plan.tile, kind, out);
     return plan.variant;
 }
