@@ -52,17 +52,6 @@ static void time_prediction(comm *job, int64_t rows) {
     TIME(by_bits, dev, descend_by_bits(scorer, down, bits, out));
     printf("%lld rows, %d trees of depth %d: fused %.2f ms, bit vectors %.2f ms\n", (long long)rows,
            TREES, DEPTH, fused * 1e3, by_bits * 1e3);
-    for (int v = 0; getenv("STAVE_SWEEP") && v < 16; v++) {
-        setenv("STAVE_SHORT", v & 1 ? "0" : "1", 1);
-        setenv("STAVE_STAGED", v & 2 ? "0" : "1", 1);
-        setenv("STAVE_WAVES", (const char *[]){"2", "1", "4", "8"}[v / 4], 1);
-        TIME(by_bits, dev, descend_by_bits(scorer, down, bits, out));
-        descent last = down;
-        last.answered = bits + 2 * down.words;
-        TIME(fused, dev, scorer->ops->collect(dev, &scorer->layout, &last, RESULT_MARGINS, out));
-        printf("short %d staged %d waves %s: %.3f, collect %.3f\n", !(v & 1), !(v & 2), getenv("STAVE_WAVES"), by_bits * 1e3, fused * 1e3);
-    }
-    if (getenv("STAVE_SWEEP")) exit(0);
     device_release(dev, dev);
     predictor_free(scorer);
     forest_free(model);

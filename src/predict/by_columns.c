@@ -19,10 +19,10 @@ typedef struct {
     const table_request *request;
     feature_reader reader;
     descent batch;
-    int64_t batch_rows;   // the same on every rank
-    int64_t done;         // rows of earlier batches
-    result_buffer buffer; // on the rank that receives results
-    uint64_t *bits[2];    // on the device; the levels take turns
+    int64_t batch_rows;                // the same on every rank
+    int64_t done;                      // rows of earlier batches
+    result_buffer buffer;              // on the rank that receives results
+    uint64_t *bits[2];                 // on the device; the levels take turns
     uint32_t *at_split, *any_at_split; // on the device, and pinned
 } column_pass;
 
@@ -60,7 +60,8 @@ static stave_status prepare(column_pass *pass) {
     if (scorer->layout.largest_tree > DESCENT_MAX_NODES)
         return FAIL(STAVE_ERROR_INPUT,
                     "the model has a tree of more than %d nodes, which is the limit when the "
-                    "ranks divide the columns", DESCENT_MAX_NODES);
+                    "ranks divide the columns",
+                    DESCENT_MAX_NODES);
     const int64_t pairs = pass->batch_rows * trees;
     TRY(scoring_open_buffers(scorer, request->output));
     TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.forks, pairs));

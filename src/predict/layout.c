@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "predict/packed/packed.h"
 
 // The layout's arrays on the host, and what is needed to fill them.
 typedef struct {
@@ -168,8 +167,10 @@ static stave_status build(device *dev, const forest *model, host_layout *host,
 
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
                           used_features *map) {
-    *layout = (forest_layout){
-        .link = forest_link(model), .outputs = model->outputs, .trees = model->trees, .largest_tree = 1};
+    *layout = (forest_layout){.link = forest_link(model),
+                              .outputs = model->outputs,
+                              .trees = model->trees,
+                              .largest_tree = 1};
     host_layout host = {.map = map};
     const stave_status status = build(dev, model, &host, layout);
     free(host.records);

@@ -106,6 +106,10 @@ typedef struct {
 stave_status layout_build(device *dev, const forest *model, forest_layout *layout,
                           used_features *map);
 void used_features_clear(used_features *map);
+// Fills `layout->packed`, unless the forest is past the limits in packed/packed.h. `chunks` and
+// `nodes` are the host's copies of the layout's. The device memory belongs to `layout`.
+stave_status pack_forest(device *dev, const tree_chunk *chunks, const full_node *nodes,
+                         forest_layout *layout);
 // For a model from XGBoost or LightGBM, fills `map->recoded` with each feature's breakpoints (see
 // recoding.h), and counts those of all the features.
 stave_status list_breakpoints(const forest *model, int64_t features, used_features *map,

@@ -77,7 +77,8 @@ SHARED uint32_t follow_bits(uint32_t fork, bool left, bool missing) {
 // The same, with the bits that were last answered.
 SHARED uint32_t follow_fork(const descent *down, uint32_t pair, uint32_t fork) {
     const uint32_t *lefts = (const uint32_t *)down->answered, *missings = lefts + 2 * down->words;
-    return follow_bits(fork, lefts[pair / 32] >> pair % 32 & 1, missings[pair / 32] >> pair % 32 & 1);
+    return follow_bits(fork, lefts[pair / 32] >> pair % 32 & 1,
+                       missings[pair / 32] >> pair % 32 & 1);
 }
 
 // A cell of a descent, whose dense cells are row-major.
@@ -87,7 +88,8 @@ SHARED float descent_cell(const cell_view *cells, int64_t row, int32_t position)
 }
 
 // A row's two bits at a node: zeros, unless it is a split on one of this rank's columns.
-SHARED split_answer answer_node(set_tables sets, const cell_view *cells, int64_t row, full_node node) {
+SHARED split_answer answer_node(set_tables sets, const cell_view *cells, int64_t row,
+                                full_node node) {
     const int32_t position = is_leaf(node) ? -1 : feature_position(cells, node);
     const split_answer nothing = {false, false};
     return position < 0 ? nothing : ask_full_node(sets, node, descent_cell(cells, row, position));

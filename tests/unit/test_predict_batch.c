@@ -129,12 +129,15 @@ static int32_t packed_leaf(const predictor *scorer, int64_t tree, const double *
     for (int32_t level = 0; level < chunk.depth; level++) {
         if (packed->bounds) {
             const perfect_node node = ((const perfect_node *)packed->nodes)[chunk.start + at];
-            const float cell = signed_cell(node, cell_of(scorer, row, (node & packed->feature_mask) / 2));
+            const float cell =
+                signed_cell(node, cell_of(scorer, row, (node & packed->feature_mask) / 2));
             const bool close = needs_full_bound(node, packed->feature_mask, cell);
-            at = 2 * at + (cell >= (close ? packed->bounds[chunk.start + at] : float_from_bits(node)));
+            at = 2 * at +
+                 (cell >= (close ? packed->bounds[chunk.start + at] : float_from_bits(node)));
         } else {
             const linked_node node = ((const linked_node *)packed->nodes)[chunk.start + at];
-            at = linked_step(layout->sets, layout->regular, node, cell_of(scorer, row, (node.link & LINKED_FEATURE_MASK) / 4));
+            at = linked_step(layout->sets, layout->regular, node,
+                             cell_of(scorer, row, (node.link & LINKED_FEATURE_MASK) / 4));
         }
     }
     return packed->tree_index[chunk.start + at];

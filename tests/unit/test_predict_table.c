@@ -266,10 +266,10 @@ START_TEST(the_exchange_ends_when_the_rows_have_left_a_deep_tree) {
 END_TEST
 
 static const forest_shape larger[] = {
-    {OBJECTIVE_SOFTMAX, 3, 10, 70, 9, false, 589},        // cells are staged; 256 rows are left
+    {OBJECTIVE_SOFTMAX, 3, 10, 70, 9, false, 589},         // cells are staged; 256 rows are left
     {OBJECTIVE_SQUARED_ERROR, 1, 900, 9, 200, false, 500}, // too many features for that
-    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8191, false, 500}, // the largest tree with 16-bit forks
-    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8192, false, 500}, // and one split more
+    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8191, false, 500},  // the largest tree with 16-bit forks
+    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8192, false, 500},  // and one split more
 };
 
 START_TEST(pieces_of_several_tiles_descend_by_bits) {
@@ -333,7 +333,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, columns_in_another_order_are_found_by_name);
     tcase_add_test(tests, sparse_columns_in_another_order_are_found_by_name);
     tcase_add_test(tests, the_exchange_ends_when_the_rows_have_left_a_deep_tree);
-    tcase_add_loop_test(tests, pieces_of_several_tiles_descend_by_bits, 0, sizeof larger / sizeof *larger);
+    tcase_add_loop_test(tests, pieces_of_several_tiles_descend_by_bits, 0,
+                        sizeof larger / sizeof *larger);
     tcase_add_test(tests, a_pair_at_a_leaf_ignores_its_bits);
     tcase_add_loop_test(tests, every_rank_gets_margins_and_leaves_as_training_lays_them_out, 0, 2);
     tcase_add_test(tests, starting_margins_of_another_width_are_refused);

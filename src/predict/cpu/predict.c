@@ -272,7 +272,6 @@ static void transpose(device *dev, const forest_layout *layout, const cell_view 
 }
 
 const predict_ops *predict_cpu_ops(void) {
-    static const predict_ops ops = {walk, descend,  collect,
-                                    link_rows, number_leaves, transpose};
+    static const predict_ops ops = {walk, descend, collect, link_rows, number_leaves, transpose};
     return &ops;
 }

@@ -1,5 +1,4 @@
 // Taking rows down the trees a level at a time on the GPU, by bit vectors.
-#include <cstdlib>
 #include "base/device/cuda/launch.cuh"
 #include "predict/cuda/ops.cuh"
 #include "predict/walk.h"
@@ -8,14 +7,14 @@ constexpr int THREADS = 256, WARPS = THREADS / WARP;
 constexpr int LANE_PAIRS = 8; // a byte of each vector
 constexpr int TILE_ROWS = WARP * LANE_PAIRS;
 constexpr int STAGED_ROWS = TILE_ROWS + LANE_PAIRS; // a tile's last byte may reach into the next
-constexpr int RESIDENT_BLOCKS = 4; // that a multiprocessor should have room for
+constexpr int RESIDENT_BLOCKS = 4;                  // that a multiprocessor should have room for
+constexpr int UNSTAGED_WAVES = 4;  // shorter blocks leave less of the GPU idle at the end
+constexpr int SECTOR_CELLS = 8;    // the least that a read of global memory fetches
 constexpr int COLLECTED_TREES = 8; // leaves that a lane fetches at once
 
-static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
-// Forks are most of the traffic to memory, so they take 16 bits each if that is enough.
+// Forks are most of the traffic to memory, so they take only 16 bits each if that is enough.
 static bool has_short_forks(const forest_layout *layout) {
-    return layout->largest_tree * 4 <= UINT16_MAX + 1 && knob("STAVE_SHORT", 1);
+    return layout->largest_tree * 4 <= UINT16_MAX + 1;
 }
 
 static int64_t staged_bytes(int64_t width) {
@@ -44,12 +43,13 @@ struct byte_answers {
 
 // Moves the pairs of a byte that runs past the last row of a tree, one at a time.
 template <typename Fork>
-static __device__ byte_answers descend_across_trees(const forest_layout &layout, const descent &down,
-                                                    uint32_t byte) {
+static __device__ byte_answers descend_across_trees(const forest_layout &layout,
+                                                    const descent &down, uint32_t byte) {
     Fork *forks = reinterpret_cast<Fork *>(down.forks);
     byte_answers answers = {};
 #pragma unroll 1
-    for (uint32_t pair = byte * LANE_PAIRS; pair / LANE_PAIRS == byte && pair < down.pairs; pair++) {
+    for (uint32_t pair = byte * LANE_PAIRS; pair / LANE_PAIRS == byte && pair < down.pairs;
+         pair++) {
         const uint32_t tree = pair / uint32_t(down.rows), row = pair % uint32_t(down.rows);
         const uint32_t index = down.answered ? follow_fork(&down, pair, forks[pair]) : 0;
         const full_node node = layout.nodes[layout.root[tree] + index];
@@ -66,7 +66,8 @@ static __device__ byte_answers descend_across_trees(const forest_layout &layout,
 // `cell_of(i, position, owned)` reads a cell of the row of pair i, or anything if it is not owned.
 template <typename Fork, bool REGULAR, typename Cells>
 static __device__ byte_answers descend_in_tree(const forest_layout &layout, const descent &down,
-                                               uint32_t byte, const full_node *root, Cells cell_of) {
+                                               uint32_t byte, const full_node *root,
+                                               Cells cell_of) {
     constexpr int AT_ONCE = 4;
     struct alignas(sizeof(uint4)) byte_forks {
         Fork of[LANE_PAIRS];
@@ -118,19 +119,22 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     uint32_t all_forks = 0;
     for (uint32_t tree = blockIdx.y * WARPS + threadIdx.x / WARP; tree < uint32_t(layout.trees);
          tree += gridDim.y * WARPS) {
-        const uint32_t byte = (tree * rows + first_row + LANE_PAIRS - 1) / LANE_PAIRS + threadIdx.x % WARP;
+        const uint32_t byte =
+            (tree * rows + first_row + LANE_PAIRS - 1) / LANE_PAIRS + threadIdx.x % WARP;
         const uint32_t row = byte * LANE_PAIRS - tree * rows;
         if (row >= rows) continue;
         const auto cell_of = [&](int i, int32_t position, bool owned) {
             if constexpr (STAGED)
-                return staged[staged_row(row - first_row + i, uint32_t(down.cells.row_stride)) + max(position, 0)];
+                return staged[staged_row(row - first_row + i, uint32_t(down.cells.row_stride)) +
+                              max(position, 0)];
             else
                 return owned ? descent_cell(&down.cells, row + i, position) : 0.0F;
         };
         const byte_answers answers =
             row + LANE_PAIRS > rows
                 ? descend_across_trees<Fork>(layout, down, byte)
-                : descend_in_tree<Fork, REGULAR>(layout, down, byte, layout.nodes + layout.root[tree], cell_of);
+                : descend_in_tree<Fork, REGULAR>(layout, down, byte,
+                                                 layout.nodes + layout.root[tree], cell_of);
         reinterpret_cast<uint8_t *>(down.bits)[byte] = uint8_t(answers.left);
         reinterpret_cast<uint8_t *>(down.bits + down.words)[byte] = uint8_t(answers.missing);
         all_forks |= answers.forks;
@@ -144,20 +148,27 @@ template <typename Fork> static auto descend_kernel(bool staged, bool regular) {
     return regular ? descend_tile<Fork, true, true> : descend_tile<Fork, true, false>;
 }
 
+// Into how many parts the blocks divide the trees, so that they fill the GPU `waves` times.
+static unsigned tree_parts(const device *dev, const forest_layout *layout, unsigned tiles,
+                           int waves) {
+    const int64_t blocks = int64_t(waves) * RESIDENT_BLOCKS * dev->multiprocessors;
+    return unsigned(min_i64(divide_up(blocks, tiles), divide_up(layout->trees, WARPS)));
+}
+
 void cuda_descend(device *dev, const forest_layout *layout, const descent *batch) {
     const unsigned tiles = blocks_for(batch->rows, TILE_ROWS);
-    // With few tiles, the blocks divide the trees too.
-    const int64_t wanted = divide_up(knob("STAVE_WAVES", 2) * int64_t(RESIDENT_BLOCKS) * dev->multiprocessors, tiles);
-    const unsigned parts = unsigned(min_i64(wanted, divide_up(layout->trees, WARPS)));
     const int64_t width = batch->cells.row_stride;
-    const size_t bytes = size_t(staged_bytes(width));
-    // Staging pays if it fetches fewer sectors than the pairs would, at one each.
-    const bool staged = !batch->cells.row_start && bytes * RESIDENT_BLOCKS < dev->shared_bytes &&
-                        width * parts <= 8 * layout->trees && knob("STAVE_STAGED", 1);
+    launch_shape shape = {dim3(tiles, tree_parts(dev, layout, tiles, 1)), THREADS,
+                          size_t(staged_bytes(width))};
+    // Each part stages the cells again. That pays if it fetches fewer sectors than the pairs would.
+    const bool staged = !batch->cells.row_start &&
+                        shape.shared_bytes * RESIDENT_BLOCKS < dev->shared_bytes &&
+                        width * shape.grid.y <= SECTOR_CELLS * layout->trees;
+    if (!staged) shape = {dim3(tiles, tree_parts(dev, layout, tiles, UNSTAGED_WAVES)), THREADS};
     launch(dev, "descending trees",
            has_short_forks(layout) ? descend_kernel<uint16_t>(staged, layout->regular)
                                    : descend_kernel<uint32_t>(staged, layout->regular),
-           {dim3(tiles, parts), THREADS, staged ? bytes : 0}, *layout, *batch);
+           shape, *layout, *batch);
 }
 
 // A lane writes one result: a tree's leaf, or an output's margin. A warp's lanes are on adjacent
@@ -180,7 +191,9 @@ static __global__ void __launch_bounds__(THREADS)
     double *margin = static_cast<double *>(out) + row * layout.outputs + item;
     double sum = kind == RESULT_ADDED ? *margin : layout.base_margin[item];
     for (int64_t first = item; first < layout.trees; first += COLLECTED_TREES * layout.outputs) {
-        const auto tree = [&](int j) { return min_i64(first + j * layout.outputs, layout.trees - 1); };
+        const auto tree = [&](int j) {
+            return min_i64(first + j * layout.outputs, layout.trees - 1);
+        };
         uint32_t leaves[COLLECTED_TREES] = {};
         float values[COLLECTED_TREES];
         if (down.answered) {

@@ -51,7 +51,7 @@ static void transpose(device *dev, const forest_layout *layout, const cell_view 
 }
 
 const predict_ops *predict_cuda_ops(void) {
-    static const predict_ops ops = {cuda_walk, cuda_descend, cuda_collect,
-                                    link_rows,  number_leaves, transpose};
+    static const predict_ops ops = {cuda_walk, cuda_descend,  cuda_collect,
+                                    link_rows, number_leaves, transpose};
     return &ops;
 }

@@ -26,7 +26,8 @@ static float bound_of(full_node split) {
 }
 
 static void list_children(full_node split, int32_t *indices) {
-    for (int i = 0; i < 2; i++) indices[i] = (int32_t)(split.link / 2) + (i ^ second_is_left(split));
+    for (int i = 0; i < 2; i++)
+        indices[i] = (int32_t)(split.link / 2) + (i ^ second_is_left(split));
 }
 
 // Returns how many nodes the chunk has.
@@ -38,7 +39,8 @@ static uint32_t pack_linked(const forest_layout *layout, const tree_chunk *chunk
         for (uint32_t at = j, next = count; at < count; at = next++) {
             const full_node node = nodes[chunk->root[j] + tree_index[at]];
             if (is_leaf(node)) {
-                out[at] = (linked_node){node.value, at << LINKED_CHILD_SHIFT | (uint32_t)layout->features * 4};
+                out[at] = (linked_node){node.value,
+                                        at << LINKED_CHILD_SHIFT | (uint32_t)layout->features * 4};
                 continue;
             }
             const bool by_set = node.feature & FULL_SET_FLAG;
@@ -58,7 +60,8 @@ static int64_t perfect_chunk_nodes(const tree_chunk *chunk) {
 
 // A leaf above the last level becomes a split that sends every row to its first child.
 static void pack_perfect(const forest_layout *layout, const tree_chunk *chunk,
-                         const full_node *nodes, perfect_node *out, float *bounds, int32_t *tree_index) {
+                         const full_node *nodes, perfect_node *out, float *bounds,
+                         int32_t *tree_index) {
     const int64_t count = perfect_chunk_nodes(chunk);
     const uint32_t low_bits = layout->packed.feature_mask | SECOND_IS_LEFT;
     for (int64_t at = CHUNK_TREES, level = 0; at < count; at++) {
@@ -71,7 +74,8 @@ static void pack_perfect(const forest_layout *layout, const tree_chunk *chunk,
             tree_index[2 * at] = tree_index[2 * at + 1] = tree_index[at];
         } else {
             bounds[at] = bound_of(node);
-            out[at] = (float_bits(bounds[at]) & ~low_bits) | (uint32_t)node.feature * 2 | second_is_left(node);
+            out[at] = (float_bits(bounds[at]) & ~low_bits) | (uint32_t)node.feature * 2 |
+                      second_is_left(node);
             list_children(node, tree_index + 2 * at);
         }
     }
@@ -86,12 +90,17 @@ static stave_status pack(device *dev, const tree_chunk *chunks, const full_node 
     TRY(ALLOCATE(host->tree_index, count));
     TRY(perfect ? ALLOCATE(host->perfect, count) : ALLOCATE(host->linked, count));
     if (perfect) TRY(ALLOCATE(host->bounds, count));
-    while (packed->feature_mask / 2 + 1 < layout->features) packed->feature_mask = packed->feature_mask * 2 + 2;
+    while (packed->feature_mask / 2 + 1 < layout->features)
+        packed->feature_mask = packed->feature_mask * 2 + 2;
     uint32_t start = 0;
     for (int64_t c = 0; c < chunk_count; c++) {
         int32_t *tree_index = host->tree_index + start;
-        if (perfect) pack_perfect(layout, &chunks[c], nodes, host->perfect + start, host->bounds + start, tree_index);
-        const int64_t size = perfect ? perfect_chunk_nodes(&chunks[c]) : pack_linked(layout, &chunks[c], nodes, host->linked + start, tree_index);
+        if (perfect)
+            pack_perfect(layout, &chunks[c], nodes, host->perfect + start, host->bounds + start,
+                         tree_index);
+        const int64_t size =
+            perfect ? perfect_chunk_nodes(&chunks[c])
+                    : pack_linked(layout, &chunks[c], nodes, host->linked + start, tree_index);
         host->chunks[c] = (packed_chunk){start, (int32_t)max_i64(chunks[c].depth, 1)};
         packed->largest_chunk_bytes = max_i64(packed->largest_chunk_bytes, size * node_bytes);
         start += (uint32_t)size;
@@ -109,7 +118,7 @@ stave_status pack_forest(device *dev, const tree_chunk *chunks, const full_node 
     int64_t padded = 0;
     for (int64_t c = 0; layout->regular && c < layout->outputs * layout->output_chunks; c++)
         padded += perfect_chunk_nodes(&chunks[c]);
-    const bool perfect = padded && padded <= (getenv("STAVE_PAD") ? atoi(getenv("STAVE_PAD")) : MOST_PADDING) * layout->node_count;
+    const bool perfect = padded && padded <= MOST_PADDING * layout->node_count;
     const int64_t count = perfect ? padded : layout->node_count;
     if (layout->features > PACKED_MAX_FEATURES || layout->largest_tree > PACKED_MAX_NODES ||
         count > INT32_MAX)

@@ -63,9 +63,4 @@ SHARED bool needs_full_bound(perfect_node node, uint32_t feature_mask, float cel
     return !((float_bits(cell) ^ node) & (INT32_MAX - SECOND_IS_LEFT - feature_mask));
 }
 
-// Fills `layout->packed`, unless the forest is past the limits above. `chunks` and `nodes` are the
-// host's copies of the layout's. The device memory belongs to `layout`.
-stave_status pack_forest(device *dev, const tree_chunk *chunks, const full_node *nodes,
-                         forest_layout *layout);
-
 END_C
