@@ -205,17 +205,18 @@ static void descend(device *dev, const forest_layout *layout, const descent *bat
 static void collect_rows(void *context, loop_range range) {
     const descent_loop loop = *(descent_loop *)context;
     const forest_layout *layout = loop.layout;
+    const int64_t outputs = layout->outputs;
+    int32_t *leaves = loop.out;
+    double *margins = loop.out;
     for (int64_t row = range.begin; row < range.end; row++) {
-        double *margins =
-            loop.kind == RESULT_LEAVES ? NULL : (double *)loop.out + row * layout->outputs;
         if (loop.kind == RESULT_MARGINS)
-            memcpy(margins, layout->base_margin, (size_t)layout->outputs * sizeof *margins);
+            memcpy(margins + row * outputs, layout->base_margin, (size_t)outputs * sizeof *margins);
         for (int64_t t = 0, output = 0; t < layout->trees; t++) {
             const uint32_t leaf = node_of_pair(loop.batch, t * loop.batch->rows + row);
-            if (margins)
-                margins[output] += layout->nodes[layout->root[t] + leaf].value;
+            if (loop.kind == RESULT_LEAVES)
+                leaves[row * layout->trees + t] = (int32_t)leaf;
             else
-                ((int32_t *)loop.out)[row * layout->trees + t] = (int32_t)leaf;
+                margins[row * outputs + output] += layout->nodes[layout->root[t] + leaf].value;
             output = output + 1 == layout->outputs ? 0 : output + 1;
         }
     }
