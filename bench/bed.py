@@ -49,7 +49,7 @@ def main() -> None:
     arguments = parser.parse_args()
     variants = int(arguments.gigabytes * 4e9 / arguments.samples)
     line = [arguments.build.resolve() / "stave", "train", "--data=t.bed", "--label=PHENO1"]
-    line += [f"--device={arguments.device}", "--two-bit=yes", "--rounds=0", "--quiet"]
+    line += [f"--device={arguments.device}", "--rounds=0", "--quiet"]
     line += ["--model=m.json", "--report=report.json"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

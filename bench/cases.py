@@ -49,7 +49,7 @@ CASES = [
     *(Case(table) for table in MAIN),
     *(Case(table, "255-leaves", LEAF_WISE) for table in ("tall", "holes", "multi")),
     *(Case(table, "colsample-0.1", {"colsample": 0.1}) for table in ("dense", "wide")),
-    Case("wide", "two-bit", {"two-bit": "yes"}),
+    Case("wide", "bytes", {"two-bit": "no"}),
     Case("dense", "subsample-0.25", {"subsample": 0.25}),
     *(
         Case(table, f"{word}-{value}", {f"max-{word}": value})

@@ -20,7 +20,7 @@ import stave
 
 from fit_cases import FIT_CASES, FitCase, Rows
 from page import markdown
-from run import machine
+from run import PEER_PATIENCE, machine
 from trainers import falcata_options, installed
 
 Predict = Callable[[Any], Any]
@@ -165,7 +165,10 @@ def measure(who: str, fit: Fit, runs: int) -> Figures | None:
 
     if not once(replace(fit, case=replace(fit.case, rounds=2))):
         return None
-    return sorted(filter(None, (once(replace(fit)) for _ in range(runs))))[runs // 2]
+    found: list[Figures] = []
+    while len(found) < runs and (who == "Stave" or sum(f.seconds for f in found) < PEER_PATIENCE):
+        found += filter(None, [once(replace(fit))])
+    return sorted(found)[(len(found) - 1) // 2]
 
 
 def print_table(peer: str, results: dict[str, dict[str, Figures]]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cases import MAIN
 
-COPY_BYTES_A_SECOND = 3.0e12  # an H100's, reads and writes together
+COPY_BYTES_A_SECOND = {"H100": 3.0e12, "H200": 4.3e12}  # reads and writes together
 CELLS_A_SECOND = 1.89e12  # a kernel that only adds bins to shared memory, on an H100
 Cases = dict[str, dict[str, dict[str, Any]]]
 
@@ -50,7 +50,9 @@ def variants_table(run: dict[str, Any]) -> str:
     return markdown(["Seconds (test loss)", *timed], rows)
 
 
-def kernels_table(cases: Cases) -> str:
+def kernels_table(cases: Cases, machine: str) -> str:
+    """The rates are left out for a card whose ceilings are not known."""
+    copying = next((rate for card, rate in COPY_BYTES_A_SECOND.items() if card in machine), 0)
     profiles = [cases.get(name, {}).get("Stave", {}).get("kernels", {}) for name in MAIN]
 
     def share(profile: dict[str, dict[str, float]], group: str) -> str:
@@ -58,8 +60,8 @@ def kernels_table(cases: Cases) -> str:
             return ""
         seconds, work = profile[group]["seconds"], profile[group]["work"]
         text = f"{seconds / sum(each['seconds'] for each in profile.values()):.0%}"
-        ceiling = CELLS_A_SECOND if group == "Histograms" else COPY_BYTES_A_SECOND
-        return f"{text} ({work / seconds / ceiling:.0%})" if work else text
+        ceiling = CELLS_A_SECOND if group == "Histograms" else copying
+        return f"{text} ({work / seconds / ceiling:.0%})" if work and copying else text
 
     groups = sorted({group for each in profiles for group in each}, key=lambda g: (g == "Other", g))
     rows = [[group, *(share(profile, group) for profile in profiles)] for group in groups]
@@ -100,7 +102,7 @@ def write_page(results: dict[str, Any], page: Path) -> None:
         lines += [("Peak GPU memory, GB", "peak_bytes", 1e-9, 1)]
         tables["main"] = main_table(run, lines)
         tables["variants"] = variants_table(run)
-        tables["kernels"] = kernels_table(run["cases"])
+        tables["kernels"] = kernels_table(run["cases"], run["machine"])
         if set(MAIN) & set(run["cases"]):
             draw_chart(run, page.with_suffix(".svg"))
     if run := results.get("cpu"):

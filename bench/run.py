@@ -28,7 +28,7 @@ from trainers import TRAINERS, StaveTrainer, Trainer, objective_of
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
 EXPLAINED_ROWS, EXPLAINED_CELLS = 20_000, 20_000_000  # at most, for contributions
-PEER_PATIENCE = 1.0  # seconds, after which a peer's step is not repeated but for the headline
+PEER_PATIENCE = 1.0  # seconds, after which a peer's step is not repeated
 
 
 def timed(
@@ -74,7 +74,7 @@ def time_command(table: Table, case: Case, arguments: argparse.Namespace) -> dic
 def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Namespace) -> Any:
     settings = case.settings
     headline = case.name in MAIN and arguments.device == "cuda"
-    patience = np.inf if headline or isinstance(trainer, StaveTrainer) else PEER_PATIENCE
+    patience = np.inf if isinstance(trainer, StaveTrainer) else PEER_PATIENCE
     warm_up(trainer, table, case)
     # Binning is reported only for a table's usual case.
     bins, bin_s = timed(lambda: trainer.bin(table, settings), 1e-9 if case.variant else patience)

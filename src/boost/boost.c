@@ -160,7 +160,6 @@ stave_status booster_round(booster *boost, const caller_gradients *given, commit
         TRY(grower_commit(grower, renewed, scored_margins(&boost->train, first)));
         if (labelled && first + count == outputs) gradients_queue(&boost->gradients, next_round);
         if (committed) TRY(committed(context, boost, first, count));
-        TRY(comm_wait(boost->data->ranks));
         TRY(grower_append_trees(grower, boost->model));
     }
     for (int64_t tree = boost->model->trees - outputs; tree < boost->model->trees; tree++)

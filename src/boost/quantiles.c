@@ -1,7 +1,7 @@
 // Queues the passes of a search for quantiles, on any back end.
 #include "boost/quantiles.h"
 
-enum { LEAST_DIGIT_BITS = 2, MOST_DIGIT_BITS = 8, GPU_COPIES = 32 };
+enum { LEAST_DIGIT_BITS = 2, GPU_COPIES = 32 };
 // The table has about as many cells as there are rows, so that neither dominates a pass.
 enum { LEAST_CELLS = 1 << 16, MOST_CELLS = 1 << 22 };
 

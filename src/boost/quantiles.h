@@ -10,7 +10,7 @@
 
 BEGIN_C
 
-enum { QUANTILE_WEIGHT_BITS = 52, NO_CELL = -1 };
+enum { QUANTILE_WEIGHT_BITS = 52, MOST_DIGIT_BITS = 8, NO_CELL = -1 };
 
 typedef struct {
     uint32_t key;  // the least key such that rows up to it have `share` of the group's weight
@@ -42,8 +42,8 @@ stave_status quantiles_open(quantile_search *search, device *dev, const void *ow
 void quantiles_find(device *dev, quantile_search search, bool with_next);
 
 typedef struct {
-    // Queues one pass: adds each row's weight to its cell, then runs fold_cell() on every cell and
-    // narrow_group() on every group.
+    // Queues one pass: adds each row's weight to its cell, then runs narrow_group() on every
+    // group with what take_cell() returns.
     void (*find_digit)(device *dev, const quantile_search *search);
     // Queues the lowering of each group's `next` to the least key for which may_be_next() holds.
     void (*find_next)(device *dev, const quantile_search *search);
@@ -71,20 +71,17 @@ SHARED int64_t cell_of_row(const quantile_search *search, int64_t row) {
     return ((found - search->found) << search->digit_bits) + digits;
 }
 
-// Adds the copies of a cell into the first, and clears the others.
-SHARED void fold_cell(const quantile_search *search, int64_t cell) {
-    uint64_t sum = search->table[cell];
-    for (int64_t copy = 1; copy < search->copies; copy++) {
-        sum += search->table[copy * table_cells(search) + cell];
-        search->table[copy * table_cells(search) + cell] = 0;
-    }
-    search->table[cell] = sum;
+// Returns the sum of the copies of a cell, and clears them.
+SHARED uint64_t take_cell(const quantile_search *search, int64_t cell) {
+    uint64_t *first = search->table + cell, sum = 0;
+    for (int64_t copy = 0; copy < search->copies; copy++) sum += first[copy * table_cells(search)];
+    for (int64_t copy = 0; copy < search->copies; copy++) first[copy * table_cells(search)] = 0;
+    return sum;
 }
 
-// Picks a group's next digit, and clears its cells.
-SHARED void narrow_group(const quantile_search *search, int64_t group) {
+// Picks a group's next digit, from the weight of each.
+SHARED void narrow_group(const quantile_search *search, int64_t group, const uint64_t *cells) {
     const uint32_t digits = 1U << search->digit_bits;
-    uint64_t *cells = search->table + group * digits;
     quantile found = search->found[group];
     if (search->shift + search->digit_bits == 32) {
         int64_t total = 0;
@@ -95,10 +92,8 @@ SHARED void narrow_group(const quantile_search *search, int64_t group) {
         found.next = UINT32_MAX;
     }
     found.tied = 0;
-    for (uint32_t digit = 0; digit < digits; digit++) {
+    for (uint32_t digit = 0; digit < digits && !found.tied; digit++) {
         const uint64_t weight = cells[digit];
-        cells[digit] = 0;
-        if (found.tied) continue;
         if (weight < found.need) {
             found.need -= weight;
         } else if (weight) {

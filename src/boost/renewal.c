@@ -74,7 +74,7 @@ void renewal_apply(renewal *renewer, const gradient_maker *gradients, const tree
         ops->copy_leaves(renewer, &rows);
         renewal_find_output(renewer, gradients, first_output + tree, trees->nodes_bound);
         ops->renew(renewer, &nodes, trees->options->learning_rate, trees->options->max_leaf_step);
-        rows.node_ids = (char *)rows.node_ids + rows.count * node_id_bytes(&rows);
+        rows.node_ids = (char *)rows.node_ids + padded_rows(&rows) * node_id_bytes(&rows);
         nodes.items += nodes.max_nodes;
     }
 }

@@ -340,9 +340,8 @@ const option_entry option_table[] = {
       TRAIN, AGREE_NEVER, false, NULL, RARE}, REAL(histogram_memory, 0, 1e9)},
     {{"two-bit", "", training, "WORD", "auto",
       "Whether to use 2 bits a cell, instead of a byte, for columns that have at most three "
-      "distinct values, such as genotypes. It never changes the model. With auto, the CPU uses 2 "
-      "bits if there are many such columns. A GPU uses 2 bits only with yes, and that code has "
-      "not yet run on a real GPU.",
+      "distinct values, such as genotypes. It never changes the model. With auto, Stave uses 2 "
+      "bits if there are many such columns.",
       TRAIN, AGREE_NEVER, false, toggles, RARE}, CHOICE(two_bit)},
 
     {{"grow", "grow-policy", shape, "WORD", "depth",

@@ -58,8 +58,8 @@ static stave_status outline_shape(const stave_options *options, device_kind kind
     const int64_t needed = max_i64(1, divide_up(cuts, BYTE_CUTS)),
                   parts = needed > MOST_PARTS ? 1 : needed;
     const storage_option storage = storage_asked(options);
-    if (cuts + 2 <= TWO_BIT_BINS && may_store_two_bits(storage, kind) &&
-        (storage == STORE_TWO_BITS || two_bits_pay(all->schema.columns)))
+    if (cuts + 2 <= TWO_BIT_BINS && may_store_two_bits(storage) &&
+        (storage == STORE_TWO_BITS || two_bits_pay(all->schema.columns, kind)))
         all->two_bit.columns = all->schema.columns;
     else if (needed > MOST_PARTS)
         all->by_entry.columns = all->schema.columns;

@@ -6,10 +6,10 @@ stave_status grower_reserve_validation(tree_grower *grower, int64_t rows) {
     const void *owner = &grower->validation;
     device_release(dev, owner);
     grower->validation.rows = 0;
-    TRY(device_allocate(dev, owner, MEMORY_DEVICE, (void *)&grower->validation.node_ids,
-                        grower->together * rows, node_id_bytes(&grower->workspace.state.rows)));
-    TRY(DEVICE_ALLOCATE(dev, owner, grower->validation.bits,
-                        grower->together * round_up(rows, 64) / 16));
+    const int64_t room = grower->together * round_up(rows, PADDING_ROWS);
+    TRY(device_allocate(dev, owner, MEMORY_DEVICE, (void *)&grower->validation.node_ids, room,
+                        node_id_bytes(&grower->workspace.state.rows)));
+    TRY(DEVICE_ALLOCATE(dev, owner, grower->validation.bits, 2 * room / 32));
     grower->validation.rows = rows;
     return STAVE_OK;
 }
@@ -30,11 +30,11 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
     state->binned.by_entry = other->by_entry;
     state->binned.two_bit = other->two_bit;
     state->binned.any_missing = other->any_missing;
-    state->rows.bit_words = round_up(other->rows, 64) / 32;
+    state->rows.bit_words = round_up(other->rows, PADDING_ROWS) / 32;
     state->rows.node_ids = grower->validation.node_ids;
     state->rows.bits = grower->validation.bits;
     device_zero(view.dev, state->rows.node_ids,
-                state->tree_count * state->rows.count * node_id_bytes(&state->rows));
+                state->tree_count * padded_rows(&state->rows) * node_id_bytes(&state->rows));
     if (grower->remote) TRY(grower->remote->ops->start_validation(grower->remote, state, other));
     for (int depth = 0; depth < grower->depth; depth++) TRY(route_rows(grower, &view));
     if (margins) grower->ops->add(&view, margins);

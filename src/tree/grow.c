@@ -78,14 +78,12 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
         proposals_at(&state->proposals, level, state->tree_count, 0) * (int64_t)(sizeof(split) / 8);
     const exchange_ops *exchange = exchange_of(grower->data->ranks);
     exchange->begin(grower->data->ranks, state->proposals.splits, words);
-    if (level.listed) {
-        ops->plan(workspace, level);
-        ops->list(workspace);
-    }
+    if (level.listed) ops->plan(workspace, level);
     const int64_t tasks = level.subtract ? level.width / 2 : level.width;
     for (level.first_task = 0; level.first_task < tasks; level.first_task = level.end_task) {
         TRY(interrupt_check());
         level.end_task = min_i64(tasks, level.first_task + state->pool.slots);
+        ops->start_batch(workspace, level);
         if (state->tiled.tiles) ops->build_tiles(workspace, level);
         ops->search_tiles(workspace, level);
         if (workspace->candidates.entry_parts) {
@@ -193,8 +191,9 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
 stave_status grower_commit(tree_grower *grower, bool renewed, double *margins) {
     const grow_state *state = &grower->workspace.state;
     if (renewed && grower->monotone) grower->ops->restore_monotonicity(&grower->workspace);
-    if (margins) grower->ops->add(&grower->workspace, margins);
     TRY(fetch_trees(grower));
+    device_mark(grower->workspace.dev, &grower->fetched);
+    if (margins) grower->ops->add(&grower->workspace, margins);
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
                 tree_number(&state->params, state->tree_count), grower->together);
     return STAVE_OK;

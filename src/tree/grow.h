@@ -1,8 +1,7 @@
 // The grower: it grows a round's trees from its gradients, over all ranks' columns.
 //
 // For each group of trees, call grower_grow(), then grower_commit(), then grower_apply_trees() for
-// each validation set. These only queue work on the device. After waiting for the device, call
-// grower_append_trees().
+// each validation set. These only queue work on the device. Then call grower_append_trees().
 #pragma once
 
 #include "model/forest.h"
@@ -35,6 +34,7 @@ typedef struct {
     node_route *routes;
     uint32_t *sets;
     int64_t node_room;
+    void *fetched; // marks the end of that copying
 
     struct {
         int64_t rows;
@@ -86,7 +86,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
 // Replaces the memory that grower_apply_trees() uses with room for `rows` rows. No queued work may
 // be using it.
 stave_status grower_reserve_validation(tree_grower *grower, int64_t rows);
-// Appends the committed trees to the model. The caller must first wait for the device. A split's
+// Appends the committed trees to the model, and waits for all queued work. A split's
 // threshold or set of categories is zero unless this rank owns its column.
 stave_status grower_append_trees(tree_grower *grower, forest *model);
 // Collective. Gives every rank the thresholds and sets of the appended trees from `first_tree` on,

@@ -13,6 +13,7 @@ typedef struct {
     column_info *info;
     category_column *categorical;
     entry_range *entry_ranges;
+    bin_range *bin_ranges;
 } host_arrays;
 
 static int64_t share_of(int64_t count, double share) {
@@ -123,6 +124,23 @@ static stave_status lay_out_tiles(grow_workspace *workspace, const shard *data, 
     return UPLOAD(workspace, state->pool.tile_start, start, state->tiled.tiles + 1);
 }
 
+static stave_status lay_out_bin_ranges(grow_workspace *workspace, host_arrays *host) {
+    const grow_state *state = &workspace->state;
+    int64_t *count = &workspace->candidates.tile_parts;
+    if (workspace->dev->kind == DEVICE_CPU) {
+        *count = state->tiled.tiles;
+        return STAVE_OK;
+    }
+    TRY(ALLOCATE(host->bin_ranges, state->pool.tile_bins / RANGE_BINS + state->tiled.tiles));
+    for (int32_t tile = 0; tile < state->tiled.tiles; tile++) {
+        const int64_t bins = workspace->tile_start[tile + 1] - workspace->tile_start[tile];
+        for (int bin = 1; bin < bins; bin += RANGE_BINS)
+            host->bin_ranges[(*count)++] =
+                (bin_range){tile, (int16_t)bin, (int16_t)min_i64(bin + RANGE_BINS, bins)};
+    }
+    return UPLOAD(workspace, workspace->bin_ranges, host->bin_ranges, *count);
+}
+
 static stave_status lay_out(tree_grower *grower, host_arrays *host) {
     const shard *data = grower->data;
     column_rules *choice = &grower->workspace.state.choice;
@@ -133,7 +151,8 @@ static stave_status lay_out(tree_grower *grower, host_arrays *host) {
     sample_plan(&grower->sample, &grower->workspace, data);
     if (grower->sample.capacity && shard_columns(data) == data->columns)
         choice->restricted = choice->of_node < choice->of_tree || host->asked.any_group;
-    return lay_out_tiles(&grower->workspace, data, grower->sample.capacity);
+    TRY(lay_out_tiles(&grower->workspace, data, grower->sample.capacity));
+    return lay_out_bin_ranges(&grower->workspace, host);
 }
 
 stave_status lay_out_columns(tree_grower *grower) {
@@ -144,5 +163,6 @@ stave_status lay_out_columns(tree_grower *grower) {
     free(host.info);
     free(host.categorical);
     free(host.entry_ranges);
+    free(host.bin_ranges);
     return status;
 }

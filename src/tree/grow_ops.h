@@ -14,12 +14,31 @@ typedef struct {
     bool many_bins;
 } entry_range;
 
-// A node's histogram is searched in independent parts, and each part writes its best split here.
-// The parts are those for the tiles, then one for each entry_range, then one for each categorical
-// column, then one for each strip of 2-bit columns.
+// The bins of one tile that a warp of the GPU searches. The missing bin is never one of them.
+enum { RANGE_BINS = 8 };
+
+typedef struct __attribute__((aligned(8))) {
+    int32_t tile;
+    int16_t begin, end;
+} bin_range;
+
+// What the GPU's search of one node has found so far. It is zero between searches.
+typedef struct {
+    int32_t best_estimate; // see cuda/estimate.cuh
+    uint32_t found;        // how many candidates
+} node_search_state;
+
+// A node's histogram is searched in independent parts: the tiles or, on the GPU, their bin ranges,
+// then each entry_range, each categorical column, and each strip of 2-bit columns or, on the GPU,
+// each warp's share of one. On the CPU, each part writes its best split to its own place here. On
+// the GPU, they are appended.
 typedef struct {
     split *splits; // [scratch_index()][parts]
     int64_t tile_parts, entry_parts, strip_parts, parts;
+    // Only on the GPU.
+    node_search_state *searches; // [scratch_index()]
+    uint32_t
+        *tile_readers; // [scratch_index() / 2][tiles] ranges that are done with a parent's tile
 } split_candidates;
 
 // What a back end's operations are given: the device, the state that its kernels take, and what the
@@ -32,7 +51,7 @@ typedef struct {
     int64_t row_entries;       // entries in a row, on average
     split_candidates candidates;
     const entry_range *entry_ranges;
-    const struct bin_range *bin_ranges; // what each warp of the GPU searches
+    const bin_range *bin_ranges; // only on the GPU
 } grow_workspace;
 
 SHARED split *candidates_of(const split_candidates *candidates, int64_t scratch) {
@@ -50,9 +69,6 @@ SHARED split *strip_candidate(const split_candidates *candidates, int64_t scratc
 
 // Each operation is queued on the device, and serves all the trees that grow at once.
 typedef struct {
-    // Sets candidates.tile_parts, and allocates whatever else the back end needs, with the
-    // workspace as the owner.
-    stave_status (*prepare)(grow_workspace *workspace);
     // Copies each tree's sample of the columns into state.tiled.by_row.
     void (*gather)(const grow_workspace *workspace);
     // Quantizes the gradients, and puts every row in a new root.
@@ -60,8 +76,9 @@ typedef struct {
 
     // Decides which of a level's histograms to build from rows, and gives each a slot.
     void (*plan)(const grow_workspace *workspace, level_info level);
-    // Lists the rows of those tasks, task by task.
-    void (*list)(const grow_workspace *workspace);
+    // Lists the rows of all those tasks, task by task, if lists_rows(). The GPU also clears the
+    // batch's histograms that several blocks will add to.
+    void (*start_batch)(const grow_workspace *workspace, level_info level);
     // Builds the dense columns' histograms for the batch's tasks.
     void (*build_tiles)(const grow_workspace *workspace, level_info level);
     // Gets their siblings' histograms by subtraction, and searches both for thresholds.

@@ -116,7 +116,7 @@ static stave_status size_pool(tree_grower *grower, int64_t outputs) {
 
 static stave_status allocate_rows(grow_workspace *workspace, int digits) {
     grow_state *state = &workspace->state;
-    const int64_t rows = state->tree_count * state->rows.count,
+    const int64_t rows = state->tree_count * padded_rows(&state->rows),
                   words = state->tree_count * state->rows.bit_words;
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->rows.quantized, rows * digits));
     TRY(device_allocate(workspace->dev, workspace, MEMORY_DEVICE, &state->rows.node_ids, rows,
@@ -142,6 +142,19 @@ static stave_status allocate_nodes(grow_workspace *workspace) {
                            width * state->proposals.ranks);
 }
 
+static stave_status allocate_candidates(grow_workspace *workspace, int64_t slots) {
+    device *dev = workspace->dev;
+    split_candidates *candidates = &workspace->candidates;
+    TRY(DEVICE_ALLOCATE(dev, workspace, candidates->splits, 2 * slots * candidates->parts));
+    if (dev->kind == DEVICE_CPU) return STAVE_OK;
+    const int64_t tiles = slots * workspace->state.tiled.tiles;
+    TRY(DEVICE_ALLOCATE(dev, workspace, candidates->searches, 2 * slots));
+    TRY(DEVICE_ALLOCATE(dev, workspace, candidates->tile_readers, tiles));
+    device_zero(dev, candidates->searches, 2 * slots * sizeof *candidates->searches);
+    device_zero(dev, candidates->tile_readers, tiles * sizeof *candidates->tile_readers);
+    return STAVE_OK;
+}
+
 static stave_status allocate_pool(grow_workspace *workspace, bool counted) {
     grow_state *state = &workspace->state;
     const int64_t slots = state->tree_count * state->pool.slots,
@@ -163,8 +176,7 @@ static stave_status allocate_pool(grow_workspace *workspace, bool counted) {
                         2 * slots * sets->candidate_words));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->categorical.key_scratch,
                         2 * slots * sets->keys));
-    return DEVICE_ALLOCATE(workspace->dev, workspace, workspace->candidates.splits,
-                           2 * slots * workspace->candidates.parts);
+    return allocate_candidates(workspace, slots);
 }
 
 stave_status grower_reserve(tree_grower *grower, int64_t nodes) {
@@ -193,7 +205,7 @@ static grow_state initial_state(const shard *data, bool any_remote, const stave_
         .tiled = {.by_row = data->by_row, .columns = data->columns},
         .pool = {.entry_bins = data->by_entry.bins},
         .rows = {.count = data->rows,
-                 .bit_words = round_up(data->rows, 64) / 32,
+                 .bit_words = round_up(data->rows, PADDING_ROWS) / 32,
                  .by_bits = ranks > 1},
         .proposals = {.rank = comm_rank(data->ranks), .ranks = ranks},
         .params = {.l1 = options->l1,
@@ -214,8 +226,8 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     set_limits(grower);
     TRY(lay_out_columns(grower));
     TRY(bound_trees(grower));
-    TRY(grower->ops->prepare(workspace));
-    workspace->candidates.strip_parts = strip_count(&data->two_bit);
+    workspace->candidates.strip_parts =
+        strip_count(&data->two_bit) * (dev->kind == DEVICE_CUDA ? STRIP_WARPS : 1);
     workspace->candidates.parts =
         workspace->candidates.tile_parts + workspace->candidates.entry_parts +
         workspace->state.categorical.count + workspace->candidates.strip_parts;
@@ -237,6 +249,7 @@ void grower_close(tree_grower *grower) {
     device_release(grower->workspace.dev, &grower->workspace);
     device_release(grower->workspace.dev, &grower->node_room);
     device_release(grower->workspace.dev, &grower->validation);
+    device_forget(grower->workspace.dev, grower->fetched);
     budget_close(&grower->budget);
     sample_close(&grower->sample);
     free((void *)grower->workspace.tile_start);

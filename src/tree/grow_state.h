@@ -102,11 +102,11 @@ typedef struct {
     bool by_bits;      // rows are routed by `bits`, as they must be on several ranks
 
     const gradient *gradients; // [count]
-    uint32_t *quantized;       // [digits][count] a gradient's digit and a hessian's in each word
-    void *node_ids;            // [count] the node that each row is in
-    listed_row *list;          // [count] the rows of the level's tasks, task by task
-    uint32_t *active;          // [bit_words] a bit for each row that is not idle, if some are
-    uint32_t *bits;            // [bit_words] decision bits and, after all trees', the missing bits
+    uint32_t *quantized; // [digits][padded_rows()] a gradient's digit and a hessian's in each word
+    void *node_ids;      // [padded_rows()] the node that each row is in
+    listed_row *list;    // [count] the rows of the level's tasks, task by task
+    uint32_t *active;    // [bit_words] a bit for each row that is not idle, if some are
+    uint32_t *bits;      // [bit_words] decision bits and, after all trees', the missing bits
 } row_state;
 
 // ---- The nodes: rewritten for each tree ----
@@ -235,6 +235,18 @@ typedef struct {
     int64_t first_task, end_task; // the current batch: as many tasks as the pool has slots for
 } level_info;
 
+// Whether the level's rows are listed before this batch.
+SHARED bool lists_rows(level_info level) {
+    return level.listed && !level.first_task;
+}
+
+// Arrays that the GPU reads with wide loads have room for a multiple of this many rows.
+enum { PADDING_ROWS = 64 };
+
+SHARED int64_t padded_rows(const row_state *rows) {
+    return rows->bit_words * 32;
+}
+
 SHARED bool has_short_ids(const row_state *rows) {
     return rows->id_limit <= 65536;
 }
@@ -244,13 +256,13 @@ SHARED size_t node_id_bytes(const row_state *rows) {
 }
 
 SHARED uint32_t row_node(const row_state *rows, int64_t tree, int64_t row) {
-    const int64_t at = tree * rows->count + row;
+    const int64_t at = tree * padded_rows(rows) + row;
     return has_short_ids(rows) ? ((const uint16_t *)rows->node_ids)[at]
                                : ((const uint32_t *)rows->node_ids)[at];
 }
 
 SHARED void set_row_node(const row_state *rows, int64_t tree, int64_t row, uint32_t node) {
-    const int64_t at = tree * rows->count + row;
+    const int64_t at = tree * padded_rows(rows) + row;
     if (has_short_ids(rows))
         ((uint16_t *)rows->node_ids)[at] = (uint16_t)node;
     else

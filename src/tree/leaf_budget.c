@@ -11,15 +11,23 @@ stave_status budget_open(leaf_budget *budget, grow_workspace *workspace) {
     const grow_state *state = &workspace->state;
     TRY(ALLOCATE(budget->trees, state->tree_count));
     budget->together = state->tree_count;
-    TRY(ALLOCATE(budget->heap, budget->splits + 1));
+    const int64_t most = min_i64(budget->splits, state->nodes.max_nodes);
+    TRY(ALLOCATE(budget->heap, state->nodes.max_width));
+    TRY(ALLOCATE(budget->earlier, most));
+    for (int tree = 0; tree < budget->together; tree++)
+        TRY(ALLOCATE(budget->trees[tree].order, most));
     return PINNED_ALLOCATE(workspace->dev, workspace, budget->proposals,
                            state->tree_count * state->nodes.max_width * state->proposals.ranks);
 }
 
 void budget_close(leaf_budget *budget) {
-    for (int tree = 0; tree < budget->together; tree++) free(budget->trees[tree].nodes);
+    for (int tree = 0; tree < budget->together; tree++) {
+        free(budget->trees[tree].nodes);
+        free(budget->trees[tree].order);
+    }
     free(budget->trees);
     free(budget->heap);
+    free(budget->earlier);
 }
 
 // A heap of the leaves that could be split, with the best on top.
@@ -60,14 +68,23 @@ static int32_t heap_pop(leaf_heap *heap) {
 }
 
 // Splits the best leaf until the budget is spent, and flags the nodes that were split as `kept`.
+// The earlier levels' nodes come in the order of the last simulation, so only the deepest level's
+// need a heap.
 static void simulate_leafwise(const leaf_budget *budget, known_tree *tree) {
     leaf_heap heap = {tree->nodes, budget->by_depth, budget->heap, 0};
-    for (int64_t i = 0; i < tree->end; i++) tree->nodes[i].kept = false;
-    heap_push(&heap, 0);
-    for (tree->kept = 0; tree->kept < budget->splits && heap.count; tree->kept++) {
-        known_node *node = &tree->nodes[heap_pop(&heap)];
+    const int32_t *earlier = budget->earlier, *end = earlier + tree->kept;
+    memcpy(budget->earlier, tree->order, tree->kept * sizeof *tree->order);
+    for (int64_t i = 0; i < tree->kept; i++) tree->nodes[earlier[i]].kept = false;
+    if (!tree->begin) heap_push(&heap, 0);
+    for (tree->kept = 0; tree->kept < budget->splits && (heap.count || earlier < end);
+         tree->kept++) {
+        const bool deepest =
+            earlier == end || (heap.count && splits_earlier(&heap, heap.items[0], *earlier));
+        tree->order[tree->kept] = deepest ? heap_pop(&heap) : *earlier++;
+        known_node *node = &tree->nodes[tree->order[tree->kept]];
         node->kept = true;
-        for (int side = 0; node->left && side < 2; side++) heap_push(&heap, node->left + side);
+        for (int side = 0; !deepest && node->left >= tree->begin && side < 2; side++)
+            heap_push(&heap, node->left + side);
     }
 }
 
@@ -103,7 +120,7 @@ static stave_status admit_level(const leaf_budget *budget, known_tree *tree, spl
 static stave_status reset_tree(known_tree *tree) {
     TRY(RESERVE(tree->nodes, tree->capacity, 1));
     tree->nodes[0] = (known_node){0};
-    tree->begin = 0;
+    tree->begin = tree->kept = 0;
     tree->end = 1;
     return STAVE_OK;
 }

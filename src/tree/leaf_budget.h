@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     known_node *nodes;
     int64_t begin, end, capacity; // [begin, end) is the deepest level
+    int32_t *order;               // [kept] the nodes that the latest simulation split
     int64_t kept;
 } known_tree;
 
@@ -28,8 +29,8 @@ typedef struct {
     bool by_depth;  // shallower leaves are split first, whatever they gain
     int together;
     known_tree *trees;
-    split *proposals; // a pinned copy
-    int32_t *heap;
+    split *proposals;        // a pinned copy
+    int32_t *heap, *earlier; // scratch memory for a simulation
 } leaf_budget;
 
 // Call it once the workspace has its sizes. The workspace owns the pinned memory.

@@ -37,30 +37,35 @@ SHARED int64_t proposals_at(const split_proposals *proposals, level_info level, 
 }
 
 // Writes this rank's proposal for a node, and zeros the other ranks', so that summing the array
-// over the ranks gives every rank all the proposals.
-SHARED void propose(const grow_state *state, level_info level, int64_t tree, int32_t node,
-                    int64_t scratch, split best) {
+// over the ranks gives every rank all the proposals. Returns whether it proposes a split.
+SHARED bool propose(const grow_state *state, level_info level, int64_t tree, int32_t node,
+                    split best) {
     const int64_t index = node - state->nodes.frontiers[tree].begin;
-    split *by_rank = state->proposals.splits + proposals_at(&state->proposals, level, tree, index);
-    for (int rank = 0; rank < state->proposals.ranks; rank++) by_rank[rank] = no_split();
-    if (!(best.score > 0)) return;
     const split_evaluator evaluator =
         node_evaluator(&state->nodes, tree, node, rules_of(&state->params, tree));
+    split *by_rank = state->proposals.splits + proposals_at(&state->proposals, level, tree, index);
+    for (int rank = 0; rank < state->proposals.ranks; rank++) by_rank[rank] = no_split();
+    if (!(best.score > 0)) return false;
     best.gain = gain_of(best.score, &evaluator);
-    if (!(best.gain > 0)) return;
+    if (!(best.gain > 0)) return false;
     node_of(&state->nodes, tree, node)->local = best.local;
     node_of(&state->nodes, tree, node)->bin = best.bin;
-    if (state->categorical.count && state->binned.info[best.local].set_start >= 0) {
-        const uint32_t *set =
-            candidate_set(&state->categorical, scratch, state->binned.info[best.local]);
-        const int64_t words =
-            min_i64(state->nodes.set_words,
-                    state->categorical.candidate_words - state->binned.info[best.local].set_start);
-        // Words beyond the column's own are a neighbour's, and are never read.
-        for (int64_t i = 0; i < words; i++) set_of(&state->nodes, tree, node)[i] = set[i];
-    }
     best.local = best.bin = 0;
     by_rank[state->proposals.rank] = best;
+    return true;
+}
+
+// If a proposed split is on a categorical column, copies its set from the scratch memory to its
+// node. A worker copies every `step`-th word, from word `first` on.
+SHARED void keep_proposed_set(const grow_state *state, int64_t tree, int32_t node, int64_t scratch,
+                              int32_t local, int first, int step) {
+    if (!state->categorical.count || state->binned.info[local].set_start < 0) return;
+    const column_info column = state->binned.info[local];
+    const uint32_t *set = candidate_set(&state->categorical, scratch, column);
+    // Words beyond the column's own are a neighbour's, and are never read.
+    const int64_t words =
+        min_i64(state->nodes.set_words, state->categorical.candidate_words - column.set_start);
+    for (int64_t i = first; i < words; i += step) set_of(&state->nodes, tree, node)[i] = set[i];
 }
 
 // The rank whose proposal for a node wins, or -1 if the node stays a leaf.

@@ -4,7 +4,7 @@
 #include "tree/grow_state.h"
 
 SHARED uint32_t *digit_words(const row_state *rows, int64_t tree, int digit) {
-    return rows->quantized + (tree * rows->digits + digit) * rows->count;
+    return rows->quantized + (tree * rows->digits + digit) * padded_rows(rows);
 }
 
 SHARED uint32_t *active_bits(const row_state *rows, int64_t tree) {
@@ -36,7 +36,7 @@ SHARED uint64_t rounding_key(const round_params *params, int64_t tree) {
 SHARED gradient_stats start_row(const row_state *rows, gradient_scale scale, int64_t tree,
                                 int64_t row, gradient value, uint64_t key) {
     const sums whole = round_at_random(value, scale, key, row);
-    store_digits(whole, rows->digits, digit_words(rows, tree, 0) + row, rows->count);
+    store_digits(whole, rows->digits, digit_words(rows, tree, 0) + row, padded_rows(rows));
     set_row_node(rows, tree, row, 0);
     const gradient_stats one = {whole.g, whole.h, !rows->some_idle || whole.h};
     return one;
@@ -83,16 +83,22 @@ SHARED uint32_t bin_in_column(const binned_columns *binned, int64_t row, int32_t
     return two_bit_bin(&binned->two_bit, row, (uint32_t)(local - first_two_bit(binned)));
 }
 
-// For any route that is this rank's.
-SHARED split_outcome outcome_for_row(const binned_columns *binned, const node_table *nodes,
-                                     int64_t tree, int64_t row, node_route route) {
-    if (!route.indirect) return outcome_for_cell(route, cell_for(binned, row, route));
+// For an indirect route, given the row's bin in the split's column.
+SHARED split_outcome outcome_at_node(const binned_columns *binned, const node_table *nodes,
+                                     int64_t tree, node_route route, uint32_t bin) {
     const grown_node *node = node_of(nodes, tree, route.test);
-    const uint32_t bin = bin_in_column(binned, row, node->local);
     split_outcome found = outcome_for_bin(bin, node->bin);
     if (!found.missing && binned->info[node->local].set_start >= 0)
         found.decision = bit_at(set_of(nodes, tree, route.test), bin - 1);
     return found;
+}
+
+// For any route that is this rank's.
+SHARED split_outcome outcome_for_row(const binned_columns *binned, const node_table *nodes,
+                                     int64_t tree, int64_t row, node_route route) {
+    if (!route.indirect) return outcome_for_cell(route, cell_for(binned, row, route));
+    return outcome_at_node(binned, nodes, tree, route,
+                           bin_in_column(binned, row, node_of(nodes, tree, route.test)->local));
 }
 
 SHARED split_outcome outcome_from_bits(const binned_columns *binned, const row_state *rows,
@@ -104,7 +110,7 @@ SHARED split_outcome outcome_from_bits(const binned_columns *binned, const row_s
 }
 
 SHARED uint32_t child_of(node_route route, split_outcome found) {
-    return route.left + !(found.missing ? route.missing_left : found.decision);
+    return route.left + !(found.decision | (found.missing & route.missing_left));
 }
 
 // Moves a row out of a node that was pruned away. After pruning, `cursors` holds each node's

@@ -94,6 +94,13 @@ SHARED int32_t bin_of_key(const uint64_t *keys, int32_t count, bool from_top, in
     return (int32_t)(uint32_t)keys[from_top ? count - 1 - position : position];
 }
 
+// How many of a node's `count` categories are tried, from each end of their order.
+SHARED int32_t most_in_set(const category_search *categorical, const bin_view *view,
+                           int32_t count) {
+    if (one_against_rest(categorical, view)) return count;
+    return (int32_t)min_i64(categorical->max_left, (count + 1) / 2);
+}
+
 // Finds the best set of categories to send left, and sets their bits in `set`, which must be clear.
 // `keys` are the sorted keys of the node's `count` categories. It tries each category alone or, if
 // there are many, the first few from either end of the order. It also tries missing values alone.
@@ -102,7 +109,7 @@ SHARED split search_sets(const category_search *categorical, const bin_view *vie
                          uint32_t *set) {
     const bool singly = one_against_rest(categorical, view);
     const gradient_stats missing = bin_stats(view, MISSING_BIN);
-    const int32_t most = singly ? count : (int32_t)min_i64(categorical->max_left, (count + 1) / 2);
+    const int32_t most = most_in_set(categorical, view, count);
     split best = no_split();
     bool best_from_top = false;
     try_split(&best, missing, &evaluator, 0, true);

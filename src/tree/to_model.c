@@ -64,10 +64,21 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
     return STAVE_OK;
 }
 
+// A job of one rank appends while the device computes margins and gradients. Several ranks must
+// wait with a deadline, which a marker does not have.
+static stave_status await_trees(const tree_grower *grower) {
+    device *dev = grower->workspace.dev;
+    if (comm_size(grower->data->ranks) > 1) return comm_wait(grower->data->ranks);
+    device_await(dev, grower->fetched);
+    bool idle;
+    return device_poll(dev, &idle);
+}
+
 stave_status grower_append_trees(tree_grower *grower, forest *model) {
+    TRY(await_trees(grower));
     for (int tree = 0; tree < grower->workspace.state.tree_count; tree++)
         TRY(append_tree(grower, tree, model));
-    return STAVE_OK;
+    return comm_wait(grower->data->ranks);
 }
 
 // Copies the thresholds and sets of the nodes from `first` on into `words` or, with `back`, out of

@@ -9,6 +9,7 @@
 #include "tree/search.h"
 
 enum { VALUE_BINS = TWO_BIT_BINS - 1 };
+enum { STRIP_WARPS = 4 }; // that share a strip on the GPU
 
 // The plain sums of one column's bins 1 to 3.
 typedef struct {
@@ -104,19 +105,16 @@ SHARED void search_two_bit_column(const grow_state *state, int64_t tree, int dep
     raise_best_score(evaluator, found.score);
 }
 
-// Takes one column's histogram of the node that a task builds, gets the sibling's by subtraction,
-// and searches both. `searches` has an item for each side of the task.
-SHARED void finish_two_bit_column(const grow_state *state, level_info level, int64_t tree,
-                                  const histogram_task *task, int64_t column,
-                                  const two_bit_histogram *built, node_search *searches) {
-    const int32_t local = (int32_t)(first_two_bit(&state->binned) + column);
-    if (level.keep) store_two_bit(state, two_bit_at(state, tree, task->slot, column), built);
-    search_two_bit_column(state, tree, level.depth, local, built, &searches[0]);
-    if (!level.subtract) return;
+// Takes one column's histogram of the node that a task builds, and returns the sibling's, which it
+// gets by subtraction, if the task has one. It stores both if they are to be kept.
+SHARED two_bit_histogram subtract_two_bit_column(const grow_state *state, level_info level,
+                                                 int64_t tree, const histogram_task *task,
+                                                 int64_t column, const two_bit_histogram *built) {
     const int64_t parent = two_bit_at(state, tree, task->sibling_slot, column);
-    two_bit_histogram rest = load_two_bit(state, parent);
+    two_bit_histogram rest = level.subtract ? load_two_bit(state, parent) : *built;
     for (int i = 0; i < VALUE_BINS; i++)
         rest.bins[i] = stats_subtract(rest.bins[i], built->bins[i]);
-    if (level.keep) store_two_bit(state, parent, &rest);
-    search_two_bit_column(state, tree, level.depth, local, &rest, &searches[1]);
+    if (level.keep) store_two_bit(state, two_bit_at(state, tree, task->slot, column), built);
+    if (level.keep && level.subtract) store_two_bit(state, parent, &rest);
+    return rest;
 }

@@ -37,6 +37,11 @@ static const scenario SCENARIOS[] = {
     {"max-depth=4 min-leaf-rows=3", 6000, 7, 3, .categories = 200, .gaps = 0.1, .least_leaves = 10},
     {"max-depth=4 cat-max-left=900 histogram-memory=1", 20000, 4, .categories = 3000,
      .least_leaves = 10},
+    {"max-depth=3 min-leaf-rows=5", 30001, 4, .categories = 3000, .gaps = 0.1, .least_leaves = 5},
+    {"max-depth=3 cat-max-left=2000", 30001, 10, .categories = 9000, .least_leaves = 5},
+    {"max-depth=3", 140001, 29, .categories = 7, .least_leaves = 8},
+    {"max-depth=14 l2=0 rounds=1", 30001, 2, .least_leaves = 5000},
+    {"max-depth=17 l2=0 rounds=1 subsample=0.9", 40003, 2, .gaps = 0.01, .least_leaves = 5000},
     {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16},
     {"max-depth=4 max-bins=20000 monotone=0:1 subsample=0.9", 30000, 3, .least_leaves = 10},
     {"max-depth=5 colsample=0.5 histogram-memory=0.5", 5000, 600, 3, 40, 20, 0.9, 0.01,
@@ -47,6 +52,7 @@ static const scenario SCENARIOS[] = {
      .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=5 subsample=0.8 histogram-memory=0.02", 6000, 70, 2, 2, 9,
      .storage = STORE_TWO_BITS, .least_leaves = 16},
+    {"max-depth=3", 140001, 9, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=3", 5000, 600, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
 };
 

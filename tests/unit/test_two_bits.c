@@ -89,13 +89,15 @@ START_TEST(two_bits_hold_the_bins_that_bytes_do) {
 END_TEST
 
 START_TEST(a_rank_needs_enough_such_columns_to_store_them_in_two_bits) {
-    made_table made = make_mixed(300, _i ? 30 * KINDS : 8 * KINDS);
+    made_table made = make_mixed(300, (int64_t[]){8, 30, 60}[_i] * KINDS);
     const stave_options options = test_options();
     shard *data = shard_of(test_comm(), &made, &options);
     int64_t fitting = 0;
     for (int64_t c = 0; c < shard_columns(data); c++) fitting += data->cuts.count[c] <= 2;
-    const bool automatic = may_store_two_bits(STORE_AUTO, test_device_kind());
-    ck_assert_int_eq(data->two_bit.columns, _i && automatic ? fitting : 0);
+    // The largest table has enough nearly constant columns to store them as entries.
+    const int64_t expected = _i == 2 ? 60 * 5 : fitting;
+    const bool enough = expected >= (test_device_kind() == DEVICE_CUDA ? 256 : 64);
+    ck_assert_int_eq(data->two_bit.columns, enough ? expected : 0);
     shard_free(data);
     free_made(&made);
 }
@@ -123,6 +125,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, two_bits_hold_the_bins_that_bytes_do, 0, 6);
-    tcase_add_loop_test(tests, a_rank_needs_enough_such_columns_to_store_them_in_two_bits, 0, 2);
+    tcase_add_loop_test(tests, a_rank_needs_enough_such_columns_to_store_them_in_two_bits, 0, 3);
     tcase_add_loop_test(tests, a_saved_shard_loads_as_two_bits_or_as_bytes, 0, 2);
 }

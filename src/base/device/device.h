@@ -47,6 +47,7 @@ struct device {
     bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
     void *stream;        // a cudaStream_t
+    struct known_kernels *kernels; // see cuda/launch.cu
     char name[DEVICE_NAME_BYTES];
     int64_t total_bytes;            // all the memory of a GPU or of a counting device; else 0
     int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE

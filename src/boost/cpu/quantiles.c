@@ -18,18 +18,19 @@ static void fill_copies(void *search, loop_range range) {
         fill_copy(*(const quantile_search *)search, copy);
 }
 
-static void fold_cells(void *search, loop_range range) {
-    for (int64_t cell = range.begin; cell < range.end; cell++) fold_cell(search, cell);
-}
-
-static void narrow_groups(void *search, loop_range range) {
-    for (int64_t group = range.begin; group < range.end; group++) narrow_group(search, group);
+static void narrow_groups(void *context, loop_range range) {
+    const quantile_search *search = context;
+    const int64_t digits = (int64_t)1 << search->digit_bits;
+    uint64_t cells[1 << MOST_DIGIT_BITS] = {0};
+    for (int64_t group = range.begin; group < range.end; group++) {
+        for (int64_t digit = 0; digit < digits; digit++)
+            cells[digit] = take_cell(search, group * digits + digit);
+        narrow_group(search, group, cells);
+    }
 }
 
 static void find_digit(device *dev, const quantile_search *search) {
     parallel_for(dev->threads, search->copies, 1, fill_copies, (void *)search);
-    parallel_for(dev->threads, table_cells(search), grain_for(search->copies), fold_cells,
-                 (void *)search);
     parallel_for(dev->threads, search->groups, 1, narrow_groups, (void *)search);
 }
 

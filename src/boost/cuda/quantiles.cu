@@ -22,18 +22,20 @@ static __global__ void digit_kernel(const quantile_search search) {
     atomic_add(search.table + copy * table_cells(&search) + cell, weight);
 }
 
-static __global__ void fold_kernel(const quantile_search search) {
-    if (thread_item() < table_cells(&search)) fold_cell(&search, thread_item());
-}
-
+// A thread takes a cell, and then the first of each group's threads takes the group.
 static __global__ void narrow_kernel(const quantile_search search) {
-    if (thread_item() < search.groups) narrow_group(&search, thread_item());
+    static_assert(THREADS % (1 << MOST_DIGIT_BITS) == 0);
+    __shared__ uint64_t cells[THREADS];
+    const bool present = thread_item() < table_cells(&search);
+    if (present) cells[threadIdx.x] = take_cell(&search, thread_item());
+    __syncthreads();
+    if (present && threadIdx.x % (1U << search.digit_bits) == 0)
+        narrow_group(&search, thread_item() >> search.digit_bits, cells + threadIdx.x);
 }
 
 static void find_digit(device *dev, const quantile_search *search) {
     launch(dev, "summing weights for quantiles", digit_kernel, for_each(search->rows), *search);
-    launch(dev, "merging sums for quantiles", fold_kernel, for_each(table_cells(search)), *search);
-    launch(dev, "narrowing quantiles", narrow_kernel, for_each(search->groups), *search);
+    launch(dev, "narrowing quantiles", narrow_kernel, for_each(table_cells(search)), *search);
 }
 
 // A thread takes a row. If it reads an outdated `next`, that is too high and only costs an atomic.

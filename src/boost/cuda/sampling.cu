@@ -14,8 +14,8 @@ static __global__ void sample_kernel(const gradient_pass pass, const row_sample 
     gradient_summary part = {};
     for (int64_t row = thread_item(); row < pass.rows; row += grid_threads())
         sample_row(&pass, &sample, row, &part);
-    merge_warp_range(&pass.summary->range, part.range);
-    merge_warp_range(&pass.summary->hessians, part.hessians);
+    merge_block_range(&pass.summary->range, part.range);
+    merge_block_range(&pass.summary->hessians, part.hessians);
 }
 
 static void apply(device *dev, const gradient_pass *pass, const row_sample *sample) {

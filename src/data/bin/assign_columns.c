@@ -13,8 +13,9 @@ enum { BIN_COST = 256, ENTRY_COST = 32 };
 // cost at each level of a tree, so rare columns go there only if there are at least LEAST_RARE of
 // them, and at least one for every OTHERS_PER_RARE other columns.
 enum { LEAST_RARE = 64, OTHERS_PER_RARE = 4 };
-// 2-bit columns take a pass of their own over the rows at each level, which fewer do not repay.
-enum { LEAST_TWO_BIT = 64 };
+// 2-bit columns take a pass of their own over the rows at each level, which fewer do not repay. A
+// GPU takes as long over part of a strip as over a whole one.
+enum { LEAST_TWO_BIT = 64, LEAST_TWO_BIT_ON_GPU = STRIP_COLUMNS / 2 };
 
 typedef struct {
     const table *source;
@@ -25,7 +26,7 @@ typedef struct {
     int64_t *send, *receive;   // bytes of cuts
     int64_t first, end;        // this rank's stretch of the splittable columns
     storage_option storage;
-    bool two_bits_allowed; // on every rank
+    device_kind kind; // DEVICE_CUDA if any rank has a GPU
     bool rare_in_entries, few_bins_in_two_bits;
 } column_assignment;
 
@@ -98,8 +99,8 @@ static int64_t work_of(const column_assignment *assignment, int64_t column) {
     return cells + (int64_t)BIN_COST * (cuts_of(assignment, column) + 2);
 }
 
-bool two_bits_pay(int64_t columns) {
-    return columns >= LEAST_TWO_BIT;
+bool two_bits_pay(int64_t columns, device_kind kind) {
+    return columns >= (kind == DEVICE_CUDA ? LEAST_TWO_BIT_ON_GPU : LEAST_TWO_BIT);
 }
 
 // Decides which kinds of storage a stretch of the splittable columns uses.
@@ -109,12 +110,12 @@ static void choose_storage(column_assignment *assignment, int64_t first, int64_t
         rare += is_rare(assignment, assignment->data->splittable[i]);
     assignment->rare_in_entries =
         rare >= LEAST_RARE && rare * OTHERS_PER_RARE >= end - first - rare;
-    assignment->few_bins_in_two_bits = assignment->two_bits_allowed;
+    assignment->few_bins_in_two_bits = may_store_two_bits(assignment->storage);
     if (assignment->storage == STORE_TWO_BITS) return;
     int64_t fitting = 0;
     for (int64_t i = first; i < end; i++)
         fitting += in_two_bits(assignment, assignment->data->splittable[i]);
-    assignment->few_bins_in_two_bits = two_bits_pay(fitting);
+    assignment->few_bins_in_two_bits = two_bits_pay(fitting, assignment->kind);
 }
 
 static stave_status list_splittable(const column_assignment *assignment) {
@@ -238,13 +239,15 @@ static stave_status assign_columns(value_stream *input, column_assignment *assig
 
 stave_status shard_take_columns(value_stream *input, storage_option storage, device_kind kind,
                                 shard *data) {
-    int64_t least[] = {may_store_two_bits(storage, kind), storage, -(int64_t)storage};
+    int64_t least[] = {kind == DEVICE_CPU, storage, -(int64_t)storage};
     TRY(comm_min_host(data->ranks, least, 3));
     if (least[1] != -least[2])
         return comm_agree(data->ranks, FAIL(STAVE_ERROR_USAGE,
                                             "the ranks differ in --two-bit; give all the same"));
-    column_assignment assignment = {
-        .source = input->source, .data = data, .storage = storage, .two_bits_allowed = least[0]};
+    column_assignment assignment = {.source = input->source,
+                                    .data = data,
+                                    .storage = storage,
+                                    .kind = least[0] ? DEVICE_CPU : DEVICE_CUDA};
     const stave_status status = assign_columns(input, &assignment);
     free(assignment.found.summaries);
     free(assignment.found.cuts);

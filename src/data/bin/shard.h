@@ -121,10 +121,9 @@ typedef enum {
 
 // What --two-bit asks for.
 storage_option storage_asked(const stave_options *options);
-// Whether a shard on this kind of device may have 2-bit columns. Nothing else decides that.
-bool may_store_two_bits(storage_option storage, device_kind kind);
+bool may_store_two_bits(storage_option storage);
 // Whether STORE_AUTO gives a rank 2-bit columns, if it has this many that would fit.
-bool two_bits_pay(int64_t columns);
+bool two_bits_pay(int64_t columns, device_kind kind);
 
 // Collective. Only a custom objective needs no labels.
 stave_status shard_build(table *source, const stave_options *options, shard **out);

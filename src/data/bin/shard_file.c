@@ -279,7 +279,7 @@ stave_status shard_load_stored(comm *ranks, const char *pattern, const stave_opt
     TRY(ALLOCATE(*out, 1));
     (*out)->ranks = (*out)->meta.ranks = ranks;
     shard_io io = {.data = *out, .dev = comm_device(ranks)};
-    io.widens = !may_store_two_bits(storage, io.dev->kind);
+    io.widens = !may_store_two_bits(storage);
     char *path = NULL;
     stave_status status = find_path(ranks, pattern, &path);
     if (!status) status = read_shard(&io, path, options);

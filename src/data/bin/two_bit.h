@@ -56,12 +56,21 @@ SHARED strip_view strip_of(const two_bit_matrix *matrix, int64_t strip) {
     return view;
 }
 
-// `column` counts from the strip's first.
-SHARED uint32_t strip_bin(strip_view strip, int64_t row, uint32_t column) {
-    const uint32_t byte = strip.cells[row * strip.row_bytes + column / CELLS_PER_BYTE];
+// A column's bin, from the byte that holds its cell.
+SHARED uint32_t bin_in_byte(uint32_t byte, uint32_t column) {
     return byte >> column % CELLS_PER_BYTE * 2 & 3;
 }
 
+// `column` counts from the strip's first.
+SHARED uint32_t strip_bin(strip_view strip, int64_t row, uint32_t column) {
+    return bin_in_byte(strip.cells[row * strip.row_bytes + column / CELLS_PER_BYTE], column);
+}
+
+SHARED const uint8_t *two_bit_byte(const two_bit_matrix *matrix, int64_t row, uint32_t column) {
+    const strip_view strip = strip_of(matrix, column / STRIP_COLUMNS);
+    return strip.cells + row * strip.row_bytes + column % STRIP_COLUMNS / CELLS_PER_BYTE;
+}
+
 SHARED uint32_t two_bit_bin(const two_bit_matrix *matrix, int64_t row, uint32_t column) {
-    return strip_bin(strip_of(matrix, column / STRIP_COLUMNS), row, column % STRIP_COLUMNS);
+    return bin_in_byte(*two_bit_byte(matrix, row, column), column);
 }

@@ -7,18 +7,14 @@
 
 enum { PIECE_ROWS = 1 << 16, PIECE_BYTES = 16 << 20 }; // that pass through the host at a time
 
-// Set this once the GPU's 2-bit kernels have passed their tests on a GPU.
-static const bool AUTOMATIC_ON_GPU = false;
-
 storage_option storage_asked(const stave_options *options) {
     return options->two_bit == TOGGLE_YES  ? STORE_TWO_BITS
            : options->two_bit == TOGGLE_NO ? STORE_NO_TWO_BITS
                                            : STORE_AUTO;
 }
 
-bool may_store_two_bits(storage_option storage, device_kind kind) {
-    if (storage == STORE_AUTO) return kind == DEVICE_CPU || AUTOMATIC_ON_GPU;
-    return storage == STORE_TWO_BITS;
+bool may_store_two_bits(storage_option storage) {
+    return storage == STORE_AUTO || storage == STORE_TWO_BITS;
 }
 
 stave_status shard_visit_strips(const shard *data, strip_visitor visit, void *context) {

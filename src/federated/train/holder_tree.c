@@ -77,7 +77,7 @@ static stave_status send_gradients(holder_tree *tree, const grow_state *state) {
     row_state rows = state->rows;
     int64_t *values = NULL;
     uint8_t *sampled = NULL;
-    const int64_t words = rows.count * rows.digits;
+    const int64_t words = padded_rows(&rows) * rows.digits;
     TRY(ALLOCATE(rows.quantized, words));
     stave_status status = holder_fetch(tree->context, rows.quantized, state->rows.quantized,
                                        words * sizeof *rows.quantized);

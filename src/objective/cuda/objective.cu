@@ -19,6 +19,7 @@ static __global__ __launch_bounds__(LOSS_LANES) void gradient_kernel(gradient_pa
     const objective_kind kind = KIND == OBJECTIVE_KINDS ? pass.rule.kind : KIND;
     if (KIND != OBJECTIVE_KINDS) pass.factors = nullptr;
     gradient_range range = {};
+    wait_for_previous_kernel();
     for (int64_t group = blockIdx.x; group * LOSS_GROUP_ROWS < pass.rows; group += gridDim.x) {
         double loss = 0;
 #pragma unroll KIND == OBJECTIVE_KINDS ? 1 : LOSS_GROUP_ROWS / LOSS_LANES
@@ -37,7 +38,7 @@ static __global__ __launch_bounds__(LOSS_LANES) void gradient_kernel(gradient_pa
         for (int half = WARP / 2; half; half /= 2) loss += __shfl_down_sync(ALL_LANES, loss, half);
         if (!threadIdx.x) pass.losses[group] = loss;
     }
-    merge_warp_range(&pass.summary->range, range);
+    merge_block_range(&pass.summary->range, range);
 }
 
 // clang-format off
@@ -57,7 +58,7 @@ static void evaluate(device *dev, const gradient_pass *pass) {
     const auto kernel = kernel_for(pass);
     const int64_t blocks = min_i64(divide_up(pass->rows, LOSS_GROUP_ROWS),
                                    resident_blocks(dev, kernel, LOSS_LANES, 0));
-    launch(dev, "gradients", kernel, {unsigned(blocks), LOSS_LANES}, *pass);
+    launch(dev, "gradients", kernel, {unsigned(blocks), LOSS_LANES, 0, EARLY}, *pass);
 }
 
 static __global__ void import_kernel(const gradient_pass pass, const caller_gradients given) {

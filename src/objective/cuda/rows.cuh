@@ -25,14 +25,25 @@ template <typename Kernel> launch_shape striding(device *dev, Kernel kernel, int
     return {unsigned(min_i64(divide_up(count, THREADS), resident)), THREADS};
 }
 
-// All lanes of a warp call this, and it adds their ranges to `total`.
-inline __device__ void merge_warp_range(gradient_range *total, gradient_range part) {
-    const uint32_t g = warp_max(part.largest_g);
-    const uint32_t h = warp_max(part.largest_h);
-    const uint64_t exponents = warp_sum(part.exponents), nonzero = warp_sum(part.nonzero);
-    if (threadIdx.x % WARP) return;
-    atomicMax(&total->largest_g, g);
-    atomicMax(&total->largest_h, h);
-    atomic_add(&total->exponents, exponents);
-    atomic_add(&total->nonzero, nonzero);
+// All threads of a block, which has THREADS at most, call this. It adds their ranges to `total`.
+inline __device__ void merge_block_range(gradient_range *total, gradient_range part) {
+    __shared__ gradient_range of_warps[THREADS / WARP];
+    const auto over_warp = [](gradient_range range) {
+        range.largest_g = warp_max(range.largest_g);
+        range.largest_h = warp_max(range.largest_h);
+        range.exponents = warp_sum(range.exponents);
+        range.nonzero = warp_sum(range.nonzero);
+        return range;
+    };
+    part = over_warp(part);
+    __syncthreads();
+    if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = part;
+    __syncthreads();
+    if (threadIdx.x >= WARP) return;
+    part = over_warp(threadIdx.x < blockDim.x / WARP ? of_warps[threadIdx.x] : gradient_range{});
+    if (threadIdx.x) return;
+    atomicMax(&total->largest_g, part.largest_g);
+    atomicMax(&total->largest_h, part.largest_h);
+    atomic_add(&total->exponents, part.exponents);
+    atomic_add(&total->nonzero, part.nonzero);
 }

@@ -12,7 +12,9 @@ static void propose_task(const grow_workspace *workspace, level_info level, int6
         split best = no_split();
         for (int64_t part = 0; task.count && part < workspace->candidates.parts; part++)
             if (split_beats(&found[part], &best)) best = found[part];
-        propose(state, level, tree, node_on(&task, side), scratch, best);
+        const int32_t node = node_on(&task, side);
+        if (propose(state, level, tree, node, best))
+            keep_proposed_set(state, tree, node, scratch, best.local, 0, 1);
     }
 }
 

@@ -1,11 +1,10 @@
 // The CPU's table of operations for growing trees.
 #include "tree/cpu/ops.h"
 
-const grow_ops grow_cpu = {.prepare = cpu_prepare,
-                           .gather = cpu_gather,
+const grow_ops grow_cpu = {.gather = cpu_gather,
                            .start = cpu_start,
                            .plan = cpu_plan,
-                           .list = cpu_list,
+                           .start_batch = cpu_start_batch,
                            .build_tiles = cpu_build_tiles,
                            .search_tiles = cpu_search_tiles,
                            .build_entries = cpu_build_entries,

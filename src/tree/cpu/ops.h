@@ -4,11 +4,10 @@
 #include "tree/grow_ops.h"
 #include "tree/rows.h"
 
-stave_status cpu_prepare(grow_workspace *workspace);
 void cpu_gather(const grow_workspace *workspace);
 void cpu_start(const grow_workspace *workspace);
 void cpu_plan(const grow_workspace *workspace, level_info level);
-void cpu_list(const grow_workspace *workspace);
+void cpu_start_batch(const grow_workspace *workspace, level_info level);
 void cpu_build_tiles(const grow_workspace *workspace, level_info level);
 void cpu_search_tiles(const grow_workspace *workspace, level_info level);
 void cpu_build_entries(const grow_workspace *workspace, level_info level);

@@ -90,6 +90,6 @@ static void list_chunk(const grow_state state, int64_t tree, int64_t first_row) 
     }
 }
 
-void cpu_list(const grow_workspace *workspace) {
-    for_each_chunk(workspace, list_chunk);
+void cpu_start_batch(const grow_workspace *workspace, level_info level) {
+    if (lists_rows(level)) for_each_chunk(workspace, list_chunk);
 }

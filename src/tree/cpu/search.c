@@ -3,11 +3,6 @@
 
 #include "tree/cpu/ops.h"
 
-stave_status cpu_prepare(grow_workspace *workspace) {
-    workspace->candidates.tile_parts = workspace->state.tiled.tiles;
-    return STAVE_OK;
-}
-
 // `evaluator` is passed by value, so that the common case is compiled with its rules as constants.
 static inline __attribute__((always_inline)) void
 search_bins(tile_view tile, int bins, split_evaluator evaluator, uint32_t allowed,

@@ -204,7 +204,12 @@ __attribute__((flatten)) static void search_task(const strip_worker *worker,
         const two_bit_histogram built =
             shared ? load_two_bit(state, two_bit_at(state, tree, task.slot, column))
                    : sums_at(worker, index);
-        finish_two_bit_column(state, worker->level, tree, &task, column, &built, searches);
+        const two_bit_histogram rest =
+            subtract_two_bit_column(state, worker->level, tree, &task, column, &built);
+        const int32_t local = (int32_t)(first_two_bit(&state->binned) + column);
+        search_two_bit_column(state, tree, worker->level.depth, local, &built, &searches[0]);
+        if (worker->level.subtract)
+            search_two_bit_column(state, tree, worker->level.depth, local, &rest, &searches[1]);
     }
     for (int side = 0; side <= worker->level.subtract; side++)
         *strip_candidate(candidates, scratch_index(&state->pool, worker->level, tree, number, side),

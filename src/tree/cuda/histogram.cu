@@ -6,8 +6,7 @@
 // that at every step the 32 lanes are in 32 different banks. Counts of rows, if they are needed,
 // follow in a second tile of the same size. A tile of 256 bins takes 64 KB, or 128 KB with counts.
 // A card that has less than that counts the rows in a second launch.
-#include "tree/cuda/ops.cuh"
-#include "tree/schedule.h"
+#include "tree/cuda/segments.cuh"
 
 // Offsets within a tile are small, and 32-bit arithmetic spares registers.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
@@ -184,11 +183,11 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     GROW_STATE, level_info level, schedule_shape shape) {
     extern __shared__ int local[];
     const int tile = int(blockIdx.x), segment = int(blockIdx.y), tree = int(blockIdx.z);
-    wait_for_previous_kernel();
     const int bins = bins_in_tile(&state.pool, tile);
     int *counts = local + (WHAT & SUMS ? bins * SUMS_PER_BIN : 0);
     for (int i = int(threadIdx.x); i < bins * SUMS_PER_BIN * tiles_held(WHAT); i += THREADS)
         local[i] = 0;
+    wait_for_previous_kernel();
     const schedule plan = schedule_of(&state.nodes, level, tree, shape);
     const lane_order order;
     row_source from = {bin_cell(state.tiled.by_row, 0, tile * TILE_COLUMNS + threadIdx.x % 2 * 16) +
@@ -214,70 +213,54 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
     }
 }
 
-// Clears the histograms that several segments add to.
-static __global__ void clear_kernel(GROW_STATE, level_info level, schedule_shape shape) {
-    constexpr int QUADS_PER_BIN = SUMS_PER_BIN * sizeof(int64_t) / sizeof(uint4);
-    const int segment = int(blockIdx.y) + 1, tree = int(blockIdx.z);
-    wait_for_previous_kernel();
-    const schedule plan = schedule_of(&state.nodes, level, tree, shape);
-    const int64_t index = task_entering(&plan, segment);
-    if (index < 0) return;
-    const tile_view all = tile_on(&state.pool, tree, &plan.tasks[index], 0, 0);
-    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x;
-         i < state.pool.tile_bins * QUADS_PER_BIN; i += int64_t(gridDim.x) * blockDim.x) {
-        if (!all.narrow || i % QUADS_PER_BIN < QUADS_PER_BIN / 2)
-            reinterpret_cast<uint4 *>(all.values)[i] = {};
-        if (all.rows) all.rows[i] = 0;
-    }
-    static_assert(QUADS_PER_BIN == TILE_COLUMNS);
-}
-
-static size_t tile_bytes(const grow_workspace *workspace, tile_contents what) {
-    return size_t(workspace->tallest_tile) * BYTES_PER_BIN * tiles_held(what);
-}
-
-template <tile_contents WHAT, int THREADS> static auto kernel_for(level_info level) {
-    return level.listed ? histogram_kernel<false, WHAT, THREADS>
-                        : histogram_kernel<true, WHAT, THREADS>;
-}
+struct tile_launch {
+    void (*kernel)(grow_state, level_info, schedule_shape);
+    int threads;
+    size_t shared_bytes;
+};
 
 template <tile_contents WHAT, int THREADS>
-static void add_tiles(const grow_workspace *workspace, level_info level, schedule_shape shape) {
-    const grow_state &state = workspace->state;
-    const dim3 grid(unsigned(state.tiled.tiles), unsigned(shape.segments), state.tree_count);
-    launch(workspace->dev, "building histograms", kernel_for<WHAT, THREADS>(level),
-           {grid, THREADS, tile_bytes(workspace, WHAT), EARLY}, state, level, shape);
+static tile_launch launch_of(const grow_workspace *workspace, level_info level) {
+    return {level.listed ? histogram_kernel<false, WHAT, THREADS>
+                         : histogram_kernel<true, WHAT, THREADS>,
+            THREADS, size_t(workspace->tallest_tile) * BYTES_PER_BIN * tiles_held(WHAT)};
 }
 
-// Clears and builds the batch's histograms. Returns the schedule, which a second launch for the
-// counts must also use.
-template <tile_contents WHAT, int THREADS>
-static schedule_shape build(const grow_workspace *workspace, level_info level) {
+// Whether rows must be counted in a launch of their own.
+static bool counts_apart(const grow_workspace *workspace, level_info level) {
+    return workspace->state.pool.tile_rows &&
+           launch_of<SUMS_AND_COUNTS, TALL_THREADS>(workspace, level).shared_bytes >
+               workspace->dev->shared_bytes;
+}
+
+static tile_launch summing_launch(const grow_workspace *workspace, level_info level) {
+    const bool counts = workspace->state.pool.tile_rows && !counts_apart(workspace, level);
+    if (workspace->tallest_tile <= SHORT_TILE_BINS)
+        return (counts ? launch_of<SUMS_AND_COUNTS, SHORT_THREADS>
+                       : launch_of<SUMS, SHORT_THREADS>)(workspace, level);
+    return (counts ? launch_of<SUMS_AND_COUNTS, TALL_THREADS>
+                   : launch_of<SUMS, TALL_THREADS>)(workspace, level);
+}
+
+schedule_shape tile_segments(const grow_workspace *workspace, level_info level) {
     const grow_state &state = workspace->state;
-    const int64_t resident = resident_blocks(workspace->dev, kernel_for<WHAT, THREADS>(level),
-                                             THREADS, tile_bytes(workspace, WHAT));
-    const schedule_shape shape = {count_segments(resident, state.tiled.tiles * state.tree_count),
-                                  256 + 8 * state.pool.tile_bins / state.tiled.tiles};
-    const dim3 clearing(unsigned(min_i64(divide_up(state.pool.tile_bins, 128), 128)),
-                        unsigned(shape.segments - 1), state.tree_count);
-    launch(workspace->dev, "clearing histograms", clear_kernel, {clearing, 256, 0, EARLY}, state,
-           level, shape);
-    add_tiles<WHAT, THREADS>(workspace, level, shape);
-    return shape;
+    const tile_launch summing = summing_launch(workspace, level);
+    return choose_segments(
+        state, level,
+        resident_blocks(workspace->dev, summing.kernel, summing.threads, summing.shared_bytes),
+        state.tiled.tiles * state.tree_count, 256 + 8 * state.pool.tile_bins / state.tiled.tiles);
 }
 
 void cuda_build_tiles(const grow_workspace *workspace, level_info level) {
-    const bool counted = workspace->state.pool.tile_rows;
-    if (workspace->tallest_tile <= SHORT_TILE_BINS)
-        (counted ? build<SUMS_AND_COUNTS, SHORT_THREADS> : build<SUMS, SHORT_THREADS>)(workspace,
-                                                                                       level);
-    else if (!counted)
-        build<SUMS, TALL_THREADS>(workspace, level);
-    else if (tile_bytes(workspace, SUMS_AND_COUNTS) <= workspace->dev->shared_bytes)
-        build<SUMS_AND_COUNTS, TALL_THREADS>(workspace, level);
-    else
-        add_tiles<COUNTS, TALL_THREADS>(workspace, level,
-                                        build<SUMS, TALL_THREADS>(workspace, level));
+    const grow_state &state = workspace->state;
+    const schedule_shape shape = tile_segments(workspace, level);
+    const dim3 grid(unsigned(state.tiled.tiles), unsigned(shape.segments), state.tree_count);
+    const auto add = [&](tile_launch how) {
+        launch(workspace->dev, "building histograms", how.kernel,
+               {grid, unsigned(how.threads), how.shared_bytes, EARLY}, state, level, shape);
+    };
+    add(summing_launch(workspace, level));
+    if (counts_apart(workspace, level)) add(launch_of<COUNTS, TALL_THREADS>(workspace, level));
 }
 
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

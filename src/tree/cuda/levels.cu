@@ -1,15 +1,16 @@
 // Proposing and accepting a level's splits, and planning the next one's tasks, on the GPU.
 #include <cub/block/block_scan.cuh>
 
-#include "tree/cuda/ops.cuh"
+#include "tree/cuda/candidates.cuh"
 #include "tree/level.h"
 
-constexpr int THREADS = 256;
-using block_scan = cub::BlockScan<uint32_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+// A block has FEW_THREADS if those are enough for its level.
+constexpr int FEW_THREADS = 256, MANY_THREADS = 1024;
 
 // Returns the running total before this thread's amount, and adds all threads' amounts to it.
-static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
-    __shared__ block_scan::TempStorage scratch;
+template <int THREADS> static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
+    using block_scan = cub::BlockScan<uint32_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename block_scan::TempStorage scratch;
     uint32_t before, all;
     block_scan(scratch).ExclusiveSum(amount, before, all);
     __syncthreads();
@@ -20,17 +21,23 @@ static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
 // A block takes a task, a warp takes one of its two nodes, and the lanes divide that node's
 // candidate splits.
 static __global__ void propose_kernel(GROW_STATE, level_info level, split_candidates candidates) {
-    const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP;
+    const int tree = int(blockIdx.y), side = int(threadIdx.x) / WARP,
+              lane = int(threadIdx.x) % WARP;
     const int64_t index = level.first_task + blockIdx.x,
                   scratch = scratch_index(&state.pool, level, tree, index, side);
     wait_for_previous_kernel();
-    if (index >= state.nodes.frontiers[tree].tasks) return;
-    const histogram_task task = tasks_of(&state.nodes, tree)[index];
+    const int32_t tasks = state.nodes.frontiers[tree].tasks;
+    const int32_t node = node_on(&tasks_of(&state.nodes, tree)[index], side);
+    const uint32_t count = candidates.searches[scratch].found;
+    if (index >= tasks) return;
     const split *found = candidates_of(&candidates, scratch);
     split best = no_split();
-    for (int64_t part = threadIdx.x % WARP; task.count && part < candidates.parts; part += WARP)
-        if (const split other = found[part]; split_beats(&other, &best)) best = other;
-    if (wins_warp(best)) propose(&state, level, tree, node_on(&task, side), scratch, best);
+    for (uint32_t i = lane; i < count; i += WARP)
+        if (const split other = found[i]; split_beats(&other, &best)) best = other;
+    const bool proposed = wins_warp(best) && propose(&state, level, tree, node, best);
+    if (!lane) candidates.searches[scratch] = {};
+    if (const int local = warp_max(proposed ? best.local : -1); local >= 0)
+        keep_proposed_set(&state, tree, node, scratch, local, lane, WARP);
 }
 
 void cuda_propose(const grow_workspace *workspace, level_info level) {
@@ -41,6 +48,7 @@ void cuda_propose(const grow_workspace *workspace, level_info level) {
 
 // Here and in plan_kernel(), a block takes a tree, and a thread takes a node or a task. A prefix
 // sum gives each its children's IDs, or its start in the list of rows.
+template <int THREADS>
 static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
@@ -52,7 +60,7 @@ static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, leve
         const split *by_rank =
             state.proposals.splits + proposals_at(&state.proposals, level, tree, index);
         const int winner = node < frontier.end ? winner_of(by_rank, state.proposals.ranks) : -1;
-        const int before = int(claim(winner >= 0, splits));
+        const int before = int(claim<THREADS>(winner >= 0, splits));
         if (winner >= 0)
             accept_split(&state, tree, node, by_rank, winner, frontier.end + 2 * before);
         else if (node < frontier.end && level_fits(&state.pool, level))
@@ -67,10 +75,15 @@ static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, leve
 }
 
 void cuda_select(const grow_workspace *workspace, level_info level) {
-    launch(workspace->dev, "selecting splits", select_kernel,
-           {unsigned(workspace->state.tree_count), THREADS, 0, EARLY}, workspace->state, level);
+    const bool few = level.width <= FEW_THREADS;
+    launch(workspace->dev, "selecting splits",
+           few ? select_kernel<FEW_THREADS> : select_kernel<MANY_THREADS>,
+           {unsigned(workspace->state.tree_count), unsigned(few ? FEW_THREADS : MANY_THREADS), 0,
+            EARLY},
+           workspace->state, level);
 }
 
+template <int THREADS>
 static __global__ __launch_bounds__(THREADS) void plan_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();
     const int tree = int(blockIdx.x);
@@ -84,13 +97,17 @@ static __global__ __launch_bounds__(THREADS) void plan_kernel(GROW_STATE, level_
             index < tasks
                 ? plan_task(&state.pool, &state.nodes, &state.params, level, tree, frontier, index)
                 : histogram_task{};
-        const uint32_t begin = claim(task.count, listed);
+        const uint32_t begin = claim<THREADS>(task.count, listed);
         if (index < tasks) commit_task(&state.nodes, tree, index, task, begin);
     }
     if (!threadIdx.x) state.nodes.frontiers[tree] = after_planning(frontier, level);
 }
 
 void cuda_plan(const grow_workspace *workspace, level_info level) {
-    launch(workspace->dev, "planning a level", plan_kernel,
-           {unsigned(workspace->state.tree_count), THREADS, 0, EARLY}, workspace->state, level);
+    const bool few = level.width <= FEW_THREADS;
+    launch(workspace->dev, "planning a level",
+           few ? plan_kernel<FEW_THREADS> : plan_kernel<MANY_THREADS>,
+           {unsigned(workspace->state.tree_count), unsigned(few ? FEW_THREADS : MANY_THREADS), 0,
+            EARLY},
+           workspace->state, level);
 }

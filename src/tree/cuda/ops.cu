@@ -1,11 +1,10 @@
 // The GPU's table of operations for growing trees.
 #include "tree/cuda/ops.cuh"
 
-const grow_ops grow_cuda = {cuda_prepare,
-                            cuda_gather,
+const grow_ops grow_cuda = {cuda_gather,
                             cuda_start,
                             cuda_plan,
-                            cuda_list,
+                            cuda_start_batch,
                             cuda_build_tiles,
                             cuda_search_tiles,
                             cuda_build_entries,

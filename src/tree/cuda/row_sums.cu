@@ -1,5 +1,7 @@
 // The first and last passes over a tree's rows on the GPU: quantizing the gradients and summing the
 // root, then pruning, summing the leaves and updating the margins.
+#include <cub/block/block_reduce.cuh>
+
 #include "tree/cuda/ops.cuh"
 #include "tree/leaves.h"
 #include "tree/level.h"
@@ -12,19 +14,36 @@ static __device__ void add_shared(sums *total, sums part) {
 // Rows past the end get a gradient of zero.
 static __device__ void load_gradients(const row_state &rows, uint32_t first_row,
                                       gradient (&values)[THREAD_ROWS]) {
-    const gradient *gradients = rows.gradients + blockIdx.y * rows.count;
+    const gradient *gradients = in_register(rows.gradients + blockIdx.y * rows.count);
 #pragma unroll
     for (int step = 0; step < THREAD_ROWS; step++) {
         const uint32_t row = row_in_chunk(first_row, step);
-        values[step] = row < rows.count ? gradients[row] : gradient{};
+        values[step] = row < uint32_t(rows.count) ? gradients[row] : gradient{};
     }
 }
 
 static __global__ void root_kernel(GROW_STATE) {
+    wait_for_previous_kernel();
     start_tree(&state.rows, &state.nodes, &state.params, threadIdx.x);
 }
 
+// The rows of the block's tree, as those of a tree 0. With USUAL, a gradient is known to have one
+// digit, a node's ID to be short, and no row to be idle.
+template <bool USUAL> static __device__ row_state own_rows(const row_state &all) {
+    row_state rows = all;
+    if (USUAL) {
+        rows.id_limit = rows.digits = 1;
+        rows.some_idle = false;
+    }
+    rows.quantized = in_register(digit_words(&rows, blockIdx.y, 0));
+    rows.node_ids = in_register(static_cast<char *>(rows.node_ids) +
+                                blockIdx.y * padded_rows(&rows) * node_id_bytes(&rows));
+    return rows;
+}
+
+template <bool USUAL>
 static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE) {
+    const row_state rows = own_rows<USUAL>(state.rows);
     wait_for_previous_kernel();
     const uint64_t key = rounding_key(&state.params, blockIdx.y);
     const gradient_scale scale = split_scale_of(&state.params, blockIdx.y);
@@ -35,19 +54,21 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE
 #pragma unroll
         for (int step = 0; step < THREAD_ROWS; step++) {
             const uint32_t row = row_in_chunk(first_row, step);
-            const gradient_stats one =
-                row < state.rows.count
-                    ? start_row(&state.rows, scale, blockIdx.y, row, values[step], key)
-                    : gradient_stats{};
+            const gradient_stats one = row < uint32_t(rows.count)
+                                           ? start_row(&rows, scale, 0, row, values[step], key)
+                                           : gradient_stats{};
             total = stats_add(total, one);
-            if (!state.rows.some_idle) continue;
+            if (!rows.some_idle) continue;
             const uint32_t active = __ballot_sync(ALL_LANES, one.rows != 0);
             if (row < state.rows.count && row % WARP == 0)
                 active_bits(&state.rows, blockIdx.y)[row / WARP] = active;
         }
     }
-    total = {warp_sum(total.g), warp_sum(total.h), warp_sum(total.rows)};
-    if (threadIdx.x % WARP || !total.rows) return;
+    using block_reduce = cub::BlockReduce<gradient_stats, ROW_THREADS>;
+    __shared__ block_reduce::TempStorage scratch;
+    total = block_reduce(scratch).Reduce(
+        total, [](gradient_stats a, gradient_stats b) { return stats_add(a, b); });
+    if (threadIdx.x || !total.rows) return;
     gradient_stats *root = &node_of(&state.nodes, blockIdx.y, 0)->total;
     atomic_add(&root->g, total.g);
     atomic_add(&root->h, total.h);
@@ -56,8 +77,11 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE
 
 void cuda_start(const grow_workspace *workspace) {
     launch(workspace->dev, "starting trees", root_kernel,
-           {1, unsigned(workspace->state.tree_count)}, workspace->state);
-    launch_on_rows(workspace, "rounding gradients", quantize_kernel);
+           {1, unsigned(workspace->state.tree_count), 0, EARLY}, workspace->state);
+    const row_state &rows = workspace->state.rows;
+    const bool usual = rows.digits == 1 && has_short_ids(&rows) && !rows.some_idle;
+    launch_on_rows(workspace, "rounding gradients",
+                   usual ? quantize_kernel<true> : quantize_kernel<false>);
 }
 
 static __global__ void prune_kernel(GROW_STATE) {
@@ -131,6 +155,7 @@ static __global__ __launch_bounds__(ROW_THREADS) void leaf_sum_kernel(GROW_STATE
 }
 
 static __global__ void leaf_value_kernel(GROW_STATE) {
+    wait_for_previous_kernel();
     const int64_t node = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
     if (node < state.nodes.frontiers[blockIdx.y].end)
         set_leaf_value(&state.nodes, &state.params, blockIdx.y, node);
@@ -164,7 +189,8 @@ static __global__ __launch_bounds__(ROW_THREADS) void margin_kernel(GROW_STATE, 
 void cuda_value(const grow_workspace *workspace, int64_t nodes) {
     launch_on_rows(workspace, "summing leaves", leaf_sum_kernel);
     const dim3 grid(blocks_for(nodes, 128), workspace->state.tree_count);
-    launch(workspace->dev, "valuing leaves", leaf_value_kernel, {grid, 128}, workspace->state);
+    launch(workspace->dev, "valuing leaves", leaf_value_kernel, {grid, 128, 0, EARLY},
+           workspace->state);
 }
 
 // One thread takes a whole tree. That is slow, but it runs only for renewed leaves under monotone

@@ -47,15 +47,45 @@ static cudaPointerAttributes look_up(device *dev, const void *memory) {
     return found;
 }
 
+// Copies words or, if `from` is NULL, clears them.
+static __global__ void words_kernel(uint32_t *to, const uint32_t *from, size_t count) {
+    wait_for_previous_kernel();
+    const size_t at = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (at < count) to[at] = from ? __ldcv(from + at) : 0; // the host may have changed it
+}
+
+// A kernel overlaps its launch with its neighbours', which CUDA's own copies do not. That pays for
+// as many words as take one block on each multiprocessor. Returns whether it queued the work.
+static bool queue_few_words(device *dev, void *to, const void *from, size_t bytes) {
+    constexpr int THREADS = 256;
+    const size_t count = bytes / sizeof(uint32_t);
+    if (!dev->launches_early || count > size_t(THREADS) * dev->multiprocessors ||
+        (uintptr_t(to) | uintptr_t(from) | bytes) % sizeof(uint32_t))
+        return false;
+    launch(dev, "copying", words_kernel, {blocks_for(int64_t(count), THREADS), THREADS, 0, EARLY},
+           static_cast<uint32_t *>(to), static_cast<const uint32_t *>(from), count);
+    return true;
+}
+
+// Whether this GPU's kernels can use the address as it is.
+static bool is_mapped(const device *dev, const cudaPointerAttributes &found, const void *memory) {
+    return found.devicePointer == memory && found.device == dev->ordinal;
+}
+
 // CUDA promises only that a copy with pageable memory "might be synchronous".
 static void copy(device *dev, void *to, const void *from, size_t bytes) {
+    const cudaPointerAttributes source = look_up(dev, from), target = look_up(dev, to);
+    const bool pageable =
+        source.type == cudaMemoryTypeUnregistered || target.type == cudaMemoryTypeUnregistered;
+    if (!pageable && is_mapped(dev, source, from) && is_mapped(dev, target, to) &&
+        queue_few_words(dev, to, from, bytes))
+        return;
     cuda_check(dev, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(dev)), "copying");
-    if (look_up(dev, from).type == cudaMemoryTypeUnregistered ||
-        look_up(dev, to).type == cudaMemoryTypeUnregistered)
-        wait(dev);
+    if (pageable) wait(dev);
 }
 
 static void zero(device *dev, void *memory, size_t bytes) {
+    if (queue_few_words(dev, memory, nullptr, bytes)) return;
     cuda_check(dev, cudaMemsetAsync(memory, 0, bytes, stream_of(dev)), "clearing memory");
 }
 
@@ -94,6 +124,7 @@ static void activate(device *dev) {
 
 static void close_stream(device *dev) {
     (void)cudaStreamDestroy(stream_of(dev));
+    known_kernels_free(dev->kernels);
 }
 
 static bool reaches(device *dev, const void *memory) {
@@ -126,6 +157,11 @@ stave_status device_open_cuda(device *dev) {
     }
     cuda_check(dev, found, "finding code built for it");
     if (dev->fault[0]) return FAIL(STAVE_ERROR_DEVICE, "%s", dev->fault);
+    dev->kernels = known_kernels_create(properties.sharedMemPerBlockOptin);
+    if (!dev->kernels) {
+        (void)cudaStreamDestroy(stream);
+        return FAIL(STAVE_ERROR_MEMORY, "out of host memory while opening GPU %d", dev->ordinal);
+    }
     dev->launches_early = built.ptxVersion >= 90;
     dev->ops = &ops;
     dev->stream = stream;
