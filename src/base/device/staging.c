@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 
-enum { PIECE_BYTES = 16 << 20, LEAST_PIECES = 4, GRAIN_BYTES = 64 << 10 };
+enum { PIECE_BYTES = 4 << 20, LEAST_PIECES = 4, GRAIN_BYTES = 64 << 10 };
 
 stave_status stage_open(stage *buffers, device *dev, int64_t bytes) {
     *buffers = (stage){.dev = dev};
