@@ -95,7 +95,7 @@ START_TEST(a_rank_needs_enough_such_columns_to_store_them_in_two_bits) {
     int64_t fitting = 0;
     for (int64_t c = 0; c < shard_columns(data); c++) fitting += data->cuts.count[c] <= 2;
     // The largest table has enough nearly constant columns to store them as entries.
-    const int64_t expected = _i == 2 ? 60 * 5 : fitting;
+    const int64_t expected = _i == 2 ? made.columns / KINDS * 5 : fitting;
     const bool enough = expected >= (test_device_kind() == DEVICE_CUDA ? 256 : 64);
     ck_assert_int_eq(data->two_bit.columns, enough ? expected : 0);
     shard_free(data);

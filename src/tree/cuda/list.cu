@@ -14,7 +14,7 @@ static __device__ void load_chunk(const Number *numbers, uint32_t count, uint32_
     const int left = int(count - min(count, row_in_chunk(first_row, 0)));
 #pragma unroll
     for (int step = 0; step < THREAD_ROWS; step++)
-        loaded[step] = step * ROW_THREADS < left ? own[step * ROW_THREADS] : UINT32_MAX;
+        loaded[step] = step * ROW_THREADS < left ? own[ptrdiff_t(step) * ROW_THREADS] : UINT32_MAX;
 }
 
 // With WIDE, the level may have more than MAX_LOCAL_NODES nodes. A row of one of the later nodes
