@@ -64,12 +64,10 @@ static __device__ double add_across_groups(double sum, float4 values, float4 *pa
 // WIDE has room for fewer rows, so several groups walk different chunks, which they read through
 // the cache. DIRECT does the same but stages nothing, and fetches only the cells that the walks ask
 // for. SPARSE searches its row for those.
-template <walk_variant VARIANT, bool REGULAR, typename Cell, typename Node = full_node, int BIG = 0>
-static __global__ void __launch_bounds__(BIG ? 1024 : THREADS,
-                                         BIG ? 1
-                                         : stages_cells(VARIANT) && sizeof(Cell) == sizeof(float)
-                                             ? STAGED_BLOCKS
-                                             : 2)
+template <walk_variant VARIANT, bool REGULAR, typename Cell, typename Node = full_node>
+static __global__ void
+__launch_bounds__(THREADS,
+                  stages_cells(VARIANT) && sizeof(Cell) == sizeof(float) ? STAGED_BLOCKS : 2)
     walk_rows(forest_layout layout, cell_view cells, tile_shape tile, result_kind kind, void *out) {
     extern __shared__ __align__(16) char shared[];
     const packed_forest &packed = layout.packed;
@@ -242,28 +240,12 @@ template <typename Cell> static auto kernel_for(walk_variant variant, const fore
 
 walk_variant cuda_walk(device *dev, const forest_layout *layout, const cell_view *cells,
                        walk_variant wanted, result_kind kind, void *out) {
-    walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
+    const walk_plan plan = plan_walk(dev, *layout, *cells, wanted);
     // WIDE's spare threads help to stage.
-    int64_t threads =
+    const int64_t threads =
         plan.variant == WALK_WIDE ? THREADS : round_up(plan.tile.rows * plan.tile.groups, WARP);
-    auto kernel = cells->type == STAVE_FLOAT32 ? kernel_for<float>(plan.variant, *layout)
-                                               : kernel_for<double>(plan.variant, *layout);
-    // TRIAL
-    int r = 0, t = 0, big = 0, async = 0, ahead = 0, line = 0;
-    if (getenv("STAVE_X") &&
-        sscanf(getenv("STAVE_X"), "%d,%d,%d,%d,%d,%d", &r, &t, &big, &async, &ahead, &line) == 6) {
-        const tile_shape tile = {r, int(clamp_i64(layout->output_chunks, 1, t / r))};
-        plan = plan_staged(WALK_WIDE, tile, passing_bytes(tile), *layout, *cells);
-        if (plan.shared_bytes > int64_t(dev->shared_bytes) || !layout->packed.bounds)
-            return WALK_ANY;
-        plan.tile.asynchronous &= async != 0;
-        plan.tile.ahead = ahead;
-        plan.tile.line = line;
-        threads = t;
-        kernel = big ? walk_rows<WALK_WIDE, true, float, perfect_node, 1>
-                     : walk_rows<WALK_WIDE, true, float, perfect_node>;
-    }
-    // END TRIAL
+    const auto kernel = cells->type == STAVE_FLOAT32 ? kernel_for<float>(plan.variant, *layout)
+                                                     : kernel_for<double>(plan.variant, *layout);
     const unsigned tiles = blocks_for(cells->rows, plan.tile.rows);
     // With few tiles, the blocks divide the outputs too.
     const int64_t parts =

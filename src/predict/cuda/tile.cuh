@@ -19,7 +19,6 @@ struct tile_shape {
     int cells_at;                   // their offset in shared memory, in bytes
     int feature_lanes_log2;         // while staging, a warp's lanes span 2^this features
     bool asynchronous;              // float32 cells are copied without passing through registers
-    int ahead, line;
 };
 
 inline __device__ float saturated(double value) {
@@ -98,15 +97,6 @@ __device__ void stage_cells(const forest_layout &layout, const cell_view &cells,
         staged[features * tile.feature_stride + threadIdx.x * tile.row_stride] = NAN;
     wait_for_staging();
     if (tile.asynchronous) saturate_staged(staged, rows * tile.row_stride);
-    if (tile.ahead) {
-        const int64_t next = first_row + int64_t(tile.ahead) * tile.rows;
-        const char *from = reinterpret_cast<const char *>(static_cast<const Cell *>(cells.values) +
-                                                          next * cells.row_stride);
-        const int bytes =
-            int(clamp_i64(cells.rows - 1 - next, 0, tile.rows) * cells.row_stride * sizeof(Cell));
-        for (int at = int(threadIdx.x) * tile.line; at < bytes; at += int(blockDim.x) * tile.line)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(from + at));
-    }
 }
 
 // Starts copying a chunk's nodes to shared memory.

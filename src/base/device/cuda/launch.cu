@@ -2,6 +2,7 @@
 #include "base/device/cuda/launch.cuh"
 
 #include <algorithm>
+#include <iterator>
 #include <mutex>
 #include <new>
 
