@@ -1,5 +1,5 @@
 // Passes over the rows in which a thread takes a group of eight adjacent rows. A group's node IDs
-// and gradients are then a few wide loads, and its bits of a bit vector are one byte.
+// are then one or two wide loads, and its bits of a bit vector are one byte.
 #pragma once
 
 #include "tree/cuda/ops.cuh"
