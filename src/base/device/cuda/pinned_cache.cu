@@ -53,11 +53,16 @@ static pinned_block take(int ordinal, size_t bytes) {
     return {};
 }
 
-// Keeps the block and returns zeros if there is room. Otherwise it removes and returns the oldest.
+// Keeps the block and returns zeros if there is room. Otherwise it removes and returns the oldest
+// block of the same GPU, or else returns this one. Freeing another GPU's block could wait for that
+// GPU, while it waits for this rank in an allreduce.
 static pinned_block keep_or_evict(const pinned_block &block) {
     const std::scoped_lock turn(blocks_lock);
-    if (block_count == MOST_BLOCKS || kept_bytes + block.bytes > MOST_BYTES)
-        return remove_block(blocks);
+    if (block_count == MOST_BLOCKS || kept_bytes + block.bytes > MOST_BYTES) {
+        for (int i = 0; i < block_count; i++)
+            if (blocks[i].ordinal == block.ordinal) return remove_block(&blocks[i]);
+        return block;
+    }
     blocks[block_count++] = block;
     kept_bytes += block.bytes;
     return {};
@@ -74,9 +79,10 @@ cudaError_t pinned_release(int ordinal, size_t bytes, void *memory) {
     const uint64_t id = bytes > LARGEST_BLOCK ? 0 : gpu_allocation_id(memory);
     if (!id) return cudaFreeHost(memory);
     for (;;) {
-        const pinned_block oldest = keep_or_evict({memory, block_bytes(bytes), ordinal, id});
-        if (!oldest.memory) return cudaSuccess;
-        if (!still_exists(oldest)) continue;
-        if (const cudaError_t error = cudaFreeHost(oldest.memory)) return error;
+        const pinned_block evicted = keep_or_evict({memory, block_bytes(bytes), ordinal, id});
+        if (!evicted.memory) return cudaSuccess;
+        if (evicted.id == id) return cudaFreeHost(memory);
+        if (!still_exists(evicted)) continue;
+        if (const cudaError_t error = cudaFreeHost(evicted.memory)) return error;
     }
 }
