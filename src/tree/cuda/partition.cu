@@ -21,7 +21,7 @@ static __device__ void load_routes(const uint2 *all_routes, uint32_t present,
     uint2 whole[GROUP_ROWS];
     if (present == (1U << GROUP_ROWS) - 1) {
 #pragma unroll
-        for (int step = 0; step < GROUP_ROWS; step++) whole[step] = __ldg(all_routes + ids[step]);
+        for (int step = 0; step < GROUP_ROWS; step++) whole[step] = all_routes[ids[step]];
     } else {
 #pragma unroll
         for (int step = 0; step < GROUP_ROWS; step++)
