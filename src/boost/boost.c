@@ -143,7 +143,7 @@ static stave_status start_round(booster *boost, const caller_gradients *given,
     return open_grower(owner, INT_MAX);
 }
 
-// The host waits once for each set of trees that grow side by side.
+// The host waits only at the end of each set of trees that grow side by side.
 stave_status booster_round(booster *boost, const caller_gradients *given, commit_fn committed,
                            void *context) {
     round_gradients round;
