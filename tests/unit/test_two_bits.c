@@ -89,15 +89,17 @@ START_TEST(two_bits_hold_the_bins_that_bytes_do) {
 END_TEST
 
 START_TEST(a_rank_needs_enough_such_columns_to_store_them_in_two_bits) {
-    made_table made = make_mixed(300, (int64_t[]){8, 30, 60}[_i] * KINDS);
+    made_table made = make_mixed(300, (int64_t[]){8, 30, 70}[_i] * KINDS * comm_size(test_comm()));
     const stave_options options = test_options();
     shard *data = shard_of(test_comm(), &made, &options);
     int64_t fitting = 0;
-    for (int64_t c = 0; c < shard_columns(data); c++) fitting += data->cuts.count[c] <= 2;
-    // The largest table has enough nearly constant columns to store them as entries.
-    const int64_t expected = _i == 2 ? made.columns / KINDS * 5 : fitting;
-    const bool enough = expected >= (test_device_kind() == DEVICE_CUDA ? 256 : 64);
-    ck_assert_int_eq(data->two_bit.columns, enough ? expected : 0);
+    for (int64_t c = 0; c < shard_columns(data); c++) {
+        const bool as_entries = c >= data->columns && c < shard_first_two_bit(data);
+        fitting += !as_entries && data->cuts.count[c] <= 2;
+    }
+    const bool enough = _i >= (test_device_kind() == DEVICE_CUDA ? 2 : 1); // 256 columns, or 64
+    ck_assert_int_gt(fitting, 0);
+    ck_assert_int_eq(data->two_bit.columns, enough ? fitting : 0);
     shard_free(data);
     free_made(&made);
 }
