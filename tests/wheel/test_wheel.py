@@ -45,6 +45,7 @@ class Environment:
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_plm_rsh_agent": "false",  # mpirun would not start on a machine without ssh
         }
         return subprocess.run(
             words,
