@@ -118,6 +118,8 @@ def fit_falcata(fit: Fit) -> Predict | None:
         "early_stopping_rounds": fit.case.early_stopping or 0,
         "num_threads": fit.threads,
     }
+    if fit.train.categorical or not isinstance(fit.train.x, np.ndarray):
+        options["quant_mode"] = "none"  # Fixed point refuses more than 256 categories.
 
     def watch(_: Any) -> None:
         fit.before_round()
