@@ -58,12 +58,17 @@ def _is_sparse(value: Any) -> bool:
     )
 
 
+def is_cupy(value: Any) -> bool:
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(value, cupy.ndarray)
+
+
 def on_gpu(value: Any) -> bool:
+    if is_cupy(value):
+        return True
     if is_instance(value, "torch", "Tensor"):
         return bool(value.is_cuda)
-    return is_instance(value, "cupy", "ndarray") or is_instance(
-        value, "cupyx.scipy.sparse", "spmatrix"
-    )
+    return is_instance(value, "cupyx.scipy.sparse", "spmatrix")
 
 
 def gaps_in(array: NDArray[Any]) -> NDArray[np.bool_]:

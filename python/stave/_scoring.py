@@ -1,19 +1,19 @@
 """Predicts through the C library: directly for a plain array, and through a table for the rest."""
 
 import ctypes
+import sys
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._arrays import TYPES, address, cells_of, empty_beside, gpu_address, is_frame, on_gpu
+from ._arrays import TYPES, address, cells_of, empty_beside, gpu_address, is_cupy, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, missing_number, open_table
 from ._integers import columns_past_float64
 from ._job import Job
-from ._library import Batch, InputError, check, create, library
+from ._library import DEVICE, HOST, Batch, InputError, check, create, library
 from ._names import ModelColumns
 from ._options import Options
 
@@ -48,15 +48,13 @@ def shape_results(out: Any, output: str, outputs: int) -> Any:
     return out if outputs == 1 else out.reshape(len(out), outputs, out.shape[1] // outputs)
 
 
-def _few_rows(array: NDArray[Any]) -> Batch | None:
-    """Describes a small array of two dimensions, if the library can read it as it is."""
+def _as_it_is(array: Any, first_cell: int, memory: int) -> Batch | None:
+    """Describes a NumPy or CuPy array of two dimensions, if the library can read it as it is."""
     kind = TYPES.get(array.dtype)
-    if kind is None or not array.flags.aligned:
-        return None
     (rows, columns), (down, across), size = array.shape, array.strides, array.itemsize
-    if not 0 < rows <= FEW_ROWS or not across or down % size or across % size:
+    if kind is None or not across or down % size or across % size:
         return None
-    return Batch(array.ctypes.data, rows, columns, down // size, across // size, kind)
+    return Batch(first_cell, rows, columns, down // size, across // size, kind, memory)
 
 
 class Scorer:
@@ -82,10 +80,16 @@ class Scorer:
         shape = (rows,) if width == 1 and not is_leaf else (rows, width)
         dtype = "int32" if is_leaf else "float64"
         if type(array) is np.ndarray:
-            if (batch := _few_rows(array)) is None:
+            suits = 0 < rows <= FEW_ROWS and array.flags.aligned
+            if not suits or (batch := _as_it_is(array, array.ctypes.data, HOST)) is None:
                 return None
             out = np.empty(shape, dtype)
             results = out.ctypes.data
+        elif is_cupy(array) and (batch := _as_it_is(array, array.data.ptr, DEVICE)) is not None:
+            # The general case below takes as long as the GPU does to score a small batch.
+            out = sys.modules["cupy"].empty(shape, dtype)
+            array.device.synchronize()
+            results = out.data.ptr
         else:
             out = empty_beside(array, shape, dtype)
             cells = cells_of(array)  # waits for the GPU, so also for any earlier use of `out`
