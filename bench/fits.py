@@ -7,6 +7,7 @@ scikit-learn, and CuPy for XGBoost on a GPU.
 
 import argparse
 import importlib
+import json
 import statistics
 import sys
 import time
@@ -118,8 +119,11 @@ def fit_falcata(fit: Fit) -> Predict | None:
         "early_stopping_rounds": fit.case.early_stopping or 0,
         "num_threads": fit.threads,
     }
-    if fit.train.categorical or not isinstance(fit.train.x, np.ndarray):
-        options["quant_mode"] = "none"  # Fixed point refuses more than 256 categories.
+    has_categories = fit.train.categorical or not isinstance(fit.train.x, np.ndarray)
+    if has_categories or "monotone_constraints" in options:
+        options["quant_mode"] = "none"  # Fixed point refuses these, from 257 categories on.
+    if groups := options.get("interaction_constraints"):
+        options["interaction_constraints"] = json.loads(groups)  # It ignores XGBoost's spelling.
 
     def watch(_: Any) -> None:
         fit.before_round()
