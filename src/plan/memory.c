@@ -24,11 +24,17 @@ enum { ENTRY_CELLS = 32 }; // an entry takes as long as this many cells
 
 enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 
-// Gives one rank its share of the columns: of each kind, one in every `ranks`.
-static stave_status take_rank_columns(const shard *all, int64_t ranks, shard *own) {
-    own->columns = divide_up(all->columns, ranks);
+// Gives one rank its share of the columns: of each kind, one in every `ranks`. If that leaves it
+// too few 2-bit columns, it stores them as bytes, as training would.
+static stave_status take_rank_columns(const planned_job *job, int64_t ranks, shard *own) {
+    const shard *all = job->columns;
+    const int64_t bytes = divide_up(all->columns, ranks),
+                  few_bins = divide_up(all->two_bit.columns, ranks);
+    const bool in_two_bits =
+        storage_asked(job->options) == STORE_TWO_BITS || two_bits_pay(few_bins, job->kind);
+    own->two_bit.columns = in_two_bits ? few_bins : 0;
+    own->columns = bytes + few_bins - own->two_bit.columns;
     own->by_entry.columns = divide_up(all->by_entry.columns, ranks);
-    own->two_bit.columns = divide_up(all->two_bit.columns, ranks);
     own->by_entry.bins = 0;
     own->entry_count = all->entry_count / max_i64(1, min_i64(ranks, all->by_entry.columns));
     TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
@@ -36,7 +42,8 @@ static stave_status take_rank_columns(const shard *all, int64_t ranks, shard *ow
     own->splittable_place = own->cuts.count + shard_columns(own);
     for (int64_t c = 0; c < shard_columns(own); c++) {
         const int64_t entry = c - own->columns, two_bit = c - shard_first_two_bit(own);
-        const int64_t from = entry < 0     ? c * ranks
+        const int64_t from = c < bytes     ? c * ranks
+                             : entry < 0   ? shard_first_two_bit(all) + (c - bytes) * ranks
                              : two_bit < 0 ? all->columns + entry * ranks
                                            : shard_first_two_bit(all) + two_bit * ranks;
         own->global_column[c] = all->global_column[from];
@@ -218,7 +225,7 @@ stave_status plan_memory(const planned_job *job, rank_plan *plan) {
     own.global_column = NULL;
     TRY(device_open_counter(job->kind, memory, &dev));
     TRY(comm_open_lone(dev, &own.ranks));
-    stave_status status = take_rank_columns(job->columns, plan->ranks, &own);
+    stave_status status = take_rank_columns(job, plan->ranks, &own);
     if (!status) status = count(job, &own, plan);
     free(own.global_column);
     comm_close(own.ranks);

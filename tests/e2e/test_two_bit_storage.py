@@ -84,3 +84,16 @@ def test_the_plan_fits_a_biobank_on_one_card_only_in_two_bits(stave, choice, lea
     table = {"shape": "337199x805426", "max_bins": 3, "rank_memory": 80}
     result = stave.attempt("plan", device="cuda", two_bit=choice, format="json", **table)
     assert least < json.loads(result.stdout)["plans"][0]["peak_device_bytes"] / 1e9 < most
+
+
+@pytest.mark.parametrize(("device", "columns"), [("cuda", 1000), ("cpu", 250)])
+def test_the_plan_gives_bytes_to_a_rank_with_too_few_columns(stave, device, columns):
+    def peaks(choice):
+        table = {"shape": f"20000000x{columns}", "max_bins": 3, "rank_memory": 80}
+        result = stave.attempt("plan", device=device, two_bit=choice, format="json", **table)
+        peak = "peak_device_bytes" if device == "cuda" else "peak_host_bytes"
+        return {plan["ranks"]: plan[peak] for plan in json.loads(result.stdout)["plans"]}
+
+    chosen, as_bits, as_bytes = peaks("auto"), peaks("yes"), peaks("no")
+    assert chosen[2] == as_bits[2] < as_bytes[2]
+    assert as_bits[4] < chosen[4] == as_bytes[4]
