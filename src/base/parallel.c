@@ -242,6 +242,22 @@ void parallel_for(int threads, int64_t count, int64_t grain, loop_body body, voi
     run_loop(pool, count);
 }
 
+enum { GRAIN_BYTES = 64 << 10 };
+
+typedef struct {
+    char *to;
+    const char *from;
+} copy_loop;
+
+static void copy_bytes(void *context, loop_range range) {
+    const copy_loop *loop = context;
+    memcpy(loop->to + range.begin, loop->from + range.begin, (size_t)(range.end - range.begin));
+}
+
+void parallel_copy(int threads, void *to, const void *from, int64_t bytes) {
+    parallel_for(threads, bytes, GRAIN_BYTES, copy_bytes, &(copy_loop){to, from});
+}
+
 void parallel_lock(void) {
     if (running) await(&running->unlocked, CALLER_POLL_SECONDS, false);
 }

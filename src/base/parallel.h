@@ -33,6 +33,9 @@ typedef void (*loop_body)(void *context, loop_range range);
 // threads all vary, so a result must depend on none of them. A loop within a body uses one thread.
 void parallel_for(int threads, int64_t count, int64_t grain, loop_body body, void *context);
 
+// memcpy() on at most `threads` threads.
+void parallel_copy(int threads, void *to, const void *from, int64_t bytes);
+
 // The grain for items that each handle this many cells.
 static inline int64_t grain_for(int64_t cells) {
     return divide_up(GRAIN_CELLS, max_i64(cells, 1));

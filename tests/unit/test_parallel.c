@@ -140,7 +140,18 @@ START_TEST(a_forked_child_gets_threads_of_its_own) {
 }
 END_TEST
 
+START_TEST(a_copy_takes_its_bytes_and_no_others) {
+    enum { BYTES = (1 << 20) + 3 };
+    static uint8_t from[BYTES + 1], to[BYTES + 1];
+    for (int i = 0; i <= BYTES; i++) from[i] = (uint8_t)(1 + i % 251);
+    parallel_copy(THREADS, to, from, BYTES);
+    ck_assert_mem_eq(to, from, BYTES);
+    ck_assert_int_eq(to[BYTES], 0);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_copy_takes_its_bytes_and_no_others);
     tcase_add_test(tests, each_item_is_visited_once);
     tcase_add_test(tests, the_others_do_the_share_of_a_thread_that_stalls);
     tcase_add_test(tests, a_body_may_have_a_loop_of_its_own);

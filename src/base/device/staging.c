@@ -1,11 +1,9 @@
 // Double-buffered copies to the device.
 #include "base/device/staging.h"
 
-#include <string.h>
-
 #include "base/parallel.h"
 
-enum { PIECE_BYTES = 4 << 20, LEAST_PIECES = 4, GRAIN_BYTES = 64 << 10 };
+enum { PIECE_BYTES = 4 << 20, LEAST_PIECES = 4 };
 
 stave_status stage_open(stage *buffers, device *dev, int64_t bytes) {
     *buffers = (stage){.dev = dev};
@@ -39,16 +37,6 @@ const void *stage_send(stage *buffers, int64_t bytes) {
     return buffers->landing;
 }
 
-typedef struct {
-    char *to;
-    const char *from;
-} copy_loop;
-
-static void copy_bytes(void *context, loop_range range) {
-    const copy_loop *loop = context;
-    memcpy(loop->to + range.begin, loop->from + range.begin, (size_t)(range.end - range.begin));
-}
-
 stave_status stage_upload(device *dev, void *to, const void *from, int64_t bytes) {
     if (dev->kind == DEVICE_CPU || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES) {
         device_copy(dev, to, from, (size_t)bytes);
@@ -60,8 +48,7 @@ stave_status stage_upload(device *dev, void *to, const void *from, int64_t bytes
         status = device_allocate(dev, &buffers, MEMORY_PINNED, &buffers.host[i], PIECE_BYTES, 1);
     for (int64_t done = 0; !status && done < bytes; done += PIECE_BYTES) {
         const int64_t piece = min_i64(PIECE_BYTES, bytes - done);
-        parallel_for(dev->threads, piece, GRAIN_BYTES, copy_bytes,
-                     &(copy_loop){stage_buffer(&buffers), (const char *)from + done});
+        parallel_copy(dev->threads, stage_buffer(&buffers), (const char *)from + done, piece);
         send_to(&buffers, (char *)to + done, piece);
     }
     stage_close(&buffers);

@@ -11,24 +11,14 @@
 
 enum { PARALLEL_ROWS = 1 << 16 }; // fewer are not worth waking threads for
 
-typedef struct {
-    double *to;
-    const double *from;
-} copy_loop;
-
-static void copy_rows(void *context, loop_range range) {
-    const copy_loop loop = *(copy_loop *)context;
-    for (int64_t row = range.begin; row < range.end; row++) loop.to[row] = loop.from[row];
-}
-
 // Most of the time of a long copy goes in touching fresh pages, which threads can do side by side.
 stave_status labels_copy_values(comm *ranks, const double *values, int64_t count, double **copy) {
     int64_t capacity = 0;
     *copy = NULL;
-    TRY(RESERVE(*copy, capacity, max_i64(count, 1)));
-    host_prefer_huge_pages(*copy, count * (int64_t)sizeof **copy);
-    parallel_for(count > PARALLEL_ROWS ? comm_device(ranks)->threads : 1, count, GRAIN_CELLS,
-                 copy_rows, &(copy_loop){*copy, values});
+    TRY(RESERVE(*copy, capacity, max_i64(count, 1))); // ALLOCATE() would clear it first
+    const int64_t bytes = count * (int64_t)sizeof **copy;
+    host_prefer_huge_pages(*copy, bytes);
+    parallel_copy(count > PARALLEL_ROWS ? comm_device(ranks)->threads : 1, *copy, values, bytes);
     return STAVE_OK;
 }
 
