@@ -72,7 +72,7 @@ static int64_t count_shard(const planned_job *job, const shard *own, int64_t ran
                            bool validation) {
     device *dev = comm_device(own->ranks);
     const int64_t rows = own->rows, read = divide_up(own->schema.columns, ranks);
-    const int64_t staged = 4 * stream_chunk_cells(dev, rows * read);
+    const int64_t staged = stream_chunk_cells(dev, rows * read) * (int64_t)sizeof(float);
     int64_t kept = 0;
     const int64_t sample =
         job->sparse || validation

@@ -45,7 +45,7 @@ static stave_status count_label(void *count, const char *name) {
 }
 
 // Assumes that every column is dense, has missing values and uses all its bins.
-static stave_status outline_shape(const stave_options *options, device_kind kind, shard *all) {
+static stave_status outline_shape(const stave_options *options, shard *all) {
     TRY(read_shape(options->shape, all));
     int64_t targets = 0;
     if (options->label) TRY(column_list_each(options->label, count_label, &targets));
@@ -57,9 +57,8 @@ static stave_status outline_shape(const stave_options *options, device_kind kind
         min_i64(all->rows, options->max_bins - (options->max_bins == BYTE_BINS)) - 1;
     const int64_t needed = max_i64(1, divide_up(cuts, BYTE_CUTS)),
                   parts = needed > MOST_PARTS ? 1 : needed;
-    const storage_option storage = storage_asked(options);
-    if (cuts + 2 <= TWO_BIT_BINS && may_store_two_bits(storage) &&
-        (storage == STORE_TWO_BITS || two_bits_pay(all->schema.columns, kind)))
+    // plan_memory() decides whether each rank has enough of them for 2 bits.
+    if (cuts + 2 <= TWO_BIT_BINS && may_store_two_bits(storage_asked(options)))
         all->two_bit.columns = all->schema.columns;
     else if (needed > MOST_PARTS)
         all->by_entry.columns = all->schema.columns;
@@ -233,8 +232,8 @@ stave_status plan_describe(table *source, const stave_options *options, char **t
     TRY(options_check(options));
     const device_kind kind = options->device == WANT_CPU ? DEVICE_CPU : DEVICE_CUDA;
     shard shaped = {0}, *read = NULL;
-    stave_status status = source ? shard_outline(source, options, kind, &read)
-                                 : outline_shape(options, kind, &shaped);
+    stave_status status =
+        source ? shard_outline(source, options, kind, &read) : outline_shape(options, &shaped);
     if (read) read->any_missing = true; // only a full pass could tell
     const stave_options rated = with_rates(options);
     report all = {.job = {&rated, read ? read : &shaped, 0, !source, source && source->sparse, kind,
