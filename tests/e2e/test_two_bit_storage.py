@@ -79,7 +79,9 @@ def test_a_saved_shard_is_smaller_and_loads_as_bytes_but_not_the_reverse(stave, 
     assert "bytes.bin was binned without 2-bit columns" in error_of(refused, 2)
 
 
-@pytest.mark.parametrize(("choice", "least", "most"), [("auto", 68, 75), ("no", 271, 300)])
+@pytest.mark.parametrize(
+    ("choice", "least", "most"), [("auto", 68, 75), ("yes", 68, 75), ("no", 271, 300)]
+)
 def test_the_plan_fits_a_biobank_on_one_card_only_in_two_bits(stave, choice, least, most):
     table = {"shape": "337199x805426", "max_bins": 3, "rank_memory": 80}
     result = stave.attempt("plan", device="cuda", two_bit=choice, format="json", **table)
