@@ -121,7 +121,7 @@ def fit_falcata(fit: Fit) -> Predict | None:
     }
     has_categories = fit.train.categorical or not isinstance(fit.train.x, np.ndarray)
     if has_categories or "monotone_constraints" in options:
-        options["quant_mode"] = "none"  # Fixed point refuses these, from 257 categories on.
+        options["quant_mode"] = "none"  # Fixed point refuses these cases.
     if groups := options.get("interaction_constraints"):
         options["interaction_constraints"] = json.loads(groups)  # It ignores XGBoost's spelling.
 
