@@ -78,5 +78,9 @@ int main(int argc, char **argv) {
                                 : run_without_job(&args, options);
     arguments_free(&args);
     stave_options_free(options);
+    // When one failed rank has exited, the launcher sends SIGTERM to those that are still exiting,
+    // and srun would report that signal instead of this status. Every rank gets here before the
+    // first one exits, because MPI_Finalize() runs at exit and waits for all of them.
+    if (exit_status) (void)signal(SIGTERM, SIG_IGN);
     return exit_status;
 }

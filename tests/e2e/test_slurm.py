@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from genotypes import random_cohort
-from helpers import PROGRAM, ROOT, flags, run
+from helpers import PROGRAM, ROOT, execute, flags, run
 from hosts import skip_under_sanitizers
 from processes import wait_until
 from slurm import running_slurm
@@ -20,6 +20,7 @@ from tables import random_table, write_parts, write_text
 ODD_NAME = "a $(table); 'of' *.csv"
 OPTIONS = {"data": ODD_NAME, "label": "y", "device": "cpu", "rounds": 5}
 LAUNCHERS = ["srun", "mpirun"]
+SLOW_EXIT = "#include <unistd.h>\n__attribute__((destructor)) void linger(void) { sleep(2); }\n"
 
 
 @pytest.fixture(scope="module")
@@ -185,11 +186,22 @@ def test_a_cancelled_job_leaves_no_process_and_is_not_requeued(slurm, tmp_path):
     assert job["Restarts"] == "0" and not (tmp_path / "m.json").exists()
 
 
-def test_a_failed_job_has_staves_message_and_status_and_is_not_requeued(slurm, tmp_path):
-    words = flags(**OPTIONS | {"data": "absent.csv"}, model="m.json")
-    job = slurm.submit(tmp_path, "train.sbatch", ["--ntasks=3"], words)
-    log = job.finish(1)
-    assert log.count("stave: error: ") == 1 and "absent.csv" in log
+@pytest.mark.parametrize(
+    ("option", "status", "cause"),
+    [({"data": "absent.csv"}, 1, "absent.csv"), ({"max_depth": "deep"}, 2, "deep")],
+    ids=["failure", "usage"],
+)
+def test_a_failed_job_has_staves_message_and_status_and_is_not_requeued(
+    slurm, tmp_path, option, status, cause
+):
+    # Rank 1 is still exiting when srun hears of the others' failure, and sends it SIGTERM.
+    (tmp_path / "slow.c").write_text(SLOW_EXIT)
+    assert execute(["cc", "-shared", "-fPIC", "slow.c", "-o", "slow.so"], tmp_path).returncode == 0
+    program = wrapped(tmp_path, '[ "$SLURM_PROCID" != 1 ] || export LD_PRELOAD=./slow.so')
+    words = flags(**OPTIONS | option, model="m.json")
+    job = slurm.submit(tmp_path, "train.sbatch", ["--ntasks=3"], words, STAVE_BIN=program)
+    log = job.finish(status)
+    assert log.count("stave: error: ") == 1 and cause in log
     assert job["Restarts"] == "0"
 
 
