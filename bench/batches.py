@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--scale", type=float, default=1.0, help="fraction of the rows")
     arguments = parser.parse_args()
-    peers = [who for who in arguments.peers if installed(who, who.lower())]
+    peers = [who for who in arguments.peers if installed(who)]
     print(machine(arguments.device))
     for name in arguments.shapes:
         time_shape(name, peers, arguments.device, arguments.scale)

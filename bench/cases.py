@@ -44,7 +44,6 @@ class Case:
 
 
 CASES = [
-    # It is first because its peak memory is the whole process's.
     Case("sparse", changes={"rounds": 20, "max-depth": 6}),
     *(Case(table) for table in MAIN),
     *(Case(table, "255-leaves", LEAF_WISE) for table in ("tall", "holes", "multi")),

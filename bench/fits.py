@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ import numpy as np
 import stave
 
 from fit_cases import FIT_CASES, FitCase, Rows
+from isolation import MeasurementError, isolated
 from page import markdown
-from run import PEER_PATIENCE, machine
+from run import LIMIT_HELP, PEER_PATIENCE, machine
 from trainers import falcata_options, installed
 
 Predict = Callable[[Any], Any]
@@ -177,6 +179,10 @@ def measure(who: str, fit: Fit, runs: int) -> Figures | None:
     return sorted(found)[(len(found) - 1) // 2]
 
 
+def version_of(who: str) -> str:
+    return str(importlib.import_module(who.lower()).__version__)
+
+
 def print_table(peer: str, results: dict[str, dict[str, Figures]]) -> None:
     """Compares the cases that both Stave and the peer finished, with Stave's worst first."""
     pairs = {
@@ -206,6 +212,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--scale", type=float, default=1.0, help="fraction of the rows")
     parser.add_argument("--runs", type=int, default=3, help="of each fit; the median is shown")
+    parser.add_argument("--limit", type=float, help=LIMIT_HELP)
     parser.add_argument("--threads", type=int, default=0, help="0 means all")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     arguments = parser.parse_args()
@@ -217,9 +224,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     clock = time.process_time if arguments.cpu_time else time.perf_counter
-    peers = [who for who in arguments.peers if installed(who, who.lower())]
+    peers = [who for who in arguments.peers if installed(who)]
     names = ["Stave", *peers]
-    versions = [f"{who} {importlib.import_module(who.lower()).__version__}" for who in names]
+    versions = [f"{who} {isolated(partial(version_of, who))}" for who in names]
     print(f"{machine(arguments.device)}, at {arguments.scale:g} of the rows. {', '.join(versions)}")
     results: dict[str, dict[str, Figures]] = {name: {} for name in arguments.cases}
     for name, found in results.items():
@@ -227,14 +234,15 @@ def main() -> None:
         train, test = (case.make(case.shape, part, arguments.scale) for part in ("train", "test"))
         fit = Fit(case, train, test, arguments.device, arguments.threads, clock)
         for who in names:
+            limit = None if who == "Stave" else arguments.limit
             try:
-                if figures := measure(who, fit, arguments.runs):
+                if figures := isolated(partial(measure, who, fit, arguments.runs), limit):
                     found[who] = figures
                     outcome = "{} s, {} rounds, test loss {}".format(*figures.cells())
                 else:
                     outcome = "does not apply"
-            except Exception as error:  # The other cases are still worth their run.
-                outcome = f"failed: {error!r}"
+            except MeasurementError as error:  # The other cases are still worth their run.
+                outcome = str(error)
             print(f"{name}, {who}: {outcome}", flush=True)
     for peer in peers:
         print_table(peer, results)

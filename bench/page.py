@@ -19,7 +19,7 @@ def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
 
 def cell(figures: dict[str, Any], key: str, factor: float = 1, digits: int = 2) -> str:
     if "error" in figures:
-        return "failed"
+        return str(figures["error"]).partition(":")[0]
     return f"{figures[key] * factor:.{digits}f}" if key in figures else ""
 
 

@@ -21,14 +21,16 @@ from typing import Any
 import numpy as np
 
 from cases import CASES, MAIN, Case, Table, make_table
+from isolation import MeasurementError, isolated
 from kernels import profile_kernels
 from page import write_page
-from trainers import TRAINERS, StaveTrainer, Trainer, objective_of
+from trainers import TRAINERS, StaveTrainer, Trainer, installed, objective_of
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
 EXPLAINED_ROWS, EXPLAINED_CELLS = 20_000, 20_000_000  # at most, for contributions
 PEER_PATIENCE = 1.0  # seconds, after which a peer's step is not repeated
+LIMIT_HELP = "seconds after which another library is stopped, in each case"
 
 
 def timed(
@@ -114,14 +116,24 @@ def machine(device: str) -> str:
     return f"{subprocess.check_output(query, text=True).splitlines()[0]} with {cores}"
 
 
-def open_trainers(arguments: argparse.Namespace) -> dict[str, Trainer]:
-    trainers = {}
-    for name in arguments.trainers:
-        try:
-            trainers[name] = TRAINERS[name](arguments.device, arguments.build)
-        except ModuleNotFoundError:
-            print(f"{name} is not installed, so it is skipped")
-    return trainers
+def version_of(who: str, arguments: argparse.Namespace) -> str:
+    return isolated(lambda: TRAINERS[who](arguments.device, arguments.build).version)
+
+
+def figures_of(who: str, table: Table, case: Case, arguments: argparse.Namespace) -> Any:
+    """Returns None if the library does not take the case. Only Stave's failure ends the run."""
+
+    def run_case() -> Any:
+        trainer = TRAINERS[who](arguments.device, arguments.build)
+        takes = trainer.takes(table, case.settings)
+        return measure(trainer, table, case, arguments) if takes else None
+
+    if who == "Stave":
+        return isolated(run_case)
+    try:
+        return isolated(run_case, arguments.limit)
+    except MeasurementError as error:
+        return {"error": str(error)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -131,6 +143,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--trainers", nargs="*", choices=TRAINERS, default=list(TRAINERS))
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--scale", type=float, default=1.0, help="fraction of the rows")
+    parser.add_argument("--limit", type=float, help=LIMIT_HELP)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--fashion", type=Path, default="/usr/share/datasets/fashion-mnist")
     parser.add_argument("--results", type=Path, default=ROOT / "build/bench.json")
@@ -142,7 +155,8 @@ def main() -> None:
     arguments = parse_arguments()
     path = arguments.results
     results = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    trainers = open_trainers(arguments)
+    trainers = [who for who in arguments.trainers if who == "Stave" or installed(who)]
+    versions = {who: version_of(who, arguments) for who in trainers}
     cases = [case for case in CASES if any(fnmatch(case.name, word) for word in arguments.cases)]
     for name in dict.fromkeys(case.table for case in cases if trainers):
         if name == "fashion" and not arguments.fashion.exists():
@@ -150,20 +164,14 @@ def main() -> None:
             continue
         table = make_table(name, arguments.scale, arguments.fashion)
         for case in (case for case in cases if case.table == name):
-            for who, trainer in trainers.items():
-                if not trainer.takes(table, case.settings):
+            for who in trainers:
+                if not (figures := figures_of(who, table, case, arguments)):
                     continue
-                try:
-                    figures = measure(trainer, table, case, arguments)
-                except Exception as error:
-                    if isinstance(trainer, StaveTrainer):
-                        raise
-                    figures = {"error": str(error).splitlines()[0]}
                 shown = {key: value for key, value in figures.items() if key != "kernels"}
                 print(case.name, who, json.dumps(shown), flush=True)
                 run = results.setdefault(arguments.device, {"versions": {}, "cases": {}})
                 run |= {"machine": machine(arguments.device), "scale": arguments.scale}
-                run["versions"][who] = trainer.version
+                run["versions"][who] = versions[who]
                 run["cases"].setdefault(case.name, {})[who] = figures
                 path.write_text(json.dumps(results, indent=1), encoding="utf-8")
     write_page(results, arguments.page)

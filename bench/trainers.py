@@ -27,9 +27,9 @@ def is_ordinary(table: Table, settings: Settings) -> bool:
     return isinstance(table.x, np.ndarray) and "objective" not in settings and table.y.ndim == 1
 
 
-def installed(name: str, package: str) -> bool:
+def installed(name: str) -> bool:
     """Whether a peer can be imported. If it cannot, a line says so."""
-    if not (found := find_spec(package)):
+    if not (found := find_spec(name.lower())):
         print(f"{name} is not installed, so it is skipped")
     return found is not None
 
