@@ -11,6 +11,7 @@
 #include "data/bin/shard.h"
 
 enum { BUFFER_BYTES = 32 << 20 };
+enum { WORD_CELLS = 8 * CELLS_PER_BYTE, STRIP_WORDS = STRIP_COLUMNS / WORD_CELLS };
 
 static uint64_t add_bytes(uint64_t hash, const void *data, int64_t bytes) {
     return random_draw(hash, data ? crc32_z(1, data, (size_t)bytes) : 0);
@@ -96,26 +97,41 @@ typedef struct {
     uint64_t sum;
     strip_view strip;
     int64_t first_row;
+    // Laid out like a row of the strip: each column's common bin, and a 1 for each column.
+    uint64_t common[STRIP_WORDS], present[STRIP_WORDS];
 } strip_hash;
 
+// Most genotypes are in their column's common bin, so this compares a word of cells at a time, and
+// visits only those that differ.
 static void hash_strip_rows(void *context, loop_range range) {
     strip_hash *hash = context;
     const strip_view strip = hash->strip;
-    const int64_t first = shard_first_two_bit(hash->data) + strip.first_column;
+    const uint64_t *keys = hash->keys + shard_first_two_bit(hash->data) + strip.first_column;
     uint64_t sum = 0;
     for (int64_t r = range.begin; r < range.end; r++)
-        for (int c = 0; c < strip.columns; c++) {
-            const uint32_t bin = strip_bin(strip, r, c);
-            const uint64_t term = cell_term(hash->keys[first + c], hash->first_row + r, bin);
-            sum += term * (bin != hash->data->common_bin[first + c]);
+        for (int64_t word = 0; word * WORD_CELLS < strip.columns; word++) {
+            uint64_t cells;
+            memcpy(&cells, strip.cells + r * strip.row_bytes + word * sizeof cells, sizeof cells);
+            const uint64_t changed = cells ^ hash->common[word];
+            uint64_t others = (changed | changed >> 1) & hash->present[word];
+            for (; others; others &= others - 1) {
+                const int bit = __builtin_ctzll(others);
+                sum += cell_term(keys[word * WORD_CELLS + bit / 2], hash->first_row + r,
+                                 cells >> bit & 3);
+            }
         }
     __atomic_fetch_add(&hash->sum, sum, __ATOMIC_RELAXED);
 }
 
 static void hash_strip(void *context, strip_view strip, int64_t first_row, int64_t rows) {
     strip_hash *hash = context;
-    hash->strip = strip;
-    hash->first_row = first_row;
+    *hash = (strip_hash){hash->data, hash->keys, hash->sum, strip, first_row, {0}, {0}};
+    const int64_t first = shard_first_two_bit(hash->data) + strip.first_column;
+    for (int c = 0; c < strip.columns; c++) {
+        const int bit = c % WORD_CELLS * 2;
+        hash->common[c / WORD_CELLS] |= (uint64_t)hash->data->common_bin[first + c] << bit;
+        hash->present[c / WORD_CELLS] |= (uint64_t)1 << bit;
+    }
     parallel_for(comm_device(hash->data->ranks)->threads, rows, grain_for(strip.columns),
                  hash_strip_rows, hash);
 }
