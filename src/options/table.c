@@ -226,7 +226,7 @@ const option_entry option_table[] = {
       "What to do with a file's row that has no label: drop leaves it out, and error stops the "
       "job. With auto, it is left out if the labels are joined from --label-file, the data is a "
       "PLINK file, or there are several label columns. Otherwise it is an error.",
-      ALL, AGREE_ALWAYS, false, missing_label_rules, RARE}, CHOICE(missing_labels)},
+      LABELLED, AGREE_ALWAYS, false, missing_label_rules, RARE}, CHOICE(missing_labels)},
     {{"max-absent-variants", "", reading, "X", "0.25",
       "PLINK files may lack some of the variants that a model uses, or list other alleles for "
       "them. Such variants count as missing values. It is an error if they are more than this "

@@ -93,6 +93,11 @@ def test_missing_labels_in_a_table_of_labels_can_be_an_error(stave, clean):
     assert "the label is missing" in stave.refuse_training("data.csv", **options)
 
 
+def test_prediction_refuses_a_rule_for_missing_labels_since_it_scores_every_row(stave, clean):
+    options = {"data": "data.csv", "model": clean.path, "out": "p.csv", "missing_labels": "drop"}
+    assert "has no effect on stave predict" in error_of(stave.attempt("predict", **options), 2)
+
+
 @pytest.mark.parametrize(
     "roles",
     [
