@@ -138,6 +138,23 @@ def test_classes_that_are_read_as_one_number_draw_a_warning(stave, labels, said,
     assert [said in line and MERGED_CLASSES in line for line in found] == [True] * bool(said)
 
 
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_saved_shard_remembers_the_classes_that_were_read_as_one_number(stave, ranks):
+    data, shard = write(stave, x=NOISE, y=["007", "7", "9"] * ROWS), "bins-{rank}"
+    assert stave.attempt("train", ranks, data=data, label="y", save_shard=shard).returncode == 0
+    trained = stave.train(None, ranks, load_shard=shard, objective="multiclass", rounds=1)
+    assert ['"007" and "7"' in line for line in warnings_of(trained)] == [True]
+    assert not warnings_of(stave.train(None, ranks, load_shard=shard, rounds=1))
+
+
+@pytest.mark.parametrize("owner", [0, 1])
+def test_merged_classes_draw_a_warning_whichever_ranks_file_has_the_labels(stave, owner):
+    write(stave, f"part-{owner}.csv", x=NOISE, y=["007", "7", "9"] * ROWS)
+    write(stave, f"part-{1 - owner}.csv", z=NOISE)
+    trained = stave.train("part-{rank}.csv", 2, label="y", objective="multiclass", rounds=1)
+    assert ['"007" and "7"' in line for line in warnings_of(trained)] == [True]
+
+
 def test_amounts_may_be_spelt_in_any_way(stave):
     data = write(stave, x=NOISE, y=["1.1", "1.10", "07"] * ROWS)
     assert not warnings_of(stave.train(data, label="y", rounds=1))

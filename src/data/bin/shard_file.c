@@ -21,7 +21,8 @@ enum {
     FLAG_WEIGHTED_CUTS = 16,
     FLAG_RARE_VALUES = 32,
     FLAG_IDS = 64,
-    FLAG_FOLDS = 128
+    FLAG_FOLDS = 128,
+    FLAG_MERGED_LABELS = 256
 };
 
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
     uint8_t *buffer;
     bool widens;         // loading turns 2-bit columns into bytes
     uint8_t *host_cells; // of both kinds, on their way to that
-    bool has_variants, has_ids, has_folds;
+    bool has_variants, has_ids, has_folds, has_merged_labels;
 } shard_io;
 
 // The counts come first. Then the arrays' lengths are known, and a damaged file can be freed.
@@ -45,7 +46,8 @@ static stave_status transfer_counts(shard_io *io) {
                     (data->cuts.follow_weights ? FLAG_WEIGHTED_CUTS : 0) |
                     (data->cuts.find_rare_values ? FLAG_RARE_VALUES : 0) |
                     (data->ids.name ? FLAG_IDS : 0) | (data->meta.folds.values ? FLAG_FOLDS : 0) |
-                    (data->schema.variants ? FLAG_VARIANTS : 0);
+                    (data->schema.variants ? FLAG_VARIANTS : 0) |
+                    (*data->meta.labels.merged_pair ? FLAG_MERGED_LABELS : 0);
     int64_t *const counts[] = {&io->rank,
                                &io->ranks,
                                &data->rows,
@@ -77,6 +79,7 @@ static stave_status transfer_counts(shard_io *io) {
     io->has_variants = flags & FLAG_VARIANTS;
     io->has_ids = flags & FLAG_IDS;
     io->has_folds = flags & FLAG_FOLDS;
+    io->has_merged_labels = flags & FLAG_MERGED_LABELS;
     data->cuts.follow_weights = flags & FLAG_WEIGHTED_CUTS;
     data->cuts.find_rare_values = flags & FLAG_RARE_VALUES;
     data->meta.rows = data->two_bit.rows = data->rows;
@@ -188,6 +191,7 @@ static stave_status transfer_shard(shard_io *io) {
     if (io->has_variants)
         TRY(binary_texts(&io->file, &data->schema.variants, data->schema.columns));
     TRY(transfer_rows(&io->file, data));
+    if (io->has_merged_labels) TRY(BINARY(&io->file, data->meta.labels.merged_pair));
     TRY(transfer_ids_and_folds(io));
     if (!io->file.out)
         data->by_row = (bin_matrix){NULL, binning_for(io->dev)->row_stride(data->columns), 1};

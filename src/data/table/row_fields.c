@@ -73,6 +73,7 @@ static stave_status share_column(table *data, table_labels *mine, const char *wh
     TRY(comm_broadcast(ranks, &theirs.several, sizeof theirs.several, owner));
     TRY(comm_broadcast(ranks, &theirs.word_count, sizeof theirs.word_count, owner));
     TRY(comm_broadcast(ranks, theirs.first_word_place, sizeof theirs.first_word_place, owner));
+    TRY(comm_broadcast(ranks, theirs.merged_pair, sizeof theirs.merged_pair, owner));
     theirs.values = NULL;
     theirs.words = theirs.names = NULL;
     const int64_t columns = label_columns(&theirs), count = data->rows * columns;
