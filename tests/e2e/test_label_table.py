@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from helpers import error_of
+
 ROWS = 60
 TRAIN = {"rounds": 3, "subsample": 0.7, "max_bins": 8, "min_child_weight": 0}
 BY_ID = {"id": "IID", "label": "y", **TRAIN}
