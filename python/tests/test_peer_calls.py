@@ -152,6 +152,19 @@ def test_trees_are_dumped_with_a_feature_maps_names(tmp_path):
     assert "rankdir=LR" in stave.to_graphviz(model, tree_idx=0, rankdir="LR").source
 
 
+def test_num_target_is_accepted_if_the_labels_have_that_many_columns():
+    rows = stave.DMatrix(X, X[:, :2] ** 2)
+
+    def squared_error(margins, data):
+        return margins - data.get_label(), np.ones_like(margins)
+
+    plain = stave.train({}, rows, 2, obj=squared_error).to_bytes()
+    assert stave.train({"num_target": 2}, rows, 2, obj=squared_error).to_bytes() == plain
+    assert stave.cv({"num_target": 2}, rows, 2).predictions.shape == (300, 2)
+    assert stave.train({"num_target": 1}, stave.Dataset(X, Y).bin(), 1).outputs == 1
+    assert stave.XGBRegressor(n_estimators=1, num_target=2).fit(X, rows.label).model_.outputs == 2
+
+
 def test_explain_gives_shap_values_that_add_up_to_the_margins(frame):
     import shap
 
@@ -170,6 +183,8 @@ def test_explain_gives_shap_values_that_add_up_to_the_margins(frame):
     ("call", "name"),
     [
         (lambda: stave.train({"booster": "dart"}, TRAIN), "booster"),
+        (lambda: stave.train({"num_target": 2}, TRAIN), "num_target is 2"),
+        (lambda: stave.train({"num_target": 2}, "rows.csv"), "num_target needs labels"),
         (lambda: stave.train({}, TRAIN, rounds_to_boost=3), "rounds_to_boost"),
         (lambda: stave.train({"n_estimators": 2}, TRAIN, num_boost_round=3), "rounds"),
         (lambda: stave.train({"eta": [0.1, 0.2]}, TRAIN, 3), "schedule of learning_rate"),

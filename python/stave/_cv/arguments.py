@@ -12,7 +12,14 @@ from .._library import InputError
 from .._metrics import OwnMetric
 from .._options import main_name, takes_one_value
 from .._peers.keywords import Keywords, as_list
-from .._peers.training import as_options, pop_option, set_option, take_metrics, take_objective
+from .._peers.training import (
+    as_options,
+    drop_target_count,
+    pop_option,
+    set_option,
+    take_metrics,
+    take_objective,
+)
 from .._rows import refuse_gaps, vector
 from .._run import has_steps
 from ..callback import EarlyStopping, EvaluationMonitor
@@ -43,6 +50,7 @@ def read_cv(given: Keywords) -> CVRequest:
     set_option(options, "rounds", given.take("num_boost_round"))
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
     set_option(options, "trials", given.take("trials"))
+    drop_target_count(options, request.data)
     request.objective, request.objective_takes_dataset = take_objective(given, options)
     if request.objective is not None and "objective" not in map(main_name, options):
         options["objective"] = "custom"

@@ -129,6 +129,7 @@ def read_functions(given: Keywords, request: Request) -> None:
     request.init_model = _as_model(given.take("init_model", "xgb_model"))
     set_option(options, "ranks", given.take("ranks"))
     request.ranks = options.pop("ranks", None)
+    drop_target_count(options, request.data)
     _read_objective(given, request)
     request.metrics += take_metrics(given, options, maximize)
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
@@ -138,6 +139,20 @@ def read_functions(given: Keywords, request: Request) -> None:
             request.callbacks.append(LearningRateScheduler(options.pop(name)))
     if period := given.take("verbose_eval", "verbose"):
         request.callbacks.append(EvaluationMonitor(period=int(period)))
+
+
+def drop_target_count(options: dict[str, Any], data: Dataset) -> None:
+    """Removes XGBoost's num_target, which must agree with the labels, since Stave goes by those."""
+    if (given := options.pop("num_target", None)) is None:
+        return
+    if data.label is None:
+        raise InputError("num_target needs labels in memory; remove it, since Stave counts them")
+    (columns,) = np.shape(data.label)[1:2] or (1,)
+    if str(given) != str(columns):
+        raise InputError(
+            f"num_target is {given}, but the labels' number of columns is {columns}; give the "
+            "labels a column for each target"
+        )
 
 
 def _as_model(start: Any) -> Model | None:
