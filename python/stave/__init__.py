@@ -17,7 +17,14 @@ from ._links import create_identity
 from ._model import Model
 from ._peers.absent import ADVICE as _ADVICE
 from ._peers.dmatrix import DMatrix
-from ._peers.plots import create_tree_digraph, plot_importance, plot_metric, plot_tree, to_graphviz
+from ._peers.plots import (
+    create_tree_digraph,
+    plot_importance,
+    plot_metric,
+    plot_split_value_histogram,
+    plot_tree,
+    to_graphviz,
+)
 from ._plots import plot_importances, plot_learning_curve
 from ._progress import Progress
 from ._serving import Connection, serve
@@ -57,6 +64,7 @@ __all__ = [
     "plot_importances",
     "plot_learning_curve",
     "plot_metric",
+    "plot_split_value_histogram",
     "plot_tree",
     "record_evaluation",
     "reset_parameter",

@@ -11,6 +11,5 @@ _INSTEAD = {
     "set_config get_config config_context register_logger": (
         "Stave has no global settings, and prints only what verbose_eval or a callback asks for"
     ),
-    "plot_split_value_histogram": "the thresholds are in Model.dump_model()",
 }
 ADVICE = {name: advice for names, advice in _INSTEAD.items() for name in names.split()}
