@@ -165,6 +165,25 @@ def test_num_target_is_accepted_if_the_labels_have_that_many_columns():
     assert stave.XGBRegressor(n_estimators=1, num_target=2).fit(X, rows.label).model_.outputs == 2
 
 
+def test_a_custom_softmax_needs_the_same_start_and_hessian_to_match_the_built_in_one():
+    labels = np.digitize(X[:, 0] + X[:, 1], [0.5, 0.9, 1.5])
+    shares = np.tile(np.log(np.bincount(labels) / 300), (300, 1))
+    built_in = stave.train({"objective": "multi:softmax"}, stave.DMatrix(X, labels), 5)
+
+    def matches(start, factor):
+        def softmax(margins, _):
+            p = np.exp(margins) / np.exp(margins).sum(1, keepdims=True)
+            return p - np.eye(4)[labels], factor * p * (1 - p)
+
+        rows = stave.DMatrix(X, labels, base_margin=start)
+        own = stave.train({"num_class": 4}, rows, 5, obj=softmax)
+        return np.allclose(own.predict(rows, "margin"), built_in.predict(X, "margin"))
+
+    assert matches(shares, 4 / 3)
+    assert not matches(shares, 2)
+    assert not matches(None, 4 / 3)
+
+
 def test_explain_gives_shap_values_that_add_up_to_the_margins(frame):
     import shap
 
