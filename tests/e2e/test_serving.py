@@ -1,5 +1,6 @@
 """stave serve, and scoring at the label holder, against the joined table's model."""
 
+import os
 import signal
 import struct
 from dataclasses import dataclass
@@ -228,6 +229,10 @@ def test_no_bad_request_or_silent_client_ends_or_stalls_the_server(stave, organi
     stop(server)
 
 
+def threads_of(server):
+    return len(os.listdir(f"/proc/{server.process.pid}/task"))
+
+
 def test_a_full_server_says_so_and_takes_the_next_holder_once_one_leaves(stave, organisations):
     scene = set_up(stave)
     server = serve(organisations)
@@ -235,9 +240,12 @@ def test_a_full_server_says_so_and_takes_the_next_holder_once_one_leaves(stave, 
     for client in clients:
         client.sendall(opening())
     server.wait_until(lambda: server.log.count("is connected") == 64)
+    full = threads_of(server)
     assert "too many connections" in error_of(ask(organisations, server))
     clients[0].close()
     server.wait_until(lambda: server.log.count("dropped") == 2)
+    # The place is free only once the connection's two threads have ended, which is after that line.
+    server.wait_until(lambda: threads_of(server) == full - 2)
     assert predictions(organisations, server) == scene.joined()
     stop(server)
 
