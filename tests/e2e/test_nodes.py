@@ -158,7 +158,9 @@ def test_a_node_that_is_cut_off_ends_every_rank_and_the_job_resumes_later(cluste
         job.wait_until((disk / "c.saved").exists)
         cluster.cut_off("birch")
         wait_until(lambda: not cluster.running({PROGRAM.name}), timeout + LAUNCHER_SECONDS)
-        assert "stave: error: rank 1 on birch stopped answering" in job.log
+        # The message may still be on its way through the node's daemon and mpirun.
+        message = "stave: error: rank 1 on birch stopped answering"
+        wait_until(lambda: message in job.log, LAUNCHER_SECONDS, lambda: job.log)
         # mpirun itself waits to hear from its daemon on that node.
         cluster.switch.run("ip", "link", "set", "birch", "master", "switch")
         assert job.finish().returncode != 0
