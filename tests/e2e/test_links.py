@@ -282,10 +282,11 @@ def test_a_bad_message_during_a_job_gets_a_clear_error(organisations, shop, kind
 
 
 @pytest.mark.parametrize(
-    ("closes", "text"), [(True, "closed the connection"), (False, "stopped answering")]
+    ("closes", "timeout", "text"),
+    [(True, 9999, "closed the connection"), (False, 1, "stopped answering")],
 )
-def test_a_dead_peer_ends_the_wait_for_it(organisations, closes, text):
-    bank = organisations.listen("bank", "train", "shop", timeout=1, **BANK)
+def test_a_dead_peer_ends_the_wait_for_it(organisations, closes, timeout, text):
+    bank = organisations.listen("bank", "train", "shop", timeout=timeout, **BANK)
     dead_shop = organisations.tls_socket(bank, "shop")
     dead_shop.sendall(opening())
     assert_logs(bank, "linked to")
