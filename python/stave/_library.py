@@ -111,6 +111,8 @@ class RoundReport(Structure):
         ("metric_count", c_int64),
         ("best_round", c_int64),
         ("finished", c_int),
+        ("best_value", c_double),
+        ("wants_checkpoint", c_int),
     ]
 
 
@@ -198,6 +200,9 @@ _FUNCTIONS = {
     "trainer_row_info": "i:plp",
     "trainer_margins": "i:plipl",
     "trainer_model": "i:pp",
+    "trainer_save": "i:ps",
+    "trainer_resume": "i:psp",
+    "options_take_cuts": "i:pps",
     "trainer_free": "v:p",
     "cv_create": "i:pp",
     "cv_add_value": "i:pss",

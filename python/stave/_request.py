@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._checkpoints import CheckpointSettings
 from ._dataset import Dataset
 from ._library import InputError
 from ._metrics import OwnMetric
@@ -33,5 +34,6 @@ class Request:
     callbacks: list[Any] = field(default_factory=list)
     init_model: Model | None = None
     ranks: Any = None  # how many threads of this process are ranks
+    checkpoints: CheckpointSettings | None = None
     predicts_class: bool = False  # whether it asks for XGBoost's "multi:softmax"
     is_lightgbms: bool = False  # whether the call is spelt as LightGBM's `train` is

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._checkpoints import Checkpoints
 from ._dataset import Dataset, as_dataset, kind_of
 from ._library import InputError, RoundReport
 from ._metrics import ByAnyName, Score, typed_spellings
@@ -57,7 +58,13 @@ class Run:
     history: the same for all sets, under Stave's names for the metrics.
     """
 
-    def __init__(self, trainer: "Trainer", request: Request, options: Options) -> None:
+    def __init__(
+        self,
+        trainer: "Trainer",
+        request: Request,
+        options: Options,
+        checkpoints: Checkpoints | None,
+    ) -> None:
         self._trainer, self._request, self._options = trainer, request, options
         self._sets = dict(request.valid)
         self._model: Model | None = None
@@ -72,7 +79,12 @@ class Run:
         self.params = dict(request.options)
         self.planned_rounds = int(float(options.value("rounds")))
         self.kept_rounds = self._first_round
-        self.prints = trainer.job.comm is None or trainer.job.comm.rank == 0
+        self._checkpoints = checkpoints
+        if checkpoints:  # some rounds may be done already
+            now = trainer.progress()
+            self._first_round, self.kept_rounds = now.round, now.best_round
+            self.planned_rounds = 0 if now.finished else now.rounds - now.round
+        self.prints = trainer.is_first_rank
         self.log: History = {}
         self.history: History = {}
 
@@ -106,6 +118,7 @@ class Run:
 
     def set_param(self, options: str | Mapping[str, Any], value: Any = None) -> None:
         """Collective. Changes one option, or a dictionary of them, for the rounds that follow."""
+        self.refuse_with_checkpoints("a change of options, such as a learning-rate schedule,")
         changed = False
         for name, new in ({options: value} if isinstance(options, str) else options).items():
             if new is None or not may_change(name):
@@ -121,6 +134,7 @@ class Run:
     def add_valid(self, data: Any, name: str) -> None:
         """Collective. Adds a validation set."""
         self.refuse_among_parties("add_valid")
+        self.refuse_with_checkpoints("add_valid")
         if name in self._sets:
             raise InputError(f"there is a validation set named {name} already")
         self._running().add_validation([rows := as_dataset(data)], self._options)
@@ -133,6 +147,10 @@ class Run:
     def refuse_among_parties(self, what: str) -> None:
         if self._trainer.job.federated or self._options.linked:
             raise InputError(f"{what} is not supported when several parties train together")
+
+    def refuse_with_checkpoints(self, what: str) -> None:
+        if self._checkpoints:
+            raise InputError(f"{what} is not saved in a checkpoint, so training could not resume")
 
     def take_over_early_stopping(self) -> None:
         """Lets a callback choose the best round, by calling `keep` after each round."""
@@ -170,6 +188,9 @@ class Run:
         asks_first = any(gather(bool(steps or early)))  # other callbacks may differ
         last = self._first_round + self.planned_rounds
         progress = Progress(self._first_round, last, self._first_round, 0, {})
+        checkpoints = self._checkpoints
+        if checkpoints:
+            checkpoints.before_first_round()
         for epoch in range(self.planned_rounds):
             stops = [callback.before_iteration(self, epoch, self.log) for callback in steps]
             for function in early:
@@ -179,6 +200,8 @@ class Run:
             report = self._trainer.step_with(request.objective)
             done, rounds, seconds = report.finished, (report.round, report.rounds), report.seconds
             layout, values = self._record(report)
+            if checkpoints:  # first, since a callback that takes the final model ends the links
+                checkpoints.after_round(rounds[0], bool(done))
             stops = [callback.after_iteration(self, epoch, self.log) for callback in steps]
             if functions:
                 metrics = _named(layout.recorded, values)
@@ -187,6 +210,8 @@ class Run:
                 stops += [self._asks_to_stop(function, progress) for function in late]
             if any(gather(bool(done) or any(stops))):
                 break
+        if checkpoints:
+            checkpoints.after_last_round()
         self._model = self._final_model()
         for callback in steps:
             callback.after_training(self._model)

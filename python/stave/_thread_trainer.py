@@ -58,6 +58,15 @@ class ThreadTrainer(Trainer):
     def step(self, own: Any = None) -> RoundReport:
         return self._on_each(lambda part: part.step(own))
 
+    def progress(self) -> RoundReport:
+        return self._on_each(Trainer.progress)
+
+    def save(self, checkpoint: bytes) -> None:
+        self._on_each(lambda part: part.save(checkpoint))
+
+    def resume(self, checkpoint: bytes) -> bool:
+        return self._on_each(lambda part: part.resume(checkpoint))
+
     def start(self) -> bool:
         return self._on_each(Trainer.start)
 

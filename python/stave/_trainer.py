@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import address, doubles, empty_beside, on_gpu
+from ._checkpoints import Checkpoints
 from ._dataset import Dataset, column_labels, kind_of, open_table
 from ._job import Job
 from ._library import DEVICE, HOST, Gradients, InputError, RoundReport, check, library
@@ -151,22 +152,46 @@ class Trainer:
         self.job.call(library.stave_trainer_step, self.handle, own, ctypes.byref(report))
         return report.contents
 
+    def progress(self) -> RoundReport:
+        report = ctypes.POINTER(RoundReport)()
+        self.job.call(library.stave_trainer_progress, self.handle, ctypes.byref(report))
+        return report.contents
+
+    @property
+    def is_first_rank(self) -> bool:
+        return self.job.comm is None or self.job.comm.rank == 0
+
+    def save(self, checkpoint: bytes) -> None:
+        self.job.call(library.stave_trainer_save, self.handle, checkpoint)
+
+    def resume(self, checkpoint: bytes) -> bool:
+        """Returns whether there was a checkpoint to resume from."""
+        rounds = ctypes.c_int64()
+        self.job.call(library.stave_trainer_resume, self.handle, checkpoint, ctypes.byref(rounds))
+        return rounds.value >= 0
+
     def start(self) -> bool:
         """Starts the other organisations' training, and returns whether this is a feature party."""
-        self.job.call(library.stave_trainer_progress, self.handle, ctypes.byref(c_void_p()))
+        self.progress()
         return bool(library.stave_model_part(self.model()) == FEATURE_PARTY_PART)
 
-    def follow_holder(self, callbacks: Sequence[Callback]) -> Model:
+    def follow_holder(
+        self, callbacks: Sequence[Callback], checkpoints: Checkpoints | None
+    ) -> Model:
         """Trains as a feature party, until the label holder has finished."""
         if any(map(has_steps, callbacks)):
             raise InputError("a party without labels has no metrics; give it only plain callbacks")
-        rounds, finished = 0, False
+        rounds, finished = self.progress().round, False
+        if checkpoints:
+            checkpoints.before_first_round()
         while not finished:
             report = self.step()
             is_new = report.round > rounds  # a step also ends when the holder saves a checkpoint
             rounds, finished = report.round, bool(report.finished)
             if is_new and any(callback(progress_of(report)) for callback in callbacks):
                 raise InputError("a callback returned True, but only the label holder's may do so")
+            if checkpoints and report.wants_checkpoint:
+                checkpoints.save()
         return self.model()
 
     def step_with(self, objective: Objective | None) -> RoundReport:

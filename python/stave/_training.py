@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from ._checkpoints import Checkpoints
 from ._dataset import kind_of
 from ._job import Job
-from ._library import InputError
+from ._library import InputError, encode, library
 from ._metrics import Metric
 from ._model import Model
 from ._options import Options
@@ -60,6 +61,9 @@ def train(
     keywords: the other arguments of XGBoost's and LightGBM's `train`, such as
         early_stopping_rounds, evals_result, verbose_eval and valid_sets.
 
+    With the option "checkpoint", it saves its state to that file every "checkpoint_every" rounds
+    and at the end. With "resume" as well, it goes on from that file, if there is one.
+
     With the option "listen" or "connect", it trains with other organisations, and returns this
     party's part of the model. A party without labels gives only the options about its own table
     and its links. Its callbacks see each round, but only the label holder's can stop training.
@@ -86,8 +90,10 @@ def train_as_requested(request: Request, comm: Any) -> Model:
         )
     with _ranks_for(request, chosen, comm) as ranks:
         if isinstance(ranks, Job):
+            _prepare_checkpoints(ranks, chosen, request)
             return _finish(Trainer(ranks, tables, chosen, request.init_model), request, chosen)
         copies = [chosen, *(_options_of(request) for _ in range(1, len(ranks.jobs)))]
+        ranks.each(lambda rank: _prepare_checkpoints(ranks.jobs[rank], copies[rank], request))
         return _finish(ThreadTrainer(ranks, tables, copies, request.init_model), request, chosen)
 
 
@@ -114,7 +120,17 @@ def _options_of(request: Request) -> Options:
     return chosen
 
 
+def _prepare_checkpoints(job: Job, chosen: Options, request: Request) -> None:
+    """Collective. A job that resumes must bin its table by the checkpoint's rules."""
+    saved = request.checkpoints
+    if len(set(job.gather(saved and (saved.every, saved.resume)))) > 1:
+        raise InputError("give every rank the same checkpoint, checkpoint_every and resume")
+    if saved and saved.resume and request.data._bins is None:
+        job.call(library.stave_options_take_cuts, chosen, job, encode(saved.path))
+
+
 def _finish(trainer: Trainer, request: Request, chosen: Options) -> Model:
+    checkpoints = Checkpoints(trainer, request.checkpoints) if request.checkpoints else None
     if chosen.linked and trainer.start():
-        return trainer.follow_holder(request.callbacks)
-    return Run(trainer, request, chosen).finish()
+        return trainer.follow_holder(request.callbacks, checkpoints)
+    return Run(trainer, request, chosen, checkpoints).finish()

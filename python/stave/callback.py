@@ -66,6 +66,7 @@ class EarlyStopping(TrainingCallback):
         self.metric_name, self.data_name, self.first_metric_only = metric_name, data_name, False
 
     def before_training(self, model: Any) -> Any:
+        model.refuse_with_checkpoints("early stopping in Python, unlike the option early_stopping,")
         model.take_over_early_stopping()
         self._best: list[tuple[str, str, float, int]] = []  # set, metric, signed value, epoch
         return model

@@ -184,3 +184,27 @@ def test_a_party_gets_no_part_of_a_training_that_was_broken_off(parties):
     with pytest.raises(stave.StaveError):
         parties.train(SMALL, at_bank(frame), at_shop(frame), {"callbacks": [lambda _: True]})
     assert "only the label holder's" in str(parties.listener.exception())
+
+
+@pytest.mark.parametrize("failing", ["bank", "shop"])
+def test_parties_resume_to_the_same_model_after_either_fails(parties, tmp_path, failing):
+    frame, seen = people(rows=20), []
+    bank, shop = at_bank(frame), at_shop(frame)
+    options = SMALL | {"rounds": 5, "checkpoint": tmp_path / "bank.saved", "checkpoint_every": 2}
+    options |= {"resume": True}
+    parties.shop |= {"checkpoint": tmp_path / "shop.saved", "resume": True}
+    fails = {failing: {"callbacks": [lambda now: now.round == 3 and 1 / 0]}}
+    with pytest.raises(ZeroDivisionError if failing == "bank" else stave.StaveError):
+        parties.train(options, bank, shop, fails.get("shop"), **fails.get("bank", {}))
+    assert parties.listener.exception()
+
+    whole = stave.train(CPU | SMALL | {"rounds": 5}, joined(frame))
+    watches = {"callbacks": [lambda now: seen.append(now.round)]}
+
+    def takes_model(now):
+        assert now.model.rounds == now.round
+
+    for _ in range(2):  # the second time, no round is left
+        parts = parties.train(options, bank, shop, watches, callbacks=[takes_model])
+        assert_merges_to(parts, whole)
+        assert seen == [3, 4, 5]

@@ -44,6 +44,14 @@ for whole in (x, x.set_axis([1, 2, 4, 5], axis=1), x.set_axis([9, "b", 7, 0], ax
 assert (model.predict(mine.iloc[:, ::-1], options=device, comm=comm) == one.predict(whole)).all()
 assert stave.train(options, Dataset(pd.DataFrame(mine.values), y), comm=comm).names == []
 """,
+    "ranks_save_one_checkpoint_and_resume_from_it": """
+data, saving = Dataset(own, labels), {"checkpoint": "saved", "resume": True}
+stave.train(options | saving | {"rounds": 2}, data, comm=comm)
+model = stave.train(options | saving, data, comm=comm)
+assert model.to_bytes() == alone.to_bytes() and len(model.history["train"]["mlogloss"]) == 3
+with pytest.raises(stave.InputError, match="give every rank the same checkpoint"):
+    stave.train(options | (saving if rank else {}), data, comm=comm)
+""",
     "one_ranks_callback_stops_or_fails_all": """
 data = Dataset(own, labels)
 stop = [lambda at: at.round == 2] * rank

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checkpoints import checkpoint_settings
 from .._dataset import Dataset, as_dataset, kind_of
 from .._library import InputError
 from .._metrics import OwnMetric
@@ -123,12 +124,14 @@ def _is_named(item: Any) -> bool:
 
 
 def read_functions(given: Keywords, request: Request) -> None:
-    """Reads the objective, the metrics, the callbacks, the model to start from and the ranks."""
+    """Reads the objective, the metrics, the callbacks, and where and how the training runs."""
     options, maximize = request.options, given.take("maximize")
     request.callbacks += list(given.take("callbacks", default=()))
     request.init_model = _as_model(given.take("init_model", "xgb_model"))
     set_option(options, "ranks", given.take("ranks"))
     request.ranks = options.pop("ranks", None)
+    saving = (pop_option(options, name) for name in ("checkpoint", "checkpoint-every", "resume"))
+    request.checkpoints = checkpoint_settings(*saving)
     drop_target_count(options, request.data)
     _read_objective(given, request)
     request.metrics += take_metrics(given, options, maximize)
