@@ -38,7 +38,11 @@ static void suspend(long seconds) {
 static stave_status act(comm *ranks) {
     const int rank = comm_rank(ranks);
     if (playing("suspended")) suspend((long)options.timeout);
-    if (playing("alike")) return FAIL(STAVE_ERROR_INPUT, "the table is empty");
+    if (playing("alike")) {
+        // A rank that was still in the last round would hear of the failure, and never meet it.
+        MPI_Barrier(MPI_COMM_WORLD);
+        return FAIL(STAVE_ERROR_INPUT, "the table is empty");
+    }
     if (playing("agreed"))
         return comm_agree(ranks, rank ? FAIL(STAVE_ERROR_IO, "disk %d is full", rank) : STAVE_OK);
     if (playing("busy") && rank == 2) rest(600);

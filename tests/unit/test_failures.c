@@ -91,21 +91,31 @@ static void run(char *command) {
     assert_no_process_is_left();
 }
 
-static void launch(const char *launcher, const char *scene) {
+static void launch_with_timeout(const char *launcher, const char *scene, int timeout) {
     setenv("OMPI_MCA_orte_tmpdir_base", test_path("mpi"), 1); // concurrent mpiruns race for it
     setenv("OMPI_MCA_pml", "ob1", 1);                         // probing for fast networks is slow
     char command[512];
     (void)snprintf(command, sizeof command,
                    "ASAN_OPTIONS=detect_leaks=0 timeout %d %s ./scenes %s %s %s %d",
                    100 + launcher_seconds(), launcher, scene, on_gpu() ? "cuda" : "cpu",
-                   on_gpu() ? "nccl" : "mpi", timeout_seconds());
+                   on_gpu() ? "nccl" : "mpi", timeout);
     run(command);
+}
+
+static void launch(const char *launcher, const char *scene) {
+    launch_with_timeout(launcher, scene, timeout_seconds());
 }
 
 #define MPIRUN "mpirun --allow-run-as-root --oversubscribe --bind-to none "
 
 static void play(const char *scene) {
     launch(MPIRUN "-np 3 ./shared_card.sh", scene);
+}
+
+// For a scene that waits for no timeout. With the usual one, ranks have longer to choose which of
+// them prints, and the job must still end as soon.
+static void play_with_the_usual_timeout(const char *scene) {
+    launch_with_timeout(MPIRUN "-np 3 ./shared_card.sh", scene, 60);
 }
 
 static void assert_succeeded(int jobs) {
@@ -186,7 +196,7 @@ START_TEST(an_announced_failure_ends_the_others_waits_and_a_new_job_can_follow) 
 END_TEST
 
 START_TEST(a_failure_that_all_ranks_announce_names_no_rank) {
-    play("alike");
+    play_with_the_usual_timeout("alike");
     assert_failed_tidily(1, "error: the table is empty\n");
 }
 END_TEST
@@ -239,7 +249,7 @@ START_TEST(a_broken_nccl_connection_ends_the_job) {
 END_TEST
 
 START_TEST(a_rank_that_closes_the_job_early_is_named) {
-    play("gone");
+    play_with_the_usual_timeout("gone");
     ASSERT_SAID("finished on", 0);
     assert_failed_tidily(1, "error: rank 1 closed the job");
 }
