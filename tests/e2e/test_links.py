@@ -252,8 +252,11 @@ def test_ids_are_sent_only_blinded_under_fresh_secrets(organisations):
         assert_links(organisations, tap)
         assert tap.types_from("shop")[:4] == ["GREETING", "TABLE", "BLINDED_IDS", "REBLINDED_IDS"]
         sent = tap.bytes_from("bank") + tap.bytes_from("shop")
-        assert not re.search(b"anna|boris|clara|david|erika|spend|debt|csv", sent)
-        lists = [body for _, body in tap.sent["bank"] + tap.sent["shop"] if len(body) == 4 * 32]
+        assert not re.search(rb"anna|boris|clara|david|erika|spend|debt|\.csv", sent)
+        bodies = [body for _, body in tap.sent["bank"] + tap.sent["shop"]]
+        lists = [body for body in bodies if len(body) == 4 * 32]
+        # Three letters may appear by chance among the blinded IDs.
+        assert not any(b"csv" in body for body in bodies if body not in lists)
         points += [body[at : at + 32] for body in lists for at in range(0, len(body), 32)]
     assert len(set(points)) == len(points) == 2 * 3 * 4
 
