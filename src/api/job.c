@@ -1,6 +1,5 @@
 // The public functions for jobs.
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "api/checks.h"
 #include "base/memory.h"
@@ -156,14 +155,12 @@ _Static_assert(sizeof(stave_usage) == 16 * sizeof(int64_t), "it has no padding")
 
 // Collective.
 static stave_status gather_usage(stave_job *job, stave_usage *usage) {
-    struct rusage process = {0};
-    getrusage(RUSAGE_SELF, &process);
     const device *dev = comm_device(job);
     const stave_usage mine = {.setup = traffic_of(job, TRAFFIC_SETUP),
                               .splits = traffic_of(job, TRAFFIC_SPLITS),
                               .bits = traffic_of(job, TRAFFIC_BITS),
                               .gradients = traffic_of(job, TRAFFIC_GRADIENTS),
-                              .peak_host_bytes = process.ru_maxrss * 1024,
+                              .peak_host_bytes = host_peak_bytes(),
                               .peak_device_bytes = dev->kind == DEVICE_CUDA ? dev->peak_bytes : 0};
     return comm_allgather(job, UNPADDED(&mine), sizeof mine, usage);
 }

@@ -1,9 +1,11 @@
 // Host allocations that fail with a status.
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -77,4 +79,17 @@ char *host_pack_add(packed_texts *pack, int64_t length) {
     char *text = pack->texts[pack->count++] = pack->unused;
     pack->unused += (length + 2) / 2 * 2;
     return text;
+}
+
+// getrusage() also counts the peak of the process that started this one, if that was higher. VmHWM
+// does not, but some sandboxes' kernels do not give it.
+int64_t host_peak_bytes(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    int64_t kilobytes = usage.ru_maxrss;
+    FILE *status = fopen("/proc/self/status", "re");
+    for (char line[128]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "VmHWM:", 6) == 0) kilobytes = strtoll(line + 6, NULL, 10);
+    if (status) (void)fclose(status);
+    return kilobytes * 1024;
 }

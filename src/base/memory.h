@@ -18,6 +18,8 @@ stave_status host_copy_texts(char ***copies, char *const *texts, int64_t count);
 // Asks for huge pages for a new array that is about to be written in full. A long array then takes
 // far less time to fill and to free.
 void host_prefer_huge_pages(void *items, int64_t bytes);
+// The largest resident size that this process has had.
+int64_t host_peak_bytes(void);
 // Frees `count` strings and the array that holds them, which may be NULL.
 void host_free_texts(char **texts, int64_t count);
 

@@ -57,6 +57,12 @@ def test_the_ids_of_a_long_array_are_kept(stave, model):
     np.testing.assert_allclose(np.array(values, float), keys % 3, atol=1e-6)
 
 
+def test_the_reported_peak_leaves_out_the_memory_of_the_process_that_started_stave(stave, model):
+    ballast = np.ones(400_000_000, np.uint8)
+    report = stave.predict(write_long(stave.folder / "short.csv", 3), model, id="key").report
+    assert 1_000_000 < report["devices"][0]["peak_host_bytes"] < ballast.size / 2
+
+
 def test_memory_does_not_follow_the_ids(stave, model, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")  # it would keep what is freed
     peaks = []
