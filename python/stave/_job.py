@@ -4,12 +4,12 @@ import copy
 import ctypes
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from ctypes import c_void_p
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ._interrupts import call_interruptibly, held_interrupts
+from ._interrupts import call_interruptibly, held_interrupts, held_signals
 from ._library import ERROR_CALLER, Placement, WarningReceiver, check, library, warn
 from ._links import log_links
 from ._options import Options
@@ -50,6 +50,7 @@ class Job(ExitStack):
         self.comm = comm
         self._thread = comm if isinstance(comm, ThreadRank) else None
         self.federated = options.federated
+        self._is_linked = options.linked
         self._failed = False
         self._warnings: list[bytes] = []
         receive = self._warnings.append
@@ -102,7 +103,9 @@ class Job(ExitStack):
 
     def _run(self, function: Any, *arguments: Any, stop: threading.Event | None = None) -> None:
         stop = self._thread.stop if self._thread else stop
-        status, interrupt = call_interruptibly(function, *arguments, stop=stop)
+        # Links call back into Python to log, where a signal handler's exception would be dropped.
+        with held_signals() if self._is_linked else nullcontext():
+            status, interrupt = call_interruptibly(function, *arguments, stop=stop)
         self._failed |= status != 0
         if interrupt:
             raise interrupt

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any, Literal
 
 from ._dataset import as_dataset, kind_of, open_table
+from ._interrupts import held_signals
 from ._job import Job
 from ._library import InputError, library
 from ._model import Model
@@ -41,7 +42,8 @@ def serve(
     }
     with Job(Options(own), comm) as job:
         table = open_table(job, job, rows, chosen, model._columns)
-        job.call(library.stave_serve, model, table, chosen, stop=stop)
+        with held_signals():  # as a job that has links does
+            job.call(library.stave_serve, model, table, chosen, stop=stop)
 
 
 class Connection:

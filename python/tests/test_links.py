@@ -20,6 +20,23 @@ def test_an_identity_is_private_and_never_replaced(tmp_path):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGUSR1])
+def test_a_signal_that_comes_while_a_listener_logs_ends_its_wait(tmp_path, caplog, number):
+    def signal_now(record):
+        signal.raise_signal(number)
+
+    path, log = tmp_path / "shop.pem", logging.getLogger("stave")
+    options = {"listen": "127.0.0.1:0", "identity": path, "trust": [stave.create_identity(path)]}
+    before = signal.signal(number, signal.default_int_handler)
+    log.addFilter(signal_now)
+    try:
+        with caplog.at_level(logging.INFO, "stave"), pytest.raises(KeyboardInterrupt):
+            stave.train({"device": "cpu", **options}, stave.Dataset(np.eye(4), np.arange(4)))
+    finally:
+        log.removeFilter(signal_now)
+        signal.signal(number, before)
+
+
 def test_a_listener_logs_its_address_and_a_signal_ends_its_wait(tmp_path, caplog):
     def stop_once_listening(*_):
         if re.search(r"listening on 127\.0\.0\.1:[1-9]", caplog.text):
