@@ -5,6 +5,7 @@ The process is forked, so it has the caller's tables without a copy. The caller 
 have used a GPU.
 """
 
+import math
 import multiprocessing
 import traceback
 from collections.abc import Callable
@@ -33,7 +34,7 @@ def isolated(measure: Callable[[], T], seconds: float | None = None) -> T:
     child.start()
     sender.close()
     try:
-        if not receiver.poll(seconds):
+        if not receiver.poll(None if seconds == math.inf else seconds):
             raise MeasurementError(f"stopped after {seconds:g} s")
         result: T
         result, failure = receiver.recv()

@@ -117,6 +117,7 @@ def machine(device: str) -> str:
 
 
 def version_of(who: str, arguments: argparse.Namespace) -> str:
+    """Fails at once if a library is installed but broken. `--trainers` can then leave it out."""
     return isolated(lambda: TRAINERS[who](arguments.device, arguments.build).version)
 
 

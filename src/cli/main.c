@@ -79,8 +79,8 @@ int main(int argc, char **argv) {
     arguments_free(&args);
     stave_options_free(options);
     // When one failed rank has exited, the launcher sends SIGTERM to those that are still exiting,
-    // and srun would report that signal instead of this status. Every rank gets here before the
-    // first one exits, because MPI_Finalize() runs at exit and waits for all of them.
+    // and srun would report that signal instead of this status. Unless the job is aborted, every
+    // rank gets here before the first one exits, because MPI_Finalize() waits for all of them.
     if (exit_status) (void)signal(SIGTERM, SIG_IGN);
     return exit_status;
 }
