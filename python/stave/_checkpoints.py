@@ -1,15 +1,21 @@
 """Saves a training's checkpoints and resumes from one, as the command line's --checkpoint does."""
 
 import itertools
+import mmap
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ._library import InputError, encode, warn
-from ._options import Options, is_true
+from ._library import FileError, InputError, encode, warn
+from ._options import Options, is_true, main_name
 
 if TYPE_CHECKING:
     from ._trainer import Trainer
+
+CHECKPOINT_OPTIONS = ("checkpoint", "checkpoint-every", "resume")
+_STATE_BEGINS = b"\0stave-checkpoint"  # after the model's JSON
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,14 @@ def checkpoint_settings(path: Any, every: Any, resume: Any) -> CheckpointSetting
         raise InputError(f"the option checkpoint must be the path of a file, not {path!r}")
     if every is None:
         every = Options(None).value("checkpoint-every")
-    if not str(every).isdecimal() or int(every) < 1:
+    if not (digits := str(every).removesuffix(".0")).isdecimal() or int(digits) < 1:
         raise InputError(f"checkpoint_every must be a whole number of 1 or more, not {every!r}")
     # A callback may change the working folder.
-    return CheckpointSettings(os.path.abspath(os.fsdecode(path)), int(every), resume)
+    return CheckpointSettings(os.path.join(os.getcwd(), os.fsdecode(path)), int(digits), resume)
+
+
+def without_checkpoints(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: value for k, value in options.items() if main_name(k) not in CHECKPOINT_OPTIONS}
 
 
 class Checkpoints:
@@ -66,19 +76,33 @@ class Checkpoints:
             self.save()
 
     def save(self) -> None:
-        if not self._has_saved and not self._settings.resume and self._trainer.is_first_rank:
-            _keep_old_file(os.path.realpath(self._settings.path))
-        self._trainer.save(self._path)
+        replaces = not (self._has_saved or self._settings.resume) and self._trainer.is_first_rank
+        with _old_file_kept(os.path.realpath(self._settings.path)) if replaces else nullcontext():
+            self._trainer.save(self._path)
         self._has_saved, self._has_unsaved_rounds = True, False
 
 
-def _keep_old_file(path: str) -> None:
+@contextmanager
+def _old_file_kept(path: str) -> Iterator[None]:
+    """Renames an earlier training's checkpoint, and renames it back unless a new one is written."""
     if not os.path.isfile(path) or not os.path.getsize(path):
+        yield
         return
     names = (f"{path}.old-{number}" for number in itertools.count(1))
     kept = next(name for name in names if not os.path.lexists(name))
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            if content.find(_STATE_BEGINS) < 0:
+                raise InputError(f"{path} exists and is not a checkpoint; choose another path")
+        os.rename(path, kept)
+    except OSError as error:
+        raise FileError(f"cannot rename the old checkpoint {path}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        if not os.path.exists(path):
+            os.rename(kept, path)
     warn(
-        f"the checkpoint {path} exists, but without the option resume training starts again from "
-        f"round 1; the old file is renamed to {kept}"
+        f"the checkpoint {path} existed, but without the option resume training starts again from "
+        f"round 1; the old file is now {kept}"
     )
-    os.rename(path, kept)

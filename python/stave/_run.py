@@ -56,6 +56,7 @@ class Run:
 
     log: the values of the metrics in `scores` after every round.
     history: the same for all sets, under Stave's names for the metrics.
+    resumed_rounds: how many rounds of this training came from a checkpoint, before epoch 0.
     """
 
     def __init__(
@@ -79,14 +80,24 @@ class Run:
         self.params = dict(request.options)
         self.planned_rounds = int(float(options.value("rounds")))
         self.kept_rounds = self._first_round
-        self._checkpoints = checkpoints
-        if checkpoints:  # some rounds may be done already
-            now = trainer.progress()
-            self._first_round, self.kept_rounds = now.round, now.best_round
-            self.planned_rounds = 0 if now.finished else now.rounds - now.round
+        self._checkpoints, self.resumed_rounds = checkpoints, 0
+        self._resumed_best: dict[str, dict[str, float]] = {}
+        if checkpoints:
+            self._go_on_from(trainer.progress())
         self.prints = trainer.is_first_rank
         self.log: History = {}
         self.history: History = {}
+
+    def _go_on_from(self, now: RoundReport) -> None:
+        """Takes account of the rounds that came from a checkpoint."""
+        self.resumed_rounds = now.round - self._first_round
+        self._first_round, self.kept_rounds = now.round, now.best_round
+        self.planned_rounds = 0 if now.finished else now.rounds - now.round
+        if self.resumed_rounds:
+            self._lay_out(now.metrics[: now.metric_count], [{}] * (1 + len(self._sets)))
+        if self._watched:
+            rows, metric = self._watched
+            self._resumed_best = {rows: {metric: now.best_value}}
 
     # ---- For callbacks ----
 
@@ -118,7 +129,7 @@ class Run:
 
     def set_param(self, options: str | Mapping[str, Any], value: Any = None) -> None:
         """Collective. Changes one option, or a dictionary of them, for the rounds that follow."""
-        self.refuse_with_checkpoints("a change of options, such as a learning-rate schedule,")
+        self.refuse_with_checkpoints("a change of options")
         changed = False
         for name, new in ({options: value} if isinstance(options, str) else options).items():
             if new is None or not may_change(name):
@@ -155,11 +166,20 @@ class Run:
     def take_over_early_stopping(self) -> None:
         """Lets a callback choose the best round, by calling `keep` after each round."""
         self.refuse_among_parties("early stopping in Python, unlike the option early_stopping,")
+        self._refuse_to_stop_with_checkpoints()
         if not self._sets:
             raise InputError("early stopping has no effect without a validation set")
         if self._decides_rounds or float(self._options.value("early-stopping")):
             raise InputError("early stopping is asked for twice; give one callback or one option")
         self._decides_rounds = True
+
+    def _refuse_to_stop_with_checkpoints(self) -> None:
+        if self._checkpoints:
+            raise InputError(
+                "early stopping is not saved in a checkpoint when it runs as a callback, as it "
+                "also does with valid_sets, unnamed evals, maximize or a metric of your own; give "
+                "the option early_stopping, built-in metrics, and the sets as valid=[...]"
+            )
 
     def keep(self, epoch: int, rows: str, metric: str) -> None:
         """Makes the model end with round `epoch` of this run, which was best for this metric."""
@@ -181,6 +201,8 @@ class Run:
         late = [function for function in functions if function not in early]
         if request.metrics:
             self.refuse_among_parties("a metric of your own")
+        if any(hasattr(function, "stopping_rounds") for function in functions):  # LightGBM's own
+            self._refuse_to_stop_with_checkpoints()
         for callback in steps:
             callback.before_training(self)
         if len(set(gather((len(request.metrics), self._decides_rounds)))) > 1:
@@ -189,7 +211,7 @@ class Run:
         last = self._first_round + self.planned_rounds
         progress = Progress(self._first_round, last, self._first_round, 0, {})
         checkpoints = self._checkpoints
-        if checkpoints:
+        if checkpoints and self.planned_rounds:
             checkpoints.before_first_round()
         for epoch in range(self.planned_rounds):
             stops = [callback.before_iteration(self, epoch, self.log) for callback in steps]
@@ -313,7 +335,11 @@ class Run:
         if self._decides_rounds and self.kept_rounds < model.rounds:
             model = model.slice(0, self.kept_rounds)
         epoch = self.kept_rounds - self._first_round - 1
-        best = _named(self._rounds[epoch][0].scored, self._rounds[epoch][1]) if epoch >= 0 else {}
+        best = (
+            _named(self._rounds[epoch][0].scored, self._rounds[epoch][1])
+            if epoch >= 0
+            else self._resumed_best
+        )
         last = [(rows, name) for rows, values in best.items() for name in values][-1:]
         scores = [
             best[rows][name]

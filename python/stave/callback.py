@@ -66,7 +66,6 @@ class EarlyStopping(TrainingCallback):
         self.metric_name, self.data_name, self.first_metric_only = metric_name, data_name, False
 
     def before_training(self, model: Any) -> Any:
-        model.refuse_with_checkpoints("early stopping in Python, unlike the option early_stopping,")
         model.take_over_early_stopping()
         self._best: list[tuple[str, str, float, int]] = []  # set, metric, signed value, epoch
         return model
@@ -143,6 +142,7 @@ class EvaluationMonitor(TrainingCallback):
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
         if self.period < 1 or not model.prints or not model.scores:
             return False
+        epoch += model.resumed_rounds
         self._unprinted = f"[{epoch}]" + "".join(
             f"\t{rows}-{name}:{score.value:.5f}"
             for rows, scores in model.scores.items()
@@ -189,6 +189,7 @@ class reset_parameter(TrainingCallback):
         self.schedules = schedules
 
     def before_training(self, model: Any) -> Any:
+        model.refuse_with_checkpoints("a schedule, such as one for the learning rate,")
         for name, values in self.schedules.items():
             if not callable(values) and len(values) < model.planned_rounds:
                 raise InputError(
@@ -232,6 +233,7 @@ class TrainingCheckPoint(TrainingCallback):
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        epoch += model.resumed_rounds
         if epoch and epoch % self.interval == 0:
             so_far, path = model.so_far(), Path(self.directory, f"{self.name}_{epoch}")
             if model.prints and self.as_pickle:

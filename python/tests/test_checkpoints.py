@@ -20,6 +20,13 @@ def data(numbers, tmp_path, monkeypatch):
     return stave.Dataset(*numbers)
 
 
+class LightGBMsStopper:
+    stopping_rounds = 2
+
+    def __call__(self, env):
+        pass
+
+
 def squared(labels, margins):
     return margins - labels, np.ones(len(margins))
 
@@ -34,7 +41,7 @@ def test_a_broken_off_training_resumes_from_its_last_save_to_the_same_model(data
     }.get(kind, {})
     before = 4 if kind == "init_model" else 0
     if kind == "binned":
-        data = data.bin({"device": "cpu"})
+        data = data.bin(OPTIONS | RESUME)
     options, seen = OPTIONS | RESUME | {"checkpoint_every": 2}, []
     fails = [lambda now: now.round == before + 5 and 1 / 0]
     with pytest.raises(ZeroDivisionError):
@@ -61,7 +68,8 @@ def test_the_option_early_stopping_remembers_its_best_round(data, numbers, after
     stops = [lambda now: now.round == whole.rounds + after_best]
     stave.train(options | RESUME, data, valid=valid, callbacks=stops)
     for _ in range(2):
-        assert stave.train(options | RESUME, data, valid=valid).to_bytes() == whole.to_bytes()
+        resumed = stave.train(options | RESUME, data, valid=valid)
+        assert resumed.to_bytes() == whole.to_bytes() and resumed.best_score == whole.best_score
 
 
 def test_an_estimator_resumes(data, numbers):
@@ -70,6 +78,7 @@ def test_an_estimator_resumes(data, numbers):
     whole = stave.StaveRegressor(n_estimators=6, device="cpu").fit(*numbers)
     assert resumed.model_.to_bytes() == whole.model_.to_bytes()
     assert len(resumed.model_.history["train"]["rmse"]) == 2 and resumed.best_iteration == 5
+    np.testing.assert_array_equal(resumed.predict(numbers[0]), whole.predict(numbers[0]))
 
 
 @pytest.mark.parametrize("ranks", [None, 2])
@@ -88,10 +97,30 @@ def test_the_first_releases_checkpoint_goes_on_in_python_and_then_in_the_program
 def test_without_resume_an_earlier_checkpoint_is_kept_under_another_name(data):
     stave.train(OPTIONS | {"checkpoint": "saved", "rounds": 1}, data)
     for rounds in (2, 3):
-        with pytest.warns(stave.StaveWarning, match=f"renamed to .*saved.old-{rounds - 1}"):
+        with pytest.warns(stave.StaveWarning, match=f"is now .*saved.old-{rounds - 1}"):
             stave.train(OPTIONS | {"checkpoint": Path("saved"), "rounds": rounds}, data)
     names = ("saved.old-1", "saved.old-2", "saved")
     assert [stave.Model.load(name).rounds for name in names] == [1, 2, 3]
+
+
+def test_a_file_that_is_no_checkpoint_is_left_alone(data):
+    Path("t.csv").write_text(table := "x,y\n1,2\n3,4\n")
+    with pytest.raises(stave.InputError, match="t.csv exists and is not a checkpoint"):
+        stave.train(OPTIONS | {"label": "y", "checkpoint": "t.csv"}, "t.csv")
+    assert Path("t.csv").read_text() == table
+
+
+def test_printed_rounds_and_saved_models_are_numbered_on_after_a_resume(data, capsys):
+    keywords = {
+        "callbacks": [stave.callback.TrainingCheckPoint(".", interval=2)],
+        "verbose_eval": 1,
+    }
+    for rounds in (4, 7):
+        stave.train(OPTIONS | RESUME | {"rounds": rounds}, data, **keywords)
+    assert [line[:3] for line in capsys.readouterr().out.splitlines()] == [
+        f"[{n}]" for n in range(7)
+    ]
+    assert [stave.Model.load(f"model_{n}.json").rounds for n in (2, 4, 6)] == [3, 5, 7]
 
 
 def test_other_data_or_options_are_refused_and_leave_the_checkpoint(data, numbers):
@@ -117,10 +146,17 @@ def test_a_path_that_cannot_be_written_fails_before_the_first_round(data):
         (RESUME | {"resume": "perhaps"}, [], "must be True or False"),
         (RESUME | {"checkpoint_every": 0}, [], "1 or more"),
         (RESUME | {"checkpoint_every": 2.5}, [], "1 or more"),
-        (RESUME | {"learning_rate": [0.1] * 9}, [], "schedule, is not saved in a checkpoint"),
-        (RESUME, [stave.early_stopping(2)], "early stopping in Python.* is not saved"),
+        (RESUME | {"learning_rate": [0.1] * 9}, [], "a schedule.* is not saved in a checkpoint"),
+        (RESUME, [stave.early_stopping(2)], "early stopping is not saved"),
+        (RESUME, [LightGBMsStopper()], "early stopping is not saved"),
     ],
 )
 def test_what_could_not_be_resumed_is_refused(data, options, callbacks, words):
     with pytest.raises(stave.InputError, match=words):
         stave.train(OPTIONS | options, data, valid=[data], callbacks=callbacks)
+    assert not Path("saved").exists()
+
+
+def test_cv_refuses_checkpoints(data):
+    with pytest.raises(stave.InputError, match="cv saves no checkpoints"):
+        stave.cv(OPTIONS | RESUME, data)

@@ -208,3 +208,21 @@ def test_parties_resume_to_the_same_model_after_either_fails(parties, tmp_path, 
         parts = parties.train(options, bank, shop, watches, callbacks=[takes_model])
         assert_merges_to(parts, whole)
         assert seen == [3, 4, 5]
+
+
+def test_a_holder_that_forgets_to_resume_keeps_its_checkpoint_in_place(parties, tmp_path):
+    frame, saved = people(rows=20), tmp_path / "bank.saved"
+    options, tables = SMALL | {"checkpoint": saved}, (at_bank(frame), at_shop(frame))
+    parties.shop |= {"checkpoint": tmp_path / "shop.saved", "resume": True}
+    parties.train(options, *tables)
+    before = saved.read_bytes()
+    with pytest.raises(stave.StaveError):
+        parties.train(options, *tables)
+    assert parties.listener.exception() and saved.read_bytes() == before
+
+
+def test_a_training_of_no_rounds_may_have_checkpoints(parties, tmp_path):
+    frame, options = people(rows=20), SMALL | {"rounds": 0}
+    parties.shop |= {"checkpoint": tmp_path / "shop.saved"}
+    parts = parties.train(options | {"checkpoint": tmp_path / "b"}, at_bank(frame), at_shop(frame))
+    assert_merges_to(parts, stave.train(CPU | options, joined(frame)))

@@ -162,7 +162,8 @@ def test_num_target_is_accepted_if_the_labels_have_that_many_columns():
     assert stave.train({"num_target": 2}, rows, 2, obj=squared_error).to_bytes() == plain
     assert stave.cv({"num_target": 2}, rows, 2).predictions.shape == (300, 2)
     assert stave.train({"num_target": 1}, stave.Dataset(X, Y).bin(), 1).outputs == 1
-    assert stave.XGBRegressor(n_estimators=1, num_target=2).fit(X, rows.label).model_.outputs == 2
+    fitted = stave.XGBRegressor(n_estimators=1, num_target=2).fit(X, rows.label)
+    assert fitted.predict(X).shape == (300, 2)
 
 
 def test_a_custom_softmax_needs_the_same_start_and_hessian_to_match_the_built_in_one():

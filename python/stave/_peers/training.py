@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checkpoints import checkpoint_settings
+from .._checkpoints import CHECKPOINT_OPTIONS, checkpoint_settings
 from .._dataset import Dataset, as_dataset, kind_of
 from .._library import InputError
 from .._metrics import OwnMetric
@@ -130,8 +130,7 @@ def read_functions(given: Keywords, request: Request) -> None:
     request.init_model = _as_model(given.take("init_model", "xgb_model"))
     set_option(options, "ranks", given.take("ranks"))
     request.ranks = options.pop("ranks", None)
-    saving = (pop_option(options, name) for name in ("checkpoint", "checkpoint-every", "resume"))
-    request.checkpoints = checkpoint_settings(*saving)
+    request.checkpoints = checkpoint_settings(*(pop_option(options, n) for n in CHECKPOINT_OPTIONS))
     drop_target_count(options, request.data)
     _read_objective(given, request)
     request.metrics += take_metrics(given, options, maximize)
