@@ -242,6 +242,7 @@ bool option_affects_trees(const option_entry *entry) {
     const stave_option *about = &entry->about;
     const bool shared =
         about->ranks_agree == AGREE_ALWAYS || about->ranks_agree == AGREE_UNLESS_FEDERATED;
+    const bool is_for_reading = about->group == option_named("label")->about.group;
     return shared && about->commands & STAVE_FOR_TRAIN && !(about->commands & STAVE_FOR_PREDICT) &&
-           strcmp(about->name, "train-metric") != 0;
+           !is_for_reading && strcmp(about->name, "train-metric") != 0;
 }

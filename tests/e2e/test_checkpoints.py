@@ -61,6 +61,11 @@ def refusal(stave, data, ranks=None, **options):
     return error_of(result, result.returncode)
 
 
+def test_an_option_for_reading_may_change_if_the_rows_stay_the_same(stave, data, checkpoint):
+    resumed = stave.train(data, label="y", rounds=6, missing_labels="drop", **RESUME)
+    assert first_round(resumed) == 5
+
+
 @pytest.mark.parametrize(
     "options",
     [
