@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from ._arrays import to_host
 from ._bins import Bins, row_numbers
-from ._checkpoints import without_checkpoints
 from ._job import Job
 from ._library import InputError, library
-from ._options import Options
+from ._options import READ_BY_TRAIN, Options, main_name
 from ._rows import fill_other_rows
 from ._survival import SURVIVAL_FIELDS
 
@@ -67,8 +66,8 @@ class BinningMethods:
             and the threads are fixed now, and the others are only checked.
         ranks, comm: as for `train`. Every fit then runs on these ranks.
         """
-        given = without_checkpoints({**(options or {}), **keywords})
-        given.pop("num_target", None)  # `train` checks these, and the library knows none of them
+        named = {**(options or {}), **keywords}
+        given = {k: value for k, value in named.items() if main_name(k) not in READ_BY_TRAIN}
         if self._bins and not (self._replaced_field() or given or comm or ranks):
             return self
         if self._bins and self._bins.is_saved:

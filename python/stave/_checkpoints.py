@@ -3,18 +3,17 @@
 import itertools
 import mmap
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ._library import FileError, InputError, encode, warn
-from ._options import Options, is_true, main_name
+from ._options import Options, is_true
 
 if TYPE_CHECKING:
     from ._trainer import Trainer
 
-CHECKPOINT_OPTIONS = ("checkpoint", "checkpoint-every", "resume")
 _STATE_BEGINS = b"\0stave-checkpoint"  # after the model's JSON
 
 
@@ -43,10 +42,6 @@ def checkpoint_settings(path: Any, every: Any, resume: Any) -> CheckpointSetting
         raise InputError(f"checkpoint_every must be a whole number of 1 or more, not {every!r}")
     # A callback may change the working folder.
     return CheckpointSettings(os.path.join(os.getcwd(), os.fsdecode(path)), int(digits), resume)
-
-
-def without_checkpoints(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: value for k, value in options.items() if main_name(k) not in CHECKPOINT_OPTIONS}
 
 
 class Checkpoints:

@@ -12,11 +12,10 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ._arrays import floats, is_arrow, is_frame, is_masked, on_gpu, to_host
-from ._checkpoints import CHECKPOINT_OPTIONS
 from ._dataset import Dataset
 from ._library import InputError
 from ._metrics import Metric
-from ._options import Options, main_name
+from ._options import READ_BY_TRAIN, Options, main_name
 from ._peers.dataset import read_fields
 from ._peers.estimators import FittedMethods, read_eval_sets
 from ._peers.keywords import Keywords
@@ -237,8 +236,13 @@ class Estimator(FittedMethods, BaseEstimator):
         names = ("device", "threads", "missing") + (
             () if comm is None else ("comm", "timeout", "federated")
         )
-        in_python = ["metric", "learning-rate", "disable_default_eval_metric", "ranks"]
-        in_python += ["num_target", *CHECKPOINT_OPTIONS]
+        in_python = (
+            "metric",
+            "learning-rate",
+            "disable_default_eval_metric",
+            "ranks",
+            *READ_BY_TRAIN,
+        )
         settings = {k: v for k, v in self._settings().items() if main_name(k) not in in_python}
         return Options(settings).only(names)
 

@@ -15,6 +15,9 @@ from ._names import are_positions, is_integer, name_of
 
 Namer = Callable[[Any], str]
 
+CHECKPOINT_OPTIONS = ("checkpoint", "checkpoint-every", "resume")
+READ_BY_TRAIN = ("num_target", *CHECKPOINT_OPTIONS)  # in Python, since the library refuses them
+
 
 def _is_list(value: Any) -> bool:
     if isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0:

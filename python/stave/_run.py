@@ -93,11 +93,10 @@ class Run:
         self.resumed_rounds = now.round - self._first_round
         self._first_round, self.kept_rounds = now.round, now.best_round
         self.planned_rounds = 0 if now.finished else now.rounds - now.round
-        if self.resumed_rounds:
-            self._lay_out(now.metrics[: now.metric_count], [{}] * (1 + len(self._sets)))
-        if self._watched:
-            rows, metric = self._watched
-            self._resumed_best = {rows: {metric: now.best_value}}
+        for metric in now.metrics[: now.metric_count]:
+            if metric.watched and self.resumed_rounds:
+                rows, name = self._watched = self._callers_names(metric)
+                self._resumed_best = {rows: {name: now.best_value}}
 
     # ---- For callbacks ----
 
@@ -285,15 +284,20 @@ class Run:
         _append(self.log, self._layout.scored, values)
         return self._rounds[-1]
 
+    def _callers_names(self, metric: Any) -> tuple[str, str]:
+        """Returns what the caller calls a built-in metric's set, and the metric itself."""
+        name = metric.name.decode()
+        return ["train", *self._sets][metric.set], self._spellings.get(name, name)
+
     def _lay_out(self, built_in: list[Any], own: list[dict[str, Score]]) -> _Layout:
         """The library's values come first, and then the caller's, one set after another."""
         names, layout = ["train", *self._sets], _Layout({}, {}, [])
         places: list[dict[str, int]] = [{} for _ in names]
         for at, metric in enumerate(built_in):
-            places[metric.set][name := metric.name.decode()] = at
+            places[metric.set][metric.name.decode()] = at
             layout.higher_is_better.append(bool(metric.higher_is_better))
             if metric.watched:
-                self._watched = names[metric.set], self._spellings.get(name, name)
+                self._watched = self._callers_names(metric)
         for place, rows in enumerate(names):
             added = {name: at for at, name in enumerate(own[place], len(layout.higher_is_better))}
             layout.higher_is_better.extend(score.higher_is_better for score in own[place].values())

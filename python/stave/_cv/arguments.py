@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checkpoints import without_checkpoints
 from .._dataset import Dataset, as_dataset
 from .._library import InputError
 from .._metrics import OwnMetric
-from .._options import main_name, takes_one_value
+from .._options import CHECKPOINT_OPTIONS, main_name, takes_one_value
 from .._peers.keywords import Keywords, as_list
 from .._peers.training import (
     as_options,
@@ -52,7 +51,7 @@ def read_cv(given: Keywords) -> CVRequest:
     set_option(options, "early-stopping", given.take("early_stopping_rounds"))
     set_option(options, "trials", given.take("trials"))
     drop_target_count(options, request.data)
-    if len(without_checkpoints(options)) < len(options):
+    if any(main_name(name) in CHECKPOINT_OPTIONS for name in options):
         raise InputError("cv saves no checkpoints; remove checkpoint, checkpoint_every and resume")
     request.objective, request.objective_takes_dataset = take_objective(given, options)
     if request.objective is not None and "objective" not in map(main_name, options):

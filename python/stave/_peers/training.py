@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checkpoints import CHECKPOINT_OPTIONS, checkpoint_settings
+from .._checkpoints import checkpoint_settings
 from .._dataset import Dataset, as_dataset, kind_of
 from .._library import InputError
 from .._metrics import OwnMetric
 from .._model import Model
-from .._options import is_true, main_name
+from .._options import CHECKPOINT_OPTIONS, is_true, main_name
 from .._request import Request
 from ..callback import (
     EarlyStopping,
