@@ -45,7 +45,7 @@ static void time_prediction(comm *job, int64_t rows) {
     double *out, fused, by_bits;
     uint64_t *bits;
     must(DEVICE_UPLOAD(dev, dev, down.cells.values, values, rows * COLUMNS));
-    must(DEVICE_ALLOCATE(dev, dev, down.forks, down.pairs));
+    must(DEVICE_ALLOCATE(dev, dev, down.children, down.pairs));
     must(DEVICE_ALLOCATE(dev, dev, bits, 4 * down.words));
     must(DEVICE_ALLOCATE(dev, dev, out, rows));
     TIME(fused, dev, scoring_queue(scorer, &down.cells, STAVE_OUTPUT_MARGIN, false, out));

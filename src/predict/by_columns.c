@@ -64,7 +64,7 @@ static stave_status prepare(column_pass *pass) {
                     DESCENT_MAX_NODES);
     const int64_t pairs = pass->batch_rows * trees;
     TRY(scoring_open_buffers(scorer, request->output));
-    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.forks, pairs));
+    TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->batch.children, pairs));
     for (int i = 0; i < 2; i++)
         TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->bits[i], 2 * divide_up(pairs, 64)));
     TRY(DEVICE_ALLOCATE(scorer->dev, pass, pass->at_split, 1));

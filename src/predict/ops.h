@@ -43,7 +43,7 @@ typedef enum {
 typedef struct {
     int64_t rows, pairs, words; // words of each bit vector
     cell_view cells;            // this rank's features
-    uint32_t *forks;            // each pair's last node, as fork_of() in walk.h describes it
+    uint32_t *children;         // of each pair's last node, from pack_children() in walk.h
     // The last level's vectors, summed over the ranks, or NULL while the pairs are at the roots.
     const uint64_t *answered;
     uint64_t *bits;     // this level's decision vector, and then its missing vector

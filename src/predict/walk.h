@@ -60,24 +60,25 @@ SHARED uint32_t sparse_step(set_tables sets, const cell_view *cells, int64_t row
     return next_node(node.link, ask_full_node(sets, node, cell));
 }
 
-// All that is kept of a pair's node between levels, so that the node is read only once. A split has
-// its right child times 4, plus 2, plus missing_left. A leaf has its own index times 4.
-SHARED uint32_t fork_of(full_node node) {
+// Packs where a node leads into one number. That is all that is kept of a pair's node between
+// levels, so the node is read only once. A split has its right child times 4, plus 2, plus
+// missing_left. A leaf has its own index times 4.
+SHARED uint32_t pack_children(full_node node) {
     return node.link / 2 * 4 + (is_leaf(node) ? 0 : 6 | (node.link & 1));
 }
 
-// A tree's largest fork must fit 32 bits.
+// What pack_children() returns must fit 32 bits.
 enum { DESCENT_MAX_NODES = 1 << 30 };
 
 // The node that a pair's bits lead to. A leaf ignores them.
-SHARED uint32_t follow_bits(uint32_t fork, bool left, bool missing) {
-    return fork / 4 - ((fork & ((left ? 2 : 0) | (missing ? 1 : 0))) != 0);
+SHARED uint32_t follow_bits(uint32_t packed, bool left, bool missing) {
+    return packed / 4 - ((packed & ((left ? 2 : 0) | (missing ? 1 : 0))) != 0);
 }
 
 // The same, with the bits that were last answered.
-SHARED uint32_t follow_fork(const descent *down, uint32_t pair, uint32_t fork) {
+SHARED uint32_t follow_answered_bits(const descent *down, uint32_t pair, uint32_t packed) {
     const uint32_t *lefts = (const uint32_t *)down->answered, *missings = lefts + 2 * down->words;
-    return follow_bits(fork, lefts[pair / 32] >> pair % 32 & 1,
+    return follow_bits(packed, lefts[pair / 32] >> pair % 32 & 1,
                        missings[pair / 32] >> pair % 32 & 1);
 }
 

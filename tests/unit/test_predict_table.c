@@ -268,7 +268,7 @@ END_TEST
 static const forest_shape larger[] = {
     {OBJECTIVE_SOFTMAX, 3, 10, 70, 9, false, 589},         // cells are staged; 256 rows are left
     {OBJECTIVE_SQUARED_ERROR, 1, 900, 9, 200, false, 500}, // too many features for that
-    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8191, false, 500},  // the largest tree with 16-bit forks
+    {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8191, false, 500},  // the most nodes that pack in 16 bits
     {OBJECTIVE_SQUARED_ERROR, 1, 6, 2, 8192, false, 500},  // and one split more
 };
 
@@ -284,7 +284,7 @@ END_TEST
 START_TEST(a_pair_at_a_leaf_ignores_its_bits) {
     const full_node leaf = {.threshold = INFINITY, .link = 2 * 5 + 1};
     for (uint32_t bits = 0; bits < 4; bits++)
-        ck_assert_uint_eq(follow_bits(fork_of(leaf), bits / 2, bits % 2), 5);
+        ck_assert_uint_eq(follow_bits(pack_children(leaf), bits / 2, bits % 2), 5);
 }
 END_TEST
 

@@ -168,7 +168,7 @@ typedef struct {
 } descent_loop;
 
 static uint32_t node_of_pair(const descent *down, int64_t pair) {
-    return down->answered ? follow_fork(down, (uint32_t)pair, down->forks[pair]) : 0;
+    return down->answered ? follow_answered_bits(down, (uint32_t)pair, down->children[pair]) : 0;
 }
 
 static void descend_words(void *context, loop_range range) {
@@ -185,7 +185,7 @@ static void descend_words(void *context, loop_range range) {
                 tree++;
             }
             const full_node node = layout->nodes[layout->root[tree] + node_of_pair(down, pair)];
-            down->forks[pair] = fork_of(node);
+            down->children[pair] = pack_children(node);
             at_split |= !is_leaf(node);
             const split_answer answer = answer_node(layout->sets, &down->cells, row, node);
             left |= (uint64_t)answer.left << pair % 64;

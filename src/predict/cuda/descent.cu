@@ -12,8 +12,9 @@ constexpr int UNSTAGED_WAVES = 4;  // shorter blocks leave less of the GPU idle 
 constexpr int SECTOR_CELLS = 8;    // the least that a read of global memory fetches
 constexpr int COLLECTED_TREES = 8; // leaves that a lane fetches at once
 
-// Forks are most of the traffic to memory, so they take only 16 bits each if that is enough.
-static bool has_short_forks(const forest_layout *layout) {
+// The pairs' packed children are most of the traffic to memory, so they take only 16 bits each if
+// that is enough.
+static bool children_fit_16_bits(const forest_layout *layout) {
     return layout->largest_tree * 4 <= UINT16_MAX + 1;
 }
 
@@ -36,46 +37,47 @@ static __device__ void stage_rows(const cell_view &cells, uint32_t first_row, fl
     __syncthreads();
 }
 
-// A byte of each vector, and its pairs' forks or-ed together.
+// A byte of each vector, and its pairs' packed children or-ed together.
 struct byte_answers {
-    uint32_t left, missing, forks;
+    uint32_t left, missing, children;
 };
 
 // Moves the pairs of a byte that runs past the last row of a tree, one at a time.
-template <typename Fork>
+template <typename Packed>
 static __device__ byte_answers descend_across_trees(const forest_layout &layout,
                                                     const descent &down, uint32_t byte) {
-    Fork *forks = reinterpret_cast<Fork *>(down.forks);
+    Packed *children = reinterpret_cast<Packed *>(down.children);
     byte_answers answers = {};
 #pragma unroll 1
     for (uint32_t pair = byte * LANE_PAIRS; pair / LANE_PAIRS == byte && pair < down.pairs;
          pair++) {
         const uint32_t tree = pair / uint32_t(down.rows), row = pair % uint32_t(down.rows);
-        const uint32_t index = down.answered ? follow_fork(&down, pair, forks[pair]) : 0;
+        const uint32_t index =
+            down.answered ? follow_answered_bits(&down, pair, children[pair]) : 0;
         const full_node node = layout.nodes[layout.root[tree] + index];
-        forks[pair] = Fork(fork_of(node));
+        children[pair] = Packed(pack_children(node));
         const split_answer answer = answer_node(layout.sets, &down.cells, row, node);
         answers.left |= uint32_t(answer.left) << pair % LANE_PAIRS;
         answers.missing |= uint32_t(answer.missing) << pair % LANE_PAIRS;
-        answers.forks |= fork_of(node);
+        answers.children |= pack_children(node);
     }
     return answers;
 }
 
 // Moves the pairs of a byte in one tree, four at a time to hide each one's latency.
 // `cell_of(i, position, owned)` reads a cell of the row of pair i, or anything if it is not owned.
-template <typename Fork, bool REGULAR, typename Cells>
+template <typename Packed, bool REGULAR, typename Cells>
 static __device__ byte_answers descend_in_tree(const forest_layout &layout, const descent &down,
                                                uint32_t byte, const full_node *root,
                                                Cells cell_of) {
     constexpr int AT_ONCE = 4;
-    struct alignas(sizeof(uint4)) byte_forks {
-        Fork of[LANE_PAIRS];
-    } forks = {};
-    byte_forks *kept = reinterpret_cast<byte_forks *>(down.forks) + byte;
+    struct alignas(sizeof(uint4)) byte_children {
+        Packed of[LANE_PAIRS];
+    } children = {};
+    byte_children *kept = reinterpret_cast<byte_children *>(down.children) + byte;
     uint32_t left = 0, missing = 0;
     if (down.answered) {
-        forks = *kept;
+        children = *kept;
         left = reinterpret_cast<const uint8_t *>(down.answered)[byte];
         missing = reinterpret_cast<const uint8_t *>(down.answered + down.words)[byte];
     }
@@ -87,7 +89,8 @@ static __device__ byte_answers descend_in_tree(const forest_layout &layout, cons
         float cells[AT_ONCE];
 #pragma unroll
         for (int j = 0, i = first; j < AT_ONCE; j++, i++)
-            nodes[j] = read_node(root + follow_bits(forks.of[i], left >> i & 1, missing >> i & 1));
+            nodes[j] =
+                read_node(root + follow_bits(children.of[i], left >> i & 1, missing >> i & 1));
 #pragma unroll
         for (int j = 0; j < AT_ONCE; j++) positions[j] = feature_position(&down.cells, nodes[j]);
         const auto owns = [&](int j) { return !is_leaf(nodes[j]) && positions[j] >= 0; };
@@ -99,24 +102,24 @@ static __device__ byte_answers descend_in_tree(const forest_layout &layout, cons
             const split_answer answer = ask_node(layout.sets, by_set, nodes[j].threshold, cells[j]);
             if (owns(j) && answer.left) answers.left |= 1U << (first + j);
             if (owns(j) && answer.missing) answers.missing |= 1U << (first + j);
-            forks.of[first + j] = Fork(fork_of(nodes[j]));
+            children.of[first + j] = Packed(pack_children(nodes[j]));
         }
     }
-    *kept = forks;
-    for (const Fork fork : forks.of) answers.forks |= fork;
+    *kept = children;
+    for (const Packed packed : children.of) answers.children |= packed;
     return answers;
 }
 
 // A block takes a tile of rows one level down some of the trees. A warp takes one tree at a time,
 // so that its lanes read nodes that lie together. A lane writes one byte of each vector, and a tile
 // has the bytes that start in it. If STAGED, the tile's cells are in shared memory.
-template <typename Fork, bool STAGED, bool REGULAR>
+template <typename Packed, bool STAGED, bool REGULAR>
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     descend_tile(forest_layout layout, descent down) {
     extern __shared__ float staged[];
     const uint32_t first_row = blockIdx.x * TILE_ROWS, rows = uint32_t(down.rows);
     if constexpr (STAGED) stage_rows(down.cells, first_row, staged);
-    uint32_t all_forks = 0;
+    uint32_t all_children = 0;
     for (uint32_t tree = blockIdx.y * WARPS + threadIdx.x / WARP; tree < uint32_t(layout.trees);
          tree += gridDim.y * WARPS) {
         const uint32_t byte =
@@ -132,20 +135,20 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
         };
         const byte_answers answers =
             row + LANE_PAIRS > rows
-                ? descend_across_trees<Fork>(layout, down, byte)
-                : descend_in_tree<Fork, REGULAR>(layout, down, byte,
-                                                 layout.nodes + layout.root[tree], cell_of);
+                ? descend_across_trees<Packed>(layout, down, byte)
+                : descend_in_tree<Packed, REGULAR>(layout, down, byte,
+                                                   layout.nodes + layout.root[tree], cell_of);
         reinterpret_cast<uint8_t *>(down.bits)[byte] = uint8_t(answers.left);
         reinterpret_cast<uint8_t *>(down.bits + down.words)[byte] = uint8_t(answers.missing);
-        all_forks |= answers.forks;
+        all_children |= answers.children;
     }
-    if (down.at_split && __syncthreads_or(int(all_forks & 2)) && threadIdx.x == 0)
+    if (down.at_split && __syncthreads_or(int(all_children & 2)) && threadIdx.x == 0)
         *down.at_split = 1;
 }
 
-template <typename Fork> static auto descend_kernel(bool staged, bool regular) {
-    if (!staged) return descend_tile<Fork, false, false>;
-    return regular ? descend_tile<Fork, true, true> : descend_tile<Fork, true, false>;
+template <typename Packed> static auto descend_kernel(bool staged, bool regular) {
+    if (!staged) return descend_tile<Packed, false, false>;
+    return regular ? descend_tile<Packed, true, true> : descend_tile<Packed, true, false>;
 }
 
 // Into how many parts the blocks divide the trees, so that they fill the GPU `waves` times.
@@ -166,14 +169,14 @@ void cuda_descend(device *dev, const forest_layout *layout, const descent *batch
                         width * shape.grid.y <= SECTOR_CELLS * layout->trees;
     if (!staged) shape = {dim3(tiles, tree_parts(dev, layout, tiles, UNSTAGED_WAVES)), THREADS};
     launch(dev, "descending trees",
-           has_short_forks(layout) ? descend_kernel<uint16_t>(staged, layout->regular)
-                                   : descend_kernel<uint32_t>(staged, layout->regular),
+           children_fit_16_bits(layout) ? descend_kernel<uint16_t>(staged, layout->regular)
+                                        : descend_kernel<uint32_t>(staged, layout->regular),
            shape, *layout, *batch);
 }
 
 // A lane writes one result: a tree's leaf, or an output's margin. A warp's lanes are on adjacent
-// rows, whose forks and bits lie together.
-template <typename Fork>
+// rows, whose packed children and bits lie together.
+template <typename Packed>
 static __global__ void __launch_bounds__(THREADS)
     collect_items(forest_layout layout, descent down, int64_t count, result_kind kind, void *out) {
     const int64_t i = int64_t(blockIdx.x) * THREADS + threadIdx.x;
@@ -181,7 +184,8 @@ static __global__ void __launch_bounds__(THREADS)
     const int64_t row = i % down.rows, item = i / down.rows;
     const auto leaf_in = [&](int64_t tree) {
         const uint32_t pair = uint32_t(tree) * uint32_t(down.rows) + uint32_t(row);
-        return follow_fork(&down, pair, reinterpret_cast<const Fork *>(down.forks)[pair]);
+        return follow_answered_bits(&down, pair,
+                                    reinterpret_cast<const Packed *>(down.children)[pair]);
     };
     if (kind == RESULT_LEAVES) {
         static_cast<int32_t *>(out)[row * layout.trees + item] =
@@ -214,6 +218,6 @@ void cuda_collect(device *dev, const forest_layout *layout, const descent *batch
                   void *out) {
     const int64_t count = batch->rows * (kind == RESULT_LEAVES ? layout->trees : layout->outputs);
     launch(dev, "collecting leaves",
-           has_short_forks(layout) ? collect_items<uint16_t> : collect_items<uint32_t>,
+           children_fit_16_bits(layout) ? collect_items<uint16_t> : collect_items<uint32_t>,
            {blocks_for(count, THREADS), THREADS}, *layout, *batch, count, kind, out);
 }
