@@ -57,6 +57,7 @@ static stave_status close_grower(booster *boost) {
     renewal_close(&boost->renewer);
     grower_close(&boost->grower);
     boost->grower = (tree_grower){0};
+    boost->grown_ahead = false;
     return STAVE_OK;
 }
 
@@ -80,6 +81,10 @@ stave_status booster_open(booster *boost, const shard *data, const stave_options
                        .model = start->model,
                        .remote = start->remote,
                        .grower_owner = start->grower_owner};
+    if (boost->grower_owner) {
+        boost->grower_owner->lends_grower = true;
+        boost->grower_owner->grown_ahead = false;
+    }
     TRY(comm_agree(data->ranks, booster_lacks_labels(boost) ? STAVE_OK : open_rows(boost, start)));
     TRY(exchange_of(data->ranks)->start_model(data, options, &boost->model));
     if (booster_lacks_labels(boost)) TRY(open_without_labels(boost));
@@ -91,6 +96,7 @@ void booster_close(booster *boost) {
     renewal_close(&boost->renewer);
     grower_close(&boost->grower);
     gradients_close(&boost->gradients);
+    device_free_graph(boost->train.dev, boost->graph);
     scored_rows_close(&boost->train);
     free(boost->received_by_output);
     forest_free(boost->model);
@@ -110,6 +116,8 @@ stave_status booster_retune(booster *boost, const stave_options *options) {
 }
 
 stave_status booster_refresh(booster *boost) {
+    boost->grown_ahead = false;
+    boost->refreshed = true;
     if (!booster_lacks_labels(boost)) gradients_queue(&boost->gradients, booster_rounds(boost));
     return comm_wait(boost->data->ranks);
 }
@@ -143,25 +151,73 @@ static stave_status start_round(booster *boost, const caller_gradients *given,
     return open_grower(owner, INT_MAX);
 }
 
-// The host waits only at the end of each set of trees that grow side by side.
+// The trees that grow side by side: those of `count` outputs from `first` on.
+typedef struct {
+    int64_t round, first;
+    int count;
+} tree_group;
+
+static tree_group group_at(booster *boost, int64_t round, int64_t first) {
+    const int together = booster_with_grower(boost)->grower.together;
+    return (tree_group){round, first, (int)min_i64(together, boost->model->outputs - first)};
+}
+
+static stave_status grow_group(booster *boost, const round_gradients *gradients, tree_group group) {
+    const int64_t in_model = group.round * boost->model->outputs + group.first;
+    return grower_grow(&booster_with_grower(boost)->grower, gradients, group.first, group.count,
+                       gradients->by_output ? group.round : in_model);
+}
+
+// Queues all that follows a group's growing: its leaves' renewal, the margins, the next round's
+// gradients and the caller's work.
+static stave_status commit_group(booster *boost, tree_group group, bool renewed,
+                                 commit_fn committed, void *context) {
+    tree_grower *grower = &booster_with_grower(boost)->grower;
+    if (renewed) renewal_apply(&boost->renewer, &boost->gradients, grower, group.first);
+    TRY(grower_commit(grower, renewed, scored_margins(&boost->train, group.first)));
+    if (!booster_lacks_labels(boost) && group.first + group.count == boost->model->outputs)
+        gradients_queue(&boost->gradients, group.round + 1);
+    return committed ? committed(context, boost, group.first, group.count) : STAVE_OK;
+}
+
+// Queues the growing of the first trees of `round`, if they are likely to be used. Growing changes
+// nothing but the grower, so they can be dropped. A caller that changed the options or the margins
+// before the last round will probably do so again.
+static stave_status grow_ahead(booster *boost, int64_t round) {
+    if (!boost->may_grow_ahead || boost->refreshed || boost->grower_owner || boost->lends_grower ||
+        !grower_only_queues(&boost->grower))
+        return STAVE_OK;
+    const round_gradients gradients = gradients_latest(&boost->gradients);
+    if (gradients.spread > boost->max_spread) return STAVE_OK;
+    TRY(grow_group(boost, &gradients, group_at(boost, round, 0)));
+    boost->grown_ahead = true;
+    return STAVE_OK;
+}
+
+// The host waits only at the end of each group.
 stave_status booster_round(booster *boost, const caller_gradients *given, commit_fn committed,
                            void *context) {
-    round_gradients round;
-    TRY(start_round(boost, given, &round));
+    round_gradients gradients;
+    if (given) boost->grown_ahead = false;
+    TRY(start_round(boost, given, &gradients));
     tree_grower *grower = &booster_with_grower(boost)->grower;
-    const bool labelled = !booster_lacks_labels(boost);
-    const int64_t outputs = boost->model->outputs, next_round = booster_rounds(boost) + 1;
-    const bool renewed = labelled && !given && renews_leaves(boost->model->objective);
+    device *dev = grower->workspace.dev;
+    const int64_t outputs = boost->model->outputs, round = booster_rounds(boost);
+    const bool renewed =
+        !booster_lacks_labels(boost) && !given && renews_leaves(boost->model->objective);
     for (int64_t first = 0; first < outputs; first += grower->together) {
-        const int count = (int)min_i64(grower->together, outputs - first);
-        TRY(grower_grow(grower, &round, first, count,
-                        round.by_output ? next_round - 1 : boost->model->trees));
-        if (renewed) renewal_apply(&boost->renewer, &boost->gradients, grower, first);
-        TRY(grower_commit(grower, renewed, scored_margins(&boost->train, first)));
-        if (labelled && first + count == outputs) gradients_queue(&boost->gradients, next_round);
-        if (committed) TRY(committed(context, boost, first, count));
+        const tree_group group = group_at(boost, round, first);
+        if (!boost->grown_ahead) TRY(grow_group(boost, &gradients, group));
+        boost->grown_ahead = false;
+        if (grower_only_queues(grower)) device_begin_graph(dev, &boost->graph);
+        const stave_status status = commit_group(boost, group, renewed, committed, context);
+        device_end_graph(dev);
+        TRY(status);
+        TRY(comm_wait(boost->data->ranks));
+        if (!given && first + group.count == outputs) TRY(grow_ahead(boost, round + 1));
         TRY(grower_append_trees(grower, boost->model));
     }
+    boost->refreshed = false;
     for (int64_t tree = boost->model->trees - outputs; tree < boost->model->trees; tree++)
         boost->model->learning_rates[tree] = boost->options->learning_rate;
     return STAVE_OK;

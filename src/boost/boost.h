@@ -37,6 +37,9 @@ struct booster {
     scored_rows train;  // margins, targets and weights
     tree_grower grower; // not open if there is a `grower_owner`
     gradient_maker gradients; // has the next round's, unless the objective is "custom"
+    // The caller may set this before a round, if another will probably follow. The round may then
+    // end by queueing the next one's growing, so that the device works while the caller does.
+    bool may_grow_ahead;
 
     gradient *received;                  // on a rank without labels: [outputs][rows], on the device
     round_gradients *received_by_output; // and room for what describes each output's
@@ -45,6 +48,10 @@ struct booster {
     renewal renewer;
     int max_spread;         // the largest spread of gradients that the grower has memory for
     int64_t complete_trees; // how many of the model's trees are the same on every rank
+    bool grown_ahead;       // the grower has the next round's first trees, which are not committed
+    bool refreshed;         // booster_refresh() was called since the last round
+    bool lends_grower;      // it is another booster's `grower_owner`
+    device_graph *graph;    // of the kernels that follow the growing
 };
 
 // Called once trees for `count` outputs from `first_output` on are committed, to queue work before

@@ -162,6 +162,8 @@ static stave_status queue_evaluation(void *context, booster *boost, int64_t firs
 stave_status trainer_step(trainer *training, const caller_gradients *given) {
     TRY(trainer_make_ready(training));
     if (training->start == 0) training->start = clock_seconds();
+    training->boost.may_grow_ahead = comm_device(training->ranks)->kind == DEVICE_CUDA &&
+                                     training->progress.round + 1 < training->progress.rounds;
     TRY(booster_round(&training->boost, given, queue_evaluation, training));
     collect_results(training);
     if (training->config.options.early_stopping) TRY(update_best_round(training));

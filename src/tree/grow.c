@@ -5,7 +5,8 @@
 #include "model/exchange.h"
 #include "tree/level.h"
 
-// From this depth on, the bound on a level's width is too loose, and the host waits to read it.
+// From this depth on, the bound on a level's width is often too loose, and the host waits to read
+// it.
 enum { READ_WIDTH_DEPTH = 12 };
 
 // Chooses the scales at which gradients become integers, and converts the options that decide
@@ -59,12 +60,13 @@ static void set_scales(tree_grower *grower, const round_gradients *round, int64_
 // Waits for the device, and sets `width` to the number of nodes in the widest tree's deepest level.
 static stave_status read_level_width(tree_grower *grower, int64_t *width) {
     const grow_state *state = &grower->workspace.state;
-    device_copy(grower->workspace.dev, grower->frontiers, state->nodes.frontiers,
+    device_copy(grower->workspace.dev, grower->growing_frontiers, state->nodes.frontiers,
                 state->tree_count * sizeof *state->nodes.frontiers);
     TRY(comm_wait(grower->data->ranks));
     *width = 0;
+    const tree_frontier *frontiers = grower->growing_frontiers;
     for (int tree = 0; tree < state->tree_count; tree++)
-        *width = max_i64(*width, grower->frontiers[tree].end - grower->frontiers[tree].begin);
+        *width = max_i64(*width, frontiers[tree].end - frontiers[tree].begin);
     return STAVE_OK;
 }
 
@@ -112,6 +114,13 @@ stave_status route_rows(const tree_grower *grower, const grow_workspace *workspa
     return STAVE_OK;
 }
 
+// The bound on a deep level's width will do if the last trees were about that large.
+static bool must_read_width(const tree_grower *grower, int depth, int64_t bound) {
+    if (depth < READ_WIDTH_DEPTH || depth >= grower->max_depth) return false;
+    return !grower_only_queues(grower) || bound > grower->committed.most_nodes ||
+           bound > grower->workspace.state.pool.slots;
+}
+
 // Splits a level's nodes, and sets `width` to the most that the next level has to search.
 static stave_status split_level(tree_grower *grower, level_info level, int64_t *width) {
     const grow_workspace *workspace = &grower->workspace;
@@ -125,8 +134,7 @@ static stave_status split_level(tree_grower *grower, level_info level, int64_t *
     TRY(route_rows(grower, workspace));
     if (budgeted) return STAVE_OK;
     *width = next_width(grower, level.depth, level.width);
-    if (level.depth + 1 >= READ_WIDTH_DEPTH && level.depth + 1 < grower->max_depth)
-        TRY(read_level_width(grower, width));
+    if (must_read_width(grower, level.depth + 1, *width)) TRY(read_level_width(grower, width));
     grower->nodes_bound = min_i64(grower->nodes_bound + *width, workspace->state.nodes.max_nodes);
     return STAVE_OK;
 }
@@ -175,26 +183,32 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
     grow_workspace *workspace = &grower->workspace;
     grow_state *state = &workspace->state;
     state->tree_count = count;
-    state->params.first_tree = first_tree;
+    grower->first_tree = first_tree;
     state->rows.gradients = round->values + first_output * state->rows.count;
     set_scales(grower, round, first_output);
-    grower->ops->start(workspace);
-    if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state));
+    grower->ops->start(workspace, first_tree);
+    if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state, first_tree));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
                 first_tree, grower->together);
     sample_gather(&grower->sample, workspace, grower->ops);
-    TRY(grow_levels(grower));
-    grower->ops->value(workspace, grower->nodes_bound);
-    return STAVE_OK;
+    if (grower_only_queues(grower)) device_begin_graph(workspace->dev, &grower->graph);
+    const stave_status status = grow_levels(grower);
+    if (!status) grower->ops->value(workspace, grower->nodes_bound);
+    device_end_graph(workspace->dev);
+    return status;
 }
 
 stave_status grower_commit(tree_grower *grower, bool renewed, double *margins) {
     const grow_state *state = &grower->workspace.state;
     if (renewed && grower->monotone) grower->ops->restore_monotonicity(&grower->workspace);
     TRY(fetch_trees(grower));
-    device_mark(grower->workspace.dev, &grower->fetched);
+    grower->committed.count = state->tree_count;
+    for (int tree = 0; tree < state->tree_count; tree++)
+        grower->committed.scales[tree] =
+            state->params.by_tree ? grower->host_scales[tree] : state->params.common;
     if (margins) grower->ops->add(&grower->workspace, margins);
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
-                tree_number(&state->params, state->tree_count), grower->together);
+                tree_number(&state->params, grower->first_tree, state->tree_count),
+                grower->together);
     return STAVE_OK;
 }

@@ -1,7 +1,8 @@
 // The grower: it grows a round's trees from its gradients, over all ranks' columns.
 //
 // For each group of trees, call grower_grow(), then grower_commit(), then grower_apply_trees() for
-// each validation set. These only queue work on the device. Then call grower_append_trees().
+// each validation set. These only queue work on the device. Wait for it, and then call
+// grower_append_trees(). The next group's grower_grow() may come before that call.
 #pragma once
 
 #include "model/forest.h"
@@ -24,17 +25,26 @@ typedef struct {
     leaf_budget budget;
     column_sample sample;
     tree_scales *scales, *host_scales; // [together] for round_params.by_tree; the second is pinned
+    device_graph *graph;               // of the kernels that grow the levels
 
     // The trees that were grown last.
-    int depth;           // levels that were split
-    int64_t nodes_bound; // none of them has more nodes than this
+    int64_t first_tree;               // as given to grower_grow()
+    int depth;                        // levels that were split
+    int64_t nodes_bound;              // none of them has more nodes than this
+    tree_frontier *growing_frontiers; // [together] a pinned copy, for reading a deep level's width
+
+    // The trees that were committed last.
+    struct {
+        int count;
+        tree_scales *scales; // [together]
+        int64_t most_nodes;  // of the largest that was appended last
+    } committed;
     // Their copies in pinned host memory, with room for `node_room` nodes a tree.
     tree_frontier *frontiers;
     grown_node *nodes;
     node_route *routes;
     uint32_t *sets;
     int64_t node_room;
-    void *fetched; // marks the end of that copying
 
     struct {
         int64_t rows;
@@ -50,6 +60,11 @@ static inline const row_state *grower_rows(const tree_grower *grower) {
 
 static inline const node_table *grower_nodes(const tree_grower *grower) {
     return &grower->workspace.state.nodes;
+}
+
+// Whether grower_grow() usually returns without having waited for the device or for another rank.
+static inline bool grower_only_queues(const tree_grower *grower) {
+    return !grower_rows(grower)->by_bits && grower->budget.splits < 0;
 }
 
 // The gradients of one round, `outputs` trees' worth.
@@ -71,7 +86,7 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
 void grower_close(tree_grower *grower);
 
 // Collective. Queues the growing of one tree for each of `count` outputs from `first_output` on.
-// `first_tree` is for round_params. When that work is done, grower_rows() holds
+// `first_tree` is for tree_number(). When that work is done, grower_rows() holds
 // the leaf of every row, even an idle one, and grower_nodes() holds each leaf's value. Nodes that
 // were pruned away remain, as leaves that no row is in.
 stave_status grower_grow(tree_grower *grower, const round_gradients *round, int64_t first_output,
@@ -86,7 +101,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
 // Replaces the memory that grower_apply_trees() uses with room for `rows` rows. No queued work may
 // be using it.
 stave_status grower_reserve_validation(tree_grower *grower, int64_t rows);
-// Appends the committed trees to the model, and waits for all queued work. A split's
+// Appends the committed trees to the model, once the work that was queued has finished. A split's
 // threshold or set of categories is zero unless this rank owns its column.
 stave_status grower_append_trees(tree_grower *grower, forest *model);
 // Collective. Gives every rank the thresholds and sets of the appended trees from `first_tree` on,

@@ -71,8 +71,8 @@ SHARED split *strip_candidate(const split_candidates *candidates, int64_t scratc
 typedef struct {
     // Copies each tree's sample of the columns into state.tiled.by_row.
     void (*gather)(const grow_workspace *workspace);
-    // Quantizes the gradients, and puts every row in a new root.
-    void (*start)(const grow_workspace *workspace);
+    // Quantizes the gradients, and puts every row in a new root. `first_tree` is for tree_number().
+    void (*start)(const grow_workspace *workspace, int64_t first_tree);
 
     // Decides which of a level's histograms to build from rows, and gives each a slot.
     void (*plan)(const grow_workspace *workspace, level_info level);

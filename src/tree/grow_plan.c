@@ -130,6 +130,7 @@ static stave_status allocate_nodes(grow_workspace *workspace) {
     grow_state *state = &workspace->state;
     const int64_t nodes = state->tree_count * state->nodes.max_nodes,
                   width = state->tree_count * state->nodes.max_width;
+    TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.numbers, state->tree_count));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.frontiers, state->tree_count));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.items, nodes));
     TRY(DEVICE_ALLOCATE(workspace->dev, workspace, state->nodes.routes, nodes));
@@ -239,6 +240,8 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
         TRY(DEVICE_ALLOCATE(dev, workspace, grower->scales, grower->together));
         TRY(PINNED_ALLOCATE(dev, workspace, grower->host_scales, grower->together));
     }
+    TRY(PINNED_ALLOCATE(dev, workspace, grower->growing_frontiers, grower->together));
+    TRY(ALLOCATE(grower->committed.scales, grower->together));
     TRY(allocate_pool(workspace, counts_rows(options)));
     TRY(budget_open(&grower->budget, workspace));
     return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));
@@ -249,7 +252,8 @@ void grower_close(tree_grower *grower) {
     device_release(grower->workspace.dev, &grower->workspace);
     device_release(grower->workspace.dev, &grower->node_room);
     device_release(grower->workspace.dev, &grower->validation);
-    device_forget(grower->workspace.dev, grower->fetched);
+    device_free_graph(grower->workspace.dev, grower->graph);
+    free(grower->committed.scales);
     budget_close(&grower->budget);
     sample_close(&grower->sample);
     free((void *)grower->workspace.tile_start);

@@ -158,6 +158,7 @@ typedef struct {
 typedef struct {
     int64_t max_nodes, max_width; // of a tree, and of a level that is searched
     int64_t set_words;            // 32-bit words in the largest set of categories
+    int64_t *numbers;             // [1] the tree's number, which its random draws are keyed on
     tree_frontier *frontiers;     // [1]
     grown_node *items;            // [max_nodes]
     node_route *routes;           // [max_nodes]
@@ -190,7 +191,6 @@ typedef struct {
     const tree_scales *by_tree;             // one for each tree, in place of `common`; or NULL
     double l1, l2, max_step, learning_rate; // in the user's units
     uint64_t seed;
-    int64_t first_tree; // the first growing tree's index in the model or, with `by_tree`, the round
 } round_params;
 
 SHARED gradient_scale split_scale_of(const round_params *params, int64_t tree) {
@@ -205,13 +205,15 @@ SHARED split_rules rules_of(const round_params *params, int64_t tree) {
     return params->by_tree ? params->by_tree[tree].rules : params->common.rules;
 }
 
-// The number that a growing tree's random numbers are keyed on.
-SHARED int64_t tree_number(const round_params *params, int64_t tree) {
-    return params->first_tree + (params->by_tree ? 0 : tree);
+// The number that a growing tree's random draws are keyed on. `first_tree` is the first growing
+// tree's index in the model or, with `by_tree`, the round.
+SHARED int64_t tree_number(const round_params *params, int64_t first_tree, int64_t tree) {
+    return first_tree + (params->by_tree ? 0 : tree);
 }
 
 // All the parts. Kernels and the CPU's loops over rows take this by value, so that its fields are
 // in constant memory or in registers. A helper that needs only a few parts takes only those.
+// It seldom changes from one round to the next, which lets the GPU replay a round as a graph.
 typedef struct {
     int tree_count; // growing at once
     binned_columns binned;
@@ -226,14 +228,17 @@ typedef struct {
 } grow_state;
 
 // What the host knows of a level. Only the device knows how many nodes it really has.
+BEGIN_UNPADDED
 typedef struct {
-    int depth;
     int64_t width;                // nodes, at most
-    bool listed;                  // if not, this is the root, and item i of the list is row i
-    bool subtract;                // each task is a pair of siblings, and not one node
-    bool keep;                    // the level's histograms are needed after their search
     int64_t first_task, end_task; // the current batch: as many tasks as the pool has slots for
+    int depth;
+    bool listed;   // if not, this is the root, and item i of the list is row i
+    bool subtract; // each task is a pair of siblings, and not one node
+    bool keep;     // the level's histograms are needed after their search
+    bool unused;   // so that a kernel's arguments can be compared byte for byte
 } level_info;
+END_UNPADDED
 
 // Whether the level's rows are listed before this batch.
 SHARED bool lists_rows(level_info level) {

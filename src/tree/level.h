@@ -17,12 +17,13 @@ SHARED void start_node(const node_table *nodes, int64_t tree, int64_t node, int3
 
 // The rows' sums are added to the root afterwards.
 SHARED void start_tree(const row_state *rows, const node_table *nodes, const round_params *params,
-                       int64_t tree) {
+                       int64_t first_tree, int64_t tree) {
     const gradient_stats none = {0, 0, 0};
     const value_bounds any = {-INFINITY, INFINITY, 0};
     const tree_frontier root = {0, 1, 1, 1, 0};
     const histogram_task all_rows = {0, -1, 0, (uint32_t)rows->count, 0, 0, 0};
-    const uint64_t key = root_key(params->seed, tree_number(params, tree));
+    nodes->numbers[tree] = tree_number(params, first_tree, tree);
+    const uint64_t key = root_key(params->seed, nodes->numbers[tree]);
     start_node(nodes, tree, 0, -1, none, any, key, 0);
     nodes->frontiers[tree] = root;
     tasks_of(nodes, tree)[0] = all_rows;

@@ -13,7 +13,8 @@ typedef struct remote_columns remote_columns;
 
 typedef struct {
     // The rows of the training shard are in the root of a new tree, with their quantized gradients.
-    stave_status (*start_tree)(remote_columns *remote, const grow_state *state);
+    // `number` is its tree_number().
+    stave_status (*start_tree)(remote_columns *remote, const grow_state *state, int64_t number);
     // Fills the last proposal of each node of the level. Its column is past the shard's table's.
     stave_status (*propose)(remote_columns *remote, const grow_state *state, level_info level);
     // The level's proposals are final. Settles those that will win, whose sums may still change.

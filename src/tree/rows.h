@@ -27,8 +27,8 @@ SHARED bool is_active(const row_state *rows, int64_t tree, int64_t row) {
     return !rows->some_idle || bit_at(active_bits(rows, tree), row);
 }
 
-SHARED uint64_t rounding_key(const round_params *params, int64_t tree) {
-    return random_key(params->seed, RANDOM_ROUNDING, (uint64_t)tree_number(params, tree));
+SHARED uint64_t rounding_key(const grow_state *state, int64_t tree) {
+    return random_key(state->params.seed, RANDOM_ROUNDING, (uint64_t)state->nodes.numbers[tree]);
 }
 
 // Quantizes a row's gradient, puts the row in the root, and returns what it adds to the root's

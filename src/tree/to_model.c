@@ -5,11 +5,6 @@
 #include "model/exchange.h"
 #include "tree/grow.h"
 
-static const tree_scales *scales_of(const tree_grower *grower, int64_t tree) {
-    const round_params *params = &grower->workspace.state.params;
-    return params->by_tree ? &grower->host_scales[tree] : &params->common;
-}
-
 // Fills in a split of the model. `at` is the node's index in the grower's host copies.
 static stave_status copy_split(const tree_grower *grower, int64_t at, forest *model,
                                forest_node *node) {
@@ -17,7 +12,7 @@ static stave_status copy_split(const tree_grower *grower, int64_t at, forest *mo
     const grown_node *grown = &grower->nodes[at];
     const node_route route = grower->routes[at];
     node->missing_left = route.missing_left;
-    const gradient_scale scale = scales_of(grower, at / grower->node_room)->splits;
+    const gradient_scale scale = grower->committed.scales[at / grower->node_room].splits;
     node->gain = grown->gain * (scale.h / (scale.g * scale.g));
     if (node->column >= model->columns) {
         grower->remote->ops->describe_split(grower->remote, (int32_t)at, model, node);
@@ -55,7 +50,7 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
             TRY(copy_split(grower, at, model, node));
         } else {
             node->value = forest_has_leaf_values(model) ? grown->value : 0;
-            node->cover = (double)grown->leaf_sums.h / scales_of(grower, tree)->leaves.h;
+            node->cover = (double)grown->leaf_sums.h / grower->committed.scales[tree].leaves.h;
         }
     }
     for (int32_t i = count - 1; i >= 0; i--)
@@ -64,21 +59,14 @@ static stave_status append_tree(const tree_grower *grower, int tree, forest *mod
     return STAVE_OK;
 }
 
-// A job of one rank appends while the device computes margins and gradients. Several ranks must
-// wait with a deadline, which a marker does not have.
-static stave_status await_trees(const tree_grower *grower) {
-    device *dev = grower->workspace.dev;
-    if (comm_size(grower->data->ranks) > 1) return comm_wait(grower->data->ranks);
-    device_await(dev, grower->fetched);
-    bool idle;
-    return device_poll(dev, &idle);
-}
-
 stave_status grower_append_trees(tree_grower *grower, forest *model) {
-    TRY(await_trees(grower));
-    for (int tree = 0; tree < grower->workspace.state.tree_count; tree++)
+    grower->committed.most_nodes = 0;
+    for (int tree = 0; tree < grower->committed.count; tree++) {
         TRY(append_tree(grower, tree, model));
-    return comm_wait(grower->data->ranks);
+        grower->committed.most_nodes =
+            max_i64(grower->committed.most_nodes, grower->frontiers[tree].end);
+    }
+    return STAVE_OK;
 }
 
 // Copies the thresholds and sets of the nodes from `first` on into `words` or, with `back`, out of

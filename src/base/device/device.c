@@ -189,3 +189,15 @@ void device_await(device *dev, void *marker) {
 void device_forget(device *dev, void *marker) {
     if (marker && !is_parents_gpu(dev)) dev->ops->forget(dev, marker);
 }
+
+void device_begin_graph(device *dev, device_graph **graph) {
+    if (dev->ops->begin_graph) dev->ops->begin_graph(dev, graph);
+}
+
+void device_end_graph(device *dev) {
+    if (dev->ops->end_graph) dev->ops->end_graph(dev);
+}
+
+void device_free_graph(device *dev, device_graph *graph) {
+    if (graph && !is_parents_gpu(dev)) dev->ops->free_graph(graph);
+}

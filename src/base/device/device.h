@@ -18,6 +18,7 @@ typedef enum {
 enum { DEVICE_NAME_BYTES = 256 };
 
 typedef struct device device;
+typedef struct device_graph device_graph;
 
 typedef struct {
     void *(*allocate)(device *dev, memory_kind kind, size_t bytes); // NULL if memory ran out
@@ -33,6 +34,10 @@ typedef struct {
     void (*activate)(device *dev);
     void (*close)(device *dev);
     bool (*reaches)(device *dev, const void *memory); // NULL if it reaches all
+    // These are NULL if it has no graphs.
+    void (*begin_graph)(device *dev, device_graph **graph);
+    void (*end_graph)(device *dev);
+    void (*free_graph)(device_graph *graph);
 } device_ops;
 
 struct device {
@@ -51,6 +56,7 @@ struct device {
     char name[DEVICE_NAME_BYTES];
     int64_t total_bytes;            // all the memory of a GPU or of a counting device; else 0
     int64_t held_bytes, peak_bytes; // of MEMORY_DEVICE
+    int64_t graph_launches;         // for tests
     struct allocation *allocations;
     char fault[MESSAGE_BYTES]; // the first failure of queued work, or empty
 };
@@ -112,6 +118,16 @@ stave_status device_poll(device *dev, bool *idle);
 void device_mark(device *dev, void **marker);
 void device_await(device *dev, void *marker);
 void device_forget(device *dev, void *marker);
+
+// Launching a short kernel takes the host longer than running it takes the GPU. So put work that is
+// often the same as the last time between device_begin_graph() and device_end_graph(). If it is the
+// same, with the same arguments, it is launched as one CUDA graph. The results never differ.
+//
+// The kernels are held back until the end, or until this thread waits or queues anything else,
+// which ends the graph early. There must be no collectives among them. A graph starts as NULL.
+void device_begin_graph(device *dev, device_graph **graph);
+void device_end_graph(device *dev);
+void device_free_graph(device *dev, device_graph *graph);
 
 // The back ends' parts of device_open(). Each fills in `ops` and the device's properties.
 stave_status device_open_cpu(device *dev);

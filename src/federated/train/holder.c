@@ -29,8 +29,8 @@ static holder_trainer *holder_of(const remote_columns *remote) {
     return (holder_trainer *)((char *)remote - offsetof(holder_trainer, remote));
 }
 
-static stave_status start_tree(remote_columns *remote, const grow_state *state) {
-    return holder_start_tree(&holder_of(remote)->tree, state);
+static stave_status start_tree(remote_columns *remote, const grow_state *state, int64_t number) {
+    return holder_start_tree(&holder_of(remote)->tree, state, number);
 }
 
 static stave_status propose_splits(remote_columns *remote, const grow_state *state,

@@ -91,8 +91,8 @@ static stave_status send_gradients(holder_tree *tree, const grow_state *state) {
     return status;
 }
 
-stave_status holder_start_tree(holder_tree *tree, const grow_state *state) {
-    tree->shared = state->params.first_tree >= tree->context->own_trees;
+stave_status holder_start_tree(holder_tree *tree, const grow_state *state, int64_t number) {
+    tree->shared = number >= tree->context->own_trees;
     tree->format = format_for(state);
     tree->split_count = 0;
     tree->level.frontier = (tree_frontier){0};

@@ -48,7 +48,7 @@ typedef struct {
 } holder_tree;
 
 // These do what their namesakes in tree/remote_columns.h describe.
-stave_status holder_start_tree(holder_tree *tree, const grow_state *state);
+stave_status holder_start_tree(holder_tree *tree, const grow_state *state, int64_t number);
 stave_status holder_propose(holder_tree *tree, const grow_state *state, level_info level);
 stave_status holder_settle(holder_tree *tree, const grow_state *state, level_info level);
 stave_status holder_start_validation(holder_tree *tree, const grow_state *state);

@@ -20,8 +20,8 @@ static bool is_in_sample(const party_tree *tree, bool in_node, int64_t node, int
                                 .of_tree = start->of_tree,
                                 .of_level = in_node ? start->of_level : start->of_tree,
                                 .of_node = in_node ? start->of_node : start->of_tree};
-    const round_params params = {.seed = start->seed, .first_tree = tree->number};
-    return is_sampled(&rules, &params, 0, tree->depth, in_node ? tree->node_keys[node] : 0,
+    return is_sampled(&rules, tree_key(start->seed, tree->number), tree->depth,
+                      in_node ? tree->node_keys[node] : 0,
                       start->first_splittable + tree->context->data->splittable_place[local]);
 }
 

@@ -41,10 +41,9 @@ SHARED uint64_t level_key(uint64_t key, int depth) {
     return random_draw(key, ((uint64_t)1 << 41) + (uint64_t)depth);
 }
 
-SHARED bool is_sampled(const column_rules *choice, const round_params *params, int64_t tree,
-                       int depth, uint64_t node_key, int64_t position) {
-
-    const uint64_t key = tree_key(params->seed, tree_number(params, tree));
+// `key` is the tree_key().
+SHARED bool is_sampled(const column_rules *choice, uint64_t key, int depth, uint64_t node_key,
+                       int64_t position) {
     const uint64_t keys[] = {key, level_key(key, depth), node_key};
     const int64_t sizes[] = {choice->splittable, choice->of_tree, choice->of_level,
                              choice->of_node};
@@ -80,7 +79,7 @@ SHARED bool may_split_on(const column_rules *choice, const node_table *nodes,
                          const round_params *params, int64_t tree, int depth, int32_t node,
                          column_info column) {
     return !choice->restricted ||
-           (is_sampled(choice, params, tree, depth, node_of(nodes, tree, node)->key,
-                       column.splittable_place) &&
+           (is_sampled(choice, tree_key(params->seed, nodes->numbers[tree]), depth,
+                       node_of(nodes, tree, node)->key, column.splittable_place) &&
             may_interact(choice, nodes, tree, node, column.global));
 }

@@ -61,7 +61,7 @@ void sample_draw(column_sample *sample, const column_rules *choice, const tiled_
     sample->drawn_for = first_tree;
     sample->most = 0;
     for (int tree = 0; tree < count; tree++) {
-        const uint64_t key = tree_key(params->seed, first_tree + (params->by_tree ? 0 : tree));
+        const uint64_t key = tree_key(params->seed, tree_number(params, first_tree, tree));
         memset(sample->in_tree, 0, choice->splittable);
         for (int64_t position = 0; position < choice->of_tree; position++)
             sample->in_tree[shuffled(key, choice->splittable, position, true)] = 1;

@@ -5,7 +5,7 @@
 #include "tree/rows.h"
 
 void cpu_gather(const grow_workspace *workspace);
-void cpu_start(const grow_workspace *workspace);
+void cpu_start(const grow_workspace *workspace, int64_t first_tree);
 void cpu_plan(const grow_workspace *workspace, level_info level);
 void cpu_start_batch(const grow_workspace *workspace, level_info level);
 void cpu_build_tiles(const grow_workspace *workspace, level_info level);

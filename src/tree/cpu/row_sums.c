@@ -11,7 +11,7 @@ static void add_shared(sums *total, sums part) {
 
 static void start_chunk(const grow_state state, int64_t tree, int64_t first_row) {
     const gradient *gradients = state.rows.gradients + tree * state.rows.count;
-    const uint64_t key = rounding_key(&state.params, tree);
+    const uint64_t key = rounding_key(&state, tree);
     const gradient_scale scale = split_scale_of(&state.params, tree);
     gradient_stats total = {0, 0, 0}, *root = &node_of(&state.nodes, tree, 0)->total;
     for (int64_t word = first_row / 32; word * 32 < chunk_end(&state.rows, first_row); word++) {
@@ -29,9 +29,10 @@ static void start_chunk(const grow_state state, int64_t tree, int64_t first_row)
     __atomic_fetch_add(&root->rows, total.rows, __ATOMIC_RELAXED);
 }
 
-void cpu_start(const grow_workspace *workspace) {
+void cpu_start(const grow_workspace *workspace, int64_t first_tree) {
     for (int tree = 0; tree < workspace->state.tree_count; tree++)
-        start_tree(&workspace->state.rows, &workspace->state.nodes, &workspace->state.params, tree);
+        start_tree(&workspace->state.rows, &workspace->state.nodes, &workspace->state.params,
+                   first_tree, tree);
     for_each_chunk(workspace, start_chunk);
 }
 

@@ -6,7 +6,7 @@
 #include "tree/rows.h"
 
 void cuda_gather(const grow_workspace *workspace);
-void cuda_start(const grow_workspace *workspace);
+void cuda_start(const grow_workspace *workspace, int64_t first_tree);
 void cuda_plan(const grow_workspace *workspace, level_info level);
 void cuda_start_batch(const grow_workspace *workspace, level_info level);
 void cuda_build_tiles(const grow_workspace *workspace, level_info level);

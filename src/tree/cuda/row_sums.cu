@@ -22,9 +22,9 @@ static __device__ void load_gradients(const row_state &rows, uint32_t first_row,
     }
 }
 
-static __global__ void root_kernel(GROW_STATE) {
+static __global__ void root_kernel(GROW_STATE, int64_t first_tree) {
     wait_for_previous_kernel();
-    start_tree(&state.rows, &state.nodes, &state.params, threadIdx.x);
+    start_tree(&state.rows, &state.nodes, &state.params, first_tree, threadIdx.x);
 }
 
 // The rows of the block's tree, as those of a tree 0. With USUAL, a gradient is known to have one
@@ -45,7 +45,7 @@ template <bool USUAL>
 static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE) {
     const row_state rows = own_rows<USUAL>(state.rows);
     wait_for_previous_kernel();
-    const uint64_t key = rounding_key(&state.params, blockIdx.y);
+    const uint64_t key = rounding_key(&state, blockIdx.y);
     const gradient_scale scale = split_scale_of(&state.params, blockIdx.y);
     gradient_stats total = {};
     FOR_EACH_CHUNK (state.rows) {
@@ -75,9 +75,9 @@ static __global__ __launch_bounds__(ROW_THREADS) void quantize_kernel(GROW_STATE
     atomic_add(&root->rows, total.rows);
 }
 
-void cuda_start(const grow_workspace *workspace) {
+void cuda_start(const grow_workspace *workspace, int64_t first_tree) {
     launch(workspace->dev, "starting trees", root_kernel,
-           {1, unsigned(workspace->state.tree_count), 0, EARLY}, workspace->state);
+           {1, unsigned(workspace->state.tree_count), 0, EARLY}, workspace->state, first_tree);
     const row_state &rows = workspace->state.rows;
     const bool usual = rows.digits == 1 && has_short_ids(&rows) && !rows.some_idle;
     launch_on_rows(workspace, "rounding gradients",

@@ -136,9 +136,9 @@ static bool reaches(device *dev, const void *memory) {
 static __global__ void idle_kernel() {}
 
 stave_status device_open_cuda(device *dev) {
-    static const device_ops ops = {allocate, release,      copy,   zero, mark,
-                                   await,    forget,       idle,   wait, available,
-                                   activate, close_stream, reaches};
+    static const device_ops ops = {
+        allocate, release,   copy,     zero,         mark,    await,       forget,    idle,
+        wait,     available, activate, close_stream, reaches, graph_begin, graph_end, graph_free};
     cudaDeviceProp properties = {};
     cudaStream_t stream = nullptr;
     activate(dev);

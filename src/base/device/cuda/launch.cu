@@ -1,4 +1,5 @@
-// What a device remembers of its kernels, because asking CUDA takes as long as a launch does.
+// Launching a kernel. A device remembers its kernels' limits, because asking CUDA for them takes as
+// long as a launch does.
 #include "base/device/cuda/launch.cuh"
 
 #include <algorithm>
@@ -80,4 +81,13 @@ int blocks_per_multiprocessor(device *dev, const void *kernel, int threads, size
         "sizing a launch");
     remember(dev->kernels, facts);
     return facts.blocks;
+}
+
+void launch_now(device *dev, const kernel_call &call) {
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {call.shape.grid, call.shape.block, call.shape.shared_bytes,
+                                       stream_of(dev),  &early,           call.shape.when == EARLY};
+    cuda_check(dev, cudaLaunchKernelExC(&config, call.kernel, const_cast<void **>(call.arguments)),
+               call.what);
 }

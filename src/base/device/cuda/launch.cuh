@@ -4,13 +4,21 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
+#include <type_traits>
 
 #include "base/device/device.h"
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
 
-inline cudaStream_t stream_of(const device *dev) {
+// The device's graph operations, in graph.cu.
+void graph_begin(device *dev, device_graph **graph);
+void graph_end(device *dev);
+void graph_free(device_graph *graph);
+
+// The stream, for queueing on it or waiting for it. Any kernels that a graph holds back go first.
+inline cudaStream_t stream_of(device *dev) {
+    graph_end(dev);
     return static_cast<cudaStream_t>(dev->stream);
 }
 
@@ -46,18 +54,36 @@ void known_kernels_free(known_kernels *known);
 void allow_shared(device *dev, const void *kernel, size_t bytes);
 int blocks_per_multiprocessor(device *dev, const void *kernel, int threads, size_t shared_bytes);
 
+constexpr int MOST_ARGUMENTS = 12;
+
+// A kernel, and how it is launched. `what` names it in messages.
+struct kernel_call {
+    const void *kernel;
+    const char *what;
+    launch_shape shape;
+    int count; // of its arguments
+    const void *arguments[MOST_ARGUMENTS];
+    size_t bytes[MOST_ARGUMENTS];
+};
+
+// Holds a call back, if this thread has begun a graph that has room for it.
+bool graph_holds(device *dev, const kernel_call &call);
+void launch_now(device *dev, const kernel_call &call);
+
 // Queues a kernel. An empty grid is no work.
-template <typename... Parameters, typename... Arguments>
+template <typename... Parameters>
 void launch(device *dev, const char *what, void (*kernel)(Parameters...), launch_shape shape,
-            Arguments... arguments) {
+            const std::decay_t<Parameters> &...arguments) {
     if (!shape.grid.x || !shape.grid.y || !shape.grid.z) return;
-    allow_shared(dev, reinterpret_cast<const void *>(kernel), shape.shared_bytes);
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {
-        shape.grid,     shape.block, shape.shared_bytes,
-        stream_of(dev), &early,      shape.when == EARLY && dev->launches_early};
-    cuda_check(dev, cudaLaunchKernelEx(&config, kernel, arguments...), what);
+    if (!dev->launches_early) shape.when = IN_TURN;
+    const kernel_call call = {reinterpret_cast<const void *>(kernel),
+                              what,
+                              shape,
+                              sizeof...(arguments),
+                              {static_cast<const void *>(&arguments)...},
+                              {sizeof(Parameters)...}};
+    allow_shared(dev, call.kernel, shape.shared_bytes);
+    if (!graph_holds(dev, call)) launch_now(dev, call);
 }
 
 inline unsigned blocks_for(int64_t count, int64_t per_block) {
