@@ -9,54 +9,6 @@
 // it.
 enum { READ_WIDTH_DEPTH = 12 };
 
-// Chooses the scales at which gradients become integers, and converts the options that decide
-// splits to those units.
-static tree_scales choose_scales(const tree_grower *grower, const round_gradients *round) {
-    const grow_state *state = &grower->workspace.state;
-    const stave_options *options = grower->options;
-    // A sum over all rows must fit 63 bits. With several digits, a negative digit borrows from the
-    // next one, which costs a bit.
-    const int room = __builtin_clzll((uint64_t)state->rows.count) - 1;
-    const int digits = digits_for(round->spread, state->rows.count);
-    const int bits = (int)min_i64(room, GRADIENT_DIGIT_BITS * digits - (digits > 1));
-    const gradient_scale scale = scale_for(round->range, bits);
-    const double min_child_h = ceil(options->min_child_weight * scale.h);
-    const split_rules rules = {
-        .l1 = options->l1 * scale.g,
-        .l2 = options->l2 * scale.h,
-        .min_gain = options->min_gain * (scale.g * scale.g / scale.h),
-        .min_child_h = (int64_t)fmax(1, fmin(min_child_h, 0x1p62)),
-        .min_child_rows = options->min_leaf_rows > 1 ? options->min_leaf_rows : 0,
-        .bounded = grower->monotone || options->max_leaf_step > 0 || options->path_smoothing > 0,
-        .max_step = state->params.max_step * (scale.g / scale.h),
-        .smoothing = options->path_smoothing};
-    return (tree_scales){scale, scale_for(round->range, (int)min_i64(room, DBL_MANT_DIG - 1)),
-                         rules};
-}
-
-// Trees that grow together store as many digits as any of them needs; the others' higher digits are
-// zeros. `common` gets the scales with the largest L2, for the GPU to choose its search kernel by.
-static void set_scales(tree_grower *grower, const round_gradients *round, int64_t first_output) {
-    grow_state *state = &grower->workspace.state;
-    const round_gradients *own = round->by_output ? round->by_output + first_output : round;
-    int spread = own->spread;
-    state->params.common = choose_scales(grower, own);
-    state->params.by_tree = round->by_output ? grower->scales : NULL;
-    state->rows.some_idle = own->some_idle;
-    for (int tree = 0; round->by_output && tree < state->tree_count; tree++) {
-        const tree_scales scales = grower->host_scales[tree] = choose_scales(grower, &own[tree]);
-        if (scales.rules.l2 > state->params.common.rules.l2) state->params.common = scales;
-        spread = (int)max_i64(spread, own[tree].spread);
-        state->rows.some_idle |= own[tree].some_idle;
-    }
-    if (round->by_output)
-        device_copy(grower->workspace.dev, grower->scales, grower->host_scales,
-                    state->tree_count * sizeof *grower->scales);
-    state->rows.digits = digits_for(spread, state->rows.count);
-    const bool narrow = state->rows.digits == 1 && grower->workspace.dev->kind == DEVICE_CUDA;
-    state->pool.narrow_rows = narrow ? DIGIT_SUM_ROWS : 0;
-}
-
 // Waits for the device, and sets `width` to the number of nodes in the widest tree's deepest level.
 static stave_status read_level_width(tree_grower *grower, int64_t *width) {
     const grow_state *state = &grower->workspace.state;
@@ -152,7 +104,31 @@ static stave_status grow_levels(tree_grower *grower) {
         parents_held = level_fits(&state->pool, level);
         TRY(split_level(grower, level, &width));
     }
-    if (grower->budget.splits < 0) return STAVE_OK;
+    return STAVE_OK;
+}
+
+// Whether a tree has stopped short of --max-leaves under a minimum gain that is not the user's.
+static bool stopped_short(const tree_grower *grower, int64_t first_output) {
+    for (int tree = 0; tree < grower->workspace.state.tree_count; tree++)
+        if (budget_min_gain(&grower->budget, first_output + tree) > 0 &&
+            !budget_is_spent(&grower->budget, tree))
+            return true;
+    return false;
+}
+
+// Grows the levels under --max-leaves, and prunes them. See leaf_budget.h.
+static stave_status grow_within_budget(tree_grower *grower, const round_gradients *round,
+                                       int64_t first_output) {
+    TRY(grow_levels(grower));
+    if (!grower->remote && stopped_short(grower, first_output)) {
+        set_scales(grower, round, first_output, false);
+        grower->ops->start(&grower->workspace, grower->first_tree);
+        TRY(grow_levels(grower));
+        grower->budget.regrown++;
+    }
+    for (int tree = 0; tree < grower->workspace.state.tree_count; tree++)
+        budget_note_weakest(&grower->budget, tree, first_output + tree,
+                            scales_of(grower, tree)->splits);
     return budget_prune(&grower->budget, &grower->workspace, grower->ops, grower->nodes_bound);
 }
 
@@ -185,14 +161,16 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
     state->tree_count = count;
     grower->first_tree = first_tree;
     state->rows.gradients = round->values + first_output * state->rows.count;
-    set_scales(grower, round, first_output);
+    set_scales(grower, round, first_output, !grower->remote); // a party takes a tree only once
     grower->ops->start(workspace, first_tree);
     if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state, first_tree));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
                 first_tree, grower->together);
     sample_gather(&grower->sample, workspace, grower->ops);
     if (grower_only_queues(grower)) device_begin_graph(workspace->dev, &grower->graph);
-    const stave_status status = grow_levels(grower);
+    const stave_status status = grower->budget.splits < 0
+                                    ? grow_levels(grower)
+                                    : grow_within_budget(grower, round, first_output);
     if (!status) grower->ops->value(workspace, grower->nodes_bound);
     device_end_graph(workspace->dev);
     return status;
@@ -204,8 +182,7 @@ stave_status grower_commit(tree_grower *grower, bool renewed, double *margins) {
     TRY(fetch_trees(grower));
     grower->committed.count = state->tree_count;
     for (int tree = 0; tree < state->tree_count; tree++)
-        grower->committed.scales[tree] =
-            state->params.by_tree ? grower->host_scales[tree] : state->params.common;
+        grower->committed.scales[tree] = *scales_of(grower, tree);
     if (margins) grower->ops->add(&grower->workspace, margins);
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
                 tree_number(&state->params, grower->first_tree, state->tree_count),

@@ -112,6 +112,15 @@ stave_status share_thresholds(comm *ranks, forest *model, int64_t first_tree);
 
 // How many 16-bit digits a quantized gradient needs, for this round_gradients.spread.
 int digits_for(int spread, int64_t rows);
+// Sets the scales and rules of the trees that are about to grow. With `tries_min_gain`, a split
+// must also gain what budget_min_gain() suggests.
+void set_scales(tree_grower *grower, const round_gradients *round, int64_t first_output,
+                bool tries_min_gain);
+// The host's copy of a growing tree's scales.
+static inline const tree_scales *scales_of(const tree_grower *grower, int tree) {
+    const round_params *params = &grower->workspace.state.params;
+    return params->by_tree ? &grower->host_scales[tree] : &params->common;
+}
 // The most nodes that the level below one of `width` nodes at `depth` can have.
 int64_t next_width(const tree_grower *grower, int depth, int64_t width);
 // Makes room for trees of `nodes` nodes in the pinned copies.

@@ -243,7 +243,7 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     TRY(PINNED_ALLOCATE(dev, workspace, grower->growing_frontiers, grower->together));
     TRY(ALLOCATE(grower->committed.scales, grower->together));
     TRY(allocate_pool(workspace, counts_rows(options)));
-    TRY(budget_open(&grower->budget, workspace));
+    TRY(budget_open(&grower->budget, workspace, outputs));
     return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));
 }
 

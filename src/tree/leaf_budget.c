@@ -6,11 +6,12 @@
 #include "base/memory.h"
 #include "tree/level.h"
 
-stave_status budget_open(leaf_budget *budget, grow_workspace *workspace) {
+stave_status budget_open(leaf_budget *budget, grow_workspace *workspace, int64_t outputs) {
     if (budget->splits < 0) return STAVE_OK;
     const grow_state *state = &workspace->state;
     TRY(ALLOCATE(budget->trees, state->tree_count));
     budget->together = state->tree_count;
+    TRY(ALLOCATE(budget->weakest, outputs));
     const int64_t most = min_i64(budget->splits, state->nodes.max_nodes);
     TRY(ALLOCATE(budget->heap, state->nodes.max_width));
     TRY(ALLOCATE(budget->earlier, most));
@@ -26,6 +27,7 @@ void budget_close(leaf_budget *budget) {
         free(budget->trees[tree].order);
     }
     free(budget->trees);
+    free(budget->weakest);
     free(budget->heap);
     free(budget->earlier);
 }
@@ -147,6 +149,30 @@ stave_status budget_admit(leaf_budget *budget, comm *ranks, const grow_workspace
     if (all_spent && budget->by_depth) *width = 0;
     if (withdrawn) device_copy(workspace->dev, state->proposals.splits, budget->proposals, bytes);
     return STAVE_OK;
+}
+
+// The minimum lies below the last tree's weakest gain by LEAST_ROOM, and by more if that gain has
+// been falling. An old fall counts for less with each tree.
+static const double LEAST_ROOM = 0.03, ROOM_FOR_FALL = 1.5, FALL_KEPT = 0.9, FIRST_FALL = 0.25;
+
+double budget_min_gain(const leaf_budget *budget, int64_t output) {
+    if (budget->splits < 0 || budget->by_depth) return 0;
+    const weakest_split last = budget->weakest[output];
+    return last.gain * fmax(0, 1 - LEAST_ROOM - ROOM_FOR_FALL * last.fall);
+}
+
+bool budget_is_spent(const leaf_budget *budget, int tree) {
+    return budget->trees[tree].kept == budget->splits;
+}
+
+void budget_note_weakest(leaf_budget *budget, int tree, int64_t output, gradient_scale scale) {
+    const known_tree *grown = &budget->trees[tree];
+    double gain = grown->kept && budget_is_spent(budget, tree) ? INFINITY : 0;
+    for (int64_t i = 0; i < grown->kept; i++) gain = fmin(gain, grown->nodes[grown->order[i]].gain);
+    gain *= scale.h / (scale.g * scale.g);
+    weakest_split *last = &budget->weakest[output];
+    last->fall = last->gain > 0 ? fmax(1 - gain / last->gain, FALL_KEPT * last->fall) : FIRST_FALL;
+    last->gain = gain;
 }
 
 stave_status budget_prune(const leaf_budget *budget, const grow_workspace *workspace,
