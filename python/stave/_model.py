@@ -272,7 +272,8 @@ class Model(BoosterMethods):
         reuses = comm is None and not is_inside_call()  # the outer call may hold the predictor
         plain = (type(data) is np.ndarray or on_gpu(data)) and reuses and not keywords
         call = _call_key(output, options) if plain else None
-        if call in repeated and (out := repeated[call].score_directly(data, output)) is not None:
+        scorer = repeated.get(call) if call else None
+        if scorer and (out := scorer.score_directly(data, output)) is not None:
             return out
         self._check_loaded()
         rows = as_dataset(data)
@@ -313,11 +314,14 @@ class Model(BoosterMethods):
             return scorers[key]
 
 
+_SIMPLE_TYPES = frozenset({str, int})
+
+
 def _call_key(output: Any, options: Mapping[str, Any] | None) -> tuple[Any, ...] | None:
     """Returns a key for these arguments of `predict`, or None if they could not be one."""
     if options is None:
         return (output,) if type(output) is str else None
-    simple = all(type(value) in (str, int) for value in (output, *options.values()))
+    simple = type(output) is str and _SIMPLE_TYPES.issuperset(map(type, options.values()))
     return (output, *options.items()) if simple else None
 
 

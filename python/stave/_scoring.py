@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import TYPES, address, cells_of, empty_beside, gpu_address, is_cupy, is_frame, on_gpu
+from ._arrays import TYPES, address, cells_of, empty_beside, gpu_address, is_frame, on_gpu
 from ._dataset import Dataset, kind_of, missing_number, open_table
 from ._integers import columns_past_float64
 from ._job import Job
@@ -18,6 +18,8 @@ from ._names import ModelColumns
 from ._options import Options
 
 OUTPUTS = ("value", "margin", "leaf", "contrib")
+KINDS = {output: kind for kind, output in enumerate(OUTPUTS)}
+DOUBLE, INT32 = np.dtype("float64"), np.dtype("int32")
 FEW_ROWS = 64  # so few are scored too soon for Ctrl-C to matter
 
 
@@ -75,33 +77,40 @@ class Scorer:
         """
         if array.ndim != 2 or output == "contrib":
             return None
-        rows, is_leaf = array.shape[0], output == "leaf"
-        width = library.stave_model_trees(self._model.handle) if is_leaf else self.outputs
-        shape = (rows,) if width == 1 and not is_leaf else (rows, width)
-        dtype = "int32" if is_leaf else "float64"
+        rows, dtype = array.shape[0], DOUBLE
+        shape: tuple[int, ...] = (rows,) if self.outputs == 1 else (rows, self.outputs)
+        if output == "leaf":
+            shape, dtype = (rows, library.stave_model_trees(self._model.handle)), INT32
+        cupy = sys.modules.get("cupy")
         if type(array) is np.ndarray:
             suits = 0 < rows <= FEW_ROWS and array.flags.aligned
             if not suits or (batch := _as_it_is(array, array.ctypes.data, HOST)) is None:
                 return None
             out = np.empty(shape, dtype)
             results = out.ctypes.data
-        elif is_cupy(array) and (batch := _as_it_is(array, array.data.ptr, DEVICE)) is not None:
+        elif (
+            cupy
+            and type(array) is cupy.ndarray
+            and (batch := _as_it_is(array, (cells := array.data).ptr, DEVICE)) is not None
+            and cells.device_id == cupy.cuda.runtime.getDevice()
+        ):
             # The general case below takes as long as the GPU does to score a small batch.
-            out = sys.modules["cupy"].empty(shape, dtype)
-            array.device.synchronize()
+            out = cupy.ndarray(shape, dtype)
+            cupy.cuda.runtime.deviceSynchronize()
             results = out.data.ptr
         else:
-            out = empty_beside(array, shape, dtype)
+            out = empty_beside(array, shape, dtype.name)
             cells = cells_of(array)  # waits for the GPU, so also for any earlier use of `out`
             batch, results = cells.batch, gpu_address(out)
-        arguments = ctypes.byref(batch), OUTPUTS.index(output), results
-        check(library.stave_predict_batch(self._predictor, *arguments))
+        arguments = ctypes.byref(batch), KINDS[output], results
+        if status := library.stave_predict_batch(self._predictor, *arguments):
+            check(status)
         self._job.show_warnings()
         return out
 
     def score(self, rows: Dataset, output: str, options: Options, receives: bool) -> Any:
         """Returns one row of results for each input row, or None on a rank that gets no results."""
-        kind = OUTPUTS.index(output)
+        kind = KINDS[output]
         width = library.stave_predictor_width(self._predictor, kind)
         dtype = "int32" if output == "leaf" else "float64"
         by_position = (
