@@ -43,7 +43,7 @@ void quantiles_find(device *dev, quantile_search search, bool with_next);
 
 typedef struct {
     // Queues one pass: adds each row's weight to its cell, then runs narrow_group() on every
-    // group with what take_cell() returns.
+    // group with the running sum of what take_cell() returns.
     void (*find_digit)(device *dev, const quantile_search *search);
     // Queues the lowering of each group's `next` to the least key for which may_be_next() holds.
     void (*find_next)(device *dev, const quantile_search *search);
@@ -79,28 +79,26 @@ SHARED uint64_t take_cell(const quantile_search *search, int64_t cell) {
     return sum;
 }
 
-// Picks a group's next digit, from the weight of each.
-SHARED void narrow_group(const quantile_search *search, int64_t group, const uint64_t *cells) {
+// Picks a group's next digit. `through` is a running sum of the digits' weights, which started from
+// `before`.
+SHARED void narrow_group(const quantile_search *search, int64_t group, const uint64_t *through,
+                         uint64_t before) {
     const uint32_t digits = 1U << search->digit_bits;
     quantile found = search->found[group];
     if (search->shift + search->digit_bits == 32) {
-        int64_t total = 0;
-        for (uint32_t digit = 0; digit < digits; digit++) total += (int64_t)cells[digit];
+        const int64_t total = (int64_t)(through[digits - 1] - before);
         const double wanted = search->share * (double)total;
         found.need = (uint64_t)min_i64(max_i64((int64_t)ceil(wanted), 1), total);
         found.exact = (double)found.need == wanted && found.need < (uint64_t)total;
         found.next = UINT32_MAX;
     }
-    found.tied = 0;
-    for (uint32_t digit = 0; digit < digits && !found.tied; digit++) {
-        const uint64_t weight = cells[digit];
-        if (weight < found.need) {
-            found.need -= weight;
-        } else if (weight) {
-            found.tied = weight;
-            found.key |= digit << search->shift;
-        }
-    }
+    uint32_t digit = 0; // the first at which the sum reaches `need`
+    for (uint32_t step = digits / 2; step; step /= 2)
+        digit += through[digit + step - 1] - before < found.need ? step : 0;
+    const uint64_t below = digit ? through[digit - 1] : before;
+    found.need -= below - before;
+    found.tied = through[digit] - below;
+    found.key |= digit << search->shift;
     if (!search->shift) found.exact = found.exact && found.need == found.tied;
     search->found[group] = found;
 }

@@ -21,11 +21,12 @@ static void fill_copies(void *search, loop_range range) {
 static void narrow_groups(void *context, loop_range range) {
     const quantile_search *search = context;
     const int64_t digits = (int64_t)1 << search->digit_bits;
-    uint64_t cells[1 << MOST_DIGIT_BITS] = {0};
+    uint64_t through[1 << MOST_DIGIT_BITS] = {0};
     for (int64_t group = range.begin; group < range.end; group++) {
         for (int64_t digit = 0; digit < digits; digit++)
-            cells[digit] = take_cell(search, group * digits + digit);
-        narrow_group(search, group, cells);
+            through[digit] =
+                (digit ? through[digit - 1] : 0) + take_cell(search, group * digits + digit);
+        narrow_group(search, group, through, 0);
     }
 }
 

@@ -1,4 +1,6 @@
 // Runs the passes of a search for quantiles on the GPU.
+#include <cub/block/block_scan.cuh>
+
 #include "boost/quantiles.h"
 #include "objective/cuda/rows.cuh"
 
@@ -25,12 +27,16 @@ static __global__ void digit_kernel(const quantile_search search) {
 // A thread takes a cell, and then the first of each group's threads takes the group.
 static __global__ void narrow_kernel(const quantile_search search) {
     static_assert(THREADS % (1 << MOST_DIGIT_BITS) == 0);
-    __shared__ uint64_t cells[THREADS];
+    using block_scan = cub::BlockScan<uint64_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ block_scan::TempStorage scratch;
+    __shared__ uint64_t through[THREADS];
     const bool present = thread_item() < table_cells(&search);
-    if (present) cells[threadIdx.x] = take_cell(&search, thread_item());
+    const uint64_t own = present ? take_cell(&search, thread_item()) : 0;
+    block_scan(scratch).InclusiveSum(own, through[threadIdx.x]);
     __syncthreads();
     if (present && threadIdx.x % (1U << search.digit_bits) == 0)
-        narrow_group(&search, thread_item() >> search.digit_bits, cells + threadIdx.x);
+        narrow_group(&search, thread_item() >> search.digit_bits, through + threadIdx.x,
+                     through[threadIdx.x] - own);
 }
 
 static void find_digit(device *dev, const quantile_search *search) {
