@@ -16,12 +16,14 @@ typedef struct {
     const uint32_t *entries;    // numbers of bins, ascending within a row
 } entry_matrix;
 
-// A cell's bin, counted from its column's start.
+// A cell's bin, counted from its column's start. A row has at most one entry for each column, which
+// leaves little to search in a row that is nearly full.
 SHARED uint32_t entry_bin(const entry_matrix *matrix, int64_t row, int64_t column) {
     const uint32_t first = matrix->bin_start[column];
     const int64_t end = matrix->row_start[row + 1];
-    int64_t low = matrix->row_start[row];
-    for (int64_t high = end; low < high;) {
+    const int64_t start = matrix->row_start[row];
+    int64_t low = max_i64(start, end - (matrix->columns - column));
+    for (int64_t high = min_i64(end, start + column); low < high;) {
         const int64_t middle = (low + high) / 2;
         if (matrix->entries[middle] < first)
             low = middle + 1;
