@@ -36,7 +36,7 @@ stave_status grower_apply_trees(tree_grower *grower, const shard *other, double 
     device_zero(view.dev, state->rows.node_ids,
                 state->tree_count * padded_rows(&state->rows) * node_id_bytes(&state->rows));
     if (grower->remote) TRY(grower->remote->ops->start_validation(grower->remote, state, other));
-    for (int depth = 0; depth < grower->depth; depth++) TRY(route_rows(grower, &view));
+    for (int depth = 0; depth < grower->depth; depth++) TRY(route_rows(grower, &view, 0));
     if (margins) grower->ops->add(&view, margins);
     return STAVE_OK;
 }

@@ -52,7 +52,8 @@ static stave_status find_splits(const tree_grower *grower, level_info level) {
     return grower->remote ? grower->remote->ops->propose(grower->remote, state, level) : STAVE_OK;
 }
 
-stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace) {
+stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace,
+                        int64_t counted) {
     const grow_state *state = &workspace->state;
     if (state->rows.by_bits) {
         const int64_t vectors = (int64_t)state->tree_count * (state->binned.any_missing ? 2 : 1);
@@ -62,7 +63,7 @@ stave_status route_rows(const tree_grower *grower, const grow_workspace *workspa
         TRY(exchange->route_rows(grower->data->ranks));
         if (grower->remote) TRY(grower->remote->ops->route_rows(grower->remote, state));
     }
-    grower->ops->descend(workspace);
+    grower->ops->descend(workspace, counted);
     return STAVE_OK;
 }
 
@@ -83,7 +84,7 @@ static stave_status split_level(tree_grower *grower, level_info level, int64_t *
                          &grower->nodes_bound, width));
     if (grower->remote) TRY(grower->remote->ops->settle(grower->remote, &workspace->state, level));
     grower->ops->select(workspace, level);
-    TRY(route_rows(grower, workspace));
+    TRY(route_rows(grower, workspace, level.depth + 1 < grower->max_depth ? 2 * level.width : 0));
     if (budgeted) return STAVE_OK;
     *width = next_width(grower, level.depth, level.width);
     if (must_read_width(grower, level.depth + 1, *width)) TRY(read_level_width(grower, width));

@@ -91,6 +91,9 @@ void grower_close(tree_grower *grower);
 // were pruned away remain, as leaves that no row is in.
 stave_status grower_grow(tree_grower *grower, const round_gradients *round, int64_t first_output,
                          int count, int64_t first_tree);
+// Whether the latest trees, which must be those of a round's first outputs, have the scales that
+// these gradients would give them.
+bool grower_scales_suit(const tree_grower *grower, const round_gradients *round);
 // Queues the addition of those trees to `margins` ([count][rows]), and their copying to the host.
 // `renewed` says that the caller has put other values in the leaves. A rank without labels has no
 // margins, and passes NULL here and below.
@@ -129,4 +132,6 @@ stave_status grower_reserve(tree_grower *grower, int64_t nodes);
 // are grouped for building histograms and searching them.
 stave_status lay_out_columns(tree_grower *grower);
 // Collective. Moves each row of the workspace from its node to one of that node's children.
-stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace);
+// `counted` is as for grow_ops.descend.
+stave_status route_rows(const tree_grower *grower, const grow_workspace *workspace,
+                        int64_t counted);

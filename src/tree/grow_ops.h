@@ -36,6 +36,7 @@ typedef struct {
     split *splits; // [scratch_index()][parts]
     int64_t tile_parts, entry_parts, strip_parts, parts;
     // Only on the GPU.
+    uint32_t *frontier_readers;  // [trees] blocks that have read the frontier, while selecting
     node_search_state *searches; // [scratch_index()]
     uint32_t
         *tile_readers; // [scratch_index() / 2][tiles] ranges that are done with a parent's tile
@@ -96,8 +97,9 @@ typedef struct {
     // Writes each row's decision bit and missing bit: zeros unless this rank owns its node's split.
     void (*decide)(const grow_workspace *workspace);
     // Moves rows to their nodes' children, and counts them. It reads the bits or, on one rank, the
-    // rows' bins.
-    void (*descend)(const grow_workspace *workspace);
+    // rows' bins. There are at most `counted` children, unless that is 0: then no counts are
+    // needed.
+    void (*descend)(const grow_workspace *workspace, int64_t counted);
 
     // Undoes splits. The caller has put each node's survivor in `cursors`: see move_to_survivor().
     // Here and below, no tree has more than `nodes` nodes.

@@ -151,6 +151,9 @@ static stave_status allocate_candidates(grow_workspace *workspace, int64_t slots
     const int64_t tiles = slots * workspace->state.tiled.tiles;
     TRY(DEVICE_ALLOCATE(dev, workspace, candidates->searches, 2 * slots));
     TRY(DEVICE_ALLOCATE(dev, workspace, candidates->tile_readers, tiles));
+    const int trees = workspace->state.tree_count;
+    TRY(DEVICE_ALLOCATE(dev, workspace, candidates->frontier_readers, trees));
+    device_zero(dev, candidates->frontier_readers, trees * sizeof *candidates->frontier_readers);
     device_zero(dev, candidates->searches, 2 * slots * sizeof *candidates->searches);
     device_zero(dev, candidates->tile_readers, tiles * sizeof *candidates->tile_readers);
     return STAVE_OK;

@@ -17,7 +17,7 @@ void cpu_search_categories(const grow_workspace *workspace, level_info level);
 void cpu_propose(const grow_workspace *workspace, level_info level);
 void cpu_select(const grow_workspace *workspace, level_info level);
 void cpu_decide(const grow_workspace *workspace);
-void cpu_descend(const grow_workspace *workspace);
+void cpu_descend(const grow_workspace *workspace, int64_t counted);
 void cpu_prune(const grow_workspace *workspace, int64_t nodes);
 void cpu_value(const grow_workspace *workspace, int64_t nodes);
 void cpu_restore_monotonicity(const grow_workspace *workspace);

@@ -50,7 +50,7 @@ static void descend_chunk(const grow_state state, int64_t tree, int64_t first_ro
         if (local_counts[i]) __atomic_fetch_add(&counts[i], local_counts[i], __ATOMIC_RELAXED);
 }
 
-void cpu_descend(const grow_workspace *workspace) {
+void cpu_descend(const grow_workspace *workspace, int64_t counted) {
     for_each_chunk(workspace, descend_chunk);
 }
 

@@ -4,8 +4,10 @@
 #include "tree/cuda/candidates.cuh"
 #include "tree/level.h"
 
-// A block has FEW_THREADS if those are enough for its level.
+// A planning block has FEW_THREADS if those are enough for its level.
 constexpr int FEW_THREADS = 256, MANY_THREADS = 1024;
+// A selecting block takes at least this many nodes, and a tree has at most this many blocks.
+constexpr int LEAST_BLOCK_NODES = 64, MOST_SELECTING_BLOCKS = 64;
 
 // Returns the running total before this thread's amount, and adds all threads' amounts to it.
 template <int THREADS> static __device__ uint32_t claim(uint32_t amount, uint32_t &running) {
@@ -46,43 +48,71 @@ void cuda_propose(const grow_workspace *workspace, level_info level) {
            workspace->state, level, workspace->candidates);
 }
 
-// Here and in plan_kernel(), a block takes a tree, and a thread takes a node or a task. A prefix
-// sum gives each its children's IDs, or its start in the list of rows.
-template <int THREADS>
-static __global__ __launch_bounds__(THREADS) void select_kernel(GROW_STATE, level_info level) {
+static __device__ const split *proposals_of(const grow_state &state, level_info level, int index) {
+    return state.proposals.splits + proposals_at(&state.proposals, level, blockIdx.y, index);
+}
+
+// All threads get the number of splits among the level's nodes from `first` to `end`.
+static __device__ uint32_t count_splits(const grow_state &state, level_info level, int first,
+                                        int end) {
+    if (first >= end) return 0;
+    uint32_t own = 0, all = 0;
+#pragma unroll 4
+    for (int index = first + int(threadIdx.x); index < end; index += FEW_THREADS)
+        own += winner_of(proposals_of(state, level, index), state.proposals.ranks) >= 0;
+    claim<FEW_THREADS>(own, all);
+    return all;
+}
+
+// A block takes `span` adjacent nodes of a tree, and a thread takes a node. A prefix sum gives each
+// its children's IDs. Writing the children is slow, so each block counts the earlier blocks' splits
+// for itself. The last block to read the frontier moves it on.
+static __global__ __launch_bounds__(FEW_THREADS) void select_kernel(GROW_STATE, level_info level,
+                                                                    int span,
+                                                                    uint32_t *frontier_readers) {
     wait_for_previous_kernel();
-    const int tree = int(blockIdx.x);
-    const tree_frontier frontier = state.nodes.frontiers[tree];
-    uint32_t splits = 0;
-    __syncthreads(); // all have read the frontier that is about to change
-    for (int first = 0; first < frontier.end - frontier.begin; first += THREADS) {
+    const int tree = int(blockIdx.y);
+    __shared__ tree_frontier read;
+    __shared__ bool is_last;
+    if (!threadIdx.x) {
+        read = state.nodes.frontiers[tree];
+        if (gridDim.x > 1) __threadfence();
+        is_last =
+            gridDim.x == 1 || atomicInc(&frontier_readers[tree], gridDim.x - 1) == gridDim.x - 1;
+    }
+    __syncthreads();
+    const tree_frontier frontier = read;
+    const int width = frontier.end - frontier.begin;
+    const int begin = min(int(blockIdx.x) * span, width), end = min(begin + span, width);
+    uint32_t splits = count_splits(state, level, 0, begin);
+    for (int first = begin; first < end; first += FEW_THREADS) {
         const int index = first + int(threadIdx.x), node = frontier.begin + index;
-        const split *by_rank =
-            state.proposals.splits + proposals_at(&state.proposals, level, tree, index);
-        const int winner = node < frontier.end ? winner_of(by_rank, state.proposals.ranks) : -1;
-        const int before = int(claim<THREADS>(winner >= 0, splits));
+        const split *by_rank = proposals_of(state, level, index);
+        const int winner = index < end ? winner_of(by_rank, state.proposals.ranks) : -1;
+        const int before = int(claim<FEW_THREADS>(winner >= 0, splits));
         if (winner >= 0)
             accept_split(&state, tree, node, by_rank, winner, frontier.end + 2 * before);
-        else if (node < frontier.end && level_fits(&state.pool, level))
+        else if (index < end && level_fits(&state.pool, level))
             return_slot(&state.pool, &state.nodes, tree, node,
                         frontier.spare_slots + index - before);
     }
+    if (!is_last) return;
+    splits += count_splits(state, level, end, width);
     if (threadIdx.x) return;
-    const int returned =
-        level_fits(&state.pool, level) ? frontier.end - frontier.begin - int(splits) : 0;
+    const int returned = level_fits(&state.pool, level) ? width - int(splits) : 0;
     state.nodes.frontiers[tree] = {frontier.end, frontier.end + 2 * int(splits), 0,
                                    frontier.used_slots, frontier.spare_slots + returned};
 }
 
 void cuda_select(const grow_workspace *workspace, level_info level) {
-    const bool few = level.width <= FEW_THREADS;
-    launch(workspace->dev, "selecting splits",
-           few ? select_kernel<FEW_THREADS> : select_kernel<MANY_THREADS>,
-           {unsigned(workspace->state.tree_count), unsigned(few ? FEW_THREADS : MANY_THREADS), 0,
-            EARLY},
-           workspace->state, level);
+    const int64_t span = max_i64(LEAST_BLOCK_NODES, divide_up(level.width, MOST_SELECTING_BLOCKS));
+    const dim3 grid(blocks_for(level.width, span), workspace->state.tree_count);
+    launch(workspace->dev, "selecting splits", select_kernel, {grid, FEW_THREADS, 0, EARLY},
+           workspace->state, level, int(span), workspace->candidates.frontier_readers);
 }
 
+// A block takes a tree, and a thread takes a task. A prefix sum gives each its start in the list of
+// rows.
 template <int THREADS>
 static __global__ __launch_bounds__(THREADS) void plan_kernel(GROW_STATE, level_info level) {
     wait_for_previous_kernel();

@@ -17,18 +17,20 @@ static __device__ void load_chunk(const Number *numbers, uint32_t count, uint32_
         loaded[step] = step * ROW_THREADS < left ? own[ptrdiff_t(step) * ROW_THREADS] : UINT32_MAX;
 }
 
-// With WIDE, the level may have more than MAX_LOCAL_NODES nodes. A row of one of the later nodes
-// reserves its own room.
+// Shared memory has two numbers for each of `room` nodes. With WIDE, the level may have more nodes,
+// and a row of one of the later ones reserves its own place.
 template <typename Id, bool WIDE>
-static __device__ void list_rows(const grow_state &state, uint32_t blocks) {
-    __shared__ uint32_t local_counts[MAX_LOCAL_NODES], starts[MAX_LOCAL_NODES];
+static __device__ void list_rows(const grow_state &state, uint32_t blocks, uint32_t room) {
+    extern __shared__ uint32_t local_counts[];
+    if (!WIDE) room = MAX_LOCAL_NODES;
+    uint32_t *starts = local_counts + room;
     const row_state &rows = state.rows;
     const int tree = int(blockIdx.y);
     const uint32_t count = uint32_t(rows.count);
     uint32_t coming[THREAD_ROWS]; // the next chunk's node IDs
     load_chunk(tree_node_ids<Id>(rows), count, blockIdx.x * CHUNK_ROWS, coming);
     const tree_frontier frontier = state.nodes.frontiers[tree];
-    const uint32_t width = frontier.end - frontier.begin, local_nodes = min(width, MAX_LOCAL_NODES);
+    const uint32_t width = frontier.end - frontier.begin, local_nodes = min(width, room);
     if (!width) return;
     uint32_t *cursors = state.nodes.cursors + tree * state.nodes.max_nodes + frontier.begin;
     listed_row *list = in_register(rows.list + tree * rows.count);
@@ -77,12 +79,12 @@ static __device__ void list_rows(const grow_state &state, uint32_t blocks) {
 
 // The first `row_blocks` list, and the others clear, which saves a launch.
 template <typename Id, bool WIDE>
-static __global__ __launch_bounds__(ROW_THREADS) void list_kernel(GROW_STATE, level_info level,
-                                                                  uint32_t row_blocks,
-                                                                  batch_clearing clearing) {
+static __global__
+__launch_bounds__(ROW_THREADS) void list_kernel(GROW_STATE, level_info level, uint32_t row_blocks,
+                                                uint32_t room, batch_clearing clearing) {
     wait_for_previous_kernel();
     if (blockIdx.x < row_blocks)
-        list_rows<Id, WIDE>(state, row_blocks);
+        list_rows<Id, WIDE>(state, row_blocks, room);
     else
         clear_borders(state, level, clearing, blockIdx.x - row_blocks);
 }
@@ -92,9 +94,12 @@ void cuda_start_batch(const grow_workspace *workspace, level_info level) {
     const auto kernel = !has_short_ids(&state.rows)     ? list_kernel<uint32_t, true>
                         : level.width > MAX_LOCAL_NODES ? list_kernel<uint16_t, true>
                                                         : list_kernel<uint16_t, false>;
-    const uint32_t row_blocks = lists_rows(level) ? count_row_blocks(workspace, kernel) : 0;
+    const uint32_t room = local_nodes_for(workspace->dev, level.width, 2 * sizeof(uint32_t));
+    const size_t bytes = 2 * sizeof(uint32_t) * room;
+    const uint32_t row_blocks = lists_rows(level) ? count_row_blocks(workspace, kernel, bytes) : 0;
     const batch_clearing clearing = plan_clearing(workspace, level);
-    launch(workspace->dev, "listing rows", kernel,
-           {dim3(row_blocks + clearing_blocks(clearing), state.tree_count), ROW_THREADS, 0, EARLY},
-           state, level, row_blocks, clearing);
+    launch(
+        workspace->dev, "listing rows", kernel,
+        {dim3(row_blocks + clearing_blocks(clearing), state.tree_count), ROW_THREADS, bytes, EARLY},
+        state, level, row_blocks, room, clearing);
 }

@@ -18,7 +18,7 @@ void cuda_search_categories(const grow_workspace *workspace, level_info level);
 void cuda_propose(const grow_workspace *workspace, level_info level);
 void cuda_select(const grow_workspace *workspace, level_info level);
 void cuda_decide(const grow_workspace *workspace);
-void cuda_descend(const grow_workspace *workspace);
+void cuda_descend(const grow_workspace *workspace, int64_t counted);
 void cuda_prune(const grow_workspace *workspace, int64_t nodes);
 void cuda_value(const grow_workspace *workspace, int64_t nodes);
 void cuda_restore_monotonicity(const grow_workspace *workspace);
@@ -34,6 +34,16 @@ void cuda_add(const grow_workspace *workspace, double *margins);
 // memory.
 constexpr int ROW_THREADS = 256, THREAD_ROWS = 8, CHUNK_ROWS = ROW_THREADS * THREAD_ROWS;
 constexpr int MAX_LOCAL_NODES = 2048;
+
+// How many of a level's `width` nodes a block keeps `node_bytes` for in dynamic shared memory. A
+// very wide level gets more, since its adjacent nodes' atomics in global memory would wait for each
+// other.
+inline uint32_t local_nodes_for(const device *dev, int64_t width, size_t node_bytes) {
+    constexpr int64_t WIDE_LOCAL_NODES = 8192;
+    if (width <= MAX_LOCAL_NODES) return MAX_LOCAL_NODES;
+    return uint32_t(
+        clamp_i64(int64_t(dev->shared_bytes / 3 / node_bytes), MAX_LOCAL_NODES, WIDE_LOCAL_NODES));
+}
 
 inline __device__ uint32_t row_in_chunk(uint32_t first_row, int step) {
     return first_row + step * ROW_THREADS + threadIdx.x;
@@ -58,21 +68,26 @@ inline __device__ void load_node_ids(const row_state &rows, uint32_t first_row,
 // How many blocks a pass has for each tree. It has no more than run at once, so that a block's sums
 // in shared memory serve many chunks.
 template <typename Kernel>
-unsigned count_row_blocks(const grow_workspace *workspace, Kernel kernel) {
+unsigned count_row_blocks(const grow_workspace *workspace, Kernel kernel, size_t shared_bytes) {
     const grow_state &state = workspace->state;
     const int64_t chunks = divide_up(state.rows.count, CHUNK_ROWS);
-    const int64_t most =
-        max_i64(1, resident_blocks(workspace->dev, kernel, ROW_THREADS, 0) / state.tree_count);
+    const int64_t most = max_i64(
+        1, resident_blocks(workspace->dev, kernel, ROW_THREADS, shared_bytes) / state.tree_count);
     return blocks_for(chunks, divide_up(chunks, most));
 }
 
-// Launches a pass over the rows. The launch is EARLY, so the kernel must call
+// The shape of a pass over the rows. It is EARLY, so the kernel must call
 // wait_for_previous_kernel().
+template <typename Kernel>
+launch_shape on_rows(const grow_workspace *workspace, Kernel kernel, size_t shared_bytes = 0) {
+    return {dim3(count_row_blocks(workspace, kernel, shared_bytes), workspace->state.tree_count),
+            ROW_THREADS, shared_bytes, EARLY};
+}
+
 template <typename... Parameters, typename... Arguments>
 void launch_on_rows(const grow_workspace *workspace, const char *what,
                     void (*kernel)(grow_state, Parameters...), Arguments... arguments) {
-    const dim3 grid(count_row_blocks(workspace, kernel), workspace->state.tree_count);
-    launch(workspace->dev, what, kernel, {grid, ROW_THREADS, 0, EARLY}, workspace->state,
+    launch(workspace->dev, what, kernel, on_rows(workspace, kernel), workspace->state,
            arguments...);
 }
 

@@ -143,11 +143,13 @@ void cuda_decide(const grow_workspace *workspace) {
                                               : decide_kernel_for<uint32_t>(state));
 }
 
+// It counts the rows of the first `local_nodes` children in shared memory. With 0, it counts none.
 template <typename Id, routing HOW>
-static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(GROW_STATE) {
-    __shared__ uint32_t local_counts[MAX_LOCAL_NODES + 1]; // the last takes all other rows
+static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(GROW_STATE,
+                                                                     uint32_t local_nodes) {
+    extern __shared__ uint32_t local_counts[]; // one more takes all other rows
     const row_state &rows = state.rows;
-    for (uint32_t i = threadIdx.x; i < MAX_LOCAL_NODES; i += ROW_THREADS) local_counts[i] = 0;
+    for (uint32_t i = threadIdx.x; i < local_nodes; i += ROW_THREADS) local_counts[i] = 0;
     __syncthreads();
     const uint2 *all_routes = tree_routes(state.nodes);
     wait_for_previous_kernel();
@@ -168,20 +170,20 @@ static __global__ __launch_bounds__(ROW_THREADS) void descend_kernel(GROW_STATE)
             moved[step] = routes[step].left ? child : id;
         }
         group_at(tree_node_ids<Id>(rows), first_row) = row_group<Id>::of(moved);
-        if (rows.validation) return;
+        if (!local_nodes) return;
         const uint32_t active = active_rows(rows, first_row);
 #pragma unroll
         for (int step = 0; step < GROUP_ROWS; step++) {
             moved[step] = active >> step & 1 ? moved[step] - frontier.begin : UINT32_MAX;
-            atomicAdd(&local_counts[min(moved[step], MAX_LOCAL_NODES)], 1);
+            atomicAdd(&local_counts[min(moved[step], local_nodes)], 1);
         }
-        if (width <= MAX_LOCAL_NODES) return;
+        if (width <= local_nodes) return;
 #pragma unroll
         for (const uint32_t index : moved)
-            if (index >= MAX_LOCAL_NODES && index < width) atomicAdd(&counts[index], 1);
+            if (index >= local_nodes && index < width) atomicAdd(&counts[index], 1);
     });
     __syncthreads();
-    for (uint32_t i = threadIdx.x; i < min(width, MAX_LOCAL_NODES); i += ROW_THREADS)
+    for (uint32_t i = threadIdx.x; i < min(width, local_nodes); i += ROW_THREADS)
         if (local_counts[i]) atomicAdd(&counts[i], local_counts[i]);
 }
 
@@ -191,9 +193,11 @@ template <typename Id> static auto descend_kernel_for(const grow_state &state) {
                                                     : descend_kernel<Id, BY_CELLS>;
 }
 
-void cuda_descend(const grow_workspace *workspace) {
+void cuda_descend(const grow_workspace *workspace, int64_t counted) {
     const grow_state &state = workspace->state;
-    launch_on_rows(workspace, "moving rows",
-                   has_short_ids(&state.rows) ? descend_kernel_for<uint16_t>(state)
-                                              : descend_kernel_for<uint32_t>(state));
+    const auto kernel = has_short_ids(&state.rows) ? descend_kernel_for<uint16_t>(state)
+                                                   : descend_kernel_for<uint32_t>(state);
+    const uint32_t room = local_nodes_for(workspace->dev, counted, sizeof(uint32_t));
+    launch(workspace->dev, "moving rows", kernel,
+           on_rows(workspace, kernel, (room + 1) * sizeof(uint32_t)), state, counted ? room : 0);
 }
