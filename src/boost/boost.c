@@ -97,6 +97,7 @@ void booster_close(booster *boost) {
     grower_close(&boost->grower);
     gradients_close(&boost->gradients);
     device_free_graph(boost->train.dev, boost->graph);
+    device_forget(boost->train.dev, boost->committed);
     scored_rows_close(&boost->train);
     free(boost->received_by_output);
     forest_free(boost->model);
@@ -118,6 +119,7 @@ stave_status booster_retune(booster *boost, const stave_options *options) {
 stave_status booster_refresh(booster *boost) {
     boost->grown_ahead = false;
     boost->refreshed = true;
+    boost->steady_rounds = 0;
     if (!booster_lacks_labels(boost)) gradients_queue(&boost->gradients, booster_rounds(boost));
     return comm_wait(boost->data->ranks);
 }
@@ -180,16 +182,33 @@ static stave_status commit_group(booster *boost, tree_group group, bool renewed,
     return committed ? committed(context, boost, group.first, group.count) : STAVE_OK;
 }
 
-// Queues the growing of the first trees of `round`, if they are likely to be used. Growing changes
-// nothing but the grower, so they can be dropped. A caller that changed the options or the margins
-// before the last round will probably do so again.
-static stave_status grow_ahead(booster *boost, int64_t round) {
-    if (!boost->may_grow_ahead || boost->refreshed || boost->grower_owner || boost->lends_grower ||
-        !grower_only_queues(&boost->grower))
-        return STAVE_OK;
-    const round_gradients gradients = gradients_latest(&boost->gradients);
-    if (gradients.spread > boost->max_spread) return STAVE_OK;
-    TRY(grow_group(boost, &gradients, group_at(boost, round, 0)));
+// Growing changes nothing but the grower, so trees that are grown ahead can be dropped. A caller
+// that changed the options or the margins before this round will probably do so again.
+static bool grows_ahead(const booster *boost) {
+    return boost->may_grow_ahead && !boost->refreshed && !boost->grower_owner &&
+           !boost->lends_grower && grower_only_queues(&boost->grower);
+}
+
+// Waits for the committed work, and queues the growing of the first trees of `round`. Their scales
+// depend on that work, but seldom change. So if they have been steady, the growing is queued before
+// the wait, with those of the `last` gradients, and is queued again if that was wrong.
+static stave_status wait_and_grow_ahead(booster *boost, const round_gradients *last,
+                                        int64_t round) {
+    enum { STEADY_ROUNDS = 8 };
+    device *dev = boost->train.dev;
+    const tree_group group = group_at(boost, round, 0);
+    const bool all_together = group.count == boost->model->outputs;
+    const bool early = boost->steady_rounds >= STEADY_ROUNDS;
+    device_mark(dev, &boost->committed);
+    if (early) TRY(grow_group(boost, last, group));
+    device_await(dev, boost->committed);
+    bool idle;
+    TRY(device_poll(dev, &idle));
+    const round_gradients next = gradients_latest(&boost->gradients);
+    const bool steady = all_together && grower_scales_suit(&boost->grower, &next);
+    boost->steady_rounds = steady ? boost->steady_rounds + 1 : 0;
+    if (next.spread > boost->max_spread) return STAVE_OK;
+    if (!early || !steady) TRY(grow_group(boost, &next, group));
     boost->grown_ahead = true;
     return STAVE_OK;
 }
@@ -213,8 +232,9 @@ stave_status booster_round(booster *boost, const caller_gradients *given, commit
         const stave_status status = commit_group(boost, group, renewed, committed, context);
         device_end_graph(dev);
         TRY(status);
-        TRY(comm_wait(boost->data->ranks));
-        if (!given && first + group.count == outputs) TRY(grow_ahead(boost, round + 1));
+        const bool ahead = !given && first + group.count == outputs && grows_ahead(boost);
+        TRY(ahead ? wait_and_grow_ahead(boost, &gradients, round + 1)
+                  : comm_wait(boost->data->ranks));
         TRY(grower_append_trees(grower, boost->model));
     }
     boost->refreshed = false;

@@ -48,6 +48,8 @@ struct booster {
     renewal renewer;
     int max_spread;         // the largest spread of gradients that the grower has memory for
     int64_t complete_trees; // how many of the model's trees are the same on every rank
+    int64_t steady_rounds;  // in a row, in which the gradients' scales did not change
+    void *committed;        // marks the end of a round's work on the device
     bool grown_ahead;       // the grower has the next round's first trees, which are not committed
     bool refreshed;         // booster_refresh() was called since the last round
     bool lends_grower;      // it is another booster's `grower_owner`

@@ -61,3 +61,13 @@ void set_scales(tree_grower *grower, const round_gradients *round, int64_t first
     const bool narrow = state->rows.digits == 1 && grower->workspace.dev->kind == DEVICE_CUDA;
     state->pool.narrow_rows = narrow ? DIGIT_SUM_ROWS : 0;
 }
+
+bool grower_scales_suit(const tree_grower *grower, const round_gradients *round) {
+    for (int tree = 0; tree < (round->by_output ? grower->workspace.state.tree_count : 1); tree++) {
+        const tree_scales wanted =
+            choose_scales(grower, round->by_output ? &round->by_output[tree] : round, 0);
+        if (memcmp(UNPADDED(&wanted), UNPADDED(scales_of(grower, tree)), sizeof wanted) != 0)
+            return false;
+    }
+    return true;
+}

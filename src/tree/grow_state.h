@@ -178,11 +178,13 @@ typedef struct {
 // ---- The current round ----
 
 // The scales at which a tree's gradients become integers, and the options in those units.
+BEGIN_UNPADDED
 typedef struct {
     gradient_scale splits; // of the sums that decide splits
     gradient_scale leaves; // of the finer ones that give leaf values
     split_rules rules;     // in the units of `splits`
 } tree_scales;
+END_UNPADDED
 
 // Classes share their scales, and each tree has its own random numbers. Targets and quantiles grow
 // as if each were alone: each has its own scales, and its random numbers are keyed on the round.

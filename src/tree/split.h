@@ -10,13 +10,16 @@ typedef struct {
 } gradient_stats;
 
 // The options that decide splits, in the units of the integer sums.
+BEGIN_UNPADDED
 typedef struct {
     double l1, l2, min_gain;
     int64_t min_child_h;    // of a child; at least 1, so that no child is empty
     int64_t min_child_rows; // of a child; 0 where rows are not counted
-    bool bounded; // values are limited by constraints, --max-leaf-step or --path-smoothing
+    bool bounded;   // values are limited by constraints, --max-leaf-step or --path-smoothing
+    bool unused[7]; // so that rules can be compared byte for byte
     double max_step, smoothing;
 } split_rules;
+END_UNPADDED
 
 // The limits that a node's ancestors put on its value.
 typedef struct {

@@ -2,6 +2,7 @@
 //
 // Each call is compared with the one that had its place the last time. A run that differs is
 // launched call by call. So is its first repeat, and the graph is built while the GPU runs that.
+// If graphs are discarded before they have repaid their building, more repeats are waited for.
 // The graph is not captured from the stream, since a capture makes other threads' CUDA calls fail.
 #include <cstring>
 #include <new>
@@ -11,6 +12,7 @@
 // Enough for a tree of depth 14, with columns of every kind.
 constexpr int MOST_CALLS = 256;
 constexpr size_t ARGUMENT_BYTES = 256 << 10, ALIGNMENT = 16;
+constexpr int64_t REPAYING_LAUNCHES = 4;
 
 struct device_graph {
     device *dev = nullptr;
@@ -18,9 +20,10 @@ struct device_graph {
     alignas(ALIGNMENT) char arguments[ARGUMENT_BYTES];
     int count = 0, last_count = 0; // of the calls so far, and of the last run's
     size_t used_bytes = 0;
-    bool repeats = false;            // so far, the calls are those of the last run
-    bool refused = false;            // CUDA could not build a graph
-    cudaGraphExec_t built = nullptr; // of the last run, if that was a repeat
+    bool repeats = false;             // so far, the calls are those of the last run
+    bool refused = false;             // CUDA could not build a graph
+    int64_t streak = 0, patience = 1; // repeats in a row, and how many it takes to build a graph
+    cudaGraphExec_t built = nullptr;  // of the last run, if that was a repeat
 };
 
 static thread_local device_graph *begun;
@@ -126,14 +129,17 @@ void graph_end(device *dev) {
     begun = nullptr;
     const bool repeats = run->repeats && run->count == run->last_count && run->count > 0;
     run->last_count = run->count;
+    if (!repeats && run->built && run->streak < run->patience + REPAYING_LAUNCHES)
+        run->patience *= 2;
     if (!repeats) discard(run);
+    run->streak = repeats ? run->streak + 1 : 0;
     if (run->built) {
         cuda_check(dev, cudaGraphLaunch(run->built, stream_of(dev)), "launching a graph");
         dev->graph_launches++;
         return;
     }
     for (int i = 0; i < run->count; i++) launch_now(dev, run->calls[i]);
-    if (repeats) build(run);
+    if (run->streak >= run->patience) build(run);
 }
 
 void graph_free(device_graph *graph) {
