@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "metric/survival/risk_sets.h"
 #include "objective/labels/class_weights.h"
 #include "objective/labels/survival_times.h"
@@ -14,18 +15,38 @@ static int64_t loss_groups(const gradient_maker *maker) {
     return has_row_loss(maker->pass.rule.kind) ? divide_up(maker->pass.rows, LOSS_GROUP_ROWS) : 0;
 }
 
+typedef struct {
+    const labelled_rows *data;
+    const float *targets;
+    const double *factors; // of the classes, or NULL
+    gradient_range range;
+    int64_t weightless;
+} weight_loop;
+
+static void measure_weights(void *context, loop_range rows) {
+    weight_loop *loop = context;
+    gradient_range range = {0};
+    int64_t weightless = 0;
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const double factor = loop->factors ? loop->factors[(int)loop->targets[row]] : 1;
+        range_note(&range, (gradient){saturate(row_weight(loop->data, row) * factor), 0});
+        weightless += row_weight(loop->data, row) == 0;
+    }
+    parallel_lock();
+    range_merge(&loop->range, range);
+    loop->weightless += weightless;
+    parallel_unlock();
+}
+
 static stave_status open_weights(gradient_maker *maker, const labelled_rows *data,
                                  const float *targets, const double *factors, int64_t classes) {
-    gradient_range range = {0};
-    int64_t weighted = data->rows;
-    for (int64_t row = 0; (data->weights || factors) && row < data->rows; row++) {
-        const double factor = factors ? factors[(int)targets[row]] : 1;
-        range_note(&range, (gradient){saturate(row_weight(data, row) * factor), 0});
-        weighted -= row_weight(data, row) == 0;
-    }
+    weight_loop loop = {.data = data, .targets = targets, .factors = factors};
+    if (data->weights || factors)
+        parallel_for(maker->dev->threads, data->rows, GRAIN_CELLS, measure_weights, &loop);
+    const int64_t weighted = data->rows - loop.weightless;
     maker->some_weightless = weighted < data->rows;
     TRY(sampling_open(&maker->sample, maker->dev, maker, maker->options, data->rows, weighted));
-    maker->weight_spread = range_spread(range) + ilogb(maker->sample.amplification);
+    maker->weight_spread = range_spread(loop.range) + ilogb(maker->sample.amplification);
     if (!factors) return STAVE_OK;
     double *copy;
     TRY(DEVICE_ALLOCATE(maker->dev, maker, copy, classes));
