@@ -12,6 +12,9 @@
 
 typedef struct booster booster;
 
+// After this many rounds with the same scales, the next round is expected to have them too.
+enum { STEADY_ROUNDS = 8 };
+
 // What training starts from. All zeros is a new model.
 typedef struct {
     // A model to continue, with the shard's columns and categories. It keeps its objective, classes
@@ -72,6 +75,9 @@ void booster_close(booster *boost);
 stave_status booster_retune(booster *boost, const stave_options *options);
 // Collective. Computes the gradients and the loss again, after the caller has changed the margins.
 stave_status booster_refresh(booster *boost);
+
+// Collective. Gives the booster's own grower room for gradients of this spread.
+stave_status booster_allow_spread(booster *boost, int spread);
 
 // Collective. Adds a tree for each output. `given` and `committed` may be NULL. If `given` is
 // refused, every rank returns the error and the booster is unchanged.
