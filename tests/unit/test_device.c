@@ -52,7 +52,41 @@ START_TEST(memory_that_is_reused_has_one_owner_at_a_time) {
 }
 END_TEST
 
+// Each run copies one of the sources through two more places, so it is three kernels on a GPU.
+START_TEST(a_graph_does_the_work_of_each_run) {
+    enum { SOURCES = 2, RUNS = 40, CHANGE = 20, WAIT = 30 };
+    device *dev = test_device();
+    device_graph *graph = NULL;
+    int64_t *sources, *steps, *result;
+    ASSERT_OK(PINNED_ALLOCATE(dev, &graph, sources, SOURCES));
+    ASSERT_OK(DEVICE_ALLOCATE(dev, &graph, steps, 2));
+    ASSERT_OK(PINNED_ALLOCATE(dev, &graph, result, 1));
+    const int64_t before = dev->graph_launches;
+    for (int64_t run = 0; run < RUNS; run++) {
+        const int source = run >= CHANGE;
+        sources[source] = run;
+        sources[!source] = *result = -1;
+        device_begin_graph(dev, &graph);
+        device_copy(dev, steps, &sources[source], sizeof *steps);
+        if (run == WAIT) {
+            ASSERT_OK(device_wait(dev));
+            sources[source] = -1;
+        }
+        device_copy(dev, steps + 1, steps, sizeof *steps);
+        device_copy(dev, result, steps + 1, sizeof *steps);
+        device_end_graph(dev);
+        ASSERT_OK(device_wait(dev));
+        ck_assert_int_eq(*result, run);
+    }
+    // A graph is built in the second of the runs that are alike: from 0, CHANGE and WAIT + 1 on.
+    ck_assert_int_eq(dev->graph_launches - before, dev->has_graphs ? RUNS - 1 - 3 * 2 : 0);
+    device_free_graph(dev, graph);
+    device_release(dev, &graph);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_long_upload_arrives_whole);
+    tcase_add_test(tests, a_graph_does_the_work_of_each_run);
     tcase_add_loop_test(tests, memory_that_is_reused_has_one_owner_at_a_time, 0, 2);
 }

@@ -54,6 +54,7 @@ static const scenario SCENARIOS[] = {
      .storage = STORE_TWO_BITS, .least_leaves = 16},
     {"max-depth=3", 140001, 9, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=3", 5000, 600, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
+    {"max-depth=18 l2=0 rounds=3", 150001, 2, .least_leaves = 40000},
 };
 
 static made_table draw_table(const scenario *shape) {

@@ -191,11 +191,11 @@ void device_forget(device *dev, void *marker) {
 }
 
 void device_begin_graph(device *dev, device_graph **graph) {
-    if (dev->ops->begin_graph) dev->ops->begin_graph(dev, graph);
+    if (dev->has_graphs) dev->ops->begin_graph(dev, graph);
 }
 
 void device_end_graph(device *dev) {
-    if (dev->ops->end_graph) dev->ops->end_graph(dev);
+    if (dev->has_graphs) dev->ops->end_graph(dev);
 }
 
 void device_free_graph(device *dev, device_graph *graph) {

@@ -34,7 +34,7 @@ typedef struct {
     void (*activate)(device *dev);
     void (*close)(device *dev);
     bool (*reaches)(device *dev, const void *memory); // NULL if it reaches all
-    // These are NULL if it has no graphs.
+    // These are NULL on the CPU.
     void (*begin_graph)(device *dev, device_graph **graph);
     void (*end_graph)(device *dev);
     void (*free_graph)(device_graph *graph);
@@ -51,6 +51,7 @@ struct device {
     int fork_depth;      // of the process that opened it
     bool counts_only;    // it holds no memory and runs nothing, for planning
     bool launches_early; // the GPU, and the code that was built for it, can overlap launches
+    bool has_graphs;     // see device_begin_graph()
     void *stream;        // a cudaStream_t
     struct known_kernels *kernels; // see cuda/launch.cu
     char name[DEVICE_NAME_BYTES];

@@ -163,6 +163,7 @@ stave_status device_open_cuda(device *dev) {
         return FAIL(STAVE_ERROR_MEMORY, "out of host memory while opening GPU %d", dev->ordinal);
     }
     dev->launches_early = built.ptxVersion >= 90;
+    dev->has_graphs = dev->launches_early && CUDART_VERSION >= 13000;
     dev->ops = &ops;
     dev->stream = stream;
     dev->multiprocessors = properties.multiProcessorCount;

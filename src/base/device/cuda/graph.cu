@@ -29,22 +29,20 @@ struct device_graph {
 static thread_local device_graph *begun;
 
 // CUDA 12.0 has no edges for EARLY kernels, and later releases of CUDA 12 add them by another name.
-#if CUDART_VERSION >= 13000
+// A build with CUDA 12 therefore has no graphs.
 static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to,
                             launch_time when) {
+#if CUDART_VERSION >= 13000
     cudaGraphEdgeData edge = {};
     if (when == EARLY) {
         edge.from_port = cudaGraphKernelNodePortProgrammatic;
         edge.type = cudaGraphDependencyTypeProgrammatic;
     }
     return cudaGraphAddDependencies(graph, &from, &to, &edge, 1);
-}
 #else
-static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to,
-                            launch_time when) {
-    return when == EARLY ? cudaErrorNotSupported : cudaGraphAddDependencies(graph, &from, &to, 1);
-}
+    return cudaErrorNotSupported;
 #endif
+}
 
 static cudaError_t add_calls(cudaGraph_t graph, device_graph *run) {
     cudaGraphNode_t before = nullptr;
@@ -79,6 +77,7 @@ static void discard(device_graph *run) {
 }
 
 void graph_begin(device *dev, device_graph **graph) {
+    if (begun) return; // a signal's handler has started another training
     if (!*graph) *graph = new (std::nothrow) device_graph;
     if (!*graph || (*graph)->refused) return;
     begun = *graph;
