@@ -19,7 +19,8 @@ from ._options import Options
 
 OUTPUTS = ("value", "margin", "leaf", "contrib")
 KINDS = {output: kind for kind, output in enumerate(OUTPUTS)}
-DOUBLE, INT32 = np.dtype("float64"), np.dtype("int32")
+DOUBLE: np.dtype[Any] = np.dtype("float64")
+INT32: np.dtype[Any] = np.dtype("int32")
 FEW_ROWS = 64  # so few are scored too soon for Ctrl-C to matter
 
 

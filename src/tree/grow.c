@@ -162,7 +162,7 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
     state->tree_count = count;
     grower->first_tree = first_tree;
     state->rows.gradients = round->values + first_output * state->rows.count;
-    set_scales(grower, round, first_output, !grower->remote); // a party takes a tree only once
+    set_scales(grower, round, first_output, !grower->remote); // remote columns cannot start again
     grower->ops->start(workspace, first_tree);
     if (grower->remote) TRY(grower->remote->ops->start_tree(grower->remote, state, first_tree));
     sample_draw(&grower->sample, &state->choice, &state->tiled, &state->params, grower->data,
