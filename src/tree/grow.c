@@ -67,11 +67,12 @@ stave_status route_rows(const tree_grower *grower, const grow_workspace *workspa
     return STAVE_OK;
 }
 
-// The bound on a deep level's width will do if the last trees were about that large.
+// The bound on a deep level's width will do if one of the last trees had 2^depth nodes, and so
+// reached this depth. Only reading a width shows that the trees have ended before --max-depth.
 static bool must_read_width(const tree_grower *grower, int depth, int64_t bound) {
     if (depth < READ_WIDTH_DEPTH || depth >= grower->max_depth) return false;
-    return !grower_only_queues(grower) || bound > grower->committed.most_nodes ||
-           bound > grower->workspace.state.pool.slots;
+    return !grower_only_queues(grower) || bound > grower->workspace.state.pool.slots ||
+           (int64_t)1 << min_i64(depth, 32) > grower->committed.most_nodes;
 }
 
 // Splits a level's nodes, and sets `width` to the most that the next level has to search.

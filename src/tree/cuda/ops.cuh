@@ -30,8 +30,8 @@ void cuda_add(const grow_workspace *workspace, double *margins);
 
 // In a pass over the rows, a block takes a chunk of one tree's rows at a time. Each thread has
 // several rows in flight: see row_in_chunk() and row_groups.cuh. A block keeps counts or sums in
-// shared memory for the first MAX_LOCAL_NODES nodes, and updates those of any others in global
-// memory.
+// shared memory for the first MAX_LOCAL_NODES nodes, or the first local_nodes_for(), and updates
+// those of any others in global memory.
 constexpr int ROW_THREADS = 256, THREAD_ROWS = 8, CHUNK_ROWS = ROW_THREADS * THREAD_ROWS;
 constexpr int MAX_LOCAL_NODES = 2048;
 
