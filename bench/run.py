@@ -78,10 +78,9 @@ def measure(trainer: Trainer, table: Table, case: Case, arguments: argparse.Name
     headline = case.name in MAIN and arguments.device == "cuda"
     patience = np.inf if isinstance(trainer, StaveTrainer) else PEER_PATIENCE
     warm_up(trainer, table, case)
-    # Binning is reported only for a table's usual case. It needs a warm-up of the full size, since
-    # CuPy takes seconds to pin the memory for its first large upload.
-    if not case.variant:
+    if headline:  # CuPy takes seconds to pin the memory for its first large upload
         trainer.bin(table, settings)
+    # Binning is reported only for a table's usual case.
     bins, bin_s = timed(lambda: trainer.bin(table, settings), 1e-9 if case.variant else patience)
     model, boost_s = timed(
         lambda given: trainer.boost(table, given, settings), patience, lambda: trainer.start(bins)
