@@ -18,6 +18,7 @@ from trainers import Owned, StaveTrainer
 NARROW_ROWS = 65_535  # a histogram of no more rows has 32-bit sums
 GROUPS = {
     "histogram": "Histograms",
+    "joined": "Histograms",
     "two_bit": "Histograms",  # it searches them too
     "two_bit_search": "Split search",
     "search": "Split search",

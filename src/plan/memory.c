@@ -24,6 +24,18 @@ enum { ENTRY_CELLS = 32 }; // an entry takes as long as this many cells
 
 enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 
+// The next of one rank's columns of bytes. A feature's parts stay together.
+static int64_t next_byte_column(const shard *all, int64_t column, int64_t ranks) {
+    for (int64_t skipped = 0; skipped < ranks;) {
+        const int64_t next = (column + 1) % all->columns;
+        const bool new_feature = !next || all->global_column[next] != all->global_column[column];
+        column = next;
+        if (!new_feature && !skipped) break;
+        skipped += new_feature;
+    }
+    return column;
+}
+
 // Gives one rank its share of the columns: of each kind, one in every `ranks`. If that leaves it
 // too few 2-bit columns, it stores them as bytes, as training would.
 static stave_status take_rank_columns(const planned_job *job, int64_t ranks, shard *own) {
@@ -40,9 +52,10 @@ static stave_status take_rank_columns(const planned_job *job, int64_t ranks, sha
     TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
     own->cuts.count = own->global_column + shard_columns(own);
     own->splittable_place = own->cuts.count + shard_columns(own);
-    for (int64_t c = 0; c < shard_columns(own); c++) {
+    for (int64_t c = 0, byte = 0; c < shard_columns(own); c++) {
         const int64_t entry = c - own->columns, two_bit = c - shard_first_two_bit(own);
-        const int64_t from = c < bytes     ? c * ranks
+        if (c && c < bytes) byte = next_byte_column(all, byte, ranks);
+        const int64_t from = c < bytes     ? byte
                              : entry < 0   ? shard_first_two_bit(all) + (c - bytes) * ranks
                              : two_bit < 0 ? all->columns + entry * ranks
                                            : shard_first_two_bit(all) + two_bit * ranks;
@@ -196,7 +209,9 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     const grow_state *state = &grower->workspace.state;
     plan->in_batches = state->pool.slots < state->nodes.max_width;
     plan->together = grower->together;
-    plan->cells = rows * (state->tiled.columns + own->two_bit.columns / CELLS_PER_BYTE) +
+    const int64_t joined_bytes = (int64_t)grower->workspace.joined.groups * GROUP_COLUMNS * 2;
+    plan->cells = rows * ((joined_bytes ? joined_bytes : state->tiled.columns) +
+                          own->two_bit.columns / CELLS_PER_BYTE) +
                   ENTRY_CELLS * own->entry_count;
     plan->bins =
         state->pool.tile_bins * 32 + own->by_entry.bins + TWO_BIT_BINS * own->two_bit.columns;

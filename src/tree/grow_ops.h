@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tree/grow_state.h"
+#include "tree/joined_columns.h"
 
 BEGIN_C
 
@@ -52,7 +53,9 @@ typedef struct {
     int64_t row_entries;       // entries in a row, on average
     split_candidates candidates;
     const entry_range *entry_ranges;
-    const bin_range *bin_ranges; // only on the GPU
+    // Only on the GPU.
+    const bin_range *bin_ranges;
+    joined_columns joined;
 } grow_workspace;
 
 SHARED split *candidates_of(const split_candidates *candidates, int64_t scratch) {
@@ -70,6 +73,8 @@ SHARED split *strip_candidate(const split_candidates *candidates, int64_t scratc
 
 // Each operation is queued on the device, and serves all the trees that grow at once.
 typedef struct {
+    // Fills the joined columns, once. It is NULL on the CPU, which has none.
+    void (*join)(const grow_workspace *workspace);
     // Copies each tree's sample of the columns into state.tiled.by_row.
     void (*gather)(const grow_workspace *workspace);
     // Quantizes the gradients, and puts every row in a new root. `first_tree` is for tree_number().

@@ -247,6 +247,10 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     TRY(ALLOCATE(grower->committed.scales, grower->together));
     TRY(allocate_pool(workspace, counts_rows(options)));
     TRY(budget_open(&grower->budget, workspace, outputs));
+    // Last, since it only saves time. Trees that copy their column sample build from that instead.
+    if (!grower->sample.capacity)
+        TRY(joined_columns_open(dev, workspace, data, &workspace->joined));
+    if (workspace->joined.groups && grower->ops->join) grower->ops->join(workspace);
     return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));
 }
 

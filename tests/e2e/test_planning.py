@@ -93,6 +93,28 @@ def test_a_plan_finds_the_fewest_ranks_and_says_when_more_will_not_help(tmp_path
     assert "give their --shape" in error_of(run("plan", "--data=t-{rank}.csv"), 2)
 
 
+@pytest.mark.gpu
+def test_a_plan_counts_the_copy_of_columns_with_many_bins(stave):
+    x = np.random.default_rng(0).random((150_000, 400), np.float32)
+    np.save(stave.folder / "x.npy", x)
+    options = {"rounds": 1, "max_depth": 2, "max_bins": 1024, "device": "cuda"}
+    report = stave.train("x.npy", 2, label=0, **options).report
+    planned = plan(stave.folder, data="x.npy", label=0, **options)["plans"][1]
+    measured = max(rank["peak_device_bytes"] for rank in report["devices"])
+    assert planned["peak_device_bytes"] == pytest.approx(measured, rel=0.05)
+
+
+def test_a_plan_has_a_copy_of_columns_with_many_bins_only_where_there_is_room(tmp_path):
+    def cell_bytes(ranks, **options):
+        job = {"shape": "1000000x8000", "max_bins": 1024, "max_depth": 1, **options}
+        planned = plan(tmp_path, **job)["plans"][ranks - 1]
+        return planned["peak_device_bytes"] * ranks / 8e9
+
+    assert cell_bytes(1, gpu_memory=141) == pytest.approx(5 + 2, abs=0.1)
+    assert cell_bytes(2, gpu_memory=80) == pytest.approx(5 + 2, abs=0.1)
+    assert cell_bytes(1, gpu_memory=80) == pytest.approx(5, abs=0.1)
+
+
 def test_a_plan_for_cpus_has_their_rates(tmp_path):
     def rate(**options):
         return plan(tmp_path, shape="1000x10", **options)["inputs"]["cell-rate"]

@@ -17,6 +17,7 @@ typedef struct {
     double zeros, gaps;
     storage_option storage;
     int64_t least_leaves, most_leaves; // of the first tree
+    bool joined; // a GPU builds its histograms from a 16-bit copy: see tree/joined_columns.h
 } scenario;
 
 static const scenario SCENARIOS[] = {
@@ -42,7 +43,7 @@ static const scenario SCENARIOS[] = {
     {"max-depth=3", 140001, 29, .categories = 7, .least_leaves = 8},
     {"max-depth=14 l2=0 rounds=1", 30001, 2, .least_leaves = 5000},
     {"max-depth=17 l2=0 rounds=1 subsample=0.9", 40003, 2, .gaps = 0.01, .least_leaves = 5000},
-    {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16},
+    {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16, .joined = true},
     {"max-depth=4 max-bins=20000 monotone=0:1 subsample=0.9", 30000, 3, .least_leaves = 10},
     {"max-depth=5 colsample=0.5 histogram-memory=0.5", 5000, 600, 3, 40, 20, 0.9, 0.01,
      STORE_ENTRIES, .least_leaves = 5},
@@ -55,6 +56,13 @@ static const scenario SCENARIOS[] = {
     {"max-depth=3", 140001, 9, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=3", 5000, 600, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=18 l2=0 rounds=3", 150001, 2, .least_leaves = 40000},
+    {"max-depth=3 max-bins=2000 min-leaf-rows=9", 3001, 19, .gaps = 0.1, .least_leaves = 8,
+     .joined = true},
+    {"max-depth=3 max-bins=700 subsample=0.8", 9000, 40, 3, .categories = 9, .least_leaves = 8,
+     .joined = true},
+    {"max-depth=5 max-bins=1024 histogram-memory=1", 20000, 7, .least_leaves = 20, .joined = true},
+    {"max-depth=3 max-bins=600 min-leaf-rows=9", 70001, 17, 2, .gaps = 0.1, .least_leaves = 8,
+     .joined = true},
 };
 
 static made_table draw_table(const scenario *shape) {
@@ -149,6 +157,19 @@ static void check_against_rows(const scenario *shape, const made_table *made,
         ck_assert_double_eq_tol(metric, sqrt(loss), 1e-9);
 }
 
+// A card with 64 KB has no room for two parts, and one of several ranks may have too few columns.
+static void check_joined(const made_table *made, const stave_options *options) {
+    shard *data = shard_of(test_comm(), made, options);
+    tree_grower grower;
+    ASSERT_OK(grower_open(&grower, data, NULL, options, 1, 0));
+    const device *dev = test_device();
+    ck_assert_int_eq(grower.workspace.joined.groups > 0, dev->kind == DEVICE_CUDA &&
+                                                             dev->shared_bytes > 64 << 10 &&
+                                                             data->columns > 32);
+    grower_close(&grower);
+    shard_free(data);
+}
+
 START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
     const scenario *shape = &SCENARIOS[_i];
     made_table made = draw_table(shape);
@@ -161,6 +182,7 @@ START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
                   "%s: %lld leaves", shape->options, (long long)leaves);
     ASSERT_OK(forest_check(model));
     check_against_rows(shape, &made, &options, model, metric);
+    if (shape->joined) check_joined(&made, &options);
 
     options.device = WANT_CPU;
     options.comm = WANT_ANY_TRANSPORT;

@@ -6,7 +6,7 @@
 // that at every step the 32 lanes are in 32 different banks. Counts of rows, if they are needed,
 // follow in a second tile of the same size. A tile of 256 bins takes 64 KB, or 128 KB with counts.
 // A card that has less than that counts the rows in a second launch.
-#include "tree/cuda/segments.cuh"
+#include "tree/cuda/tile_sums.cuh"
 
 // Offsets within a tile are small, and 32-bit arithmetic spares registers.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
@@ -64,45 +64,6 @@ struct lane_order {
     }
 };
 
-struct row_source {
-    const uint8_t *bins; // this lane's 16 of row 0
-    uint32_t stride;
-    const listed_row *list;
-    const uint32_t *words; // NULL where the list's words serve
-};
-
-// Adds some listed rows to the tile in shared memory. With ROOT, there is no list, and item i is
-// row i. The next rows' numbers are fetched while the present rows' bins are on their way.
-template <bool ROOT, tile_contents WHAT, int THREADS>
-static __device__ void add_rows(char *local, char *counts, const lane_order &order, row_source from,
-                                row_range rows) {
-    constexpr uint32_t STEP = THREADS / 2;
-    constexpr int UNROLL = 4; // rows in flight
-    const auto fetch = [&](uint32_t at) {
-        at = min(at, rows.end - 1);
-        return ROOT ? listed_row{at, from.words[at]} : from.list[at];
-    };
-    uint32_t at = rows.begin + threadIdx.x / 2;
-    listed_row coming[UNROLL];
-#pragma unroll
-    for (int u = 0; u < UNROLL; u++) coming[u] = fetch(at + u * STEP);
-    for (; at < rows.end; at += UNROLL * STEP) {
-        uint4 cells[UNROLL];
-        uint32_t words[UNROLL];
-#pragma unroll
-        for (int u = 0; u < UNROLL; u++) {
-            const uint32_t row = coming[u].row;
-            cells[u] =
-                __ldg(reinterpret_cast<const uint4 *>(from.bins + uint64_t(row) * from.stride));
-            words[u] = !ROOT && from.words ? from.words[row] : coming[u].word;
-            coming[u] = fetch(at + (UNROLL + u) * STEP);
-        }
-#pragma unroll
-        for (int u = 0; u < UNROLL; u++)
-            if (at + u * STEP < rows.end) order.add<WHAT>(local, counts, cells[u], words[u]);
-    }
-}
-
 // Hands the cumulative sums of each bin to `put`, and clears the tile. A warp takes a band of
 // adjacent bins, and a lane takes a column. A band passes its total to the later warps through its
 // own last bin, because the tile may take all of the block's shared memory.
@@ -149,19 +110,8 @@ static __device__ void drain_tile(int *local, int bins, Put put) {
 
 template <int THREADS>
 static __device__ void write_sums(int *local, int bins, int digit, bool store, tile_view out) {
-    out.rows = nullptr;
     drain_tile<THREADS>(local, bins, [&](int bin, int lane, int g, uint32_t h) {
-        int64_t *wide = out.values + bin * SUMS_PER_BIN;
-        auto *narrow = reinterpret_cast<uint32_t *>(wide);
-        if (store) {
-            store_cumulative(out, bin, lane, {g, h, 0});
-        } else if (out.narrow) {
-            atomicAdd(narrow + lane, uint32_t(g));
-            atomicAdd(narrow + TILE_COLUMNS + lane, h);
-        } else {
-            atomic_add(wide + lane, int64_t(uint64_t(g) << digit * GRADIENT_DIGIT_BITS));
-            atomic_add(wide + TILE_COLUMNS + lane, int64_t(h) << digit * GRADIENT_DIGIT_BITS);
-        }
+        put_sums(out, bin, lane, g, h, digit, store);
     });
 }
 
@@ -169,12 +119,7 @@ static __device__ void write_sums(int *local, int bins, int digit, bool store, t
 template <int THREADS>
 static __device__ void write_counts(int *counts, int bins, int digit, bool store, uint32_t *out) {
     drain_tile<THREADS>(counts, bins, [&](int bin, int lane, int rows, uint32_t) {
-        // NOLINTBEGIN(clang-analyzer-core.Null*): a counted tile has room for counts.
-        if (store)
-            out[bin * TILE_COLUMNS + lane] = rows;
-        else if (!digit)
-            atomicAdd(out + bin * TILE_COLUMNS + lane, uint32_t(rows));
-        // NOLINTEND(clang-analyzer-core.Null*)
+        if (!digit) put_count(out, bin, lane, uint32_t(rows), store);
     });
 }
 
@@ -194,6 +139,10 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
                            tree * state.tiled.tree_stride,
                        uint32_t(state.tiled.by_row.row_stride),
                        state.rows.list + tree * state.rows.count};
+    const auto add = [&](uint4 cells, uint32_t word) {
+        order.add<WHAT>(reinterpret_cast<char *>(local), reinterpret_cast<char *>(counts), cells,
+                        word);
+    };
     __syncthreads();
     row_range rows;
     for (int64_t i = first_task_in(&plan, segment); rows_in_segment(&plan, segment, i, &rows);
@@ -203,9 +152,7 @@ static __global__ __launch_bounds__(THREADS, THREADS == TALL_THREADS ? 1 : 6) vo
         for (int digit = 0; digit < (WHAT & SUMS ? state.rows.digits : 1); digit++)
             for (uint32_t begin = rows.begin; begin < rows.end; begin += DIGIT_SUM_ROWS) {
                 from.words = ROOT || digit ? digit_words(&state.rows, tree, digit) : nullptr;
-                add_rows<ROOT, WHAT, THREADS>(reinterpret_cast<char *>(local),
-                                              reinterpret_cast<char *>(counts), order, from,
-                                              {begin, min(rows.end, begin + DIGIT_SUM_ROWS)});
+                add_rows<ROOT, THREADS>(from, {begin, min(rows.end, begin + DIGIT_SUM_ROWS)}, add);
                 if (WHAT & SUMS) write_sums<THREADS>(local, bins, digit, store, out);
                 if (WHAT & COUNTS) write_counts<THREADS>(counts, bins, digit, store, out.rows);
                 store = false;
@@ -243,6 +190,7 @@ static tile_launch summing_launch(const grow_workspace *workspace, level_info le
 }
 
 schedule_shape tile_segments(const grow_workspace *workspace, level_info level) {
+    if (workspace->joined.groups) return joined_segments(workspace, level);
     const grow_state &state = workspace->state;
     const tile_launch summing = summing_launch(workspace, level);
     return choose_segments(
@@ -252,6 +200,7 @@ schedule_shape tile_segments(const grow_workspace *workspace, level_info level) 
 }
 
 void cuda_build_tiles(const grow_workspace *workspace, level_info level) {
+    if (workspace->joined.groups) return build_joined(workspace, level);
     const grow_state &state = workspace->state;
     const schedule_shape shape = tile_segments(workspace, level);
     const dim3 grid(unsigned(state.tiled.tiles), unsigned(shape.segments), state.tree_count);

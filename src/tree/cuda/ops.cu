@@ -1,7 +1,8 @@
 // The GPU's table of operations for growing trees.
 #include "tree/cuda/ops.cuh"
 
-const grow_ops grow_cuda = {cuda_gather,
+const grow_ops grow_cuda = {cuda_join,
+                            cuda_gather,
                             cuda_start,
                             cuda_plan,
                             cuda_start_batch,

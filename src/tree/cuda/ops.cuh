@@ -5,6 +5,7 @@
 #include "tree/grow_ops.h"
 #include "tree/rows.h"
 
+void cuda_join(const grow_workspace *workspace);
 void cuda_gather(const grow_workspace *workspace);
 void cuda_start(const grow_workspace *workspace, int64_t first_tree);
 void cuda_plan(const grow_workspace *workspace, level_info level);

@@ -1,0 +1,69 @@
+// Deciding which columns of bytes to join, and whether that is worth a copy.
+#include "tree/joined_columns.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "tree/histogram.h"
+
+// More would take shared memory from the L1 cache that reading the rows depends on.
+enum { MOST_JOINED_BINS = 5 * BYTE_CUTS + 2 };
+// The copy must at least halve the number of columns, and the free memory must have room for three.
+enum { LEAST_MEAN_PARTS = 2, ROOM_FOR_COPIES = 3 };
+
+typedef struct {
+    int32_t *first_part;
+    column_part *parts;
+    int64_t columns, bins;
+} host_layout;
+
+static int64_t most_bins(const device *dev) {
+    if (dev->counts_only) return MOST_JOINED_BINS;
+    return min_i64(MOST_JOINED_BINS, (int64_t)dev->shared_bytes / GROUP_BIN_BYTES - GROUP_WARPS);
+}
+
+// A feature that has more than `most` bins becomes several joined columns.
+static stave_status lay_out(const shard *data, int64_t most, host_layout *layout) {
+    TRY(ALLOCATE(layout->first_part, round_up(data->columns, GROUP_COLUMNS) + 1));
+    TRY(ALLOCATE(layout->parts, round_up(data->columns, TILE_COLUMNS)));
+    for (int64_t c = 0, before = 0; c < data->columns; before += data->cuts.count[c++]) {
+        const int64_t cuts = data->cuts.count[c];
+        if (!c || data->global_column[c] != data->global_column[c - 1] ||
+            before + cuts + 2 > most) {
+            layout->first_part[layout->columns++] = (int32_t)c;
+            before = 0;
+        }
+        layout->parts[c] = (column_part){(uint16_t)before, (uint8_t)cuts,
+                                         (uint8_t)((layout->columns - 1) % GROUP_COLUMNS)};
+        layout->bins = max_i64(layout->bins, before + cuts + 2);
+    }
+    for (int64_t c = layout->columns; c <= round_up(layout->columns, GROUP_COLUMNS); c++)
+        layout->first_part[c] = (int32_t)data->columns;
+    return STAVE_OK;
+}
+
+static stave_status allocate(device *dev, const void *owner, const shard *data,
+                             const host_layout *layout, joined_columns *joined) {
+    const int64_t padded = round_up(layout->columns, GROUP_COLUMNS), cells = data->rows * padded;
+    if (data->columns < LEAST_MEAN_PARTS * layout->columns ||
+        cells * (int64_t)sizeof *joined->cells * ROOM_FOR_COPIES > device_available(dev))
+        return STAVE_OK;
+    joined->groups = (int32_t)(padded / GROUP_COLUMNS);
+    joined->bins = (int32_t)layout->bins;
+    TRY(DEVICE_UPLOAD(dev, owner, joined->first_part, layout->first_part, padded + 1));
+    TRY(DEVICE_UPLOAD(dev, owner, joined->parts, layout->parts,
+                      round_up(data->columns, TILE_COLUMNS)));
+    return DEVICE_ALLOCATE(dev, owner, joined->cells, cells);
+}
+
+stave_status joined_columns_open(device *dev, const void *owner, const shard *data,
+                                 joined_columns *joined) {
+    // Up to a tile of parts costs no more than a group would.
+    if (dev->kind != DEVICE_CUDA || data->columns <= TILE_COLUMNS) return STAVE_OK;
+    host_layout layout = {0};
+    stave_status status = lay_out(data, most_bins(dev), &layout);
+    if (!status) status = allocate(dev, owner, data, &layout, joined);
+    free(layout.first_part);
+    free(layout.parts);
+    return status;
+}
