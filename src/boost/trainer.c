@@ -187,7 +187,13 @@ stave_status trainer_run(trainer *training, stave_progress_fn report, void *cont
 
 stave_status trainer_model(trainer *training, forest **out) {
     TRY(booster_complete(&training->boost));
-    TRY(forest_copy(training->boost.model, out));
+    if (training->gives_up_model) {
+        *out = training->boost.model;
+        training->boost.model = NULL;
+        forest_trim(*out);
+    } else {
+        TRY(forest_copy(training->boost.model, out));
+    }
     if (training->config.options.early_stopping && training->best.known)
         forest_truncate(*out, training->best.round);
     return STAVE_OK;

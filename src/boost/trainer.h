@@ -61,6 +61,7 @@ typedef struct stave_trainer {
     uint64_t digest;         // a checksum of the training rows, or 0 until a checkpoint needs it
     double start;            // the time of the first round; 0 before it
     bool failed;
+    bool gives_up_model; // trainer_model() spares a copy, since only trainer_free() will follow it
 } trainer;
 
 // ---- trainer.c: the rounds ----
