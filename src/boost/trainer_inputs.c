@@ -229,6 +229,7 @@ static stave_status open_rows(trainer *training, validation *set) {
 
 static stave_status add_set(trainer *training, validation **set) {
     training->ready = false;
+    grower_drop_joined(&booster_with_grower(&training->boost)->grower);
     TRY(RESERVE(training->sets, training->set_capacity, training->set_count + 1));
     TRY(ALLOCATE(*set, 1));
     training->sets[training->set_count++] = *set;

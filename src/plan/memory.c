@@ -24,23 +24,27 @@ enum { ENTRY_CELLS = 32 }; // an entry takes as long as this many cells
 
 enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 
-// The next of one rank's columns of bytes. A feature's parts stay together.
-static int64_t next_byte_column(const shard *all, int64_t column, int64_t ranks) {
-    for (int64_t skipped = 0; skipped < ranks;) {
-        const int64_t next = (column + 1) % all->columns;
-        const bool new_feature = !next || all->global_column[next] != all->global_column[column];
-        column = next;
-        if (!new_feature && !skipped) break;
-        skipped += new_feature;
+// Counts one rank's columns of bytes, and describes them in `own` unless that is NULL. Of the
+// features that take the same number of those columns, a rank gets one in every `ranks`, whole.
+static int64_t take_byte_columns(const shard *all, int64_t ranks, shard *own) {
+    int64_t seen[MOST_PARTS + 1] = {0}, taken = 0;
+    for (int64_t first = 0, end = 0; first < all->columns; first = end) {
+        while (end < all->columns && all->global_column[end] == all->global_column[first]) end++;
+        if (seen[min_i64(end - first, MOST_PARTS)]++ % ranks) continue;
+        for (int64_t c = first; own && c < end; c++) {
+            own->global_column[taken + c - first] = all->global_column[c];
+            own->cuts.count[taken + c - first] = all->cuts.count[c];
+        }
+        taken += end - first;
     }
-    return column;
+    return taken;
 }
 
 // Gives one rank its share of the columns: of each kind, one in every `ranks`. If that leaves it
 // too few 2-bit columns, it stores them as bytes, as training would.
 static stave_status take_rank_columns(const planned_job *job, int64_t ranks, shard *own) {
     const shard *all = job->columns;
-    const int64_t bytes = divide_up(all->columns, ranks),
+    const int64_t bytes = take_byte_columns(all, ranks, NULL),
                   few_bins = divide_up(all->two_bit.columns, ranks);
     const bool in_two_bits =
         storage_asked(job->options) == STORE_TWO_BITS || two_bits_pay(few_bins, job->kind);
@@ -52,11 +56,10 @@ static stave_status take_rank_columns(const planned_job *job, int64_t ranks, sha
     TRY(ALLOCATE(own->global_column, 3 * shard_columns(own)));
     own->cuts.count = own->global_column + shard_columns(own);
     own->splittable_place = own->cuts.count + shard_columns(own);
-    for (int64_t c = 0, byte = 0; c < shard_columns(own); c++) {
+    take_byte_columns(all, ranks, own);
+    for (int64_t c = bytes; c < shard_columns(own); c++) {
         const int64_t entry = c - own->columns, two_bit = c - shard_first_two_bit(own);
-        if (c && c < bytes) byte = next_byte_column(all, byte, ranks);
-        const int64_t from = c < bytes     ? byte
-                             : entry < 0   ? shard_first_two_bit(all) + (c - bytes) * ranks
+        const int64_t from = entry < 0     ? shard_first_two_bit(all) + (c - bytes) * ranks
                              : two_bit < 0 ? all->columns + entry * ranks
                                            : shard_first_two_bit(all) + two_bit * ranks;
         own->global_column[c] = all->global_column[from];
@@ -205,6 +208,7 @@ static stave_status count(const planned_job *job, shard *own, rank_plan *plan) {
     int64_t validation = 0;
     stave_status status = count_booster(job, own, &options, &memory);
     if (!status) status = count_evaluation(job, own, plan->ranks, &memory, &validation);
+    if (!status) status = grower_join_columns(&memory.grower);
     const tree_grower *grower = &memory.grower;
     const grow_state *state = &grower->workspace.state;
     plan->in_batches = state->pool.slots < state->nodes.max_width;

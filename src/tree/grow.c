@@ -160,6 +160,7 @@ stave_status grower_grow(tree_grower *grower, const round_gradients *round, int6
                          int count, int64_t first_tree) {
     grow_workspace *workspace = &grower->workspace;
     grow_state *state = &workspace->state;
+    TRY(grower_join_columns(grower));
     state->tree_count = count;
     grower->first_tree = first_tree;
     state->rows.gradients = round->values + first_output * state->rows.count;

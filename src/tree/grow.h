@@ -22,6 +22,7 @@ typedef struct {
     int together; // how many trees can grow at once; the same on every rank
     int max_depth;
     bool monotone;
+    bool joining_decided; // grower_join_columns() has nothing more to do
     leaf_budget budget;
     column_sample sample;
     tree_scales *scales, *host_scales; // [together] for round_params.by_tree; the second is pinned
@@ -84,6 +85,11 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
                          const stave_options *options, int64_t outputs, int max_spread);
 // A grower that is zeroed, or that failed to open, may be closed.
 void grower_close(tree_grower *grower);
+
+// Makes the joined columns, if they pay and there is room. They only save time, so they take their
+// memory last: grower_grow() calls this. Drop them before taking more memory between rounds.
+stave_status grower_join_columns(tree_grower *grower);
+void grower_drop_joined(tree_grower *grower);
 
 // Collective. Queues the growing of one tree for each of `count` outputs from `first_output` on.
 // `first_tree` is for tree_number(). When that work is done, grower_rows() holds

@@ -247,15 +247,28 @@ stave_status grower_open(tree_grower *grower, const shard *data, remote_columns 
     TRY(ALLOCATE(grower->committed.scales, grower->together));
     TRY(allocate_pool(workspace, counts_rows(options)));
     TRY(budget_open(&grower->budget, workspace, outputs));
-    // Last, since it only saves time. Trees that copy their column sample build from that instead.
-    if (!grower->sample.capacity)
-        TRY(joined_columns_open(dev, workspace, data, &workspace->joined));
-    if (workspace->joined.groups && grower->ops->join) grower->ops->join(workspace);
     return grower_reserve(grower, min_i64(workspace->state.nodes.max_nodes, 4096));
+}
+
+// Trees that copy their column sample build their histograms from that instead.
+stave_status grower_join_columns(tree_grower *grower) {
+    grow_workspace *workspace = &grower->workspace;
+    if (grower->joining_decided || grower->sample.capacity) return STAVE_OK;
+    grower->joining_decided = true;
+    TRY(joined_columns_open(grower->data, &workspace->joined));
+    if (workspace->joined.groups && grower->ops->join) grower->ops->join(workspace);
+    return STAVE_OK;
+}
+
+void grower_drop_joined(tree_grower *grower) {
+    if (grower->joining_decided)
+        joined_columns_close(grower->workspace.dev, &grower->workspace.joined);
+    grower->joining_decided = false;
 }
 
 void grower_close(tree_grower *grower) {
     if (!grower->workspace.dev) return;
+    grower_drop_joined(grower);
     device_release(grower->workspace.dev, &grower->workspace);
     device_release(grower->workspace.dev, &grower->node_room);
     device_release(grower->workspace.dev, &grower->validation);

@@ -17,6 +17,7 @@ typedef struct {
     int64_t columns, bins;
 } host_layout;
 
+// A plan is for a card with as much shared memory as an A100 or an H100.
 static int64_t most_bins(const device *dev) {
     if (dev->counts_only) return MOST_JOINED_BINS;
     return min_i64(MOST_JOINED_BINS, (int64_t)dev->shared_bytes / GROUP_BIN_BYTES - GROUP_WARPS);
@@ -42,28 +43,35 @@ static stave_status lay_out(const shard *data, int64_t most, host_layout *layout
     return STAVE_OK;
 }
 
-static stave_status allocate(device *dev, const void *owner, const shard *data,
-                             const host_layout *layout, joined_columns *joined) {
+static stave_status allocate(const shard *data, const host_layout *layout, joined_columns *joined) {
+    device *dev = comm_device(data->ranks);
     const int64_t padded = round_up(layout->columns, GROUP_COLUMNS), cells = data->rows * padded;
     if (data->columns < LEAST_MEAN_PARTS * layout->columns ||
         cells * (int64_t)sizeof *joined->cells * ROOM_FOR_COPIES > device_available(dev))
         return STAVE_OK;
+    TRY(comm_wait(data->ranks)); // the uploads wait for the device too, but without a deadline
+    TRY(DEVICE_UPLOAD(dev, joined, joined->first_part, layout->first_part, padded + 1));
+    TRY(DEVICE_UPLOAD(dev, joined, joined->parts, layout->parts,
+                      round_up(data->columns, TILE_COLUMNS)));
+    TRY(DEVICE_ALLOCATE(dev, joined, joined->cells, cells));
     joined->groups = (int32_t)(padded / GROUP_COLUMNS);
     joined->bins = (int32_t)layout->bins;
-    TRY(DEVICE_UPLOAD(dev, owner, joined->first_part, layout->first_part, padded + 1));
-    TRY(DEVICE_UPLOAD(dev, owner, joined->parts, layout->parts,
-                      round_up(data->columns, TILE_COLUMNS)));
-    return DEVICE_ALLOCATE(dev, owner, joined->cells, cells);
+    return STAVE_OK;
 }
 
-stave_status joined_columns_open(device *dev, const void *owner, const shard *data,
-                                 joined_columns *joined) {
+stave_status joined_columns_open(const shard *data, joined_columns *joined) {
+    const device *dev = comm_device(data->ranks);
     // Up to a tile of parts costs no more than a group would.
     if (dev->kind != DEVICE_CUDA || data->columns <= TILE_COLUMNS) return STAVE_OK;
     host_layout layout = {0};
     stave_status status = lay_out(data, most_bins(dev), &layout);
-    if (!status) status = allocate(dev, owner, data, &layout, joined);
+    if (!status) status = allocate(data, &layout, joined);
     free(layout.first_part);
     free(layout.parts);
     return status;
+}
+
+void joined_columns_close(device *dev, joined_columns *joined) {
+    device_release(dev, joined);
+    *joined = (joined_columns){0};
 }

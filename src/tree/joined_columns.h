@@ -1,9 +1,9 @@
 // A 16-bit copy of the dense columns, from which the GPU builds histograms of more than 256 bins.
 //
 // The shard stores a feature that has many bins as several columns of bytes, its parts. Building
-// each part's histogram would take a sum for each part of each cell. A joined column is the parts
+// their histograms would take an update for each part of each cell. A joined column is the parts
 // put together again, and takes one. Its histogram is then written out as those of its parts, so
-// the pool is the same either way, and no other step knows of the copy.
+// the search finds the same sums either way, and no other step knows of the copy.
 #pragma once
 
 #include "data/bin/shard.h"
@@ -33,6 +33,7 @@ typedef struct {
 END_UNPADDED
 
 // Lays out and allocates the copy, if the device is a GPU that gains from one and has the room.
-// `owner` is as for device_allocate(). The cells are left for grow_ops.join to fill.
-stave_status joined_columns_open(device *dev, const void *owner, const shard *data,
-                                 joined_columns *joined);
+// The cells are left for grow_ops.join to fill. `joined` must be zeroed, and must not move.
+stave_status joined_columns_open(const shard *data, joined_columns *joined);
+// Frees the copy once queued work is done with it, and zeros `joined`.
+void joined_columns_close(device *dev, joined_columns *joined);

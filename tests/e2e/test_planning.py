@@ -115,6 +115,22 @@ def test_a_plan_has_a_copy_of_columns_with_many_bins_only_where_there_is_room(tm
     assert cell_bytes(1, gpu_memory=80) == pytest.approx(5, abs=0.1)
 
 
+def test_that_copy_leaves_room_for_a_validation_set(tmp_path):
+    job = {"shape": "1000000x4000", "max_bins": 1024, "valid_rows": 1_000_000}
+    for gigabytes in (45, 48, 60, 80):
+        assert plan(tmp_path, **job, gpu_memory=gigabytes)["fewest_ranks"] == 1
+
+
+def test_a_plan_gives_each_rank_its_share_of_every_kind_of_feature(tmp_path):
+    x = np.random.default_rng(0).random((3000, 241), np.float32)
+    x[:, 1::2] = np.floor(5 * x[:, 1::2])
+    np.save(tmp_path / "x.npy", x)
+    plans = plan(tmp_path, data="x.npy", label=0, max_bins=1024, max_depth=10)["plans"]
+    for each in plans[1:3]:
+        share = plans[0]["peak_device_bytes"] / each["ranks"]
+        assert each["peak_device_bytes"] == pytest.approx(share, rel=0.1)
+
+
 def test_a_plan_for_cpus_has_their_rates(tmp_path):
     def rate(**options):
         return plan(tmp_path, shape="1000x10", **options)["inputs"]["cell-rate"]

@@ -4,7 +4,7 @@
 // Shared memory: 99 64
 #include <stdio.h>
 
-#include "boost/boost.h"
+#include "boost/trainer.h"
 #include "objective/table.h"
 #include "tables.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     double zeros, gaps;
     storage_option storage;
     int64_t least_leaves, most_leaves; // of the first tree
-    bool joined; // a GPU builds its histograms from a 16-bit copy: see tree/joined_columns.h
+    int joined_kb; // a GPU with this much shared memory joins its columns: see joined_columns.h
 } scenario;
 
 static const scenario SCENARIOS[] = {
@@ -43,7 +43,7 @@ static const scenario SCENARIOS[] = {
     {"max-depth=3", 140001, 29, .categories = 7, .least_leaves = 8},
     {"max-depth=14 l2=0 rounds=1", 30001, 2, .least_leaves = 5000},
     {"max-depth=17 l2=0 rounds=1 subsample=0.9", 40003, 2, .gaps = 0.01, .least_leaves = 5000},
-    {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16, .joined = true},
+    {"max-depth=4 max-bins=1024", 9000, 12, .gaps = 0.1, .least_leaves = 16, .joined_kb = 99},
     {"max-depth=4 max-bins=20000 monotone=0:1 subsample=0.9", 30000, 3, .least_leaves = 10},
     {"max-depth=5 colsample=0.5 histogram-memory=0.5", 5000, 600, 3, 40, 20, 0.9, 0.01,
      STORE_ENTRIES, .least_leaves = 5},
@@ -57,12 +57,13 @@ static const scenario SCENARIOS[] = {
     {"max-depth=3", 5000, 600, 0, 3, .storage = STORE_TWO_BITS, .least_leaves = 8},
     {"max-depth=18 l2=0 rounds=3", 150001, 2, .least_leaves = 40000},
     {"max-depth=3 max-bins=2000 min-leaf-rows=9", 3001, 19, .gaps = 0.1, .least_leaves = 8,
-     .joined = true},
+     .joined_kb = 99},
     {"max-depth=3 max-bins=700 subsample=0.8", 9000, 40, 3, .categories = 9, .least_leaves = 8,
-     .joined = true},
-    {"max-depth=5 max-bins=1024 histogram-memory=1", 20000, 7, .least_leaves = 20, .joined = true},
+     .joined_kb = 99},
+    {"max-depth=5 max-bins=1024 histogram-memory=1", 20000, 7, .least_leaves = 20, .joined_kb = 99},
     {"max-depth=3 max-bins=600 min-leaf-rows=9", 70001, 17, 2, .gaps = 0.1, .least_leaves = 8,
-     .joined = true},
+     .joined_kb = 99},
+    {"max-depth=4 max-bins=400", 5000, 35, .least_leaves = 16, .joined_kb = 64},
 };
 
 static made_table draw_table(const scenario *shape) {
@@ -105,10 +106,10 @@ static int keep_metric(void *context, const stave_progress *progress) {
 }
 
 static forest *train(comm *ranks, const made_table *made, const stave_options *options,
-                     double *metric) {
+                     double *reported) {
     shard *data = shard_of(ranks, made, options);
     forest *model;
-    ASSERT_OK(stave_train(data, options, keep_metric, metric, &model));
+    ASSERT_OK(stave_train(data, options, keep_metric, reported, &model));
     shard_free(data);
     return model;
 }
@@ -131,7 +132,7 @@ static int64_t leaf_of(const forest *model, int64_t tree, const float *row) {
 // In a regression on all rows, a leaf's cover is its count of rows. The metric comes from the
 // trainer's own routing of rows, idle ones included.
 static void check_against_rows(const scenario *shape, const made_table *made,
-                               const stave_options *options, const forest *model, double metric) {
+                               const stave_options *options, const forest *model, double reported) {
     const int64_t nodes = model->tree_start[model->trees];
     int64_t *rows, wrong = 0;
     double loss = 0;
@@ -154,19 +155,32 @@ static void check_against_rows(const scenario *shape, const made_table *made,
     free(rows);
     ck_assert_msg(!wrong, "%s: %lld wrong leaves", shape->options, (long long)wrong);
     if (options->objective == OBJECTIVE_SQUARED_ERROR)
-        ck_assert_double_eq_tol(metric, sqrt(loss), 1e-9);
+        ck_assert_double_eq_tol(reported, sqrt(loss), 1e-9);
 }
 
-// A card with 64 KB has no room for two parts, and one of several ranks may have too few columns.
-static void check_joined(const made_table *made, const stave_options *options) {
-    shard *data = shard_of(test_comm(), made, options);
-    tree_grower grower;
-    ASSERT_OK(grower_open(&grower, data, NULL, options, 1, 0));
+// The joined columns make way for a validation set that comes between rounds, and are made again.
+// One of several ranks may have too few columns to join.
+static void check_joined(const scenario *shape, const made_table *made,
+                         const stave_options *options, const forest *expected) {
     const device *dev = test_device();
-    ck_assert_int_eq(grower.workspace.joined.groups > 0, dev->kind == DEVICE_CUDA &&
-                                                             dev->shared_bytes > 64 << 10 &&
-                                                             data->columns > 32);
-    grower_close(&grower);
+    shard *data = shard_of(test_comm(), made, options);
+    const bool joins = dev->kind == DEVICE_CUDA &&
+                       dev->shared_bytes >= (size_t)shape->joined_kb << 10 && data->columns > 32;
+    open_table valid = open_made(test_comm(), made);
+    trainer *training;
+    ASSERT_OK(trainer_create(data, options, &training));
+    const joined_columns *joined = &training->boost.grower.workspace.joined;
+    ASSERT_OK(trainer_step(training, NULL));
+    ck_assert_int_eq(joined->groups > 0, joins);
+    ASSERT_OK(trainer_add_validation(training, valid.source));
+    ck_assert_int_eq(joined->groups, 0);
+    ASSERT_OK(trainer_run(training, NULL, NULL));
+    ASSERT_OK(booster_complete(&training->boost));
+    ck_assert_uint_eq(forest_checksum(training->boost.model), forest_checksum(expected));
+    ASSERT_OK(grower_join_columns(&training->boost.grower)); // the last trees may have grown ahead
+    ck_assert_int_eq(joined->groups > 0, joins);
+    trainer_free(training);
+    close_made(&valid);
     shard_free(data);
 }
 
@@ -174,15 +188,15 @@ START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
     const scenario *shape = &SCENARIOS[_i];
     made_table made = draw_table(shape);
     stave_options options = options_for(shape);
-    double metric = 0, plain_metric = 1;
-    forest *model = train(test_comm(), &made, &options, &metric);
+    double reported = 0, plain_reported = 1;
+    forest *model = train(test_comm(), &made, &options, &reported);
     const int64_t leaves = (model->tree_start[1] + 1) / 2;
     ck_assert_msg(leaves >= shape->least_leaves &&
                       (!shape->most_leaves || leaves <= shape->most_leaves),
                   "%s: %lld leaves", shape->options, (long long)leaves);
     ASSERT_OK(forest_check(model));
-    check_against_rows(shape, &made, &options, model, metric);
-    if (shape->joined) check_joined(&made, &options);
+    check_against_rows(shape, &made, &options, model, reported);
+    if (shape->joined_kb) check_joined(shape, &made, &options, model);
 
     options.device = WANT_CPU;
     options.comm = WANT_ANY_TRANSPORT;
@@ -191,11 +205,11 @@ START_TEST(trees_fit_their_rows_and_equal_those_of_one_cpu_thread) {
     made.storage = made.storage == STORE_AUTO ? STORE_ENTRIES : STORE_BYTES;
     comm *plain;
     ASSERT_OK(comm_open(&options, &plain));
-    forest *expected = train(plain, &made, &options, &plain_metric);
+    forest *expected = train(plain, &made, &options, &plain_reported);
     comm_close(plain);
     ck_assert_msg(forest_checksum(model) == forest_checksum(expected), "%s: the models differ",
                   shape->options);
-    ck_assert_double_eq(metric, plain_metric);
+    ck_assert_double_eq(reported, plain_reported);
     forest_free(model);
     forest_free(expected);
     free_made(&made);
