@@ -117,8 +117,7 @@ stave_status stave_train(stave_shard *shard, const stave_options *options, stave
     stave_trainer *trainer;
     stave_status status = stave_trainer_create(shard, options, &trainer);
     if (!status) status = stave_trainer_run(trainer, report, context);
-    // An organisation's trainer still reads its model while it ends the links.
-    if (!status) trainer->gives_up_model = !session_of(shard->ranks);
+    if (!status) trainer->gives_up_model = true;
     if (!status) status = stave_trainer_model(trainer, model);
     stave_trainer_free(trainer);
     return status;

@@ -29,7 +29,8 @@ enum { QUERY_ROWS = 20 }; // assumed, where the table has no queries to count
 static int64_t take_byte_columns(const shard *all, int64_t ranks, shard *own) {
     int64_t seen[MOST_PARTS + 1] = {0}, taken = 0;
     for (int64_t first = 0, end = 0; first < all->columns; first = end) {
-        while (end < all->columns && all->global_column[end] == all->global_column[first]) end++;
+        end = first + 1;
+        while (end < all->columns && shard_is_later_part(all, end)) end++;
         if (seen[min_i64(end - first, MOST_PARTS)]++ % ranks) continue;
         for (int64_t c = first; own && c < end; c++) {
             own->global_column[taken + c - first] = all->global_column[c];

@@ -8,8 +8,8 @@
 
 // More would take shared memory from the L1 cache that reading the rows depends on.
 enum { MOST_JOINED_BINS = 5 * BYTE_CUTS + 2 };
-// The copy must at least halve the number of columns, and the free memory must have room for three.
-enum { LEAST_MEAN_PARTS = 2, ROOM_FOR_COPIES = 3 };
+// The copy must at least halve the number of columns.
+enum { LEAST_MEAN_PARTS = 2 };
 
 typedef struct {
     int32_t *first_part;
@@ -17,9 +17,7 @@ typedef struct {
     int64_t columns, bins;
 } host_layout;
 
-// A plan is for a card with as much shared memory as an A100 or an H100.
 static int64_t most_bins(const device *dev) {
-    if (dev->counts_only) return MOST_JOINED_BINS;
     return min_i64(MOST_JOINED_BINS, (int64_t)dev->shared_bytes / GROUP_BIN_BYTES - GROUP_WARPS);
 }
 
@@ -29,8 +27,7 @@ static stave_status lay_out(const shard *data, int64_t most, host_layout *layout
     TRY(ALLOCATE(layout->parts, round_up(data->columns, TILE_COLUMNS)));
     for (int64_t c = 0, before = 0; c < data->columns; before += data->cuts.count[c++]) {
         const int64_t cuts = data->cuts.count[c];
-        if (!c || data->global_column[c] != data->global_column[c - 1] ||
-            before + cuts + 2 > most) {
+        if (!shard_is_later_part(data, c) || before + cuts + 2 > most) {
             layout->first_part[layout->columns++] = (int32_t)c;
             before = 0;
         }
@@ -47,7 +44,7 @@ static stave_status allocate(const shard *data, const host_layout *layout, joine
     device *dev = comm_device(data->ranks);
     const int64_t padded = round_up(layout->columns, GROUP_COLUMNS), cells = data->rows * padded;
     if (data->columns < LEAST_MEAN_PARTS * layout->columns ||
-        cells * (int64_t)sizeof *joined->cells * ROOM_FOR_COPIES > device_available(dev))
+        !shard_has_room_for_copy(dev, cells * (int64_t)sizeof *joined->cells))
         return STAVE_OK;
     TRY(comm_wait(data->ranks)); // the uploads wait for the device too, but without a deadline
     TRY(DEVICE_UPLOAD(dev, joined, joined->first_part, layout->first_part, padded + 1));

@@ -21,6 +21,8 @@ static int64_t available(device *dev) {
 
 static void nothing(device *dev) {}
 
+enum { H100_SHARED_BYTES = 227 << 10 }; // a plan assumes this much for each block
+
 stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) {
     static const device_ops ops = {.allocate = allocate,
                                    .release = release,
@@ -34,6 +36,7 @@ stave_status device_open_counter(device_kind kind, int64_t bytes, device **dev) 
     **dev = (device){.ops = &ops,
                      .kind = kind,
                      .threads = 1,
+                     .shared_bytes = H100_SHARED_BYTES,
                      .sharers = 1,
                      .counts_only = true,
                      .total_bytes = bytes};

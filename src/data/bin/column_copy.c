@@ -13,11 +13,15 @@ enum { SMALL_COPY_DIVISOR = 48 };
 // In both of those cases, the free memory must have room for this many copies.
 enum { ROOM_FOR_COPIES = 3 };
 
+bool shard_has_room_for_copy(device *dev, int64_t bytes) {
+    return bytes * ROOM_FOR_COPIES <= device_available(dev);
+}
+
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns) {
     if (columns <= NARROW_COLUMNS) return true;
     const int64_t bytes = columns * round_up(rows, COLUMN_PADDING);
     const bool small = dev->kind == DEVICE_CUDA && bytes <= dev->total_bytes / SMALL_COPY_DIVISOR;
-    return (samples_columns || small) && bytes * ROOM_FOR_COPIES <= device_available(dev);
+    return (samples_columns || small) && shard_has_room_for_copy(dev, bytes);
 }
 
 stave_status shard_copy_by_column(shard *data, bool samples_columns) {

@@ -34,8 +34,8 @@ void shard_free(shard *data) {
 
 static bool obeys_two_bit(const shard *data, int choice) {
     for (int64_t c = 0; choice == TOGGLE_YES && c < shard_first_two_bit(data); c++) {
-        const bool later_part = c && data->global_column[c] == data->global_column[c - 1];
-        if (data->cuts.count[c] + 2 <= TWO_BIT_BINS && !later_part) return data->two_bit.columns;
+        if (data->cuts.count[c] + 2 <= TWO_BIT_BINS && !shard_is_later_part(data, c))
+            return data->two_bit.columns;
     }
     return choice != TOGGLE_NO || !data->two_bit.columns;
 }

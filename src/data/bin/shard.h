@@ -95,6 +95,11 @@ static inline int64_t shard_columns(const shard *data) {
     return shard_first_two_bit(data) + data->two_bit.columns;
 }
 
+// Whether a column has the next cuts of the same feature as the column before it.
+static inline bool shard_is_later_part(const shard *data, int64_t column) {
+    return column && data->global_column[column] == data->global_column[column - 1];
+}
+
 // The columns whose names and categories this rank knows.
 static inline column_span shard_own_columns(const shard *data) {
     const int64_t before = data->unseen_columns.before;
@@ -154,6 +159,8 @@ stave_status shard_check_options(const shard *data, const stave_options *options
 void shard_note_cut_options(shard *data, const stave_options *options);
 // Copies a table's IDs to the shard that is made from it.
 stave_status shard_keep_ids(shard *data, const table *source);
+// Whether the device can spare this much memory for a copy of bins that only saves time.
+bool shard_has_room_for_copy(device *dev, int64_t bytes);
 // Whether bins of this shape are kept column by column as well.
 bool shard_keeps_copy(device *dev, int64_t rows, int64_t columns, bool samples_columns);
 // Fills `by_column`, once `by_row` is whole.

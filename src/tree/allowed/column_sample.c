@@ -15,7 +15,7 @@ void sample_plan(column_sample *sample, grow_workspace *workspace, const shard *
         return;
     int64_t parts = 1; // the most dense columns that one column of the table is stored as
     for (int64_t c = 1, run = 1; c < data->columns; c++) {
-        run = data->global_column[c] == data->global_column[c - 1] ? run + 1 : 1;
+        run = shard_is_later_part(data, c) ? run + 1 : 1;
         parts = max_i64(parts, run);
     }
     const int64_t capacity = min_i64(data->columns, state->choice.of_tree * parts);
